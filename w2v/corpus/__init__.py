@@ -1,0 +1,1 @@
+"""From sources to a vocabulary and word ids on disk."""

@@ -1,0 +1,1 @@
+"""Bytes in and out: decompression, decoding, tables, and writing that never leaves half a file."""
