@@ -1,0 +1,204 @@
+"""From any mix of files, folders and pipes to one stream of UTF-8 text with a sequence on each line."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from w2v.errors import W2VError, warn
+from w2v.files.atomic import StrPath
+from w2v.files.compression import BinaryFileError, display_name, is_hidden, open_parts
+from w2v.files.decoding import BLOCK_BYTES, check_decoding, decode, split_lines
+from w2v.files.tables import Table, kind_of, parse_table
+
+FORMATS = ("text", "csv", "tsv", "jsonl")
+UNITS = ("line", "paragraph")
+log = logging.getLogger("w2v")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How the sources are to be read."""
+
+    format: str | None = None
+    field: str | None = None
+    encoding: str | None = None
+    errors: str = "strict"
+    unit: str = "line"
+    group_by: str | None = None
+    order_by: str | None = None
+
+    def __post_init__(self) -> None:
+        check_decoding(self.encoding, self.errors)
+        if self.format not in (None, *FORMATS):
+            raise W2VError(f"Unknown --format {self.format!r}. Choose from: {', '.join(FORMATS)}.")
+        if self.unit not in UNITS:
+            raise W2VError(f"Unknown --unit {self.unit!r}. Choose from: {', '.join(UNITS)}.")
+        if self.order_by and not self.group_by:
+            raise W2VError("--order-by sorts within groups. Pass --group-by too.")
+        if self.format == "text" and (self.field or self.group_by):
+            raise W2VError("Plain text has no fields. Leave out --format text, or --field and --group-by.")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: StrPath
+    named: bool  # by the user, rather than found in a folder
+
+
+def list_sources(paths: Iterable[StrPath | Source]) -> list[Source]:
+    """Every file to read, in order. A missing one is found now, not after the others have been read."""
+    sources: list[Source] = []
+    for path in paths:
+        if isinstance(path, Source):
+            sources.append(path)
+        elif path != "-" and not os.path.exists(path):  # noqa: PTH110 (Path takes "" for the current folder)
+            raise W2VError(f"{path} does not exist. Check the path.")
+        elif path != "-" and Path(path).is_dir():
+            skipped: list[str] = []
+            found = [Source(file, named=False) for file in _walk(Path(path), skipped, ())]
+            _report_skipped("hidden or special", skipped)
+            if not found:
+                raise W2VError(f"The folder {path} has no files to read. Check the path.")
+            sources += found
+        else:
+            sources.append(Source(path, named=True))
+    return sources
+
+
+def read_blocks(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[bytes]:
+    """The text of the sources in blocks, which may end inside a word. Each source ends with a line end."""
+    if reading.group_by:
+        yield from _batched(" ".join(cells) + "\n" for cells in read_groups(paths, reading))
+        return
+    tables = 0
+    for part in _read_parts(paths, reading):
+        tables += isinstance(part, Table)
+        blocks = _batched(_field_texts(part, reading)) if isinstance(part, Table) else part
+        yield from _join_paragraphs(blocks) if reading.unit == "paragraph" else blocks
+        yield b"\n"
+    if reading.field and not tables:
+        raise W2VError("--field was given, but no source is a table. Pass --format csv, tsv or jsonl.")
+
+
+def read_texts(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[str]:
+    """The sequences of the sources, one string each."""
+    return (line for line in split_lines(read_blocks(paths, reading)) if line.strip())
+
+
+def read_groups(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[list[str]]:
+    """One sequence of cells for each group of a log of events."""
+    from w2v.corpus.events import group_events
+
+    assert reading.group_by and not reading.format == "text"
+    tables = (part for part in _read_parts(paths, reading) if isinstance(part, Table))
+    return group_events(tables, reading.field or "", reading.group_by, reading.order_by)
+
+
+def _walk(folder: Path, skipped: list[str], above: tuple[Path, ...]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # a link back up
+        return
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise W2VError(f"Cannot read the folder {folder}: {error.strerror}. Check its permissions.") from error
+    for entry in entries:
+        if is_hidden(entry.name) or not (entry.is_dir() or entry.is_file()):
+            skipped.append(str(entry))
+        elif entry.is_dir():
+            yield from _walk(entry, skipped, (*above, real))
+        else:
+            yield entry
+
+
+def _read_parts(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[Table | Iterator[bytes]]:
+    """Each file, or member of an archive, as a table or as blocks of text."""
+    binary: list[str] = []
+    for source in list_sources(paths):
+        try:
+            for name, stream in open_parts(source.path):
+                blocks = decode(
+                    stream, name, encoding=reading.encoding, errors=reading.errors, check_binary=not reading.format
+                )
+                alone = source.named and name == display_name(source.path)
+                try:
+                    first = next(blocks, b"")
+                except BinaryFileError:
+                    if alone:
+                        raise
+                    binary.append(name)
+                else:
+                    if first:
+                        yield _as_part(chain([first], blocks), name, alone, reading)
+        except BinaryFileError:
+            if source.named:
+                raise
+            binary.append(str(source.path))
+    _report_skipped("binary", binary)
+
+
+def _as_part(blocks: Iterator[bytes], name: str, alone: bool, reading: Reading) -> Table | Iterator[bytes]:
+    kind = reading.format or kind_of(name) or (kind_of(name.rpartition("/")[0]) if ".zip/" in name else None)
+    if kind == "text" or (kind is None and not (reading.group_by and alone)):
+        if reading.group_by:
+            warn(f"Skipped {name}: --group-by reads only tables. If it is one, pass --format.")
+        return blocks
+    wanted = [column for column in (reading.field, reading.group_by, reading.order_by) if column]
+    table = parse_table(split_lines(blocks), name, kind, wanted)
+    if not reading.field:
+        raise W2VError(
+            f"{name} is a table with the fields: {table.fields}. Choose one with --field NAME, "
+            "or read the file as plain text with --format text."
+        )
+    return table
+
+
+def _field_texts(table: Table, reading: Reading) -> Iterator[str]:
+    column, empty = table.column(reading.field or ""), 0
+    end = "\n\n" if reading.unit == "paragraph" else "\n"
+    for _, cells in table.rows:
+        empty += not cells[column].strip()
+        yield cells[column].replace("\r\n", "\n").replace("\r", "\n") + end
+    if empty:
+        warn(f"{table.name}: {empty:,} row(s) have nothing in {reading.field!r}.")
+
+
+def _batched(texts: Iterable[str]) -> Iterator[bytes]:
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        size += len(text)
+        if size >= BLOCK_BYTES:
+            yield "".join(batch).encode()
+            batch, size = [], 0
+    yield "".join(batch).encode()
+
+
+def _join_paragraphs(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Only a blank line ends a sequence. Scripts without spaces are wrapped inside words, so get no space."""
+    held = ""
+    for block in blocks:
+        text = held + block.decode()
+        cut = max(0, len(text.rstrip()) - 1)  # what a line end means depends on both of its sides
+        joined = _GAP.sub(_gap, text[: cut + 1])
+        yield joined[:-1].encode()
+        held = text[cut:]
+    yield held.rstrip().encode()
+
+
+_GAP = re.compile(r"\n\s*")
+_UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff]\n[\u3001-\u30ff\u3400-\u9fff]")
+
+
+def _gap(match: re.Match[str]) -> str:
+    if match[0].count("\n") > 1:
+        return "\n"
+    return "" if _UNSPACED.match(match.string, max(0, match.start() - 1)) else " "
+
+
+def _report_skipped(kind: str, names: list[str]) -> None:
+    if names:
+        log.info(f"Skipped {len(names):,} {kind} file(s): {', '.join(names[:5])}{', ...' * (len(names) > 5)}")

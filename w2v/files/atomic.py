@@ -1,0 +1,102 @@
+"""Writing that leaves either the old file or the whole new one, whenever it is cut short."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from w2v.errors import W2VError
+
+StrPath = str | os.PathLike[str]
+
+
+def check_output(
+    path: StrPath,
+    *,
+    inputs: Iterable[StrPath] = (),
+    force: bool = False,
+    is_ours: Callable[[Path], bool] = lambda path: False,
+) -> None:
+    """Refuse an output that cannot or must not be written, without touching it."""
+    target = Path(os.path.realpath(path))
+    try:
+        if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+            raise W2VError(f"The output {path} is a folder. Give the name of a file.")
+        if not target.parent.is_dir():
+            raise W2VError(f"Cannot write {path}: the folder {target.parent} does not exist. Create it first.")
+        if Path(path).exists():
+            if any(_same_file(source, target) for source in inputs):
+                raise W2VError(f"The output {path} is also an input. Choose another name for the output.")
+            if not target.is_file():
+                raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
+            if not force and not is_ours(target):
+                raise W2VError(f"{path} exists and would be lost. Choose another name, or pass --force to replace it.")
+        with _workspace(target):
+            pass
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary path to write. When the block ends well, that file takes the place of `path`."""
+    target = Path(os.path.realpath(path))
+    try:
+        if target.exists() and not target.is_file():
+            raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
+        with _workspace(target) as folder:
+            partial = folder / target.name
+            partial.touch()
+            mode = (target if target.exists() else partial).stat().st_mode  # some writers ignore the umask
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.chmod(mode & 0o777)
+            partial.replace(target)
+        _sync_folder(target.parent)
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
+@contextmanager
+def _workspace(target: Path) -> Iterator[Path]:
+    """A hidden folder beside the target, so that a writer's own temporary files are swept up too."""
+    _sweep(target.parent)
+    with tempfile.TemporaryDirectory(prefix=f".w2v-{os.getpid()}-", suffix=".partial", dir=target.parent) as folder:
+        yield Path(folder)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what killed writers left behind."""
+    for leftover in folder.glob(".w2v-*.partial"):
+        import psutil
+
+        owner = re.match(r"\.w2v-(\d{1,9})-", leftover.name)
+        if owner and not psutil.pid_exists(int(owner[1])):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network file systems cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _same_file(source: StrPath, target: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(0) if source == "-" else Path(source).stat(), target.stat())
+    except OSError:
+        return False
+
+
+def _cannot_write(path: StrPath, error: OSError) -> W2VError:
+    return W2VError(
+        f"Cannot write {path}: {error.strerror or error}. Any earlier file of that name is unchanged. "
+        "Check the folder's permissions and free space, or write elsewhere."
+    )

@@ -1,0 +1,203 @@
+"""CSV, TSV and JSON Lines as people and spreadsheets save them."""
+
+import csv
+import json
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import PurePath
+from typing import Any
+
+from w2v.errors import W2VError
+from w2v.files.atomic import StrPath
+from w2v.files.compression import SUFFIXES, display_name
+from w2v.files.decoding import read_lines
+
+KINDS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+_HEAD_LINES = 1000  # how far to look for the header, the delimiter and the style of quoting
+_TITLE_ROWS = 30
+_QUOTED_CELL = r'(?:"(?:[^"]|"")*+"|[^"\t\n]*+)'
+_QUOTED_ROW = re.compile(rf"{_QUOTED_CELL}(?:\t{_QUOTED_CELL})*")
+_BARE_QUOTE = re.compile(r'[^"\t]"[^"\t]')  # a spreadsheet would have doubled it
+
+
+@dataclass
+class Table:
+    name: str
+    header: list[str]
+    rows: Iterator[Row]  # each as wide as the header; empty rows are left out
+
+    def column(self, name: str) -> int:
+        """Where the column is. The exact name wins over one in another case."""
+        found = [i for i, cell in enumerate(self.header) if cell == name]
+        found = found or [i for i, cell in enumerate(self.header) if _fold(cell) == _fold(name)]
+        if len(found) > 1:
+            raise W2VError(f"{self.name} has {len(found)} columns named {name!r}. Rename all but one.")
+        if not found:
+            raise W2VError(f"{self.name} has no field {name!r}. Its fields are: {self.fields}.")
+        return found[0]
+
+    @property
+    def fields(self) -> str:
+        return ", ".join(cell[:40] for cell in self.header[:50] if cell) or "(none)"
+
+
+def kind_of(name: str) -> str | None:
+    """csv, tsv or jsonl, by the extension under any compression's."""
+    suffixes = [suffix for suffix in PurePath(name.lower()).suffixes if suffix not in SUFFIXES]
+    return KINDS.get(suffixes[-1]) if suffixes else None
+
+
+def read_table(
+    path: StrPath,
+    *,
+    kind: str | None = None,
+    wanted: Sequence[str] = (),
+    encoding: str | None = None,
+    errors: str = "strict",
+) -> Table:
+    """`wanted` names columns that the header should have, which helps to find it under a title."""
+    name = display_name(path)
+    return parse_table(read_lines(path, encoding=encoding, errors=errors), name, kind or kind_of(name), wanted)
+
+
+def parse_table(lines: Iterator[str], name: str, kind: str | None, wanted: Sequence[str] = ()) -> Table:
+    head = list(islice(lines, _HEAD_LINES))
+    first = next((line for line in head if line.strip()), None)
+    if first is None:
+        raise W2VError(f"{name} is empty. It needs a header and at least one row.")
+    if kind == "jsonl" or (kind is None and first.lstrip().startswith("{")):
+        return _json_table(head, lines, name)
+    csv.field_size_limit(2**31 - 1)
+    delimiters = "\t,;|" if kind != "csv" else ",;\t|"
+    if hint := re.fullmatch(r'"?sep=(.)"?', head[0]):  # Excel's own way to name the delimiter
+        delimiters, head[0] = hint[1], ""
+    bare = any(map(_BARE_QUOTE.search, head))
+    delimiter, start, header = _find_header(head, delimiters, bare, wanted)
+    if len(header) == 1 and kind != "csv":
+        delimiter = "\t"
+    elif len(header) == 1:
+        delimiter = "\x1f"  # one column: a comma in it is text
+    rows = _split(chain(head, lines), name, delimiter, bare, len(header))
+    return Table(name, header, _body(rows, name, start, header))
+
+
+def _fold(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def _find_header(head: list[str], delimiters: str, bare: bool, wanted: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The delimiter, line and names of the likeliest header: wanted names, a width that the next rows share."""
+    best: tuple[tuple[int, ...], tuple[str, int, list[str]]] = ((), (delimiters[0], 0, []))
+    for delimiter in delimiters:
+        rows: list[Row] = []
+        with suppress(W2VError):  # the wrong delimiter, or a quoted cell that goes on past the head
+            for row in islice(_split(head, "", delimiter, bare, 0), 2 * _TITLE_ROWS):
+                rows.append(row)
+        for at, (line, cells) in enumerate(rows[:_TITLE_ROWS]):
+            names, below = [cell.strip() for cell in cells], [len(cells) for _, cells in rows[at + 1 :]]
+            found = len(set(map(_fold, wanted)) & set(map(_fold, names)))
+            fits = 2 * below.count(len(names)) >= len(below) > 0 or len(rows) == 1
+            filled = len(names) > 1 and 2 * (1 + sum(map(bool, names[1:]))) > len(names)  # pandas leaves [0] empty
+            # A wanted name may turn up as a value too, but only the header is as wide as the rows under it.
+            score = (found, fits, filled and fits, -line, len(names))
+            if score > best[0]:
+                best = score, (delimiter, line, names)
+    return best[1]
+
+
+def _split(lines: Iterable[str], name: str, delimiter: str, bare: bool, width: int) -> Iterator[Row]:
+    rows = _tab_rows(lines, bare, width) if delimiter == "\t" else _csv_rows(lines, name, delimiter)
+    return (row for row in rows if any(map(str.strip, row[1])))
+
+
+def _csv_rows(lines: Iterable[str], name: str, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise W2VError(
+            f'{name}, line {start}: a quoted cell is not closed properly ({error}). Write a " inside it as "".'
+        ) from None
+
+
+def _tab_rows(lines: Iterable[str], bare: bool, width: int) -> Iterator[Row]:
+    """In most TSV files a quote is an ordinary character. Only a spreadsheet's exact quoting is undone."""
+    numbered = enumerate(lines, 1)
+    ahead: deque[tuple[int, str]] = deque()
+    while first := (ahead.popleft() if ahead else next(numbered, None)):
+        cells = first[1].split("\t")
+        if not bare and any(cell.startswith('"') for cell in cells):
+            taken, quotes = [first], first[1].count('"')
+            while quotes % 2 and len(taken) < _HEAD_LINES:
+                if not (more := ahead.popleft() if ahead else next(numbered, None)):
+                    break
+                taken.append(more)
+                quotes += more[1].count('"')
+            text = "\n".join(line for _, line in taken)
+            whole_rows = len(taken) > 1 and all(line.count("\t") == width - 1 for _, line in taken if line)
+            if _QUOTED_ROW.fullmatch(text) and not whole_rows:
+                cells = next(csv.reader([text], delimiter="\t"))
+            else:
+                ahead.extendleft(reversed(taken[1:]))
+        yield first[0], cells
+
+
+def _body(rows: Iterator[Row], name: str, start: int, header: list[str]) -> Iterator[Row]:
+    width = len(header)
+    for line, cells in rows:
+        if line <= start or (cells == header and width > 1):  # files joined end to end repeat their header
+            continue
+        if len(cells) != width:
+            if any(map(str.strip, cells[width:])):
+                raise W2VError(
+                    f"{name}, line {line}: {len(cells)} cells, but the header has {width}. "
+                    "Put quotes around a cell that holds the delimiter."
+                )
+            cells = (cells + [""] * width)[:width]
+        yield line, cells
+
+
+def _json_table(head: list[str], rest: Iterator[str], name: str) -> Table:
+    header = list(dict.fromkeys(key for _, record in _records(head, name) for key in record))
+    records = _records(chain(head, rest), name)
+    return Table(name, header, ((line, [record.get(key, "") for key in header]) for line, record in records))
+
+
+def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, str]]]:
+    parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode
+    for number, line in enumerate(lines, 1):
+        if not (line := line.lstrip("\ufeff").strip()):
+            continue
+        try:
+            record = parse(line)
+            if not isinstance(record, dict):
+                raise ValueError("it is not an object")
+            cells = dict(_flatten(record, ""))
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", error)
+            raise W2VError(f"{name}, line {number}: bad JSON ({reason}). Each line must be one JSON object.") from None
+        yield number, cells
+
+
+def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, _cell(value)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):  # numbers too, as they were written
+        return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)  # half an emoji
+    if isinstance(value, list):
+        return " ".join(map(_cell, value))
+    return "" if value is None else json.dumps(value)
