@@ -1,10 +1,13 @@
 """Everything that a file of vectors can hold, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+from w2v.formats.words import Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,3 +21,25 @@ class Record:
     phrases: Sequence[tuple[str, ...]] = ()  # each phrase as its tokens
     settings: dict[str, Any] = field(default_factory=dict)
     tokenizer: dict[str, Any] | None = None  # None for other tools' vectors
+
+    @cached_property
+    def norms(self) -> np.ndarray:
+        """The length of each vector. Not a field, so that `replace` cannot leave it stale."""
+        return row_norms(self.vectors)
+
+    def with_norms(self, norms: np.ndarray) -> "Record":
+        """Spare this record the pass over its matrix."""
+        vars(self)["norms"] = norms
+        return self
+
+    def head(self, count: int) -> "Record":
+        """The first `count` words."""
+        tables = {name: getattr(self, name) for name in ("vectors", "counts", "w_in", "w_out")}
+        cut = {name: table[:count] for name, table in tables.items() if table is not None}
+        return replace(self, words=Words.of(self.words).head(count), **cut).with_norms(self.norms[:count])
+
+
+def row_norms(matrix: np.ndarray) -> np.ndarray:
+    """As float32, without a temporary the size of the matrix."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)).astype(np.float32)

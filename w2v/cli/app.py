@@ -1,0 +1,186 @@
+"""The `w2v` program: its commands, and how errors, warnings and signals reach the user."""
+
+import importlib
+import importlib.util
+import io
+import logging
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from w2v import __version__
+from w2v.cli.output import note
+from w2v.errors import W2VError, W2VWarning
+
+# Each command, in the order of the help, and the module of `w2v.cli` that has a function of its name.
+COMMANDS = {
+    "train": "train",
+    "similar": "ask",
+    "analogy": "ask",
+    "similarity": "ask",
+    "odd": "ask",
+    "vector": "ask",
+    "shell": "shell",
+    "eval": "evaluate",
+    "info": "files",
+    "vocab": "vocab",
+    "convert": "files",
+    "embed": "explore",
+    "cluster": "explore",
+    "compare": "explore",
+    "plot": "pictures",
+    "map": "pictures",
+    "gpt": "gpt",
+}
+_TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "vector", "plot"}
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status: 0, 1 for bad input, 2 for bad usage, 130 after Ctrl-C."""
+    args = list(sys.argv[1:] if args is None else args)
+    _prepare_streams()
+    try:
+        with _notes_on_stderr():
+            # Only the command that was asked for is imported: a query is mostly start-up time.
+            app = build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS)
+            typer.main.get_command(app).main(args, prog_name="w2v")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except (W2VError, OSError, MemoryError) as error:
+        note(f"error: {describe(error)}")
+        _flush_or_discard()
+        return 1
+    return 0
+
+
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    """The typer application, with all the commands or only those named."""
+    app = typer.Typer(
+        cls=_Group,
+        callback=_root,
+        rich_markup_mode=None,  # rich help would swallow the brackets of w2v[ja]
+        add_completion=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in names:
+        if not importlib.util.find_spec(f"w2v.cli.{COMMANDS[name]}"):
+            continue
+        module = importlib.import_module(f"w2v.cli.{COMMANDS[name]}")
+        if name == "gpt":
+            app.add_typer(module.app, name=name)
+        else:
+            function = getattr(module, name, None) or getattr(module, f"{name}_")  # `eval_` spares the built-in
+            app.command(name, cls=_WordCommand if name in _TAKE_WORDS else None)(function)
+    return app
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}".strip()
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"w2v {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train word2vec vectors on your own text, and ask them questions.
+
+    \b
+      w2v train corpus.txt
+      w2v similar king
+      w2v analogy man king woman
+    """
+
+
+class _Group(TyperGroup):
+    def invoke(self, ctx: Any) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader has what it wanted, as after `| head`
+            _flush_or_discard()
+
+
+class _WordCommand(TyperCommand):
+    """Takes `-5`, `-lrb-` and `-ness` as words: one dash makes an option only in the command's own spellings."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        own = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
+        with_value = {name for param in own if not getattr(param, "is_flag", False) for name in param.opts}
+        names = {name for param in own for name in param.opts}
+        options: list[str] = []
+        words: list[str] = []
+        rest = iter(args)
+        for arg in rest:
+            if arg == "--":
+                words += rest
+            elif arg in with_value:
+                value = next(rest, None)
+                if value is None:
+                    return super().parse_args(ctx, [arg])  # which reports the missing value
+                options += [arg, value]
+            elif arg in names or re.match(r"--[a-z]", arg) or ("-n" in names and re.fullmatch(r"-n\d+", arg)):
+                options.append(arg)
+            else:
+                words.append(arg)
+        return super().parse_args(ctx, [*options, "--", *words])
+
+
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def _notes_on_stderr() -> Iterator[None]:
+    """Show the library's warnings and its log as plain lines."""
+    logger, handler = logging.getLogger("w2v"), _NoteHandler()
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", W2VWarning)
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate
+
+
+def _prepare_streams() -> None:
+    """Files and pipes get UTF-8 whatever the locale; a terminal gets escapes for what it cannot show."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _flush_or_discard() -> None:
+    """Keep Python from complaining at exit about output that has nowhere to go."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,91 @@
+"""Printing. Words are users' text: they must never act on a terminal or a spreadsheet."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+# Control characters, line separators, overrides of the writing direction, and lone surrogates.
+_ACTIVE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_ACTIVE_IN_TEXT = re.compile(f"[\x00-\x1f{_ACTIVE}]")
+_ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
+# What a spreadsheet would compute. Plain words such as -5, -lrb- and @name are left alone.
+_FORMULA = re.compile(r" *(=.|[-+@].*[^\w.-])")
+
+
+def safe(text: str) -> str:
+    r"""The text on one line, with anything that a terminal would obey spelled out, as in `\x1b`."""
+    return _ACTIVE_IN_TEXT.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def note(message: str) -> None:
+    """Print to stderr, above any progress bar."""
+    text = "\n".join(map(safe, message.split("\n")))
+    if "tqdm" in sys.modules:  # otherwise there is no bar, and a query is spared the import
+        from tqdm import tqdm
+
+        tqdm.write(text, file=sys.stderr)
+    else:
+        print(text, file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    """One document on one line."""
+    text = json.dumps(value, ensure_ascii=False)
+    print(_ACTIVE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def print_tsv(rows: Iterable[Sequence[Any]]) -> None:
+    """As spreadsheets and pandas read it. A word that would be a formula gets an apostrophe in front."""
+    sys.stdout.writelines("\t".join(map(_tsv_cell, row)) + "\n" for row in rows)
+
+
+def _tsv_cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    text = safe(value)
+    if _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+
+
+def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]], *, align: str = "") -> None:
+    """Aligned columns, never cut. Numbers go to the right, unless `align` has a `<` or `>` for each column."""
+    values = list(rows)
+    lines = [[_cell(value) for value in row] for row in ([header, *values] if header else values)]
+    if not lines:
+        return
+    if not align:
+        columns = zip(*(values or lines), strict=True)
+        align = "".join("<" if any(isinstance(value, str) for value in column) else ">" for column in columns)
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        text = "  ".join(map(_pad, line, widths, align)).rstrip(" ")
+        print(f"\x1b[1m{text}\x1b[0m" if header and number == 0 and _is_styled() else text)
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if type(value) is int else safe(str(value))
+
+
+def _pad(text: str, width: int, side: str) -> str:
+    padding = " " * (width - _width(text))
+    return text + padding if side == "<" else padding + text
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _is_styled() -> bool:
+    return sys.stdout.isatty() and "NO_COLOR" not in os.environ and os.environ.get("TERM", "dumb") != "dumb"

@@ -1,0 +1,1 @@
+"""Files of vectors: the model file, and the formats of other tools."""

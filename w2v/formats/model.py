@@ -1,0 +1,134 @@
+"""The model file: a Record in one safetensors file that opens without being read."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from w2v.errors import W2VError
+from w2v.formats.record import Record
+from w2v.formats.tensors import has_key, parse_tensors, read_tensors, write_tensors
+from w2v.formats.words import Words
+
+FORMAT_VERSION = 1
+_KEY = "w2v"
+_OPTIONAL = {"counts": np.int64, "w_in": np.float32, "w_out": np.float32, "losses": np.float64}
+
+
+def write_model(path: str | os.PathLike[str], record: Record) -> None:
+    """Replace `path` atomically. Equal records give equal bytes."""
+    if not np.isfinite(record.norms).all():
+        raise W2VError(f"{path} was not written: some vectors hold NaN or infinity.")
+    words = Words.of(record.words)
+    tensors = {
+        "vectors": np.asarray(record.vectors, np.float32),
+        "norms": record.norms,
+        "words": words.data,
+        "word_offsets": words.offsets,
+    }
+    for name, dtype in _OPTIONAL.items():
+        if getattr(record, name) is not None:
+            tensors[name] = np.asarray(getattr(record, name), dtype)
+    if "w_in" in tensors and np.array_equal(tensors["w_in"], tensors["vectors"]):
+        del tensors["w_in"]
+    if record.phrases:
+        tensors["phrases"] = np.frombuffer(json.dumps(list(record.phrases), separators=(",", ":")).encode(), np.uint8)
+    metadata = {"format_version": FORMAT_VERSION, "settings": record.settings, "tokenizer": record.tokenizer}
+    write_tensors(path, tensors, _KEY, metadata)
+
+
+def read_model(path: str | os.PathLike[str]) -> Record:
+    """Its arrays are memory-mapped and read-only."""
+    return _record(*read_tensors(path, _KEY), name=str(path))
+
+
+def parse_model(content: bytes, *, name: str) -> Record:
+    """For a model that came out of an archive or a pipe."""
+    return _record(*parse_tensors(content, _KEY, name=name), name=name)
+
+
+def is_model(path: str | os.PathLike[str]) -> bool:
+    """Whether the file starts as a model does. It may still be cut or damaged."""
+    try:
+        if not Path(path).is_file():
+            return False
+        with Path(path).open("rb") as file:
+            return has_key(file.read(1 << 16), _KEY)
+    except OSError:
+        return False
+
+
+def _record(tensors: dict[str, np.ndarray], metadata: Any, *, name: str) -> Record:
+    version = metadata.get("format_version") if isinstance(metadata, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise W2VError(
+            f"{name} has model format version {version}, and this w2v reads up to version {FORMAT_VERSION}. "
+            "Upgrade w2v to open it."
+        )
+    fault = _fault(tensors, metadata) if isinstance(version, int) else "it has no format version"
+    if fault:
+        raise W2VError(f"{name} is damaged: {fault}. Copy it again, or train it anew.")
+    return Record(
+        words=Words(tensors["words"], tensors["word_offsets"]),
+        vectors=tensors["vectors"],
+        phrases=_Phrases(tensors["phrases"], name) if "phrases" in tensors else (),
+        settings=metadata.get("settings", {}),
+        tokenizer=metadata.get("tokenizer"),
+        **{part: tensors.get(part) for part in _OPTIONAL},
+    ).with_norms(tensors["norms"])
+
+
+def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | None:
+    """What is wrong with the file, as far as can be told without reading its matrices."""
+    for part in ("vectors", "norms", "words", "word_offsets"):
+        if part not in tensors:
+            return f"it has no {part}"
+    shape = tensors["vectors"].shape
+    if len(shape) != 2 or 0 in shape:
+        return "its vectors are not a matrix"
+    shapes = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
+    shapes |= {"norms": shape[:1], "counts": shape[:1], "word_offsets": (shape[0] + 1,)}
+    types = {"vectors": np.float32, "norms": np.float32, "words": np.uint8, "word_offsets": np.int64, **_OPTIONAL}
+    for part, dtype in types.items():
+        array = tensors.get(part)
+        if array is not None and (array.dtype != dtype or array.shape != shapes.get(part, (array.size,))):
+            return f"its {part} have the wrong size or type"
+    offsets = tensors["word_offsets"]
+    if offsets[0] != 0 or offsets[-1] != len(tensors["words"]) or (offsets[1:] < offsets[:-1]).any():
+        return "its words and their offsets disagree"
+    if not np.isfinite(tensors["norms"]).all():
+        return "some vectors hold NaN or infinity"
+    if not isinstance(metadata.get("settings", {}), dict) or not isinstance(metadata.get("tokenizer"), dict | None):
+        return "its settings cannot be read"
+    return None
+
+
+class _Phrases(Sequence[tuple[str, ...]]):
+    """Parsed on first use: most queries never need them."""
+
+    def __init__(self, data: np.ndarray, name: str) -> None:
+        self._data = data
+        self._name = name
+
+    @cached_property
+    def _parsed(self) -> list[tuple[str, ...]]:
+        try:
+            return [tuple(map(str, phrase)) for phrase in json.loads(self._data.tobytes())]
+        except (ValueError, TypeError, RecursionError) as error:
+            raise W2VError(f"{self._name} is damaged: its phrases cannot be read. Copy it again.") from error
+
+    def __len__(self) -> int:
+        return len(self._parsed)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._parsed[index]
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        return iter(self._parsed)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._parsed == list(other)
