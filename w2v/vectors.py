@@ -1,18 +1,55 @@
-"""Words with their vectors, and the questions that they answer."""
+"""Words with their vectors, and the questions that they answer.
 
+This is a thin face over `formats` and `query`. Most of those are imported on first use: a query is mostly start-up.
+"""
+
+import copy
+import logging
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v.formats.model import read_model, write_model
+from w2v.errors import W2VError, warn
+from w2v.formats.reading import read_vectors
 from w2v.formats.record import Record
-from w2v.formats.words import Words
+from w2v.query import neighbours
+from w2v.query.lexicon import Lexicon
+from w2v.query.neighbours import Query, Ranking, candidates
+from w2v.query.search import unit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike
+
+StrPath = str | os.PathLike[str]
+Word = str | int  # an integer stands for its decimal string, as in training
+OneOrMore = Word | Iterable[Word]
+
+
+def load(path: StrPath, *, limit: int | None = None, format: str | None = None) -> "Vectors":
+    """Open a w2v model, or word2vec text or binary, GloVe or fastText .vec, compressed or not.
+
+    The format is told by content, unless `format` is "w2v", "text", "binary" or "glove".
+    `limit` reads only the first rows, which are the commonest words.
+    """
+    return Vectors._of(read_vectors(path, limit=limit, format=format))
 
 
 class Vectors:
-    _record: Record
+    """Made by `w2v.train` and `w2v.load`, or from words (commonest first) and a matrix with a row for each.
+
+    `vectors[word]` and `word in vectors` go by the exact spelling. The methods also try a word's normal form,
+    another case and its segments (see `resolve`). An unknown word raises a W2VError that is also a KeyError.
+    """
+
+    def __init__(self, words: Iterable[Word], matrix: "ArrayLike") -> None:
+        self._record = _checked(_texts(words), matrix)
 
     @classmethod
     def _of(cls, record: Record) -> "Vectors":
@@ -21,16 +58,29 @@ class Vectors:
         return vectors
 
     @cached_property
-    def _words(self) -> Words:
-        return Words.of(self._record.words)
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(self._record)
 
     @cached_property
     def words(self) -> list[str]:
+        """Commonest first."""
         return list(self._record.words)
 
     @property
     def matrix(self) -> np.ndarray:
-        return self._record.vectors
+        """A float32 row for each word, not normalised. Read-only."""
+        view = self._record.vectors.view()
+        view.flags.writeable = False
+        return view
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        """How often the corpus had each word. None for other tools' vectors."""
+        return self._record.counts
+
+    @property
+    def dim(self) -> int:
+        return self._record.vectors.shape[1]
 
     def __len__(self) -> int:
         return len(self._record.words)
@@ -39,17 +89,179 @@ class Vectors:
         return iter(self._record.words)
 
     def __contains__(self, word: object) -> bool:
-        return word in self._words
+        return isinstance(word, str | Integral) and str(word) in self._lexicon.words
 
-    def __getitem__(self, word: str) -> np.ndarray:
-        row = self._words.find(word)
+    def __getitem__(self, word: Word) -> np.ndarray:
+        return self.matrix[self.index(word)]
+
+    def __repr__(self) -> str:
+        return f"<w2v.Vectors: {len(self):,} words, {self.dim} dimensions>"
+
+    def index(self, word: Word) -> int:
+        """The row of exactly this word."""
+        row = self._lexicon.words.find(_text(word))
         if row is None:
-            raise KeyError(word)
-        return self.matrix[row]
+            raise self._lexicon.unknown([_text(word)])
+        return row
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_model(path, self._record)
+    def resolve(self, word: Word) -> list[str]:
+        """The model's words that a query for `word` would use, or none.
+
+        The first that exists: the word itself, its normal form or phrase, another case, all of its segments.
+        """
+        match = self._lexicon.match(_text(word))
+        return [self._lexicon.words[row] for row in match.rows] if match else []
+
+    def vector(self, word: Word) -> np.ndarray:
+        """The mean vector of what `word` resolves to."""
+        return self._lexicon.vectors(self._lexicon.require([_text(word)]))[0]
+
+    def similar(
+        self, *words: OneOrMore | np.ndarray, minus: OneOrMore = (), top: int = 10, among: OneOrMore | None = None
+    ) -> Ranking:
+        """(word, cosine) for the words nearest to the sum of `words` less `minus`, or to one array of numbers.
+
+        The inputs are left out. `among` ranks only the given words.
+        """
+        pool = self._candidates(among)
+        if len(words) == 1 and isinstance(words[0], np.ndarray) and words[0].dtype.kind == "f" and not minus:
+            if words[0].shape != (self.dim,) or not np.isfinite(words[0]).all() or not words[0].any():
+                raise W2VError(f"A query vector must have {self.dim} finite numbers, and not only zeros.")
+            return neighbours.rank(pool, words[0][None].astype(np.float32), [set()], top)[0]
+        return neighbours.similar(self._lexicon, Query(_texts(*words), _texts(minus)), top, pool)
+
+    def similar_batch(
+        self, queries: Iterable[OneOrMore], *, top: int = 10, among: OneOrMore | None = None
+    ) -> list[Ranking]:
+        """`similar` for each query, many times faster than a loop. A query with an unknown word gets an empty list."""
+        asked = [Query(_texts(query)) for query in ([queries] if isinstance(queries, str) else queries)]
+        rankings, unknown = neighbours.similar_batch(self._lexicon, asked, top, self._candidates(among))
+        if unknown:
+            warn(f"{len(unknown):,} word(s) are not in the model, such as {unknown[0]!r}. They have no answers.")
+        return list(rankings)
+
+    def analogy(
+        self, a: Word, b: Word, c: Word, *, top: int = 10, method: str = "add", among: OneOrMore | None = None
+    ) -> Ranking:
+        """a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out."""
+        return neighbours.analogy(self._lexicon, _text(a), _text(b), _text(c), top, method, self._candidates(among))
+
+    def similarity(self, a: Word, b: Word) -> float:
+        """The cosine of two words."""
+        first, second = unit(self._lexicon.vectors(self._lexicon.require([_text(a), _text(b)])))
+        return float((first @ second).clip(-1, 1))
+
+    def odd(self, *words: OneOrMore) -> str:
+        """The word that fits the others least."""
+        return neighbours.odd(self._lexicon, _texts(*words))[0][0]
+
+    def evaluate(
+        self, path: StrPath, *, restrict: int = 300_000, case_sensitive: bool = False, encoding: str | None = None
+    ) -> dict[str, Any]:
+        """Score a file of analogies or word pairs, using the `restrict` commonest words (0 for all)."""
+        from w2v.query.evaluation import evaluate
+
+        return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
+
+    def embed(self, texts: Iterable[str], *, weighting: str = "mean", tokenizer: str | None = None) -> np.ndarray:
+        """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words."""
+        from w2v.query.texts import embed
+
+        if isinstance(texts, str | os.PathLike):
+            raise W2VError("Pass a list of texts, as in embed([text]), or an open file.")
+        matrix, coverage = embed(self._lexicon, texts, weighting=weighting, tokenizer=tokenizer)
+        logging.getLogger("w2v").info(f"The model knows {coverage['known_tokens']:,} of {coverage['tokens']:,} words.")
+        return matrix
+
+    def cluster(self, k: int, *, top: int = 10, seed: int = 1) -> list[dict[str, Any]]:
+        """`k` groups by spherical k-means, each with its "size", its `top` "central" words, and all its "words"."""
+        from w2v.query.clusters import cluster
+
+        return cluster(self._record, k, top=top, seed=seed)
+
+    def compare(self, other: "Vectors", *, top: int = 20, word: Word | None = None) -> dict[str, Any]:
+        """How far the two models agree, and the `top` words whose use differs most, or just `word`."""
+        from w2v.query.comparison import Comparison
+
+        return Comparison(self._lexicon, other._lexicon).report(top=top, word=None if word is None else _text(word))
+
+    def aligned_to(self, other: "Vectors") -> "Vectors":
+        """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes)."""
+        from w2v.query.comparison import Comparison
+
+        return Vectors._of(Comparison(other._lexicon, self._lexicon).aligned())
+
+    def plot(self, *words: OneOrMore, top: int = 8, path: StrPath | None = None) -> "Figure":
+        """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path."""
+        from w2v.query.plots import plot_words
+
+        return plot_words(self._lexicon, _texts(*words), top, path)
+
+    def plot_loss(self, *, path: StrPath | None = None) -> "Figure":
+        """A matplotlib figure of the mean loss in each epoch."""
+        from w2v.query.plots import plot_loss
+
+        return plot_loss(self._record.losses, path)
+
+    def save_map(self, path: StrPath, *, size: int = 10_000, title: str = "Word map") -> None:
+        """Write one offline web page with a map of the `size` commonest words."""
+        from w2v.query.wordmap import write_map
+
+        write_map(path, self._record, size=size, title=title)
+
+    def info(self) -> dict[str, Any]:
+        """The model's size, and how it was trained."""
+        record = self._record
+        return {
+            "words": len(self),
+            "dim": self.dim,
+            "tokens": None if record.counts is None else int(record.counts.sum()),
+            "phrases": len(record.phrases),
+            "tokenizer": copy.deepcopy(record.tokenizer),
+            "settings": copy.deepcopy(record.settings),
+            "losses": [] if record.losses is None else record.losses.tolist(),
+        }
+
+    def save(self, path: StrPath, *, format: str | None = None, normalize: bool = False) -> None:
+        """Replace `path` atomically. Without `format`, the extension decides; an unknown one gives a w2v model.
+
+        The formats are "w2v", "text" (.txt, .vec), "binary" (.bin), "glove", "projector" (.tsv), "npy" and "parquet".
+        """
+        from w2v.formats.writing import format_of, write_vectors
+
+        record = self._record
+        if normalize:
+            record = replace(record, vectors=unit(record.vectors), w_in=None, w_out=None)
+        write_vectors(path, record, format or format_of(path) or "w2v")
+
+    def _candidates(self, among: OneOrMore | None) -> neighbours.Candidates:
+        return candidates(self._lexicon, None if among is None else _texts(among))
 
 
-def load(path: str | os.PathLike[str]) -> Vectors:
-    return Vectors._of(read_model(path))
+def _text(word: object) -> str:
+    if not isinstance(word, str | Integral):
+        raise W2VError(f"A word must be a string or an integer, not {type(word).__name__}.")
+    return str(word)
+
+
+def _texts(*groups: object) -> list[str]:
+    lists = (
+        group if isinstance(group, Iterable) and not isinstance(group, str | bytes) else [group] for group in groups
+    )
+    return [_text(word) for words in lists for word in words]
+
+
+def _checked(words: list[str], matrix: "ArrayLike") -> Record:
+    try:
+        record = Record(words, np.array(matrix, np.float32, order="C"))
+    except (TypeError, ValueError) as error:
+        raise W2VError(f"The matrix must hold numbers, in rows of equal length ({error}).") from None
+    if record.vectors.ndim != 2 or len(record.vectors) != len(words) or record.vectors.size == 0:
+        raise W2VError(
+            f"The matrix needs a row for each of {len(words):,} words, and has shape {record.vectors.shape}."
+        )
+    if len(set(words)) < len(words):
+        raise W2VError(f"The word {Counter(words).most_common(1)[0][0]!r} is given more than once. Keep one row of it.")
+    if not np.isfinite(record.norms).all():
+        raise W2VError(f"The vector of {words[np.isfinite(record.norms).argmin()]!r} holds NaN or infinity. Drop it.")
+    return record

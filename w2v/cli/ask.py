@@ -1,0 +1,200 @@
+"""similar, analogy, similarity, odd and vector."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from w2v.cli.options import Encoding, Json, Limit, Model, Top, open_model
+from w2v.cli.output import print_json, print_table, print_tsv, safe
+from w2v.errors import W2VError
+
+if TYPE_CHECKING:
+    from w2v.query.neighbours import Query, Ranking
+    from w2v.vectors import Vectors
+
+Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
+Words = Annotated[list[str], Argument(metavar="WORD...", show_default=False)]
+
+
+def similar(
+    words: Annotated[list[str] | None, Argument(metavar="WORD...", help="Several words are added up.")] = None,
+    minus: Annotated[list[str] | None, Option(metavar="WORD", help="Subtract this word. May be repeated.")] = None,
+    top: Top = 10,
+    among: Among = None,
+    batch: Annotated[
+        str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
+    ] = None,
+    encoding: Encoding = None,
+    model: Model = None,
+    limit: Limit = None,
+    json: Json = False,
+) -> None:
+    """Show the words nearest to a word, or to a sum of words.
+
+    The count says how often the corpus had each word: a rare word's place is unreliable.
+
+    \b
+      w2v similar king
+      w2v similar king woman --minus man
+      w2v similar --batch words.txt > neighbours.tsv
+    """
+    from w2v.query.expression import from_terms
+    from w2v.query.neighbours import Query
+
+    if bool(words) == (batch is not None):
+        raise BadParameter("give either words or --batch FILE.")
+    if [batch, among, model].count("-") > 1:
+        raise BadParameter("only one file can be standard input.")
+    vectors, listed = open_model(model, limit), _read_list(among, encoding)
+    if (lines := _read_list(batch, encoding)) is not None:
+        _answer_batch(vectors, lines, minus or [], top, listed, json)
+    else:
+        query = from_terms(words or [])
+        show_similar(vectors, Query(query.plus, [*query.minus, *(minus or [])]), top, json, among=listed)
+
+
+def analogy(
+    a: Annotated[str, Argument(metavar="A")],
+    b: Annotated[str, Argument(metavar="B")],
+    c: Annotated[str, Argument(metavar="C")],
+    method: Annotated[str, Option(metavar="add|mul", help="Rank by 3CosAdd or by 3CosMul.")] = "add",
+    top: Top = 10,
+    among: Among = None,
+    encoding: Encoding = None,
+    model: Model = None,
+    limit: Limit = None,
+    json: Json = False,
+) -> None:
+    """Complete an analogy: A is to B as C is to what?
+
+    \b
+      w2v analogy man king woman     (king - man + woman)
+    """
+    show_analogy(open_model(model, limit), a, b, c, top, json, method=method, among=_read_list(among, encoding))
+
+
+def similarity(
+    a: Annotated[str, Argument(metavar="A")],
+    b: Annotated[str, Argument(metavar="B")],
+    model: Model = None,
+    limit: Limit = None,
+    json: Json = False,
+) -> None:
+    """Print the cosine of two words, from -1 to 1."""
+    vectors = open_model(model, limit)
+    cosine = vectors.similarity(a, b)
+    if json:
+        print_json({"a": a, "b": b, "read_as": _read_as(vectors, [a, b]), "cosine": round(cosine, 6)})
+    else:
+        print(f"{cosine:.4f}")
+
+
+def odd(words: Words, model: Model = None, limit: Limit = None, json: Json = False) -> None:
+    """Find the word that fits the others least."""
+    from w2v.query import neighbours
+
+    vectors = open_model(model, limit)
+    ranking = neighbours.odd(vectors._lexicon, words)
+    if json:
+        listed = [{"word": word, "cosine": round(cosine, 6)} for word, cosine in ranking]
+        print_json({"odd": ranking[0][0], "read_as": _read_as(vectors, words), "words": listed})
+    else:
+        print(safe(ranking[0][0]), end="\n\n")
+        print_table(["word", "cosine with the mean"], ranking)
+
+
+def vector(words: Words, model: Model = None, limit: Limit = None, json: Json = False) -> None:
+    """Print each word and its numbers, separated by tabs."""
+    vectors = open_model(model, limit)
+    matrix = vectors._lexicon.vectors(vectors._lexicon.require(words))
+    rows = [[float(str(value)) for value in row] for row in matrix]  # float32's own digits, and no more
+    if json:
+        listed = [{"word": word, "vector": row} for word, row in zip(words, rows, strict=True)]
+        print_json({"read_as": _read_as(vectors, words), "vectors": listed})
+    else:
+        print_tsv([word, *row] for word, row in zip(words, rows, strict=True))
+
+
+def show_similar(vectors: "Vectors", query: "Query", top: int, json: bool, *, among: list[str] | None = None) -> None:
+    from w2v.query.expression import spell
+
+    found = _described(vectors, vectors.similar(query.plus, minus=query.minus, top=top, among=among), "cosine")
+    asked = [*query.plus, *query.minus]
+    if json:
+        print_json({"query": spell(query), "read_as": _read_as(vectors, asked), "neighbours": found})
+    else:
+        if len(asked) > 1:
+            print(safe(spell(query)))
+        _print_ranking(vectors, found, "cosine")
+
+
+def show_analogy(
+    vectors: "Vectors",
+    a: str,
+    b: str,
+    c: str,
+    top: int,
+    json: bool,
+    *,
+    method: str = "add",
+    among: list[str] | None = None,
+) -> None:
+    found = _described(vectors, vectors.analogy(a, b, c, top=top, method=method, among=among), "score")
+    reading = f"{a} : {b} :: {c} : ?"
+    if json:
+        print_json({"query": reading, "read_as": _read_as(vectors, [a, b, c]), "method": method, "answers": found})
+    else:
+        print(safe(reading))
+        _print_ranking(vectors, found, "cosine" if method == "add" else "score")
+
+
+def _answer_batch(
+    vectors: "Vectors", lines: list[str], minus: list[str], top: int, among: list[str] | None, json: bool
+) -> None:
+    """Unknown words are reported at the end, when all the other lines have their answers."""
+    from w2v.query.expression import parse
+    from w2v.query.neighbours import Query, similar_batch
+
+    vectors._lexicon.require(minus)
+    queries = [Query(query.plus, [*query.minus, *minus]) for query in (parse(line, vectors) for line in lines)]
+    rankings, unknown = similar_batch(vectors._lexicon, queries, top, vectors._candidates(among))
+    answers = ((line, _described(vectors, ranking, "cosine")) for line, ranking in zip(lines, rankings, strict=True))
+    if json:
+        print_json({"results": [{"query": line, "neighbours": found} for line, found in answers], "unknown": unknown})
+    else:
+        print_tsv([["query", "rank", "word", "cosine", "count"]])
+        for line, found in answers:
+            print_tsv([line, rank, *entry.values()] for rank, entry in enumerate(found, 1))
+    if unknown:
+        raise vectors._lexicon.unknown(unknown)
+
+
+def _read_list(path: str | None, encoding: str | None) -> list[str] | None:
+    if path is None:
+        return None
+    from w2v.files.compression import display_name
+    from w2v.files.decoding import read_lines
+
+    lines = [line for line in map(str.strip, read_lines(path, encoding=encoding)) if line]
+    if not lines:
+        raise W2VError(f"{display_name(path)} is empty. Write one word on each line.")
+    return lines
+
+
+def _read_as(vectors: "Vectors", words: Iterable[str]) -> dict[str, list[str]]:
+    return {word: vectors.resolve(word) for word in words}
+
+
+def _described(vectors: "Vectors", ranking: "Ranking", score: str) -> list[dict[str, Any]]:
+    return [{"word": word, score: round(value, 6), "count": _count(vectors, word)} for word, value in ranking]
+
+
+def _count(vectors: "Vectors", word: str) -> int | None:
+    row = None if vectors.counts is None else vectors._lexicon.words.find(word)
+    return None if vectors.counts is None or row is None else int(vectors.counts[row])
+
+
+def _print_ranking(vectors: "Vectors", found: list[dict[str, Any]], score: str) -> None:
+    header = ["word", score] if vectors.counts is None else ["word", score, "count"]
+    print_table(header, ([*entry.values()][: len(header)] for entry in found))

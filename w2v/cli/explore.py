@@ -1,0 +1,124 @@
+"""embed, cluster and compare."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from w2v.cli.options import Encoding, Force, Json, Limit, Model, Top, check_model_output, model_path, open_model
+from w2v.cli.output import note, print_json, print_table, safe
+from w2v.errors import W2VError
+
+
+def embed(
+    file: Annotated[str, Argument(metavar="FILE", help="A text on each line. - is standard input.")],
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The .npy file to write.")] = "embeddings.npy",
+    weighting: Annotated[
+        str, Option(metavar="mean|sif", help="sif plays down common words, which usually compares texts better.")
+    ] = "mean",
+    tokenizer: Annotated[
+        str | None,
+        Option(metavar="words|whitespace|ja", help="For other tools' vectors.  [default: the model's own, or words]"),
+    ] = None,
+    encoding: Encoding = None,
+    force: Force = False,
+    model: Model = None,
+    limit: Limit = None,
+    json: Json = False,
+) -> None:
+    """Write one vector for each line of a file.
+
+    Row N is always line N. A line with no known word gets a row of zeros.
+    """
+    from w2v.files.atomic import check_output
+    from w2v.files.compression import display_name
+    from w2v.files.decoding import read_lines
+    from w2v.formats.writing import write_array
+    from w2v.query import texts
+
+    if not output.lower().endswith(".npy"):
+        raise W2VError(f"The output is a NumPy array, so its name must end in .npy, and {output} does not.")
+    check_output(output, inputs=[file, model_path(model)], force=force)
+    lexicon = open_model(model, limit)._lexicon
+    matrix, coverage = texts.embed(
+        lexicon, read_lines(file, encoding=encoding), weighting=weighting, tokenizer=tokenizer
+    )
+    if not coverage["lines"]:
+        raise W2VError(f"{display_name(file)} is empty. Write one text on each line.")
+    write_array(output, matrix)
+    if json:
+        print_json({"file": output, "dim": matrix.shape[1], **coverage})
+    else:
+        known, tokens = coverage["known_tokens"], coverage["tokens"]
+        print(f"Wrote {len(matrix):,} rows of {matrix.shape[1]} dimensions to {safe(output)}.")
+        print(f"Coverage: the model knows {known:,} of the {tokens:,} words ({known / max(1, tokens):.1%}).")
+
+
+def cluster(
+    k: Annotated[int, Option("-k", "--clusters", min=1, metavar="N", help="How many clusters to make.")] = 20,
+    top: Top = 10,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives other clusters.")] = 1,
+    model: Model = None,
+    limit: Limit = None,
+    json: Json = False,
+) -> None:
+    """Group the words by spherical k-means.
+
+    Each cluster is shown by its most central words. --json lists all of its words.
+    """
+    clusters = open_model(model, limit).cluster(k, top=top, seed=seed)
+    if len(clusters) < k:
+        note(f"The vectors have too few distinct directions for {k:,} clusters. There are {len(clusters):,}.")
+    if json:
+        print_json({"clusters": clusters})
+    else:
+        rows = ([number, group["size"], ", ".join(group["central"])] for number, group in enumerate(clusters, 1))
+        print_table(["cluster", "size", "central words"], rows)
+
+
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="A model, or another tool's vectors.")],
+    b: Annotated[str, Argument(metavar="B", help="The one to align with it.")],
+    word: Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")] = None,
+    top: Top = 20,
+    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")] = None,
+    force: Force = False,
+    limit: Limit = None,
+    json: Json = False,
+) -> None:
+    """Find the words whose use differs between two models.
+
+    Chance alone moves words, and rare words most. So each word's change is scored against words of like
+    frequency, and marked if it is within that noise.
+    """
+    from w2v.formats.writing import format_of, write_vectors
+    from w2v.query.comparison import Comparison
+
+    format = format_of(output or "") or "w2v"
+    if output is not None:
+        check_model_output(output, format, inputs=[a, b], force=force)
+    comparison = Comparison(open_model(a, limit)._lexicon, open_model(b, limit)._lexicon)
+    report = comparison.report(top=top, word=word)
+    if output is not None:
+        write_vectors(output, comparison.aligned(), format)
+        note(f"Wrote {b}, rotated onto {a}, to {output}.")
+    if json:
+        print_json(report)
+    else:
+        _print_comparison(report, a, b, shown=10 if word else 5)
+
+
+def _print_comparison(report: dict[str, Any], a: str, b: str, *, shown: int) -> None:
+    neighbours = len(report["words"][0]["neighbours_a"])
+    print(
+        f"A is {safe(a)}, and B is {safe(b)}. They share {report['shared']:,} words.\n"
+        f"The commonest {report['compared']:,} keep {report['overlap']:.1f} of {neighbours} neighbours on average.\n"
+        f"{report['changed']:,} of them changed beyond noise: "
+        f"a score over {report['threshold']:.1f}, and at most half of the neighbours kept.\n"
+    )
+    rows: list[list[Any]] = []
+    for entry in report["words"]:
+        verdict = "noise" if entry["within_noise"] else "changed"
+        facts = [entry["word"], verdict, f"{entry['score']:.1f}", entry["change"], f"{entry['overlap']}/{neighbours}"]
+        rows.append([*facts, "A: " + ", ".join(entry["neighbours_a"][:shown])])
+        rows.append([*[""] * len(facts), "B: " + ", ".join(entry["neighbours_b"][:shown])])
+    print_table(["word", "verdict", "score", "change", "kept", "neighbours"], rows, align="<<>>><")

@@ -1,0 +1,61 @@
+"""plot and map."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from w2v.cli.options import Force, Limit, Model, model_path, open_model
+from w2v.cli.output import note
+from w2v.errors import W2VError
+
+
+def plot(
+    words: Annotated[list[str] | None, Argument(metavar="WORD...", show_default=False)] = None,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png or .svg file.")] = "plot.png",
+    top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help="Neighbours for each word.")] = 8,
+    loss: Annotated[bool, Option("--loss", help="Draw the training curve instead.")] = False,
+    force: Force = False,
+    model: Model = None,
+    limit: Limit = None,
+) -> None:
+    """Draw words among their neighbours, or the training curve.
+
+    Needs: pip install "w2v[plot]"
+    """
+    from w2v.files.atomic import check_output
+    from w2v.query.plots import is_picture, picture_format
+
+    if bool(words) == loss:
+        raise BadParameter("give either words or --loss.")
+    picture_format(output)
+    check_output(output, inputs=[model_path(model)], force=force, is_ours=is_picture)
+    vectors = open_model(model, limit)
+    if words:
+        vectors.plot(words, top=top, path=output)
+    else:
+        vectors.plot_loss(path=output)
+    note(f"Wrote {output}.")
+
+
+def map_(
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The page to write.")] = "map.html",
+    size: Annotated[int, Option(min=1, metavar="N", help="How many of the commonest words to show.")] = 10_000,
+    title: Annotated[str | None, Option(metavar="TEXT", help="[default: the model's file name]")] = None,
+    force: Force = False,
+    model: Model = None,
+    limit: Limit = None,
+) -> None:
+    """Write a map of the words, as one web page that works offline.
+
+    Needs: pip install "w2v[plot]"
+    """
+    from w2v.files.atomic import check_output
+    from w2v.query.wordmap import is_map
+
+    if not output.lower().endswith((".html", ".htm")):
+        raise W2VError(f"The map is a web page, so its name must end in .html, and {output} does not.")
+    path = model_path(model)
+    check_output(output, inputs=[path], force=force, is_ours=is_map)
+    open_model(path, limit).save_map(output, size=size, title=title or Path(path).name)
+    note(f"Wrote {output}. Open it in a browser.")

@@ -1,0 +1,89 @@
+"""What the readers of other tools' files share: the header's claims, and cleaning up the rows that were read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from w2v.errors import W2VError, warn
+from w2v.formats.record import Record, row_norms
+
+MAX_DIM = 100_000
+MAX_WORD_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Header:
+    rows: int
+    dim: int
+
+
+def shown(word: bytes) -> str:
+    """A word from a file, fit for a message."""
+    return repr(word[:60].decode(errors="replace"))
+
+
+def check_dim(dim: int, name: str) -> None:
+    if not 1 <= dim <= MAX_DIM:
+        raise W2VError(f"{name} claims {dim:,} dimensions, and w2v reads 1 to {MAX_DIM:,}. Check its first line.")
+
+
+def how_to_salvage(rows: int) -> str:
+    salvage = f", or pass --limit {rows} to load the rows before that" if rows else ""
+    return f"Get a whole copy of the file{salvage}."
+
+
+def check_count(found: int, header: Header, limit: int | None, name: str) -> None:
+    if found < min(header.rows, limit or header.rows):
+        raise W2VError(
+            f"{name}: the header promises {header.rows:,} rows, but the file ends after {found:,}. "
+            + how_to_salvage(found)
+        )
+    if found > header.rows:
+        warn(f"{name}: the header promises {header.rows:,} rows, but there are more. Loaded {found:,}.")
+
+
+def tidy(raw_words: list[bytes], values: bytearray, name: str) -> Record:
+    """Decode the words, and drop repeated words and rows that are not finite. `values` holds the float32 rows."""
+    if not raw_words:
+        raise W2VError(f"{name} has a header but no vectors. Get a whole copy of the file.")
+    matrix = np.frombuffer(values, "<f4").reshape(len(raw_words), -1)
+    words = _decode(raw_words, name)
+    norms = row_norms(matrix)
+
+    keep = np.isfinite(norms)
+    if not keep.all():
+        message = f"{name}: {(~keep).sum():,} row(s) hold NaN or infinity, such as {words[keep.argmin()]!r}."
+        if not keep.any():
+            raise W2VError(f"{message} No row is usable: the training diverged. Train again at a lower rate.")
+        warn(f"{message} They were left out.")
+    if len(set(words)) < len(words):
+        first: dict[str, int] = {}
+        repeats = [row for row in np.flatnonzero(keep).tolist() if first.setdefault(words[row], row) != row]
+        keep[repeats] = False
+        if repeats:
+            warn(f"{name}: {len(repeats):,} row(s) repeat a word, such as {words[repeats[0]]!r}. The first was kept.")
+
+    if not keep.all():
+        rows = np.flatnonzero(keep)
+        for start in range(0, len(rows), 4096):  # close the gaps in place: the matrix may fill most of the memory
+            block = rows[start : start + 4096]
+            matrix[start : start + len(block)] = matrix[block]
+        words, matrix, norms = [words[row] for row in rows], matrix[: len(rows)], norms[rows]
+    return Record(words, matrix).with_norms(norms)
+
+
+def _decode(raw_words: list[bytes], name: str) -> list[str]:
+    try:
+        return [word.decode() for word in raw_words]
+    except UnicodeDecodeError:
+        words = [word.decode(errors="backslashreplace") for word in raw_words]
+    broken = [row for row, word in enumerate(words) if word.encode() != raw_words[row]]
+    taken = set(raw_words)
+    for row in broken:
+        while words[row].encode() in taken:  # some other word really is spelled with this backslash
+            words[row] += "_"
+    warn(
+        f"{name}: {len(broken):,} word(s) are not valid UTF-8. Their broken bytes are spelled out, as in "
+        f"{words[broken[0]][:60]}. If the whole file has another encoding, convert it to UTF-8 first."
+    )
+    return words

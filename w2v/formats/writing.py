@@ -1,0 +1,136 @@
+"""Write vectors in the format that another program wants."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from w2v.errors import W2VError, require, warn
+from w2v.files.atomic import replacing
+from w2v.files.compression import SUFFIXES
+from w2v.formats.binary import write_binary
+from w2v.formats.model import write_model
+from w2v.formats.record import Record
+from w2v.formats.text import decimals, write_text
+
+WRITABLE = ("w2v", "text", "binary", "glove", "projector", "npy", "parquet")
+_BY_SUFFIX = {
+    ".w2v": "w2v",
+    ".txt": "text",
+    ".vec": "text",
+    ".bin": "binary",
+    ".tsv": "projector",
+    ".npy": "npy",
+    ".parquet": "parquet",
+}
+_WORD_LISTS = {"projector": ".words.tsv", "npy": ".words.txt"}
+# What a word cannot hold: in a row of fields, on a line of its own, and anywhere in UTF-8.
+_NOT_IN_FIELD = re.compile("[ \t-\r\0\ud800-\udfff]|^\ufeff|^$")
+_NOT_IN_LINE = re.compile("[\t-\r\0\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]|^\ufeff|^\\s*$")
+_NOT_IN_UTF8 = re.compile("[\ud800-\udfff]")
+
+
+def format_of(path: str | os.PathLike[str]) -> str | None:
+    """The format that a file's name suggests."""
+    suffixes = [suffix for suffix in Path(os.fspath(path).lower()).suffixes if suffix not in SUFFIXES]
+    return _BY_SUFFIX.get(suffixes[-1]) if suffixes else None
+
+
+def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
+    """Every file that writing `path` makes. Refuses a format or a compression that cannot be written."""
+    path = Path(path)
+    if format not in WRITABLE:
+        raise W2VError(f"Cannot write the format {format!r}. Choose from: {', '.join(WRITABLE)}.")
+    packing = path.suffix.lower()
+    if packing in SUFFIXES and (packing not in (".gz", ".bz2", ".xz") or format not in ("text", "binary", "glove")):
+        raise W2VError(f"Cannot write {path}: only text, binary and glove can be compressed, as .gz, .bz2 or .xz.")
+    return [path, path.parent / (path.stem + _WORD_LISTS[format])] if format in _WORD_LISTS else [path]
+
+
+def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> None:
+    path, *word_list = files_of(path, format)
+    if format == "w2v":
+        write_model(path, record)
+    elif format == "parquet":
+        _write_parquet(path, record)
+    elif word_list:
+        _write_pair(path, word_list[0], record, format)
+    else:
+        words = _renamed(record.words, _NOT_IN_FIELD, format)
+        with _creating(path) as file:
+            if format == "binary":
+                write_binary(file, words, record.vectors)
+            else:
+                write_text(file, words, record.vectors, header=format == "text")
+
+
+def write_array(path: str | os.PathLike[str], matrix: np.ndarray) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.save(file, matrix, allow_pickle=False)
+
+
+def _write_pair(path: Path, word_list: Path, record: Record, format: str) -> None:
+    """The numbers in one file and the words in another. Neither is replaced until both are written."""
+    if format == "projector" and record.vectors.shape[1] < 2:
+        raise W2VError("The projector needs at least 2 dimensions, and these vectors have 1. Choose another format.")
+    words = _renamed(record.words, _NOT_IN_LINE, format)
+    with replacing(word_list) as temporary:
+        temporary.write_bytes("".join(f"{word}\n" for word in words).encode())
+        if format == "npy":
+            write_array(path, record.vectors)
+        else:
+            with _creating(path) as file:
+                file.writelines(decimals(row, "\t").encode() + b"\n" for row in record.vectors)
+
+
+def _write_parquet(path: Path, record: Record) -> None:
+    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    numbers = arrow.array(np.ascontiguousarray(record.vectors).ravel())
+    columns = {
+        "word": arrow.array(_renamed(record.words, _NOT_IN_UTF8, "parquet"), arrow.string()),
+        "vector": arrow.FixedSizeListArray.from_arrays(numbers, record.vectors.shape[1]),
+    }
+    if record.counts is not None:
+        columns["count"] = arrow.array(record.counts)
+    with replacing(path) as temporary:
+        parquet.write_table(arrow.table(columns), temporary, row_group_size=1 << 16)
+
+
+@contextmanager
+def _creating(path: Path) -> Iterator[IO[bytes]]:
+    with replacing(path) as temporary, temporary.open("wb") as file, _compressing(file, path.suffix.lower()) as packed:
+        yield packed
+
+
+def _compressing(file: IO[bytes], suffix: str) -> Any:
+    if suffix == ".gz":
+        return gzip.GzipFile("", "wb", 6, file, mtime=0)  # no name or date, so that equal vectors give equal bytes
+    if suffix in (".bz2", ".xz"):
+        return (bz2 if suffix == ".bz2" else lzma).open(file, "wb")
+    return nullcontext(file)
+
+
+def _renamed(words: Sequence[str], forbidden: re.Pattern[str], format: str) -> list[str]:
+    """The words, with `_` for what the format cannot hold, and still distinct."""
+    names = list(words)
+    rows = [row for row, word in enumerate(names) if forbidden.search(word)]
+    taken = set(names) if rows else set()
+    for row in rows:
+        name = stem = forbidden.sub("_", names[row])
+        copy = 1
+        while name in taken:
+            copy += 1
+            name = f"{stem}_{copy}"
+        taken.add(name)
+        names[row] = name
+    if rows:
+        examples = ", ".join(f"{words[row]!r} to {names[row]!r}" for row in rows[:3])
+        warn(f"Renamed {len(rows):,} word(s) that the {format} format cannot hold: {examples}.")
+    return names

@@ -1,0 +1,144 @@
+"""Two models side by side: turn one onto the other, and find the words whose use differs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from w2v.errors import W2VError, warn
+from w2v.formats.record import Record
+from w2v.query.lexicon import Lexicon
+from w2v.query.neighbours import check_top
+from w2v.query.search import nearest, unit
+
+NEIGHBOURS = 10
+MAX_WORDS = 10_000  # the commonest shared words are aligned, ranked, and offered as neighbours
+MIN_COUNT = 20  # in each model, unless that leaves fewer than MIN_WORDS
+MIN_WORDS = 200
+_BAND = 100  # a word is held against this many words on each side of it in frequency
+
+
+class Comparison:
+    def __init__(self, a: Lexicon, b: Lexicon) -> None:
+        self.a, self.b = a, b
+        self.rows_a, self.rows_b, self.size = _shared_rows(a, b)
+        common_a, common_b = a.record.vectors[self.rows_a[: self.size]], b.record.vectors[self.rows_b[: self.size]]
+        self.unit_a, self.unit_b = unit(common_a), unit(common_b)
+        if self.size < 2 * min(common_a.shape[1], common_b.shape[1]):
+            warn(f"The models share only {self.size:,} usable words. With so few, a rotation fits almost anything.")
+
+    def aligned(self) -> Record:
+        """The second model, turned onto the first. Its own cosines stay as they were."""
+        if self.unit_b.shape[1] > self.unit_a.shape[1]:
+            raise W2VError(
+                f"Vectors of {self.unit_b.shape[1]} dimensions cannot be turned into {self.unit_a.shape[1]} "
+                "without loss. Swap the two models."
+            )
+        rotation, record = procrustes(self.unit_b, self.unit_a), self.b.record
+        w_in, w_out = (None if table is None else table @ rotation for table in (record.w_in, record.w_out))
+        return replace(record, vectors=record.vectors @ rotation, w_in=w_in, w_out=w_out)
+
+    def report(self, *, top: int, word: str | None) -> dict[str, Any]:
+        check_top(top)
+        position = None if word is None else self._position(word)
+        changes = self._changes(max(self.size, position or 0) + 2 * _BAND)
+        scores = _against_like_frequency(changes)
+        # The largest of n normal draws is about sqrt(2 ln n). Real noise has longer tails, hence the margin.
+        threshold = float(np.sqrt(2 * np.log(self.size))) + 0.5
+
+        near_a, near_b = self._neighbours(np.arange(self.size))
+        overlaps = _overlaps(near_a, near_b)
+        # A word that keeps most of its neighbours has moved with them, which is no change of use.
+        changed = (scores[: self.size] > threshold) & (overlaps <= near_a.shape[1] / 2)
+        listed = np.lexsort((-scores[: self.size], ~changed))[:top] if position is None else np.array([position])
+        near_a, near_b = self._neighbours(listed)
+        words = [
+            {
+                "word": self._word(at),
+                "change": float(changes[at]),
+                "score": float(scores[at]),
+                "within_noise": not (scores[at] > threshold and overlap <= len(in_a) / 2),
+                "overlap": int(overlap),
+                "neighbours_a": [self._word(other) for other in in_a],
+                "neighbours_b": [self._word(other) for other in in_b],
+            }
+            for at, in_a, in_b, overlap in zip(listed, near_a, near_b, _overlaps(near_a, near_b), strict=True)
+        ]
+        return {
+            "shared": len(self.rows_a),
+            "compared": self.size,
+            "overlap": float(overlaps.mean()),
+            "threshold": threshold,
+            "changed": int(changed.sum()),
+            "words": words,
+        }
+
+    def _word(self, position: int) -> str:
+        return self.a.words[int(self.rows_a[position])]
+
+    def _position(self, text: str) -> int:
+        match = self.a.match(text)
+        if match is None or len(match.rows) > 1:
+            raise W2VError(f"In the first model: {self.a.unknown([text])}")
+        self.a.announce([match])
+        positions = np.flatnonzero(self.rows_a == match.rows[0])
+        if len(positions) == 0:
+            raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)])}")
+        return int(positions[0])
+
+    def _changes(self, count: int) -> np.ndarray:
+        """One minus the cosine between a word's two vectors. What all words have in common is taken off first."""
+        a = unit(unit(self.a.record.vectors[self.rows_a[:count]]) - self.unit_a.mean(axis=0))
+        b = unit(unit(self.b.record.vectors[self.rows_b[:count]]) - self.unit_b.mean(axis=0))
+        turned = unit(b @ procrustes(b[: self.size], a[: self.size]))
+        return (1 - (a * turned).sum(axis=1)).clip(0, 2)
+
+    def _neighbours(self, positions: np.ndarray) -> list[np.ndarray]:
+        """In each model, the positions of these words' neighbours among the compared words."""
+        found = []
+        for lexicon, rows, pool in ((self.a, self.rows_a, self.unit_a), (self.b, self.rows_b, self.unit_b)):
+            queries = unit(lexicon.record.vectors[rows[positions]])
+            near, _ = nearest(pool, np.ones(len(pool), np.float32), queries, NEIGHBOURS + 1)
+            itself_last = np.argsort(near == positions[:, None], axis=1, kind="stable")
+            found.append(np.take_along_axis(near, itself_last, axis=1)[:, :-1])
+        return found
+
+
+def procrustes(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The orthogonal R that brings `source @ R` closest to `target`: U Vᵀ, where sourceᵀ target = U S Vᵀ."""
+    u, _, vt = np.linalg.svd(source.T.astype(np.float64) @ target, full_matrices=False)
+    return (u @ vt).astype(np.float32)
+
+
+def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
+    """The shared words' rows in each model, commonest first, and how many of them are common enough to trust."""
+    pairs = [(row, other) for row, word in enumerate(a.words) if (other := b.words.find(word)) is not None]
+    if len(pairs) < 3:
+        raise W2VError(
+            f"The models share {len(pairs)} word(s), too few to compare. Were they trained with the same tokenizer?"
+        )
+    rows_a, rows_b = np.array(pairs).T
+    size = min(len(pairs), MAX_WORDS)
+    if a.record.counts is None or b.record.counts is None:
+        rarity = np.maximum(rows_a, rows_b)
+    else:
+        counts_a, counts_b = a.record.counts[rows_a].clip(1), b.record.counts[rows_b].clip(1)
+        rarity = 1 / counts_a + 1 / counts_b  # as the variance of a difference goes
+        size = min(size, max(MIN_WORDS, int((np.minimum(counts_a, counts_b) >= MIN_COUNT).sum())))
+    order = np.argsort(rarity, kind="stable")
+    return rows_a[order], rows_b[order], size
+
+
+def _against_like_frequency(changes: np.ndarray) -> np.ndarray:
+    """How many standard deviations each change lies above those around it, by medians on a log scale."""
+    logs = np.log(changes + 1e-3)  # below that, a difference is rounding
+    marks = np.arange(0, len(logs), _BAND // 4)
+    bands = [logs[max(0, mark - _BAND) : mark + _BAND] for mark in marks]
+    middles = [np.median(band) for band in bands]
+    spreads = [1.4826 * np.median(np.abs(band - middle)) for band, middle in zip(bands, middles, strict=True)]
+    positions = np.arange(len(logs))
+    return (logs - np.interp(positions, marks, middles)) / np.interp(positions, marks, spreads).clip(0.05)
+
+
+def _overlaps(near_a: np.ndarray, near_b: np.ndarray) -> np.ndarray:
+    return (near_a[:, :, None] == near_b[:, None, :]).sum(axis=(1, 2))

@@ -1,0 +1,110 @@
+"""Scores on analogies and word pairs, by the rules of gensim, and always with their coverage."""
+
+import os
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from w2v.errors import W2VError, warn
+from w2v.query.lexicon import Lexicon, Match, first_rows
+from w2v.query.search import nearest, unit
+from w2v.query.testsets import Analogies, Pairs, read_testset
+
+_LOOK_AT = 5  # answers, for one that is no other case of an input
+
+
+def evaluate(
+    lexicon: Lexicon, path: str | os.PathLike[str], *, restrict: int, case_sensitive: bool, encoding: str | None
+) -> dict[str, Any]:
+    if restrict < 0:
+        raise W2VError(f"--restrict must be a number of words, or 0 for all of them, not {restrict}.")
+    testset = read_testset(path, encoding=encoding)
+    scorer = _Scorer(lexicon, restrict, case_sensitive)
+    scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
+    if not scores["answered"] and not scores.get("segmented"):
+        warn(f"{path}: the model knows the words of none of its {scores['total']:,} lines, so there is no score.")
+    return {"file": str(path), **scores, "words": scorer.size, "case_sensitive": case_sensitive}
+
+
+class _Scorer:
+    def __init__(self, lexicon: Lexicon, restrict: int, case_sensitive: bool) -> None:
+        self.lexicon = lexicon
+        self.size = min(restrict or len(lexicon.words), len(lexicon.words))
+        self.case_sensitive = case_sensitive
+        self.keys = [self.key(word) for word in lexicon.words[: self.size]]
+        self.rows = first_rows(self.keys)
+        self.match = cache(self._match)
+
+    def key(self, word: str) -> str:
+        return word if self.case_sensitive else word.upper()
+
+    def _match(self, text: str) -> Match | None:
+        if (row := self.rows.get(self.key(text))) is not None:
+            return Match(text, (row,), "exact")
+        match = None if self.case_sensitive else self.lexicon.match(text)
+        return match if match and max(match.rows) < self.size else None
+
+    def analogies(self, testset: Analogies) -> dict[str, Any]:
+        asked = [
+            (section, [match.rows[0] for match in matches if match])
+            for section, questions in enumerate(testset.sections.values())
+            for matches in ([self.match(word) for word in question] for question in questions)
+            if all(match and len(match.rows) == 1 for match in matches)
+        ]
+        sections = np.array([section for section, _ in asked], np.int64)
+        right = self._are_right(np.array([rows for _, rows in asked], np.int64).reshape(-1, 4))
+        tallies = [
+            {"name": name, **_tally(right[sections == section], len(questions))}
+            for section, (name, questions) in enumerate(testset.sections.items())
+        ]
+        return {"kind": "analogies", **_tally(right, sum(map(len, testset.sections.values()))), "sections": tallies}
+
+    def _are_right(self, questions: np.ndarray) -> np.ndarray:
+        """`questions` has the rows of a, b, c and d. The answer to b - a + c is the nearest word that is no input."""
+        matrix, norms = self.lexicon.record.vectors[: self.size], self.lexicon.record.norms[: self.size]
+        a, b, c = (unit(matrix[rows]) for rows in questions.T[:3])
+        has_variants = len(self.rows) < self.size
+        found, _ = nearest(matrix, norms, unit(b - a + c), 3 + (_LOOK_AT if has_variants else 1))
+
+        word_of = np.array([self.rows[key] for key in self.keys])  # all cases of a word share one row
+        inputs = questions[:, None, :3]
+        is_other_row = (found[:, :, None] != inputs).all(axis=2)
+        is_other_word = (word_of[found][:, :, None] != word_of[inputs]).all(axis=2)
+        usable = is_other_word & (is_other_row.cumsum(axis=1) <= _LOOK_AT)
+        answers = found[np.arange(len(found)), usable.argmax(axis=1)]
+        return usable.any(axis=1) & (word_of[answers] == word_of[questions[:, 3]])
+
+    def pairs(self, testset: Pairs) -> dict[str, Any]:
+        matched = ((self.match(first), self.match(second), score) for first, second, score in testset.pairs)
+        known = [(first, second, score) for first, second, score in matched if first and second]
+        firsts = unit(self.lexicon.vectors([first for first, _, _ in known]))
+        seconds = unit(self.lexicon.vectors([second for _, second, _ in known]))
+        cosines, gold = (firsts * seconds).sum(axis=1), np.array([score for _, _, score in known])
+        whole = np.array([len(first.rows) == len(second.rows) == 1 for first, second, _ in known], bool)
+        return {
+            "kind": "pairs",
+            **correlations(cosines[whole], gold[whole]),
+            "answered": int(whole.sum()),
+            "total": len(testset.pairs),
+            "segmented": int((~whole).sum()),
+            "with_segments": correlations(cosines, gold),
+        }
+
+
+def _tally(right: np.ndarray, total: int) -> dict[str, Any]:
+    accuracy = float(right.mean()) if len(right) else None
+    return {"accuracy": accuracy, "correct": int(right.sum()), "answered": len(right), "total": total}
+
+
+def correlations(x: np.ndarray, y: np.ndarray) -> dict[str, float | None]:
+    """None where there is nothing to correlate."""
+    if len(x) < 2 or np.ptp(x) == 0 or np.ptp(y) == 0:
+        return {"spearman": None, "pearson": None}
+    return {"spearman": float(np.corrcoef(_ranks(x), _ranks(y))[0, 1]), "pearson": float(np.corrcoef(x, y)[0, 1])}
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Equal values share the mean of their ranks."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (sizes.cumsum() - (sizes - 1) / 2)[group]

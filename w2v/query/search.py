@@ -1,0 +1,68 @@
+"""Exact search by cosine. The matrix is read a block at a time, and never copied whole."""
+
+import numpy as np
+
+from w2v.errors import W2VError
+from w2v.formats.record import row_norms
+
+_TILE = 2048  # queries by rows: large enough for fast products, and its scores still fit in the cache
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each row scaled to length 1. A row of zeros stays so, which gives it a cosine of 0 with everything."""
+    return vectors * _inverse(row_norms(vectors))[:, None]
+
+
+def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each unit query, the `top` nearest rows and their cosines, best first. A tie goes to the earlier row."""
+    top = min(top, len(matrix))
+    rows = np.zeros((len(queries), top), np.int64)
+    cosines = np.full((len(queries), top), -np.inf, np.float32)
+    height = max(1, min(len(queries), _TILE))
+    width = min(len(matrix), max(top, _TILE * _TILE // height))
+    scratch = np.empty(height * width, np.float32)
+    scale_rows = len(queries) > matrix.shape[1]  # or else the scores, whichever are fewer
+    for start in range(0, len(matrix), width):
+        block, scale = matrix[start : start + width], _inverse(norms[start : start + width])
+        if scale_rows:
+            block = block * scale[:, None]
+        for first in range(0, len(queries), height):
+            some = slice(first, first + height)
+            scores = scratch[: len(queries[some]) * len(block)].reshape(-1, len(block))
+            np.matmul(queries[some], block.T, out=scores)
+            if not scale_rows:
+                scores *= scale
+            _merge(rows[some], cosines[some], scores, start)
+    return rows, cosines.clip(-1, 1)
+
+
+def cosmul(matrix: np.ndarray, norms: np.ndarray, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
+    """3CosMul (Levy and Goldberg 2014) for every row, with the cosines moved to [0, 1]."""
+    near = (1 + np.concatenate([plus, minus]) @ matrix.T * _inverse(norms)).clip(0, 2) / 2
+    return near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6)
+
+
+def _inverse(norms: np.ndarray) -> np.ndarray:
+    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-30)
+
+
+def _merge(rows: np.ndarray, cosines: np.ndarray, scores: np.ndarray, start: int) -> None:
+    """Bring the best `rows` and `cosines` so far up to date with the `scores` of the rows from `start` on.
+
+    After the first few blocks, hardly any score beats a query's worst so far, so one `max` settles most queries.
+    """
+    top = rows.shape[1]
+    best = scores.max(axis=1)
+    if not np.isfinite(best).all():
+        raise W2VError("The vectors are damaged: some hold NaN or infinity. Copy the model again.")
+    floor = cosines[:, -1] if start else np.nextafter(np.partition(scores, -top, axis=1)[:, -top], np.float32(-np.inf))
+    changed = np.flatnonzero(best > floor)
+    scores = scores[changed]
+    query, column = np.divmod(np.flatnonzero(scores > floor[changed, None]), scores.shape[1])
+
+    owners = np.concatenate([np.arange(len(changed)).repeat(top), query])
+    all_rows = np.concatenate([rows[changed].ravel(), start + column])
+    all_cosines = np.concatenate([cosines[changed].ravel(), scores[query, column]])
+    order = np.lexsort((-all_cosines, owners))
+    winners = order[np.searchsorted(owners[order], np.arange(len(changed)))[:, None] + np.arange(top)]
+    rows[changed], cosines[changed] = all_rows[winners], all_cosines[winners]
