@@ -93,7 +93,7 @@ def read_groups(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator
     """One sequence of cells for each group of a log of events."""
     from w2v.corpus.events import group_events
 
-    assert reading.group_by and not reading.format == "text"
+    assert reading.group_by
     tables = (part for part in _read_parts(paths, reading) if isinstance(part, Table))
     return group_events(tables, reading.field or "", reading.group_by, reading.order_by)
 

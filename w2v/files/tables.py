@@ -134,6 +134,7 @@ def _tab_rows(lines: Iterable[str], bare: bool, width: int) -> Iterator[Row]:
     ahead: deque[tuple[int, str]] = deque()
     while first := (ahead.popleft() if ahead else next(numbered, None)):
         cells = first[1].split("\t")
+        bare = bare or _BARE_QUOTE.search(first[1]) is not None
         if not bare and any(cell.startswith('"') for cell in cells):
             taken, quotes = [first], first[1].count('"')
             while quotes % 2 and len(taken) < _HEAD_LINES:

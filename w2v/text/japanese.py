@@ -24,7 +24,7 @@ def tagger() -> Any:
 
 def split_japanese(text: str, *, keep_case: bool = False, base_forms: bool = False) -> list[str]:
     words = []
-    for piece in _pieces(_CLEAN.sub(" ", normalize(text, keep_case=True))):
+    for piece in pieces(_CLEAN.sub(" ", normalize(text, keep_case=True))):
         with _LOCK:
             words += [_base_form(node) if base_forms else node.surface for node in tagger()(piece)]
     return [word if keep_case else lower(word) for word in words if word.isalnum() or any(map(str.isalnum, word))]
@@ -35,7 +35,7 @@ def _base_form(node: Any) -> str:
     return features[_ORTH_BASE] if len(features) > _ORTH_BASE and features[_ORTH_BASE] != "*" else node.surface
 
 
-def _pieces(text: str) -> Iterator[str]:
+def pieces(text: str) -> Iterator[str]:
     """Short pieces, cut after a sentence where there is one."""
     start = 0
     while len(text) - start > PIECE:

@@ -9,6 +9,7 @@ from w2v.errors import W2VError
 from w2v.text.words import split_whitespace, split_words
 
 NAMES = ("words", "whitespace", "ja")
+Phrases = tuple[tuple[str, ...], ...]
 RULES = 1  # a change to what any tokenizer returns needs a new number, and the old rules kept for old models
 
 
@@ -17,7 +18,8 @@ class Tokenizer:
     name: str = "words"
     keep_case: bool = False
     base_forms: bool = False
-    phrases: tuple[tuple[str, ...], ...] = ()
+    listed: Phrases = ()  # the user's phrases, which are joined first
+    learned: Phrases = ()
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -32,10 +34,16 @@ class Tokenizer:
         if saved.get("rules", RULES) != RULES:
             raise W2VError(f"This model's tokenizer follows rules version {saved['rules']}. Upgrade w2v to use it.")
         options = (bool(saved.get("keep_case")), bool(saved.get("base_forms")))
-        return cls(saved.get("name", "whitespace"), *options, tuple(map(tuple, phrases)))
+        phrases, listed = tuple(map(tuple, phrases)), saved.get("listed_phrases", 0)
+        return cls(saved.get("name", "whitespace"), *options, phrases[:listed], phrases[listed:])
+
+    @property
+    def phrases(self) -> Phrases:
+        return self.listed + self.learned
 
     def saved(self) -> dict[str, Any]:
-        return {"name": self.name, "keep_case": self.keep_case, "base_forms": self.base_forms, "rules": RULES}
+        options = {"keep_case": self.keep_case, "base_forms": self.base_forms, "listed_phrases": len(self.listed)}
+        return {"name": self.name, "rules": RULES, **options}
 
     def segments(self, text: str) -> list[str]:
         """The words of `text`, before phrases are joined."""
@@ -50,24 +58,22 @@ class Tokenizer:
     def split(self, text: str) -> list[str]:
         """The words of `text`. Phrases are joined from the left, the longest first."""
         words = self.segments(text)
-        if not self.phrases:
-            return words
-        joined, at = [], 0
-        while at < len(words):
-            sizes = range(min(self._longest.get(words[at], 1), len(words) - at), 1, -1)
-            size = next((n for n in sizes if tuple(words[at : at + n]) in self._phrase_set), 1)
-            joined.append(self.spell(words[at : at + size]))
-            at += size
-        return joined
+        for phrases, longest in self._passes:
+            joined, at = [], 0
+            while at < len(words):
+                sizes = range(min(longest.get(words[at], 1), len(words) - at), 1, -1)
+                size = next((n for n in sizes if tuple(words[at : at + n]) in phrases), 1)
+                joined.append(self.spell(words[at : at + size]))
+                at += size
+            words = joined
+        return words
 
     def spell(self, phrase: Sequence[str]) -> str:
         """A phrase as one word. Japanese is written without gaps, so it needs no mark."""
         return ("" if self.name == "ja" and not all(map(str.isascii, phrase)) else "_").join(phrase)
 
     @cached_property
-    def _phrase_set(self) -> frozenset[tuple[str, ...]]:
-        return frozenset(self.phrases)
-
-    @cached_property
-    def _longest(self) -> dict[str, int]:
-        return {phrase[0]: len(phrase) for phrase in sorted(self.phrases, key=len)}
+    def _passes(self) -> list[tuple[set[tuple[str, ...]], dict[str, int]]]:
+        """Each list of phrases as a set, with the length of the longest that each word begins."""
+        lists = filter(None, (self.listed, self.learned))
+        return [(set(phrases), {phrase[0]: len(phrase) for phrase in sorted(phrases, key=len)}) for phrases in lists]

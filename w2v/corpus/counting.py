@@ -1,0 +1,128 @@
+"""The one pass over the text: count the words and spool their ids."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+from numba import uint64
+
+from w2v.compiling import kernel
+from w2v.corpus.interning import BREAK, GAP, TEXT, TOKENS, Interner, grown
+from w2v.corpus.spool import DROP, END, Spool
+
+MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
+MAX_RAW = 4_000_000  # raw tokens whose words are remembered
+_PLAIN = re.compile(rb"[a-z0-9\xff]*")
+
+
+class Counter:
+    """Words have provisional ids here, in order of first appearance.
+
+    Text is first split at ASCII whitespace, in compiled code. The tokenizer's Unicode rules then run once
+    for each distinct raw token, and the words that it gave are remembered.
+    """
+
+    def __init__(self, split: Callable[[str], list[str]], max_distinct: int = MAX_DISTINCT) -> None:
+        self.words, self.spool = Interner(), Spool()
+        self.pruned_below = 0  # words rarer than this were forgotten at some point
+        self.tokens = 0
+        self._counts = np.zeros(1, np.int64)
+        self._split, self._max_distinct = split, max_distinct
+        self._forget_raw()
+
+    @property
+    def counts(self) -> np.ndarray:
+        self._counts = grown(self._counts, self.words.size)
+        return self._counts[: self.words.size]
+
+    def add_text(self, text: bytes) -> None:
+        """`text` must end with whitespace."""
+        known = self._raw.size
+        raw_ids = self._raw.intern(text, TEXT)
+        self._learn(known)
+        ids = np.empty(len(raw_ids) + len(raw_ids) // 4, np.int32)
+        while (size := _expand(raw_ids, self._first, self._starts, self._expansions, ids)) < 0:
+            ids = np.empty(2 * len(ids) + 1, np.int32)
+        self._add(ids[:size])
+        if self._raw.size > MAX_RAW:
+            self._forget_raw()
+
+    def add_tokens(self, tokens: bytes) -> None:
+        """`tokens` are parted by GAP and BREAK, and taken as they are."""
+        self._add(self.words.intern(tokens, TOKENS))
+
+    def recount(self) -> None:
+        counts = self.counts
+        counts[:] = 0
+        for block in self.spool.blocks():
+            _count(block, counts)
+
+    def _add(self, ids: np.ndarray) -> None:
+        self.tokens += _count(ids, self.counts)
+        self.spool.append(ids)
+        if self.words.size > self._max_distinct:
+            self._prune()
+
+    def _learn(self, known: int) -> None:
+        """Tokenise the raw tokens that are new."""
+        new = self._raw.size - known
+        if not new:
+            return
+        raws = self._raw.since(known)
+        if _PLAIN.fullmatch(raws):  # no tokenizer changes these
+            lines = raws.replace(GAP, BREAK)
+        else:
+            words = map(" ".join, map(self._split, raws.replace(GAP, b"\n").decode().split("\n")))
+            lines = "\n".join(words).encode().replace(b" ", GAP).replace(b"\n", BREAK)
+        ids = self.words.intern(lines, TOKENS)  # each raw token's words, then END
+        used, stops = self._starts[known], np.flatnonzero(ids == END) + 1
+        self._expansions, self._starts = grown(self._expansions, used + len(ids)), grown(self._starts, known + new + 1)
+        self._expansions[used : used + len(ids)] = ids
+        self._starts[known + 1 : known + new + 1] = used + stops
+        starts = np.append(0, stops[:-1])
+        self._first = grown(self._first, known + new)
+        self._first[known : known + new] = np.where(stops - starts == 2, ids[starts], DROP)
+
+    def _forget_raw(self) -> None:
+        self._raw = Interner()
+        self._first = np.zeros(1, np.int32)  # a raw token's word, if it has exactly one
+        self._starts = np.zeros(1, np.int64)  # else, where its words are in _expansions
+        self._expansions = np.zeros(1, np.int32)
+
+    def _prune(self) -> None:
+        """Forget the rarest words, and their places in the text, until half of the room is free."""
+        floor = int(np.partition(self.counts, -(self._max_distinct // 2) - 1)[-(self._max_distinct // 2) - 1]) + 1
+        keep = self.counts >= floor
+        self.spool.renumber(np.where(keep, np.cumsum(keep) - 1, DROP))
+        self._counts, self.words = self.counts[keep], self.words.subset(keep)
+        self.pruned_below = max(self.pruned_below, floor)
+        self._forget_raw()
+
+
+@kernel
+def _expand(raw_ids: np.ndarray, first: np.ndarray, starts: np.ndarray, expansions: np.ndarray, ids: np.ndarray) -> int:
+    """Replace raw tokens by their words. Returns how many there are, or -1 if `ids` is too short."""
+    size = 0
+    for at in range(len(raw_ids)):
+        raw = raw_ids[at]
+        word = END if raw == END else first[uint64(raw)]
+        if word != DROP:
+            ids[uint64(size)] = word
+            size += 1
+        elif size + starts[raw + 1] - starts[raw] + len(raw_ids) - at > len(ids):
+            return -1
+        else:
+            for k in range(starts[raw], starts[raw + 1] - 1):
+                ids[uint64(size)] = expansions[k]
+                size += 1
+    return size
+
+
+@kernel
+def _count(ids: np.ndarray, counts: np.ndarray) -> int:
+    words = 0
+    for word in ids:
+        if word != END:
+            counts[uint64(word)] += 1
+            words += 1
+    return words

@@ -1,0 +1,99 @@
+"""Word ids on disk, so that memory follows the vocabulary and not the corpus."""
+
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from w2v.compiling import kernel
+from w2v.errors import W2VError
+
+END = -1  # of a line
+DROP = -2  # in a mapping of ids
+BLOCK_IDS = 1 << 18
+Blocks = Iterator[np.ndarray]
+
+
+class Spool:
+    """A file of int32 ids. It has no name, so it is gone when the process is, however that ends."""
+
+    def __init__(self) -> None:
+        with _disk():
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self.size = 0
+
+    def append(self, ids: np.ndarray) -> None:
+        rest = memoryview(ids.view(np.uint8))
+        with self._lock, _disk():
+            self._file.seek(4 * self.size)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        self.size += len(ids)
+
+    def read_into(self, out: np.ndarray, start: int) -> None:
+        rest, offset = memoryview(out.view(np.uint8)), 4 * start
+        while rest:
+            if hasattr(os, "preadv"):
+                got = os.preadv(self._file.fileno(), [rest], offset)
+            else:
+                with self._lock:
+                    self._file.seek(offset)
+                    got = self._file.readinto(rest)
+            if not got:
+                raise W2VError("The temporary file of word ids was cut short. Check the disk that TMPDIR is on.")
+            rest, offset = rest[got:], offset + got
+
+    def blocks(self) -> Blocks:
+        """The ids in order. Each block is overwritten by the next."""
+        return self._blocks(self.size)
+
+    def rewrite(self, change: Callable[[Blocks], Blocks]) -> None:
+        """Replace the ids in place. `change` must not give more ids than it has taken."""
+        blocks, self.size = self._blocks(self.size), 0
+        for block in change(blocks):
+            self.append(block)
+        self._file.truncate(4 * self.size)
+
+    def renumber(self, mapping: np.ndarray) -> int:
+        """Replace each id by `mapping[id]`, closing the gaps. Returns how many words now follow another word."""
+        mapping = np.append(mapping, END).astype(np.int32)  # END is an index from the back
+        state = np.array([END, 0])
+        self.rewrite(lambda blocks: (block[: _renumber(block, mapping, state)] for block in blocks))
+        return int(state[1])
+
+    def _blocks(self, size: int) -> Blocks:
+        buffer = np.empty(min(size, BLOCK_IDS), np.int32)
+        for start in range(0, size, BLOCK_IDS):
+            self.read_into(buffer[: size - start], start)
+            yield buffer[: size - start]
+
+
+@kernel
+def _renumber(ids: np.ndarray, mapping: np.ndarray, state: np.ndarray) -> int:
+    size, last, pairs = 0, state[0], state[1]
+    for at in range(len(ids)):
+        new = mapping[ids[at]]
+        if new != DROP and (new != END or last != END):  # blank lines leave no trace
+            ids[size] = new
+            size += 1
+            pairs += new != END and last != END
+            last = new
+    state[0], state[1] = last, pairs
+    return size
+
+
+@contextmanager
+def _disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise W2VError(
+            f"Cannot write the word ids to a temporary file: {error.strerror}. "
+            "Set TMPDIR to a folder with room for 4 bytes a word."
+        ) from error

@@ -1,0 +1,84 @@
+"""Choose the words to train, and give the corpus its final ids."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from w2v.corpus.counting import MAX_DISTINCT, Counter
+from w2v.corpus.interning import pack
+from w2v.corpus.spool import DROP, Spool
+from w2v.errors import W2VError, warn
+
+MAX_WORD_BYTES = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    words: list[str]  # commonest first; equal counts in order of first appearance
+    counts: np.ndarray
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    vocabulary: Vocabulary
+    spool: Spool
+    pairs: int  # words that follow another on their line
+
+    def checksum(self) -> int:
+        value = zlib.crc32(pack(self.vocabulary.words))
+        for block in self.spool.blocks():
+            value = zlib.crc32(block.data, value)
+        return value
+
+
+def frequent_words(counter: Counter, min_count: int, known: Sequence[str] = ()) -> Vocabulary:
+    """The words seen at least `min_count` times, and the `known` ones seen at all."""
+    known_ids = counter.words.ids_of(known)
+    counts, overlong = counter.counts, counter.words.lengths() > MAX_WORD_BYTES
+    if overlong.any():
+        warn(f"Skipped {counts[overlong].sum():,} token(s) longer than the limit of {MAX_WORD_BYTES:,} bytes.")
+    if counter.pruned_below:
+        warn(
+            f"The corpus has over {MAX_DISTINCT:,} distinct words, so those seen under {counter.pruned_below} times "
+            "were pruned along the way. The counts of rare words may be too low."
+        )
+    wanted = counts >= min_count
+    wanted[known_ids] = counts[known_ids] > 0
+    ids = np.flatnonzero(wanted & ~overlong)
+    ids = ids[np.argsort(-counts[ids], kind="stable")]
+    return Vocabulary(counter.words.tokens(ids), counts[ids])
+
+
+def encode(counter: Counter, vocabulary: Vocabulary) -> Corpus:
+    """Renumber the counter's spool. Words outside the vocabulary are dropped, and the gaps close."""
+    provisional = counter.words.ids_of(vocabulary.words)
+    mapping = np.full(counter.words.size, DROP, np.int32)
+    mapping[provisional] = np.arange(len(provisional))
+    return Corpus(vocabulary, counter.spool, counter.spool.renumber(mapping))
+
+
+def require_words(words: Sequence[str], tokens: int, top_count: int, min_count: int) -> None:
+    if not tokens:
+        raise W2VError("The input is empty: it has no words. Check the sources, and --tokenizer if it is all symbols.")
+    if not words and top_count < min_count:
+        raise W2VError(
+            f"No word reaches --min-count {min_count}: of {tokens:,} words read, the commonest appears "
+            f"{top_count:,} time(s). Lower --min-count, or use more text."
+        )
+    if not words:
+        raise W2VError(f"Every frequent token is over {MAX_WORD_BYTES:,} bytes long. Split the text into words first.")
+
+
+def require_pairs(pairs: int) -> None:
+    if not pairs:
+        raise W2VError(
+            "No line has two words that reach --min-count, and windows never cross a line, so there is nothing to "
+            "learn from. Put each sentence on one line, pass --unit paragraph, or lower --min-count."
+        )

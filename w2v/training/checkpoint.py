@@ -1,0 +1,96 @@
+"""A run's state on disk: both matrices and its place in the schedule. All randomness follows from that place."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from w2v.errors import W2VError, warn
+from w2v.files.atomic import StrPath, check_output
+from w2v.formats.tensors import has_key, read_tensors, write_tensors
+from w2v.training.schedule import Pace
+from w2v.training.settings import Settings, flag
+
+FORMAT_VERSION = 1
+_KEY = "w2v-checkpoint"
+log = logging.getLogger("w2v")
+
+
+@dataclass
+class State:
+    """What makes this run the one that it is, and how far it has got."""
+
+    given: dict[str, Any]  # the options as the user gave them
+    settings: Settings
+    inputs: dict[str, Any]  # checksums of the corpus and of any model that the run started from
+    pace: Pace | None = None
+    position: int = 0  # chunks done
+    tally: list[list[float]] = field(default_factory=list)  # each epoch's summed loss and examples
+
+
+class Checkpoint:
+    def __init__(self, output: StrPath, *, inputs: Iterable[StrPath], force: bool) -> None:
+        self.path = Path(f"{output}.checkpoint")
+        check_output(self.path, inputs=inputs, force=force, is_ours=_is_checkpoint)
+        self._inherited = self.path.exists()  # from a run that this one is not carrying on
+
+    def load(self) -> tuple[State, dict[str, np.ndarray]]:
+        if not self.path.exists():
+            raise W2VError(f"There is no checkpoint {self.path} to resume. Check --output, or leave out --resume.")
+        tensors, saved = read_tensors(self.path, _KEY)
+        try:
+            if (version := saved["format_version"]) > FORMAT_VERSION:
+                raise W2VError(f"{self.path} has checkpoint format version {version}. Upgrade w2v to resume it.")
+            settings, pace = Settings(**saved["settings"]), Pace(**saved["pace"])
+            state = State(saved["given"], settings, saved["inputs"], pace, saved["position"], tensors["tally"].tolist())
+            return state, {name: tensors[name] for name in ("w_in", "w_out")}
+        except (KeyError, TypeError) as error:
+            raise W2VError(f"{self.path} is damaged. Leave out --resume to start again.") from error
+
+    def adopt(self, saved: State, now: State) -> State:
+        """The saved state, if it is of this same run. Defaults may have changed since: the saved settings hold."""
+        if reason := _difference(saved, now):
+            raise W2VError(f"Cannot resume {self.path}: {reason}. Repeat the first command, or leave out --resume.")
+        self._inherited = False
+        return saved
+
+    def start_afresh(self) -> None:
+        if self._inherited:
+            warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
+
+    def save(self, state: State, w_in: np.ndarray, w_out: np.ndarray) -> None:
+        saved = asdict(state) | {"format_version": FORMAT_VERSION}
+        tensors = {"w_in": w_in, "w_out": w_out, "tally": np.array(saved.pop("tally"), np.float64).reshape(-1, 2)}
+        if self._inherited and self.path.exists():  # it may hold days of work, and this run only seconds
+            log.info(f"Kept the earlier checkpoint as {self.path.replace(f'{self.path}.old')}.")
+        self._inherited = False
+        write_tensors(self.path, tensors, _KEY, saved)
+
+    def discard(self, finished: State) -> None:
+        """Remove the checkpoint of a run whose model has been saved. That of another run stays."""
+        try:
+            if not self._inherited or not _difference(self.load()[0], finished):
+                self.path.unlink(missing_ok=True)
+        except (W2VError, OSError):
+            return
+
+
+def _difference(saved: State, now: State) -> str | None:
+    before, after = saved.given | asdict(saved.settings), now.given | asdict(now.settings)
+    changed = sorted(name for name in before | after if before.get(name) != after.get(name))
+    explicit = [name for name in changed if name in saved.given or name in now.given]
+    if saved.given != now.given and explicit:
+        changes = ", ".join(f"{flag(name)} was {before.get(name)} and is now {after.get(name)}" for name in explicit)
+        return f"the settings have changed ({changes})"
+    for name in saved.inputs | now.inputs:
+        if saved.inputs.get(name) != now.inputs.get(name):
+            return f"the {name} has changed"
+    return None
+
+
+def _is_checkpoint(path: Path) -> bool:
+    with path.open("rb") as file:
+        return has_key(file.read(1 << 16), _KEY)

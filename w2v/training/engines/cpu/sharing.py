@@ -1,0 +1,65 @@
+"""How threads share the weights. Every deliberate race is described here.
+
+Threads change rows without locks (Hogwild): two seldom meet on one row, and a lost update does no harm.
+The commonest rows are the exception. All cores would fight over their cache lines, so each thread trains its
+own copies, and merges them into the shared rows after a few uses. That merge takes no lock either.
+
+A matrix holds the vocabulary's rows and then, for each thread, `hot` copies followed by what each was when it
+was last merged. `own` is (hot, the thread's first copy).
+"""
+
+import numpy as np
+from numba import uint64
+
+from w2v.compiling import helper
+from w2v.training.engines.adasum import shares
+from w2v.training.schedule import PIECE
+
+HOT_ROWS = 512
+MIN_THREADS = 4  # with fewer, copies gain nothing
+USES = 4  # of a word, between merges of its rows
+LONGEST_WAIT = 64  # pieces
+
+
+def merge_tiers(kept_shares: np.ndarray, threads: int) -> np.ndarray:
+    """Rows up to tiers[j] are merged after every 2^j pieces. The last is the number of hot rows."""
+    waits = 2 ** np.arange(LONGEST_WAIT.bit_length())
+    tiers = (kept_shares[:HOT_ROWS] * PIECE * waits[:, None] >= USES).sum(axis=1)
+    return tiers * (threads >= MIN_THREADS)
+
+
+@helper
+def own_row(word: int, own: tuple) -> int:
+    return word + own[1] * (uint64(word) < uint64(own[0]))
+
+
+@helper
+def rows_due(tiers: np.ndarray, pieces_done: int) -> int:
+    tier = 0
+    while tier + 1 < len(tiers) and pieces_done >> tier & 1 == 0:
+        tier += 1
+    return tiers[tier]
+
+
+@helper
+def take_copies(w: np.ndarray, own: tuple) -> None:
+    for row in range(own[0]):
+        shared, copy, base = w[row], w[own[1] + row], w[own[1] + own[0] + row]
+        for d in range(len(shared)):
+            copy[d] = base[d] = shared[d]
+
+
+@helper
+def merge_copies(w: np.ndarray, own: tuple, rows: int) -> None:
+    """Merge this thread's change to each row with what the others have done to it meanwhile."""
+    for row in range(rows):
+        shared, copy, base = w[row], w[own[1] + row], w[own[1] + own[0] + row]
+        ab = aa = bb = np.float32(0)
+        for d in range(len(shared)):
+            a, b = shared[d] - base[d], copy[d] - base[d]
+            ab, aa, bb = ab + a * b, aa + a * a, bb + b * b
+        of_others, of_own = shares(ab, aa, bb)
+        for d in range(len(shared)):
+            copy[d] = base[d] + of_others * (shared[d] - base[d]) + of_own * (copy[d] - base[d])
+        for d in range(len(shared)):
+            shared[d] = base[d] = copy[d]

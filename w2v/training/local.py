@@ -1,0 +1,83 @@
+"""Read and train on this machine, with a thread for each chunk in flight."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+
+import numpy as np
+
+from w2v.corpus.reading import Text, count
+from w2v.corpus.vocabulary import Vocabulary, encode, frequent_words, require_pairs, require_words
+from w2v.text.tokenizer import Tokenizer
+from w2v.training.engines import Engine, Task, make_engine
+from w2v.training.schedule import Chunk, Pace, Schedule
+
+Result = tuple[float, int]  # the summed loss and the number of examples
+
+
+class Local:
+    def __init__(self, threads: int, *, progress: bool = False) -> None:
+        self.threads, self._progress = threads, progress
+
+    def read(self, text: Text, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]:
+        counter, tokenizer = count(text, min_count, progress=self._progress)
+        vocabulary = frequent_words(counter, min_count, known)
+        require_words(vocabulary.words, counter.tokens, int(counter.counts.max(initial=0)), min_count)
+        self.corpus = encode(counter, vocabulary)
+        require_pairs(self.corpus.pairs)
+        return vocabulary, tokenizer
+
+    def checksum(self) -> int:
+        return self.corpus.checksum()
+
+    def start(self, task: Task, pace: Pace | None) -> Pace:
+        s = task.settings
+        self.engine = make_engine(s.engine, task, self.threads)
+        self.threads, pace = self.engine.threads, pace or self.engine.pace
+        self.schedule = Schedule(
+            self.corpus.spool, epochs=s.epochs, lr=s.lr, seed=s.seed, margin=task.margin, pace=pace
+        )
+        self.per_epoch = self.schedule.per_epoch
+        return pace
+
+    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.engine.weights()
+
+    def advance(self, first: int, pause: Callable[[], bool]) -> Iterator[Result]:
+        return train_chunks(self.engine, self.schedule.chunks(first), pause)
+
+    def close(self) -> None:
+        """Nothing outlives this object."""
+
+
+def train_chunks(
+    engine: Engine, chunks: Iterable[Chunk], pause: Callable[[], bool] = lambda: False
+) -> Iterator[Result]:
+    """Each chunk's result, in order. After a pause, every chunk that was begun has been finished and reported."""
+    idle: SimpleQueue[int] = SimpleQueue()
+    for thread in range(engine.threads):
+        idle.put(thread)
+
+    def work(chunk: Chunk) -> Result:
+        thread = idle.get()
+        try:
+            return engine.train(chunk, thread)
+        finally:
+            idle.put(thread)
+
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(engine.threads)
+    try:
+        for chunk in chunks:
+            pending.append(pool.submit(work, chunk))
+            if len(pending) > 2 * engine.threads:
+                yield pending.popleft().result()
+                if pause():
+                    while pending and pending[-1].cancel():  # from the back, so that no chunk is left out
+                        pending.pop()
+                    break
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

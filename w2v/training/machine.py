@@ -1,0 +1,61 @@
+"""The cores and memory that this process may really use, in a container too."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from w2v.errors import W2VError
+
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for folder in _groups("cpu"):
+        with suppress(ValueError):  # no quota
+            quota, period = map(
+                int, _words(folder, "cpu.max") or _words(folder, "cpu.cfs_quota_us", "cpu.cfs_period_us")
+            )
+            cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
+    return cores
+
+
+def usable_memory() -> int:
+    process, limits = psutil.Process(), [psutil.virtual_memory().available]
+    used = process.memory_info()
+    for folder in _groups("memory"):
+        limit = _words(folder, "memory.max") or _words(folder, "memory.limit_in_bytes")
+        limits += [int(word) - used.rss for word in limit if word.isdigit()]
+    if hasattr(psutil, "RLIMIT_AS") and (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        limits.append(address_space - used.vms)
+    return max(min(limits), 0)
+
+
+def require_memory(words: int, dim: int, matrices: int) -> None:
+    needed, free = 4 * words * (dim + 7) * matrices, usable_memory()
+    if needed > free:
+        raise W2VError(
+            f"A model of {words:,} words and {dim:,} dimensions needs {needed / 1e9:,.1f} GB of memory, and "
+            f"{free / 1e9:,.1f} GB is free. Raise --min-count or lower --dim."
+        )
+
+
+def _groups(controller: str) -> Iterator[Path]:
+    """The folders of this process's control groups and of all above them, for cgroups v1 and v2."""
+    for line in _words(Path("/proc/self"), "cgroup") or ["0::/"]:
+        _, _, rest = line.partition(":")
+        controllers, _, path = rest.partition(":")
+        if not controllers or controller in controllers.split(","):
+            own = Path(path.lstrip("/"))
+            yield from (CGROUPS / controllers / folder for folder in (own, *own.parents))
+
+
+def _words(folder: Path, *names: str) -> list[str]:
+    try:
+        return [word for name in names for word in (folder / name).read_text().split()]
+    except OSError:
+        return []

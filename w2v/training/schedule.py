@@ -1,0 +1,85 @@
+"""Cut a corpus into chunks of work, each with its rates and its seed.
+
+The spool is read in *spans*, taken in random order, a *block* of them at a time. A block is cut into *pieces*
+and shuffled, since vectors come out better when the topic changes often. A *chunk* is a run of those pieces.
+Each span is read with a margin, so that the windows of the words at its edges are whole.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from w2v.corpus.spool import END, Spool
+
+PIECE = 512
+SPAN = 16 * PIECE
+FINAL_RATE = 1e-4  # as a share of the first
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    number: int  # counted through all epochs
+    ids: np.ndarray  # a block. It starts and ends with END
+    pieces: np.ndarray  # (n, 2): the targets are ids[start:stop]; their contexts may lie outside
+    rates: np.ndarray  # (n,) float32
+    seed: int
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How much an engine likes to be given at once, in ids."""
+
+    chunk: int
+    block: int = 1 << 21
+
+
+class Schedule:
+    """Everything here follows from (seed, epoch, chunk), so training can go on from any chunk."""
+
+    def __init__(self, spool: Spool, *, epochs: int, lr: float, seed: int, margin: int, pace: Pace) -> None:
+        self._spool, self._epochs, self._lr, self._seed = spool, epochs, lr, seed
+        spans = -(-spool.size // SPAN)
+        self._blocks = -(-spool.size // pace.block)
+        self._margin = min(margin, spool.size)
+        if self._blocks > 1 and self._margin > SPAN // 2:  # keep the margins from swelling a block
+            self._blocks = min(spans, -(-spans * (SPAN + 2 * self._margin) // (2 * pace.block)))
+        self._chunks_in_block = max(1, -(-spool.size // max(pace.chunk, PIECE) // max(self._blocks, 1)))
+        self.per_epoch = self._blocks * self._chunks_in_block
+        self.length = epochs * self.per_epoch
+        self._whole: tuple[np.ndarray, np.ndarray] | None = None
+
+    def chunks(self, first: int = 0, stop: int | None = None) -> Iterator[Chunk]:
+        for number in range(first, self.length if stop is None else stop):
+            epoch, within = divmod(number, self.per_epoch)
+            block, part = divmod(within, self._chunks_in_block)
+            if within == 0 or number == first:
+                spans = np.random.default_rng([self._seed, epoch]).permutation(np.arange(0, self._spool.size, SPAN))
+            if part == 0 or number == first:
+                ids, pieces = self._read(np.sort(spans[block :: self._blocks]))
+                random = np.random.default_rng([self._seed, epoch, block + 1])
+                pieces = pieces[random.permutation(len(pieces))]
+                seeds = random.integers(2**63, size=self._chunks_in_block).tolist()
+                done = (epoch + (block + np.arange(len(pieces)) / len(pieces)) / self._blocks) / self._epochs
+                rates = (self._lr * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
+            share = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
+            yield Chunk(number, ids, pieces[share], rates[share], seeds[part])
+
+    def _read(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        size = self._spool.size
+        if self._blocks > 1:
+            return self._read_spans(starts, np.minimum(starts + SPAN, size))
+        self._whole = self._whole or self._read_spans(np.array([0]), np.array([size]))
+        return self._whole
+
+    def _read_spans(self, starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lows, highs = np.maximum(starts - self._margin, 0), np.minimum(stops + self._margin, self._spool.size)
+        ends = np.cumsum(highs - lows + 1)  # where the END after each span goes
+        ids = np.empty(ends[-1] + 1, np.int32)
+        ids[0] = ids[ends] = END
+        for low, high, end in zip(lows.tolist(), highs.tolist(), ends.tolist(), strict=True):
+            self._spool.read_into(ids[end - (high - low) : end], low)
+        edges = np.minimum(starts[:, None] + np.arange(0, (stops - starts).max() + PIECE, PIECE), stops[:, None])
+        edges += (ends - highs)[:, None]
+        pieces = np.stack([edges[:, :-1].ravel(), edges[:, 1:].ravel()], axis=1)
+        return ids, pieces[pieces[:, 0] < pieces[:, 1]]
