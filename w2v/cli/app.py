@@ -1,7 +1,6 @@
 """The `w2v` program: its commands, and how errors, warnings and signals reach the user."""
 
 import importlib
-import importlib.util
 import io
 import logging
 import os
@@ -73,8 +72,6 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in names:
-        if not importlib.util.find_spec(f"w2v.cli.{COMMANDS[name]}"):
-            continue
         module = importlib.import_module(f"w2v.cli.{COMMANDS[name]}")
         if name == "gpt":
             app.add_typer(module.app, name=name)

@@ -54,6 +54,6 @@ def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: 
     if path == "-":
         raise W2VError("Vectors cannot be written to standard output. Give the name of a file.")
     files, inputs = files_of(path, format), list(inputs)
-    for file in (path, *files[1:]):
+    for file in (path, *map(str, files[1:])):
         check_output(file, inputs=inputs, force=force, is_ours=lambda old: format == "w2v" and is_model(old))
     return files

@@ -90,7 +90,7 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
     shape = tensors["vectors"].shape
     if len(shape) != 2 or 0 in shape:
         return "its vectors are not a matrix"
-    shapes = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
     shapes |= {"norms": shape[:1], "counts": shape[:1], "word_offsets": (shape[0] + 1,)}
     types = {"vectors": np.float32, "norms": np.float32, "words": np.uint8, "word_offsets": np.int64, **_OPTIONAL}
     for part, dtype in types.items():

@@ -37,7 +37,7 @@ _FOREIGN_TEXT = {
     rb"(?i)\s*<(!doctype|html|\?xml|head)": "a web page, not vectors. The download probably failed: get it again.",
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Fetch that with: git lfs pull",
     rb'\s*[{\[]\s*["{\[]': "JSON, not a file of vectors. In Python, use w2v.Vectors(words, matrix).",
-    rb"(.*\n)?.*(\d[,;]-?\d.*){2}": (
+    rb"(.*\n)?[^ \n]*([,;] ?-?[\d.]+(e-?\d+)?){2}|.*\n\S+(\s-?\d+,\d+){2}": (
         "a table with commas or semicolons. A file of vectors has spaces or tabs between its numbers, and "
         "decimal points. Export it that way, or in Python use w2v.Vectors(words, matrix)."
     ),

@@ -12,7 +12,7 @@ def parse(line: str, known: Container[str]) -> Query:
     """Words with no sign between them make one term, such as `new york`. What is `known` is never split."""
     line = line.strip()
     if line in known:
-        return Query([line])
+        return Query([line], [])
     parts: list[str] = []
     for token in line.split():
         is_glued = token not in known and _GLUED.search(token if parts else token.lstrip("-+"))

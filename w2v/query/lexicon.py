@@ -69,7 +69,7 @@ class Lexicon:
 
     def rows_of(self, tokens: Iterable[str]) -> list[int | None]:
         """Each token's row, in any case. A phrase that is too rare to have one gives those of its words."""
-        rows = []
+        rows: list[int | None] = []
         for token in tokens:
             row = self._in_any_case(token)
             rows += [row] if row is not None else map(self._in_any_case, self._phrases.get(token, (token,)))

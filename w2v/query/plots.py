@@ -46,7 +46,7 @@ def plot_words(lexicon: Lexicon, texts: Sequence[str], top: int, path: str | os.
     axes.set_axis_off()
     axes.margins(0.12, 0.06)
     points, colours = _flatten(vectors), [_COLOURS[group % len(_COLOURS)] for group in groups]
-    axes.scatter(*points.T, c=colours, s=[48 if at < len(asked) else 14 for at in range(len(labels))])
+    axes.scatter(points[:, 0], points[:, 1], c=colours, s=[48 if at < len(asked) else 14 for at in range(len(labels))])
     styles = [
         {"color": colour, "fontfamily": families, "fontsize": 10}
         | ({"fontsize": 13, "fontweight": "bold"} if at < len(asked) else {})

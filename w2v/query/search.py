@@ -1,11 +1,15 @@
 """Exact search by cosine. The matrix is read a block at a time, and never copied whole."""
 
+import threading
+from functools import partial
+
 import numpy as np
 
 from w2v.errors import W2VError
 from w2v.formats.record import row_norms
 
-_TILE = 2048  # queries by rows: large enough for fast products, and its scores still fit in the cache
+_TILE = 1024  # queries by rows: large enough for fast products, and its scores still fit in the cache
+_SHARE = 128  # the fewest queries that are worth a thread
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -15,7 +19,38 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     """For each unit query, the `top` nearest rows and their cosines, best first. A tie goes to the earlier row."""
-    top = min(top, len(matrix))
+    stop = threading.Event()
+    search = partial(_search, matrix, norms, min(top, len(matrix)), stop)
+    if len(queries) < 2 * _SHARE:
+        return search(queries)
+    from concurrent.futures import ThreadPoolExecutor
+
+    from threadpoolctl import ThreadpoolController
+
+    # BLAS would share out only the products. Sharing out the queries keeps its cores busy in between, too.
+    blas = ThreadpoolController().select(user_api="blas")
+    threads = min(max((library["num_threads"] for library in blas.info()), default=1), len(queries) // _SHARE)
+    with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        try:
+            rows, cosines = zip(*pool.map(search, np.array_split(queries, threads)), strict=True)
+        finally:
+            stop.set()  # after Ctrl-C
+    return np.concatenate(rows), np.concatenate(cosines)
+
+
+def cosmul(matrix: np.ndarray, norms: np.ndarray, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
+    """3CosMul (Levy and Goldberg 2014) for every row, with the cosines moved to [0, 1]."""
+    near = (1 + np.concatenate([plus, minus]) @ matrix.T * _inverse(norms)).clip(0, 2) / 2
+    return near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6)
+
+
+def _inverse(norms: np.ndarray) -> np.ndarray:
+    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-30)
+
+
+def _search(
+    matrix: np.ndarray, norms: np.ndarray, top: int, stop: threading.Event, queries: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     rows = np.zeros((len(queries), top), np.int64)
     cosines = np.full((len(queries), top), -np.inf, np.float32)
     height = max(1, min(len(queries), _TILE))
@@ -23,6 +58,8 @@ def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int
     scratch = np.empty(height * width, np.float32)
     scale_rows = len(queries) > matrix.shape[1]  # or else the scores, whichever are fewer
     for start in range(0, len(matrix), width):
+        if stop.is_set():
+            break
         block, scale = matrix[start : start + width], _inverse(norms[start : start + width])
         if scale_rows:
             block = block * scale[:, None]
@@ -34,16 +71,6 @@ def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int
                 scores *= scale
             _merge(rows[some], cosines[some], scores, start)
     return rows, cosines.clip(-1, 1)
-
-
-def cosmul(matrix: np.ndarray, norms: np.ndarray, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
-    """3CosMul (Levy and Goldberg 2014) for every row, with the cosines moved to [0, 1]."""
-    near = (1 + np.concatenate([plus, minus]) @ matrix.T * _inverse(norms)).clip(0, 2) / 2
-    return near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6)
-
-
-def _inverse(norms: np.ndarray) -> np.ndarray:
-    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-30)
 
 
 def _merge(rows: np.ndarray, cosines: np.ndarray, scores: np.ndarray, start: int) -> None:

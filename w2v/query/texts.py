@@ -45,7 +45,7 @@ def _tokenizer(lexicon: Lexicon, name: str | None) -> Tokenizer:
     """The model's own. Other tools' vectors come without one, and most are of ordinary words."""
     if lexicon.record.tokenizer is not None and name in (None, lexicon.tokenizer.name):
         return lexicon.tokenizer
-    return Tokenizer(name or "words", keep_case=True, phrases=lexicon.tokenizer.phrases)
+    return Tokenizer(name or "words", keep_case=True)  # the lexicon falls back on another case
 
 
 def _sif(record: Record) -> tuple[np.ndarray, np.ndarray]:

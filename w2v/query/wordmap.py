@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from w2v.errors import W2VError, require
 from w2v.files.atomic import replacing
@@ -72,6 +73,8 @@ def _lay_out(points: np.ndarray) -> np.ndarray:
         logging.getLogger("w2v").info(f"Laying out {len(points):,} words. Ten thousand take about half a minute.")
         perplexity = min(20.0, (len(points) - 1) / 3)
         layout = manifold.TSNE(perplexity=perplexity, max_iter=600, angle=0.7, init="pca", random_state=1)
-        places = layout.fit_transform(points).astype(np.float64)
+        # On few points, threads mostly wait for each other, and on a busy machine that takes very long.
+        with threadpool_limits(1 if len(points) < 2000 else None):
+            places = layout.fit_transform(points).astype(np.float64)
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
     return places / (np.abs(places).max() or 1)

@@ -1,0 +1,46 @@
+import io
+import sys
+from subprocess import CompletedProcess
+
+import numpy as np
+import pytest
+
+from w2v.cli.app import main
+from w2v.formats.model import write_model
+from w2v.formats.record import Record
+from w2v.text.tokenizer import Tokenizer
+
+ROYAL = {"man": [1, 0, 0], "woman": [0, 1, 0], "king": [1, 0, 1], "queen": [0, 1, 1], "new_york": [-1, -1, 0.5]}
+ODD = ["-5", "-lrb-", "-ness", "-man", "[bold]x[/bold]", "\x1b[31mred", "=1+1", '"quoted"', "東京"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run w2v in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("W2V_MODEL", raising=False)
+
+    def run(*args, input=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(input.encode()), "utf-8"))
+        status = main(list(map(str, args)))
+        return CompletedProcess(args, status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def royal(tmp_path):
+    """model.w2v: man, woman, king, queen, new_york, and far from those, words that are awkward to type or print."""
+    words = [*ROYAL, *ODD]
+    matrix = np.array([*ROYAL.values(), *([-1, -1, -1 - at] for at in range(len(ODD)))], np.float32)
+    record = Record(
+        words,
+        matrix,
+        counts=np.arange(len(words), 0, -1) * 100,
+        losses=np.array([2.0, 1.5]),
+        phrases=[("new", "york")],
+        settings={"window": 5, "sample": 1e-4},
+        tokenizer=Tokenizer().saved(),
+    )
+    write_model(tmp_path / "model.w2v", record)
+    return tmp_path / "model.w2v"

@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import w2v
+from w2v.cli import ask
+from w2v.cli.app import COMMANDS
+
+
+def test_the_version_is_shown_by_a_real_process(cli):
+    assert cli("--version").stdout == f"w2v {w2v.__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_is_listed_and_has_help(run, command):
+    assert f"\n  {command} " in run("--help").stdout
+    assert run(command, "-h").stdout.startswith(f"Usage: w2v {command} ")
+
+
+def test_help_keeps_the_brackets_of_an_extra(run):
+    assert "w2v[parquet]" in run("convert", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [
+        (w2v.W2VError("bad \x1b[2J"), 1, "error: bad \\x1b[2J\n"),
+        (PermissionError(13, "Permission denied", "x"), 1, "error: x: Permission denied.\n"),
+        (MemoryError(), 1, "error: Out of memory.\n"),
+        (KeyboardInterrupt(), 130, ""),
+    ],
+)
+def test_a_failure_is_one_message_and_a_status(run, monkeypatch, error, status, message):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(ask, "open_model", fail)
+    done = run("similar", "king")
+    assert (done.returncode, done.stdout, done.stderr) == (status, "", message)
+
+
+@pytest.mark.parametrize("args", ["similar", "similar king --tpo 3", "similar king -n", "similar king -n 0", "simlar"])
+def test_bad_usage_has_status_2(run, royal, args):
+    assert run(*args.split()).returncode == 2
+
+
+def test_the_model_is_the_option_then_the_variable_then_the_default(run, tmp_path, monkeypatch):
+    assert "There is no model.w2v here" in run("info").stderr
+    for name in ("model.w2v", "variable.w2v", "option.w2v"):
+        w2v.Vectors(["a"], [[1]]).save(tmp_path / name)
+    assert "model.w2v" in run("info").stdout
+    monkeypatch.setenv("W2V_MODEL", "variable.w2v")
+    assert "variable.w2v" in run("info").stdout
+    assert "option.w2v" in run("info", "-m", "option.w2v").stdout
+    monkeypatch.setenv("W2V_MODEL", "gone.w2v")
+    assert "named by W2V_MODEL" in run("info").stderr
+
+
+def test_a_closed_pipe_ends_the_output_quietly(tmp_path):
+    w2v.Vectors(range(20_000), np.random.default_rng(1).random((20_000, 2))).save(tmp_path / "m.w2v")
+    command = [sys.executable, "-m", "w2v", "similar", "1", "-n", "20000", "-m", tmp_path / "m.w2v"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_output_is_utf8_whatever_the_locale(cli, royal):
+    assert "東京" in cli("similar", "king", "-n", "99", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_a_missing_extra_is_named_with_its_install_command(run, royal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    monkeypatch.setitem(sys.modules, "sklearn.manifold", None)
+    assert 'pip install "w2v[parquet]"' in run("convert", royal, "v.parquet").stderr
+    assert 'pip install "w2v[plot]"' in run("map").stderr

@@ -1,0 +1,151 @@
+import json
+import mmap
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import w2v
+from w2v.formats.model import is_model, parse_model, read_model, write_model
+from w2v.formats.record import Record
+from w2v.formats.tensors import read_tensors, write_tensors
+from w2v.formats.words import Words
+
+VERSION_1 = Path(__file__).with_name("version-1.w2v")
+FULL = Record(
+    words=["the", "new_york", "café", "東京"],
+    vectors=np.array([[3, 4], [1, 0], [1, 1], [0, -2]], np.float32),
+    counts=np.array([9, 7, 6, 5]),
+    w_in=np.arange(8, dtype=np.float32).reshape(4, 2),
+    w_out=-np.arange(8, dtype=np.float32).reshape(4, 2),
+    losses=np.array([2.5, 1.25]),
+    phrases=[("new", "york")],
+    settings={"window": 5, "algorithm": "cbow"},
+    tokenizer={"name": "words", "keep_case": False, "base_forms": False, "rules": 1},
+)
+
+
+def assert_same(found, expected):
+    for part in ("vectors", "counts", "w_in", "w_out", "losses", "norms"):
+        np.testing.assert_array_equal(getattr(found, part), getattr(expected, part))
+    for part in ("words", "phrases", "settings", "tokenizer"):
+        assert getattr(found, part) == getattr(expected, part)
+
+
+def rewritten(tmp_path, tensors=(), **metadata):
+    arrays, old = read_tensors(VERSION_1, "w2v")
+    write_tensors(tmp_path / "m", arrays | dict(tensors), "w2v", old | metadata)
+    return tmp_path / "m"
+
+
+def test_a_model_of_format_version_1_opens_with_all_its_parts():
+    assert_same(read_model(VERSION_1), FULL)
+    assert w2v.load(VERSION_1).similar("New York", top=1) == [("café", pytest.approx(0.5**0.5))]
+
+
+def test_equal_records_give_equal_bytes_whatever_their_layout_in_memory(tmp_path):
+    padded = np.pad(FULL.vectors, ((0, 0), (0, 3)))[:, :2]
+    write_model(tmp_path / "a", FULL)
+    write_model(tmp_path / "b", replace(FULL, vectors=padded, settings=dict(reversed(FULL.settings.items()))))
+    write_model(tmp_path / "c", read_model(tmp_path / "a"))
+    assert len({(tmp_path / name).read_bytes() for name in "abc"}) == 1
+
+
+def test_input_vectors_are_left_out_when_they_are_the_vectors(tmp_path):
+    write_model(tmp_path / "m", replace(FULL, w_in=FULL.vectors.copy()))
+    assert read_model(tmp_path / "m").w_in is None
+
+
+def test_the_safetensors_package_reads_our_files_and_we_read_its(tmp_path):
+    write_model(tmp_path / "ours", FULL)
+    tensors = safetensors.numpy.load_file(tmp_path / "ours")
+    assert tensors["norms"].tolist() == pytest.approx([5, 1, 2**0.5, 2])
+    metadata = {"format_version": 1, "settings": FULL.settings, "tokenizer": FULL.tokenizer}
+    safetensors.numpy.save_file(tensors, tmp_path / "theirs", {"w2v": json.dumps(metadata)})
+    assert_same(read_model(tmp_path / "theirs"), FULL)
+
+
+def test_the_matrix_is_mapped_and_not_copied():
+    base = w2v.load(VERSION_1).matrix
+    while isinstance(base, np.ndarray):
+        base = base.base
+    assert isinstance(base.obj, mmap.mmap)
+
+
+def test_an_open_model_can_be_saved_over_itself(tmp_path):
+    write_model(tmp_path / "m", FULL)
+    record = read_model(tmp_path / "m")
+    write_model(tmp_path / "m", record.head(2))
+    assert_same(record, FULL)
+    assert read_model(tmp_path / "m").counts.tolist() == [9, 7]
+
+
+def test_unknown_parts_are_ignored_and_a_newer_version_is_refused_by_name(tmp_path):
+    assert_same(read_model(rewritten(tmp_path, {"extra": np.zeros(3)}, comment="new")), FULL)
+    with pytest.raises(w2v.W2VError, match=r"format version 2.*Upgrade"):
+        w2v.load(rewritten(tmp_path, format_version=2))
+
+
+@pytest.mark.parametrize(
+    "tensors",
+    [
+        {"counts": np.arange(3)},
+        {"vectors": np.zeros(8, np.float32)},
+        {"w_out": np.zeros((4, 2))},
+        {"word_offsets": np.array([0, 9, 3, 12, 22])},
+        {"norms": np.full(4, np.nan, np.float32)},
+    ],
+)
+def test_parts_that_disagree_are_refused(tmp_path, tensors):
+    with pytest.raises(w2v.W2VError, match="is damaged"):
+        w2v.load(rewritten(tmp_path, tensors))
+
+
+def test_a_model_cut_anywhere_says_so(tmp_path):
+    whole = VERSION_1.read_bytes()
+    for size in range(9, len(whole), 13):
+        (tmp_path / "m").write_bytes(whole[:size])
+        with pytest.raises(w2v.W2VError, match="cut short"):
+            w2v.load(tmp_path / "m")
+
+
+def test_another_programs_safetensors_file_is_named_as_such(tmp_path):
+    safetensors.numpy.save_file({"vectors": FULL.vectors}, tmp_path / "m", {"format": "pt"})
+    assert is_model(VERSION_1)
+    assert not any(map(is_model, [tmp_path / "m", tmp_path, tmp_path / "missing", __file__]))
+    with pytest.raises(w2v.W2VError, match="safetensors file from another program"):
+        w2v.load(tmp_path / "m")
+
+
+def test_vectors_that_are_not_finite_never_replace_a_model(tmp_path):
+    write_model(tmp_path / "m", FULL)
+    with pytest.raises(w2v.W2VError, match="NaN"):
+        write_model(tmp_path / "m", replace(FULL, vectors=FULL.vectors * np.nan))
+    assert_same(read_model(tmp_path / "m"), FULL)
+
+
+@given(st.lists(st.text("ab é東\0\ud800", max_size=4), min_size=1, unique=True), st.text(max_size=2))
+def test_words_behave_as_a_list_before_and_after_they_are_indexed(words, other):
+    packed = Words.of(words)
+    assert (list(packed), packed[-1], packed[1:3], packed[::-2]) == (words, words[-1], words[1:3], words[::-2])
+    for word in [*words, other] * 30:
+        assert packed.find(word) == (words.index(word) if word in words else None)
+
+
+def test_a_damaged_model_gives_a_result_or_an_error_of_ours():
+    whole, rng = VERSION_1.read_bytes(), np.random.default_rng(1)
+    outcomes = set()
+    for _ in range(3000):
+        damaged = bytearray(whole)
+        damaged[rng.integers(len(whole))] = rng.choice([*b'0129-"{}[],:. a', 0, 0x7F, 0xFF])
+        try:
+            vectors = w2v.Vectors._of(parse_model(bytes(damaged), name="m"))
+            vectors.info(), vectors.resolve("New York"), vectors.similar(vectors.words[0])
+            outcomes.add("result")
+        except w2v.W2VError:
+            outcomes.add("error")
+    assert outcomes == {"result", "error"}

@@ -1,0 +1,75 @@
+import logging
+
+import numpy as np
+import pytest
+
+import w2v
+from w2v import W2VError, W2VWarning
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("king", ["king"]),
+        ("King,", ["king"]),
+        ("ＫＩＮＧ", ["king"]),
+        ("don’t", ["don't"]),
+        ("New York", ["new_york"]),
+        ("new york king", ["new_york", "king"]),
+        ("old king", ["old", "king"]),
+        ("old kong", []),
+        ("?!", []),
+        ("", []),
+    ],
+)
+def test_a_query_is_read_as_the_corpus_was(model, text, expected):
+    vectors = model(["king", "don't", "new_york", "new", "york", "old"], phrases=[("new", "york"), ("old", "king")])
+    assert vectors.resolve(text) == expected
+
+
+def test_the_exact_word_wins_and_then_the_commonest_other_case():
+    vectors = w2v.Vectors(["Paris", "PARIS", "rome", "New_York", "caf\xe9"], np.eye(5))
+    found = [vectors.resolve(text) for text in ("PARIS", "paris", "Rome", "new york", "cafe\u0301")]
+    assert found == [["PARIS"], ["Paris"], ["rome"], ["New_York"], ["caf\xe9"]]
+    assert "paris" not in vectors
+    with pytest.warns(W2VWarning, match="'paris' is not in the model. Using 'Paris'"):
+        assert vectors.vector("paris")[0] == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_normal_form_is_logged_and_is_no_warning(model, caplog):
+    with caplog.at_level(logging.INFO, "w2v"):
+        model(["king", "queen"]).similar("King")
+    assert caplog.messages == ["Reading 'King' as 'king'."]
+
+
+@pytest.mark.parametrize(("text", "segments"), [("お母さん", ["お", "母", "さん"]), ("自動車", ["自動", "車"])])
+def test_a_japanese_word_that_the_segmenter_splits_is_the_mean_of_its_segments(model, text, segments):
+    pytest.importorskip("fugashi", reason="needs the ja extra")
+    vectors = model(["お", "母", "さん", "自動", "車", "父"], tokenizer="ja")
+    with pytest.warns(W2VWarning, match="the mean of its segments"):
+        np.testing.assert_allclose(vectors.vector(text), np.mean([vectors[word] for word in segments], axis=0))
+        assert {word for word, _ in vectors.similar(text)} == set(vectors) - set(segments)
+
+
+def test_every_unknown_word_is_named_with_near_spellings(model):
+    with pytest.raises(W2VError) as caught:
+        model(["the", "cat", "knight", "king"]).analogy("catt", "the", "knig")
+    assert isinstance(caught.value, KeyError)
+    assert sorted(str(caught.value).splitlines()) == [
+        "'catt' is not in the model. Did you mean 'cat'?",
+        "'knig' is not in the model. Did you mean 'king', 'knight'?",
+    ]
+
+
+@pytest.mark.parametrize("word", ["/en/cat", "cat_NOUN"])
+def test_suggestions_show_how_the_model_spells_its_words(word):
+    vectors = w2v.Vectors([word, "x"], np.eye(2))
+    for text in ("cat", "catt", "zebra"):
+        with pytest.raises(KeyError, match=word):
+            vectors.similar(text)
+
+
+def test_a_word_like_no_other_is_told_about_the_minimum_count(model):
+    with pytest.raises(W2VError, match=r"at least 5 times \(--min-count\)"):
+        model(["a", "b"], settings={"min_count": 5}).similar("zebra")

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+import w2v
+from w2v import W2VError, W2VWarning
+
+
+def test_a_text_is_the_mean_of_its_known_words_and_rows_stay_in_step(model):
+    vectors = model(["a", "b", "new_york", "new"], [[3, 0], [0, 3], [5, 5], [-1, -1]], phrases=[("new", "york")])
+    with pytest.warns(W2VWarning, match="2 of 4 lines"):
+        found = vectors.embed(["A, a; b? zzz", "", "zzz", "New York"])
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found, [[2, 1], [0, 0], [0, 0], [5, 5]])
+
+
+def test_sif_weighs_by_frequency_and_takes_out_the_common_direction(model):
+    vectors = model(["the", "up", "down"], [[1, 0], [0, 1], [0, -1]], counts=[998, 1, 1])
+    # "up" is 0.001 of the corpus, so its weight is 1/2. The common direction is that of "the".
+    np.testing.assert_allclose(vectors.embed(["the up"], weighting="sif"), [[0, 0.25]], atol=1e-6)
+
+
+def test_a_row_depends_on_its_own_line_alone(topics):
+    alone, together = (topics.embed(texts, weighting="sif") for texts in (["a1 b1"], ["a1 b1", "c1", "c2 d2"]))
+    np.testing.assert_array_equal(alone[0], together[0])
+
+
+def test_other_tools_vectors_are_taken_for_ordinary_words_unless_told_otherwise():
+    vectors = w2v.Vectors(["hello", "Paris", "SKU-1"], np.eye(3))
+    assert vectors.embed(["Hello, Paris!"]).tolist() == [[0.5, 0.5, 0]]
+    assert vectors.embed(["SKU-1"], tokenizer="whitespace").tolist() == [[0, 0, 1]]
+
+
+@pytest.mark.parametrize("texts", ["a1 b1", [["a1", "b1"]], [float("nan")]])
+def test_only_a_list_of_strings_is_taken(topics, texts):
+    with pytest.raises(W2VError, match="Pass a list"):
+        topics.embed(texts)

@@ -1,0 +1,88 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import w2v
+
+pytest.importorskip("sklearn", reason="needs the plot extra")
+
+HOSTILE = ["</script><script>window.hacked=1</script>", "<img src=x onerror=window.hacked=1>", "<!--", "{{script}}"]
+
+
+def contents(path):
+    return json.loads(re.search(r'application/json">(.*?)</script>', path.read_text("utf-8"))[1])
+
+
+def test_neighbours_sit_together_and_are_those_of_the_whole_model(topics, tmp_path):
+    topics.save_map(tmp_path / "map.html", size=60)
+    page = contents(tmp_path / "map.html")
+    words, places = page["words"], np.array(page["places"])
+    closest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
+    assert [words[other][0] for other in closest] == [word[0] for word in topics.words[:60]]
+    for word, near in zip(words, page["neighbours"], strict=False):
+        assert [words[other] for other in near] == list(dict(topics.similar(word, top=12)))
+
+
+@pytest.mark.parametrize("matrix", [[[1]], [[1, 0], [0, 1]], [[1, 1]] * 9])
+def test_the_smallest_models_have_a_map(tmp_path, matrix):
+    w2v.Vectors(range(len(matrix)), matrix).save_map(tmp_path / "map.html")
+    assert np.isfinite(contents(tmp_path / "map.html")["places"]).all()
+
+
+@pytest.fixture
+def page():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if chromium is None:
+        pytest.skip("needs Chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        yield browser.new_page(offline=True)
+        browser.close()
+
+
+def test_the_map_works_offline_in_a_browser_and_words_stay_text(topics, page, tmp_path):
+    words = [*HOSTILE, "東京", *topics.words[5:]]
+    vectors = w2v.Vectors(words, topics.matrix)
+    vectors.save_map(tmp_path / "map.html", title=HOSTILE[0])
+    errors, requests = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "map.html").as_uri())
+
+    def where(word):
+        x, y = page.evaluate("word => (draw(), toScreen(words.indexOf(word)))", word)
+        return np.array([x + page.locator("canvas").bounding_box()["x"], y])
+
+    for word in words[:5]:
+        page.fill("#search", word.upper())
+        page.press("#search", "Enter")
+        assert page.text_content("#word") == word
+        assert page.locator("li bdi").all_text_contents() == list(dict(vectors.similar(word, top=12)))
+    first = page.locator("li bdi").first.text_content()
+    page.locator("li button").first.click()
+    assert page.text_content("#word") == first
+
+    before = where(first)
+    page.mouse.move(600, 300)
+    page.mouse.down()
+    page.mouse.move(650, 330)
+    page.mouse.up()
+    np.testing.assert_allclose(where(first) - before, [50, 30], atol=0.5)
+
+    page.click("#whole")
+    page.mouse.move(*where("c7").round())
+    before = where("c7")
+    page.mouse.wheel(0, -1500)
+    page.wait_for_function("() => view.zoom > 10")
+    np.testing.assert_allclose(where("c7"), before, atol=15)
+    page.mouse.click(*where("c7"))
+    assert page.text_content("#word") == "c7"
+
+    assert page.title() == HOSTILE[0]
+    assert (page.evaluate("window.hacked"), page.locator("img").count(), errors) == (None, 0, [])
+    assert requests == [(tmp_path / "map.html").as_uri()]
