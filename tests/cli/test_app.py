@@ -41,7 +41,9 @@ def test_a_failure_is_one_message_and_a_status(run, monkeypatch, error, status, 
     assert (done.returncode, done.stdout, done.stderr) == (status, "", message)
 
 
-@pytest.mark.parametrize("args", ["similar", "similar king --tpo 3", "similar king -n", "similar king -n 0", "simlar"])
+@pytest.mark.parametrize(
+    "args", ["similar", "similar king --tpo 3", "similar king -n", "similar king -n 0", "simlar", "eval model.w2v"]
+)
 def test_bad_usage_has_status_2(run, royal, args):
     assert run(*args.split()).returncode == 2
 

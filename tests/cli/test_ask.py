@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shlex
 
 import pytest
 
@@ -15,9 +16,9 @@ def test_similar_shows_cosines_and_counts(run):
     assert run("similar", "king", "-n2").stdout == "word   cosine  count\nman     0.707  1,400\nqueen   0.500  1,100\n"
 
 
-@pytest.mark.parametrize("args", ["king woman --minus man", "king - man + woman"])
+@pytest.mark.parametrize("args", ["king woman --minus man", "king - man + woman", "'king - man + woman'"])
 def test_a_sum_is_printed_with_its_answers(run, args):
-    assert run("similar", *args.split(), "-n", 1).stdout.splitlines()[::2] == [
+    assert run("similar", *shlex.split(args), "-n", 1).stdout.splitlines()[::2] == [
         "king + woman - man",
         "queen   0.959  1,100",
     ]

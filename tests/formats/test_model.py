@@ -129,10 +129,11 @@ def test_vectors_that_are_not_finite_never_replace_a_model(tmp_path):
 
 
 @given(st.lists(st.text("ab é東\0\ud800", max_size=4), min_size=1, unique=True), st.text(max_size=2))
-def test_words_behave_as_a_list_before_and_after_they_are_indexed(words, other):
+def test_words_behave_as_a_list_before_and_after_they_are_indexed(monkeypatch, words, other):
+    monkeypatch.setattr("w2v.formats.words._SCANS_BEFORE_INDEX", len(words) + 1)
     packed = Words.of(words)
     assert (list(packed), packed[-1], packed[1:3], packed[::-2]) == (words, words[-1], words[1:3], words[::-2])
-    for word in [*words, other] * 30:
+    for word in [*words, other] * 2:
         assert packed.find(word) == (words.index(word) if word in words else None)
 
 

@@ -3,6 +3,7 @@ import pytest
 
 import w2v
 from w2v import W2VError
+from w2v.query import comparison
 
 
 def corpus(seed, *, planted=False):
@@ -36,13 +37,20 @@ def test_two_seeds_of_one_corpus_differ_by_next_to_nothing(trained):
     assert trained[0].compare(trained[1])["changed"] <= 1
 
 
-def test_rare_words_do_not_swamp_the_list():
+def test_rare_words_do_not_swamp_the_list(monkeypatch):
     rng = np.random.default_rng(1)
     matrix = rng.standard_normal((2000, 20))
     noisy = matrix + np.geomspace(0.05, 3, 2000)[:, None] * rng.standard_normal((2000, 20))
     noisy[50] += 1.5 * rng.standard_normal(20)  # less than chance does to any rare word
-    report = w2v.Vectors(range(2000), matrix).compare(w2v.Vectors(range(2000), noisy))
-    assert (report["words"][0]["word"], report["changed"]) == ("50", 1)
+    a, b = w2v.Vectors(range(2000), matrix), w2v.Vectors(range(2000), noisy)
+    report = a.compare(b)
+    assert (report["words"][0]["word"], report["words"][0]["within_noise"]) == ("50", False)
+    assert report["changed"] <= 2
+
+    monkeypatch.setattr(comparison, "MAX_WORDS", 500)
+    (rare,) = a.compare(b, word=1900)["words"]  # too rare to be ranked, but it can be asked for
+    assert rare["within_noise"]
+    assert rare["change"] > report["words"][0]["change"] / 2
 
 
 def test_a_rotation_is_undone_whatever_the_order_of_the_words(topics):

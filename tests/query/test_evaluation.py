@@ -127,7 +127,9 @@ def test_ids_are_words(file):
     assert read_testset(file("007 12 0.5\n")).pairs == [("007", "12", 0.5)]
 
 
-@pytest.mark.parametrize("text", ["a b 1\nc d\ne f 2\ng h 3\n", ": s\na b c\ne f g h\n"])
+@pytest.mark.parametrize(
+    "text", ["a b 1\nc d\ne f 2\ng h 3\n", "word1,word2,score\na,b,n/a\nc,d,１．５\ne,f,2\n", ": s\na b c\ne f g h\n"]
+)
 def test_a_broken_line_is_skipped_with_a_warning(file, text):
     with pytest.warns(W2VWarning, match="skipped 1 line.*line 2"):
         read_testset(file(text))

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from w2v.vectors import Vectors
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
-Words = Annotated[list[str], Argument(metavar="WORD...", show_default=False)]
+Words = Annotated[list[str], Argument(metavar="WORD", show_default=False)]
 
 
 def similar(
-    words: Annotated[list[str] | None, Argument(metavar="WORD...", help="Several words are added up.")] = None,
+    words: Annotated[list[str] | None, Argument(metavar="WORD", help="Several words are added up.")] = None,
     minus: Annotated[list[str] | None, Option(metavar="WORD", help="Subtract this word. May be repeated.")] = None,
     top: Top = 10,
     among: Among = None,
@@ -39,7 +39,7 @@ def similar(
       w2v similar king woman --minus man
       w2v similar --batch words.txt > neighbours.tsv
     """
-    from w2v.query.expression import from_terms
+    from w2v.query.expression import from_terms, parse
     from w2v.query.neighbours import Query
 
     if bool(words) == (batch is not None):
@@ -49,8 +49,8 @@ def similar(
     vectors, listed = open_model(model, limit), _read_list(among, encoding)
     if (lines := _read_list(batch, encoding)) is not None:
         _answer_batch(vectors, lines, minus or [], top, listed, json)
-    else:
-        query = from_terms(words or [])
+    elif words:
+        query = parse(words[0], vectors) if len(words) == 1 else from_terms(words)  # a sum may be quoted whole
         show_similar(vectors, Query(query.plus, [*query.minus, *(minus or [])]), top, json, among=listed)
 
 

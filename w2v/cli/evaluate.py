@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from w2v.cli.options import Encoding, Json, Limit, Model, open_model
 from w2v.cli.output import print_json, print_table, safe
 
 
 def eval_(
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Analogies or word pairs, told by content.")],
+    files: Annotated[list[str], Argument(metavar="FILE", help="Analogies or word pairs, told by content.")],
     restrict: Annotated[
         int, Option(min=0, metavar="N", help="Use only the N commonest words, in questions and answers. 0 is all.")
     ] = 300_000,
@@ -23,6 +23,10 @@ def eval_(
 
     Lines with an unknown word are left out of the score, so read each score with its coverage.
     """
+    from w2v.formats.model import is_model
+
+    if misplaced := next(filter(is_model, files), None):
+        raise BadParameter(f"{misplaced} is a model, not an evaluation file. Name it with --model {misplaced}.")
     vectors = open_model(model, limit)
     results = [
         vectors.evaluate(file, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding) for file in files
@@ -33,7 +37,9 @@ def eval_(
     for at, result in enumerate(results):
         words = f"{'all' if result['words'] == len(vectors) else 'the commonest'} {result['words']:,} words"
         case = "case matters" if case_sensitive else "case ignored"
-        print(f"{chr(10) if at else ''}{safe(result['file'])} ({words}, {case})")
+        if at:
+            print()
+        print(f"{safe(result['file'])} ({words}, {case})")
         (_print_analogies if result["kind"] == "analogies" else _print_pairs)(result)
 
 

@@ -10,7 +10,7 @@ from w2v.errors import W2VError
 
 
 def info(
-    file: Annotated[str | None, Argument(metavar="[FILE]", help="The same as --model.")] = None,
+    file: Annotated[str | None, Argument(metavar="FILE", help="The same as --model.")] = None,
     model: Model = None,
     limit: Limit = None,
     json: Json = False,

@@ -11,7 +11,7 @@ from w2v.errors import W2VError
 
 
 def plot(
-    words: Annotated[list[str] | None, Argument(metavar="WORD...", show_default=False)] = None,
+    words: Annotated[list[str] | None, Argument(metavar="WORD", show_default=False)] = None,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png or .svg file.")] = "plot.png",
     top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help="Neighbours for each word.")] = 8,
     loss: Annotated[bool, Option("--loss", help="Draw the training curve instead.")] = False,

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.errors import W2VError
 
-_SCANS_BEFORE_INDEX = 50  # about what building the dictionary costs
+_SCANS_BEFORE_INDEX = 200  # about what building the dictionary costs
 
 
 class Words(Sequence[str]):

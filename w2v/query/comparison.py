@@ -44,12 +44,12 @@ class Comparison:
         changes = self._changes(max(self.size, position or 0) + 2 * _BAND)
         scores = _against_like_frequency(changes)
         # The largest of n normal draws is about sqrt(2 ln n). Real noise has longer tails, hence the margin.
-        threshold = float(np.sqrt(2 * np.log(self.size))) + 0.5
+        threshold = float(np.sqrt(2 * np.log(self.size))) + 0.3
 
-        near_a, near_b = self._neighbours(np.arange(self.size))
-        overlaps = _overlaps(near_a, near_b)
+        overlaps = _overlaps(*self._neighbours(np.arange(self.size)))
         # A word that keeps most of its neighbours has moved with them, which is no change of use.
-        changed = (scores[: self.size] > threshold) & (overlaps <= near_a.shape[1] / 2)
+        most_kept = min(NEIGHBOURS, self.size - 1) // 2
+        changed = (scores[: self.size] > threshold) & (overlaps <= most_kept)
         listed = np.lexsort((-scores[: self.size], ~changed))[:top] if position is None else np.array([position])
         near_a, near_b = self._neighbours(listed)
         words = [
@@ -57,7 +57,7 @@ class Comparison:
                 "word": self._word(at),
                 "change": float(changes[at]),
                 "score": float(scores[at]),
-                "within_noise": not (scores[at] > threshold and overlap <= len(in_a) / 2),
+                "within_noise": not (scores[at] > threshold and overlap <= most_kept),
                 "overlap": int(overlap),
                 "neighbours_a": [self._word(other) for other in in_a],
                 "neighbours_b": [self._word(other) for other in in_b],
@@ -130,14 +130,14 @@ def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
 
 
 def _against_like_frequency(changes: np.ndarray) -> np.ndarray:
-    """How many standard deviations each change lies above those around it, by medians on a log scale."""
-    logs = np.log(changes + 1e-3)  # below that, a difference is rounding
-    marks = np.arange(0, len(logs), _BAND // 4)
-    bands = [logs[max(0, mark - _BAND) : mark + _BAND] for mark in marks]
+    """How many standard deviations each change lies above those around it. Medians keep real changes out of both."""
+    sizes = -np.arctanh((1 - changes).clip(-0.999, 0.999))  # Fisher's z, under which a cosine's noise is near normal
+    marks = np.arange(0, len(sizes), _BAND // 4)
+    bands = [sizes[max(0, mark - _BAND) : mark + _BAND] for mark in marks]
     middles = [np.median(band) for band in bands]
     spreads = [1.4826 * np.median(np.abs(band - middle)) for band, middle in zip(bands, middles, strict=True)]
-    positions = np.arange(len(logs))
-    return (logs - np.interp(positions, marks, middles)) / np.interp(positions, marks, spreads).clip(0.05)
+    positions = np.arange(len(sizes))
+    return (sizes - np.interp(positions, marks, middles)) / np.interp(positions, marks, spreads).clip(0.025)
 
 
 def _overlaps(near_a: np.ndarray, near_b: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -37,9 +38,13 @@ def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -
 
     questions = max(tables, key=lambda rows: sum(len(cells) == 4 for _, cells in rows))
     are_questions = 2 * sum(len(cells) == 4 for _, cells in questions) >= len(body) > 0
-    pairs = max(map(_pairs, tables), key=len)
-    if pairs and 2 * len(pairs) >= len(body) - 3 and not (headings and are_questions):
-        _report_skipped([number for number, _ in body if number > min(pairs) and number not in pairs], name, "pair")
+    if are_questions and headings:
+        return _analogies(questions, headings, name)
+    pairs, rows = max(((_pairs(rows), rows) for rows in tables), key=lambda found: len(found[0]))
+    if pairs and 2 * len(pairs) >= len(body) - 3:  # a short file may be mostly title and header
+        first = min(pairs)
+        skipped = [at for at, cells in rows if at not in pairs and (at > first or not _is_heading(cells))]
+        _report_skipped(skipped, name, "pair")
         return Pairs(list(pairs.values()))
     if are_questions:
         return _analogies(questions, headings, name)
@@ -60,6 +65,16 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _number(cell: str) -> float | None:
+    text = unicodedata.normalize("NFKC", cell)
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def _is_heading(cells: list[str]) -> bool:
+    """A title or a header, and not a first pair that is broken."""
+    return len(cells) == 1 or any(_WORD_TITLE.fullmatch(cell) or _SCORE_TITLE.fullmatch(cell) for cell in cells)
 
 
 def _analogies(rows: list[_Row], headings: dict[int, str], name: str) -> Analogies:
@@ -86,10 +101,10 @@ def _pairs(rows: list[_Row]) -> dict[int, tuple[str, str, float]]:
         return {}
     a, b, score = columns
     return {
-        number: (cells[a], cells[b], float(cells[score].replace(",", ".")))
+        number: (cells[a], cells[b], value)
         for number, cells in rows
-        if len(cells) > max(columns) and cells[a] and cells[b] and _NUMBER.fullmatch(cells[score])
         if len(cells) == width or width > 3  # in a plain file, a fourth cell means that something was split
+        if len(cells) > max(columns) and cells[a] and cells[b] and (value := _number(cells[score])) is not None
     }
 
 
@@ -98,7 +113,7 @@ def _pair_columns(rows: list[list[str]], width: int) -> tuple[int, int, int] | N
     rows = [cells for cells in rows if len(cells) == width]
     header = rows[0] if len(rows) > 1 else []
     columns: list[Sequence[str]] = list(zip(*rows, strict=True))
-    numeric = [at for at in range(width) if 2 * sum(map(bool, map(_NUMBER.fullmatch, columns[at]))) >= len(rows)]
+    numeric = [at for at in range(width) if 2 * list(map(_number, columns[at])).count(None) <= len(rows)]
     words = [at for at in range(width) if at not in numeric and any(columns[at])]
     if len(words) > 2 and len(rows) > 50:  # one of them may be a part of speech
         words = sorted(words, key=lambda at: len(set(columns[at])) <= 10)

@@ -70,7 +70,7 @@ def _lay_out(points: np.ndarray) -> np.ndarray:
     if len(points) < 5 or points.shape[1] < 2 or np.ptp(points, axis=0).max() < 1e-5:
         places = np.pad(points, ((0, 0), (0, 1)))[:, :2].astype(np.float64)
     else:
-        logging.getLogger("w2v").info(f"Laying out {len(points):,} words. Ten thousand take about half a minute.")
+        logging.getLogger("w2v").info(f"Laying out {len(points):,} words. Ten thousand take about a minute.")
         perplexity = min(20.0, (len(points) - 1) / 3)
         layout = manifold.TSNE(perplexity=perplexity, max_iter=600, angle=0.7, init="pca", random_state=1)
         # On few points, threads mostly wait for each other, and on a busy machine that takes very long.
