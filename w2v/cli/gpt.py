@@ -1,5 +1,6 @@
 """`w2v gpt`: pre-train a decoder, sample from it, fine-tune it, and use the result."""
 
+import logging
 import sys
 from typing import Annotated, Any
 
@@ -7,9 +8,10 @@ import typer
 
 from w2v import gpt
 from w2v.cli import reading
-from w2v.cli.output import note, print_json, print_table, print_tsv, safe
+from w2v.cli.output import print_json, print_table, print_tsv, safe
 from w2v.errors import W2VError
 
+log = logging.getLogger("w2v")
 app = typer.Typer(
     help="Pre-train a GPT-1 decoder, and fine-tune it on a task (w2v[gpt]).",
     rich_markup_mode=None,
@@ -36,6 +38,7 @@ Label = Annotated[str | None, _option("--label", metavar="COLUMN", help="The col
 Seed = Annotated[int, _option("--seed", help="Fixes the first weights, the order of the data, and dropout.")]
 Device = Annotated[str, _option("--device", metavar="NAME", help="cpu, cuda, cuda:N or mps; auto prefers a GPU.")]
 Threads = Annotated[int | None, _option("--threads", help="CPU threads. By default, one for each core.")]
+Quiet = Annotated[bool, typer.Option("-q", "--quiet", help="Show only warnings and errors.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -60,12 +63,14 @@ def pretrain(
     ] = None,
     warm_start: Annotated[
         bool, typer.Option("--warm-start/--no-warm-start", help="Start the embeddings from word2vec vectors.")
-    ] = False,
+    ] = True,
     seed: Seed = 1,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from DIR.checkpoint, or else train the model in DIR further.")
     ] = False,
-    checkpoint_minutes: Annotated[float, _option("--checkpoint-minutes", help="Time between checkpoints.")] = 5.0,
+    checkpoint_every: Annotated[
+        float, _option("--checkpoint-every", metavar="SECONDS", help="Time between checkpoints.")
+    ] = 300,
     format: reading.Format = None,
     field: reading.Field = None,
     encoding: reading.Encoding = None,
@@ -75,6 +80,7 @@ def pretrain(
     order_by: reading.OrderBy = None,
     device: Device = "auto",
     threads: Threads = None,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
     """Learn a vocabulary and a language model from plain text.
@@ -82,32 +88,8 @@ def pretrain(
     Training ends at the first of --minutes, --epochs and --steps. With none of them it takes 10 epochs,
     or fewer if the text is large. Ctrl-C saves a checkpoint.
     """
-    model = gpt.pretrain(
-        sources,
-        output,
-        size=size,
-        minutes=minutes,
-        epochs=epochs,
-        steps=steps,
-        vocab_size=vocab_size,
-        batch_size=batch_size,
-        lr=lr,
-        warm_start=warm_start,
-        seed=seed,
-        resume=resume,
-        checkpoint_minutes=checkpoint_minutes,
-        format=format,
-        field=field,
-        encoding=encoding,
-        errors=errors,
-        unit=unit,
-        group_by=group_by,
-        order_by=order_by,
-        device=device,
-        threads=threads,
-        progress=sys.stderr.isatty(),
-    )
-    note(f"Saved {output}. Try it with w2v gpt generate, or give it to w2v gpt finetune as --from.")
+    model = gpt.pretrain(**_training_options(locals()))
+    log.info(f"Saved {output}. Try it with w2v gpt generate, or give it to w2v gpt finetune as --from.")
     if as_json:
         print_json(model.report)
 
@@ -172,6 +154,7 @@ def finetune(
     seed: Seed = 1,
     device: Device = "auto",
     threads: Threads = None,
+    quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
     """Teach a pre-trained model a task.
@@ -183,27 +166,8 @@ def finetune(
       similarity  text_a, text_b, and score (or a label with two values)
       choice      context (optional), question, choice_1, choice_2, ..., label
     """
-    model = gpt.finetune(
-        train,
-        output,
-        task=task,
-        base=base,
-        dev=dev,
-        text=text or (),
-        choices=choices or (),
-        label=label,
-        encoding=encoding,
-        epochs=epochs,
-        lr=lr,
-        batch_size=batch_size,
-        lm_weight=lm_weight,
-        max_length=max_length,
-        seed=seed,
-        device=device,
-        threads=threads,
-        progress=sys.stderr.isatty(),
-    )
-    note(f"Saved epoch {model.report['best_epoch']} in {output}. Use it with w2v gpt predict or w2v gpt eval.")
+    model = gpt.finetune(**_training_options(locals()))
+    log.info(f"Saved epoch {model.report['best_epoch']} in {output}. Use it with w2v gpt predict or w2v gpt eval.")
     if as_json:
         print_json(model.report)
 
@@ -251,6 +215,14 @@ def eval_(
     always = result["baseline_prediction"]
     shown = f"{always:.4g}" if isinstance(always, float) else safe(always)
     print(f"\n{result['rows']:,} rows. The baseline always predicts {shown}.")
+
+
+def _training_options(flags: dict[str, Any]) -> dict[str, Any]:
+    """A training command's flags as the arguments of its function, which has the same names and defaults."""
+    if flags["quiet"]:
+        log.setLevel(logging.WARNING)
+    options = {name: value for name, value in flags.items() if name not in ("quiet", "as_json") and value is not None}
+    return options | {"progress": sys.stderr.isatty() and not flags["quiet"]}
 
 
 def _fine_tuned(model: str, device: str) -> "gpt.TaskModel":

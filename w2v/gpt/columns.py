@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, warn
 
 # Names that need no flag, likeliest first. Case, spaces and punctuation do not count.
 _FIRST = ["text_a", "premise", "text1", "sentence1", "sentence_a", "question1"]
@@ -68,6 +68,8 @@ class Header:
             raise self.error(f"{task} needs {TEXTS_WANTED[task]}", "Name each with --text COLUMN, in order.")
         if task == "choice" and len(choices) < 2:
             raise self.error("choice needs two or more answers (choice_1, ...)", "Name each with --choice COLUMN.")
+        if len(text) < len(known.text):
+            warn(f"{self.source} has no column {known.text[0]!r}, so its questions have no context.")
         if labelled and not label:
             raise self.error("there is no label column", "Name it with --label COLUMN.")
         columns = Columns(text, choices, label if labelled else None)
@@ -82,8 +84,8 @@ class Header:
         if len(found) == len(USUAL_TEXTS[task]):
             context = self.first(["context", "passage"]) if task == "choice" else None
             return [context, *found] if context else found
-        # All the other columns. A label found by name shows that the header is one, and not a first example.
-        used = {index for name in [label or "", *choices] for index in self.matches(name)}
+        # All the others but an id. A label found by name shows that the header is one, and not a first example.
+        used = {index for name in [label or "", *choices, "id", "idx", "index"] for index in self.matches(name)}
         return [name for index, name in enumerate(self.names) if name and index not in used] if label else []
 
     def choices(self, known: Columns) -> Sequence[str]:

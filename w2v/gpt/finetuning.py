@@ -132,7 +132,8 @@ def _train(
     optimizer = Optimizer(network, network.decoder.device)
     per_epoch = math.ceil(len(inputs) / settings.batch_size)
     history = report["epochs"] = []
-    best_score, best_weights = -math.inf, {}
+    best_score = -math.inf
+    best_weights: dict[str, Tensor] = {}  # empty while the network itself holds them
     for epoch in range(1, settings.epochs + 1):
         network.train()
         batches, total = torch.randperm(len(inputs)).split(settings.batch_size), 0.0
@@ -161,7 +162,10 @@ def _backward(
 ) -> float:
     """Add up the gradient of one batch's loss, piece by piece."""
     device, total = network.decoder.device, 0.0
-    for piece in pieces([size(example) for example in batch], tokens_at_once(device)):
+    limit = tokens_at_once(device)
+    if device.type == "cpu":  # a narrow network spends much of its time in attention, where small pieces pad less
+        limit = min(limit, 4 * network.decoder.config.width)
+    for piece in pieces([size(example) for example in batch], limit):
         with mixed_precision(device):
             loss = network.loss([batch[index] for index in piece], truth[piece].to(device), lm_weight, batch)
         total += optimizer.backward(loss)

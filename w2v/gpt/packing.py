@@ -26,7 +26,8 @@ class Batch:
     def pack(cls, sequences: Sequence[Sequence[int]]) -> "Batch":
         longest = max(map(len, sequences))
         listed: dict[tuple[int, int], int] = {}  # (index of the token before, id) -> index
-        grid, cells = [], []
+        grid: list[list[int]] = []
+        cells: list[int] = []
         for number, sequence in enumerate(sequences):
             row, index = [0] * longest, -1
             for position, token in enumerate(sequence):

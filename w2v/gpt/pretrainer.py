@@ -56,7 +56,7 @@ class Pretrainer:
     def step(self) -> int:
         return self.schedule.earlier_steps + self.schedule.steps
 
-    def run(self, checkpoint: Path, checkpoint_seconds: float, progress: bool) -> None:
+    def run(self, checkpoint: Path, checkpoint_every: float, progress: bool) -> None:
         schedule, windows = self.schedule, self.windows
         batches = windows.batches(self.settings.batch_size, self.settings.seed, self.step)
         began, saved = clock() - schedule.seconds, clock()
@@ -71,7 +71,7 @@ class Pretrainer:
                     self.save(checkpoint, resumable=True)
                     log.info(f"Stopped at step {self.step:,}, and saved in {checkpoint}. Add --resume to go on.")
                     break
-                if clock() - saved >= checkpoint_seconds:
+                if clock() - saved >= checkpoint_every:
                     self.save(checkpoint, resumable=True)
                     saved = clock()
                 if int(10 * before) < int(10 * schedule.done()) < 10 and self.worth_measuring():

@@ -19,7 +19,7 @@ from w2v.gpt.language_model import LanguageModel, read_pretrained
 from w2v.gpt.pretrainer import Pretrainer, Settings
 from w2v.gpt.schedule import Schedule
 from w2v.gpt.settings import SIZES, check_at_least, check_choice, check_positive, check_seed
-from w2v.gpt.warm_start import start_from_word2vec
+from w2v.gpt.starting import start_from_frequencies, start_from_word2vec
 from w2v.gpt.windows import MAX_VOCAB, Text, Windows
 
 log = logging.getLogger("w2v")
@@ -38,10 +38,10 @@ def pretrain(
     vocab_size: int | None = None,
     batch_size: int | None = None,
     lr: float | None = None,
-    warm_start: bool = False,
+    warm_start: bool = True,
     seed: int = 1,
     resume: bool = False,
-    checkpoint_minutes: float = 5.0,
+    checkpoint_every: float = 300,
     format: str | None = None,
     field: str | None = None,
     encoding: str | None = None,
@@ -60,7 +60,7 @@ def pretrain(
     check_choice("size", size, SIZES)
     check_positive(minutes=minutes, lr=lr)
     check_at_least(1, epochs=epochs, batch_size=batch_size, threads=threads)
-    check_at_least(0, steps=steps, checkpoint_minutes=checkpoint_minutes)
+    check_at_least(0, steps=steps, checkpoint_every=checkpoint_every)
     check_seed(seed)
     if vocab_size is not None and not bpe.BYTES <= vocab_size <= MAX_VOCAB:
         raise W2VError(f"vocab-size must be from {bpe.BYTES} to {MAX_VOCAB}, not {vocab_size}.")
@@ -95,13 +95,15 @@ def pretrain(
             start_from_word2vec(decoder, windows, seed=seed, threads=threads)
             if schedule.max_seconds:  # word2vec's time counts, but the decoder is left at least half
                 schedule.max_seconds -= min(pretrainer.clock() - began, schedule.max_seconds / 2)
+        if steps != 0 and not earlier:
+            start_from_frequencies(decoder, windows)
         set_dropout(decoder, preset.dropout)
         history = record.get("report", {}).get("history", [])
         trainer = Pretrainer(decoder.to(where), tokenizer, windows, text.digest, settings, schedule, history)
         if "schedule" in record and earlier:
             with folder.reading(earlier):
                 trainer.optimizer.restore(load_file(earlier / folder.OPTIMIZER))
-        trainer.run(checkpoint, 60 * checkpoint_minutes, progress)
+        trainer.run(checkpoint, checkpoint_every, progress)
 
     trainer.save(output)
     folder.remove(checkpoint)

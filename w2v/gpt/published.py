@@ -29,7 +29,7 @@ NAMES = {
 }
 
 # Settings that change the calculation, and the values that the decoder implements. The first is the default.
-SUPPORTED = {
+SUPPORTED: dict[str, list[str | bool]] = {
     "model_type": ["gpt2"],
     "activation_function": ["gelu_new", "gelu_pytorch_tanh", "gelu_fast"],
     "scale_attn_weights": [True],

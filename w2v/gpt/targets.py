@@ -3,6 +3,7 @@
 import math
 import re
 import statistics
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -126,8 +127,8 @@ def learn_target(task: str, examples: list[Example]) -> Target:
         scores = _numbers(examples).tolist()
         return Scores(min(scores), max(scores), statistics.fmean(scores))
     names = sorted(spellings.values())
-    if len({name.casefold() for name in names}) < len(names):
-        warn(f"Some labels differ only in case, and are learned as different classes: {_some(names)}.")
+    if len({unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}) < len(names):
+        warn(f"Some labels look alike, but are learned as different classes: {_some(names)}.")
     elif len(names) > (3 if task == "entail" else max(20, len(examples) / 2)):
         warn(f"{len(names):,} different labels are many for this task: {_some(names)}. Is the label column right?")
     return Labels(names, _commonest(Labels(names, 0).encode(examples)))
