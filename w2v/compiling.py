@@ -38,7 +38,8 @@ class _ForgivingCache(FunctionCache):
 
     def load_overload(self, *args: Any) -> Any:
         try:
-            return super().load_overload(*args)
+            # The public method first loads all that numba needs to compile, SciPy too: half a second for nothing.
+            return self._load_overload(*args)
         except Exception:
             with suppress(OSError):
                 self.flush()

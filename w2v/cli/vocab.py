@@ -47,7 +47,7 @@ def vocab(
     if sources:
         from w2v.corpus import reading as corpus
         from w2v.corpus.sources import Reading, list_sources
-        from w2v.corpus.vocabulary import frequent_words, require_words
+        from w2v.corpus.vocabulary import choose_words
         from w2v.training.settings import DEFAULTS, checked
 
         checked(phrase_threshold=phrase_threshold)
@@ -71,8 +71,7 @@ def vocab(
             phrase_list=phrase_list,
         )
         counter, _ = corpus.count(text, least, progress=sys.stderr.isatty())
-        vocabulary = frequent_words(counter, least)
-        require_words(vocabulary.words, counter.tokens, int(counter.counts.max(initial=0)), least)
+        vocabulary = choose_words(counter, least)
         words, counts = vocabulary.words[:limit], vocabulary.counts[:limit].tolist()
     else:
         vectors = options.open_model(model, limit)

@@ -51,6 +51,12 @@ class Counter:
         """`tokens` are parted by GAP and BREAK, and taken as they are."""
         self._add(self.words.intern(tokens, TOKENS))
 
+    def add_counts(self, words: bytes, counts: np.ndarray, pruned_below: int) -> None:
+        """Add what another counter has counted."""
+        ids = self.words.intern(words, TOKENS)
+        self.counts[ids] += counts
+        self.tokens, self.pruned_below = self.tokens + int(counts.sum()), max(self.pruned_below, pruned_below)
+
     def recount(self) -> None:
         counts = self.counts
         counts[:] = 0

@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 from w2v.corpus import feeding, suitability
 from w2v.corpus.counting import Counter
 from w2v.corpus.phrases import THRESHOLD, join_phrases
+from w2v.corpus.shares import Share
 from w2v.corpus.sources import Reading, Source, list_sources, read_blocks, read_groups
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import StrPath
@@ -28,6 +29,7 @@ class Text:
     reading: Reading
     tokenizer: Tokenizer
     phrase_threshold: float | None = None
+    share: Share | None = None  # on a cluster: the part to read
 
     def options(self) -> dict[str, Any]:
         """The flags that decide what a word is."""
@@ -129,11 +131,20 @@ def count(text: Text, min_count: int, *, progress: bool = False) -> tuple[Counte
 
 
 def _feed(text: Text, counter: Counter) -> tuple[Callable[[bytes], None], Iterator[bytes]]:
-    if text.sentences is not None or text.reading.group_by:
-        sentences = read_groups(text.files, text.reading) if text.sentences is None else text.sentences
+    sentences, share = text.sentences, text.share
+    if text.reading.group_by:
+        groups = read_groups(text.files, text.reading)
+        sentences = islice(groups, share.index, None, share.readers) if share else groups
+    if sentences is not None:
         return counter.add_tokens, feeding.gathered(feeding.token_lists(sentences))
-    blocks = read_blocks(text.files, text.reading)
+    blocks = _shared_blocks(text, share) if share else read_blocks(text.files, text.reading)
     if text.tokenizer.name == "ja":
         return counter.add_tokens, feeding.gathered(feeding.segmented(blocks, text.tokenizer))
     blocks = feeding.whole_tokens(blocks)
     return counter.add_text, suitability.checked(blocks) if text.tokenizer.name == "words" else blocks
+
+
+def _shared_blocks(text: Text, share: Share) -> Iterator[bytes]:
+    own, split = ([text.files[n] for n in numbers] for numbers in (share.own, share.split))
+    yield from read_blocks(own, text.reading, whole=False)
+    yield from share.slices(feeding.whole_tokens(read_blocks(split, text.reading, whole=len(split) == len(text.files))))

@@ -69,8 +69,11 @@ def list_sources(paths: Iterable[StrPath | Source]) -> list[Source]:
     return sources
 
 
-def read_blocks(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[bytes]:
-    """The text of the sources in blocks, which may end inside a word. Each source ends with a line end."""
+def read_blocks(paths: Sequence[StrPath | Source], reading: Reading, *, whole: bool = True) -> Iterator[bytes]:
+    """The text of the sources in blocks, which may end inside a word. Each source ends with a line end.
+
+    `whole` says that these are all of the corpus.
+    """
     if reading.group_by:
         yield from _batched(" ".join(cells) + "\n" for cells in read_groups(paths, reading))
         return
@@ -80,7 +83,7 @@ def read_blocks(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator
         blocks = _batched(_field_texts(part, reading)) if isinstance(part, Table) else part
         yield from _join_paragraphs(blocks) if reading.unit == "paragraph" else blocks
         yield b"\n"
-    if reading.field and not tables:
+    if whole and reading.field and not tables:
         raise W2VError("--field was given, but no source is a table. Pass --format csv, tsv or jsonl.")
 
 

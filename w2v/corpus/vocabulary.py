@@ -38,7 +38,7 @@ class Corpus:
         return value
 
 
-def frequent_words(counter: Counter, min_count: int, known: Sequence[str] = ()) -> Vocabulary:
+def choose_words(counter: Counter, min_count: int, known: Sequence[str] = ()) -> Vocabulary:
     """The words seen at least `min_count` times, and the `known` ones seen at all."""
     known_ids = counter.words.ids_of(known)
     counts, overlong = counter.counts, counter.words.lengths() > MAX_WORD_BYTES
@@ -52,6 +52,8 @@ def frequent_words(counter: Counter, min_count: int, known: Sequence[str] = ()) 
     wanted = counts >= min_count
     wanted[known_ids] = counts[known_ids] > 0
     ids = np.flatnonzero(wanted & ~overlong)
+    if not len(ids):
+        raise _no_words(counter.tokens, int(counts.max(initial=0)), min_count)
     ids = ids[np.argsort(-counts[ids], kind="stable")]
     return Vocabulary(counter.words.tokens(ids), counts[ids])
 
@@ -64,16 +66,15 @@ def encode(counter: Counter, vocabulary: Vocabulary) -> Corpus:
     return Corpus(vocabulary, counter.spool, counter.spool.renumber(mapping))
 
 
-def require_words(words: Sequence[str], tokens: int, top_count: int, min_count: int) -> None:
+def _no_words(tokens: int, top_count: int, min_count: int) -> W2VError:
     if not tokens:
-        raise W2VError("The input is empty: it has no words. Check the sources, and --tokenizer if it is all symbols.")
-    if not words and top_count < min_count:
-        raise W2VError(
-            f"No word reaches --min-count {min_count}: of {tokens:,} words read, the commonest appears "
-            f"{top_count:,} time(s). Lower --min-count, or use more text."
-        )
-    if not words:
-        raise W2VError(f"Every frequent token is over {MAX_WORD_BYTES:,} bytes long. Split the text into words first.")
+        return W2VError("The input is empty: it has no words. Check the sources, and --tokenizer if it is all symbols.")
+    if top_count >= min_count:
+        return W2VError(f"Every frequent token is over {MAX_WORD_BYTES:,} bytes long. Split the text into words first.")
+    return W2VError(
+        f"No word reaches --min-count {min_count}: of {tokens:,} words read, the commonest appears "
+        f"{top_count:,} time(s). Lower --min-count, or use more text."
+    )
 
 
 def require_pairs(pairs: int) -> None:

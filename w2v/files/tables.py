@@ -169,7 +169,14 @@ def _body(rows: Iterator[Row], name: str, start: int, header: list[str]) -> Iter
 def _json_table(head: list[str], rest: Iterator[str], name: str) -> Table:
     header = list(dict.fromkeys(key for _, record in _records(head, name) for key in record))
     records = _records(chain(head, rest), name)
-    return Table(name, header, ((line, [record.get(key, "") for key in header]) for line, record in records))
+    return Table(name, header, ((line, _cells(record, header)) for line, record in records))
+
+
+def _cells(record: dict[str, str], header: list[str]) -> list[str]:
+    if all(key in record for key in header):
+        return [record[key] for key in header]
+    in_any_case = {key.lower(): value for key, value in record.items()}
+    return [record.get(key, in_any_case.get(key.lower(), "")) for key in header]
 
 
 def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, str]]]:

@@ -129,7 +129,7 @@ def train(
         checkpoint = Checkpoint(output, inputs=inputs, force=force)
 
     with closing(_site(engine, threads, workers, address, progress)) as site:
-        options = base.options(given) if base else given
+        options = (base.options(given) if base else given) | checked(workers=workers)
         record, state = _train(site, text, options, base, checkpoint, resume, checkpoint_every, progress)
     if output is not None and checkpoint:
         _save(output, record)
@@ -181,7 +181,9 @@ def _train(
     require_memory(len(words) + (2 * len(base.words) if base else 0), settings.dim, matrices=3)
     frozen = base.frozen(words) if base else np.zeros((2, len(words)), bool)
     state.pace = site.start(Task(settings, vocabulary.counts, frozen), state.pace)
-    in_force = asdict(settings) | {"threads": site.threads}
+    in_force = {name: value for name, value in asdict(settings).items() if value is not None} | {
+        "threads": site.threads
+    }
     log.info("Settings: " + " ".join(f"{flag(name)} {value}" for name, value in in_force.items()))
 
     w_in, w_out = site.weights()

@@ -8,10 +8,11 @@ from queue import SimpleQueue
 import numpy as np
 
 from w2v.corpus.reading import Text, count
-from w2v.corpus.vocabulary import Vocabulary, encode, frequent_words, require_pairs, require_words
+from w2v.corpus.vocabulary import Vocabulary, choose_words, encode, require_pairs
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.engines import Engine, Task, make_engine
 from w2v.training.schedule import Chunk, Pace, Schedule
+from w2v.training.trainer import Pause
 
 Result = tuple[float, int]  # the summed loss and the number of examples
 
@@ -22,8 +23,7 @@ class Local:
 
     def read(self, text: Text, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]:
         counter, tokenizer = count(text, min_count, progress=self._progress)
-        vocabulary = frequent_words(counter, min_count, known)
-        require_words(vocabulary.words, counter.tokens, int(counter.counts.max(initial=0)), min_count)
+        vocabulary = choose_words(counter, min_count, known)
         self.corpus = encode(counter, vocabulary)
         require_pairs(self.corpus.pairs)
         return vocabulary, tokenizer
@@ -44,8 +44,8 @@ class Local:
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         return self.engine.weights()
 
-    def advance(self, first: int, pause: Callable[[], bool]) -> Iterator[Result]:
-        return train_chunks(self.engine, self.schedule.chunks(first), pause)
+    def advance(self, first: int, pause: Pause) -> Iterator[Result]:
+        return train_chunks(self.engine, self.schedule.chunks(first), pause.due)
 
     def close(self) -> None:
         """Nothing outlives this object."""

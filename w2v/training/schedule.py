@@ -32,6 +32,7 @@ class Pace:
 
     chunk: int
     block: int = 1 << 21
+    rounds: int = 1  # on a cluster: about how often in the run the workers merge
 
 
 class Schedule:

@@ -50,7 +50,7 @@ class Recipe:
 # Chosen by measurement: see docs/performance.md.
 RECIPES = {
     ("cbow", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.1, "combined", 3),
-    ("cbow", "default"): Recipe(8, 9, 1e-4, 0.5, 0.08, "combined", 5),
+    ("cbow", "default"): Recipe(5, 9, 1e-4, 0.5, 0.08, "combined", 5),
     ("cbow", "best"): Recipe(8, 15, 1e-4, 0.5, 0.05, "combined", 15),
     ("skipgram", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.05, "input", 2),
     ("skipgram", "default"): Recipe(5, 5, 1e-4, 0.5, 0.05, "input", 5),
@@ -78,6 +78,7 @@ class Settings:
     seed: int
     preset: str
     engine: str
+    workers: int | None = None  # on a cluster, if it was given
 
     @property
     def skipgram(self) -> bool:
@@ -91,19 +92,16 @@ def resolve(given: Mapping[str, Any], counts: np.ndarray) -> Settings:
     """Fill in what the user left open, for a corpus with these counts of words."""
     chosen: dict[str, Any] = DEFAULTS | dict(given)
     recipe = RECIPES[chosen["algorithm"], chosen["preset"]]
-    fitted = {"epochs": fitted_epochs(recipe.epochs, int(counts.sum())), "sample": fitted_sample(recipe.sample, counts)}
-    return Settings(**asdict(recipe) | fitted | chosen)
+    # A small corpus needs more passes, though fewer words in all, and gentler steps so as not to learn it by heart.
+    stretch = 1 if "epochs" in given else min(max(FULL_SIZE / int(counts.sum()), 1) ** 0.6, MOST_EPOCHS)
+    fitted = {"epochs": round(recipe.epochs * stretch), "lr": round(recipe.lr * stretch**-0.25, 3)}
+    return Settings(**asdict(recipe) | fitted | {"sample": fitted_sample(recipe.sample, counts)} | chosen)
 
 
 def fitted_sample(sample: float, counts: np.ndarray) -> float:
     """In a small vocabulary every word is common, and the usual threshold would throw most of the corpus away."""
     thresholds = (step for step in (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1) if step >= sample)
     return next((t for t in thresholds if counts @ keep_probabilities(counts, t) >= LEAST_KEPT * counts.sum()), 0.0)
-
-
-def fitted_epochs(epochs: int, words: int) -> int:
-    """A small corpus needs more passes, though fewer words in all."""
-    return round(epochs * min(max(FULL_SIZE / max(words, 1), 1) ** 0.6, MOST_EPOCHS))
 
 
 def checked(**options: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -24,6 +24,19 @@ from w2v.training.settings import Settings
 log = logging.getLogger("w2v")
 
 
+class Pause:
+    """When a site should hand control back: for a checkpoint that is due, or urgently for a signal."""
+
+    def __init__(self, signals: list[int], seconds: float) -> None:
+        self._signals, self._time = signals, time.monotonic() + seconds
+
+    def urgent(self) -> bool:
+        return bool(self._signals)
+
+    def due(self) -> bool:
+        return self.urgent() or time.monotonic() > self._time
+
+
 class Site(Protocol):
     """Where a run takes place: this machine, or a cluster."""
 
@@ -39,7 +52,7 @@ class Site(Protocol):
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]: ...
 
-    def advance(self, first: int, pause: Callable[[], bool]) -> Iterator[tuple[float, int]]:
+    def advance(self, first: int, pause: Pause) -> Iterator[tuple[float, float]]:
         """Train from chunk `first` until the end or a pause, and yield each chunk's summed loss and examples."""
 
     def close(self) -> None: ...
@@ -50,8 +63,7 @@ def run(site: Site, state: State, words: int, checkpoint: Checkpoint | None, eve
     settings, length = state.settings, state.settings.epochs * site.per_epoch
     with _held_signals() as signals, _Report(site.per_epoch, state, words, progress) as report:
         while state.position < length and not signals:
-            due = time.monotonic() + (every if checkpoint else math.inf)
-            for loss, examples in site.advance(state.position, lambda due=due: bool(signals) or time.monotonic() > due):  # type: ignore[misc]
+            for loss, examples in site.advance(state.position, Pause(signals, every if checkpoint else math.inf)):
                 _check_loss(loss, examples, 3, settings)
                 if state.position % site.per_epoch == 0:
                     state.tally.append([0, 0])

@@ -66,8 +66,8 @@ class Base:
         for name, value in fixed.items():
             if given.get(name, value) != value:
                 raise W2VError(f"Continuing from {self._name} needs --{name} {value}. Leave out --{name}.")
-        inherited = {"algorithm": record.settings.get("algorithm", "cbow"), "vectors": kind, "lr": CONTINUING_LR}
-        return inherited | given | fixed
+        inherited = {"algorithm": record.settings.get("algorithm", "cbow"), "vectors": kind}
+        return inherited | ({} if self._freeze else {"lr": CONTINUING_LR}) | given | fixed
 
     def checksum(self) -> int:
         value = zlib.crc32(ascii((self.words, self._freeze)).encode())

@@ -38,6 +38,13 @@ class Task:
         return int(16 * (self.settings.window + 2) / max(self.kept_shares.sum(), 1e-6))
 
     @property
+    def work(self) -> float:
+        """Roughly how many floats of rows are trained for each word of the corpus."""
+        s = self.settings
+        rows = (s.window + 1) * (s.negatives + 2) if s.skipgram else s.window + s.negatives + 2
+        return float(rows * (s.dim + 30) * self.kept_shares.sum())
+
+    @property
     def crowding(self) -> float:
         """How far one example moves the busiest row, in units of a step.
 

@@ -8,7 +8,7 @@ each learned alone, as for a rare one. Adasum sums what is orthogonal and averag
 
 import numpy as np
 
-from w2v.compiling import helper, kernel
+from w2v.compiling import helper
 
 
 @helper
@@ -17,14 +17,9 @@ def shares(ab: float, aa: float, bb: float) -> tuple[float, float]:
     return one - half * ab / (aa + tiny), one - half * ab / (bb + tiny)
 
 
-@kernel
-def merge_changes(total: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
-    """Merge each row of `changes` into the row of `total` that `places` names."""
-    for n in range(len(places)):
-        a, b = total[places[n]], changes[n]
-        ab = aa = bb = np.float32(0)
-        for d in range(len(a)):
-            ab, aa, bb = ab + a[d] * b[d], aa + a[d] * a[d], bb + b[d] * b[d]
-        of_a, of_b = shares(ab, aa, bb)
-        for d in range(len(a)):
-            a[d] = of_a * a[d] + of_b * b[d]
+@helper
+def inner(a: np.ndarray, b: np.ndarray) -> float:
+    total = np.float32(0)
+    for d in range(len(a)):
+        total += a[d] * b[d]
+    return total

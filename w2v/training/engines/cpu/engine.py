@@ -15,15 +15,19 @@ MAX_CROWDING = 0.3  # half of where batches diverge
 CHUNK_WORK = 1.5e8  # floats of rows that a chunk trains: about 30 ms, so that Ctrl-C is answered at once
 
 
+def needs_care(task: Task) -> bool:
+    return bool(BATCH * task.crowding > MAX_CROWDING or task.frozen.any())
+
+
+def chunk_size(task: Task) -> int:
+    return int(min(CHUNK_WORK / task.work / (3 if needs_care(task) else 1), 1 << 18))
+
+
 class CpuEngine:
     def __init__(self, task: Task, threads: int) -> None:
         s, words = task.settings, len(task.counts)
         self.threads, self._shape = threads, (words, s.dim)
-        self.careful = bool(BATCH * task.crowding > MAX_CROWDING or task.frozen.any())
-        rows_for_a_word = (s.window + 1) * (s.negatives + 2) if s.skipgram else s.window + s.negatives + 2
-        work = rows_for_a_word * (s.dim + 30) * task.kept_shares.sum() * (3 if self.careful else 1)
-        self.pace = Pace(chunk=int(min(CHUNK_WORK / work, 1 << 18)))
-
+        self.careful, self.pace = needs_care(task), Pace(chunk_size(task))
         tiers = merge_tiers(task.kept_shares, 1 if task.frozen.any() else threads)
         hot = int(tiers[-1])
         rows = words + 2 * hot * threads
@@ -40,6 +44,11 @@ class CpuEngine:
         self._threads = [(Room.of(s.dim, s.window, s.negatives), (hot, words + 2 * hot * n)) for n in range(threads)]
         nothing = Chunk(0, np.full(1, END, np.int32), np.zeros((0, 2), np.int64), np.zeros(0, np.float32), 0)
         self.train(nothing, 0)  # compile here, where Ctrl-C can stop it
+
+    @property
+    def padded(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights as they lie in memory, for other kernels."""
+        return self._model.w_in, self._model.w_out
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         words, dim = self._shape

@@ -140,14 +140,13 @@ class Code:
         b = self.b
         x = b.select(b.fcmp_ordered("<", x, floats(MAX_SCORE)), x, floats(MAX_SCORE))
         x = b.select(b.fcmp_ordered(">", x, floats(-MAX_SCORE)), x, floats(-MAX_SCORE))
-        rounder = floats(1.5 * 2**23 + 127)  # adding it leaves n + 127 in the low bits
-        shifted = self.fma(x, floats(1 / math.log(2)), rounder)
-        r = self.fma(b.fsub(shifted, rounder), floats(-math.log(2)), x)
+        biased = b.fptosi(self.fma(x, floats(1 / math.log(2)), floats(127.5)), INTS)  # n + 127, rounded
+        r = self.fma(b.sitofp(b.sub(biased, ints(127)), FLOATS), floats(-math.log(2)), x)
         terms = [floats(1 / math.factorial(n)) for n in range(6)]
         low, middle, high = (self.fma(r, terms[n + 1], terms[n]) for n in (0, 2, 4))
         square = b.fmul(r, r)
         series = self.fma(self.fma(high, square, middle), square, low)
-        return b.fmul(series, b.bitcast(b.shl(b.bitcast(shifted, INTS), ints(23)), FLOATS))
+        return b.fmul(series, b.bitcast(b.shl(biased, ints(23)), FLOATS))
 
     def split_power(self, x: Value) -> tuple[Value, Value]:
         """x = fraction * 2^power, with the fraction from 1 up to 2."""

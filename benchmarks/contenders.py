@@ -1,0 +1,102 @@
+"""The command lines of w2v and its peers, and how their vectors are scored."""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from timing import median, run
+
+import w2v
+from w2v.training.machine import usable_cores
+
+EQUAL = {"dim": 100, "window": 5, "negatives": 5, "sample": 1e-3, "min_count": 5, "epochs": 5, "noise_power": 0.75}
+RATES = {"cbow": 0.05, "skipgram": 0.025}
+_GENSIM_NAMES = {"dim": "vector_size", "negatives": "negative", "lr": "alpha", "noise_power": "ns_exponent"}
+_FASTTEXT_NAMES = {"window": "ws", "negatives": "neg", "sample": "t", "min_count": "minCount", "epochs": "epoch"}
+
+
+class Contender(NamedTuple):
+    command: list
+    output: Path
+
+
+class Result(NamedTuple):
+    seconds: float
+    peak_mb: float
+    analogies: float  # per cent, among the 30,000 commonest words
+    pairs: float  # Spearman
+    runs: int
+
+
+def arguments(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path, help="plain text, already split into words by spaces")
+    parser.add_argument("analogies", type=Path)
+    parser.add_argument("pairs", type=Path)
+    parser.add_argument("--threads", type=int, default=usable_cores())
+    parser.add_argument("--repeats", type=int, default=3)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # every side starts as an installed package does
+    return parser
+
+
+def equal(algorithm="cbow", **changes):
+    return EQUAL | {"algorithm": algorithm, "lr": RATES[algorithm], "vectors": "input"} | changes
+
+
+def ours(corpus, output, threads, settings):
+    flags = [word for name, value in settings.items() for word in ("--" + name.replace("_", "-"), value)]
+    return Contender([sys.executable, "-m", "w2v", "train", corpus, "-o", output, "--threads", threads, *flags], output)
+
+
+def gensim(corpus, output, threads, settings):
+    options = {_GENSIM_NAMES.get(name, name): value for name, value in settings.items() if name != "vectors"}
+    options |= {"sg": int(options.pop("algorithm", "cbow") == "skipgram"), "workers": threads}
+    script = (
+        "import sys; from gensim.models import Word2Vec\n"
+        f"Word2Vec(corpus_file=sys.argv[1], **{options}).wv.save_word2vec_format(sys.argv[2], binary=True)"
+    )
+    return Contender([sys.executable, "-c", script, corpus, output], output)
+
+
+def fasttext(corpus, output, threads, settings):
+    """Without subwords. Its noise power is fixed at 0.5. None if it is not installed."""
+    usable = {name: value for name, value in settings.items() if name not in ("algorithm", "vectors", "noise_power")}
+    flags = [word for name, value in usable.items() for word in ("-" + _FASTTEXT_NAMES.get(name, name), value)]
+    command = ["fasttext", settings["algorithm"], "-input", corpus, "-output", output, "-thread", threads, *flags]
+    return shutil.which("fasttext") and Contender(
+        [*command, "-maxn", 0, "-bucket", 0, "-verbose", 0], Path(f"{output}.vec")
+    )
+
+
+def quality(vectors, args):
+    return 100 * vectors.evaluate(args.analogies, restrict=30_000)["accuracy"], vectors.evaluate(args.pairs)["spearman"]
+
+
+def race(contenders, args, repeats=None):
+    """Run them in turn, and return medians. `repeats` may give slow ones fewer turns, by name."""
+    readings = {name: [] for name, contender in contenders.items() if contender}
+    for turn in range(args.repeats):
+        for name, own in readings.items():
+            if turn < (repeats or {}).get(name, args.repeats):
+                own.append((run(contenders[name].command), quality(w2v.load(contenders[name].output), args)))
+                print(f"  {name}: {own[-1][0].seconds:.1f} s, {own[-1][1][0]:.1f}%", file=sys.stderr, flush=True)
+    return {
+        name: Result(
+            *median([r for r, _ in own])[:2], *map(statistics.median, zip(*(q for _, q in own), strict=True)), len(own)
+        )
+        for name, own in readings.items()
+    }
+
+
+def show(title, results, against):
+    print(f"\n| {title} | Runs | Seconds | Against {against} | Analogies | Word pairs | Peak MB |\n|{'---|' * 7}")
+    for name, r in results.items():
+        ratio = results[against].seconds / r.seconds
+        print(
+            f"| {name} | {r.runs} | {r.seconds:.1f} | {ratio:.1f}× | {r.analogies:.1f}% | {r.pairs:.3f} | {r.peak_mb:.0f} |",
+            flush=True,
+        )

@@ -1,0 +1,124 @@
+"""Training beside gensim and fastText: whole processes, from text file to saved vectors.
+
+python benchmarks/training.py CORPUS ANALOGIES PAIRS [--only PART...] [--chart FILE]
+"""
+
+import gzip
+import shutil
+import tempfile
+from pathlib import Path
+
+from contenders import arguments, equal, fasttext, gensim, ours, race, show
+from timing import run
+
+PRESETS = ("fast", "default", "best")
+PARTS = ("cbow", "skipgram", "dim300", "presets", "small", "short-lines", "gzip", "tenfold", "compile")
+
+
+def same_work(title, args, folder, settings, corpus=None, peers=(gensim, fasttext)):
+    tools = {"w2v": ours} | {peer.__name__: peer for peer in peers}
+    contenders = {
+        name: tool(corpus or args.corpus, folder / name, args.threads, settings) for name, tool in tools.items()
+    }
+    slow = {"fasttext": args.slow_repeats} | ({"gensim": args.slow_repeats} if settings["algorithm"] != "cbow" else {})
+    results = race(contenders, args, slow)
+    show(title, results, "gensim")
+    return results
+
+
+def presets(title, args, folder, corpus, names):
+    contenders = {f"w2v {name}": ours(corpus, folder / "w2v", args.threads, {"preset": name}) for name in names}
+    results = race(contenders | {"gensim": gensim(corpus, folder / "gensim", args.threads, {})}, args)
+    show(title, results, "gensim")
+    return results
+
+
+def beside_plain(title, args, folder, corpus, settings, repeats=None):
+    plain, other = (
+        ours(*given)
+        for given in [
+            (args.corpus, folder / "w2v", args.threads, equal()),
+            (corpus, folder / "w2v", args.threads, settings),
+        ]
+    )
+    show(
+        title,
+        race({"plain": plain, title: other}, args, {"plain": repeats, title: repeats} if repeats else None),
+        "plain",
+    )
+
+
+def chart(path, points):
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(7.2, 4), dpi=110, layout="constrained").subplots()
+    line = [points[f"w2v {name}"] for name in PRESETS]
+    axes.plot([r.seconds for r in line], [r.analogies for r in line], color="#1f6fb4", linewidth=1)
+    for name, r in points.items():
+        color = "#1f6fb4" if name.startswith("w2v") else "#666666"
+        axes.scatter(r.seconds, r.analogies, color=color)
+        below = name.startswith("fasttext")
+        axes.annotate(
+            name,
+            (r.seconds, r.analogies),
+            (0, -14 if below else 7),
+            textcoords="offset points",
+            ha="center",
+            color=color,
+        )
+    axes.set(xscale="log", xlabel="Seconds, from text file to saved vectors", ylabel="Analogies answered correctly (%)")
+    axes.set_xticks([5, 10, 20, 50, 100, 200], ["5", "10", "20", "50", "100", "200"])
+    axes.margins(0.13)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.figure.savefig(path)
+
+
+def main(args, folder):
+    small, other = folder / "small.txt", folder / "other"
+    with args.corpus.open("rb") as file:
+        small.write_bytes(file.read(6_000_000))
+    warm_up = ours(small, folder / "w2v", args.threads, equal(epochs=1)).command
+    run(warm_up)
+    points = {}
+    if "cbow" in args.only:
+        points |= {f"{name} CBOW": r for name, r in same_work("CBOW", args, folder, equal()).items()}
+    if "presets" in args.only:
+        points |= presets("Own defaults", args, folder, args.corpus, PRESETS)
+        points["gensim defaults"] = points.pop("gensim")
+    if "skipgram" in args.only:
+        points |= {
+            f"{name} skip-gram": r for name, r in same_work("Skip-gram", args, folder, equal("skipgram")).items()
+        }
+    if args.chart:
+        chart(args.chart, points)
+    if "dim300" in args.only:
+        same_work("CBOW, dim 300", args, folder, equal(dim=300), peers=[gensim])
+    if "small" in args.only:
+        presets("First 6 MB", args, folder, small, ["default"])
+    if "short-lines" in args.only:
+        words = small.read_bytes().split()
+        other.write_bytes(b"\n".join(b" ".join(words[at : at + 3]) for at in range(0, len(words), 3)))
+        same_work("First 6 MB in three-word lines", args, folder, equal(), other, [gensim])
+    if "gzip" in args.only:
+        other.write_bytes(gzip.compress(args.corpus.read_bytes(), 6))
+        beside_plain("gzip", args, folder, other, equal())
+    if "tenfold" in args.only:
+        with other.open("wb") as file:
+            for _ in range(10):
+                with args.corpus.open("rb") as source:
+                    shutil.copyfileobj(source, file)
+        beside_plain("ten times over", args, folder, other, equal(min_count=50), args.slow_repeats)
+    if "compile" in args.only:
+        cold, warm = (run(warm_up, {"NUMBA_CACHE_DIR": str(folder / "cache")}) for _ in range(2))
+        print(
+            f"\nCompiling adds {cold.seconds - warm.seconds:.1f} s to the first run, which peaks at {cold.peak_mb:.0f} MB."
+        )
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--slow-repeats", type=int, default=3, help="for fastText, gensim's skip-gram and tenfold")
+    parser.add_argument("--chart", type=Path, help="draw quality against time; needs the presets part")
+    with tempfile.TemporaryDirectory() as scratch:
+        main(parser.parse_args(), Path(scratch))

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2v.corpus import counting, feeding
+from w2v.corpus.counting import Counter
+from w2v.corpus.shares import deal
+from w2v.corpus.vocabulary import choose_words
+from w2v.errors import W2VError, W2VWarning
+from w2v.text.tokenizer import Tokenizer
+
+PARTS = st.sampled_from([*"aB é東 \n\t-_.'3\u00a0\u0301", "abcdefgh", "abcdefghijklmno", "--"])
+
+
+@pytest.mark.filterwarnings("ignore::w2v.errors.W2VWarning")
+@given(st.lists(PARTS).map("".join), st.sampled_from(["words", "whitespace"]))
+def test_the_compiled_reader_agrees_with_the_tokenizer(lines_of, tmp_path_factory, text, name):
+    path = tmp_path_factory.getbasetemp() / "any.txt"
+    path.write_bytes(f"start {text}".encode())
+    expected = [words for line in f"start {text}".split("\n") if (words := Tokenizer(name).split(line))]
+    assert lines_of(path, name=name) == expected
+
+
+def test_a_long_line_of_many_distinct_words_is_read_whole(lines_of, write, monkeypatch):
+    monkeypatch.setattr(counting, "MAX_RAW", 20_000)
+    words = [f"{'long' * (n % 7)}w{n % 90_000}" for n in range(250_000)]
+    assert lines_of(write("a.txt", " ".join(words)), name="whitespace") == [words]
+
+
+def test_rare_words_are_dropped_and_the_gaps_close(lines_of, write):
+    assert lines_of(write("a.txt", "a x b\ny\n\nb a"), min_count=2) == [["a", "b"], ["b", "a"]]
+
+
+def test_past_the_limit_the_rarest_words_are_pruned_with_a_warning():
+    counter = Counter(str.split, max_distinct=100)
+    for block in range(10):
+        counter.add_text(" ".join(f"the rare{block}x{n}" for n in range(60)).encode() + b"\n")
+    assert counter.words.size <= 100
+    with pytest.warns(W2VWarning, match="pruned"):
+        vocabulary = choose_words(counter, 2)
+    assert (vocabulary.words, vocabulary.counts.tolist()) == (["the"], [600])
+    assert sum(np.count_nonzero(block == 0) for block in counter.spool.blocks()) == 600
+
+
+def test_an_overlong_token_is_skipped_aloud_and_never_clipped(lines_of, write):
+    with pytest.warns(W2VWarning, match="Skipped 1 token"):
+        assert lines_of(write("a.txt", f"a {'x' * 10_001} {'y' * 10_000}")) == [["a", "y" * 10_000]]
+
+
+def test_token_lists_are_used_as_given(lines_of):
+    sentences = (sentence for sentence in [["New York", "a\nb", 7], np.array([7, -5]), iter(["É"])])
+    assert lines_of(sentences) == [["New York", "a\nb", "7"], ["7", "-5"], ["É"]]
+
+
+@pytest.mark.parametrize("source", [["the cat sat", "a dog ran"], [["a", "b"], "the cat"]])
+def test_sentences_as_strings_get_told_how(lines_of, source):
+    with pytest.raises(W2VError, match="lists of tokens"):
+        lines_of(source)
+
+
+@pytest.mark.parametrize("source", [[[1.5]], [[None]], [{"a"}], [3], 3, [["\ud800"]]], ids=ascii)
+def test_other_things_are_not_tokens(lines_of, source):
+    with pytest.raises(W2VError):
+        lines_of(source)
+
+
+def test_ids_under_the_words_tokenizer_get_a_warning(lines_of, write):
+    with pytest.warns(W2VWarning, match="--tokenizer whitespace"):
+        lines_of(write("a.txt", "SKU-12a 007 -5\n" * 5))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["吾輩は猫である。名前はまだ無い。", "我们今天去公园散步，天气非常好。", "วันนี้อากาศดีมากเราไปเดินเล่นที่สวน ด้วยกันไหม"],
+    ids=["ja", "zh", "th"],
+)
+def test_unsegmented_text_is_refused(lines_of, write, line):
+    with pytest.raises(W2VError, match="--tokenizer ja"):
+        lines_of(write("a.txt", f"{line}\n" * 20))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "line", ["吾輩 は 猫 で ある", "วันนี้ อากาศ ดี มาก", "in 1984 there were 3 of them"], ids=["ja", "th", "en"]
+)
+def test_segmented_text_and_prose_with_numbers_pass_quietly(lines_of, write, line):
+    assert lines_of(write("a.txt", f"{line}\n" * 20))[0] == line.split()
+
+
+def test_japanese_is_segmented_line_by_line(lines_of, write):
+    pytest.importorskip("fugashi", reason="needs the ja extra")
+    assert lines_of(write("a.txt", "猫が好き。\n犬も好き"), name="ja") == [["猫", "が", "好き"], ["犬", "も", "好き"]]
+
+
+def test_the_shift_jis_file(lines_of, shared):
+    pytest.importorskip("fugashi", reason="needs the ja extra")
+    path = shared / "corpora" / "ja-rashomon.sjis.txt"
+    with pytest.raises(W2VError, match=r"line 1: .*--encoding cp932"):
+        lines_of(path, name="ja")
+    assert sum(line.count("下人") for line in lines_of(path, {"encoding": "shift_jis"}, name="ja")) > 30
+
+
+@pytest.mark.parametrize("end", [b"\n", b" "])
+@pytest.mark.parametrize("readers", [1, 3, 8])
+def test_shares_hold_every_word_once(end, readers):
+    text = b"".join(b"w%d x%s" % (n, end) for n in range(30_000))
+    shares = deal([100, 1, 2, 3, 1], readers)
+    assert sorted([n for share in shares for n in share.own] + list(shares[0].split)) == [0, 1, 2, 3, 4]
+    parts = [b"".join(share.slices(feeding.whole_tokens([text]))) for share in shares]
+    assert b"".join(parts).split() == text.split()
+    assert max(map(len, parts)) < 1.1 * len(text) / readers

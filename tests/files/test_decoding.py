@@ -1,0 +1,110 @@
+import bz2
+import gzip
+import io
+import lzma
+import random
+import sys
+import zipfile
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2v.errors import W2VError, W2VWarning
+from w2v.files import decoding
+from w2v.files.decoding import decode, read_lines
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+LINES = [f"café {n} Привет 東京" for n in range(300)]
+TEXT = "\n".join(LINES) + "\n"
+
+
+def zipped(data):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("inner.txt", data)
+    return buffer.getvalue()
+
+
+PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped]
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+def test_compression_is_told_by_content_and_a_cut_archive_is_an_error(write, pack):
+    data = pack(TEXT.encode())
+    assert list(read_lines(write("renamed.txt", data))) == LINES
+    for size in (12, len(data) // 2, len(data) - 1):
+        with pytest.raises(W2VError, match="cut or damaged"):
+            list(read_lines(write("cut.txt", data[:size])))
+
+
+@pytest.mark.parametrize("pack", PACKERS[:4])
+def test_archives_joined_end_to_end_are_read_whole(write, pack):
+    assert list(read_lines(write("two", pack(b"a\n") + pack(b"b\n")))) == ["a", "b"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_unicode_encodings_and_line_ends_need_no_flag(write, encoding, end):
+    assert list(read_lines(write("a.txt", TEXT.replace("\n", end).encode(encoding)))) == LINES
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "guess"),
+    [
+        ("café x", "latin-1", "cp1252"),
+        ("Le garçon était déjà là, près de la fenêtre. " * 20, "cp1252", "cp1252"),
+        ("Он вышел на улицу и медленно пошёл к мосту. " * 20, "cp1251", "cp1251"),
+        ("吾輩は猫である。名前はまだ無い。どこで生れたか見当がつかぬ。" * 20, "shift_jis", "cp932"),
+    ],
+    ids=["short", "french", "russian", "japanese"],
+)
+def test_another_encoding_is_named_with_its_line(write, text, encoding, guess):
+    path = write("old.txt", f"one\r\ntwo\r\n{text}\r\n".encode(encoding))
+    with pytest.raises(W2VError, match=rf"old.txt, line 3: .*--encoding {guess}"):
+        list(read_lines(path))
+    assert list(read_lines(path, encoding=guess))[2] == text
+
+
+def test_the_line_number_is_right_far_into_a_file(write):
+    with pytest.raises(W2VError, match="line 500001:"):
+        list(read_lines(write("a.txt", b"abc\r\n" * 500_000 + b"caf\xe9 x")))
+
+
+def test_broken_bytes_can_be_replaced_and_are_counted(write):
+    with pytest.warns(W2VWarning, match="replaced 2 broken"):
+        assert list(read_lines(write("a.txt", b"a\xff \xef\xbf\xbd\nb\xc3"), errors="replace")) == ["a� �", "b�"]
+
+
+@pytest.mark.parametrize(
+    "data", [random.Random(1).randbytes(5000), bytes(100), b"%PDF-1.4\ntext", b"\x89PNG\r\n"], ids=range(4)
+)
+def test_binary_files_are_refused(write, data):
+    with pytest.raises(W2VError, match="not text"):
+        list(read_lines(write("a.txt", data)))
+
+
+def test_a_stray_nul_does_not_make_text_binary(write):
+    assert list(read_lines(write("a.txt", "the cat\0 sat\n" * 9))) == ["the cat\0 sat"] * 9
+
+
+@given(st.text("ab é東🙂\r\n"), st.integers(1, 5), st.sampled_from(["utf-8", "utf-16", "gb18030"]))
+def test_the_edges_of_blocks_change_nothing(text, size, encoding):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decoding, "BLOCK_BYTES", size)
+        patch.setattr(decoding, "_HEAD_BYTES", 4)
+        blocks = decode(io.BytesIO(text.encode(encoding)), "x", encoding=encoding, check_binary=False)
+        assert "".join(block.decode() for block in blocks) == text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@given(st.sampled_from([bytes, *PACKERS]), st.integers(0, 400), st.binary(max_size=8))
+def test_damage_gives_lines_or_a_clear_error(tmp_path_factory, pack, at, noise):
+    data, path = pack(TEXT[:400].encode()), tmp_path_factory.getbasetemp() / "damaged"
+    path.write_bytes(data[: at % len(data)] + noise + data[at % len(data) + len(noise) :])
+    with suppress(W2VError):
+        assert all("\n" not in line for line in read_lines(path))

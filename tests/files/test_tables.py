@@ -1,0 +1,95 @@
+import csv
+import io
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2v.errors import W2VError
+from w2v.files.tables import parse_table, read_table
+
+
+def column(text, kind="csv", name="text"):
+    table = parse_table(iter(text.split("\n")), "t", kind, [name])
+    return [cells[table.column(name)] for _, cells in table.rows]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,text\n1,"a, b"\n2,"c\nd"',
+        'id;text\n1;a, b\n2;"c\nd"',
+        'sep=;\nid;text\n1;a, b\n2;"c\nd"',
+        'Export of 2024,\n,\n ID , TEXT \n1,"a, b"\n,\n\n2,"c\nd"\n',
+        'Text\n\nid,text\n1,"a, b"\n2,"c\nd"',
+        'id\ttext\n1\ta, b\n2\t"c\nd"',
+        ',text\n0,"a, b"\n1,"c\nd"',
+        'text\na, b\n"c\nd"',
+        'id,text\n1,"a, b"\nid,text\n2,"c\nd"',
+    ],
+)
+def test_csv_as_spreadsheets_save_it(text):
+    assert column(text) == ["a, b", "c\nd"]
+
+
+def test_bare_quotes_in_tsv_merge_no_rows():
+    cells = ['"open', "plain", 'close"', 'say "hi" now', '"whole"']
+    assert column("id\ttext\n" + "\n".join(f"1\t{cell}" for cell in cells), "tsv") == cells
+
+
+def test_the_shared_tasks_are_read_line_for_line(shared):
+    for path in (shared / "tasks").glob("*/*.tsv"):
+        assert [cells for _, cells in read_table(path).rows] == [
+            line.split("\t") for line in path.read_text("utf-8").split("\n")[1:-1]
+        ]
+
+
+def test_json_values_stay_as_written():
+    lines = ['{"text": 1.50}', '{"text": ["a", 7]}', "", '{"other": 1}', '{"text": "\\ud83d"}']
+    assert column("\n".join(lines), "jsonl") == ["1.50", "a 7", "", "\ufffd"]
+    assert column('{"a": {"text": "x"}}', "jsonl", "a.text") == ["x"]
+
+
+def test_a_json_key_may_change_its_case():
+    assert column('{"text": "a"}\n{"Text": "b"}', "jsonl") == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "message"),
+    [
+        ('id,text\n1,ok\n2,"never closed\n3,x', "csv", "line 3"),
+        ("id,text\n1,a\n2,b,c\n3,d", "csv", "line 3: 3 cells"),
+        ("id,body\n1,a", "csv", "fields are: id, body"),
+        ("text,text\n1,a", "csv", "2 columns"),
+        ('{"text": "a"}\n{"text": ', "jsonl", "line 2"),
+    ],
+)
+def test_a_bad_table_is_named_with_its_line(text, kind, message):
+    with pytest.raises(W2VError, match=message):
+        column(text, kind)
+
+
+CELLS = st.lists(st.text('ab,;"\n é', min_size=1).map(lambda cell: f"x{cell}"), min_size=1, max_size=6)
+
+
+@given(CELLS, st.sampled_from(",;\t"))
+def test_what_the_csv_module_writes_comes_back(cells, delimiter):
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter, lineterminator="\n").writerows([("id", "text"), *enumerate(cells)])
+    assert column(out.getvalue()) == cells
+
+
+@given(CELLS)
+def test_json_lines_come_back(cells):
+    assert column("\n".join(json.dumps({"text": cell}) for cell in cells), "jsonl") == cells
+
+
+@given(
+    st.lists(st.sampled_from([*',;\t"\n{}[]:\0 1', "text", '"text"'])).map("".join),
+    st.sampled_from(["csv", "tsv", "jsonl", None]),
+)
+def test_anything_gives_rows_or_a_clear_error(text, kind):
+    with suppress(W2VError):
+        assert all(isinstance(cell, str) for cell in column(text, kind))

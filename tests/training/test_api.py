@@ -1,0 +1,143 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import w2v
+from w2v.training import api, machine
+
+QUICK = {"dim": 16, "epochs": 3, "threads": 1}
+
+
+@pytest.mark.parametrize("algorithm", ["cbow", "skipgram"])
+def test_the_reference_engine_trains_a_real_model(sample, solves_analogies, algorithm):
+    vectors = w2v.train(sample, engine="reference", algorithm=algorithm, dim=24, epochs=8)
+    assert solves_analogies(vectors)
+    on_cpu = w2v.train(sample, algorithm=algorithm, dim=24, epochs=8)
+    assert vectors.info()["losses"][-1] == pytest.approx(on_cpu.info()["losses"][-1], rel=0.05)
+
+
+@pytest.mark.parametrize("preset", ["fast", "default", "best"])
+def test_each_preset_finds_the_samples_structure(sample, solves_analogies, preset):
+    assert solves_analogies(w2v.train(sample, preset=preset))
+
+
+def test_the_sample_is_what_its_generator_writes(sample, tmp_path):
+    script = tmp_path / "make_sample.py"
+    script.write_bytes(sample.with_name(script.name).read_bytes())
+    subprocess.run([sys.executable, script], check=True)
+    assert (tmp_path / "sample.txt").read_bytes() == sample.read_bytes()
+
+
+def test_combined_vectors_are_the_centred_sum(sample):
+    record = w2v.train(sample, vectors="combined", **QUICK)._record
+    both = record.w_in + record.w_out
+    assert np.allclose(record.vectors, both - both.mean(axis=0), atol=1e-5)
+    assert np.array_equal(w2v.train(sample, vectors="input", **QUICK).matrix, record.w_in)
+
+
+def test_the_library_is_silent_unless_asked(sample, capsys):
+    w2v.train(sample, **QUICK)
+    assert capsys.readouterr() == ("", "")
+    w2v.train(sample, progress=True, **QUICK)
+    assert "words/s" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dim": 0}, "--dim"),
+        ({"dim": 10**9}, "4,096"),
+        ({"window": 1.5}, "--window"),
+        ({"negatives": 0}, "--negatives"),
+        ({"lr": float("nan")}, "--lr"),
+        ({"lr": 0}, "--lr"),
+        ({"sample": -1}, "--sample"),
+        ({"seed": -1}, "--seed"),
+        ({"threads": 0}, "--threads"),
+        ({"algorithm": "glove"}, "cbow, skipgram"),
+        ({"tokenizer": "bpe"}, "words, whitespace, ja"),
+        ({"encoding": "hex"}, "--encoding"),
+        ({"freeze": True}, "--from"),
+        ({"workers": 2}, "--engine ray"),
+        ({"min_count": 10**6}, r"of 42,000 words read, the commonest appears [\d,]+ time"),
+    ],
+)
+def test_impossible_settings_are_named(sample, options, message):
+    with pytest.raises(w2v.W2VError, match=message):
+        w2v.train(sample, **options)
+
+
+@pytest.mark.parametrize("engine", ["cpu", "reference"])
+@pytest.mark.parametrize("lr", [30, 1e30])
+def test_divergence_stops_the_run_and_keeps_the_old_model(write, engine, lr):
+    output = write("model.w2v", "old")
+    with pytest.raises(w2v.W2VError, match=r"diverged.*--lr"):
+        w2v.train([list("abcdefgh")] * 500, lr=lr, engine=engine, output=output, force=True)
+    assert output.read_text() == "old"
+
+
+def test_a_model_too_large_for_memory_is_refused_before_it_is_made(monkeypatch):
+    monkeypatch.setattr(machine, "usable_memory", lambda: 10**9)
+    monkeypatch.setattr(api.Local, "start", lambda *_: pytest.fail("allocated"))
+    with pytest.raises(w2v.W2VError, match=r"needs 4.9 GB .* --min-count"):
+        w2v.train([range(100_000)], dim=4096, min_count=1)
+
+
+def test_a_containers_limits_count(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    for folder in [*machine._groups("cpu"), *machine._groups("memory")]:
+        write(folder / "cpu.max", "50000 100000")
+        write(folder / "memory.max", "1000")
+    assert (machine.usable_cores(), machine.usable_memory()) == (1, 0)
+
+
+def test_a_finished_model_is_rescued_if_its_folder_has_gone(sample, tmp_path, monkeypatch):
+    def sentences():
+        yield from map(str.split, sample.read_text().splitlines())
+        (tmp_path / "gone").rmdir()
+
+    (tmp_path / "gone").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(w2v.W2VError, match="was saved as"):
+        w2v.train(sentences(), output=tmp_path / "gone" / "m.w2v", **QUICK)
+    assert "king" in w2v.load(*tmp_path.iterdir())
+
+
+def test_a_checkpoint_of_format_version_1_resumes(tmp_path):
+    (tmp_path / "m.checkpoint").write_bytes((Path(__file__).parent / "version1.checkpoint").read_bytes())
+    vectors = w2v.train([list("abcd"), list("efgh")] * 50, dim=4, epochs=40, output=tmp_path / "m", resume=True)
+    assert len(vectors.info()["losses"]) == 40
+    assert vectors.similar("a", top=1)[0][0] in "bcd"
+
+
+class TestContinuing:
+    @pytest.fixture
+    def new_text(self, sample, write):
+        return write("new.txt", sample.read_text()[:100_000].rpartition("\n")[0].replace(" king ", " monarch "))
+
+    @pytest.mark.parametrize("name", ["old.w2v", "old.bin"])
+    @pytest.mark.parametrize("kind", ["input", "combined"])
+    @pytest.mark.parametrize("freeze", [False, True])
+    def test_new_words_join_the_old(self, sample, new_text, tmp_path, name, kind, freeze):
+        old = w2v.train(sample, vectors=kind, dim=24, epochs=10, threads=1)
+        old.save(tmp_path / name)
+        new = w2v.train(new_text, start_from=tmp_path / name, freeze=freeze, threads=1, epochs=20)
+        assert set(new.words) == {*old.words, "monarch"}
+        assert "king" in [word for word, _ in new.similar("monarch", top=3)]
+        assert np.array_equal([new[word] for word in old.words], old.matrix) == freeze
+        if name == "old.w2v":
+            assert (np.diff(new.counts) <= 0).all()
+            assert new.counts.sum() == old.counts.sum() + len(new_text.read_text().split())
+
+    def test_the_reference_engine_freezes_too(self, sample, new_text):
+        old = w2v.train(sample, **QUICK)
+        new = w2v.train(new_text, start_from=old, freeze=True, engine="reference", epochs=2)
+        assert np.array_equal(new._record.w_in[new.index("crown")], old._record.w_in[old.index("crown")])
+
+    @pytest.mark.parametrize("options", [{"dim": 5}, {"tokenizer": "whitespace"}, {"keep_case": True}])
+    def test_what_cannot_change_is_refused(self, sample, options):
+        with pytest.raises(w2v.W2VError, match="Leave out"):
+            w2v.train(sample, start_from=w2v.train(sample, **QUICK), **options)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from w2v.corpus.spool import END, Spool
+from w2v.training.sampling import alias_table, keep_probabilities, noise_probabilities
+from w2v.training.schedule import Pace, Schedule
+from w2v.training.settings import resolve
+
+
+def schedule_of(size, pace):
+    spool = Spool()
+    spool.append(np.arange(size, dtype=np.int32))
+    return Schedule(spool, epochs=2, lr=0.1, seed=1, margin=40, pace=pace)
+
+
+@pytest.mark.parametrize("size", [2, 513, 100_001])
+@pytest.mark.parametrize("pace", [Pace(1), Pace(5000, 30_000), Pace(10**9)])
+def test_an_epoch_has_each_word_once_with_its_neighbours(size, pace):
+    schedule, targets = schedule_of(size, pace), []
+    for chunk in schedule.chunks(0, schedule.per_epoch):
+        assert chunk.ids[0] == chunk.ids[-1] == END
+        for start, stop in chunk.pieces:
+            targets += chunk.ids[start:stop].tolist()
+            before, after = min(chunk.ids[start], 40), min(size - 1 - chunk.ids[stop - 1], 40)
+            assert (np.diff(chunk.ids[start - before : stop + after]) == 1).all()
+    assert sorted(targets) == list(range(size))
+
+
+def test_the_rate_falls_in_a_line_and_any_chunk_can_come_first():
+    schedule = schedule_of(100_001, Pace(5000, 30_000))
+    chunks = list(schedule.chunks())
+    rates = np.concatenate([chunk.rates for chunk in chunks])
+    assert np.allclose(rates, np.linspace(0.1, 0, len(rates)), atol=0.005)
+    assert len({chunk.seed for chunk in chunks}) == len(chunks)
+    for chunk in chunks:
+        again = next(schedule.chunks(chunk.number))
+        assert (
+            again.seed == chunk.seed
+            and np.array_equal(again.pieces, chunk.pieces)
+            and np.array_equal(again.ids, chunk.ids)
+        )
+
+
+def test_subsampling_is_the_c_tools_rule():
+    assert np.allclose(keep_probabilities(np.array([900, 99, 1]), 0.009), [0.11, 0.30151 + 0.09091, 1], atol=1e-4)
+
+
+@pytest.mark.parametrize("power", [0.75, 0, -0.5])
+def test_the_alias_table_gives_the_noise_distribution(power):
+    counts = 10**6 // np.arange(1, 1000)
+    table = alias_table(noise_probabilities(counts, power))
+    own = table[:, 0] / 2**31
+    assert np.allclose((own + np.bincount(table[:, 1], 1 - own, 999)) / 999, counts**power / (counts**power).sum())
+
+
+def test_defaults_fit_the_corpus_and_flags_win():
+    large = 2_000_000 // np.arange(1, 100_000)
+    assert resolve({}, large // 30).epochs > resolve({}, large).epochs
+    assert resolve({}, np.full(50, 1000)).sample > resolve({}, large).sample
+    settings = resolve({"preset": "best", "epochs": 2, "sample": 0.0}, large)
+    assert (settings.epochs, settings.sample, settings.negatives) == (
+        2,
+        0,
+        resolve({"preset": "best"}, large).negatives,
+    )

@@ -1,0 +1,1 @@
+"""The GPU engine, through CuPy."""

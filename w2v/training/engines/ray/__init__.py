@@ -1,0 +1,1 @@
+"""Training on many machines, each with the CPU engine."""
