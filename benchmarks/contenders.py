@@ -96,7 +96,5 @@ def show(title, results, against):
     print(f"\n| {title} | Runs | Seconds | Against {against} | Analogies | Word pairs | Peak MB |\n|{'---|' * 7}")
     for name, r in results.items():
         ratio = results[against].seconds / r.seconds
-        print(
-            f"| {name} | {r.runs} | {r.seconds:.1f} | {ratio:.1f}× | {r.analogies:.1f}% | {r.pairs:.3f} | {r.peak_mb:.0f} |",
-            flush=True,
-        )
+        scores = f"{r.analogies:.1f}% | {r.pairs:.3f}"
+        print(f"| {name} | {r.runs} | {r.seconds:.1f} | {ratio:.2f}× | {scores} | {r.peak_mb:.0f} |", flush=True)

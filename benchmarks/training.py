@@ -111,7 +111,7 @@ def main(args, folder):
     if "compile" in args.only:
         cold, warm = (run(warm_up, {"NUMBA_CACHE_DIR": str(folder / "cache")}) for _ in range(2))
         print(
-            f"\nCompiling adds {cold.seconds - warm.seconds:.1f} s to the first run, which peaks at {cold.peak_mb:.0f} MB."
+            f"\nCompiling adds {cold.seconds - warm.seconds:.1f} s to a first run. It peaks at {cold.peak_mb:.0f} MB."
         )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.training import api, machine
+from w2v.training import local, machine
 
 QUICK = {"dim": 16, "epochs": 3, "threads": 1}
 
@@ -81,7 +81,7 @@ def test_divergence_stops_the_run_and_keeps_the_old_model(write, engine, lr):
 
 def test_a_model_too_large_for_memory_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setattr(machine, "usable_memory", lambda: 10**9)
-    monkeypatch.setattr(api.Local, "start", lambda *_: pytest.fail("allocated"))
+    monkeypatch.setattr(local.Local, "start", lambda *_: pytest.fail("allocated"))
     with pytest.raises(w2v.W2VError, match=r"needs 4.9 GB .* --min-count"):
         w2v.train([range(100_000)], dim=4096, min_count=1)
 

@@ -143,7 +143,8 @@ def test_both_algorithms_learn(sample, solves_analogies, algorithm):
 def test_a_second_process_compiles_nothing(sample):
     code = (
         "import sys, w2v; from numba.core import event\n"
-        "with event.install_recorder('numba:compile') as compiled: w2v.train(sys.argv[1], epochs=1, dim=int(sys.argv[2]))\n"
+        "with event.install_recorder('numba:compile') as compiled:\n"
+        "    w2v.train(sys.argv[1], epochs=1, dim=int(sys.argv[2]))\n"
         "print(len(compiled.buffer))"
     )
     runs = [

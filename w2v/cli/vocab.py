@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -51,7 +51,7 @@ def vocab(
         from w2v.training.settings import DEFAULTS, checked
 
         checked(phrase_threshold=phrase_threshold)
-        least: Any = min_count or DEFAULTS["min_count"]
+        least = min_count or DEFAULTS["min_count"]
         text = corpus.make_text(
             list_sources(sources),
             Reading(

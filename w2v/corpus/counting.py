@@ -22,6 +22,10 @@ class Counter:
     for each distinct raw token, and the words that it gave are remembered.
     """
 
+    _first: np.ndarray  # a raw token's word, if it has exactly one
+    _starts: np.ndarray  # else, where its words are in _expansions
+    _expansions: np.ndarray
+
     def __init__(self, split: Callable[[str], list[str]], max_distinct: int = MAX_DISTINCT) -> None:
         self.words, self.spool = Interner(), Spool()
         self.pruned_below = 0  # words rarer than this were forgotten at some point
@@ -91,8 +95,8 @@ class Counter:
 
     def _forget_raw(self) -> None:
         self._raw = Interner()
-        self._first = np.zeros(1, np.int32)  # a raw token's word, if it has exactly one
-        self._starts = np.zeros(1, np.int64)  # else, where its words are in _expansions
+        self._first = np.zeros(1, np.int32)
+        self._starts = np.zeros(1, np.int64)
         self._expansions = np.zeros(1, np.int32)
 
     def _prune(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from w2v.compiling import eight_bytes, helper, kernel, prefetch
 from w2v.corpus.spool import END
@@ -152,11 +152,11 @@ def _intern(
         for k in range(batch):
             low, high = _key(data, near[k] + 1, near[k + uint64(1)] - near[k] - 1)
             keys[k, 0], keys[k, 1], keys[k, 2] = low, high, _home(low, high, slots)
-            prefetch(slots, 3 * np.int64(keys[k, 2]))
+            prefetch(slots, 3 * int64(keys[k, 2]))
         for k in range(batch):
             start, stop, low, high, slot = near[k] + 1, near[k + uint64(1)], keys[k, 0], keys[k, 1], keys[k, 2]
             while stop > start:
-                token = np.int64(slots[slot, 2]) - 1
+                token = int64(slots[slot, 2]) - 1
                 if token < 0:
                     token, size = size, size + 1
                     slots[slot, 0], slots[slot, 1], slots[slot, 2] = low, high, size
@@ -173,7 +173,7 @@ def _intern(
                 slot = (slot + uint64(1)) & uint64(len(slots) - 1)
             ids[uint64(written)] = END
             written += classes[data[uint64(stop)]] >> 1
-        done += np.int64(batch)
+        done += int64(batch)
     return done, written, size
 
 

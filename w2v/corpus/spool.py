@@ -29,7 +29,7 @@ class Spool:
         self.size = 0
 
     def append(self, ids: np.ndarray) -> None:
-        rest = memoryview(ids.view(np.uint8))
+        rest = ids.view(np.uint8).data
         with self._lock, _disk():
             self._file.seek(4 * self.size)
             while rest:
@@ -37,7 +37,7 @@ class Spool:
         self.size += len(ids)
 
     def read_into(self, out: np.ndarray, start: int) -> None:
-        rest, offset = memoryview(out.view(np.uint8)), 4 * start
+        rest, offset = out.view(np.uint8).data, 4 * start
         while rest:
             if hasattr(os, "preadv"):
                 got = os.preadv(self._file.fileno(), [rest], offset)

@@ -34,8 +34,8 @@ class Tokenizer:
         if saved.get("rules", RULES) != RULES:
             raise W2VError(f"This model's tokenizer follows rules version {saved['rules']}. Upgrade w2v to use it.")
         options = (bool(saved.get("keep_case")), bool(saved.get("base_forms")))
-        phrases, listed = tuple(map(tuple, phrases)), saved.get("listed_phrases", 0)
-        return cls(saved.get("name", "whitespace"), *options, phrases[:listed], phrases[listed:])
+        saved_phrases, listed = tuple(map(tuple, phrases)), saved.get("listed_phrases", 0)
+        return cls(saved.get("name", "whitespace"), *options, saved_phrases[:listed], saved_phrases[listed:])
 
     @property
     def phrases(self) -> Phrases:

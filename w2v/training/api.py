@@ -1,35 +1,22 @@
 """`w2v.train`: from sources to vectors."""
 
-import logging
 import os
-import tempfile
-import time
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from w2v.corpus.reading import Text, make_text
+from w2v.corpus.reading import make_text
 from w2v.corpus.sources import Reading
-from w2v.corpus.vocabulary import Vocabulary
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError
 from w2v.files.atomic import StrPath, check_output
-from w2v.formats.model import is_model, write_model
+from w2v.formats.model import is_model
 from w2v.formats.reading import read_vectors
-from w2v.formats.record import Record
-from w2v.text.tokenizer import Tokenizer
 from w2v.training import trainer, weights
-from w2v.training.checkpoint import Checkpoint, State
-from w2v.training.engines import Task
+from w2v.training.checkpoint import Checkpoint
+from w2v.training.job import Job
 from w2v.training.local import Local
-from w2v.training.machine import require_memory, usable_cores
-from w2v.training.settings import DEFAULTS, checked, flag, resolve
+from w2v.training.machine import usable_cores
+from w2v.training.settings import checked
 from w2v.vectors import Vectors
-
-log = logging.getLogger("w2v")
 
 
 def train(
@@ -126,15 +113,11 @@ def train(
         inputs = [file.path for file in text.files] + ([phrase_list] if phrase_list else [])
         inputs += [start_from] if isinstance(start_from, str | os.PathLike) else []
         check_output(output, inputs=inputs, force=force, is_ours=is_model)
-        checkpoint = Checkpoint(output, inputs=inputs, force=force)
+        checkpoint = Checkpoint(output, checkpoint_every, inputs=inputs, force=force)
 
     with closing(_site(engine, threads, workers, address, progress)) as site:
         options = (base.options(given) if base else given) | checked(workers=workers)
-        record, state = _train(site, text, options, base, checkpoint, resume, checkpoint_every, progress)
-    if output is not None and checkpoint:
-        _save(output, record)
-        checkpoint.discard(state)
-    return Vectors._of(record)
+        return Vectors._of(Job(site, text, options, base, checkpoint, progress).run(resume=resume))
 
 
 def _open_base(model: StrPath | Vectors, freeze: bool) -> weights.Base:
@@ -153,73 +136,3 @@ def _site(engine: str | None, threads: int | None, workers: int | None, address:
 
         require_device()  # now, not after the corpus has been read
     return Local(int(threads or usable_cores()), progress=bar)
-
-
-def _train(
-    site: trainer.Site,
-    text: Text,
-    given: dict[str, Any],
-    base: weights.Base | None,
-    checkpoint: Checkpoint | None,
-    resume: bool,
-    every: float,
-    progress: bool,
-) -> tuple[Record, State]:
-    saved, saved_weights = checkpoint.load() if checkpoint and resume else (None, None)
-    if checkpoint and not resume:
-        checkpoint.start_afresh()
-    began = time.monotonic()
-    vocabulary, tokenizer = site.read(text, (DEFAULTS | given)["min_count"], base.words if base else ())
-    words = vocabulary.words
-    _describe_corpus(vocabulary, tokenizer, time.monotonic() - began)
-
-    state = State(given | text.options(), resolve(given, vocabulary.counts), {})
-    if checkpoint:
-        state.inputs = {"corpus": site.checksum(), "model given by --from": base.checksum() if base else None}
-        state = checkpoint.adopt(saved, state) if saved else state
-    settings = state.settings
-    require_memory(len(words) + (2 * len(base.words) if base else 0), settings.dim, matrices=3)
-    frozen = base.frozen(words) if base else np.zeros((2, len(words)), bool)
-    state.pace = site.start(Task(settings, vocabulary.counts, frozen), state.pace)
-    in_force = {name: value for name, value in asdict(settings).items() if value is not None} | {
-        "threads": site.threads
-    }
-    log.info("Settings: " + " ".join(f"{flag(name)} {value}" for name, value in in_force.items()))
-
-    w_in, w_out = site.weights()
-    if saved_weights:
-        w_in[:], w_out[:] = saved_weights.pop("w_in"), saved_weights.pop("w_out")
-        log.info(f"Resuming at {state.position / (settings.epochs * site.per_epoch):.0%}.")
-    else:
-        weights.randomize(w_in, settings.seed)
-        if base:
-            base.fill(words, w_in, w_out)
-    trainer.run(site, state, vocabulary.total, checkpoint, every, progress)
-
-    record = (base.merged if base else weights.trained)(vocabulary, *site.weights(), settings)
-    losses = np.array([loss / max(examples, 1) for loss, examples in state.tally])
-    return replace(
-        record, losses=losses, phrases=tokenizer.phrases, settings=in_force, tokenizer=tokenizer.saved()
-    ), state
-
-
-def _describe_corpus(vocabulary: Vocabulary, tokenizer: Tokenizer, seconds: float) -> None:
-    with_phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
-    log.info(
-        f"Read {vocabulary.total:,} words in {seconds:.1f} s: a vocabulary of {len(vocabulary.words):,}{with_phrases}."
-    )
-    if tokenizer.listed and (missing := sorted(set(map(tokenizer.spell, tokenizer.listed)) - set(vocabulary.words))):
-        warn(f"{len(missing):,} listed phrase(s) do not reach --min-count, and get no vector: {', '.join(missing[:5])}")
-
-
-def _save(output: StrPath, record: Record) -> None:
-    """If the output's disk has filled up during the run, another may still have room for its result."""
-    try:
-        write_model(output, record)
-    except W2VError as error:
-        spare = Path(tempfile.gettempdir()) / f"rescued-{os.urandom(4).hex()}-{Path(output).name}"
-        try:
-            write_model(spare, record)
-        except W2VError:
-            raise error from None
-        raise W2VError(f"{error} The new model was saved as {spare} instead.") from error

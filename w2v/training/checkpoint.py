@@ -32,7 +32,8 @@ class State:
 
 
 class Checkpoint:
-    def __init__(self, output: StrPath, *, inputs: Iterable[StrPath], force: bool) -> None:
+    def __init__(self, output: StrPath, every: float, *, inputs: Iterable[StrPath], force: bool) -> None:
+        self.output, self.every = Path(output), every
         self.path = Path(f"{output}.checkpoint")
         check_output(self.path, inputs=inputs, force=force, is_ours=_is_checkpoint)
         self._inherited = self.path.exists()  # from a run that this one is not carrying on
@@ -46,6 +47,8 @@ class Checkpoint:
                 raise W2VError(f"{self.path} has checkpoint format version {version}. Upgrade w2v to resume it.")
             settings, pace = Settings(**saved["settings"]), Pace(**saved["pace"])
             state = State(saved["given"], settings, saved["inputs"], pace, saved["position"], tensors["tally"].tolist())
+            if {tensors[name].shape[1:] for name in ("w_in", "w_out")} != {(settings.dim,)}:
+                raise TypeError("its matrices have the wrong shape")
             return state, {name: tensors[name] for name in ("w_in", "w_out")}
         except (KeyError, TypeError) as error:
             raise W2VError(f"{self.path} is damaged. Leave out --resume to start again.") from error

@@ -85,7 +85,14 @@ class Settings:
         return self.algorithm == "skipgram"
 
 
-DEFAULTS = {"algorithm": "cbow", "dim": 100, "min_count": 5, "seed": 1, "preset": "default", "engine": "cpu"}
+DEFAULTS: dict[str, Any] = {
+    "algorithm": "cbow",
+    "dim": 100,
+    "min_count": 5,
+    "seed": 1,
+    "preset": "default",
+    "engine": "cpu",
+}
 
 
 def resolve(given: Mapping[str, Any], counts: np.ndarray) -> Settings:
@@ -94,8 +101,9 @@ def resolve(given: Mapping[str, Any], counts: np.ndarray) -> Settings:
     recipe = RECIPES[chosen["algorithm"], chosen["preset"]]
     # A small corpus needs more passes, though fewer words in all, and gentler steps so as not to learn it by heart.
     stretch = 1 if "epochs" in given else min(max(FULL_SIZE / int(counts.sum()), 1) ** 0.6, MOST_EPOCHS)
-    fitted = {"epochs": round(recipe.epochs * stretch), "lr": round(recipe.lr * stretch**-0.25, 3)}
-    return Settings(**asdict(recipe) | fitted | {"sample": fitted_sample(recipe.sample, counts)} | chosen)
+    fitted: dict[str, Any] = {"epochs": round(recipe.epochs * stretch), "lr": round(recipe.lr * stretch**-0.25, 3)}
+    fitted["sample"] = fitted_sample(recipe.sample, counts)
+    return Settings(**asdict(recipe) | fitted | chosen)
 
 
 def fitted_sample(sample: float, counts: np.ndarray) -> float:

@@ -12,13 +12,13 @@ from w2v.compiling import helper
 
 
 @helper
-def shares(ab: float, aa: float, bb: float) -> tuple[float, float]:
+def shares(ab: np.float32, aa: np.float32, bb: np.float32) -> tuple[np.float32, np.float32]:
     tiny, half, one = np.float32(1e-30), np.float32(0.5), np.float32(1)
     return one - half * ab / (aa + tiny), one - half * ab / (bb + tiny)
 
 
 @helper
-def inner(a: np.ndarray, b: np.ndarray) -> float:
+def inner(a: np.ndarray, b: np.ndarray) -> np.float32:
     total = np.float32(0)
     for d in range(len(a)):
         total += a[d] * b[d]

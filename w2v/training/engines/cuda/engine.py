@@ -30,7 +30,7 @@ def compiler_options(task: Task) -> tuple[str, ...]:
     # Rows scored together hide each other's latency, but need registers, and add up if they are the same row.
     group = 1 if task.crowding > 0.1 else min(s.negatives + 1, max(1, 8 // -(-width // WARP)))
     values = {"WIDTH": width, "WINDOW": s.window, "NEGATIVES": s.negatives, "SKIPGRAM": s.skipgram, "GROUP": group}
-    values |= {"FREEZE": task.frozen.any(), "PIECE": PIECE, "BLOCK_WARPS": BLOCK_WARPS}
+    values |= {"FREEZE": bool(task.frozen.any()), "PIECE": PIECE, "BLOCK_WARPS": BLOCK_WARPS}
     return tuple(f"-D{name}={int(value)}" for name, value in values.items())
 
 

@@ -48,9 +48,10 @@ class Cluster:
         files = [replace(file, path=path) for file, path in zip(text.files, _paths(text), strict=True)]
         shares = deal([sizes[str(file.path)] for file in files], crew.size, split_all=bool(text.reading.group_by))
         reports = crew.set_up("read", [(replace(text, files=files, share=share),) for share in shares])
-        for show, messages in zip((warn, log.info), zip(*reports, strict=True), strict=True):
-            for message in dict.fromkeys(message for own in messages for message in own):
-                show(message)
+        for message in dict.fromkeys(message for warnings, _ in reports for message in warnings):
+            warn(message)
+        for message in dict.fromkeys(message for _, notices in reports for message in notices):
+            log.info(message)
 
         tokenizer = text.tokenizer
         if text.phrase_threshold is not None:  # a pair is a phrase if it scores well in any share
@@ -74,7 +75,7 @@ class Cluster:
         workers, epochs = self._crew.size, task.settings.epochs
         share = int(task.counts.sum()) * epochs / workers
         # More workers drift apart sooner.
-        rounds = max(workers * min(workers + 3, 12), epochs, math.ceil(share / LONGEST_ROUND))
+        rounds = max(workers * min(3 * workers - 1, 24), epochs, math.ceil(share / LONGEST_ROUND))
         pace = pace or Pace(chunk=int(min(chunk_size(task), share / rounds / self.threads / 8)), rounds=rounds)
         self._crew.set_up("start", self._crew.same(task, pace))
         self.per_epoch = 32 * math.ceil(pace.rounds / epochs)  # ticks, of which a round covers several
@@ -127,8 +128,8 @@ class Cluster:
         on_a_node = -(-workers // len(nodes))
         self.threads = threads or max(1, (min(nodes) if self._address else usable_cores()) // on_a_node)
         # Asking for more than there is would wait for ever, so crowded workers share their cores.
-        cpus = min(self.threads, min(nodes) // on_a_node or math.floor(100 * min(nodes) / on_a_node) / 100)
-        crew = Crew(ray, workers, self.threads, cpus)
+        share: float = min(self.threads, min(nodes) // on_a_node or math.floor(100 * min(nodes) / on_a_node) / 100)
+        crew = Crew(ray, workers, self.threads, share)
         self._open.callback(crew.close)
         log.info(f"Waiting for {workers} worker(s), with {self.threads} thread(s) each, on {len(nodes)} node(s).")
         return crew

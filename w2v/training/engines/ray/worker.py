@@ -78,7 +78,7 @@ class Worker:
             w[:] = agreed
 
     def train(self, span: tuple[Fraction, Fraction], update: Sequence[Changes]) -> tuple[float, int, Any]:
-        """Take in the last round's merged changes, train this span of the run, and return its loss, examples and changes."""
+        """Take in the last round's merged changes, and train this span of the run. Returns loss, examples, changes."""
         matrices = list(zip(self._engine.padded, self._agreed, strict=True))
         for changes, (w, agreed) in zip(() if self._updated else update, matrices, strict=False):
             apply(changes, agreed, w)

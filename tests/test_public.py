@@ -1,0 +1,75 @@
+"""What users depend on. Add to these lists; never rename or remove.
+
+Pinned beside their own tests: the members of Vectors (test_vectors.py), JSON keys (cli/test_json.py),
+and all of w2v.gpt (gpt/test_commands.py).
+"""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+import typer
+
+import w2v
+from w2v.cli.app import build_app
+
+FLAGS = {
+    "train": """--output -o --preset --algorithm --dim --window --negatives --sample --noise-power --min-count
+        --epochs --lr --vectors --seed --tokenizer --keep-case --base-forms --phrases --phrase-threshold
+        --phrase-list --format --field --encoding --errors --unit --group-by --order-by --from --freeze
+        --resume --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
+    "similar": "--minus --top -n --among --batch --encoding --model -m --limit --json",
+    "analogy": "--method --top -n --among --encoding --model -m --limit --json",
+    "similarity": "--model -m --limit --json",
+    "odd": "--model -m --limit --json",
+    "vector": "--model -m --limit --json",
+    "shell": "--top -n --model -m --limit --json",
+    "eval": "--restrict --case-sensitive --encoding --model -m --limit --json",
+    "info": "--model -m --limit --json",
+    "vocab": """--model -m --limit --top -n --min-count --tokenizer --keep-case --base-forms --phrases
+        --phrase-threshold --phrase-list --format --field --encoding --errors --unit --group-by --order-by
+        --json""",
+    "convert": "--to --from --normalize --limit --force --json",
+    "embed": "--output -o --weighting --tokenizer --encoding --force --model -m --limit --json",
+    "cluster": "-k --clusters --top -n --seed --model -m --limit --json",
+    "compare": "--word --top -n --output -o --force --limit --json",
+    "plot": "--output -o --top -n --loss --force --model -m --limit",
+    "map": "--output -o --size --title --force --model -m --limit",
+}
+COMMANDS = typer.main.get_command(build_app()).commands
+
+
+def test_the_names():
+    assert w2v.__all__ == ["Vectors", "W2VError", "W2VWarning", "load", "train"]
+    assert all(getattr(w2v, name).__doc__ for name in w2v.__all__)
+
+
+def test_the_commands_and_their_flags():
+    flags = {name: {o for p in command.params for o in p.opts if o[0] == "-"} for name, command in COMMANDS.items()}
+    assert flags == {name: set(text.split()) for name, text in FLAGS.items()} | {"gpt": set()}
+
+
+def test_each_flag_of_train_is_a_keyword_with_the_same_default():
+    source, *options = inspect.signature(w2v.train).parameters.values()
+    assert source.name == "source" and all(option.kind is option.KEYWORD_ONLY for option in options)
+    flags = {p.name: p.default for p in COMMANDS["train"].params if p.name not in ("sources", "quiet", "as_json")}
+    assert {option.name: option.default for option in options} == flags | {"output": None, "progress": False}
+    renamed = {p.name: p.opts[0] for p in COMMANDS["train"].params if p.opts[0].strip("-").replace("-", "_") != p.name}
+    assert renamed == {"start_from": "--from", "as_json": "--json"}
+
+
+def test_the_saved_settings(sample):
+    names = "algorithm dim window negatives sample noise_power min_count epochs lr vectors seed preset engine threads"
+    settings = w2v.train(sample, epochs=1).info()["settings"]
+    assert set(settings) == set(names.split())
+    assert (settings["algorithm"], settings["dim"]) == ("cbow", 100)
+
+
+@pytest.mark.parametrize("args", ["--help", "train --help", "gpt pretrain --help", "similar a", "vocab"])
+def test_help_and_queries_import_no_compiler_and_no_extra(args, tmp_path):
+    w2v.Vectors(["a", "b"], [[1, 0], [1, 1]]).save(tmp_path / "model.w2v")
+    heavy = {"numba", "torch", "ray", "cupy", "fugashi", "matplotlib", "sklearn", "pyarrow"}
+    code = f"import sys; from w2v.cli.app import main; sys.exit(main(sys.argv[1:]) or {heavy} & set(sys.modules) or 0)"
+    done = subprocess.run([sys.executable, "-c", code, *args.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
