@@ -21,6 +21,7 @@ from w2v.text.tokenizer import Tokenizer
         ("no\u00a0break zero\u200bwidth soft\u00adhyphen", "no break zero width softhyphen"),
         ("می\u200cخواهم col·lecció", "می\u200cخواهم col·lecció"),
         ("İstanbul Straße ΟΔΟΣ Java™", "istanbul straße οδος java"),
+        ("\x1b[1;32mgreen\x1b[0m", "green"),
         ("... -- 🙂", ""),
     ],
 )

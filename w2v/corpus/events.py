@@ -18,6 +18,8 @@ Key = int | float | None
 _DATE = re.compile(
     r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([ap]m)?)?", re.IGNORECASE
 )
+_NAMED_MONTH = re.compile(r"(?:(\d\d?)[- ]([a-z]{3,9})|([a-z]{3,9})\.? (\d\d?)),?[- ](\d{4})(.*)", re.IGNORECASE)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 
 
@@ -84,6 +86,8 @@ def _readings(value: str) -> tuple[Key, Key]:
     with suppress(ValueError):
         moment = datetime.fromisoformat(value.removesuffix(" UTC"))
         return (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(),) * 2
+    if (named := _NAMED_MONTH.fullmatch(value)) and (month := (named[2] or named[3])[:3].lower()) in _MONTHS:
+        value = f"{named[5]}-{_MONTHS.index(month) + 1}-{named[1] or named[4]}{named[6]}"
     if not (date := _DATE.fullmatch(value)):
         return None, None
     a, b, c, hour, minute = (int(part or 0) for part in date.groups()[:5])

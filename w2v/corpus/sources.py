@@ -77,13 +77,13 @@ def read_blocks(paths: Sequence[StrPath | Source], reading: Reading, *, whole: b
     if reading.group_by:
         yield from _batched(" ".join(cells) + "\n" for cells in read_groups(paths, reading))
         return
-    tables = 0
+    are_tables = set()
     for part in _read_parts(paths, reading):
-        tables += isinstance(part, Table)
+        are_tables.add(isinstance(part, Table))
         blocks = _batched(_field_texts(part, reading)) if isinstance(part, Table) else part
         yield from _join_paragraphs(blocks) if reading.unit == "paragraph" else blocks
         yield b"\n"
-    if whole and reading.field and not tables:
+    if whole and reading.field and are_tables == {False}:
         raise W2VError("--field was given, but no source is a table. Pass --format csv, tsv or jsonl.")
 
 

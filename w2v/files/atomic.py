@@ -34,7 +34,7 @@ def check_output(
                 raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
             if not force and not is_ours(target):
                 raise W2VError(f"{path} exists and would be lost. Choose another name, or pass --force to replace it.")
-        with _workspace(target):
+        with workspace(target.parent):
             pass
     except OSError as error:
         raise _cannot_write(path, error) from error
@@ -47,7 +47,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
     try:
         if target.exists() and not target.is_file():
             raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
-        with _workspace(target) as folder:
+        with workspace(target.parent) as folder:
             partial = folder / target.name
             partial.touch()
             mode = (target if target.exists() else partial).stat().st_mode  # some writers ignore the umask
@@ -62,10 +62,10 @@ def replacing(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
-def _workspace(target: Path) -> Iterator[Path]:
-    """A hidden folder beside the target, so that a writer's own temporary files are swept up too."""
-    _sweep(target.parent)
-    with tempfile.TemporaryDirectory(prefix=f".w2v-{os.getpid()}-", suffix=".partial", dir=target.parent) as folder:
+def workspace(parent: Path) -> Iterator[Path]:
+    """A hidden temporary folder. If this process is killed, the next one to make one there removes it."""
+    _sweep(parent)
+    with tempfile.TemporaryDirectory(".partial", f".w2v-{os.getpid()}-", parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 

@@ -1,5 +1,6 @@
 """The rules of the `words` and `whitespace` tokenizers."""
 
+import re
 import unicodedata
 from functools import cache
 from typing import Any
@@ -31,6 +32,8 @@ def _word_pattern() -> Any:
 
 
 def normalize(text: str, *, keep_case: bool) -> str:
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)  # a terminal's colour codes, as in saved logs
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_PLAIN))
     return text if keep_case else lower(text)

@@ -49,8 +49,8 @@ class Recipe:
 
 # Chosen by measurement: see docs/performance.md.
 RECIPES = {
-    ("cbow", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.1, "combined", 3),
-    ("cbow", "default"): Recipe(5, 9, 1e-4, 0.5, 0.08, "combined", 5),
+    ("cbow", "fast"): Recipe(5, 5, 1e-4, 0.75, 0.1, "combined", 3),
+    ("cbow", "default"): Recipe(8, 9, 1e-4, 0.5, 0.08, "combined", 5),
     ("cbow", "best"): Recipe(8, 15, 1e-4, 0.5, 0.05, "combined", 15),
     ("skipgram", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.05, "input", 2),
     ("skipgram", "default"): Recipe(5, 5, 1e-4, 0.5, 0.05, "input", 5),

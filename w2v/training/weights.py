@@ -39,6 +39,19 @@ def _combined(w_in: np.ndarray, w_out: np.ndarray, words: int) -> np.ndarray:
     return both
 
 
+def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, counts: np.ndarray) -> None:
+    """Another tool's vectors were not made for our w_out, so a new word's trained input vector does not fit them.
+
+    But old and new words have learned their output vectors alike, from zero. So fit a linear map from output to
+    input vectors on the old words, and apply it to the new ones.
+    """
+    if old.sum() < 2 * w_in.shape[1]:
+        return
+    outs = np.pad(w_out / np.linalg.norm(w_out, axis=1, keepdims=True).clip(1e-9), ((0, 0), (0, 1)), constant_values=1)
+    weights = np.sqrt(np.minimum(counts[old], 100), dtype=np.float32)[:, None]  # a rare word has learned little
+    w_in[~old] = outs[~old] @ np.linalg.lstsq(outs[old] * weights, w_in[old] * weights, rcond=1e-4)[0]
+
+
 class Base:
     """A model to continue from. Only the words of the new text are trained; the others are carried over."""
 
@@ -89,6 +102,8 @@ class Base:
     def merged(self, vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings) -> Record:
         record, size, rows = self.record, len(self.words), self._rows(vocabulary.words)
         words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row < 0]
+        if record.w_out is None:
+            _place_new_words(w_in, w_out, rows >= 0, vocabulary.counts)
         rows[rows < 0] = np.arange(size, len(words))
         all_in, all_out = np.zeros((2, len(words), settings.dim), np.float32)
         all_in[:size], all_out[:size] = self._w_in, 0 if record.w_out is None else record.w_out

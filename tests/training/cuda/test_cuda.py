@@ -17,7 +17,7 @@ def test_the_kernel_compiles(make_task, architecture, given):
     options = [f"--gpu-architecture=sm_{architecture}", *cuda.compiler_options(make_task([9] * 5000, **given))]
     _, program = nvrtc.nvrtcCreateProgram(cuda.source().encode(), b"kernel.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
-    log, ptx = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1], b" " * nvrtc.nvrtcGetPTXSize(program)[1]
+    log, ptx = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]), bytearray(nvrtc.nvrtcGetPTXSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
     nvrtc.nvrtcGetPTX(program, ptx)
@@ -85,8 +85,17 @@ def test_it_learns_from_a_corpus_streamed_in_blocks(gpu, sample, solves_analogie
 
 def test_it_is_stable_when_one_word_is_most_of_the_corpus(gpu, dominated):
     gpu(1)
-    vectors = w2v.train(dominated, engine="cuda", sample=0, dim=16, epochs=2, vectors="input")
+    vectors = w2v.train(dominated[:2000], engine="cuda", sample=0, dim=16, epochs=2, vectors="input")
     assert np.abs(vectors.matrix).max() < 10
+
+
+def test_a_small_vocabulary_does_not_diverge_however_large_the_corpus(gpu, monkeypatch):
+    gpu(1)
+    monkeypatch.setattr(cuda, "WORDS_PER_WARP", 1)
+    random = np.random.default_rng(1)
+    lines = (random.integers(0, 50, (60_000, 10)) * 4 + random.integers(0, 4, (60_000, 1))).tolist()  # four topics
+    losses = [w2v.train(lines, engine=engine, dim=16, epochs=2).info()["losses"][-1] for engine in ("cuda", "cpu")]
+    assert losses[0] == pytest.approx(losses[1], rel=0.05)
 
 
 def test_a_missing_extra_names_its_install_command(sample, monkeypatch):

@@ -35,12 +35,12 @@ def compiler_options(task: Task) -> tuple[str, ...]:
 
 
 def stable_warps(task: Task) -> int:
-    """How many warps may train at once. Each reads rows that the others are about to change, as in one large batch.
-
-    The bound falls with the square of the crowding: in a small vocabulary more examples meet on a row, and their
-    steps are also more alike.
-    """
-    return int(max(1, min((0.25 / max(task.crowding, 1e-6)) ** 2, task.counts.sum() / WORDS_PER_WARP)))
+    """How many warps may train at once. Each reads rows that the others are about to change, as in one large batch."""
+    s = task.settings
+    outputs = task.kept_shares / task.kept_shares.sum() + s.negatives * task.noise  # uses of a row by one example
+    by_typical_row = outputs.sum() / (s.lr * (outputs @ outputs))  # the steps that meet on it add up to 1
+    by_busiest_row = (0.25 / max(task.crowding, 1e-6)) ** 2  # squared: where a word dominates, its steps are alike too
+    return int(max(1, min(by_typical_row, by_busiest_row, task.counts.sum() / WORDS_PER_WARP)))
 
 
 def require_device() -> Any:

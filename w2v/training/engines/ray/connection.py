@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import signal
 import socket
 import sys
@@ -11,10 +10,12 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 from w2v.errors import W2VError, require
+from w2v.files.atomic import workspace
 
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 _PRIVATE = {
@@ -34,11 +35,11 @@ def connected(address: str | None, cpus: int) -> Iterator[Any]:
     with ExitStack() as stack:
         if address in (None, "local"):
             stack.enter_context(mock.patch.dict(os.environ, _PRIVATE))
-            folder = tempfile.mkdtemp(prefix="w2v-", dir=_short_temp())
-            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            folder = str(stack.enter_context(workspace(_short_temp())))
         ray = require("ray", "ray")
         stack.callback(ray.shutdown)
-        with _own_sigterm(), warnings.catch_warnings(action="ignore"):
+        silent = mock.patch("ray._private.worker.listen_error_messages")  # it would print on standard output
+        with silent, _own_sigterm(), warnings.catch_warnings(action="ignore"):
             _start(ray, cpus, folder) if address in (None, "local") else _join(ray, str(address))
         yield ray
 
@@ -67,9 +68,9 @@ def _join(ray: Any, address: str) -> None:
         ) from error
 
 
-def _short_temp() -> str | None:
+def _short_temp() -> Path:
     """Ray keeps sockets in its folder, and a socket's path must fit in 107 bytes."""
-    return None if len(tempfile.gettempdir()) <= 24 or os.name != "posix" else "/tmp"
+    return Path(tempfile.gettempdir() if len(tempfile.gettempdir()) <= 8 or os.name != "posix" else "/tmp")
 
 
 @contextmanager
