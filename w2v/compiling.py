@@ -1,9 +1,12 @@
 """Compile kernels with numba, and keep them in its cache, safely."""
 
 import sys
+import threading
 import zlib
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +28,32 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled = njit(**_OPTIONS)(function)
     with suppress(RuntimeError, AttributeError):  # no writable folder: compile on each run
         compiled._cache = _ForgivingCache(function)
+    compiled.compile = partial(_off_the_main_thread, compiled.compile)
     return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """A compiled function that only kernels call."""
     return njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A large helper with one caller. It is compiled only there, rather than twice."""
+    return njit(**_OPTIONS, inline="always")(function)
+
+
+def _off_the_main_thread(work: Callable[..., Any], *args: Any) -> Any:
+    """Inside the compiler, Ctrl-C is late or lost. A thread that only waits for it hears at once."""
+    result: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work(*args))
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return result.result()
 
 
 class _ForgivingCache(FunctionCache):

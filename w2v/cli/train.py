@@ -1,6 +1,7 @@
 """w2v train"""
 
 import logging
+import os
 import sys
 from typing import Annotated, Any
 
@@ -84,7 +85,11 @@ def train(
         log.setLevel(logging.WARNING)
     from w2v.training import api
 
-    model = api.train(files, **options, progress=sys.stderr.isatty() and not quiet)  # type: ignore[arg-type]
+    try:
+        model = api.train(files, **options, progress=sys.stderr.isatty() and not quiet)
+    except KeyboardInterrupt:  # all is cleaned up, but a kernel may be half compiled, and LLVM cannot be stopped
+        sys.stderr.flush()
+        os._exit(130)
     log.info(f"Saved {output}: {len(model):,} words, {model.dim} dimensions.")
     if format_of(output) not in (None, "w2v"):
         log.info("It is a w2v model, whatever its extension. For other tools' formats, use w2v convert.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing
 
 from w2v.corpus.reading import make_text
-from w2v.corpus.sources import Reading
+from w2v.corpus.sources import Reading, Source
 from w2v.errors import W2VError
 from w2v.files.atomic import StrPath, check_output
 from w2v.formats.model import is_model
@@ -20,7 +20,7 @@ from w2v.vectors import Vectors
 
 
 def train(
-    source: StrPath | Iterable[StrPath] | Iterable[Iterable[str | int]],
+    source: StrPath | Iterable[StrPath | Source] | Iterable[Iterable[str | int]],
     *,
     preset: str | None = None,
     algorithm: str | None = None,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v.compiling import helper, kernel
+from w2v.compiling import helper, inlined, kernel
 from w2v.training.engines.cpu.careful import careful_step
 from w2v.training.engines.cpu.examples import draw_noise, list_examples, random_bits, subsample
 from w2v.training.engines.cpu.sharing import merge_copies, rows_due, take_copies
@@ -69,7 +69,7 @@ def train_pieces(
     return loss, total
 
 
-@helper
+@inlined
 def _train_examples(model: Model, room: Room, own: tuple, count: int, rate: float, seed: int, careful: bool) -> float:
     # A batch takes examples that are far apart. Neighbours share contexts, which would meet the same negatives
     # again and again, and that costs accuracy.
