@@ -15,17 +15,16 @@ from w2v.compiling import helper
 from w2v.training.engines.adasum import shares
 from w2v.training.schedule import PIECE
 
-HOT_ROWS = 512
-MIN_THREADS = 4  # with fewer, copies gain nothing
-USES = 4  # of a word, between merges of its rows
+HOT_ROWS_PER_THREAD, MOST_HOT_ROWS = 32, 512
 LONGEST_WAIT = 64  # pieces
 
 
 def merge_tiers(kept_shares: np.ndarray, threads: int) -> np.ndarray:
     """Rows up to tiers[j] are merged after every 2^j pieces. The last is the number of hot rows."""
     waits = 2 ** np.arange(LONGEST_WAIT.bit_length())
-    tiers = (kept_shares[:HOT_ROWS] * PIECE * waits[:, None] >= USES).sum(axis=1)
-    return tiers * (threads >= MIN_THREADS)
+    hot = min(HOT_ROWS_PER_THREAD * threads, MOST_HOT_ROWS) if threads > 1 else 0
+    uses = max(4, 16 // threads)  # of a word, between merges: more threads drift apart sooner
+    return (kept_shares[:hot] * PIECE * waits[:, None] >= uses).sum(axis=1)
 
 
 @helper
