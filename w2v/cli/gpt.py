@@ -182,7 +182,10 @@ def predict(
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Print a line for each row: its label and that label's probability, or its score."""
+    """Predict a label or a score for each row.
+
+    Prints one tab-separated line for each: the label and its probability, or the score alone.
+    """
     predictions = _fine_tuned(model, device).predict(
         file, text=text or (), choices=choices or (), encoding=encoding, progress=sys.stderr.isatty()
     )
@@ -203,7 +206,7 @@ def eval_(
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Score a fine-tuned model on labelled rows, beside the majority baseline."""
+    """Score a model on labelled rows, beside the majority baseline."""
     result = _fine_tuned(model, device).evaluate(
         file, text=text or (), choices=choices or (), label=label, encoding=encoding, progress=sys.stderr.isatty()
     )

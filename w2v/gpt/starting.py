@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -36,9 +38,10 @@ def start_from_word2vec(decoder: Decoder, windows: Windows, *, seed: int, thread
     log.info("Training word2vec on the same tokens, to start the embeddings from.")
     sequences = (row.tolist() for row in _sample(windows))
     # A narrow window learns what can stand in a token's place, which is what predicting the next one needs.
-    vectors = w2v.train(
-        sequences, dim=decoder.config.width, window=2, epochs=3, min_count=1, seed=seed, threads=threads
-    )
+    with _unlogged():
+        vectors = w2v.train(
+            sequences, dim=decoder.config.width, window=2, epochs=3, min_count=1, seed=seed, threads=threads
+        )
     rows = torch.tensor(vectors.matrix)
     # Only the directions are kept: centred, and as long as random rows, which is what the blocks expect.
     rows = torch.nn.functional.normalize(rows - rows.mean(dim=0)) * INIT_STD * math.sqrt(decoder.config.width)
@@ -49,3 +52,14 @@ def _sample(windows: Windows) -> Tensor:
     """Training windows from all over the text."""
     stride = math.ceil(len(windows.training) * windows.length / MAX_TOKENS)
     return windows.rows(windows.training[::stride])[:, :-1]
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """word2vec's settings and epochs would be taken for the decoder's."""
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
