@@ -8,19 +8,22 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from contenders import arguments, equal, fasttext, gensim, ours, race, show
+from contenders import RATES, arguments, equal, fasttext, gensim, ours, race, show
 from timing import run
 
 PRESETS = ("fast", "default", "best")
 PARTS = ("cbow", "skipgram", "dim300", "presets", "small", "short-lines", "gzip", "tenfold", "compile")
 
 
-def same_work(title, args, folder, settings, corpus=None, peers=(gensim, fasttext)):
+def same_work(title, args, folder, settings, corpus=None, peers=None):
+    peers = peers or [gensim] + [fasttext] * (settings["algorithm"] in args.fasttext)
     tools = {"w2v": ours} | {peer.__name__: peer for peer in peers}
     contenders = {
         name: tool(corpus or args.corpus, folder / name, args.threads, settings) for name, tool in tools.items()
     }
-    slow = {"fasttext": args.slow_repeats} | ({"gensim": args.slow_repeats} if settings["algorithm"] != "cbow" else {})
+    slow = {"fasttext": args.slow_repeats} | (
+        {"gensim": args.slow_repeats} if settings != equal() and not corpus else {}
+    )
     results = race(contenders, args, slow)
     show(title, results, "gensim")
     return results
@@ -118,7 +121,8 @@ def main(args, folder):
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--slow-repeats", type=int, default=3, help="for fastText, gensim's skip-gram and tenfold")
+    parser.add_argument("--slow-repeats", type=int, default=3, help="for fastText, tenfold and gensim's slowest runs")
+    parser.add_argument("--fasttext", nargs="*", default=list(RATES), help="the algorithms to run it for")
     parser.add_argument("--chart", type=Path, help="draw quality against time; needs the presets part")
     with tempfile.TemporaryDirectory() as scratch:
         main(parser.parse_args(), Path(scratch))

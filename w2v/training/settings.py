@@ -51,7 +51,7 @@ class Recipe:
 RECIPES = {
     ("cbow", "fast"): Recipe(5, 5, 1e-4, 0.75, 0.1, "combined", 3),
     ("cbow", "default"): Recipe(8, 9, 1e-4, 0.5, 0.08, "combined", 5),
-    ("cbow", "best"): Recipe(8, 15, 1e-4, 0.5, 0.05, "combined", 15),
+    ("cbow", "best"): Recipe(10, 15, 1e-4, 0.5, 0.05, "combined", 14),
     ("skipgram", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.05, "combined", 2),
     ("skipgram", "default"): Recipe(5, 5, 1e-4, 0.5, 0.05, "combined", 5),
     ("skipgram", "best"): Recipe(5, 9, 1e-4, 0.5, 0.035, "combined", 10),

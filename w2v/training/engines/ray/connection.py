@@ -21,6 +21,7 @@ _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # else Ray swaps 127.0.0.1 for the network address
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # else any other busy program starves the workers
 }
 
 
