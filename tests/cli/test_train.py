@@ -92,6 +92,11 @@ def test_the_output_is_checked_first(here, write, sample):
     assert "also an input" in here("train", corpus, "--from", notes, "-o", notes)[2]
 
 
+def test_a_model_may_lie_among_its_own_sources(here, write, sample):
+    write("corpus.txt", sample.read_bytes())
+    assert [here("train", ".", *QUICK)[0] for _ in range(2)] == [0, 0]
+
+
 def test_vocab_of_a_corpus_and_of_a_model(here, write):
     corpus = write("a.txt", "b a B c\nb a\n")
     assert here("vocab", corpus, "--min-count", "2")[1] == "b\t3\na\t2\n"

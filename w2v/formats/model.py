@@ -4,14 +4,13 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from w2v.errors import W2VError
 from w2v.formats.record import Record
-from w2v.formats.tensors import has_key, parse_tensors, read_tensors, write_tensors
+from w2v.formats.tensors import parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.words import Words
 
 FORMAT_VERSION = 1
@@ -53,13 +52,7 @@ def parse_model(content: bytes, *, name: str) -> Record:
 
 def is_model(path: str | os.PathLike[str]) -> bool:
     """Whether the file starts as a model does. It may still be cut or damaged."""
-    try:
-        if not Path(path).is_file():
-            return False
-        with Path(path).open("rb") as file:
-            return has_key(file.read(1 << 16), _KEY)
-    except OSError:
-        return False
+    return starts_with_key(path, _KEY)
 
 
 def _record(tensors: dict[str, np.ndarray], metadata: Any, *, name: str) -> Record:

@@ -51,6 +51,17 @@ def has_key(head: bytes, key: str) -> bool:
     return head[8:9] == b"{" and b'"__metadata__"' in head and f'"{key}":'.encode() in head
 
 
+def starts_with_key(path: str | os.PathLike[str], key: str) -> bool:
+    """As `has_key`, for a path, which need not exist."""
+    try:
+        if not Path(path).is_file():
+            return False
+        with Path(path).open("rb") as file:
+            return has_key(file.read(1 << 16), key)
+    except OSError:
+        return False
+
+
 def read_tensors(path: str | os.PathLike[str], key: str) -> tuple[dict[str, np.ndarray], Any]:
     """The file's arrays, memory-mapped and read-only, and the metadata under `key`."""
     with Path(path).open("rb") as file:

@@ -15,11 +15,11 @@ from tqdm.auto import tqdm
 from w2v.gpt import folder
 from w2v.gpt.decoder import Decoder
 from w2v.gpt.devices import mixed_precision, tokens_at_once
-from w2v.gpt.interruption import Interruption
 from w2v.gpt.optimizer import Optimizer
 from w2v.gpt.packing import Batch
 from w2v.gpt.schedule import Schedule
 from w2v.gpt.windows import Windows
+from w2v.interruption import Interruption
 
 log = logging.getLogger("w2v")
 clock = time.monotonic

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import closing
+from pathlib import Path
 
 from w2v.corpus.reading import make_text
 from w2v.corpus.sources import Reading, Source
@@ -11,7 +12,7 @@ from w2v.files.atomic import StrPath, check_output
 from w2v.formats.model import is_model
 from w2v.formats.reading import read_vectors
 from w2v.training import trainer, weights
-from w2v.training.checkpoint import Checkpoint
+from w2v.training.checkpoint import Checkpoint, is_checkpoint
 from w2v.training.job import Job
 from w2v.training.local import Local
 from w2v.training.machine import usable_cores
@@ -110,10 +111,13 @@ def train(
     )
     checkpoint = None
     if output is not None:
-        inputs = [file.path for file in text.files] + ([phrase_list] if phrase_list else [])
-        inputs += [start_from] if isinstance(start_from, str | os.PathLike) else []
-        check_output(output, inputs=inputs, force=force, is_ours=is_model)
-        checkpoint = Checkpoint(output, checkpoint_every, inputs=inputs, force=force)
+        named = [file.path for file in text.files if file.named]
+        named += [path for path in (phrase_list, start_from) if isinstance(path, str | os.PathLike)]
+        checkpoint = Checkpoint(output, checkpoint_every)
+        for path, is_ours in ((output, is_model), (checkpoint.path, is_checkpoint)):
+            # An earlier run's files may lie in a folder of sources. They are binary, so they are not read.
+            found = [] if is_ours(Path(path)) else [file.path for file in text.files]
+            check_output(path, inputs=named + found, force=force, is_ours=is_ours)
 
     with closing(_site(engine, threads, workers, address, progress)) as site:
         options = (base.options(given) if base else given) | checked(workers=workers)

@@ -1,7 +1,6 @@
 """A run's state on disk: both matrices and its place in the schedule. All randomness follows from that place."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError, warn
-from w2v.files.atomic import StrPath, check_output
-from w2v.formats.tensors import has_key, read_tensors, write_tensors
+from w2v.files.atomic import StrPath
+from w2v.formats.tensors import read_tensors, starts_with_key, write_tensors
 from w2v.training.schedule import Pace
 from w2v.training.settings import Settings, flag
 
@@ -32,11 +31,10 @@ class State:
 
 
 class Checkpoint:
-    def __init__(self, output: StrPath, every: float, *, inputs: Iterable[StrPath], force: bool) -> None:
+    def __init__(self, output: StrPath, every: float) -> None:
         self.output, self.every = Path(output), every
         self.path = Path(f"{output}.checkpoint")
-        check_output(self.path, inputs=inputs, force=force, is_ours=_is_checkpoint)
-        self._inherited = self.path.exists()  # from a run that this one is not carrying on
+        self._inherited = is_checkpoint(self.path)  # from a run that this one is not carrying on
 
     def load(self) -> tuple[State, dict[str, np.ndarray]]:
         if not self.path.exists():
@@ -94,6 +92,5 @@ def _difference(saved: State, now: State) -> str | None:
     return None
 
 
-def _is_checkpoint(path: Path) -> bool:
-    with path.open("rb") as file:
-        return has_key(file.read(1 << 16), _KEY)
+def is_checkpoint(path: Path) -> bool:
+    return starts_with_key(path, _KEY)

@@ -15,6 +15,7 @@ from w2v.corpus.vocabulary import Vocabulary
 from w2v.errors import W2VError, warn
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
+from w2v.interruption import Interruption
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
@@ -46,8 +47,8 @@ class Job:
             state = checkpoint.adopt(saved, state) if saved else state
         in_force = self._start(vocabulary, state, saved_weights)
 
-        with trainer.held_signals() as signals:  # until the model is saved: a finished run is never thrown away
-            trainer.run(site, state, vocabulary.total, checkpoint, signals, self.progress)
+        with Interruption() as interruption:  # until the model is saved: a finished run is never thrown away
+            trainer.run(site, state, vocabulary.total, checkpoint, interruption, self.progress)
             record = (base.merged if base else weights.trained)(vocabulary, *site.weights(), state.settings)
             losses = np.array([loss / max(examples, 1) for loss, examples in state.tally])
             record = replace(

@@ -2,11 +2,9 @@
 
 import logging
 import math
-import signal
-import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +12,7 @@ import numpy as np
 from w2v.corpus.reading import Text
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.errors import W2VError, warn
+from w2v.interruption import Interruption, Stopped
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.engines import Task
@@ -27,11 +26,11 @@ log = logging.getLogger("w2v")
 class Pause:
     """When a site should hand control back: for a checkpoint that is due, or urgently for a signal."""
 
-    def __init__(self, signals: list[int], seconds: float) -> None:
-        self._signals, self._time = signals, time.monotonic() + seconds
+    def __init__(self, interruption: Interruption, seconds: float) -> None:
+        self._interruption, self._time = interruption, time.monotonic() + seconds
 
     def urgent(self) -> bool:
-        return bool(self._signals)
+        return bool(self._interruption.asked)
 
     def due(self) -> bool:
         return self.urgent() or time.monotonic() > self._time
@@ -58,19 +57,15 @@ class Site(Protocol):
     def close(self) -> None: ...
 
 
-class Stopped(Exception):
-    """A signal ended the run early."""
-
-
 def run(
-    site: Site, state: State, words: int, checkpoint: Checkpoint | None, signals: list[int], progress: bool
+    site: Site, state: State, words: int, checkpoint: Checkpoint | None, interruption: Interruption, progress: bool
 ) -> None:
-    """Train from `state.position` to the end, inside `held_signals`. `words` is the length of an epoch."""
+    """Train from `state.position` to the end. `words` is the length of an epoch."""
     settings, length = state.settings, state.settings.epochs * site.per_epoch
     with closing(Report(site.per_epoch, state, words, progress)) as report:
         while state.position < length:
             for loss, examples in site.advance(
-                state.position, Pause(signals, checkpoint.every if checkpoint else math.inf)
+                state.position, Pause(interruption, checkpoint.every if checkpoint else math.inf)
             ):
                 _check_loss(loss, examples, 3, settings)
                 if state.position % site.per_epoch == 0:
@@ -78,7 +73,7 @@ def run(
                 state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
                 state.position += 1
                 report.update()
-            if stopping := bool(signals) and state.position < length:
+            if stopping := bool(interruption.asked) and state.position < length:
                 log.info(f"Stopping at {state.position / length:.0%}.")
             _check_weights(site.weights(), settings)
             if checkpoint and state.position < length and _saved(checkpoint, state, site) and stopping:
@@ -115,22 +110,3 @@ def _diverged(settings: Settings) -> W2VError:
         f"Training diverged at a learning rate of {settings.lr:g}, and no model was written. "
         f"Lower it: try --lr {min(settings.lr / 4, 0.025):g}."
     )
-
-
-@contextmanager
-def held_signals() -> Iterator[list[int]]:
-    """Hold Ctrl-C and SIGTERM back until the block has ended in order, and then let them act."""
-    caught: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {n: handler for n in numbers if (handler := signal.getsignal(n)) not in (None, signal.SIG_IGN)}
-    for number in before:
-        signal.signal(number, lambda number, _: caught.append(number))
-    try:
-        with suppress(Stopped):
-            yield caught
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if caught:
-        signal.raise_signal(caught[0])
-        raise KeyboardInterrupt  # if the program's own handler let it live

@@ -2,12 +2,19 @@
 
 import signal
 import threading
+import time
 from types import FrameType
 from typing import Any
 
+PATIENCE = 2  # seconds. Signals that come close together are one: `timeout` sends two, and fingers do
+
+
+class Stopped(Exception):
+    """Leaves an Interruption's block early, once the work is saved."""
+
 
 class Interruption:
-    """Inside the block, a first signal only sets `asked`, and takes effect at its end. A second acts at once."""
+    """Inside the block, a signal only sets `asked`, and takes effect at its end. A later one acts at once."""
 
     def __init__(self) -> None:
         self.asked: int | None = None
@@ -22,13 +29,16 @@ class Interruption:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._restore()
-        if self.asked and not failure:
+        if self.asked and failure in (None, Stopped):
             signal.raise_signal(self.asked)
             raise KeyboardInterrupt  # the caller's own handler returned, but the work is not finished
 
     def _note(self, number: int, frame: FrameType | None) -> None:
-        self.asked = number
-        self._restore()
+        if not self.asked:
+            self.asked, self._since = number, time.monotonic()
+        elif time.monotonic() > self._since + PATIENCE:
+            self._restore()
+            signal.raise_signal(number)
 
     def _restore(self) -> None:
         while self._handlers:
