@@ -60,15 +60,8 @@ def chart(path, points):
     for name, r in points.items():
         color = "#1f6fb4" if name.startswith("w2v") else "#666666"
         axes.scatter(r.seconds, r.analogies, color=color)
-        below = name.startswith("fasttext")
-        axes.annotate(
-            name,
-            (r.seconds, r.analogies),
-            (0, -14 if below else 7),
-            textcoords="offset points",
-            ha="center",
-            color=color,
-        )
+        offset, side = ((-6, 4), "right") if r in line else ((0, -14 if "fasttext" in name else 7), "center")
+        axes.annotate(name, (r.seconds, r.analogies), offset, textcoords="offset points", ha=side, color=color)
     axes.set(xscale="log", xlabel="Seconds, from text file to saved vectors", ylabel="Analogies answered correctly (%)")
     axes.set_xticks([5, 10, 20, 50, 100, 200], ["5", "10", "20", "50", "100", "200"])
     axes.margins(0.13)

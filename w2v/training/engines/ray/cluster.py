@@ -33,7 +33,7 @@ from w2v.training.schedule import Pace
 from w2v.training.trainer import Pause
 
 WARM_UP = 1.5  # round r of R ends at (r/R) to this power of the run
-LONGEST_ROUND = 200_000_000  # words, for one worker
+LONGEST_ROUND = 2_000_000_000  # words, for one worker: a checkpoint can be taken only between rounds
 log = logging.getLogger("w2v")
 
 
@@ -75,7 +75,7 @@ class Cluster:
         workers, epochs = self._crew.size, task.settings.epochs
         share = int(task.counts.sum()) * epochs / workers
         # More workers drift apart sooner.
-        rounds = max(workers * min(3 * workers - 1, 24), epochs, math.ceil(share / LONGEST_ROUND))
+        rounds = max(workers * min(3 * workers - 2, 24), epochs, math.ceil(share / LONGEST_ROUND))
         pace = pace or Pace(chunk=int(min(chunk_size(task), share / rounds / self.threads / 8)), rounds=rounds)
         self._crew.set_up("start", self._crew.same(task, pace))
         self.per_epoch = 32 * math.ceil(pace.rounds / epochs)  # ticks, of which a round covers several

@@ -1,0 +1,50 @@
+"""The manual's examples run, and give what it says."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_the_examples_run(page, tmp_path):
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "W2V_MODEL": ""}
+
+    def run(*command):
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    blocks = re.findall(r"```(sh|console|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert len(blocks) > 2
+    for kind, code in blocks:
+        if kind == "python":
+            run(sys.executable, "-c", code)
+        elif kind == "console":  # the words must be as shown; the numbers vary with the threads' timing
+            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", code, re.MULTILINE):
+                assert re.findall("[a-z]+", run("bash", "-ec", command)) == re.findall("[a-z]+", shown)
+        elif "-m venv" not in code:  # .ci/run runs the commands that install
+            run("bash", "-ec", code)
+
+
+def test_the_command_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "docs" / "make_cli.py"))["reference"]()
+    assert (ROOT / "docs" / "cli.md").read_text("utf-8") == reference, "run python docs/make_cli.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
