@@ -45,7 +45,7 @@ def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, count
     But old and new words have learned their output vectors alike, from zero. So fit a linear map from output to
     input vectors on the old words, and apply it to the new ones.
     """
-    if old.sum() < 2 * w_in.shape[1]:
+    if old.sum() < 20 * w_in.shape[1]:  # too few to fit a map on: the trained vectors are the better guess
         return
     outs = np.pad(w_out / np.linalg.norm(w_out, axis=1, keepdims=True).clip(1e-9), ((0, 0), (0, 1)), constant_values=1)
     weights = np.sqrt(np.minimum(counts[old], 100), dtype=np.float32)[:, None]  # a rare word has learned little
@@ -98,11 +98,13 @@ class Base:
         w_in[rows >= 0] = self._w_in[rows[rows >= 0]]
         if self.record.w_out is not None:
             w_out[rows >= 0] = self.record.w_out[rows[rows >= 0]]
+        w_in += self._offset
 
     def merged(self, vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings) -> Record:
         record, size, rows = self.record, len(self.words), self._rows(vocabulary.words)
         words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row < 0]
         if record.w_out is None:
+            w_in = w_in - self._offset
             _place_new_words(w_in, w_out, rows >= 0, vocabulary.counts)
         rows[rows < 0] = np.arange(size, len(words))
         all_in, all_out = np.zeros((2, len(words), settings.dim), np.float32)
@@ -126,6 +128,17 @@ class Base:
 
     def _rows(self, words: Sequence[str]) -> np.ndarray:
         return np.array([self._index.get(word, -1) for word in words])
+
+    @cached_property
+    def _offset(self) -> np.ndarray:
+        """Scores have no bias term: the mean of the input vectors serves as one. Centred vectors from a file have
+        none, and could learn nothing. So they train with one added, in the direction that they use least.
+        """
+        rows = self._w_in[:10_000].astype(np.float64)
+        length = np.sqrt((rows**2).sum(axis=1).mean())
+        if self.record.w_out is not None or np.linalg.norm(rows.mean(axis=0)) > length / 5:
+            return np.zeros(rows.shape[1], np.float32)
+        return (np.linalg.eigh(rows.T @ rows)[1][:, 0] * length / 2).astype(np.float32)
 
     @cached_property
     def _index(self) -> dict[str, int]:
