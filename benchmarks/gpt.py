@@ -4,7 +4,8 @@
 
 DATA holds corpora/ and tasks/. Every job whose name matches a pattern (all, by default) runs on one
 thread and adds a line to WORK/results.jsonl. Finished jobs are skipped, so the script can be stopped,
-started again, or run twice at once with different patterns. Times are CPU time, not wall time.
+started again, or run twice at once with different patterns. Times are CPU time, not wall time. The manual's
+are with MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=8000000000, which make glibc reuse freed memory.
 """
 
 import argparse
@@ -42,7 +43,7 @@ COLUMNS = {  # name: (pre-training or published model, options)
 
 def pretrain(data: Path, work: Path, name: str) -> dict:
     sources = [data / "corpora" / corpus for corpus in CORPORA]
-    with mock.patch("w2v.gpt.pretrainer.clock", time.process_time):  # the budget, too, is CPU time
+    with mock.patch("time.monotonic", time.process_time):  # the budget, too, is CPU time
         return gpt.pretrain(sources, work / name, size="tiny", device="cpu", threads=1, **PRETRAININGS[name]).report
 
 

@@ -12,12 +12,13 @@ import sys
 from timing import run
 
 OURS = """
-from w2v.corpus.reading import count, make_text
-from w2v.corpus.sources import Reading
-from w2v.corpus.vocabulary import choose_words, encode
+from w2v.corpus.ingest import ingest
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spec import make_spec
+from w2v.corpus.vocabulary import encode
 start = time.perf_counter()
-counter, tokenizer = count(make_text(sys.argv[1], Reading(), phrases={phrases}), 5)
-corpus = encode(counter, choose_words(counter, 5))
+counter, vocabulary, tokenizer = ingest(make_spec(sys.argv[1], Reading(), Tokenizing(phrases={phrases})), 5)
+corpus = encode(counter, vocabulary)
 print(time.perf_counter() - start, len(tokenizer.phrases or corpus.vocabulary.words))
 """
 VOCABULARY = """

@@ -3,10 +3,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import w2v
+from w2v.formats.record import Record
+from w2v.text.tokenizer import Tokenizer
+
 ROOT = Path(__file__).parent.parent
+ANALOGIES = ["man king woman queen", "boy girl father mother", "france paris japan tokyo", "dog puppy cat kitten"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -55,3 +61,33 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def solves_analogies():
+    """Whether vectors trained on the sample corpus have found its structure."""
+    questions = [line.split() for line in ANALOGIES]
+    return lambda vectors: [vectors.analogy(*q[:3])[0][0] for q in questions] == [q[3] for q in questions]
+
+
+@pytest.fixture
+def model():
+    """Make a model of these words as training would, with random vectors unless a matrix is given."""
+
+    def make(words, matrix=None, *, tokenizer="words", phrases=(), counts=None, **parts):
+        matrix = np.random.default_rng(1).standard_normal((len(words), 8)) if matrix is None else matrix
+        counts = np.arange(len(words), 0, -1) * 5 if counts is None else np.array(counts)
+        saved = Tokenizer(tokenizer).saved()
+        return w2v.Vectors._of(
+            Record(words, np.array(matrix, np.float32), counts, phrases=phrases, tokenizer=saved, **parts)
+        )
+
+    return make
+
+
+@pytest.fixture
+def topics():
+    """Five tight groups of twenty words: a0 to a19, b0 to b19, and so on."""
+    rng = np.random.default_rng(1)
+    matrix = np.tile(np.eye(5, 16), (20, 1)) + 0.08 * rng.standard_normal((100, 16))
+    return w2v.Vectors([f"{letter}{n}" for n in range(20) for letter in "abcde"], matrix * rng.uniform(1, 9, (100, 1)))

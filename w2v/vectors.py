@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from w2v.errors import W2VError, warn
-from w2v.formats.reading import read_vectors
+from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
 from w2v.query import neighbours
 from w2v.query.lexicon import Lexicon
@@ -109,8 +109,7 @@ class Vectors:
 
         The first that exists: the word itself, its normal form or phrase, another case, all of its segments.
         """
-        match = self._lexicon.match(_text(word))
-        return [self._lexicon.words[row] for row in match.rows] if match else []
+        return self._lexicon.resolve(_text(word))
 
     def vector(self, word: Word) -> np.ndarray:
         """The mean vector of what `word` resolves to."""
@@ -148,8 +147,7 @@ class Vectors:
 
     def similarity(self, a: Word, b: Word) -> float:
         """The cosine of two words."""
-        first, second = unit(self._lexicon.vectors(self._lexicon.require([_text(a), _text(b)])))
-        return float((first @ second).clip(-1, 1))
+        return neighbours.similarity(self._lexicon, _text(a), _text(b))
 
     def odd(self, *words: OneOrMore) -> str:
         """The word that fits the others least."""
@@ -193,19 +191,19 @@ class Vectors:
 
     def plot(self, *words: OneOrMore, top: int = 8, path: StrPath | None = None) -> "Figure":
         """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path."""
-        from w2v.query.plots import plot_words
+        from w2v.pictures.plots import plot_words
 
         return plot_words(self._lexicon, _texts(*words), top, path)
 
     def plot_loss(self, *, path: StrPath | None = None) -> "Figure":
         """A matplotlib figure of the mean loss in each epoch."""
-        from w2v.query.plots import plot_loss
+        from w2v.pictures.plots import plot_loss
 
         return plot_loss(self._record.losses, path)
 
     def save_map(self, path: StrPath, *, size: int = 10_000, title: str = "Word map") -> None:
         """Write one offline web page with a map of the `size` commonest words."""
-        from w2v.query.wordmap import write_map
+        from w2v.pictures.wordmap import write_map
 
         write_map(path, self._record, size=size, title=title)
 

@@ -36,7 +36,7 @@ def test_a_failure_is_one_message_and_a_status(run, monkeypatch, error, status, 
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(ask, "open_model", fail)
+    monkeypatch.setattr(ask, "open_lexicon", fail)
     done = run("similar", "king")
     assert (done.returncode, done.stdout, done.stderr) == (status, "", message)
 

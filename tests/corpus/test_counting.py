@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2v.corpus import counting, feeding
-from w2v.corpus.counting import Counter
-from w2v.corpus.shares import deal
+from w2v.corpus import blocks, counting
+from w2v.corpus.counting import WordCounter
+from w2v.corpus.shards import deal
 from w2v.corpus.vocabulary import choose_words
 from w2v.errors import W2VError, W2VWarning
 from w2v.text.tokenizer import Tokenizer
@@ -32,8 +32,9 @@ def test_rare_words_are_dropped_and_the_gaps_close(lines_of, write):
     assert lines_of(write("a.txt", "a x b\ny\n\nb a"), min_count=2) == [["a", "b"], ["b", "a"]]
 
 
-def test_past_the_limit_the_rarest_words_are_pruned_with_a_warning():
-    counter = Counter(str.split, max_distinct=100)
+def test_past_the_limit_the_rarest_words_are_pruned_with_a_warning(monkeypatch):
+    monkeypatch.setattr(counting, "MAX_DISTINCT", 100)
+    counter = WordCounter(str.split)
     for block in range(10):
         counter.add_text(" ".join(f"the rare{block}x{n}" for n in range(60)).encode() + b"\n")
     assert counter.words.size <= 100
@@ -103,10 +104,10 @@ def test_the_shift_jis_file(lines_of, shared):
 
 @pytest.mark.parametrize("end", [b"\n", b" "])
 @pytest.mark.parametrize("readers", [1, 3, 8])
-def test_shares_hold_every_word_once(end, readers):
+def test_shards_hold_every_word_once(end, readers):
     text = b"".join(b"w%d x%s" % (n, end) for n in range(30_000))
-    shares = deal([100, 1, 2, 3, 1], readers)
-    assert sorted([n for share in shares for n in share.own] + list(shares[0].split)) == [0, 1, 2, 3, 4]
-    parts = [b"".join(share.slices(feeding.whole_tokens([text]))) for share in shares]
+    shards = deal([100, 1, 2, 3, 1], readers)
+    assert sorted([n for shard in shards for n in shard.own] + list(shards[0].split)) == [0, 1, 2, 3, 4]
+    parts = [b"".join(shard.slices(blocks.whole_tokens([text]))) for shard in shards]
     assert b"".join(parts).split() == text.split()
     assert max(map(len, parts)) < 1.1 * len(text) / readers

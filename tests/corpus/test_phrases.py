@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 import w2v
 from w2v.corpus import spool
+from w2v.corpus.ingest import count
 from w2v.corpus.phrases import find_pairs
-from w2v.corpus.reading import count, make_text
-from w2v.corpus.sources import Reading
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spec import make_spec
 from w2v.errors import W2VWarning
 from w2v.text.tokenizer import Tokenizer
 
@@ -38,13 +39,18 @@ def test_pairs_are_those_of_the_formula(threshold):
         if n >= 10
     }
     expected = {pair for pair, score in scores.items() if score > threshold and pair[0] != pair[1]}
-    assert set(find_pairs(count(make_text(lines, Reading()), 1)[0], threshold, 10)) == expected >= {("new", "york")}
+    assert (
+        set(find_pairs(count(make_spec(lines, Reading(), Tokenizing())), threshold, 10))
+        == expected
+        >= {("new", "york")}
+    )
 
 
-def test_a_full_table_prunes_rare_pairs_and_keeps_the_phrases():
-    counter, _ = count(make_text(corpus(2000, 20_000), Reading()), 1)
+def test_a_full_table_prunes_rare_pairs_and_keeps_the_phrases(monkeypatch):
+    monkeypatch.setattr("w2v.corpus.phrases.MAX_SLOTS", 1 << 16)
+    counter = count(make_spec(corpus(2000, 20_000), Reading(), Tokenizing()))
     with pytest.warns(W2VWarning, match="pruned"):
-        assert set(find_pairs(counter, 0.55, 10, max_slots=1 << 16)) == {("new", "york"), ("san", "francisco")}
+        assert set(find_pairs(counter, 0.55, 10)) == {("new", "york"), ("san", "francisco")}
 
 
 PHRASES = st.lists(st.lists(st.sampled_from("abc"), min_size=2, max_size=4).map(tuple), unique=True, max_size=4).map(

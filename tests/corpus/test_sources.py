@@ -2,6 +2,7 @@ import gzip
 import logging
 import unicodedata
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -44,7 +45,7 @@ def test_folders_are_read_in_order_and_skipped_files_are_named(lines_of, write, 
         "a/2.gz": gzip.compress(b"two"),
         "a/1": "one",
         ".git/x": "no",
-        "p.png": b"\x89PNG\r\n",
+        "p.png": Path(__file__).parents[2].joinpath("docs/images/map.png").read_bytes(),
     }.items():
         write(name, content)
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
@@ -88,32 +89,3 @@ def test_paragraphs_do_not_depend_on_the_edges_of_blocks(blocks):
         return b"".join(sources._join_paragraphs(text.encode() for text in texts))
 
     assert joined(blocks) == joined(["".join(blocks)])
-
-
-@pytest.mark.parametrize(
-    "times",
-    [
-        ["9", "10", "100"],
-        ["1700000000000000001", "1700000000000000002", "1700000000000000003"],
-        ["2024-01-01T12:00+05:00", "2024-01-01T08:00Z", "2024-01-02"],
-        ["2024/1/9 9:05", "2024/1/9 10:00", "2024/1/10"],
-        ["1/9/2024 11:00 AM", "1/9/2024 1:00 PM", "1/13/2024"],
-        ["13.01.2024", "02.02.2024", "01.03.2024"],
-        ["9 Jan 2024", "February 1, 2024 9:00", "01-Feb-2024 10:00"],
-        ["9:30", "10:00", "10:00:01"],
-        ["1,5", "2", "10,25"],
-    ],
-)
-def test_events_are_grouped_and_ordered_with_each_cell_one_id(lines_of, write, times):
-    rows = [("u", "New York", times[2]), ("v", "x", times[0]), ("u", "007", times[0]), ("u", "SKU-1", times[1])]
-    path = write("log.csv", "User;Item;When\n" + "\n".join(map(";".join, rows)))
-    reading = {"field": "item", "group_by": "user"}
-    assert lines_of(path, reading | {"order_by": "when"}) == [["007", "SKU-1", "New York"], ["x"]]
-    assert lines_of(path, reading) == [["New York", "007", "SKU-1"], ["x"]]
-
-
-@pytest.mark.parametrize(("second", "message"), [("02/01/2024", "ambiguous"), ("soon", "line 3"), ("", "line 3")])
-def test_an_order_is_never_guessed(lines_of, write, second, message):
-    path = write("log.csv", f"user,item,when\nu,a,01/02/2024\nu,b,{second}")
-    with pytest.raises(W2VError, match=message):
-        lines_of(path, {"field": "item", "group_by": "user", "order_by": "when"})

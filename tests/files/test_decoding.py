@@ -4,7 +4,9 @@ import io
 import lzma
 import random
 import sys
+import tarfile
 import zipfile
+from array import array
 from contextlib import suppress
 
 import pytest
@@ -29,6 +31,12 @@ def zipped(data):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("inner.txt", data)
     return buffer.getvalue()
+
+
+def tarred(data):
+    member = tarfile.TarInfo("inner.txt")
+    member.size = len(data)
+    return member.tobuf() + data
 
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped]
@@ -82,23 +90,51 @@ def test_broken_bytes_can_be_replaced_and_are_counted(write):
 
 
 @pytest.mark.parametrize(
-    "data", [random.Random(1).randbytes(5000), bytes(100), b"%PDF-1.4\ntext", b"\x89PNG\r\n"], ids=range(4)
+    "data",
+    [
+        random.Random(1).randbytes(5000),
+        bytes(100),
+        b"%PDF-1.4\ntext",
+        tarred(TEXT.encode()),
+        array("h", range(9999)).tobytes(),
+    ],
+    ids=range(5),
 )
 def test_binary_files_are_refused(write, data):
     with pytest.raises(W2VError, match="not text"):
         list(read_lines(write("a.txt", data)))
 
 
-def test_a_stray_nul_does_not_make_text_binary(write):
-    assert list(read_lines(write("a.txt", "the cat\0 sat\n" * 9))) == ["the cat\0 sat"] * 9
+@pytest.mark.parametrize(
+    "line", ["the cat\0 sat", "ab\0cd efgh ijk", "a|b||;;,,--__ $$", "\x1b[31mred\x1b[0m", "id\x01id"]
+)
+@pytest.mark.parametrize("lines", [1, 2, 9000])
+def test_a_stray_nul_or_a_mess_of_symbols_is_still_utf8(write, line, lines):
+    assert list(read_lines(write("a.txt", f"{line}\n" * lines))) == [line] * lines
+
+
+def test_text_with_both_a_nul_and_a_broken_byte_is_not_binary(write):
+    path = write("a.txt", b"\0\n\xff\n" + TEXT.encode())
+    with pytest.raises(W2VError, match="line 2: byte 0xff"):
+        list(read_lines(path))
+    with pytest.warns(W2VWarning):
+        assert list(read_lines(path, errors="replace"))[2:] == LINES
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("shift", range(4))
+def test_unmarked_utf16_is_known_wherever_its_head_is_cut(write, encoding, shift):
+    lines = ["x" * (1 + shift), *["we like it 🙂🙂🙂🙂"] * 5000]
+    assert list(read_lines(write("a.txt", "\n".join(lines).encode(encoding)))) == lines
 
 
 @given(st.text("ab é東🙂\r\n"), st.integers(1, 5), st.sampled_from(["utf-8", "utf-16", "gb18030"]))
 def test_the_edges_of_blocks_change_nothing(text, size, encoding):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(decoding, "BLOCK_BYTES", size)
-        patch.setattr(decoding, "_HEAD_BYTES", 4)
-        blocks = decode(io.BytesIO(text.encode(encoding)), "x", encoding=encoding, check_binary=False)
+        blocks = decode(
+            io.BufferedReader(io.BytesIO(text.encode(encoding)), 4), "x", encoding=encoding, check_binary=False
+        )
         assert "".join(block.decode() for block in blocks) == text.replace("\r\n", "\n").replace("\r", "\n")
 
 

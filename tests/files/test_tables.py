@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2v.errors import W2VError
-from w2v.files.tables import parse_table, read_table
+from w2v.files.decoding import read_lines
+from w2v.files.tables import parse_table
 
 
 def column(text, kind="csv", name="text"):
@@ -41,7 +42,7 @@ def test_bare_quotes_in_tsv_merge_no_rows():
 
 def test_the_shared_tasks_are_read_line_for_line(shared):
     for path in (shared / "tasks").glob("*/*.tsv"):
-        assert [cells for _, cells in read_table(path).rows] == [
+        assert [cells for _, cells in parse_table(read_lines(path), "t", "tsv").rows] == [
             line.split("\t") for line in path.read_text("utf-8").split("\n")[1:-1]
         ]
 

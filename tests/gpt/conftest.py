@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from w2v.gpt.settings import SIZES, Config, Size
+from w2v.gpt.model.config import Config
+from w2v.gpt.settings import SIZES, Size
 
 ANIMALS = ["cat", "dog", "fox", "hen"]
 SOUNDS = ["purrs", "barks", "yelps", "clucks"]
@@ -53,7 +54,7 @@ def base(corpus, tmp_path_factory):
 def random_decoder():
     """Makes decoders whose every weight, bias and gain matters."""
     torch = pytest.importorskip("torch")
-    from w2v.gpt.decoder import Decoder
+    from w2v.gpt.model.decoder import Decoder
 
     def make(norm_first=False):
         torch.manual_seed(0)

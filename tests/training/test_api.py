@@ -81,7 +81,7 @@ def test_divergence_stops_the_run_and_keeps_the_old_model(write, engine, lr):
 
 def test_a_model_too_large_for_memory_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setattr(machine, "usable_memory", lambda: 10**9)
-    monkeypatch.setattr(local.Local, "start", lambda *_: pytest.fail("allocated"))
+    monkeypatch.setattr(local.LocalRunner, "start", lambda *_: pytest.fail("allocated"))
     with pytest.raises(w2v.W2VError, match=r"needs 4.9 GB .* --min-count"):
         w2v.train([range(100_000)], dim=4096, min_count=1)
 
@@ -111,33 +111,3 @@ def test_a_checkpoint_of_format_version_1_resumes(tmp_path):
     vectors = w2v.train([list("abcd"), list("efgh")] * 50, dim=4, epochs=40, output=tmp_path / "m", resume=True)
     assert len(vectors.info()["losses"]) == 40
     assert vectors.similar("a", top=1)[0][0] in "bcd"
-
-
-class TestContinuing:
-    @pytest.fixture
-    def new_text(self, sample, write):
-        return write("new.txt", sample.read_text()[:100_000].rpartition("\n")[0].replace(" king ", " monarch "))
-
-    @pytest.mark.parametrize("name", ["old.w2v", "old.bin"])
-    @pytest.mark.parametrize("kind", ["input", "combined"])
-    @pytest.mark.parametrize("freeze", [False, True])
-    def test_new_words_join_the_old(self, sample, new_text, tmp_path, name, kind, freeze):
-        old = w2v.train(sample, vectors=kind, dim=24, epochs=10, threads=1)
-        old.save(tmp_path / name)
-        new = w2v.train(new_text, start_from=tmp_path / name, freeze=freeze, threads=1, epochs=20)
-        assert set(new.words) == {*old.words, "monarch"}
-        assert "king" in [word for word, _ in new.similar("monarch", top=3)]
-        assert np.array_equal([new[word] for word in old.words], old.matrix) == freeze
-        if name == "old.w2v":
-            assert (np.diff(new.counts) <= 0).all()
-            assert new.counts.sum() == old.counts.sum() + len(new_text.read_text().split())
-
-    def test_the_reference_engine_freezes_too(self, sample, new_text):
-        old = w2v.train(sample, **QUICK)
-        new = w2v.train(new_text, start_from=old, freeze=True, engine="reference", epochs=2)
-        assert np.array_equal(new._record.w_in[new.index("crown")], old._record.w_in[old.index("crown")])
-
-    @pytest.mark.parametrize("options", [{"dim": 5}, {"tokenizer": "whitespace"}, {"keep_case": True}])
-    def test_what_cannot_change_is_refused(self, sample, options):
-        with pytest.raises(w2v.W2VError, match="Leave out"):
-            w2v.train(sample, start_from=w2v.train(sample, **QUICK), **options)

@@ -2,21 +2,22 @@ import numpy as np
 import pytest
 
 from w2v.corpus.spool import END, Spool
-from w2v.training.sampling import alias_table, keep_probabilities, noise_probabilities
-from w2v.training.schedule import Pace, Schedule
-from w2v.training.settings import resolve
+from w2v.engines import Chunking
+from w2v.engines.sampling import alias_table, keep_probabilities, noise_probabilities
+from w2v.training.presets import resolve
+from w2v.training.schedule import Schedule
 
 
-def schedule_of(size, pace):
+def schedule_of(size, chunking):
     spool = Spool()
     spool.append(np.arange(size, dtype=np.int32))
-    return Schedule(spool, epochs=2, lr=0.1, seed=1, margin=40, pace=pace)
+    return Schedule(spool, epochs=2, lr=0.1, seed=1, margin=40, chunking=chunking)
 
 
 @pytest.mark.parametrize("size", [2, 513, 100_001])
-@pytest.mark.parametrize("pace", [Pace(1), Pace(5000, 30_000), Pace(10**9)])
-def test_an_epoch_has_each_word_once_with_its_neighbours(size, pace):
-    schedule, targets = schedule_of(size, pace), []
+@pytest.mark.parametrize("chunking", [Chunking(1), Chunking(5000, 30_000), Chunking(10**9)])
+def test_an_epoch_has_each_word_once_with_its_neighbours(size, chunking):
+    schedule, targets = schedule_of(size, chunking), []
     for chunk in schedule.chunks(0, schedule.per_epoch):
         assert chunk.ids[0] == chunk.ids[-1] == END
         for start, stop in chunk.pieces:
@@ -27,13 +28,13 @@ def test_an_epoch_has_each_word_once_with_its_neighbours(size, pace):
 
 
 def test_the_rate_falls_in_a_line_and_any_chunk_can_come_first():
-    schedule = schedule_of(100_001, Pace(5000, 30_000))
+    schedule = schedule_of(100_001, Chunking(5000, 30_000))
     chunks = list(schedule.chunks())
     rates = np.concatenate([chunk.rates for chunk in chunks])
     assert np.allclose(rates, np.linspace(0.1, 0, len(rates)), atol=0.005)
     assert len({chunk.seed for chunk in chunks}) == len(chunks)
-    for chunk in chunks:
-        again = next(schedule.chunks(chunk.number))
+    for number, chunk in enumerate(chunks):
+        again = next(schedule.chunks(number))
         assert (
             again.seed == chunk.seed
             and np.array_equal(again.pieces, chunk.pieces)

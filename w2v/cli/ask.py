@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from w2v.cli.options import Encoding, Json, Limit, Model, Top, open_model
+from w2v.cli.model_options import Encoding, Json, Limit, Model, Top, open_lexicon
 from w2v.cli.output import print_json, print_table, print_tsv, safe
 from w2v.errors import W2VError
 
 if TYPE_CHECKING:
+    from w2v.query.lexicon import Lexicon
     from w2v.query.neighbours import Query, Ranking
-    from w2v.vectors import Vectors
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
 Words = Annotated[list[str], Argument(metavar="WORD", show_default=False)]
@@ -46,12 +46,12 @@ def similar(
         raise BadParameter("give either words or --batch FILE.")
     if [batch, among, model].count("-") > 1:
         raise BadParameter("only one file can be standard input.")
-    vectors, listed = open_model(model, limit), _read_list(among, encoding)
+    lexicon, listed = open_lexicon(model, limit), _read_list(among, encoding)
     if (lines := _read_list(batch, encoding)) is not None:
-        _answer_batch(vectors, lines, minus or [], top, listed, json)
+        _answer_batch(lexicon, lines, minus or [], top, listed, json)
     elif words:
-        query = parse(words[0], vectors) if len(words) == 1 else from_terms(words)  # a sum may be quoted whole
-        show_similar(vectors, Query(query.plus, [*query.minus, *(minus or [])]), top, json, among=listed)
+        query = parse(words[0], lexicon) if len(words) == 1 else from_terms(words)  # a sum may be quoted whole
+        show_similar(lexicon, Query(query.plus, [*query.minus, *(minus or [])]), top, json, among=listed)
 
 
 def analogy(
@@ -71,7 +71,7 @@ def analogy(
     \b
       w2v analogy man king woman     (king - man + woman)
     """
-    show_analogy(open_model(model, limit), a, b, c, top, json, method=method, among=_read_list(among, encoding))
+    show_analogy(open_lexicon(model, limit), a, b, c, top, json, method=method, among=_read_list(among, encoding))
 
 
 def similarity(
@@ -82,10 +82,12 @@ def similarity(
     json: Json = False,
 ) -> None:
     """Print the cosine of two words, from -1 to 1."""
-    vectors = open_model(model, limit)
-    cosine = vectors.similarity(a, b)
+    from w2v.query import neighbours
+
+    lexicon = open_lexicon(model, limit)
+    cosine = neighbours.similarity(lexicon, a, b)
     if json:
-        print_json({"a": a, "b": b, "read_as": _read_as(vectors, [a, b]), "cosine": round(cosine, 6)})
+        print_json({"a": a, "b": b, "read_as": _read_as(lexicon, [a, b]), "cosine": round(cosine, 6)})
     else:
         print(f"{cosine:.4f}")
 
@@ -94,11 +96,11 @@ def odd(words: Words, model: Model = None, limit: Limit = None, json: Json = Fal
     """Find the word that fits the others least."""
     from w2v.query import neighbours
 
-    vectors = open_model(model, limit)
-    ranking = neighbours.odd(vectors._lexicon, words)
+    lexicon = open_lexicon(model, limit)
+    ranking = neighbours.odd(lexicon, words)
     if json:
         listed = [{"word": word, "cosine": round(cosine, 6)} for word, cosine in ranking]
-        print_json({"odd": ranking[0][0], "read_as": _read_as(vectors, words), "words": listed})
+        print_json({"odd": ranking[0][0], "read_as": _read_as(lexicon, words), "words": listed})
     else:
         print(safe(ranking[0][0]), end="\n\n")
         print_table(["word", "cosine with the mean"], ranking)
@@ -106,31 +108,34 @@ def odd(words: Words, model: Model = None, limit: Limit = None, json: Json = Fal
 
 def vector(words: Words, model: Model = None, limit: Limit = None, json: Json = False) -> None:
     """Print each word and its numbers, separated by tabs."""
-    vectors = open_model(model, limit)
-    matrix = vectors._lexicon.vectors(vectors._lexicon.require(words))
+    lexicon = open_lexicon(model, limit)
+    matrix = lexicon.vectors(lexicon.require(words))
     rows = [[float(str(value)) for value in row] for row in matrix]  # float32's own digits, and no more
     if json:
         listed = [{"word": word, "vector": row} for word, row in zip(words, rows, strict=True)]
-        print_json({"read_as": _read_as(vectors, words), "vectors": listed})
+        print_json({"read_as": _read_as(lexicon, words), "vectors": listed})
     else:
         print_tsv([word, *row] for word, row in zip(words, rows, strict=True))
 
 
-def show_similar(vectors: "Vectors", query: "Query", top: int, json: bool, *, among: list[str] | None = None) -> None:
+def show_similar(lexicon: "Lexicon", query: "Query", top: int, json: bool, *, among: list[str] | None = None) -> None:
+    from w2v.query import neighbours
     from w2v.query.expression import spell
 
-    found = _described(vectors, vectors.similar(query.plus, minus=query.minus, top=top, among=among), "cosine")
+    found = _described(
+        lexicon, neighbours.similar(lexicon, query, top, neighbours.candidates(lexicon, among)), "cosine"
+    )
     asked = [*query.plus, *query.minus]
     if json:
-        print_json({"query": spell(query), "read_as": _read_as(vectors, asked), "neighbours": found})
+        print_json({"query": spell(query), "read_as": _read_as(lexicon, asked), "neighbours": found})
     else:
         if len(asked) > 1:
             print(safe(spell(query)))
-        _print_ranking(vectors, found, "cosine")
+        _print_ranking(lexicon, found, "cosine")
 
 
 def show_analogy(
-    vectors: "Vectors",
+    lexicon: "Lexicon",
     a: str,
     b: str,
     c: str,
@@ -140,26 +145,29 @@ def show_analogy(
     method: str = "add",
     among: list[str] | None = None,
 ) -> None:
-    found = _described(vectors, vectors.analogy(a, b, c, top=top, method=method, among=among), "score")
+    from w2v.query import neighbours
+
+    pool = neighbours.candidates(lexicon, among)
+    found = _described(lexicon, neighbours.analogy(lexicon, a, b, c, top, method, pool), "score")
     reading = f"{a} : {b} :: {c} : ?"
     if json:
-        print_json({"query": reading, "read_as": _read_as(vectors, [a, b, c]), "method": method, "answers": found})
+        print_json({"query": reading, "read_as": _read_as(lexicon, [a, b, c]), "method": method, "answers": found})
     else:
         print(safe(reading))
-        _print_ranking(vectors, found, "cosine" if method == "add" else "score")
+        _print_ranking(lexicon, found, "cosine" if method == "add" else "score")
 
 
 def _answer_batch(
-    vectors: "Vectors", lines: list[str], minus: list[str], top: int, among: list[str] | None, json: bool
+    lexicon: "Lexicon", lines: list[str], minus: list[str], top: int, among: list[str] | None, json: bool
 ) -> None:
     """Unknown words are reported at the end, when all the other lines have their answers."""
     from w2v.query.expression import parse
-    from w2v.query.neighbours import Query, similar_batch
+    from w2v.query.neighbours import Query, candidates, similar_batch
 
-    vectors._lexicon.require(minus)
-    queries = [Query(query.plus, [*query.minus, *minus]) for query in (parse(line, vectors) for line in lines)]
-    rankings, unknown = similar_batch(vectors._lexicon, queries, top, vectors._candidates(among))
-    answers = ((line, _described(vectors, ranking, "cosine")) for line, ranking in zip(lines, rankings, strict=True))
+    lexicon.require(minus)
+    queries = [Query(query.plus, [*query.minus, *minus]) for query in (parse(line, lexicon) for line in lines)]
+    rankings, unknown = similar_batch(lexicon, queries, top, candidates(lexicon, among))
+    answers = ((line, _described(lexicon, ranking, "cosine")) for line, ranking in zip(lines, rankings, strict=True))
     if json:
         print_json({"results": [{"query": line, "neighbours": found} for line, found in answers], "unknown": unknown})
     else:
@@ -167,7 +175,7 @@ def _answer_batch(
         for line, found in answers:
             print_tsv([line, rank, *entry.values()] for rank, entry in enumerate(found, 1))
     if unknown:
-        raise vectors._lexicon.unknown(unknown)
+        raise lexicon.unknown(unknown)
 
 
 def _read_list(path: str | None, encoding: str | None) -> list[str] | None:
@@ -182,19 +190,14 @@ def _read_list(path: str | None, encoding: str | None) -> list[str] | None:
     return lines
 
 
-def _read_as(vectors: "Vectors", words: Iterable[str]) -> dict[str, list[str]]:
-    return {word: vectors.resolve(word) for word in words}
+def _read_as(lexicon: "Lexicon", words: Iterable[str]) -> dict[str, list[str]]:
+    return {word: lexicon.resolve(word) for word in words}
 
 
-def _described(vectors: "Vectors", ranking: "Ranking", score: str) -> list[dict[str, Any]]:
-    return [{"word": word, score: round(value, 6), "count": _count(vectors, word)} for word, value in ranking]
+def _described(lexicon: "Lexicon", ranking: "Ranking", score: str) -> list[dict[str, Any]]:
+    return [{"word": word, score: round(value, 6), "count": lexicon.count(word)} for word, value in ranking]
 
 
-def _count(vectors: "Vectors", word: str) -> int | None:
-    row = None if vectors.counts is None else vectors._lexicon.words.find(word)
-    return None if vectors.counts is None or row is None else int(vectors.counts[row])
-
-
-def _print_ranking(vectors: "Vectors", found: list[dict[str, Any]], score: str) -> None:
-    header = ["word", score] if vectors.counts is None else ["word", score, "count"]
+def _print_ranking(lexicon: "Lexicon", found: list[dict[str, Any]], score: str) -> None:
+    header = ["word", score] if lexicon.record.counts is None else ["word", score, "count"]
     print_table(header, ([*entry.values()][: len(header)] for entry in found))

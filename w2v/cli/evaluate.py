@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from w2v.cli.options import Encoding, Json, Limit, Model, open_model
+from w2v.cli.model_options import Encoding, Json, Limit, Model, open_model
 from w2v.cli.output import print_json, print_table, safe
 
 

@@ -4,7 +4,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from w2v.cli.options import Encoding, Force, Json, Limit, Model, Top, check_model_output, model_path, open_model
+from w2v.cli.model_options import (
+    Encoding,
+    Force,
+    Json,
+    Limit,
+    Model,
+    Top,
+    check_model_output,
+    model_path,
+    open_lexicon,
+    open_model,
+)
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.errors import W2VError
 
@@ -38,7 +49,7 @@ def embed(
     if not output.lower().endswith(".npy"):
         raise W2VError(f"The output is a NumPy array, so its name must end in .npy, and {output} does not.")
     check_output(output, inputs=[file, model_path(model)], force=force)
-    lexicon = open_model(model, limit)._lexicon
+    lexicon = open_lexicon(model, limit)
     matrix, coverage = texts.embed(
         lexicon, read_lines(file, encoding=encoding), weighting=weighting, tokenizer=tokenizer
     )
@@ -96,7 +107,7 @@ def compare(
     format = format_of(output or "") or "w2v"
     if output is not None:
         check_model_output(output, format, inputs=[a, b], force=force)
-    comparison = Comparison(open_model(a, limit)._lexicon, open_model(b, limit)._lexicon)
+    comparison = Comparison(open_lexicon(a, limit), open_lexicon(b, limit))
     report = comparison.report(top=top, word=word)
     if output is not None:
         write_vectors(output, comparison.aligned(), format)

@@ -1,10 +1,11 @@
 """info and convert."""
 
+from itertools import islice
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from w2v.cli.options import Force, Json, Limit, Model, check_model_output, model_path, open_model
+from w2v.cli.model_options import Force, Json, Limit, Model, check_model_output, model_path, open_model
 from w2v.cli.output import note, print_json, print_table
 from w2v.errors import W2VError
 
@@ -30,7 +31,7 @@ def info(
         "file": path,
         "words": facts["words"],
         "dim": facts["dim"],
-        "commonest": " ".join(vectors._record.words[:8]),
+        "commonest": " ".join(islice(vectors, 8)),
         "tokens": facts["tokens"],
         "tokenizer": ", ".join([str(tokenizer.get("name")), *options]) if tokenizer else None,
         "phrases": facts["phrases"] or None,

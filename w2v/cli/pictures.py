@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from w2v.cli.options import Force, Limit, Model, model_path, open_model
+from w2v.cli.model_options import Force, Limit, Model, model_path, open_model
 from w2v.cli.output import note
 from w2v.errors import W2VError
 
@@ -24,7 +24,7 @@ def plot(
     Needs: pip install "w2v[plot]"
     """
     from w2v.files.atomic import check_output
-    from w2v.query.plots import is_picture, picture_format
+    from w2v.pictures.plots import is_picture, picture_format
 
     if bool(words) == loss:
         raise BadParameter("give either words or --loss.")
@@ -51,7 +51,7 @@ def map_(
     Needs: pip install "w2v[plot]"
     """
     from w2v.files.atomic import check_output
-    from w2v.query.wordmap import is_map
+    from w2v.pictures.wordmap import is_map
 
     if not output.lower().endswith((".html", ".htm")):
         raise W2VError(f"The map is a web page, so its name must end in .html, and {output} does not.")

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from typer import BadParameter
 
 from w2v.cli.ask import show_analogy, show_similar
-from w2v.cli.options import Json, Limit, Model, Top, open_model
+from w2v.cli.model_options import Json, Limit, Model, Top, open_lexicon
 from w2v.cli.output import note, safe
 from w2v.errors import W2VError
 
 if TYPE_CHECKING:
-    from w2v.vectors import Vectors
+    from w2v.query.lexicon import Lexicon
 
 HELP = """\
   king                   the nearest words
@@ -36,8 +36,8 @@ def shell(top: Top = 10, model: Model = None, limit: Limit = None, json: Json = 
     """
     if model == "-":
         raise BadParameter("the shell reads its questions from standard input, so the model must be a file.")
-    vectors = open_model(model, limit)
-    for line in map(str.strip, _typed_lines(vectors) if sys.stdin.isatty() else _piped_lines()):
+    lexicon = open_lexicon(model, limit)
+    for line in map(str.strip, _typed_lines(lexicon) if sys.stdin.isatty() else _piped_lines()):
         try:
             if line in (":quit", ":q", ":exit"):
                 break
@@ -46,7 +46,7 @@ def shell(top: Top = 10, model: Model = None, limit: Limit = None, json: Json = 
             elif setting := re.fullmatch(r":top\s+([1-9]\d{0,8})", line):
                 top = int(setting[1])
             elif line:
-                _answer(vectors, line, top, json)
+                _answer(lexicon, line, top, json)
         except W2VError as error:
             note(f"error: {error}")
         except KeyboardInterrupt:
@@ -54,17 +54,17 @@ def shell(top: Top = 10, model: Model = None, limit: Limit = None, json: Json = 
         sys.stdout.flush()
 
 
-def _answer(vectors: "Vectors", line: str, top: int, json: bool) -> None:
+def _answer(lexicon: "Lexicon", line: str, top: int, json: bool) -> None:
     from w2v.query.expression import parse
 
-    if line not in vectors and re.match(r":[a-z]", line):
+    if line not in lexicon and re.match(r":[a-z]", line):
         raise W2VError(f"{line!r} is not a command. There are :top N, :help and :quit.")
     if line in ("quit", "exit", "help"):
         note(f"Looking up {line!r} as a word. The commands are :quit and :help.")
-    if line not in vectors and (terms := _ANALOGY.fullmatch(line)):
-        show_analogy(vectors, terms[1].strip(), terms[2].strip(), terms[3].strip(), top, json)
+    if line not in lexicon and (terms := _ANALOGY.fullmatch(line)):
+        show_analogy(lexicon, terms[1].strip(), terms[2].strip(), terms[3].strip(), top, json)
     else:
-        show_similar(vectors, parse(line, vectors), top, json)
+        show_similar(lexicon, parse(line, lexicon), top, json)
 
 
 def _piped_lines() -> Iterator[str]:
@@ -72,18 +72,19 @@ def _piped_lines() -> Iterator[str]:
     return (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
 
 
-def _typed_lines(vectors: "Vectors") -> Iterator[str]:
+def _typed_lines(lexicon: "Lexicon") -> Iterator[str]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.output import create_output
 
     session: PromptSession[str] = PromptSession(
         "w2v> ",
         history=_history(),
-        completer=word_completer(vectors),
+        completer=word_completer(lexicon),
         complete_while_typing=False,
         output=create_output(always_prefer_tty=True),
     )
-    note(f"{len(vectors):,} words. Type a word, or a sum such as king - man + woman. :help says more; Ctrl-D leaves.")
+    size = len(lexicon.words)
+    note(f"{size:,} words. Type a word, or a sum such as king - man + woman. :help says more; Ctrl-D leaves.")
     while True:
         try:
             yield session.prompt()
@@ -93,13 +94,13 @@ def _typed_lines(vectors: "Vectors") -> Iterator[str]:
             return
 
 
-def word_completer(vectors: "Vectors") -> Any:
+def word_completer(lexicon: "Lexicon") -> Any:
     from prompt_toolkit.completion import Completer, Completion
 
     class WordCompleter(Completer):
         def get_completions(self, document: Any, complete_event: Any) -> Iterator[Completion]:
             start = document.get_word_before_cursor(WORD=True)
-            words = (word for word in vectors.words if word.startswith((start, start.lower())))  # commonest first
+            words = (word for word in lexicon.words if word.startswith((start, start.lower())))  # commonest first
             return (Completion(word, -len(start), display=safe(word)) for word in islice(words, 50))
 
     return WordCompleter()

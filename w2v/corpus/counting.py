@@ -6,16 +6,16 @@ from collections.abc import Callable
 import numpy as np
 from numba import uint64
 
-from w2v.compiling import kernel
 from w2v.corpus.interning import BREAK, GAP, TEXT, TOKENS, Interner, grown
 from w2v.corpus.spool import DROP, END, Spool
+from w2v.native.compiling import kernel
 
 MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
 MAX_RAW = 4_000_000  # raw tokens whose words are remembered
 _PLAIN = re.compile(rb"[a-z0-9\xff]*")
 
 
-class Counter:
+class WordCounter:
     """Words have provisional ids here, in order of first appearance.
 
     Text is first split at ASCII whitespace, in compiled code. The tokenizer's Unicode rules then run once
@@ -26,12 +26,12 @@ class Counter:
     _starts: np.ndarray  # else, where its words are in _expansions
     _expansions: np.ndarray
 
-    def __init__(self, split: Callable[[str], list[str]], max_distinct: int = MAX_DISTINCT) -> None:
+    def __init__(self, split: Callable[[str], list[str]]) -> None:
         self.words, self.spool = Interner(), Spool()
         self.pruned_below = 0  # words rarer than this were forgotten at some point
         self.tokens = 0
         self._counts = np.zeros(1, np.int64)
-        self._split, self._max_distinct = split, max_distinct
+        self._split = split
         self._forget_raw()
 
     @property
@@ -70,7 +70,7 @@ class Counter:
     def _add(self, ids: np.ndarray) -> None:
         self.tokens += _count(ids, self.counts)
         self.spool.append(ids)
-        if self.words.size > self._max_distinct:
+        if self.words.size > MAX_DISTINCT:
             self._prune()
 
     def _learn(self, known: int) -> None:
@@ -101,7 +101,7 @@ class Counter:
 
     def _prune(self) -> None:
         """Forget the rarest words, and their places in the text, until half of the room is free."""
-        floor = int(np.partition(self.counts, -(self._max_distinct // 2) - 1)[-(self._max_distinct // 2) - 1]) + 1
+        floor = int(np.partition(self.counts, -(MAX_DISTINCT // 2) - 1)[-(MAX_DISTINCT // 2) - 1]) + 1
         keep = self.counts >= floor
         self.spool.renumber(np.where(keep, np.cumsum(keep) - 1, DROP))
         self._counts, self.words = self.counts[keep], self.words.subset(keep)

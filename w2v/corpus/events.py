@@ -3,24 +3,14 @@
 SQLite does the sorting, on disk, so a log may be larger than memory.
 """
 
-import math
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
-from datetime import UTC, datetime
+from contextlib import closing
 from itertools import groupby
 
+from w2v.corpus.ordering import Key, readings
 from w2v.errors import W2VError, warn
 from w2v.files.tables import Table
-
-Key = int | float | None
-_DATE = re.compile(
-    r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([ap]m)?)?", re.IGNORECASE
-)
-_NAMED_MONTH = re.compile(r"(?:(\d\d?)[- ]([a-z]{3,9})|([a-z]{3,9})\.? (\d\d?)),?[- ](\d{4})(.*)", re.IGNORECASE)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 
 
 def group_events(tables: Iterable[Table], field: str, group_by: str, order_by: str | None) -> Iterator[list[str]]:
@@ -47,7 +37,7 @@ def _events(table: Table, field: str, group_by: str, order_by: str | None) -> It
         if not cells[item].strip() or not cells[group].strip():
             incomplete += 1
             continue
-        keys = (0, 0) if order is None else _readings(cells[order].strip())
+        keys = (0, 0) if order is None else readings(cells[order].strip())
         if keys == (None, None):
             raise W2VError(
                 f"{table.name}, line {line}: cannot order by {cells[order or 0]!r}. "
@@ -72,45 +62,3 @@ def _settle(db: sqlite3.Connection, order_by: str | None) -> str:
             "Write dates as 2024-01-31, and numbers as 1234.5."
         )
     return columns[0]
-
-
-def _readings(value: str) -> tuple[Key, Key]:
-    """The value as Americans write (month first, 1,234.5), and as most others do (day first, 1234,5)."""
-    if "," in value and re.fullmatch(r"-?[\d,.]+", value):
-        grouped = re.fullmatch(r"-?\d{1,3}(,\d{3})+(\.\d+)?", value)
-        return _number(value.replace(",", "")) if grouped else None, _number(value.replace(",", "."))
-    if (number := _number(value)) is not None:
-        return number, number
-    if clock := _CLOCK.fullmatch(value):
-        return (int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3] or 0),) * 2
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(value.removesuffix(" UTC"))
-        return (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(),) * 2
-    if (named := _NAMED_MONTH.fullmatch(value)) and (month := (named[2] or named[3])[:3].lower()) in _MONTHS:
-        value = f"{named[5]}-{_MONTHS.index(month) + 1}-{named[1] or named[4]}{named[6]}"
-    if not (date := _DATE.fullmatch(value)):
-        return None, None
-    a, b, c, hour, minute = (int(part or 0) for part in date.groups()[:5])
-    hour = hour % 12 + 12 * (date[7].lower() == "pm") if date[7] else hour
-    seconds = hour * 3600 + minute * 60 + float(date[6] or 0)
-    if len(date[1]) == 4:
-        return (_moment(a, b, c, seconds),) * 2
-    year = c if c > 99 else 1900 + c + 100 * (c < 69)
-    return _moment(year, a, b, seconds), _moment(year, b, a, seconds)
-
-
-def _number(value: str) -> Key:
-    with suppress(ValueError):
-        if abs(whole := int(value)) < 2**63:  # nanoseconds do not fit a float
-            return whole
-    with suppress(ValueError):
-        if math.isfinite(real := float(value)):
-            return real
-    return None
-
-
-def _moment(year: int, month: int, day: int, seconds: float) -> Key:
-    try:
-        return datetime(year, month, day, tzinfo=UTC).timestamp() + seconds
-    except ValueError:
-        return None

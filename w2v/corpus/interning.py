@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numba import int64, uint64
 
-from w2v.compiling import eight_bytes, helper, kernel, prefetch
 from w2v.corpus.spool import END
+from w2v.native.compiling import helper, kernel
+from w2v.native.intrinsics import eight_bytes, prefetch
 
 # Ready-made tokens may hold any character, so they are parted by two bytes that UTF-8 never uses.
 GAP, BREAK = b"\xff", b"\xfe"

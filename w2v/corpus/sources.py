@@ -8,39 +8,14 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from w2v.corpus.settings import Reading
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import StrPath
 from w2v.files.compression import BinaryFileError, display_name, is_hidden, open_parts
-from w2v.files.decoding import BLOCK_BYTES, check_decoding, decode, split_lines
+from w2v.files.decoding import BLOCK_BYTES, decode, split_lines
 from w2v.files.tables import Table, kind_of, parse_table
 
-FORMATS = ("text", "csv", "tsv", "jsonl")
-UNITS = ("line", "paragraph")
 log = logging.getLogger("w2v")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How the sources are to be read."""
-
-    format: str | None = None
-    field: str | None = None
-    encoding: str | None = None
-    errors: str = "strict"
-    unit: str = "line"
-    group_by: str | None = None
-    order_by: str | None = None
-
-    def __post_init__(self) -> None:
-        check_decoding(self.encoding, self.errors)
-        if self.format not in (None, *FORMATS):
-            raise W2VError(f"Unknown --format {self.format!r}. Choose from: {', '.join(FORMATS)}.")
-        if self.unit not in UNITS:
-            raise W2VError(f"Unknown --unit {self.unit!r}. Choose from: {', '.join(UNITS)}.")
-        if self.order_by and not self.group_by:
-            raise W2VError("--order-by sorts within groups. Pass --group-by too.")
-        if self.format == "text" and (self.field or self.group_by):
-            raise W2VError("Plain text has no fields. Leave out --format text, or --field and --group-by.")
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from w2v.compiling import kernel
 from w2v.errors import W2VError
+from w2v.native.compiling import kernel
 
 END = -1  # of a line
 DROP = -2  # in a mapping of ids

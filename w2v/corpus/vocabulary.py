@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from w2v.corpus.counting import MAX_DISTINCT, Counter
+from w2v.corpus.counting import MAX_DISTINCT, WordCounter
 from w2v.corpus.interning import pack
 from w2v.corpus.spool import DROP, Spool
 from w2v.errors import W2VError, warn
@@ -38,7 +38,7 @@ class Corpus:
         return value
 
 
-def choose_words(counter: Counter, min_count: int, known: Sequence[str] = ()) -> Vocabulary:
+def choose_words(counter: WordCounter, min_count: int, known: Sequence[str] = ()) -> Vocabulary:
     """The words seen at least `min_count` times, and the `known` ones seen at all."""
     known_ids = counter.words.ids_of(known)
     counts, overlong = counter.counts, counter.words.lengths() > MAX_WORD_BYTES
@@ -58,7 +58,7 @@ def choose_words(counter: Counter, min_count: int, known: Sequence[str] = ()) ->
     return Vocabulary(counter.words.tokens(ids), counts[ids])
 
 
-def encode(counter: Counter, vocabulary: Vocabulary) -> Corpus:
+def encode(counter: WordCounter, vocabulary: Vocabulary) -> Corpus:
     """Renumber the counter's spool. Words outside the vocabulary are dropped, and the gaps close."""
     provisional = counter.words.ids_of(vocabulary.words)
     mapping = np.full(counter.words.size, DROP, np.int32)

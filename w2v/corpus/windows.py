@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-NONE = -1  # in the ids, a line's end; among the contexts, an empty place
+from w2v.layers import NONE  # which also ends each line of ids
 
 
 def windows(ids: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

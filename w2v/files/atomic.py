@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -43,19 +43,44 @@ def check_output(
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a temporary path to write. When the block ends well, that file takes the place of `path`."""
-    target = Path(os.path.realpath(path))
-    try:
+    with _beside(path) as (target, partial):
         if target.exists() and not target.is_file():
             raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
+        partial.touch()
+        mode = (target if target.exists() else partial).stat().st_mode  # some writers ignore the umask
+        yield partial
+        _sync(partial)
+        partial.chmod(mode & 0o777)
+        partial.replace(target)
+
+
+@contextmanager
+def replacing_folder(path: StrPath, disposable: Container[str]) -> Iterator[Path]:
+    """As `replacing`, for a folder of files. Whatever the old one holds that is not `disposable` is carried over."""
+    with _beside(path) as (target, partial):
+        partial.mkdir()
+        yield partial
+        for file in partial.iterdir():
+            _sync(file)
+        old = partial.with_name("old" if partial.name != "old" else "older")
+        try:
+            if target.exists():
+                for kept in (entry for entry in target.iterdir() if entry.name not in disposable):
+                    (shutil.copytree if kept.is_dir() else shutil.copy2)(kept, partial / kept.name)
+                target.rename(old)
+            partial.rename(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.rename(target)
+
+
+@contextmanager
+def _beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
+    """What `path` really names, through any link, and a free path on the same disk."""
+    target = Path(os.path.realpath(path))
+    try:
         with workspace(target.parent) as folder:
-            partial = folder / target.name
-            partial.touch()
-            mode = (target if target.exists() else partial).stat().st_mode  # some writers ignore the umask
-            yield partial
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial.chmod(mode & 0o777)
-            partial.replace(target)
+            yield target, folder / target.name
         _sync_folder(target.parent)
     except OSError as error:
         raise _cannot_write(path, error) from error
@@ -79,6 +104,11 @@ def _sweep(folder: Path) -> None:
             shutil.rmtree(leftover, ignore_errors=True)
 
 
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 def _sync_folder(folder: Path) -> None:
     with suppress(OSError):  # Windows and some network file systems cannot
         descriptor = os.open(folder, os.O_RDONLY)
@@ -97,6 +127,6 @@ def _same_file(source: StrPath, target: Path) -> bool:
 
 def _cannot_write(path: StrPath, error: OSError) -> W2VError:
     return W2VError(
-        f"Cannot write {path}: {error.strerror or error}. Any earlier file of that name is unchanged. "
+        f"Cannot write {path}: {error.strerror or error}. Whatever had that name is unchanged. "
         "Check the folder's permissions and free space, or write elsewhere."
     )

@@ -8,13 +8,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import Any
 
 from w2v.errors import W2VError
 from w2v.files.atomic import StrPath
 
 SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")
 MAX_LAYERS = 4
+HEAD_BYTES = 1 << 16  # what `peek` shows of a new stream
 _MAGIC = {
     "gzip": re.compile(rb"\x1f\x8b"),
     "bzip2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90|\Z)"),
@@ -25,7 +26,7 @@ _MAGIC = {
 
 
 @contextmanager
-def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
+def open_bytes(path: StrPath) -> Iterator[io.BufferedReader]:
     """The uncompressed bytes of `path`. "-" is standard input. A zip archive must hold one file."""
     with ExitStack() as stack:
         parts = open_parts(path, single=True)
@@ -35,7 +36,7 @@ def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
             return
 
 
-def open_parts(path: StrPath, *, single: bool = False) -> Iterator[tuple[str, BinaryIO]]:
+def open_parts(path: StrPath, *, single: bool = False) -> Iterator[tuple[str, io.BufferedReader]]:
     """The name and uncompressed bytes of `path`, or of each visible file in it if it is a zip archive."""
     name = display_name(path)
     with ExitStack() as stack:
@@ -58,9 +59,11 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _unpack(raw: Any, name: str, packing: str | None, single: bool, layers: int) -> Iterator[tuple[str, BinaryIO]]:
+def _unpack(
+    raw: Any, name: str, packing: str | None, single: bool, layers: int
+) -> Iterator[tuple[str, io.BufferedReader]]:
     checked = _Checked(raw, name, packing)
-    stream: Any = io.BufferedReader(checked, 1 << 16)
+    stream: Any = io.BufferedReader(checked, HEAD_BYTES)
     kind = next((kind for kind, magic in _MAGIC.items() if magic.match(checked.head)), None)
     if kind is None:
         yield name, stream
@@ -76,7 +79,7 @@ def _unpack(raw: Any, name: str, packing: str | None, single: bool, layers: int)
             yield from _members(copy, name, single, layers - 1)
 
 
-def _members(file: Any, name: str, single: bool, layers: int) -> Iterator[tuple[str, BinaryIO]]:
+def _members(file: Any, name: str, single: bool, layers: int) -> Iterator[tuple[str, io.BufferedReader]]:
     import logging
     import zipfile
 
@@ -140,7 +143,7 @@ class _Checked(io.RawIOBase):
     def __init__(self, stream: Any, name: str, packing: str | None) -> None:
         self._stream, self._name, self._packing = stream, name, packing
         with _reading(name, packing):
-            self.head = self._unread = stream.read(1 << 12)
+            self.head = self._unread = stream.read(HEAD_BYTES)
 
     def readable(self) -> bool:
         return True

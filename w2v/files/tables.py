@@ -12,9 +12,8 @@ from pathlib import PurePath
 from typing import Any
 
 from w2v.errors import W2VError
-from w2v.files.atomic import StrPath
-from w2v.files.compression import SUFFIXES, display_name
-from w2v.files.decoding import read_lines
+from w2v.files.columns import find_columns, folded, plain
+from w2v.files.compression import SUFFIXES
 
 KINDS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
@@ -32,9 +31,7 @@ class Table:
     rows: Iterator[Row]  # each as wide as the header; empty rows are left out
 
     def column(self, name: str) -> int:
-        """Where the column is. The exact name wins over one in another case."""
-        found = [i for i, cell in enumerate(self.header) if cell == name]
-        found = found or [i for i, cell in enumerate(self.header) if _fold(cell) == _fold(name)]
+        found = find_columns(self.header, name)
         if len(found) > 1:
             raise W2VError(f"{self.name} has {len(found)} columns named {name!r}. Rename all but one.")
         if not found:
@@ -52,20 +49,8 @@ def kind_of(name: str) -> str | None:
     return KINDS.get(suffixes[-1]) if suffixes else None
 
 
-def read_table(
-    path: StrPath,
-    *,
-    kind: str | None = None,
-    wanted: Sequence[str] = (),
-    encoding: str | None = None,
-    errors: str = "strict",
-) -> Table:
-    """`wanted` names columns that the header should have, which helps to find it under a title."""
-    name = display_name(path)
-    return parse_table(read_lines(path, encoding=encoding, errors=errors), name, kind or kind_of(name), wanted)
-
-
 def parse_table(lines: Iterator[str], name: str, kind: str | None, wanted: Sequence[str] = ()) -> Table:
+    """`wanted` names columns that the header should have, which helps to find it under a title."""
     head = list(islice(lines, _HEAD_LINES))
     first = next((line for line in head if line.strip()), None)
     if first is None:
@@ -86,10 +71,6 @@ def parse_table(lines: Iterator[str], name: str, kind: str | None, wanted: Seque
     return Table(name, header, _body(rows, name, start, header))
 
 
-def _fold(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
-
-
 def _find_header(head: list[str], delimiters: str, bare: bool, wanted: Sequence[str]) -> tuple[str, int, list[str]]:
     """The delimiter, line and names of the likeliest header: wanted names, a width that the next rows share."""
     best: tuple[tuple[int, ...], tuple[str, int, list[str]]] = ((), (delimiters[0], 0, []))
@@ -100,7 +81,7 @@ def _find_header(head: list[str], delimiters: str, bare: bool, wanted: Sequence[
                 rows.append(row)
         for at, (line, cells) in enumerate(rows[:_TITLE_ROWS]):
             names, below = [cell.strip() for cell in cells], [len(cells) for _, cells in rows[at + 1 :]]
-            found = len(set(map(_fold, wanted)) & set(map(_fold, names)))
+            found = len(set(map(plain, wanted)) & set(map(plain, names)))
             fits = 2 * below.count(len(names)) >= len(below) > 0 or len(rows) == 1
             filled = len(names) > 1 and 2 * (1 + sum(map(bool, names[1:]))) > len(names)  # pandas leaves [0] empty
             # A wanted name may turn up as a value too, but only the header is as wide as the rows under it.
@@ -175,8 +156,8 @@ def _json_table(head: list[str], rest: Iterator[str], name: str) -> Table:
 def _cells(record: dict[str, str], header: list[str]) -> list[str]:
     if all(key in record for key in header):
         return [record[key] for key in header]
-    in_any_case = {key.lower(): value for key, value in record.items()}
-    return [record.get(key, in_any_case.get(key.lower(), "")) for key in header]
+    in_any_case = {folded(key): value for key, value in record.items()}
+    return [record.get(key, in_any_case.get(folded(key), "")) for key in header]
 
 
 def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, dict[str, str]]]:

@@ -11,7 +11,7 @@ import numpy as np
 from w2v.errors import W2VError
 from w2v.formats.record import Record
 from w2v.formats.tensors import parse_tensors, read_tensors, starts_with_key, write_tensors
-from w2v.formats.words import Words
+from w2v.formats.word_list import Words
 
 FORMAT_VERSION = 1
 _KEY = "w2v"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.formats.words import Words
+from w2v.formats.word_list import Words
 
 
 @dataclass(frozen=True, eq=False)

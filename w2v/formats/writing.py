@@ -12,13 +12,14 @@ from typing import IO, Any
 
 import numpy as np
 
-from w2v.errors import W2VError, require, warn
+from w2v.errors import W2VError, warn
 from w2v.files.atomic import replacing
 from w2v.files.compression import SUFFIXES
 from w2v.formats.binary import write_binary
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.text import decimals, write_text
+from w2v.importing import require
 
 WRITABLE = ("w2v", "text", "binary", "glove", "projector", "npy", "parquet")
 _BY_SUFFIX = {

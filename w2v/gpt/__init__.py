@@ -1,36 +1,33 @@
 """GPT-1 (Radford et al. 2018): pre-train a decoder on plain text, then fine-tune it on a task."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-from w2v.errors import require
+from w2v.importing import lazy_names, require
 
 if TYPE_CHECKING:
-    from w2v.gpt.finetuning import finetune
-    from w2v.gpt.language_model import LanguageModel
+    from w2v.gpt.finetuning.api import finetune
+    from w2v.gpt.finetuning.task_model import TaskModel
     from w2v.gpt.loading import load
-    from w2v.gpt.pretraining import pretrain
-    from w2v.gpt.task_model import TaskModel
+    from w2v.gpt.model.language_model import LanguageModel
+    from w2v.gpt.pretraining.api import pretrain
 
 __all__ = ["LanguageModel", "TaskModel", "finetune", "load", "pretrain"]
 
 # Imported on first use, so that `--help` never pays for PyTorch.
 _HOMES = {
-    "LanguageModel": "language_model",
-    "TaskModel": "task_model",
-    "finetune": "finetuning",
+    "LanguageModel": "model.language_model",
+    "TaskModel": "finetuning.task_model",
+    "finetune": "finetuning.api",
     "load": "loading",
-    "pretrain": "pretraining",
+    "pretrain": "pretraining.api",
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'w2v.gpt' has no attribute {name!r}")
+def _load(home: str) -> ModuleType:
     for module in ("torch", "tokenizers"):
         require(module, "gpt")
-    return getattr(importlib.import_module(f"w2v.gpt.{_HOMES[name]}"), name)
+    return require(home, "gpt")
 
 
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = lazy_names(globals(), _HOMES, _load)

@@ -2,10 +2,10 @@
 
 import os
 
-from w2v.gpt import folder
-from w2v.gpt.devices import choose_device
-from w2v.gpt.language_model import LanguageModel, is_published, locate, read_pretrained
-from w2v.gpt.task_model import Predictor, TaskModel
+from w2v.gpt.finetuning.task_model import Predictor, TaskModel
+from w2v.gpt.model import folder
+from w2v.gpt.model.devices import choose_device
+from w2v.gpt.model.language_model import LanguageModel, is_published, locate, read_pretrained
 
 
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> LanguageModel | TaskModel:

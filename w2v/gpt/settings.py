@@ -1,23 +1,9 @@
-"""Sizes, tasks and the checks on options. Free of heavy imports, because `--help` reads it."""
+"""Sizes, tasks and options. Free of heavy imports, because `--help` reads it."""
 
-import math
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from w2v.errors import W2VError
-
-
-@dataclass(frozen=True)
-class Config:
-    """The shape of a decoder."""
-
-    vocab_size: int
-    positions: int
-    width: int
-    layers: int
-    heads: int
-    norm_first: bool = False  # GPT-2: normalise before each sublayer, and once more at the end
-    epsilon: float = 1e-5
+from w2v.gpt.model.config import Config
+from w2v.options import Options, option, required, switch
 
 
 @dataclass(frozen=True)
@@ -40,25 +26,54 @@ SIZES = {
 }
 
 TASKS = ("classify", "entail", "similarity", "choice")
+MIN_VOCAB, MAX_VOCAB = 256, 1 << 16  # every byte is a token, and ids take two bytes
+MIN_LENGTH = 6  # three special tokens, and room for one each of context, question and answer
+MAX_SEED = 2**63 - 1
 
 
-def check_choice(name: str, value: str, allowed: Collection[str]) -> None:
-    if value not in allowed:
-        raise W2VError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
+@dataclass(frozen=True, kw_only=True)
+class Running(Options):
+    """What both stages of training take."""
+
+    seed: int = option(1, "N", "Fixes the first weights, the order of the data, and dropout.", most=MAX_SEED)
+    threads: int | None = option(None, "N", "CPU threads. By default, one for each core.", least=1)
 
 
-def check_at_least(least: float, **options: float | None) -> None:
-    for name, value in options.items():
-        if value is not None and not least <= value < math.inf:
-            raise W2VError(f"{name.replace('_', '-')} must be {least} or more, not {value}.")
+@dataclass(frozen=True, kw_only=True)
+class Pretraining(Options):
+    size: str = option(
+        "tiny", "NAME", "tiny for minutes on a CPU; small or gpt1 (the paper's) for a GPU.", choices=SIZES
+    )
+    minutes: float | None = option(None, "N", "Train for this long, once the text is read.", positive=True, most=1e9)
+    epochs: int | None = option(None, "N", "Train for this many passes over the text.", least=1)
+    steps: int | None = option(None, "N", "Train for this many batches; 0 saves random weights.")
+    vocab_size: int | None = option(
+        None, "N", "BPE tokens. By default, set by --size.", least=MIN_VOCAB, most=MAX_VOCAB
+    )
+    batch_size: int | None = option(None, "N", "Sequences a step. By default, set by --size.", least=1)
+    lr: float | None = option(None, "RATE", "The peak rate. By default, set by --size.", positive=True, most=1e38)
+    warm_start: bool = switch("Start the embeddings from word2vec vectors.", default=True)
+    resume: bool = switch("Go on from DIR.checkpoint, or else train the model in DIR further.")
+    checkpoint_every: float = option(300, "SECONDS", "Time between checkpoints.")
 
 
-def check_positive(**options: float | None) -> None:
-    for name, value in options.items():
-        if value is not None and not 0 < value < math.inf:
-            raise W2VError(f"{name.replace('_', '-')} must be more than 0, not {value}.")
+@dataclass(frozen=True, kw_only=True)
+class Finetuning(Options):
+    task: str = required("KIND", "classify, entail, similarity or choice.", choices=TASKS)
+    epochs: int = option(3, "N", "Passes over TRAIN.", least=1)
+    lr: float | None = option(
+        None, "RATE", "By default 6.25e-5 at width 768, and more for a narrower model.", positive=True, most=1e38
+    )
+    batch_size: int = option(32, "N", "Rows a step.", least=1)
+    lm_weight: float = option(0.5, "W", "The weight of the language-model loss; 0 is faster.", most=1e38)
+    max_length: int | None = option(
+        None, "N", "Cut longer rows to this many tokens. By default, all that fit.", least=MIN_LENGTH
+    )
 
 
-def check_seed(seed: int | None) -> None:
-    if seed is not None and not 0 <= seed < 2**63:
-        raise W2VError(f"seed must be from 0 to {2**63 - 1}, not {seed}.")
+@dataclass(frozen=True, kw_only=True)
+class Sampling(Options):
+    tokens: int = option(100, "N", "How many tokens to add.", flags=("-n", "--tokens"))
+    temperature: float = option(0.8, "T", "Higher is more varied; 0 always takes the likeliest token.", most=1e38)
+    top_k: int = option(40, "N", "Draw from this many likeliest tokens; 0 draws from all.")
+    seed: int | None = option(None, "N", "Makes the sample repeatable.", most=MAX_SEED)

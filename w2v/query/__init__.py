@@ -1,1 +1,1 @@
-"""Questions put to a matrix of vectors: neighbours, scores, clusters and pictures."""
+"""Questions put to a matrix of vectors: neighbours, scores, clusters and comparison."""

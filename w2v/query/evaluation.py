@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError, warn
+from w2v.query.correlation import correlations
 from w2v.query.lexicon import Lexicon, Match, first_rows
 from w2v.query.search import nearest, unit
 from w2v.query.testsets import Analogies, Pairs, read_testset
@@ -95,16 +96,3 @@ class _Scorer:
 def _tally(right: np.ndarray, total: int) -> dict[str, Any]:
     accuracy = float(right.mean()) if len(right) else None
     return {"accuracy": accuracy, "correct": int(right.sum()), "answered": len(right), "total": total}
-
-
-def correlations(x: np.ndarray, y: np.ndarray) -> dict[str, float | None]:
-    """None where there is nothing to correlate."""
-    if len(x) < 2 or np.ptp(x) == 0 or np.ptp(y) == 0:
-        return {"spearman": None, "pearson": None}
-    return {"spearman": float(np.corrcoef(_ranks(x), _ranks(y))[0, 1]), "pearson": float(np.corrcoef(x, y)[0, 1])}
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Equal values share the mean of their ranks."""
-    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (sizes.cumsum() - (sizes - 1) / 2)[group]

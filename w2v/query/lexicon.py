@@ -11,7 +11,7 @@ import numpy as np
 
 from w2v.errors import W2VError, warn
 from w2v.formats.record import Record
-from w2v.formats.words import Words
+from w2v.formats.word_list import Words
 
 if TYPE_CHECKING:
     from w2v.text.tokenizer import Tokenizer
@@ -41,6 +41,19 @@ class Lexicon:
         from w2v.text.tokenizer import Tokenizer
 
         return Tokenizer.from_saved(self.record.tokenizer, self.record.phrases)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.words
+
+    def count(self, word: str) -> int | None:
+        """How often the corpus had exactly this word, if that is known."""
+        counts = self.record.counts
+        return None if counts is None or (row := self.words.find(word)) is None else int(counts[row])
+
+    def resolve(self, text: str) -> list[str]:
+        """The words that stand for `text`, or none."""
+        match = self.match(text)
+        return [self.words[row] for row in match.rows] if match else []
 
     def match(self, text: str) -> Match | None:
         """The exact word, else its normal form or phrase, else a case variant, else all of its segments."""
@@ -121,18 +134,13 @@ class Lexicon:
         return f"{message}, whose words look like {', '.join(map(repr, self.words[:3]))}."
 
     def _near_spellings(self, text: str) -> list[str]:
-        from difflib import SequenceMatcher
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA  # edits, of which a swap of neighbours is one
 
         wanted = fold(text)
-        cutoff = 0.66 if wanted.isascii() else 0.5  # in a Japanese word of two characters, one is a good hint
-        matcher, letters = SequenceMatcher(b=wanted), set(wanted)
-        near = []
-        for row, spelling in enumerate(self._spellings):
-            if abs(len(spelling) - len(wanted)) <= 2 + len(wanted) // 4 and len(letters.difference(spelling)) <= 2:
-                matcher.set_seq1(spelling)
-                if matcher.quick_ratio() >= cutoff and matcher.ratio() >= cutoff:
-                    near.append((-matcher.ratio() - matcher.quick_ratio(), row))  # the latter forgives a swap
-        return [self.words[row] for _, row in sorted(near)[:4]]
+        cutoff = 0.6 if wanted.isascii() else 0.5  # in a Japanese word of two characters, one is a good hint
+        near = process.extract(wanted, self._spellings, scorer=OSA.normalized_similarity, score_cutoff=cutoff, limit=4)
+        return [self.words[row] for _, _, row in near]
 
     def _in_any_case(self, token: str) -> int | None:
         row = self.words.find(token)

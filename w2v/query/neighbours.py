@@ -92,6 +92,11 @@ def analogy(lexicon: Lexicon, a: str, b: str, c: str, top: int, method: str, poo
     return _ranking(pool, rows, scores[rows], inputs, top)
 
 
+def similarity(lexicon: Lexicon, a: str, b: str) -> float:
+    first, second = unit(lexicon.vectors(lexicon.require([a, b])))
+    return float((first @ second).clip(-1, 1))
+
+
 def odd(lexicon: Lexicon, texts: Sequence[str]) -> Ranking:
     """Each word with its cosine to the mean of them all, the odd one first."""
     if len(texts) < 3:

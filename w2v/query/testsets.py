@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from w2v.errors import W2VError, warn
+from w2v.files.columns import plain
 from w2v.files.compression import display_name
 from w2v.files.decoding import read_lines
 
@@ -16,8 +17,8 @@ _Row = tuple[int, list[str]]  # a line's number and its cells
 _DELIMITERS = ("\t", ";", ",", "|", None)  # None is any whitespace
 _NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?")
 _SECTION = re.compile(r'"?:\s*([^\s,;":][^\t,;"]*?)"?[\s,;]*')
-_WORD_TITLE = re.compile(r"(word|w|term|item|text)[ _]?[12ab]", re.IGNORECASE)
-_SCORE_TITLE = re.compile(r"score|sim(ilarity)?|simlex999|human.*|gold.*|rating", re.IGNORECASE)
+_WORD_TITLE = re.compile(r"(word|w|term|item|text)[12ab]")  # both are matched against a column's plain name
+_SCORE_TITLE = re.compile(r"score|sim(ilarity)?|simlex999|human.*|gold.*|rating")
 
 
 class Analogies(NamedTuple):
@@ -74,7 +75,9 @@ def _number(cell: str) -> float | None:
 
 def _is_heading(cells: list[str]) -> bool:
     """A title or a header, and not a first pair that is broken."""
-    return len(cells) == 1 or any(_WORD_TITLE.fullmatch(cell) or _SCORE_TITLE.fullmatch(cell) for cell in cells)
+    return len(cells) == 1 or any(
+        _WORD_TITLE.fullmatch(plain(cell)) or _SCORE_TITLE.fullmatch(plain(cell)) for cell in cells
+    )
 
 
 def _analogies(rows: list[_Row], headings: dict[int, str], name: str) -> Analogies:
@@ -86,7 +89,7 @@ def _analogies(rows: list[_Row], headings: dict[int, str], name: str) -> Analogi
             section = headings[number]
         elif len(cells) != 4:
             skipped.append(number)
-        elif sections or not _WORD_TITLE.fullmatch(cells[0]) or not _WORD_TITLE.fullmatch(cells[1]):
+        elif sections or not _WORD_TITLE.fullmatch(plain(cells[0])) or not _WORD_TITLE.fullmatch(plain(cells[1])):
             sections.setdefault(section, []).append(cells)
     _report_skipped(skipped, name, "question of four words")
     return Analogies(sections)
@@ -117,11 +120,11 @@ def _pair_columns(rows: list[list[str]], width: int) -> tuple[int, int, int] | N
     words = [at for at in range(width) if at not in numeric and any(columns[at])]
     if len(words) > 2 and len(rows) > 50:  # one of them may be a part of speech
         words = sorted(words, key=lambda at: len(set(columns[at])) <= 10)
-    if len(named := [at for at, title in enumerate(header) if _WORD_TITLE.fullmatch(title)]) == 2:
+    if len(named := [at for at, title in enumerate(header) if _WORD_TITLE.fullmatch(plain(title))]) == 2:
         words = named
     a, b = words[:2] if len(words) >= 2 else (0, 1)  # ids are words too
     scores = [at for at in numeric if at not in (a, b)]
-    scores.sort(key=lambda at: (not (header and _SCORE_TITLE.fullmatch(header[at])), at < b))
+    scores.sort(key=lambda at: (not (header and _SCORE_TITLE.fullmatch(plain(header[at]))), at < b))
     return (a, b, scores[0]) if scores else None
 
 

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from w2v.errors import require
-from w2v.text.words import lower, normalize
+from w2v.importing import require
+from w2v.text.rules import lower, normalize
 
 PIECE = 2000  # characters: fugashi crashes on very long input
 _CLEAN = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")  # and it drops whatever follows a NUL

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from w2v.errors import W2VError
-from w2v.text.words import split_whitespace, split_words
+from w2v.text.rules import split_whitespace, split_words
 
 NAMES = ("words", "whitespace", "ja")
 Phrases = tuple[tuple[str, ...], ...]

@@ -5,18 +5,21 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from w2v.corpus.reading import make_text
-from w2v.corpus.sources import Reading, Source
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.sources import Source
+from w2v.corpus.spec import CorpusSpec, make_spec
 from w2v.errors import W2VError
 from w2v.files.atomic import StrPath, check_output
+from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
-from w2v.formats.reading import read_vectors
-from w2v.training import trainer, weights
 from w2v.training.checkpoint import Checkpoint, is_checkpoint
+from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
-from w2v.training.local import Local
+from w2v.training.local import LocalRunner
 from w2v.training.machine import usable_cores
-from w2v.training.settings import checked
+from w2v.training.report import Report
+from w2v.training.settings import DEFAULTS, Continuing, Hardware, Hyperparameters
+from w2v.training.trainer import Runner
 from w2v.vectors import Vectors
 
 
@@ -65,78 +68,52 @@ def train(
     The options are the flags of `w2v train`, with `start_from` for --from. Those left at None follow the preset.
     With `output`, the model is saved there, and the run keeps a checkpoint beside it that `resume` carries on from.
     """
-    given = checked(
-        preset=preset,
-        algorithm=algorithm,
-        dim=dim,
-        window=window,
-        negatives=negatives,
-        sample=sample,
-        noise_power=noise_power,
-        min_count=min_count,
-        epochs=epochs,
-        lr=lr,
-        vectors=vectors,
-        seed=seed,
-        engine=engine,
-    )
-    checked(threads=threads, workers=workers, phrase_threshold=phrase_threshold, checkpoint_every=checkpoint_every)
-    if freeze and start_from is None:
-        raise W2VError("--freeze keeps the vectors of an earlier model. Name that model with --from.")
+    arguments = locals()
+    hyperparameters, hardware = Hyperparameters.among(arguments), Hardware.among(arguments)
+    continuing, tokenizing = Continuing.among(arguments), Tokenizing.among(arguments)
     if resume and output is None:
         raise W2VError("The checkpoint to resume lies beside the output. Pass output= too.")
-    if (workers or address) and engine != "ray":
-        raise W2VError("--workers and --address are for --engine ray. On one machine, use --threads.")
 
-    base = None if start_from is None else _open_base(start_from, freeze)
-    text = make_text(
-        source,
-        Reading(
-            format=format,
-            field=field,
-            encoding=encoding,
-            errors=errors,
-            unit=unit,
-            group_by=group_by,
-            order_by=order_by,
-        ),
-        name=tokenizer,
-        keep_case=keep_case,
-        base_forms=base_forms,
-        phrases=phrases,
-        phrase_threshold=phrase_threshold,
-        phrase_list=phrase_list,
-        inherited=base.tokenizer if base else None,
-        cased=bool(base and base.cased),
-    )
-    checkpoint = None
-    if output is not None:
-        named = [file.path for file in text.files if file.named]
-        named += [path for path in (phrase_list, start_from) if isinstance(path, str | os.PathLike)]
-        checkpoint = Checkpoint(output, checkpoint_every)
-        for path, is_ours in ((output, is_model), (checkpoint.path, is_checkpoint)):
-            # An earlier run's files may lie in a folder of sources. They are binary, so they are not read.
-            found = [] if is_ours(Path(path)) else [file.path for file in text.files]
-            check_output(path, inputs=named + found, force=force, is_ours=is_ours)
+    start = None if start_from is None else _open_start(start_from, freeze)
+    inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
+    spec = make_spec(source, Reading.among(arguments), tokenizing, inherited=inherited, cased=cased)
+    given = start.options(hyperparameters.given()) if start else hyperparameters.given()
+    given |= {name: value for name, value in hardware.given().items() if name in ("engine", "workers")}
+    checkpoint = None if output is None else Checkpoint(output, continuing.checkpoint_every)
+    if output is not None and checkpoint:
+        _check_outputs(output, checkpoint, spec, [phrase_list, start_from], force)
+        checkpoint.open(resume=resume)
 
-    with closing(_site(engine, threads, workers, address, progress)) as site:
-        options = (base.options(given) if base else given) | checked(workers=workers)
-        return Vectors._of(Job(site, text, options, base, checkpoint, progress).run(resume=resume))
+    with closing(_runner(hardware, progress)) as runner:
+        job = Job.prepare(runner, spec, given.get("min_count", DEFAULTS["min_count"]), start)
+        with closing(Report(job.vocabulary.total, progress)) as report:
+            return Vectors._of(job.fit(given, report, checkpoint))
 
 
-def _open_base(model: StrPath | Vectors, freeze: bool) -> weights.Base:
+def _open_start(model: StrPath | Vectors, freeze: bool) -> StartingModel:
     if isinstance(model, Vectors):
-        return weights.Base(model._record, "these vectors", freeze=freeze)
-    return weights.Base(read_vectors(model), str(model), freeze=freeze)
+        return StartingModel(model._record, "these vectors", freeze=freeze)
+    return StartingModel(read_vectors(model), str(model), freeze=freeze)
 
 
-def _site(engine: str | None, threads: int | None, workers: int | None, address: str | None, bar: bool) -> trainer.Site:
-    if engine == "ray":
-        from w2v.training.engines.ray.cluster import Cluster
+def _check_outputs(
+    output: StrPath, checkpoint: Checkpoint, spec: CorpusSpec, others: list[object], force: bool
+) -> None:
+    named = [file.path for file in spec.files if file.named]
+    named += [path for path in others if isinstance(path, str | os.PathLike)]
+    for path, is_ours in ((output, is_model), (checkpoint.path, is_checkpoint)):
+        # An earlier run's files may lie in a folder of sources. They are binary, so they are not read.
+        found = [] if is_ours(Path(path)) else [file.path for file in spec.files]
+        check_output(path, inputs=named + found, force=force, is_ours=is_ours)
 
-        return Cluster(workers, threads, address)
-    if engine == "cuda":
-        from w2v.training.engines.cuda.engine import require_device
+
+def _runner(hardware: Hardware, progress: bool) -> Runner:
+    if hardware.engine == "ray":
+        from w2v.cluster.driver import RayDriver
+
+        return RayDriver(hardware.workers, hardware.threads, hardware.address)
+    if hardware.engine == "cuda":
+        from w2v.engines.cuda.engine import require_device
 
         require_device()  # now, not after the corpus has been read
-    return Local(int(threads or usable_cores()), progress=bar)
+    return LocalRunner(hardware.threads or usable_cores(), progress=progress)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from w2v.engines import Chunking
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import StrPath
 from w2v.formats.tensors import read_tensors, starts_with_key, write_tensors
-from w2v.training.schedule import Pace
-from w2v.training.settings import Settings, flag
+from w2v.options import flag
+from w2v.training.settings import Settings
 
 FORMAT_VERSION = 1
 _KEY = "w2v-checkpoint"
@@ -25,9 +26,13 @@ class State:
     given: dict[str, Any]  # the options as the user gave them
     settings: Settings
     inputs: dict[str, Any]  # checksums of the corpus and of any model that the run started from
-    pace: Pace | None = None
+    pace: Chunking | None = None  # the fields' names are part of the format
     position: int = 0  # chunks done
     tally: list[list[float]] = field(default_factory=list)  # each epoch's summed loss and examples
+
+    def loss(self, epoch: int = -1) -> float:
+        """The mean loss of an example."""
+        return self.tally[epoch][0] / max(self.tally[epoch][1], 1)
 
 
 class Checkpoint:
@@ -35,15 +40,24 @@ class Checkpoint:
         self.output, self.every = Path(output), every
         self.path = Path(f"{output}.checkpoint")
         self._inherited = is_checkpoint(self.path)  # from a run that this one is not carrying on
+        self._saved: State | None = None
+        self._weights: dict[str, np.ndarray] = {}
 
-    def load(self) -> tuple[State, dict[str, np.ndarray]]:
+    def open(self, *, resume: bool) -> None:
+        """Before the corpus is read, so that a checkpoint that cannot be resumed is found at once."""
+        if resume:
+            self._saved, self._weights = self._load()
+        elif self._inherited:
+            warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
+
+    def _load(self) -> tuple[State, dict[str, np.ndarray]]:
         if not self.path.exists():
             raise W2VError(f"There is no checkpoint {self.path} to resume. Check --output, or leave out --resume.")
         tensors, saved = read_tensors(self.path, _KEY)
         try:
             if (version := saved["format_version"]) > FORMAT_VERSION:
                 raise W2VError(f"{self.path} has checkpoint format version {version}. Upgrade w2v to resume it.")
-            settings, pace = Settings(**saved["settings"]), Pace(**saved["pace"])
+            settings, pace = Settings(**saved["settings"]), Chunking(**saved["pace"])
             state = State(saved["given"], settings, saved["inputs"], pace, saved["position"], tensors["tally"].tolist())
             if {tensors[name].shape[1:] for name in ("w_in", "w_out")} != {(settings.dim,)}:
                 raise TypeError("its matrices have the wrong shape")
@@ -51,16 +65,21 @@ class Checkpoint:
         except (KeyError, TypeError) as error:
             raise W2VError(f"{self.path} is damaged. Leave out --resume to start again.") from error
 
-    def adopt(self, saved: State, now: State) -> State:
-        """The saved state, if it is of this same run. Defaults may have changed since: the saved settings hold."""
-        if reason := _difference(saved, now):
+    def adopt(self, now: State) -> State:
+        """The saved state, if this run resumes one. Defaults may have changed since: the saved settings hold."""
+        if self._saved is None:
+            return now
+        if reason := _difference(self._saved, now):
             raise W2VError(f"Cannot resume {self.path}: {reason}. Repeat the first command, or leave out --resume.")
         self._inherited = False
-        return saved
+        return self._saved
 
-    def start_afresh(self) -> None:
-        if self._inherited:
-            warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
+    def restore(self, w_in: np.ndarray, w_out: np.ndarray) -> bool:
+        """Fill in the saved weights, if this run resumes, and let go of their file."""
+        weights, self._weights = self._weights, {}
+        if weights:
+            w_in[:], w_out[:] = weights["w_in"], weights["w_out"]
+        return bool(weights)
 
     def save(self, state: State, w_in: np.ndarray, w_out: np.ndarray) -> None:
         saved = asdict(state) | {"format_version": FORMAT_VERSION}
@@ -73,7 +92,7 @@ class Checkpoint:
     def discard(self, finished: State) -> None:
         """Remove the checkpoint of a run whose model has been saved. That of another run stays."""
         try:
-            if not self._inherited or not _difference(self.load()[0], finished):
+            if not self._inherited or not _difference(self._load()[0], finished):
                 self.path.unlink(missing_ok=True)
         except (W2VError, OSError):
             return

@@ -1,4 +1,4 @@
-"""One training job, from reading the text to saving the model."""
+"""A training job, in two steps: preparing the corpus, and fitting a model to it."""
 
 import logging
 import os
@@ -10,58 +10,38 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.reading import Text
+from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Vocabulary
+from w2v.engines import Task
 from w2v.errors import W2VError, warn
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.interruption import Interruption
+from w2v.options import flag
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
-from w2v.training.engines import Task
+from w2v.training.continuing import StartingModel
 from w2v.training.machine import require_memory
-from w2v.training.settings import DEFAULTS, flag, resolve
+from w2v.training.presets import resolve
 
 log = logging.getLogger("w2v")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Job:
-    site: trainer.Site
-    text: Text
-    given: dict[str, Any]
-    base: weights.Base | None
-    checkpoint: Checkpoint | None  # there is one when there is an output
-    progress: bool
+    """A corpus that has been read, on the runner that holds its ids. It can be fitted any number of times."""
 
-    def run(self, *, resume: bool) -> Record:
-        site, base, checkpoint = self.site, self.base, self.checkpoint
-        saved, saved_weights = checkpoint.load() if checkpoint and resume else (None, {})
-        if checkpoint and not resume:
-            checkpoint.start_afresh()
-        vocabulary, tokenizer = self._read()
-        state = State(self.given | self.text.options(), resolve(self.given, vocabulary.counts), {})
-        if checkpoint:
-            state.inputs = {"corpus": site.checksum(), "model given by --from": base.checksum() if base else None}
-            state = checkpoint.adopt(saved, state) if saved else state
-        in_force = self._start(vocabulary, state, saved_weights)
+    runner: trainer.Runner
+    spec: CorpusSpec
+    start: StartingModel | None
+    vocabulary: Vocabulary
+    tokenizer: Tokenizer  # with any phrases that were learned
 
-        with Interruption() as interruption:  # until the model is saved: a finished run is never thrown away
-            trainer.run(site, state, vocabulary.total, checkpoint, interruption, self.progress)
-            record = (base.merged if base else weights.trained)(vocabulary, *site.weights(), state.settings)
-            losses = np.array([loss / max(examples, 1) for loss, examples in state.tally])
-            record = replace(
-                record, losses=losses, settings=in_force, phrases=tokenizer.phrases, tokenizer=tokenizer.saved()
-            )
-            if checkpoint:
-                _save(checkpoint.output, record)
-                checkpoint.discard(state)
-        return record
-
-    def _read(self) -> tuple[Vocabulary, Tokenizer]:
-        began, min_count = time.monotonic(), self.given.get("min_count", DEFAULTS["min_count"])
-        vocabulary, tokenizer = self.site.read(self.text, min_count, self.base.words if self.base else ())
+    @classmethod
+    def prepare(cls, runner: trainer.Runner, spec: CorpusSpec, min_count: int, start: StartingModel | None) -> "Job":
+        began = time.monotonic()
+        vocabulary, tokenizer = runner.read(spec, min_count, start.words if start else ())
         phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
         log.info(
             f"Read the corpus in {time.monotonic() - began:.1f} s: {vocabulary.total:,} words to train on, "
@@ -69,27 +49,51 @@ class Job:
         )
         if tokenizer.listed and (rare := sorted(set(map(tokenizer.spell, tokenizer.listed)) - set(vocabulary.words))):
             warn(f"{len(rare):,} listed phrase(s) do not reach --min-count in this text: {', '.join(rare[:5])}")
-        return vocabulary, tokenizer
+        return cls(runner, spec, start, vocabulary, tokenizer)
 
-    def _start(self, vocabulary: Vocabulary, state: State, saved_weights: dict[str, np.ndarray]) -> dict[str, Any]:
-        """Make and fill the weights. Returns the settings in force."""
-        site, base, settings, words = self.site, self.base, state.settings, vocabulary.words
-        require_memory(len(words) + (2 * len(base.words) if base else 0), settings.dim, matrices=3)
-        frozen = base.frozen(words) if base else np.zeros((2, len(words)), bool)
-        state.pace = site.start(Task(settings, vocabulary.counts, frozen), state.pace)
+    def fit(self, given: dict[str, Any], hooks: trainer.Hooks, checkpoint: Checkpoint | None = None) -> Record:
+        """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
+        runner, start, vocabulary = self.runner, self.start, self.vocabulary
+        state = State(given | self.spec.options(), resolve(given, vocabulary.counts), {})
+        if checkpoint:
+            state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}
+            state = checkpoint.adopt(state)
+        in_force = self._make_weights(state)
+        self._fill_weights(state, checkpoint)
+
+        with Interruption() as interruption:  # until the model is saved: a finished run is never thrown away
+            trainer.run(runner, state, checkpoint, interruption, hooks)
+            record = replace(
+                (start.merged if start else weights.trained)(vocabulary, *runner.weights(), state.settings),
+                losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
+                settings=in_force,
+                phrases=self.tokenizer.phrases,
+                tokenizer=self.tokenizer.saved(),
+            )
+            if checkpoint:
+                _save(checkpoint.output, record)
+                checkpoint.discard(state)
+        return record
+
+    def _make_weights(self, state: State) -> dict[str, Any]:
+        """Returns the settings in force."""
+        start, settings, words = self.start, state.settings, self.vocabulary.words
+        require_memory(len(words) + (2 * len(start.words) if start else 0), settings.dim, matrices=3)
+        frozen = start.frozen(words) if start else np.zeros((2, len(words)), bool)
+        state.pace = self.runner.start(Task(settings, self.vocabulary.counts, frozen), state.pace)
         in_force = {name: value for name, value in asdict(settings).items() if value is not None}
-        in_force["threads"] = site.threads
+        in_force["threads"] = self.runner.threads
         log.info("Settings: " + " ".join(f"{flag(name)} {value}" for name, value in in_force.items()))
-
-        w_in, w_out = site.weights()
-        if saved_weights:
-            w_in[:], w_out[:] = saved_weights.pop("w_in"), saved_weights.pop("w_out")  # popped, to unmap the file
-            log.info(f"Resuming at {state.position / (settings.epochs * site.per_epoch):.0%}.")
-        else:
-            weights.randomize(w_in, settings.seed)
-            if base:
-                base.fill(words, w_in, w_out)
         return in_force
+
+    def _fill_weights(self, state: State, checkpoint: Checkpoint | None) -> None:
+        w_in, w_out = self.runner.weights()
+        if checkpoint and checkpoint.restore(w_in, w_out):
+            log.info(f"Resuming at {state.position / (state.settings.epochs * self.runner.per_epoch):.0%}.")
+        else:
+            weights.randomize(w_in, state.settings.seed)
+            if self.start:
+                self.start.fill(self.vocabulary.words, w_in, w_out)
 
 
 def _save(output: Path, record: Record) -> None:

@@ -7,23 +7,23 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from w2v.corpus.reading import Text, count
-from w2v.corpus.vocabulary import Vocabulary, choose_words, encode, require_pairs
+from w2v.corpus.ingest import ingest
+from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.vocabulary import Vocabulary, encode, require_pairs
+from w2v.engines import Chunk, Chunking, Engine, Task, make_engine
 from w2v.text.tokenizer import Tokenizer
-from w2v.training.engines import Engine, Task, make_engine
-from w2v.training.schedule import Chunk, Pace, Schedule
+from w2v.training.schedule import Schedule
 from w2v.training.trainer import Pause
 
 Result = tuple[float, int]  # the summed loss and the number of examples
 
 
-class Local:
+class LocalRunner:
     def __init__(self, threads: int, *, progress: bool = False) -> None:
         self.threads, self._progress = threads, progress
 
-    def read(self, text: Text, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]:
-        counter, tokenizer = count(text, min_count, progress=self._progress)
-        vocabulary = choose_words(counter, min_count, known)
+    def read(self, spec: CorpusSpec, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]:
+        counter, vocabulary, tokenizer = ingest(spec, min_count, known, progress=self._progress)
         self.corpus = encode(counter, vocabulary)
         require_pairs(self.corpus.pairs)
         return vocabulary, tokenizer
@@ -31,15 +31,15 @@ class Local:
     def checksum(self) -> int:
         return self.corpus.checksum()
 
-    def start(self, task: Task, pace: Pace | None) -> Pace:
+    def start(self, task: Task, chunking: Chunking | None) -> Chunking:
         s = task.settings
         self.engine = make_engine(s.engine, task, self.threads)
-        self.threads, pace = self.engine.threads, pace or self.engine.pace
+        self.threads, chunking = self.engine.threads, chunking or self.engine.chunking
         self.schedule = Schedule(
-            self.corpus.spool, epochs=s.epochs, lr=s.lr, seed=s.seed, margin=task.margin, pace=pace
+            self.corpus.spool, epochs=s.epochs, lr=s.lr, seed=s.seed, margin=task.margin, chunking=chunking
         )
         self.per_epoch = self.schedule.per_epoch
-        return pace
+        return chunking
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         return self.engine.weights()

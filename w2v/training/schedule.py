@@ -6,46 +6,27 @@ Each span is read with a margin, so that the windows of the words at its edges a
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from w2v.corpus.spool import END, Spool
+from w2v.engines import PIECE, Chunk, Chunking
 
-PIECE = 512
 SPAN = 16 * PIECE
 FINAL_RATE = 1e-4  # as a share of the first
-
-
-@dataclass(frozen=True, eq=False)
-class Chunk:
-    number: int  # counted through all epochs
-    ids: np.ndarray  # a block. It starts and ends with END
-    pieces: np.ndarray  # (n, 2): the targets are ids[start:stop]; their contexts may lie outside
-    rates: np.ndarray  # (n,) float32
-    seed: int
-
-
-@dataclass(frozen=True)
-class Pace:
-    """How much an engine likes to be given at once, in ids."""
-
-    chunk: int
-    block: int = 1 << 21
-    rounds: int = 1  # on a cluster: about how often in the run the workers merge
 
 
 class Schedule:
     """Everything here follows from (seed, epoch, chunk), so training can go on from any chunk."""
 
-    def __init__(self, spool: Spool, *, epochs: int, lr: float, seed: int, margin: int, pace: Pace) -> None:
+    def __init__(self, spool: Spool, *, epochs: int, lr: float, seed: int, margin: int, chunking: Chunking) -> None:
         self._spool, self._epochs, self._lr, self._seed = spool, epochs, lr, seed
         spans = -(-spool.size // SPAN)
-        self._blocks = -(-spool.size // pace.block)
+        self._blocks = -(-spool.size // chunking.block)
         self._margin = min(margin, spool.size)
         if self._blocks > 1 and self._margin > SPAN // 2:  # keep the margins from swelling a block
-            self._blocks = min(spans, -(-spans * (SPAN + 2 * self._margin) // (2 * pace.block)))
-        self._chunks_in_block = max(1, -(-spool.size // max(pace.chunk, PIECE) // max(self._blocks, 1)))
+            self._blocks = min(spans, -(-spans * (SPAN + 2 * self._margin) // (2 * chunking.block)))
+        self._chunks_in_block = max(1, -(-spool.size // max(chunking.chunk, PIECE) // max(self._blocks, 1)))
         self.per_epoch = self._blocks * self._chunks_in_block
         self.length = epochs * self.per_epoch
         self._whole: tuple[np.ndarray, np.ndarray] | None = None
@@ -63,8 +44,8 @@ class Schedule:
                 seeds = random.integers(2**63, size=self._chunks_in_block).tolist()
                 done = (epoch + (block + np.arange(len(pieces)) / len(pieces)) / self._blocks) / self._epochs
                 rates = (self._lr * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
-            share = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
-            yield Chunk(number, ids, pieces[share], rates[share], seeds[part])
+            own = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
+            yield Chunk(ids, pieces[own], rates[own], seeds[part])
 
     def _read(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = self._spool.size

@@ -1,64 +1,92 @@
-"""The settings of a training run: their presets, limits and defaults."""
+"""The options of a training run, and the settings that they resolve to. `--help` reads this, so it imports little."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from numbers import Integral, Real
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from w2v.errors import W2VError
-from w2v.training.sampling import keep_probabilities
+from w2v.options import Options, option, switch
 
-CHOICES = {
-    "algorithm": ("cbow", "skipgram"),
-    "preset": ("fast", "default", "best"),
-    "vectors": ("input", "combined"),
-    "engine": ("cpu", "reference", "cuda", "ray"),
-}
-WHOLE_LIMITS = {
-    "dim": (1, 4096),
-    "window": (1, 10_000),
-    "negatives": (1, 1000),
-    "min_count": (1, 2**62),
-    "epochs": (1, 1_000_000),
-    "seed": (0, 2**64 - 1),
-    "threads": (1, 1024),
-    "workers": (1, 1024),
-}
-REAL_LIMITS = {
-    "sample": (0, 1),
-    "noise_power": (-2, 2),
-    "lr": (0, 1e38),
-    "phrase_threshold": (0, 1),
-    "checkpoint_every": (0, math.inf),
+DEFAULTS: dict[str, Any] = {
+    "algorithm": "cbow",
+    "dim": 100,
+    "min_count": 5,
+    "seed": 1,
+    "preset": "default",
+    "engine": "cpu",
 }
 
 
-@dataclass(frozen=True)
-class Recipe:
-    window: int
-    negatives: int
-    sample: float
-    noise_power: float
-    lr: float
-    vectors: str
-    epochs: int  # on a corpus of FULL_SIZE words or more
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameters(Options):
+    """What to learn. Those left at None follow the preset."""
+
+    preset: str | None = option(
+        None, "NAME", "fast, default or best. Other flags win over it.", choices=("fast", "default", "best")
+    )
+    algorithm: str | None = option(None, "NAME", "cbow (the default) or skipgram.", choices=("cbow", "skipgram"))
+    dim: int | None = option(None, "N", "Numbers in each vector.  [default: 100]", least=1, most=4096)
+    window: int | None = option(None, "N", "The furthest context word on each side.", least=1, most=10_000)
+    negatives: int | None = option(None, "N", "Noise words for each example.", least=1, most=1000)
+    sample: float | None = option(None, "SHARE", "Thin out words commoner than this; 0 keeps all.", most=1)
+    noise_power: float | None = option(None, "X", "Noise words are drawn by count to this power.", least=-2, most=2)
+    min_count: int | None = option(None, "N", "Leave out words seen fewer times.  [default: 5]", least=1, most=2**62)
+    epochs: int | None = option(
+        None, "N", "Passes over the corpus. By default, more for a small one.", least=1, most=1_000_000
+    )
+    lr: float | None = option(
+        None, "RATE", "The learning rate at the start. It falls to nearly 0.", positive=True, most=1e38
+    )
+    vectors: str | None = option(
+        None,
+        "KIND",
+        "Answer from the input vectors, or combined: the centred sum of input and output.",
+        choices=("input", "combined"),
+    )
+    seed: int | None = option(
+        None,
+        "N",
+        "With --threads 1, the same seed gives the same bytes; more threads race.  [default: 1]",
+        most=2**64 - 1,
+    )
 
 
-# Chosen by measurement: see docs/performance.md.
-RECIPES = {
-    ("cbow", "fast"): Recipe(5, 5, 1e-4, 0.75, 0.1, "combined", 3),
-    ("cbow", "default"): Recipe(8, 9, 1e-4, 0.5, 0.08, "combined", 5),
-    ("cbow", "best"): Recipe(10, 15, 1e-4, 0.5, 0.05, "combined", 14),
-    ("skipgram", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.05, "combined", 2),
-    ("skipgram", "default"): Recipe(5, 5, 1e-4, 0.5, 0.05, "combined", 5),
-    ("skipgram", "best"): Recipe(5, 9, 1e-4, 0.5, 0.035, "combined", 10),
-}
-FULL_SIZE = 15_000_000
-LEAST_KEPT = 0.4  # of the corpus, after subsampling
-MOST_EPOCHS = 20  # times the recipe's
+@dataclass(frozen=True, kw_only=True)
+class Continuing(Options):
+    """Where a run starts, and how it can be taken up again."""
+
+    start_from: Any = option(
+        None, "MODEL", "Continue from a model or another tool's vectors, adding new words.", flags=("--from",)
+    )
+    freeze: bool = switch("With --from: keep the old words' vectors exactly.")
+    resume: bool = switch("Carry on from the checkpoint beside the output.")
+    checkpoint_every: float = option(300, "SECONDS", "Time between checkpoints.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.freeze and self.start_from is None:
+            raise W2VError("--freeze keeps the vectors of an earlier model. Name that model with --from.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hardware(Options):
+    """What does the work."""
+
+    engine: str | None = option(
+        None,
+        "NAME",
+        "cpu (the default), reference (NumPy), cuda (w2v[cuda12]) or ray (w2v[ray]).",
+        choices=("cpu", "reference", "cuda", "ray"),
+    )
+    threads: int | None = option(None, "N", "By default, one for each usable core.", least=1, most=1024)
+    workers: int | None = option(
+        None, "N", "With ray: how many workers.  [default: one for each node, or 2]", least=1, most=1024
+    )
+    address: str | None = option(None, "HOST:PORT", "With ray: the cluster. Without it, a local one is started.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.workers or self.address) and self.engine != "ray":
+            raise W2VError("--workers and --address are for --engine ray. On one machine, use --threads.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,58 +111,3 @@ class Settings:
     @property
     def skipgram(self) -> bool:
         return self.algorithm == "skipgram"
-
-
-DEFAULTS: dict[str, Any] = {
-    "algorithm": "cbow",
-    "dim": 100,
-    "min_count": 5,
-    "seed": 1,
-    "preset": "default",
-    "engine": "cpu",
-}
-
-
-def resolve(given: Mapping[str, Any], counts: np.ndarray) -> Settings:
-    """Fill in what the user left open, for a corpus with these counts of words."""
-    chosen: dict[str, Any] = DEFAULTS | dict(given)
-    recipe = RECIPES[chosen["algorithm"], chosen["preset"]]
-    # A small corpus needs more passes, though fewer words in all, and gentler steps so as not to learn it by heart.
-    stretch = 1 if "epochs" in given else min(max(FULL_SIZE / int(counts.sum()), 1) ** 0.6, MOST_EPOCHS)
-    fitted: dict[str, Any] = {"epochs": round(recipe.epochs * stretch), "lr": round(recipe.lr * stretch**-0.25, 3)}
-    fitted["sample"] = fitted_sample(recipe.sample, counts)
-    return Settings(**asdict(recipe) | fitted | chosen)
-
-
-def fitted_sample(sample: float, counts: np.ndarray) -> float:
-    """In a small vocabulary every word is common, and the usual threshold would throw most of the corpus away."""
-    thresholds = (step for step in (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1) if step >= sample)
-    return next((t for t in thresholds if counts @ keep_probabilities(counts, t) >= LEAST_KEPT * counts.sum()), 0.0)
-
-
-def checked(**options: Any) -> dict[str, Any]:
-    """The options that were given, as plain values within their limits."""
-    return {name: _checked(name, value) for name, value in options.items() if value is not None}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _checked(name: str, value: Any) -> Any:
-    if name in CHOICES:
-        if value not in CHOICES[name]:
-            raise W2VError(f"Unknown {flag(name)} {value!r}. Choose from: {', '.join(CHOICES[name])}.")
-        return value
-    if name in WHOLE_LIMITS:
-        low, high = WHOLE_LIMITS[name]
-        if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-            limits = f"from {low} to {high:,}" if high < 2**62 else f"of {low} or more (up to 64 bits)"
-            raise W2VError(f"{flag(name)} must be a whole number {limits}, not {value!r}.")
-        return int(value)
-    least, most = REAL_LIMITS[name]
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if not least <= number <= most or (name == "lr" and number == 0):
-        limits = "above 0, such as 0.05" if name == "lr" else f"from {least} to {most}"
-        raise W2VError(f"{flag(name)} must be a number {limits}, not {value!r}.")
-    return number

@@ -4,27 +4,24 @@ import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from typing import Protocol
 
 import numpy as np
 
-from w2v.corpus.reading import Text
+from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Vocabulary
+from w2v.engines import Chunking, Task
 from w2v.errors import W2VError, warn
 from w2v.interruption import Interruption, Stopped
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.checkpoint import Checkpoint, State
-from w2v.training.engines import Task
-from w2v.training.report import Report
-from w2v.training.schedule import Pace
 from w2v.training.settings import Settings
 
 log = logging.getLogger("w2v")
 
 
 class Pause:
-    """When a site should hand control back: for a checkpoint that is due, or urgently for a signal."""
+    """When a runner should hand control back: for a checkpoint that is due, or urgently for a signal."""
 
     def __init__(self, interruption: Interruption, seconds: float) -> None:
         self._interruption, self._time = interruption, time.monotonic() + seconds
@@ -36,18 +33,18 @@ class Pause:
         return self.urgent() or time.monotonic() > self._time
 
 
-class Site(Protocol):
+class Runner(Protocol):
     """Where a run takes place: this machine, or a cluster."""
 
     threads: int
     per_epoch: int  # chunks; known once started
 
-    def read(self, text: Text, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]: ...
+    def read(self, spec: CorpusSpec, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]: ...
 
     def checksum(self) -> int: ...
 
-    def start(self, task: Task, pace: Pace | None) -> Pace:
-        """Make the weights. Returns the pace in force: the one given, else its own."""
+    def start(self, task: Task, chunking: Chunking | None) -> Chunking:
+        """Make the weights. Returns the chunking in force: the one given, else its own."""
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -57,37 +54,47 @@ class Site(Protocol):
     def close(self) -> None: ...
 
 
-def run(
-    site: Site, state: State, words: int, checkpoint: Checkpoint | None, interruption: Interruption, progress: bool
-) -> None:
-    """Train from `state.position` to the end. `words` is the length of an epoch."""
-    settings, length = state.settings, state.settings.epochs * site.per_epoch
-    with closing(Report(site.per_epoch, state, words, progress)) as report:
-        while state.position < length:
-            for loss, examples in site.advance(
-                state.position, Pause(interruption, checkpoint.every if checkpoint else math.inf)
-            ):
-                _check_loss(loss, examples, 3, settings)
-                if state.position % site.per_epoch == 0:
-                    state.tally.append([0, 0])
-                state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
-                state.position += 1
-                report.update()
-            if stopping := bool(interruption.asked) and state.position < length:
-                log.info(f"Stopping at {state.position / length:.0%}.")
-            _check_weights(site.weights(), settings)
-            if checkpoint and state.position < length and _saved(checkpoint, state, site) and stopping:
-                log.info(f"Saved {checkpoint.path}. Repeat the command with --resume to carry on.")
-            if stopping:
-                raise Stopped
+class Hooks(Protocol):
+    """Whoever follows a run."""
+
+    def on_start(self, state: State, per_epoch: int) -> None: ...
+
+    def on_chunk(self, state: State) -> None: ...
+
+    def on_epoch(self, state: State) -> None:
+        """At each epoch's end. `state.tally[-1]` has its loss."""
+
+
+def run(runner: Runner, state: State, checkpoint: Checkpoint | None, interruption: Interruption, hooks: Hooks) -> None:
+    """Train from `state.position` to the end."""
+    settings, length = state.settings, state.settings.epochs * runner.per_epoch
+    hooks.on_start(state, runner.per_epoch)
+    while state.position < length:
+        pause = Pause(interruption, checkpoint.every if checkpoint else math.inf)
+        for loss, examples in runner.advance(state.position, pause):
+            _check_loss(loss, examples, 3, settings)
+            if state.position % runner.per_epoch == 0:
+                state.tally.append([0, 0])
+            state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
+            state.position += 1
+            hooks.on_chunk(state)
+            if state.position % runner.per_epoch == 0:
+                hooks.on_epoch(state)
+        if stopping := bool(interruption.asked) and state.position < length:
+            log.info(f"Stopping at {state.position / length:.0%}.")
+        _check_weights(runner.weights(), settings)
+        if checkpoint and state.position < length and _saved(checkpoint, state, runner) and stopping:
+            log.info(f"Saved {checkpoint.path}. Repeat the command with --resume to carry on.")
+        if stopping:
+            raise Stopped
     if not any(examples for _, examples in state.tally):
         raise W2VError("Subsampling left nothing to train on in so small a corpus. Pass --sample 0, or use more text.")
     _check_loss(state.tally[-1][0], state.tally[-1][1], 1.1, settings)
 
 
-def _saved(checkpoint: Checkpoint, state: State, site: Site) -> bool:
+def _saved(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:
     try:
-        checkpoint.save(state, *site.weights())
+        checkpoint.save(state, *runner.weights())
     except W2VError as error:  # a full disk now must not end the run: there may be room by the next one
         warn(f"No checkpoint was written. {error}")
         return False

@@ -1,0 +1,44 @@
+import pytest
+
+from w2v.errors import W2VError
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["9", "10", "100"],
+        ["1700000000000000001", "1700000000000000002", "1700000000000000003"],
+        ["2024-01-01T12:00+05:00", "2024-01-01T08:00Z", "2024-01-02"],
+        ["2024/1/9 9:05", "2024/1/9 10:00", "2024/1/10"],
+        ["1/9/2024 11:00 AM", "1/9/2024 1:00 PM", "1/13/2024"],
+        ["13.01.2024", "02.02.2024", "01.03.2024"],
+        ["9 Jan 2024", "February 1, 2024 9:00", "01-Feb-2024 10:00"],
+        ["9:30", "10:00", "10:00:01"],
+        ["Tue, 09 Jan 2024 12:00:00 +0500", "Tue Jan 09 2024 09:00:00 GMT+0100", "Tue Jan 9 08:30:00 2024"],
+        ["9th January 2024", "Jan 10, 2024 12:05 a.m.", "10 January 2024 at 1:00 PM"],
+        ["31/12/99", "02/01/00 9:00:00,5", "01/02/00"],
+        ["1,5", "2", "10,25"],
+    ],
+)
+def test_events_are_grouped_and_ordered_with_each_cell_one_id(lines_of, write, times):
+    rows = [("u", "New York", times[2]), ("v", "x", times[0]), ("u", "007", times[0]), ("u", "SKU-1", times[1])]
+    path = write("log.csv", "User;Item;When\n" + "\n".join(map(";".join, rows)))
+    reading = {"field": "item", "group_by": "user"}
+    assert lines_of(path, reading | {"order_by": "when"}) == [["007", "SKU-1", "New York"], ["x"]]
+    assert lines_of(path, reading) == [["New York", "007", "SKU-1"], ["x"]]
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("02/01/2024", "ambiguous"),
+        ("soon", "line 3"),
+        ("Monday", "line 3"),
+        ("9 Jan 2024 9:00 IST", "line 3"),
+        ("", "line 3"),
+    ],
+)
+def test_an_order_is_never_guessed(lines_of, write, second, message):
+    path = write("log.csv", f"user,item,when\nu,a,01/02/2024\nu,b,{second}")
+    with pytest.raises(W2VError, match=message):
+        lines_of(path, {"field": "item", "group_by": "user", "order_by": "when"})

@@ -1,0 +1,129 @@
+"""The decoder against the classes of transformers, and the reading of their checkpoints."""
+
+import json
+import shutil
+
+import pytest
+
+pytest.importorskip("torch")
+pytest.importorskip("tokenizers")
+pytest.importorskip("transformers")
+
+import huggingface_hub
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+from torch.testing import assert_close
+
+from w2v import W2VError, gpt
+from w2v.gpt.model import bpe, published
+from w2v.gpt.model.config import Config
+from w2v.gpt.model.decoder import Decoder
+from w2v.gpt.model.packing import Batch
+
+SHAPE = {"vocab_size": 257, "n_positions": 16, "n_embd": 12, "n_layer": 2, "n_head": 3}
+IDS = torch.tensor([[3, 1, 4, 1, 5, 9, 2, 6], [2, 7, 1, 8, 2, 8, 1, 8]])
+
+
+def randomised(model):
+    torch.manual_seed(0)
+    for weights in model.parameters():
+        torch.nn.init.normal_(weights, std=0.4)
+    return model.eval()
+
+
+def logits(decoder):
+    return decoder.logits(decoder(Batch.of_rows(IDS))).view(*IDS.shape, -1)
+
+
+@pytest.fixture(scope="module")
+def gpt2():
+    return randomised(transformers.GPT2LMHeadModel(transformers.GPT2Config(**SHAPE, bos_token_id=0, eos_token_id=256)))
+
+
+@pytest.fixture
+def checkpoint(gpt2, tmp_path):
+    gpt2.save_pretrained(tmp_path / "gpt2")
+    tokenizer = bpe.learn([], 256)
+    tokenizer.add_special_tokens(["<|endoftext|>"])
+    tokenizer.save(str(tmp_path / "gpt2" / "tokenizer.json"))
+    return tmp_path / "gpt2"
+
+
+def test_logits_equal_those_of_gpt1():
+    theirs = randomised(transformers.OpenAIGPTLMHeadModel(transformers.OpenAIGPTConfig(**SHAPE, afn="gelu")))
+    weights = theirs.transformer.state_dict()
+    weights["wte.weight"], weights["wpe.weight"] = weights["tokens_embed.weight"], weights["positions_embed.weight"]
+    ours, converted = Decoder(Config(*SHAPE.values())), published.convert(weights)
+    ours.load_state_dict({name: converted[name] for name in ours.state_dict()})
+    assert_close(logits(ours), theirs(IDS).logits)
+
+
+def test_logits_equal_those_of_gpt2(gpt2, checkpoint):
+    assert_close(logits(published.read_decoder(checkpoint, "it")), gpt2(IDS).logits)
+
+
+def test_the_first_gpt2_files_are_read_too(gpt2, checkpoint):
+    """No prefix on the names, a stored mask, and the tokenizer as two files."""
+    weights = load_file(checkpoint / "model.safetensors")
+    weights = {name.removeprefix("transformer."): value.clone() for name, value in weights.items()}
+    save_file(weights | {"h.0.attn.bias": torch.ones(1, 1, 16, 16)}, checkpoint / "model.safetensors")
+    before = gpt.load(checkpoint).generate("ab", tokens=5, seed=1)
+    bpe.read(checkpoint).model.save(str(checkpoint))
+    (checkpoint / "tokenizer.json").unlink()
+    assert_close(logits(published.read_decoder(checkpoint, "it")), gpt2(IDS).logits)
+    assert gpt.load(checkpoint).generate("ab", tokens=5, seed=1) == before
+
+
+def test_greedy_text_equals_that_of_gpt2(gpt2, checkpoint):
+    tokenizer = bpe.read(checkpoint)
+    ids = gpt2.generate(torch.tensor(bpe.encode(tokenizer, ["abc"])), max_new_tokens=8, pad_token_id=0)
+    assert gpt.load(checkpoint).generate("abc", tokens=8, temperature=0) == tokenizer.decode(ids[0].tolist())
+
+
+def test_a_special_tokens_name_is_only_text(checkpoint):
+    assert 256 not in bpe.encode(bpe.read(checkpoint), ["a <|endoftext|>"])[0]
+
+
+def test_a_checkpoint_is_fine_tuned_by_name_and_then_not_needed(checkpoint, tmp_path, monkeypatch):
+    asked = {}
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda name, file: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda name, file: checkpoint / file)
+    monkeypatch.setattr(
+        huggingface_hub, "snapshot_download", lambda name, **options: asked.update(options) or checkpoint
+    )
+    rows = [{"text": "a", "label": "x"}, {"text": "b", "label": "y"}]
+    model = gpt.finetune(rows, tmp_path / "out", task="classify", base="someone/gpt2", epochs=1)
+    shutil.rmtree(checkpoint)
+    assert gpt.load(tmp_path / "out").predict(rows) == model.predict(rows)
+    assert all(pattern.endswith((".json", ".txt", ".safetensors")) for pattern in asked["allow_patterns"])
+
+
+def test_a_failed_download_is_one_message(monkeypatch):
+    def offline(*args):
+        raise ConnectionError("no route\nand a long story")
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", offline)
+    with pytest.raises(W2VError, match=r"someone/gpt2 is not a folder.*no route\. Check"):
+        gpt.load("someone/gpt2")
+
+
+def test_pickled_weights_are_refused(checkpoint):
+    (checkpoint / "model.safetensors").rename(checkpoint / "pytorch_model.bin")
+    with pytest.raises(W2VError, match=r"no model\.safetensors"):
+        gpt.load(checkpoint)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model_type": "bert"}, "model_type is 'bert'"),
+        ({"activation_function": "relu"}, "relu"),
+        ({"n_layer": 3}, "fit"),
+    ],
+)
+def test_other_architectures_are_refused(checkpoint, change, message):
+    config = checkpoint / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(W2VError, match=message):
+        gpt.load(checkpoint)

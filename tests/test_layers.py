@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from w2v.corpus.windows import NONE
+from w2v.layers import CBOW, Embedding, EmbeddingDot, SigmoidWithLoss, SkipGram
+
+RANDOM = np.random.default_rng(1)
+
+
+def dense(grad, shape):
+    matrix = np.zeros(shape)
+    grad.add_to(matrix)
+    return matrix
+
+
+def test_the_worked_example_a_repeated_index_adds():
+    w, (l1, l2, l3, l4) = np.arange(21.0).reshape(7, 3), RANDOM.normal(size=(4, 3))
+    layer = Embedding(w)
+    assert layer.forward(np.array([1, 0, 3, 0])).tolist() == [[3, 4, 5], [0, 1, 2], [9, 10, 11], [0, 1, 2]]
+    layer.backward(np.array([l1, l2, l3, l4]))
+    zero = np.zeros(3)
+    assert np.allclose(dense(layer.grad, w.shape), [l2 + l4, l1, zero, l3, zero, zero, zero])
+
+
+def test_embedding_is_the_one_hot_product():
+    w, idx, dout = RANDOM.normal(size=(6, 4)), RANDOM.integers(0, 6, 20), RANDOM.normal(size=(20, 4))
+    layer, one_hot = Embedding(w), np.eye(6)[idx]
+    assert np.allclose(layer.forward(idx), one_hot @ w)
+    layer.backward(dout)
+    assert np.allclose(dense(layer.grad, w.shape), one_hot.T @ dout)
+
+
+def test_embedding_dot_by_hand():
+    layer = EmbeddingDot(np.array([[1.0, 2], [3, 4]]))
+    assert layer.forward(np.array([[1.0, -1]]), np.array([[1, 1, 0]])).tolist() == [[-1, -1, -1]]
+    assert layer.backward(np.array([[1.0, 2, 4]])).tolist() == [[13, 20]]
+    assert dense(layer.embedding.grad, (2, 2)).tolist() == [[4, -4], [3, -3]]
+
+
+def test_sigmoid_with_loss_does_not_overflow():
+    layer = SigmoidWithLoss()
+    assert np.allclose(layer.forward(np.array([0, 1000, -1000.0]), np.array([1, 0, 0])), [np.log(2), 1000, 0])
+    assert np.allclose(layer.backward(1), [-0.5, 1, 0])
+
+
+@pytest.mark.parametrize(("kind", "contexts"), [(CBOW, [[0, 1, 1], [NONE, 2, 0]]), (SkipGram, [1, 1])])
+def test_gradients_match_finite_differences(kind, contexts):
+    weights = RANDOM.normal(size=(2, 5, 3))
+    model, batch = kind(*weights), (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
+    model.forward(*batch)
+    grads = np.array([dense(grad, (5, 3)) for grad in model.backward()])
+    for place in np.ndindex(weights.shape):
+        weights[place] += 1e-6
+        above = model.forward(*batch)
+        weights[place] -= 2e-6
+        assert grads[place] == pytest.approx((above - model.forward(*batch)) / 2e-6, abs=1e-6)
+        weights[place] += 1e-6
+
+
+def test_the_cbow_step_gives_each_context_the_whole_of_dh():
+    model = CBOW(*RANDOM.normal(size=(2, 5, 3)))
+    model.forward(np.array([[0, 1, NONE, 2]]), np.array([3]), np.array([[4]]))
+    assert np.allclose(model.step()[0].values, 3 * model.backward()[0].values)

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import w2v
+
+QUICK = {"dim": 16, "epochs": 3, "threads": 1}
+
+
+@pytest.fixture
+def new_text(sample, write):
+    return write("new.txt", sample.read_text()[:100_000].rpartition("\n")[0].replace(" king ", " monarch "))
+
+
+@pytest.mark.parametrize("name", ["old.w2v", "old.bin"])
+@pytest.mark.parametrize("kind", ["input", "combined"])
+@pytest.mark.parametrize("freeze", [False, True])
+def test_new_words_join_the_old(sample, new_text, tmp_path, name, kind, freeze):
+    old = w2v.train(sample, vectors=kind, dim=24, epochs=10, threads=1)
+    old.save(tmp_path / name)
+    new = w2v.train(new_text, start_from=tmp_path / name, freeze=freeze, threads=1, epochs=20)
+    assert set(new.words) == {*old.words, "monarch"}
+    assert "king" in [word for word, _ in new.similar("monarch", top=3)]
+    assert np.array_equal([new[word] for word in old.words], old.matrix) == freeze
+    if name == "old.w2v":
+        assert (np.diff(new.counts) <= 0).all()
+        assert new.counts.sum() == old.counts.sum() + len(new_text.read_text().split())
+
+
+def test_the_reference_engine_freezes_too(sample, new_text):
+    old = w2v.train(sample, **QUICK)
+    new = w2v.train(new_text, start_from=old, freeze=True, engine="reference", epochs=2)
+    assert np.array_equal(new._record.w_in[new.index("crown")], old._record.w_in[old.index("crown")])
+
+
+@pytest.mark.parametrize("options", [{"dim": 5}, {"tokenizer": "whitespace"}, {"keep_case": True}])
+def test_what_cannot_change_is_refused(sample, options):
+    with pytest.raises(w2v.W2VError, match="Leave out"):
+        w2v.train(sample, start_from=w2v.train(sample, **QUICK), **options)

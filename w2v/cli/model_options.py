@@ -1,0 +1,68 @@
+"""What the commands that read a model have in common."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from w2v.errors import W2VError
+
+if TYPE_CHECKING:
+    from w2v.query.lexicon import Lexicon
+    from w2v.vectors import Vectors
+
+DEFAULT_MODEL = "model.w2v"
+
+Model = Annotated[
+    str | None,
+    Option(
+        "--model", "-m", metavar="FILE", help="A model, or another tool's vectors.  [default: $W2V_MODEL, or model.w2v]"
+    ),
+]
+Limit = Annotated[int | None, Option(min=1, metavar="N", help="Read only the first N words, which are the commonest.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many words to show.")]
+Force = Annotated[bool, Option("--force", help="Replace an existing file.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of text files.  [default: UTF-8]")]
+
+
+def model_path(model: str | None) -> str:
+    if model is not None:
+        return model
+    if path := os.environ.get("W2V_MODEL"):
+        if not Path(path).exists():
+            raise W2VError(f"{path}, named by W2V_MODEL, does not exist. Correct that variable, or pass --model FILE.")
+        return path
+    if not Path(DEFAULT_MODEL).exists():
+        raise W2VError(f"There is no {DEFAULT_MODEL} here. Name a model with --model FILE, or make one with w2v train.")
+    return DEFAULT_MODEL
+
+
+def open_model(model: str | None, limit: int | None = None) -> "Vectors":
+    from w2v.vectors import load
+
+    return load(model_path(model), limit=limit)
+
+
+def open_lexicon(model: str | None, limit: int | None = None) -> "Lexicon":
+    """For commands that show more than `Vectors` returns, and so call `w2v.query` as it does."""
+    from w2v.formats.detect import read_vectors
+    from w2v.query.lexicon import Lexicon
+
+    return Lexicon(read_vectors(model_path(model), limit=limit))
+
+
+def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: bool) -> list[Path]:
+    """The files that saving to `path` will write. Without `force`, only a model is replaced, and only by a model."""
+    from w2v.files.atomic import check_output
+    from w2v.formats.model import is_model
+    from w2v.formats.writing import files_of
+
+    if path == "-":
+        raise W2VError("Vectors cannot be written to standard output. Give the name of a file.")
+    files, inputs = files_of(path, format), list(inputs)
+    for file in (path, *map(str, files[1:])):
+        check_output(file, inputs=inputs, force=force, is_ours=lambda old: format == "w2v" and is_model(old))
+    return files

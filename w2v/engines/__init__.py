@@ -1,0 +1,100 @@
+"""An engine trains the chunks that it is given, at the rates that it is given. The trainer does the rest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from w2v.engines.sampling import keep_probabilities, noise_probabilities
+
+if TYPE_CHECKING:
+    from w2v.training.settings import Settings
+
+PIECE = 512  # ids
+
+
+class Chunk(NamedTuple):
+    ids: np.ndarray  # a block. It starts and ends with END
+    pieces: np.ndarray  # (n, 2): the targets are ids[start:stop]; their contexts may lie outside
+    rates: np.ndarray  # (n,) float32
+    seed: int
+
+
+@dataclass(frozen=True)
+class Chunking:
+    """How much an engine likes to be given at once, in ids."""
+
+    chunk: int
+    block: int = 1 << 21
+    rounds: int = 1  # on a cluster: about how often in the run the workers merge
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What an engine is to learn."""
+
+    settings: "Settings"
+    counts: np.ndarray  # of each word, commonest first
+    frozen: np.ndarray  # (2, words) bool: the rows of w_in and of w_out that must not change
+
+    @cached_property
+    def keep(self) -> np.ndarray:
+        return keep_probabilities(self.counts, self.settings.sample)
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        return noise_probabilities(self.counts, self.settings.noise_power)
+
+    @cached_property
+    def kept_shares(self) -> np.ndarray:
+        """How often each word is met and kept, for each word of the corpus."""
+        return self.counts * self.keep / self.counts.sum()
+
+    @property
+    def margin(self) -> int:
+        """How far to look for a window's words: 16 times as far as they reach on average after subsampling."""
+        return int(16 * (self.settings.window + 2) / max(self.kept_shares.sum(), 1e-6))
+
+    @property
+    def work(self) -> float:
+        """Roughly how many floats of rows are trained for each word of the corpus."""
+        s = self.settings
+        rows = (s.window + 1) * (s.negatives + 2) if s.skipgram else s.window + s.negatives + 2
+        return float(rows * (s.dim + 30) * self.kept_shares.sum())
+
+    @property
+    def crowding(self) -> float:
+        """How far one example moves the busiest row, in units of a step.
+
+        Examples that are scored together all push that row from where it was, so their steps add up and
+        overshoot. Training diverges when this, times their number, passes about 0.6.
+        """
+        s, commonest = self.settings, self.kept_shares.max() / self.kept_shares.sum()
+        as_output = commonest + s.negatives * self.noise.max()
+        return float(s.lr * max(as_output, commonest * (1 if s.skipgram else s.window + 1)))
+
+
+class Engine(Protocol):
+    threads: int  # how many chunks it can train at once
+    chunking: Chunking
+
+    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """w_in and w_out, each (words, dim). They start at zero, and may be written until training begins."""
+
+    def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
+        """Returns the summed loss and the number of examples."""
+
+
+def make_engine(name: str, task: Task, threads: int) -> Engine:
+    if name == "reference":
+        from w2v.engines.reference import ReferenceEngine
+
+        return ReferenceEngine(task)
+    if name == "cuda":
+        from w2v.engines.cuda.engine import CudaEngine
+
+        return CudaEngine(task)
+    from w2v.engines.cpu.engine import CpuEngine
+
+    return CpuEngine(task, threads)

@@ -1,0 +1,117 @@
+"""Keep the weights on the GPU, stream the corpus to it, and launch the kernel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from w2v.engines import PIECE, Chunk, Chunking, Task
+from w2v.engines.sampling import alias_table, thresholds
+from w2v.errors import W2VError
+from w2v.importing import require
+
+WARP = 32
+BLOCK_WARPS = 4
+WARPS_PER_MULTIPROCESSOR = 16
+WORDS_PER_WARP = 8000  # of the corpus: what is in flight must be a small part of an epoch
+BLOCK_IDS = 1 << 26  # of the corpus on the device at once: 256 MB
+CHUNK_WORK = 2e7  # floats of rows that each warp trains in a chunk
+
+
+def source() -> str:
+    return files(__package__).joinpath("kernel.cu").read_text()
+
+
+def compiler_options(task: Task) -> tuple[str, ...]:
+    s = task.settings
+    width = _padded(s.dim) // 4
+    # Rows scored together hide each other's latency, but need registers, and add up if they are the same row.
+    group = 1 if task.crowding > 0.1 else min(s.negatives + 1, max(1, 8 // -(-width // WARP)))
+    values = {"WIDTH": width, "WINDOW": s.window, "NEGATIVES": s.negatives, "SKIPGRAM": s.skipgram, "GROUP": group}
+    values |= {"FREEZE": bool(task.frozen.any()), "PIECE": PIECE, "BLOCK_WARPS": BLOCK_WARPS}
+    return tuple(f"-D{name}={int(value)}" for name, value in values.items())
+
+
+def stable_warps(task: Task) -> int:
+    """How many warps may train at once. Each reads rows that the others are about to change, as in one large batch."""
+    s = task.settings
+    outputs = task.kept_shares / task.kept_shares.sum() + s.negatives * task.noise  # uses of a row by one example
+    by_typical_row = outputs.sum() / (s.lr * (outputs @ outputs))  # the steps that meet on it add up to 1
+    by_busiest_row = (0.25 / max(task.crowding, 1e-6)) ** 2  # squared: where a word dominates, its steps are alike too
+    return int(max(1, min(by_typical_row, by_busiest_row, task.counts.sum() / WORDS_PER_WARP)))
+
+
+def require_device() -> Any:
+    cupy = require("cupy", "cuda12")
+    try:
+        if cupy.cuda.runtime.getDeviceCount() > 0:
+            return cupy
+        reason = "none is visible"
+    except Exception as error:  # the driver's own kinds
+        reason = str(error)
+    raise W2VError(f"--engine cuda found no usable NVIDIA GPU ({reason}). Check nvidia-smi, or use --engine cpu.")
+
+
+class CudaEngine:
+    threads = 1
+
+    def __init__(self, task: Task) -> None:
+        cupy = self._cupy = require_device()
+        s = task.settings
+        self._dim = s.dim
+        self._host = np.zeros((2, len(task.counts), _padded(s.dim)), np.float32)
+        self._on_device = self._host_is_stale = False
+        self._block: tuple[np.ndarray | None, Any] = (None, None)  # the ids last sent, and their copy
+        most = WARPS_PER_MULTIPROCESSOR * cupy.cuda.Device().attributes["MultiProcessorCount"]
+        self.warps = min(most, stable_warps(task))
+        self.chunking = Chunking(chunk=int(self.warps * max(CHUNK_WORK / task.work, PIECE)), block=BLOCK_IDS)
+        with self._device_errors():
+            self._kernel = cupy.RawKernel(source(), "train_pieces", compiler_options(task))
+            self._kernel.compile()
+            self._weights = cupy.zeros(self._host.shape, np.float32)
+            self._frozen = cupy.asarray(task.frozen.astype(np.uint8))
+            self._keep = cupy.asarray(thresholds(np.append(1, task.keep)))
+            self._alias = cupy.asarray(alias_table(task.noise))
+            self._scratch = cupy.zeros((self.warps, PIECE + 2 * s.window), np.int32)
+
+    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        if self._host_is_stale:
+            self._weights.get(out=self._host)
+            self._host_is_stale = False
+        return self._host[0, :, : self._dim], self._host[1, :, : self._dim]
+
+    def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
+        cupy = self._cupy
+        with self._device_errors():
+            if not self._on_device:
+                self._weights.set(self._host)
+            self._on_device = self._host_is_stale = True
+            if self._block[0] is not chunk.ids:  # a corpus of one block is sent only once
+                self._block = (None, None)
+                self._block = (chunk.ids, cupy.asarray(chunk.ids))
+            totals = cupy.zeros(2, np.float64)
+            model = (self._weights[0], self._weights[1], self._frozen, np.int32(self._host.shape[1]))
+            corpus = (self._keep, self._alias, self._block[1], np.int64(len(chunk.ids)))
+            work = (cupy.asarray(chunk.pieces), cupy.asarray(chunk.rates), np.int32(len(chunk.pieces)))
+            state = (np.uint64(chunk.seed), np.int32(self.warps), self._scratch, cupy.zeros(1, np.int32), totals)
+            self._kernel((-(-self.warps // BLOCK_WARPS),), (BLOCK_WARPS * WARP,), model + corpus + work + state)
+            loss, examples = totals.get()
+        return float(loss), int(examples)
+
+    @contextmanager
+    def _device_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError as error:
+            raise W2VError(
+                f"The GPU has too little free memory: the model needs {self._host.nbytes / 1e9:.1f} GB, and the corpus "
+                "up to 0.6 GB more. Raise --min-count, lower --dim, or use --engine cpu."
+            ) from error
+        except Exception as error:  # CuPy's compiler, driver and runtime errors share no base
+            raise W2VError(f"The GPU failed: {error}. Check its driver, or use --engine cpu.") from error
+
+
+def _padded(dim: int) -> int:
+    return -(-dim // 8) * 8  # whole 32-byte sectors

@@ -1,0 +1,53 @@
+"""Training with the NumPy layers: slow, and easy to follow."""
+
+import numpy as np
+
+from w2v.corpus.windows import batches, pairs, windows
+from w2v.engines import PIECE, Chunk, Chunking, Task
+from w2v.layers import CBOW, NONE, RowGradient, SkipGram
+
+MAX_BATCH = 64
+
+
+class ReferenceEngine:
+    threads = 1
+    chunking = Chunking(chunk=PIECE)
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.w_in, self.w_out = np.zeros((2, len(task.counts), task.settings.dim), np.float32)
+        self.model = (SkipGram if task.settings.skipgram else CBOW)(self.w_in, self.w_out)
+        self.batch_size = int(np.clip(0.3 / task.crowding, 1, MAX_BATCH))
+        self._keep, self._margin = np.append(task.keep, 1), task.margin  # a line's end always stays
+        self._noise = np.cumsum(task.noise)
+
+    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.w_in, self.w_out
+
+    def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
+        random = np.random.default_rng(chunk.seed)
+        loss, examples = 0.0, 0
+        for (start, stop), rate in zip(chunk.pieces, chunk.rates, strict=True):
+            for contexts, targets in batches(*self._examples(chunk.ids, start, stop, random), self.batch_size, random):
+                draws = random.uniform(0, self._noise[-1], (len(targets), self.task.settings.negatives))
+                loss += self.step(contexts, targets, np.searchsorted(self._noise, draws), rate)
+                examples += len(targets)
+        return loss, examples
+
+    def step(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray, rate: float) -> float:
+        with np.errstate(all="ignore"):  # the trainer sees divergence in the loss
+            loss = self.model.forward(contexts, targets, negatives)
+            for matrix, grad, frozen in zip(self.weights(), self.model.step(), self.task.frozen, strict=True):
+                free = ~frozen[grad.rows]
+                RowGradient(grad.rows[free], grad.values[free]).add_to(matrix, -rate)
+        return loss
+
+    def _examples(
+        self, ids: np.ndarray, start: int, stop: int, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        places = np.arange(max(start - self._margin, 0), min(stop + self._margin, len(ids)))
+        places = places[random.random(len(places)) < self._keep[ids[places]]]  # subsampling: the gaps close
+        centres = np.flatnonzero((start <= places) & (places < stop) & (ids[places] != NONE))
+        radii = random.integers(1, self.task.settings.window + 1, len(centres))
+        examples = windows(ids[places], centres, np.minimum(radii, len(places)))
+        return pairs(*examples) if self.task.settings.skipgram else examples

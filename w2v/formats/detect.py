@@ -1,0 +1,146 @@
+"""Open any file of vectors, telling its format by its content."""
+
+import codecs
+import io
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from w2v.errors import W2VError
+from w2v.formats.model import is_model, parse_model, read_model
+from w2v.formats.record import Record
+from w2v.formats.rows import Header, check_dim
+
+READABLE = ("w2v", "text", "binary", "glove")
+_BLOCK_BYTES = 1 << 20
+_HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r?\n|\r|\Z)")
+_SAFETENSORS = re.compile(rb"(?s)....\0\0\0\0\{")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+
+_OPEN_THE_SOURCE = "w2v writes this format for other programs, but does not read it. Open the model that it came from."
+_FOREIGN_BINARY = {
+    rb"\x80[\x02-\x05]|ccopy_reg\n|\([dl]p\d+\n": (
+        "a Python pickle, perhaps a gensim model. A pickle can run code, so w2v never opens one. If you trust it, "
+        'export it with gensim: Word2Vec.load(path).wv.save_word2vec_format("vectors.txt"), '
+        'or KeyedVectors.load(path).save_word2vec_format("vectors.txt").'
+    ),
+    rb"\xba\x16\x4f\x2f": (
+        "a fastText model, not word2vec binary. Use the .vec file that fastText wrote beside it, or export one with "
+        'gensim: gensim.models.fasttext.load_facebook_vectors(path).save_word2vec_format("vectors.vec").'
+    ),
+    rb"\x93NUMPY": "a NumPy array, which has no words. In Python, use w2v.Vectors(words, numpy.load(path)).",
+    rb"PAR1\x15": f"a Parquet file. {_OPEN_THE_SOURCE}",
+}
+_FOREIGN_TEXT = {
+    rb"(?i)\s*<(!doctype|html|\?xml|head)": "a web page, not vectors. The download probably failed: get it again.",
+    rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Fetch that with: git lfs pull",
+    rb'\s*[{\[]\s*["{\[]': "JSON, not a file of vectors. In Python, use w2v.Vectors(words, matrix).",
+    rb"(.*\n)?[^ \n]*([,;] ?-?[\d.]+(e-?\d+)?){2}|.*\n\S+(\s-?\d+,\d+){2}": (
+        "a table with commas or semicolons. A file of vectors has spaces or tabs between its numbers, and "
+        "decimal points. Export it that way, or in Python use w2v.Vectors(words, matrix)."
+    ),
+}
+
+
+def read_vectors(path: str | os.PathLike[str], *, limit: int | None = None, format: str | None = None) -> Record:
+    """Only the first `limit` rows are read. `format` overrides the detection."""
+    if limit is not None and limit < 1:
+        raise W2VError(f"--limit must be at least 1, not {limit}.")
+    if format not in (None, *READABLE):
+        raise W2VError(f"Cannot read the format {format!r}. Choose from: {', '.join(READABLE)}.")
+    if format in (None, "w2v") and is_model(path):
+        record = read_model(path)
+    else:
+        from w2v.files.compression import display_name, open_bytes
+
+        with open_bytes(path) as stream:
+            record = _read_stream(stream, path, limit, format, display_name(path))
+    return record.head(limit) if limit and limit < len(record.words) else record
+
+
+def _read_stream(
+    stream: io.BufferedReader, path: str | os.PathLike[str], limit: int | None, format: str | None, name: str
+) -> Record:
+    from w2v.formats.binary import read_binary
+    from w2v.formats.text import are_rows, read_text, sample_lines
+
+    blocks = _blocks(stream, name)
+    start = next(blocks, b"")
+    head = (start + next(blocks, b"")).removeprefix(codecs.BOM_UTF8)
+    if not head.strip():
+        raise W2VError(f"{name} is empty. Give a model, or a file of vectors.")
+    if format == "w2v" or (format is None and _SAFETENSORS.match(head)):
+        return parse_model(b"".join([head, *blocks]), name=name)
+    _refuse(_FOREIGN_BINARY, head, name)
+
+    first_line = _HEADER.match(head) if format != "glove" else None
+    if first_line is None:
+        if format in ("text", "binary"):
+            raise W2VError(f"{name} does not start with its numbers of rows and dimensions. Is it in glove format?")
+        if format is None and not are_rows(sample_lines(head)):
+            raise _not_vectors(head, name)
+        return read_text(head, blocks, None, limit, name)
+
+    header, body = Header(int(first_line[1]), int(first_line[2])), head[first_line.end() :]
+    lines = sample_lines(body)
+    one_number_each = len(lines) > 1 and are_rows(lines) and all(len(line.split()) == 2 for line in lines)
+    if format is None and header.dim != 1 and one_number_each:
+        raise W2VError(
+            f"{name}: the first line says {header.dim:,} dimensions, but the rows have one number each. "
+            "If that line is a row too, name the format: w2v convert --from glove"
+        )
+    check_dim(header.dim, name)
+    is_text = format == "text" or (format is None and (are_rows(lines) or _is_plain(body[:4096])))
+    if len(start) == _BLOCK_BYTES:  # a smaller file is read at once anyway, which gives a more exact message
+        _check_size(path, start, header, limit, bytes_per_number=2 if is_text else 4)
+    return (read_text if is_text else read_binary)(body, blocks, header, limit, name)
+
+
+def _blocks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
+    if stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        from w2v.files.decoding import decode
+
+        return decode(stream, name)
+    return iter(partial(stream.read, _BLOCK_BYTES), b"")
+
+
+def _is_plain(data: bytes) -> bool:
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(data, final=len(data) < 4096)
+    except UnicodeDecodeError:
+        return False
+    return not _CONTROL.search(data)
+
+
+def _check_size(
+    path: str | os.PathLike[str], start: bytes, header: Header, limit: int | None, *, bytes_per_number: int
+) -> None:
+    """Refuse a header that claims more than the file can hold. Only a plain file's size is known beforehand."""
+    if path == "-" or not Path(path).is_file():
+        return
+    with Path(path).open("rb") as file:
+        if file.read(64) != start[:64]:  # it is compressed
+            return
+    size = Path(path).stat().st_size
+    room = size // (1 + header.dim * bytes_per_number)
+    if min(header.rows, limit or header.rows) > room:
+        raise W2VError(
+            f"{path}: the header promises {header.rows:,} rows of {header.dim:,} numbers, but its {size:,} bytes "
+            f"can hold {room:,} at most. Get a whole copy of the file, or load its first rows with --limit."
+        )
+
+
+def _refuse(kinds: dict[bytes, str], head: bytes, name: str) -> None:
+    for magic, kind in kinds.items():
+        if re.match(magic, head[:1000]):
+            raise W2VError(f"{name} is {kind}")
+
+
+def _not_vectors(head: bytes, name: str) -> W2VError:
+    readable = "w2v reads its own models, word2vec text and binary, GloVe and fastText's .vec"
+    if _CONTROL.search(head[:4096]):
+        return W2VError(f"{name} is a binary file of an unknown kind, or one without its header. {readable}.")
+    _refuse(_FOREIGN_TEXT, head, name)
+    return W2VError(f"{name} is text, but not words with their numbers. {readable}. To train on text, use w2v train.")

@@ -1,0 +1,95 @@
+"""A list of words kept as bytes and offsets, so that opening a million of them costs nothing."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import overload
+
+import numpy as np
+
+from w2v.errors import W2VError
+
+_SCANS_BEFORE_INDEX = 200  # about what building the dictionary costs
+_RUN = 1 << 14  # words decoded at a time
+
+
+class Words(Sequence[str]):
+    """Word `i` is the UTF-8 in `data[offsets[i]:offsets[i + 1]]`."""
+
+    def __init__(self, data: np.ndarray, offsets: np.ndarray) -> None:
+        self.data = data
+        self.offsets = offsets
+        self._scans = 0
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> "Words":
+        if isinstance(words, Words):
+            return words
+        encoded = [_encode(word) for word in words]
+        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        if isinstance(index, slice):
+            rows = range(len(self))[index]
+            return list(self._run(rows.start, rows.stop)) if rows.step == 1 else [self[row] for row in rows]
+        row = range(len(self))[index]
+        return _decode(self.data[self.offsets[row] : self.offsets[row + 1]].tobytes())
+
+    def __iter__(self) -> Iterator[str]:
+        runs = (self._run(start, min(start + _RUN, len(self))) for start in range(0, len(self), _RUN))
+        return chain.from_iterable(runs)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.find(word) is not None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Words | list | tuple) and list(self) == list(other)
+
+    def head(self, count: int) -> "Words":
+        offsets = self.offsets[: count + 1]
+        return Words(self.data[: offsets[-1]], offsets)
+
+    def find(self, word: str) -> int | None:
+        """The word's row. The first few calls scan the bytes; only a busy caller pays for a dictionary."""
+        if self._scans >= _SCANS_BEFORE_INDEX:
+            return self._rows.get(word)
+        self._scans += 1
+        wanted = _encode(word)
+        rows = np.flatnonzero(self.lengths == len(wanted))
+        for position, byte in enumerate(wanted):
+            if len(rows) == 0:
+                break
+            rows = rows[self.data[self.offsets[rows] + position] == byte]
+        return int(rows[0]) if len(rows) else None
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """In bytes."""
+        return np.diff(self.offsets)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return dict(zip(reversed(list(self)), reversed(range(len(self))), strict=True))
+
+    def _run(self, start: int, stop: int) -> Iterator[str]:
+        data, edges = self.data[self.offsets[start] : self.offsets[stop]].tobytes(), self.offsets[start : stop + 1]
+        return (_decode(data[first:last]) for first, last in pairwise((edges - edges[:1]).tolist()))
+
+
+def _encode(word: str) -> bytes:
+    return word.encode("utf-8", "surrogatepass")
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError as error:
+        raise W2VError("The model's list of words is damaged. Copy the file again, or train it anew.") from error

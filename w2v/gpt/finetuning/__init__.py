@@ -1,0 +1,1 @@
+"""The second stage: a task's model from labelled rows."""

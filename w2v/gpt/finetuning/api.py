@@ -1,0 +1,90 @@
+"""Supervised fine-tuning: from a pre-trained decoder and a task's rows to a saved model."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from w2v.errors import W2VError
+from w2v.gpt.finetuning.columns import Columns
+from w2v.gpt.finetuning.examples import Rows, read_examples
+from w2v.gpt.finetuning.head import TaskNetwork
+from w2v.gpt.finetuning.loop import Settings, fit
+from w2v.gpt.finetuning.targets import learn_target, outputs
+from w2v.gpt.finetuning.task_model import Predictor, TaskModel
+from w2v.gpt.finetuning.transformations import SPECIAL_TOKENS
+from w2v.gpt.model import folder
+from w2v.gpt.model.decoder import set_dropout
+from w2v.gpt.model.devices import choose_device, running
+from w2v.gpt.model.language_model import locate, read_pretrained
+from w2v.gpt.settings import Finetuning, Running
+
+log = logging.getLogger("w2v")
+
+DROPOUT = 0.1
+
+
+def finetune(
+    train: Rows,
+    output: str | os.PathLike[str],
+    *,
+    task: str,
+    base: str | os.PathLike[str],
+    dev: Rows | None = None,
+    text: str | Sequence[str] = (),
+    choices: Sequence[str] = (),
+    label: str | None = None,
+    encoding: str | None = None,
+    epochs: int = 3,
+    lr: float | None = None,
+    batch_size: int = 32,
+    lm_weight: float = 0.5,
+    max_length: int | None = None,
+    seed: int = 1,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+) -> TaskModel:
+    """Fine-tune the pre-trained model `base` on a task, and save it in the folder `output`.
+
+    `train` and `dev` are task files, or rows as dictionaries. With `dev`, the best epoch is kept.
+    The other options are those of `w2v gpt finetune`.
+    """
+    options, run = Finetuning.among(locals()), Running.among(locals())
+    max_length = options.max_length
+    where, output = choose_device(device), Path(output).expanduser()
+    checkpoint = folder.checkpoint_of(output)
+    for path in (output, checkpoint):
+        folder.check_output(path, folder.FINETUNED)
+
+    given = Columns.named(text, choices, label)
+    examples, columns = read_examples(train, task, given, encoding=encoding)
+    dev_examples = [] if dev is None else read_examples(dev, task, given, known=columns, encoding=encoding)[0]
+    target = learn_target(task, examples)
+    truth, dev_truth = target.encode(examples).float(), target.encode(dev_examples)
+    log.info(f"{len(examples):,} rows to learn from, in the columns {', '.join(map(repr, columns.names()))}")
+
+    with running(where, seed=run.seed, threads=run.threads):
+        decoder, tokenizer = read_pretrained(locate(base), os.fspath(base))
+        positions = decoder.config.positions
+        if max_length and max_length > positions:
+            raise W2VError(f"max-length can be at most {positions}, the number of positions that {base} has.")
+        decoder.add_tokens(SPECIAL_TOKENS)
+        network = TaskNetwork(decoder, task, outputs(task, target)).to(where)
+        set_dropout(network, DROPOUT)
+        predictor = Predictor(network, tokenizer, target, columns, max_length or positions)
+        inputs, cut = predictor.encode(examples)
+        dev_data = (predictor.encode(dev_examples)[0], dev_truth) if dev_examples else None
+        lr = options.lr or default_lr(decoder.config.width)
+        settings = Settings(options.epochs, lr, options.batch_size, options.lm_weight, run.seed)
+        report = {"task": task, "rows": len(examples), "cut": cut, "settings": asdict(settings)}
+        fit(predictor, (inputs, truth), dev_data, settings, report, checkpoint, progress)
+    predictor.save(output, report)
+    folder.remove(checkpoint)
+    return TaskModel(predictor, report)
+
+
+def default_lr(width: int) -> float:
+    """The paper's rate at the paper's width. A narrower network needs larger steps to move as far."""
+    return 6.25e-5 * (768 / max(width, 64)) ** 1.5

@@ -1,0 +1,102 @@
+"""Task files as lists of examples. Every row becomes one, or stops the reading with its line number."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from w2v.errors import W2VError
+from w2v.files.compression import display_name
+from w2v.files.decoding import read_lines
+from w2v.files.tables import kind_of, parse_table
+from w2v.gpt.finetuning.columns import Columns, Header, likely_names
+
+Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Example:
+    place: str  # "train.tsv, line 7"
+    texts: list[str]  # for multiple choice: context, question, then the answers
+    label: str
+
+
+def read_examples(
+    rows: Rows,
+    task: str,
+    given: Columns,
+    *,
+    known: Columns | None = None,
+    labelled: bool = True,
+    encoding: str | None = None,
+) -> tuple[list[Example], Columns]:
+    """Every row as an example, and the columns used. `known` names those that the model was trained with."""
+    known = known or Columns()
+    if isinstance(rows, str | os.PathLike):
+        source, lines = display_name(rows), read_lines(rows, encoding=encoding)
+    else:
+        source, lines = "The list of rows", map(_json_line, rows)
+    if task == "choice":
+        lines = map(_number_lists, lines)
+    table = parse_table(lines, source, kind_of(source), likely_names(task, given, known))
+    numbered = list(table.rows)
+    if not numbered:
+        raise W2VError(f"{source} has no rows. It needs a header that names the columns, and then one example a row.")
+
+    header = Header(source, table.header)
+    columns = header.find(task, given, known, labelled)
+    indices = {name: header.index(name) for name in columns.names()}
+    examples, faults = [], []
+    for line, cells in numbered:
+        place, row = f"{source}, line {line}", {name: cells[index].strip() for name, index in indices.items()}
+        try:
+            examples.append(Example(place, _texts(task, columns, row), row[columns.label] if columns.label else ""))
+        except ValueError as fault:
+            faults.append(f"{place}: {fault}")
+    refuse(faults, "Fill in or remove such rows.")
+    return examples, columns
+
+
+def refuse(faults: list[str], fix: str) -> None:
+    """Stop if any rows are bad, and name the first few."""
+    if faults:
+        more = f" ({len(faults) - 3:,} more rows like these.)" if len(faults) > 3 else ""
+        raise W2VError(f"{'; '.join(faults[:3])}.{more} {fix}")
+
+
+def _json_line(row: Mapping[str, Any]) -> str:
+    if not isinstance(row, Mapping):
+        raise W2VError('Give the path of a task file, or rows as dictionaries: [{"text": "a fine film"}, ...]')
+    # NaN is how pandas hands over an empty cell.
+    filled = {str(key): None if isinstance(value, float) and math.isnan(value) else value for key, value in row.items()}
+    return json.dumps(filled, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+
+
+def _number_lists(line: str) -> str:
+    """Make {"choices": ["a", "b"]} read as the columns choices.1 and choices.2. Any other line passes unchanged."""
+
+    def numbered(record: dict[str, Any]) -> dict[str, Any]:
+        return {key: dict(enumerate(value, 1)) if isinstance(value, list) else value for key, value in record.items()}
+
+    with suppress(ValueError, RecursionError):  # bad JSON is the table reader's to report
+        if line.lstrip().startswith("{"):
+            return json.dumps(json.loads(line, object_hook=numbered, parse_float=str, strict=False))
+    return line
+
+
+def _texts(task: str, columns: Columns, row: dict[str, str]) -> list[str]:
+    texts = [row[name] for name in columns.text]
+    required = columns.names()
+    if task == "choice":
+        # The context may be empty, and a question may have fewer answers than there are columns.
+        last = max((number for number, name in enumerate(columns.choices, 1) if row[name]), default=0)
+        answers = columns.choices[: max(last, 2)]
+        required = Columns([] if any(texts) else columns.text[-1:], answers, columns.label).names()
+        texts = ["", *texts][-2:] + [row[name] for name in answers]
+    for name in required:
+        if not row[name]:
+            raise ValueError(f"{name!r} is empty")
+    return texts

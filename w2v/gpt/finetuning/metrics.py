@@ -1,0 +1,33 @@
+"""How good predictions are. The first score of each kind is the one that chooses the best epoch."""
+
+import statistics
+
+from torch import Tensor
+
+from w2v.query.correlation import correlations
+
+
+def of_labels(guesses: Tensor, truth: Tensor, classes: int) -> dict[str, float]:
+    scores = {"accuracy": accuracy(guesses, truth)}
+    if classes == 2:
+        return scores | {"f1": f1(guesses, truth, 1)}
+    seen = {*guesses.tolist(), *truth.tolist()}
+    return scores | {"macro_f1": statistics.fmean(f1(guesses, truth, label) for label in seen)}
+
+
+def of_scores(guesses: Tensor, truth: Tensor) -> dict[str, float]:
+    found = correlations(guesses.double().numpy(), truth.double().numpy())
+    return {
+        "pearson": found["pearson"] or 0.0,  # also when either side never varies
+        "spearman": found["spearman"] or 0.0,
+        "rmse": (guesses - truth).square().mean().sqrt().item(),
+    }
+
+
+def accuracy(guesses: Tensor, truth: Tensor) -> float:
+    return (guesses == truth).double().mean().item()
+
+
+def f1(guesses: Tensor, truth: Tensor, label: int) -> float:
+    said, meant = guesses == label, truth == label
+    return 2 * int((said & meant).sum()) / max(int(said.sum() + meant.sum()), 1)

@@ -1,0 +1,128 @@
+"""A fine-tuned model: it predicts, and scores its predictions."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from w2v.errors import warn
+from w2v.gpt.finetuning.columns import Columns
+from w2v.gpt.finetuning.examples import Example, Rows, read_examples
+from w2v.gpt.finetuning.head import TaskNetwork, size
+from w2v.gpt.finetuning.targets import KINDS, Prediction, Target, outputs
+from w2v.gpt.finetuning.transformations import SPECIAL_TOKENS, Ids, Transformation
+from w2v.gpt.model import bpe, folder
+from w2v.gpt.model.config import Config
+from w2v.gpt.model.decoder import Decoder
+from w2v.gpt.model.devices import mixed_precision, tokens_at_once
+from w2v.gpt.model.packing import pieces
+
+
+class Predictor:
+    """Everything between a task's examples and its answers."""
+
+    def __init__(
+        self, network: TaskNetwork, tokenizer: Tokenizer, target: Target, columns: Columns, max_length: int
+    ) -> None:
+        self.network, self.tokenizer, self.target, self.columns = network, tokenizer, target, columns
+        start = network.decoder.config.vocab_size - SPECIAL_TOKENS
+        self.transformation = Transformation(network.task, start, max_length)
+
+    def encode(self, examples: list[Example]) -> tuple[list[list[Ids]], int]:
+        """Each example's sequences, and how many examples were cut."""
+        inputs, cut = self.transformation.encode(self.tokenizer, [example.texts for example in examples])
+        if cut:
+            warn(
+                f"{len(cut):,} of {len(examples):,} rows were cut to fit {self.transformation.max_length} tokens "
+                f"(the first: {examples[cut[0]].place})."
+            )
+        return inputs, len(cut)
+
+    @torch.no_grad()
+    def logits(self, inputs: list[list[Ids]], progress: bool = False) -> list[Tensor]:
+        self.network.eval()
+        device = self.network.decoder.device
+        found: dict[int, Tensor] = {}
+        with tqdm(total=len(inputs), unit="row", leave=False, disable=not progress) as bar, mixed_precision(device):
+            for piece in pieces([size(example) for example in inputs], tokens_at_once(device)):
+                found.update(zip(piece, self.network([inputs[index] for index in piece]).cpu(), strict=True))
+                bar.update(len(piece))
+        return [found[index] for index in range(len(inputs))]
+
+    def save(self, path: Path, report: dict[str, Any]) -> None:
+        record = {
+            "kind": folder.FINETUNED,
+            "config": asdict(self.network.decoder.config),
+            "task": self.network.task,
+            "target_kind": next(name for name, kind in KINDS.items() if isinstance(self.target, kind)),
+            "target": asdict(self.target),
+            "columns": asdict(self.columns),
+            "max_length": self.transformation.max_length,
+            "report": report,
+        }
+        folder.write(path, record, self.tokenizer, {folder.WEIGHTS: self.network.state_dict()})
+
+    @classmethod
+    def read(cls, path: Path, record: dict[str, Any]) -> "Predictor":
+        with folder.reading(path):
+            task, target = record["task"], folder.build(KINDS[record["target_kind"]], record["target"])
+            with torch.device("meta"):
+                network = TaskNetwork(Decoder(folder.build(Config, record["config"])), task, outputs(task, target))
+            network.load_state_dict(load_file(path / folder.WEIGHTS), assign=True)
+            return cls(network, bpe.read(path), target, folder.build(Columns, record["columns"]), record["max_length"])
+
+
+class TaskModel:
+    """What `finetune` returns, and `load` for its folder. `report` tells how training went.
+
+    Rows are the path of a task file, or dictionaries. Their columns are found as in training, unless
+    `text`, `choices` or `label` name them.
+    """
+
+    def __init__(self, predictor: Predictor, report: dict[str, Any]) -> None:
+        self._predictor = predictor
+        self.report = report
+
+    def __repr__(self) -> str:
+        return f"<TaskModel: {self._predictor.network.task}>"
+
+    def predict(
+        self,
+        rows: Rows,
+        *,
+        text: str | Sequence[str] = (),
+        choices: Sequence[str] = (),
+        encoding: str | None = None,
+        progress: bool = False,
+    ) -> list[Prediction]:
+        """A (value, probability) for each row, in the training data's own labels or scale."""
+        examples = self._read(rows, Columns.named(text, choices, None), encoding, labelled=False)
+        inputs, _ = self._predictor.encode(examples)
+        return list(map(self._predictor.target.decode, self._predictor.logits(inputs, progress), examples))
+
+    def evaluate(
+        self,
+        rows: Rows,
+        *,
+        text: str | Sequence[str] = (),
+        choices: Sequence[str] = (),
+        label: str | None = None,
+        encoding: str | None = None,
+        progress: bool = False,
+    ) -> dict[str, Any]:
+        """The `scores` on labelled rows, and the `baseline` of always giving training's commonest label."""
+        examples = self._read(rows, Columns.named(text, choices, label), encoding, labelled=True)
+        truth = self._predictor.target.encode(examples)
+        inputs, cut = self._predictor.encode(examples)
+        scores = self._predictor.target.score(self._predictor.logits(inputs, progress), truth)
+        return {"rows": len(examples), "cut": cut, **scores}
+
+    def _read(self, rows: Rows, given: Columns, encoding: str | None, *, labelled: bool) -> list[Example]:
+        task, known = self._predictor.network.task, self._predictor.columns
+        return read_examples(rows, task, given, known=known, labelled=labelled, encoding=encoding)[0]

@@ -1,0 +1,14 @@
+"""The shape of a decoder. Its fields are saved with it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Config:
+    vocab_size: int
+    positions: int
+    width: int
+    layers: int
+    heads: int
+    norm_first: bool = False  # GPT-2: normalise before each sublayer, and once more at the end
+    epsilon: float = 1e-5

@@ -1,0 +1,1 @@
+"""The first stage: a language model from plain text."""

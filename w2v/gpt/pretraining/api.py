@@ -1,0 +1,163 @@
+"""Unsupervised pre-training: from sources to a saved language model, afresh or from where a run left off."""
+
+import logging
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file
+
+from w2v.corpus.settings import Reading
+from w2v.corpus.sources import list_sources, read_texts
+from w2v.errors import W2VError, warn
+from w2v.files.atomic import StrPath
+from w2v.gpt.model import bpe, folder
+from w2v.gpt.model.decoder import Decoder, set_dropout
+from w2v.gpt.model.devices import choose_device, running
+from w2v.gpt.model.language_model import LanguageModel, read_pretrained
+from w2v.gpt.pretraining.data import Text, Windows
+from w2v.gpt.pretraining.loop import Pretrainer, Settings
+from w2v.gpt.pretraining.schedule import Schedule
+from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
+from w2v.gpt.settings import SIZES, Pretraining, Running
+
+log = logging.getLogger("w2v")
+
+DEFAULT_EPOCHS = 10
+
+
+def pretrain(
+    sources: StrPath | Sequence[StrPath],
+    output: StrPath,
+    *,
+    size: str = "tiny",
+    minutes: float | None = None,
+    epochs: int | None = None,
+    steps: int | None = None,
+    vocab_size: int | None = None,
+    batch_size: int | None = None,
+    lr: float | None = None,
+    warm_start: bool = True,
+    seed: int = 1,
+    resume: bool = False,
+    checkpoint_every: float = 300,
+    format: str | None = None,
+    field: str | None = None,
+    encoding: str | None = None,
+    errors: str = "strict",
+    unit: str = "line",
+    group_by: str | None = None,
+    order_by: str | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+) -> LanguageModel:
+    """Learn a BPE vocabulary and a decoder from files or folders of text, and save them in the folder `output`.
+
+    Training ends at the first of `minutes`, `epochs` and `steps`. The options are those of `w2v gpt pretrain`.
+    """
+    arguments = locals()
+    options, run, reading = Pretraining.among(arguments), Running.among(arguments), Reading.among(arguments)
+    preset, where, output = SIZES[options.size], choose_device(device), Path(output).expanduser()
+    settings = Settings(
+        size=options.size,
+        vocab_size=options.vocab_size or preset.config.vocab_size,
+        batch_size=options.batch_size or preset.batch_size,
+        lr=options.lr or preset.lr,
+        warm_start=warm_start,
+        seed=run.seed,
+    )
+    paths = list_sources(_paths(sources))
+    checkpoint = folder.checkpoint_of(output)
+    earlier, record = _earlier_run(output, checkpoint, settings, resume)
+
+    with running(where, seed=run.seed, threads=run.threads):
+        log.info("Reading the text.")
+        with Text(read_texts(paths, reading)) as text:
+            if not earlier:
+                tokenizer = bpe.learn(text.sample(), settings.vocab_size)
+                decoder = Decoder(replace(preset.config, vocab_size=tokenizer.get_vocab_size()))
+            elif text.digest == record.get("digest"):
+                decoder, tokenizer = read_pretrained(earlier, str(earlier))
+            else:
+                raise W2VError(
+                    f"{earlier} was trained on other text. Resume with the same sources, or choose a new -o."
+                )
+            windows = Windows(text, tokenizer, decoder.config.positions)
+        log.info(f"{windows.tokens:,} tokens, from a vocabulary of {decoder.config.vocab_size:,}. Training on {where}.")
+
+        schedule = _schedule(record, settings, windows, options)
+        if warm_start and not earlier:
+            began = time.monotonic()
+            start_from_word2vec(decoder, windows, seed=run.seed, threads=run.threads)
+            if schedule.max_seconds:  # word2vec's time counts, but the decoder is left at least half
+                schedule.max_seconds -= min(time.monotonic() - began, schedule.max_seconds / 2)
+        if steps != 0 and not earlier:
+            start_from_frequencies(decoder, windows)
+        set_dropout(decoder, preset.dropout)
+        history = record.get("report", {}).get("history", [])
+        trainer = Pretrainer(decoder.to(where), tokenizer, windows, text.digest, settings, schedule, history)
+        if "schedule" in record and earlier:
+            with folder.reading(earlier):
+                trainer.optimizer.restore(load_file(earlier / folder.OPTIMIZER))
+        trainer.run(checkpoint, options.checkpoint_every, progress)
+
+    trainer.save(output)
+    folder.remove(checkpoint)
+    best = min(history, key=lambda entry: entry["perplexity"])
+    if history[-1]["perplexity"] > 1.2 * best["perplexity"]:
+        warn(
+            f"Held-out perplexity was lowest at step {best['step']:,}, and has risen since: "
+            "the model is learning the text by heart. Give it more text, or fewer --steps."
+        )
+    return LanguageModel(decoder, tokenizer, trainer.report())
+
+
+def _paths(sources: StrPath | Sequence[StrPath]) -> list[StrPath]:
+    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise W2VError("Pre-training reads paths, not token lists: it learns its own tokens. Write the text to a file.")
+    return paths
+
+
+def _earlier_run(
+    output: Path, checkpoint: Path, settings: Settings, resume: bool
+) -> tuple[Path | None, dict[str, Any]]:
+    """The folder to go on from, and its record: an unfinished run's checkpoint, or else the finished model."""
+    for path in (output, checkpoint):
+        folder.check_output(path, folder.PRETRAINED)
+    found = [path for path in (checkpoint, output) if (path / folder.RECORD).exists()]
+    if not resume:
+        if checkpoint in found:
+            raise W2VError(f"{checkpoint} holds an unfinished run. Add --resume to go on, or delete it to start again.")
+        return None, {}
+    if not found:
+        raise W2VError(f"There is nothing to resume: no {checkpoint}, and no model in {output}. Leave out --resume.")
+    record = folder.read_record(found[0])
+    with folder.reading(found[0]):
+        before = asdict(folder.build(Settings, record["report"]["settings"]))
+    for name, value in asdict(settings).items():
+        if value != before[name]:
+            raise W2VError(
+                f"{found[0]} was trained with {name.replace('_', '-')} {before[name]}, not {value}. "
+                "Resume with the same settings, or choose a new -o."
+            )
+    return found[0], record
+
+
+def _schedule(record: dict[str, Any], settings: Settings, windows: Windows, options: Pretraining) -> Schedule:
+    """An unfinished run keeps its limits, unless new ones are given. A finished one gets a whole new run."""
+    minutes, epochs, steps = options.minutes, options.epochs, options.steps
+    per_epoch = windows.steps_per_epoch(settings.batch_size)
+    if "schedule" in record:
+        schedule = folder.build(Schedule, record["schedule"])
+    else:
+        usual = min(SIZES[settings.size].steps, DEFAULT_EPOCHS * per_epoch)
+        schedule = Schedule(usual, None, earlier_steps=record.get("report", {}).get("steps", 0))
+    limits = [limit for limit in (steps, epochs and epochs * per_epoch) if limit is not None]
+    if limits or minutes:
+        schedule.max_steps, schedule.max_seconds = min(limits, default=None), minutes and 60 * minutes
+    return schedule

@@ -1,0 +1,32 @@
+"""Imports that wait until they are needed: a query is mostly start-up, and extras may be missing."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import Any
+
+from w2v.errors import W2VError
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module that one of the extras brings."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise W2VError(
+            f'This needs the "{extra}" extra ({error}). Install it with: pip install "w2v[{extra}]"'
+        ) from error
+
+
+def lazy_names(
+    package: dict[str, Any], homes: Mapping[str, str], load: Callable[[str], ModuleType] = importlib.import_module
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """`__getattr__` and `__dir__` for a package, given its globals, that import each name's home on first use."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
+        home = load(f"{package['__name__']}.{homes[name]}")
+        return home if homes[name] == name else getattr(home, name)
+
+    return find, lambda: sorted({*package, *package["__all__"]})

@@ -1,0 +1,132 @@
+"""word2vec as layers, in plain NumPy. They are the definition: every fast engine is tested against them.
+
+Each layer has `forward`, and a `backward` that takes the gradient of the loss with respect to its output.
+Shapes are in the comments: n examples, k negatives, c contexts and d dimensions.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+NONE = -1  # among the contexts, an empty place
+
+
+@dataclass
+class RowGradient:
+    """The gradient of a matrix of which only a few rows were used. A row may be named more than once."""
+
+    rows: np.ndarray  # (m,)
+    values: np.ndarray  # (m, d)
+
+    def add_to(self, matrix: np.ndarray, scale: float = 1.0) -> None:
+        # The scatter-add. `matrix[rows] += values` would keep only the last value of a repeated row.
+        np.add.at(matrix, self.rows, scale * self.values)
+
+
+class Embedding:
+    """Picks rows: Y = W[idx]. That is X·W for the one-hot X, so dW = Xᵀ·dY."""
+
+    grad: RowGradient
+
+    def __init__(self, w: np.ndarray) -> None:
+        self.w = w
+
+    def forward(self, idx: np.ndarray) -> np.ndarray:
+        self.idx = idx
+        return self.w[idx]
+
+    def backward(self, dout: np.ndarray) -> None:
+        self.grad = RowGradient(self.idx.ravel(), dout.reshape(-1, self.w.shape[1]))
+
+
+class EmbeddingDot:
+    """Scores words against h: y = W[idx]·h."""
+
+    def __init__(self, w: np.ndarray) -> None:
+        self.embedding = Embedding(w)
+
+    def forward(self, h: np.ndarray, idx: np.ndarray) -> np.ndarray:  # (n, d), (n, k) -> (n, k)
+        self.h, self.rows = h, self.embedding.forward(idx)
+        return np.einsum("nkd,nd->nk", self.rows, h)
+
+    def backward(self, dout: np.ndarray) -> np.ndarray:  # (n, k) -> (n, d)
+        self.embedding.backward(dout[:, :, None] * self.h[:, None, :])
+        return np.einsum("nk,nkd->nd", dout, self.rows)
+
+
+class SigmoidWithLoss:
+    """The cross-entropy of sigmoid(score) against a label of 1 or 0. Its gradient is sigmoid(score) - label."""
+
+    def forward(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        softplus = np.logaddexp(0, scores)  # log(1 + exp(score)), without overflow
+        self.error = np.exp(scores - softplus) - labels
+        return softplus - labels * scores
+
+    def backward(self, dout: np.ndarray) -> np.ndarray:
+        return dout * self.error
+
+
+class NegativeSamplingLoss:
+    """Tells the target (label 1) from k noise words (label 0). A noise word equal to the target is passed over."""
+
+    def __init__(self, w_out: np.ndarray) -> None:
+        self.dot, self.sigmoid = EmbeddingDot(w_out), SigmoidWithLoss()
+
+    def forward(self, h: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:  # (n, d), (n,), (n, k)
+        idx = np.column_stack([targets, negatives])
+        labels = np.zeros(idx.shape, h.dtype)
+        labels[:, 0] = 1
+        self.counted = np.maximum(labels, idx != targets[:, None])
+        return float((self.counted * self.sigmoid.forward(self.dot.forward(h, idx), labels)).sum())
+
+    def backward(self) -> np.ndarray:  # -> (n, d)
+        return self.dot.backward(self.sigmoid.backward(self.counted))
+
+
+class SkipGram:
+    """Predicts the target from one word of its context."""
+
+    def __init__(self, w_in: np.ndarray, w_out: np.ndarray) -> None:
+        self.embedding, self.loss = Embedding(w_in), NegativeSamplingLoss(w_out)
+
+    def forward(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:  # (n,), (n,), (n, k)
+        return self.loss.forward(self.embedding.forward(contexts), targets, negatives)
+
+    def backward(self) -> tuple[RowGradient, RowGradient]:
+        """The gradients of w_in and w_out."""
+        self.embedding.backward(self.loss.backward())
+        return self.embedding.grad, self.loss.dot.embedding.grad
+
+    def step(self) -> tuple[RowGradient, RowGradient]:
+        """The directions that training descends: for skip-gram, the gradients."""
+        return self.backward()
+
+
+class CBOW:
+    """Predicts the target from the mean of its context."""
+
+    def __init__(self, w_in: np.ndarray, w_out: np.ndarray) -> None:
+        self.embedding, self.loss = Embedding(w_in), NegativeSamplingLoss(w_out)
+
+    def forward(
+        self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray
+    ) -> float:  # (n, c), (n,), (n, k)
+        present = contexts != NONE
+        rows = np.zeros((*contexts.shape, self.embedding.w.shape[1]), self.embedding.w.dtype)
+        rows[present] = self.embedding.forward(contexts[present])
+        self.owners = np.nonzero(present)[0]  # the example that each context word belongs to
+        self.sizes = present.sum(axis=1, keepdims=True).astype(rows.dtype)
+        return self.loss.forward(rows.sum(axis=1) / self.sizes, targets, negatives)
+
+    def backward(self) -> tuple[RowGradient, RowGradient]:
+        """The gradients of w_in and w_out. Each context word has its share of dh."""
+        self.embedding.backward((self.loss.backward() / self.sizes)[self.owners])
+        return self.embedding.grad, self.loss.dot.embedding.grad
+
+    def step(self) -> tuple[RowGradient, RowGradient]:
+        """The directions that training descends. Each context word gets the whole of dh, as in the C tool.
+
+        That is a longer step for the input rows, and gives better vectors than the true gradient does.
+        """
+        grad_in, grad_out = self.backward()
+        return RowGradient(grad_in.rows, grad_in.values * self.sizes[self.owners]), grad_out

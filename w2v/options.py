@@ -1,0 +1,84 @@
+"""Options, each declared once: a field of a frozen dataclass, with its help and its limits.
+
+The library checks values by these declarations, and `cli/flags.py` turns them into flags.
+"""
+
+import math
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import MISSING, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, Self, get_args
+
+from w2v.errors import W2VError
+
+
+@dataclass(frozen=True)
+class Limits:
+    choices: Collection[str] = ()
+    least: float = 0
+    most: float = math.inf
+    positive: bool = False  # `least` itself is too little
+
+    def checked(self, name: str, value: Any, kind: Any) -> Any:
+        """`value` as a plain int, float or str. Other kinds pass as they are."""
+        if kind in (int, float):
+            return self._number(name, value, kind)
+        if self.choices and not (isinstance(value, str) and value in self.choices):
+            raise W2VError(f"Unknown {flag(name)} {value!r}. Choose from: {', '.join(self.choices)}.")
+        if kind is str and not isinstance(value, str | os.PathLike):
+            raise W2VError(f"{flag(name)} takes one string, not {value!r}.")
+        return value
+
+    def _number(self, name: str, value: Any, kind: type) -> Any:
+        if isinstance(value, Real) and not isinstance(value, bool):
+            number = int(value) if isinstance(value, Integral) else float(value)
+            inside = self.least <= number <= self.most and not (self.positive and number == self.least)
+            if inside and (kind is float or number % 1 == 0):
+                return kind(number)
+        if self.positive:
+            span = f"above {self.least}"
+        elif self.most < 2**62:
+            span = f"from {self.least} to {self.most:,}"
+        else:
+            span = f"of {self.least} or more" + f" (up to {self.most:.3g})" * (self.most < math.inf)
+        raise W2VError(f"{flag(name)} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
+
+
+def option(default: Any, metavar: str, help: str, *, flags: tuple[str, ...] = (), **limits: Any) -> Any:
+    """A field of an `Options`. Its flag is its name, unless `flags` spells it otherwise."""
+    return field(
+        default=default, metadata={"metavar": metavar, "help": help, "flags": flags, "limits": Limits(**limits)}
+    )
+
+
+def switch(help: str, *, default: bool = False) -> Any:
+    return option(default, "", help)
+
+
+def required(metavar: str, help: str, **details: Any) -> Any:
+    return option(MISSING, metavar, help, **details)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A group of options, which cannot be made with a value outside its limits."""
+
+    def __post_init__(self) -> None:
+        for own in fields(self):
+            kinds, value = get_args(own.type) or (own.type,), getattr(self, own.name)
+            if value is not None or not (type(None) in kinds or bool in kinds):
+                value = own.default if value is None and own.default is not MISSING else value
+                object.__setattr__(self, own.name, own.metadata["limits"].checked(own.name, value, kinds[0]))
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """This group's options, out of a function's flat keywords."""
+        return cls(**{own.name: arguments[own.name] for own in fields(cls)})
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,1 @@
+"""Plots and the map: the only code that needs the plot extra."""

@@ -1,0 +1,81 @@
+"""One web page, with nothing outside it, that shows the commonest words as a map."""
+
+import html
+import json
+import logging
+import os
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from w2v.errors import W2VError
+from w2v.files.atomic import replacing
+from w2v.formats.record import Record
+from w2v.importing import require
+from w2v.query.clusters import assign, fit_centres
+from w2v.query.search import nearest, unit
+
+NEIGHBOURS = 12
+_REGIONS = 24  # clusters, each with its colour
+
+
+def write_map(path: str | os.PathLike[str], record: Record, *, size: int, title: str) -> None:
+    if size < 1:
+        raise W2VError(f"--size must be at least 1, not {size}.")
+    # With every < escaped, no word can end the element that holds the data.
+    data = json.dumps(_contents(record, min(size, len(record.words))), ensure_ascii=False, separators=(",", ":"))
+    parts = {
+        "title": html.escape(title),
+        "data": data.replace("<", "\\u003c"),
+        "script": files("w2v.pictures").joinpath("wordmap.js").read_text("utf-8"),
+    }
+    template = files("w2v.pictures").joinpath("wordmap.html").read_text("utf-8")
+    page = re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], template)
+    with replacing(path) as temporary:
+        temporary.write_bytes(page.encode(errors="backslashreplace"))
+
+
+def is_map(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="w2v map">' in file.read(512)
+
+
+def _contents(record: Record, size: int) -> dict[str, Any]:
+    """The first `size` words have a place. After them come the rarer words that are only neighbours."""
+    points = unit(record.vectors[:size])
+    centred = unit(points - points.mean(axis=0))
+    places = _lay_out(centred)
+    regions, _ = assign(centred, fit_centres(centred, min(_REGIONS, 1 + size // 20), seed=1))
+
+    found, cosines = nearest(record.vectors, record.norms, points, NEIGHBOURS + 1)
+    others = np.argsort(found == np.arange(size)[:, None], axis=1, kind="stable")[:, :-1]
+    found, cosines = np.take_along_axis(found, others, axis=1), np.take_along_axis(cosines, others, axis=1)
+    rows = np.union1d(np.arange(size), found)
+    return {
+        "words": [record.words[row] for row in rows.tolist()],
+        "counts": None if record.counts is None else record.counts[rows].tolist(),
+        "places": places.round(4).tolist(),
+        "regions": regions.tolist(),
+        "neighbours": np.searchsorted(rows, found).tolist(),
+        "cosines": (1000 * cosines).round().astype(int).tolist(),
+    }
+
+
+def _lay_out(points: np.ndarray) -> np.ndarray:
+    """By t-SNE, which keeps neighbours together, within the square from -1 to 1."""
+    manifold = require("sklearn.manifold", "plot")
+    if len(points) < 5 or points.shape[1] < 2 or np.ptp(points, axis=0).max() < 1e-5:
+        places = np.pad(points, ((0, 0), (0, 1)))[:, :2].astype(np.float64)
+    else:
+        logging.getLogger("w2v").info(f"Laying out {len(points):,} words. Ten thousand take about a minute.")
+        perplexity = min(20.0, (len(points) - 1) / 3)
+        layout = manifold.TSNE(perplexity=perplexity, max_iter=600, angle=0.7, init="pca", random_state=1)
+        # On few points, threads mostly wait for each other, and on a busy machine that takes very long.
+        with threadpool_limits(1 if len(points) < 2000 else None):
+            places = layout.fit_transform(points).astype(np.float64)
+    places -= (places.min(axis=0) + places.max(axis=0)) / 2
+    return places / (np.abs(places).max() or 1)

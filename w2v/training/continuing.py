@@ -1,0 +1,124 @@
+"""Training on new text, from a model or another tool's vectors."""
+
+import zlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from w2v.corpus.vocabulary import Vocabulary
+from w2v.errors import W2VError
+from w2v.formats.record import Record
+from w2v.text.tokenizer import Tokenizer
+from w2v.training.settings import Settings
+from w2v.training.weights import combined
+
+CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows
+_ROWS = 1 << 12
+
+
+def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, counts: np.ndarray) -> None:
+    """Another tool's vectors were not made for our w_out, so a new word's trained input vector does not fit them.
+
+    But old and new words have learned their output vectors alike, from zero. So fit a linear map from output to
+    input vectors on the old words, and apply it to the new ones.
+    """
+    if old.sum() < 20 * w_in.shape[1]:  # too few to fit a map on: the trained vectors are the better guess
+        return
+    outs = np.pad(w_out / np.linalg.norm(w_out, axis=1, keepdims=True).clip(1e-9), ((0, 0), (0, 1)), constant_values=1)
+    weights = np.sqrt(np.minimum(counts[old], 100), dtype=np.float32)[:, None]  # a rare word has learned little
+    w_in[~old] = outs[~old] @ np.linalg.lstsq(outs[old] * weights, w_in[old] * weights, rcond=1e-4)[0]
+
+
+class StartingModel:
+    """A model to continue from. Only the words of the new text are trained; the others are carried over."""
+
+    def __init__(self, record: Record, name: str, *, freeze: bool) -> None:
+        self.record, self._name, self._freeze = record, name, freeze
+        self.words = list(record.words)
+        self._w_in = record.vectors if record.w_in is None else record.w_in
+
+    @property
+    def tokenizer(self) -> Tokenizer | None:
+        return Tokenizer.from_saved(self.record.tokenizer, self.record.phrases) if self.record.tokenizer else None
+
+    @property
+    def cased(self) -> bool:
+        common = self.words[:10_000]
+        return sum(word != word.lower() for word in common) > len(common) / 100
+
+    def options(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The options in force: what the user left open is as it was."""
+        record = self.record
+        fixed: dict[str, Any] = {"dim": record.vectors.shape[1]}
+        kind = "input" if record.w_in is None or record.w_out is None else "combined"
+        if self._freeze or record.w_out is None:
+            fixed["vectors"] = kind
+        for name, value in fixed.items():
+            if given.get(name, value) != value:
+                raise W2VError(f"Continuing from {self._name} needs --{name} {value}. Leave out --{name}.")
+        inherited = {"algorithm": record.settings.get("algorithm", "cbow"), "vectors": kind}
+        return inherited | ({} if self._freeze else {"lr": CONTINUING_LR}) | given | fixed
+
+    def checksum(self) -> int:
+        value = zlib.crc32(ascii((self.words, self._freeze)).encode())
+        for start in range(0, len(self._w_in), _ROWS):
+            value = zlib.crc32(self._w_in[start : start + _ROWS].tobytes(), value)
+        return value
+
+    def frozen(self, words: Sequence[str]) -> np.ndarray:
+        """Other tools' files have no output vectors, so those must be learned even for frozen words."""
+        old = (self._rows(words) >= 0) & self._freeze
+        return np.stack([old, old & (self.record.w_out is not None)])
+
+    def fill(self, words: Sequence[str], w_in: np.ndarray, w_out: np.ndarray) -> None:
+        rows = self._rows(words)
+        w_in[rows >= 0] = self._w_in[rows[rows >= 0]]
+        if self.record.w_out is not None:
+            w_out[rows >= 0] = self.record.w_out[rows[rows >= 0]]
+        w_in += self._offset
+
+    def merged(self, vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings) -> Record:
+        record, size, rows = self.record, len(self.words), self._rows(vocabulary.words)
+        words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row < 0]
+        if record.w_out is None:
+            w_in = w_in - self._offset
+            _place_new_words(w_in, w_out, rows >= 0, vocabulary.counts)
+        rows[rows < 0] = np.arange(size, len(words))
+        all_in, all_out = np.zeros((2, len(words), settings.dim), np.float32)
+        all_in[:size], all_out[:size] = self._w_in, 0 if record.w_out is None else record.w_out
+        all_in[rows], all_out[rows] = w_in, w_out
+        vectors = (
+            all_in if settings.vectors == "input" else combined(all_in, all_out, size if self._freeze else len(words))
+        )
+        if self._freeze:
+            vectors[:size] = record.vectors
+        if record.counts is None:  # so the old order is all that is known of frequency, and w_out is partial
+            return Record(
+                words, vectors, None, None if vectors is all_in else all_in, None if record.w_out is None else all_out
+            )
+        counts = np.append(record.counts, np.zeros(len(words) - size, np.int64))
+        counts[rows] += vocabulary.counts
+        order = np.argsort(-counts, kind="stable")
+        kept_in = None if vectors is all_in else all_in[order]
+        kept_out = None if record.w_out is None else all_out[order]
+        return Record([words[row] for row in order], vectors[order], counts[order], kept_in, kept_out)
+
+    def _rows(self, words: Sequence[str]) -> np.ndarray:
+        return np.array([self._index.get(word, -1) for word in words])
+
+    @cached_property
+    def _offset(self) -> np.ndarray:
+        """Scores have no bias term: the mean of the input vectors serves as one. Centred vectors from a file have
+        none, and could learn nothing. So they train with one added, in the direction that they use least.
+        """
+        rows = self._w_in[:10_000].astype(np.float64)
+        length = np.sqrt((rows**2).sum(axis=1).mean())
+        if self.record.w_out is not None or np.linalg.norm(rows.mean(axis=0)) > length / 5:
+            return np.zeros(rows.shape[1], np.float32)
+        return (np.linalg.eigh(rows.T @ rows)[1][:, 0] * length / 2).astype(np.float32)
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
