@@ -1,6 +1,9 @@
 import os
+import re
 import subprocess
 import sys
+import tracemalloc
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,43 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--may-skip", metavar="REGEX", help="fail a test that skips for any other reason")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return _unless_skipped_unexpectedly((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report(collector):
+    return _unless_skipped_unexpectedly((yield), collector.config)
+
+
+def _unless_skipped_unexpectedly(report, config):
+    allowed = config.getoption("--may-skip")
+    if report.skipped and allowed is not None and not re.search(allowed, report.longrepr[2]):
+        report.outcome, report.longrepr = "failed", f"Not expected: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture
+def memory_within():
+    """A block whose allocations, NumPy's among them, must peak under so many bytes."""
+
+    @contextmanager
+    def within(limit):
+        tracemalloc.start()
+        try:
+            yield
+            assert tracemalloc.get_traced_memory()[1] < limit
+        finally:
+            tracemalloc.stop()
+
+    return within
 
 
 @pytest.fixture(scope="session")

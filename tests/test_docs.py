@@ -48,3 +48,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_nothing_tells_users_to_install_by_a_name_that_the_project_does_not_hold():
+    for path in [*PAGES, *ROOT.glob("w2v/**/*.py")]:
+        assert not re.search(r"""pip install (-\S+ )*["']?w2v(?![^\n]* @ )""", path.read_text("utf-8")), path

@@ -11,6 +11,8 @@ ORDER = [
     "importing",
     "interruption",
     "options",
+    "progress",
+    "threads",
     "layers",
     "native",
     "files",

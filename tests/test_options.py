@@ -26,7 +26,7 @@ def test_values_become_plain():
     [
         (Hyperparameters, {"dim": True}, "--dim must be a whole number from 1 to 4,096, not True"),
         (Hyperparameters, {"preset": ["fast"]}, "Choose from: fast, default, best"),
-        (Pretraining, {"epochs": 1.5}, "--epochs must be a whole number of 1 or more"),
+        (Pretraining, {"epochs": 1.5}, "--epochs must be a whole number of at least 1"),
         (Pretraining, {"steps": float("inf")}, "--steps must be a whole number"),
         (Finetuning, {"task": None}, "Unknown --task"),
         (Reading, {"group_by": ["a", "b"]}, "--group-by takes one string"),

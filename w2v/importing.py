@@ -13,9 +13,12 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise W2VError(
-            f'This needs the "{extra}" extra ({error}). Install it with: pip install "w2v[{extra}]"'
-        ) from error
+        raise W2VError(f'This needs the "{extra}" extra ({error}). {how_to_install(extra)}') from error
+
+
+def how_to_install(extra: str) -> str:
+    """Never by the name w2v alone, which this project does not hold on PyPI."""
+    return f'In a clone of w2v, run: pip install ".[{extra}]"'
 
 
 def lazy_names(

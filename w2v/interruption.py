@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, put off until the work can be saved."""
+"""Ctrl-C, SIGTERM and a closed terminal, put off until the work can be saved."""
 
 import signal
 import threading
@@ -7,6 +7,7 @@ from types import FrameType
 from typing import Any
 
 PATIENCE = 2  # seconds. Signals that come close together are one: `timeout` sends two, and fingers do
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Stopped(Exception):
@@ -14,7 +15,10 @@ class Stopped(Exception):
 
 
 class Interruption:
-    """Inside the block, a signal only sets `asked`, and takes effect at its end. A later one acts at once."""
+    """Inside the block, a signal only sets `asked`, and takes effect at its end. A later one acts at once.
+
+    A hang-up never does: it is nobody's wish to lose the work.
+    """
 
     def __init__(self) -> None:
         self.asked: int | None = None
@@ -22,7 +26,7 @@ class Interruption:
 
     def __enter__(self) -> "Interruption":
         if threading.current_thread() is threading.main_thread():  # no other may set a handler
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in _SIGNALS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._note)
         return self
@@ -36,7 +40,7 @@ class Interruption:
     def _note(self, number: int, frame: FrameType | None) -> None:
         if not self.asked:
             self.asked, self._since = number, time.monotonic()
-        elif time.monotonic() > self._since + PATIENCE:
+        elif time.monotonic() > self._since + PATIENCE and signal.Signals(number).name != "SIGHUP":
             self._restore()
             signal.raise_signal(number)
 

@@ -41,7 +41,7 @@ class Limits:
         elif self.most < 2**62:
             span = f"from {self.least} to {self.most:,}"
         else:
-            span = f"of {self.least} or more" + f" (up to {self.most:.3g})" * (self.most < math.inf)
+            span = f"of at least {self.least}" + f" (up to {self.most:.3g})" * (self.most < math.inf)
         raise W2VError(f"{flag(name)} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
 
 
@@ -78,6 +78,11 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def whole(name: str, value: Any, *, least: int) -> int:
+    """For a function's own argument, which belongs to no group."""
+    return Limits(least=least).checked(name, value, int)
 
 
 def flag(name: str) -> str:

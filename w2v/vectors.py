@@ -6,6 +6,7 @@ This is a thin face over `formats` and `query`. Most of those are imported on fi
 import copy
 import logging
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -38,7 +39,8 @@ def load(path: StrPath, *, limit: int | None = None, format: str | None = None) 
     The format is told by content, unless `format` is "w2v", "text", "binary" or "glove".
     `limit` reads only the first rows, which are the commonest words.
     """
-    return Vectors._of(read_vectors(path, limit=limit, format=format))
+    # Windows cannot replace a file while it is mapped, and the caller may well save over this one.
+    return Vectors._of(read_vectors(path, limit=limit, format=format, mapped=sys.platform != "win32"))
 
 
 class Vectors:
@@ -208,8 +210,9 @@ class Vectors:
         write_map(path, self._record, size=size, title=title)
 
     def info(self) -> dict[str, Any]:
-        """The model's size, and how it was trained."""
+        """The model's size, and how it was trained. The whole file is read, to check that it is sound."""
         record = self._record
+        record.verify()
         return {
             "words": len(self),
             "dim": self.dim,
@@ -229,6 +232,7 @@ class Vectors:
 
         record = self._record
         if normalize:
+            record.verify()
             record = replace(record, vectors=unit(record.vectors), w_in=None, w_out=None)
         write_vectors(path, record, format or format_of(path) or "w2v")
 

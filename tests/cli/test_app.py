@@ -1,3 +1,5 @@
+import errno
+import gzip
 import subprocess
 import sys
 
@@ -20,7 +22,7 @@ def test_every_command_is_listed_and_has_help(run, command):
 
 
 def test_help_keeps_the_brackets_of_an_extra(run):
-    assert "w2v[parquet]" in run("convert", "--help").stdout
+    assert ".[parquet]" in run("convert", "--help").stdout
 
 
 @pytest.mark.parametrize(
@@ -76,5 +78,47 @@ def test_output_is_utf8_whatever_the_locale(cli, royal):
 def test_a_missing_extra_is_named_with_its_install_command(run, royal, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     monkeypatch.setitem(sys.modules, "sklearn.manifold", None)
-    assert 'pip install "w2v[parquet]"' in run("convert", royal, "v.parquet").stderr
-    assert 'pip install "w2v[plot]"' in run("map").stderr
+    assert 'pip install ".[parquet]"' in run("convert", royal, "v.parquet").stderr
+    assert 'pip install ".[plot]"' in run("map").stderr
+
+
+@pytest.mark.parametrize("line", ["similar king >&-", "similar --batch - <&-", "shell <&-", "similar king >/dev/full"])
+def test_a_closed_or_full_stream_gets_one_message(royal, line):
+    done = subprocess.run(["bash", "-c", f'"$0" -m w2v {line} -m "$1"', sys.executable, royal], capture_output=True)
+    assert (done.returncode, done.stderr[:7], done.stderr.count(b"\n")) == (1, b"error: ", 1)
+
+
+def test_on_windows_a_closed_pipe_has_another_number(run, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(ask, "open_lexicon", fail)
+    assert run("similar", "king").returncode == 1
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert run("similar", "king").returncode == 0
+
+
+def test_a_repeated_option_is_not_dropped_in_silence(run, royal):
+    assert "--word takes one value" in run("compare", royal, royal, "--word", "king", "--word", "man").stderr
+    assert "--top takes one value" in run("similar", "king", "-n", 1, "--top", 2).stderr
+    assert run("similar", "king", "--minus", "man", "--minus", "woman", "--json", "--json").stderr == ""
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "embed long",
+        "eval long",
+        "similar --batch long",
+        "similar king --among long",
+        "vocab long --format csv --field a",
+        "vocab long --format jsonl --field a",
+        "vocab long --phrase-list long",
+    ],
+)
+def test_every_reader_of_whole_lines_has_the_same_limit(run, royal, write, memory_within, line):
+    write("long", gzip.compress(b"\n\n") + gzip.compress(b"ab " * 10**6) * 700)
+    with memory_within(200e6):
+        done = run(*line.split())
+    assert done.returncode == 1
+    assert "long, line 3: the line is longer than the limit of 100 MB" in done.stderr

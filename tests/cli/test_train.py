@@ -162,3 +162,27 @@ def test_a_fresh_run_does_not_destroy_another_runs_checkpoint(start, here, sampl
     assert (tmp_path / "model.w2v.checkpoint").read_bytes() == saved
     here("train", sample, *QUICK, "--epochs", "9", "--checkpoint-every", "0")
     assert (tmp_path / "model.w2v.checkpoint.old").read_bytes() == saved
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGHUP, -signal.SIGHUP)])
+def test_a_signal_that_also_ends_the_reader_of_the_log_still_leaves_a_checkpoint(start, tmp_path, number, status):
+    run = start(preexec_fn=lambda: [signal.signal(own, signal.SIG_DFL) for own in (signal.SIGINT, signal.SIGHUP)])
+    next(line for line in run.stderr if line.startswith("epoch"))
+    run.stderr.close()
+    run.send_signal(number)
+    assert run.wait() == status
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.w2v.checkpoint", "tmp"]
+
+
+@pytest.mark.parametrize("redirection", ["2>&1 | true", "2>/dev/full", "2>&-", "<&- >&- 2>&-"])
+def test_no_failure_to_print_stops_a_run(sample, tmp_path, redirection):
+    line = f'set -o pipefail; "$0" -m w2v train "$1" {" ".join(QUICK)} {redirection}'
+    assert subprocess.run(["bash", "-c", line, sys.executable, sample], cwd=tmp_path).returncode == 0
+    assert w2v.load(tmp_path / "model.w2v").info()["dim"] == 8
+
+
+def test_patterns_are_expanded_in_sources_where_the_shell_did_not(here, write):
+    for name, text in {"b.txt": "two", "a.txt": "one", "[a].txt": "bracket"}.items():
+        write(name, text)
+    assert here("vocab", "?.txt", "[a].txt", "--min-count", 1)[1].split()[::2] == ["one", "two", "bracket"]
+    assert "*.csv does not exist" in here("train", "*.csv")[2]

@@ -5,7 +5,10 @@ from hypothesis import strategies as st
 
 from w2v.corpus import blocks, counting
 from w2v.corpus.counting import WordCounter
+from w2v.corpus.ingest import count
+from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.shards import deal
+from w2v.corpus.spec import make_spec
 from w2v.corpus.vocabulary import choose_words
 from w2v.errors import W2VError, W2VWarning
 from w2v.text.tokenizer import Tokenizer
@@ -108,6 +111,27 @@ def test_shards_hold_every_word_once(end, readers):
     text = b"".join(b"w%d x%s" % (n, end) for n in range(30_000))
     shards = deal([100, 1, 2, 3, 1], readers)
     assert sorted([n for shard in shards for n in shard.own] + list(shards[0].split)) == [0, 1, 2, 3, 4]
-    parts = [b"".join(shard.slices(blocks.whole_tokens([text]))) for shard in shards]
+    parts = [b"".join(shard.slices(blocks.whole_tokens([text], Tokenizer()))) for shard in shards]
     assert b"".join(parts).split() == text.split()
     assert max(map(len, parts)) < 1.1 * len(text) / readers
+
+
+@pytest.mark.parametrize("letter", ["x", "é"])
+def test_one_huge_token_is_not_held(lines_of, write, memory_within, letter):
+    path = write("a.txt", f"a b {letter * 30_000_000} c")
+    lines_of(write("warm.txt", "a b"))
+    with memory_within(140e6), pytest.warns(W2VWarning, match="Skipped 1 token"):
+        assert lines_of(path) == [["a", "b", "c"]]
+
+
+def test_words_parted_only_by_punctuation_are_streamed(write, memory_within):
+    count(make_spec(write("warm.txt", "a, b"), Reading(), Tokenizing()))
+    spec = make_spec(write("a.txt", "ab,1.5,cd|" * 500_000), Reading(), Tokenizing())
+    with memory_within(80e6):
+        vocabulary = choose_words(count(spec), 1)
+    assert (vocabulary.words, vocabulary.counts.tolist()) == (["ab", "1.5", "cd"], [500_000] * 3)
+
+
+def test_empty_tokens_are_left_out_aloud(lines_of):
+    with pytest.warns(W2VWarning, match="3 empty token"):
+        assert lines_of([["", "a", "", "b"], [7, ""]]) == [["a", "b"], ["7"]]

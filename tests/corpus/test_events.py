@@ -1,6 +1,16 @@
-import pytest
+import re
+from itertools import islice
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2v.corpus import events
+from w2v.corpus.settings import Reading
+from w2v.corpus.sources import read_groups
 from w2v.errors import W2VError
+
+BY_USER = Reading(field="item", group_by="user", order_by="when")
 
 
 @pytest.mark.parametrize(
@@ -42,3 +52,30 @@ def test_an_order_is_never_guessed(lines_of, write, second, message):
     path = write("log.csv", f"user,item,when\nu,a,01/02/2024\nu,b,{second}")
     with pytest.raises(W2VError, match=message):
         lines_of(path, {"field": "item", "group_by": "user", "order_by": "when"})
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 5)), min_size=1, max_size=60), st.integers(1, 9))
+def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
+    monkeypatch.setattr(events, "BUCKET", size)
+    monkeypatch.setattr(events, "BATCH", 1 + size // 2)
+    expected = {user: [] for user, _ in log}
+    for item, (user, _) in sorted(enumerate(log), key=lambda event: event[1][1]):
+        expected[user].append(str(item))
+    path = write("log.csv", "user,item,when\n" + "".join(f"{user},{n},{when}\n" for n, (user, when) in enumerate(log)))
+    assert list(map(list, read_groups([path], BY_USER))) == list(expected.values())
+    assert list(map(list, islice(read_groups([path], BY_USER), 1, None, 2))) == list(expected.values())[1::2]
+
+
+def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_within):
+    monkeypatch.setattr(events, "BUCKET", 4096)
+    monkeypatch.setattr(events, "BATCH", 512)
+    monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", 4096)
+    path = write("log.csv", "user,item,when\n" + "".join(f"{n % 999},{n % 77},{-n}\n" for n in range(100_000)))
+    list(read_groups([write("warm.csv", "user,item,when\n" + "".join(f"{n},1,1\n" for n in range(3000)))], BY_USER))
+    with memory_within(1.5e6):
+        assert sum(len(list(group)) for group in read_groups([path], BY_USER)) == 100_000
+
+
+def test_the_bar_counts_rows(write, capsys):
+    list(read_groups([write("log.csv", "user,item,when\nu,a,1")], BY_USER, progress=True))
+    assert re.search(r"(?s)reading.* rows.*grouping", capsys.readouterr().err)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2v.corpus import sources
+from w2v.corpus.settings import Reading
 from w2v.errors import W2VError, W2VWarning
 
 CLEAN = "the café opens\nsecond line here\n"
@@ -89,3 +90,11 @@ def test_paragraphs_do_not_depend_on_the_edges_of_blocks(blocks):
         return b"".join(sources._join_paragraphs(text.encode() for text in texts))
 
     assert joined(blocks) == joined(["".join(blocks)])
+
+
+@given(st.text("a \n", max_size=30), st.integers(3, 9))
+def test_running_text_has_the_lines_that_are_not_blank_however_long(write, monkeypatch, text, size):
+    monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", size)
+    monkeypatch.setattr("w2v.files.decoding.MAX_LINE_BYTES", 1)
+    expected = "".join(f"{line}\n" for line in text.split("\n") if line.strip())
+    assert "".join(sources.read_text([write("a.txt", text)], Reading())) == expected

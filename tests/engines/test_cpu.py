@@ -189,3 +189,15 @@ def test_many_threads_that_take_turns_learn_as_well_as_one(make_task, threads):
         return loss / examples
 
     assert final_loss(threads) < 1.02 * final_loss(1)
+
+
+def test_frozen_rows_do_not_move_and_all_others_do(make_task):
+    task, spool = make_task([500] * 8, dim=8, sample=0), Spool()
+    task.frozen[0, :3] = task.frozen[1, 2:6] = True
+    spool.append(np.arange(4000, dtype=np.int32) % 8)
+    engine = CpuEngine(task, 1)
+    for seed, matrix in enumerate(engine.weights()):
+        randomize(matrix, seed)
+    before = np.array(engine.weights())
+    engine.train(next(Schedule(spool, epochs=1, lr=0.05, seed=1, margin=9, chunking=Chunking(4000)).chunks()), 0)
+    assert np.array_equal((before == engine.weights()).all(axis=2), task.frozen)

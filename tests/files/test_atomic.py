@@ -23,7 +23,7 @@ def test_what_a_killed_writer_left_is_swept_up(write, tmp_path):
         "import os; from w2v.files.atomic import replacing\nwith replacing('out') as p: p.write_text('x'); os._exit(9)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path)
-    assert (path.read_text(), len(list(tmp_path.iterdir()))) == ("old", 2)
+    assert (path.read_text(), len(list(tmp_path.iterdir()))) == ("old", 3)
     check_output(path, force=True)
     assert list(tmp_path.iterdir()) == [path]
 

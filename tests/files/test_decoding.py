@@ -144,3 +144,38 @@ def test_damage_gives_lines_or_a_clear_error(tmp_path_factory, pack, at, noise):
     path.write_bytes(data[: at % len(data)] + noise + data[at % len(data) + len(noise) :])
     with suppress(W2VError):
         assert all("\n" not in line for line in read_lines(path))
+
+
+@pytest.mark.filterwarnings("error")
+def test_padding_between_xz_streams_is_passed_over(write):
+    data = lzma.compress(b"a\n") + bytes(4) + lzma.compress(b"b\n") + bytes(200_000) + lzma.compress(b"c") + bytes(8)
+    assert list(read_lines(write("padded", data))) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("pack", PACKERS[:4])
+@pytest.mark.parametrize("start", [b"\0\0\0\0", b"XX"])
+@pytest.mark.filterwarnings("ignore:.*zero bytes")
+def test_a_damaged_later_stream_is_not_taken_for_the_end(write, pack, start):
+    with pytest.raises(W2VError, match="cut or damaged"):
+        list(read_lines(write("two", pack(b"a\n") + start + pack(b"b\n")[len(start) :])))
+
+
+def test_zeros_after_a_bzip2_stream_may_be_a_lost_one(write):
+    with pytest.warns(W2VWarning, match="40 zero bytes"):
+        assert list(read_lines(write("two", bz2.compress(b"a\n") + bytes(40)))) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "message"), [(10, 9, "Deflate64"), (8, 1, "password"), (10, 98, "method 98")]
+)
+def test_a_zip_archive_that_cannot_be_read_is_not_called_damaged(write, field, value, message):
+    data = bytearray(zipped(b"text"))
+    data[data.index(b"PK\x01\x02") + field] = value
+    with pytest.raises(W2VError, match=f"{message}.*Unpack it first"):
+        list(read_lines(write("a.zip", bytes(data))))
+
+
+def test_a_closed_standard_input_is_named(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(W2VError, match="Standard input is closed"):
+        list(read_lines("-"))

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from contextlib import suppress
+from itertools import chain, repeat
 
 import pytest
 from hypothesis import given
@@ -94,3 +95,30 @@ def test_json_lines_come_back(cells):
 def test_anything_gives_rows_or_a_clear_error(text, kind):
     with suppress(W2VError):
         assert all(isinstance(cell, str) for cell in column(text, kind))
+
+
+def test_the_hosts_limit_on_csv_cells_is_neither_changed_nor_felt():
+    before = csv.field_size_limit(10)
+    try:
+        assert column(f'id,text\n1,"{"x" * 200_000}"') == ["x" * 200_000]
+        assert csv.field_size_limit() == 10
+    finally:
+        csv.field_size_limit(before)
+
+
+def test_a_quote_that_never_closes_is_refused_at_the_limit():
+    with pytest.raises(W2VError, match=r"t, line 2: a quoted cell, which may never be closed, .* 100 MB"):
+        list(parse_table(chain(["id,text", '1,"open'], repeat("x" * 99_999, 4000)), "t", "csv").rows)
+
+
+def test_a_row_of_json_costs_only_its_own_keys(memory_within):
+    lines = [json.dumps({"text": "a", "more": {f"k{row}_{n}": 1 for n in range(50)}}) for row in range(300)]
+    with memory_within(8e6):
+        rows = list(parse_table(iter(lines), "t", "jsonl").rows)
+    assert [cells[0] for _, cells in rows] == ["a"] * 300
+
+
+def test_the_head_of_a_table_of_long_lines_is_not_held(memory_within):
+    with memory_within(60e6):
+        table = parse_table(('{"text": "' + "x" * 10**6 + str(n) + '"}' for n in range(150)), "t", "jsonl")
+        assert sum(1 for _ in table.rows) == 150

@@ -1,7 +1,11 @@
+import gzip
 import json
 import mmap
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -37,7 +41,7 @@ def assert_same(found, expected):
 
 
 def rewritten(tmp_path, tensors=(), **metadata):
-    arrays, old = read_tensors(VERSION_1, "w2v")
+    arrays, old, *_ = read_tensors(VERSION_1, "w2v")
     write_tensors(tmp_path / "m", arrays | dict(tensors), "w2v", old | metadata)
     return tmp_path / "m"
 
@@ -150,3 +154,50 @@ def test_a_damaged_model_gives_a_result_or_an_error_of_ours():
         except w2v.W2VError:
             outcomes.add("error")
     assert outcomes == {"result", "error"}
+
+
+@pytest.mark.parametrize(
+    "use", [lambda v, _: v.info(), lambda v, path: v.save(path), lambda v, _: w2v.train([["a", "b"]], start_from=v)]
+)
+def test_a_change_to_any_part_is_found_before_the_model_is_described_or_passed_on(tmp_path, use):
+    write_model(tmp_path / "m", FULL)
+    whole = (tmp_path / "m").read_bytes()
+    start = 8 + int.from_bytes(whole[:8], "little")
+    for at in [whole.index(b"cbow"), *range(start, len(whole), 4)]:
+        damaged = whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
+        with pytest.raises(w2v.W2VError, match="is damaged"):
+            use(w2v.Vectors._of(parse_model(damaged, name="m")), tmp_path / "copy.txt")
+
+
+@pytest.mark.parametrize("checksums", [True, False])
+def test_a_zeroed_tail_is_not_blamed_on_the_word(tmp_path, checksums):
+    write_model(tmp_path / "m", FULL)
+    (tmp_path / "m").write_bytes((tmp_path / "m" if checksums else VERSION_1).read_bytes()[:-9] + bytes(9))
+    with pytest.raises(w2v.W2VError, match="is damaged"):
+        w2v.load(tmp_path / "m")["東京"]
+
+
+def test_the_vectors_of_a_model_without_checksums_are_held_to_their_norms():
+    damaged = VERSION_1.read_bytes().replace(FULL.vectors.tobytes(), bytes(FULL.vectors.nbytes))
+    assert w2v.load(VERSION_1).info()["words"] == 4
+    with pytest.raises(w2v.W2VError, match="is damaged"):
+        parse_model(damaged, name="m").verify()
+
+
+def test_a_stray_write_to_the_matrix_neither_crashes_nor_reaches_the_file(tmp_path):
+    write_model(tmp_path / "m", FULL)
+    code = "import ctypes, w2v; v = w2v.load('m'); ctypes.memset(v.matrix.ctypes.data, 0, 8)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+    assert_same(read_model(tmp_path / "m"), FULL)
+
+
+def test_on_windows_a_loaded_model_does_not_hold_its_file(monkeypatch):
+    monkeypatch.setattr("w2v.vectors.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(mmap, "mmap", None)
+    assert w2v.load(VERSION_1).words == FULL.words
+
+
+def test_a_compressed_model_is_read_no_further_than_its_end(write, memory_within):
+    path = write("m.gz", gzip.compress(VERSION_1.read_bytes()) + gzip.compress(bytes(10**7)) * 10)
+    with memory_within(20e6), pytest.raises(w2v.W2VError, match=r"m\.gz is damaged: it goes on"):
+        w2v.load(path)

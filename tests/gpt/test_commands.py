@@ -93,7 +93,7 @@ def test_mistakes_get_one_line(w2v, line, message):
 def test_a_missing_extra_names_its_install_command(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "torch", None)
     assert main(["gpt", "generate", "-m", "lm"]) == 1
-    assert 'pip install "w2v[gpt]"' in capsys.readouterr().err
+    assert 'pip install ".[gpt]"' in capsys.readouterr().err
 
 
 def test_help_imports_nothing_heavy():

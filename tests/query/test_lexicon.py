@@ -2,9 +2,13 @@ import logging
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import w2v
 from w2v import W2VError, W2VWarning
+from w2v.formats.word_list import Words
+from w2v.query.lexicon import fold
 
 
 @pytest.mark.parametrize(
@@ -73,3 +77,23 @@ def test_suggestions_show_how_the_model_spells_its_words(word):
 def test_a_word_like_no_other_is_told_about_the_minimum_count(model):
     with pytest.raises(W2VError, match=r"at least 5 times \(--min-count\)"):
         model(["a", "b"], settings={"min_count": 5}).similar("zebra")
+
+
+def test_an_unknown_word_makes_no_object_for_each_word_of_a_large_model(memory_within, monkeypatch, tmp_path):
+    monkeypatch.setattr("w2v.query.lexicon._SUGGEST_AMONG", 1000)
+    w2v.Vectors([f"Wört{n}" for n in range(300_000)], np.ones((300_000, 1))).save(tmp_path / "m")
+    vectors = w2v.load(tmp_path / "m")
+    with memory_within(25e6):
+        assert (vectors.resolve("nothing"), vectors.resolve("WÖRT299999")) == ([], ["Wört299999"])
+
+
+@given(st.lists(st.text("aAßİﬁ\u0301\0 東", max_size=3), min_size=1))
+def test_words_are_folded_together_as_each_is_alone(monkeypatch, words):
+    monkeypatch.setattr("w2v.formats.word_list._RUN", 2)
+    assert list(Words.of(words).mapped(fold)) == [fold(word.replace("\0", "\1")) for word in words]
+
+
+def test_a_message_stays_short_however_many_or_long_the_unknown_words(model):
+    with pytest.raises(W2VError, match="Nor are these 4,996") as caught:
+        model(["a"]).similar("x " * 600_000, *range(5000))
+    assert len(str(caught.value)) < 2000

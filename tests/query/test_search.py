@@ -1,7 +1,9 @@
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import w2v
 from w2v.formats.record import row_norms
@@ -22,11 +24,11 @@ def test_the_tiled_search_equals_a_full_sort(monkeypatch, queries, top):
     assert all(len(set(found)) == len(found) for found in rows.tolist())
 
 
-def test_ties_go_to_the_commoner_word_and_zero_vectors_have_cosine_zero(monkeypatch):
+def test_ties_go_to_the_commoner_word_and_zero_vectors_come_last(monkeypatch):
     monkeypatch.setattr(search, "_TILE", 2)
     matrix = np.array([[0, 0], [-1, 0]] * 5 + [[2, 0]], np.float32)
     rows, cosines = search.nearest(matrix, row_norms(matrix), np.eye(1, 2, dtype=np.float32), 4)
-    assert (rows.tolist(), cosines.tolist()) == ([[10, 0, 2, 4]], [[1, 0, 0, 0]])
+    assert (rows.tolist(), cosines.tolist()) == ([[10, 1, 3, 5]], [[1, -1, -1, -1]])
 
 
 def test_a_query_makes_no_copy_of_the_matrix_and_no_dictionary_of_words(tmp_path):
@@ -37,3 +39,37 @@ def test_a_query_makes_no_copy_of_the_matrix_and_no_dictionary_of_words(tmp_path
         assert tracemalloc.get_traced_memory()[1] < 2e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("method", ["add", "mul"])
+def test_a_row_of_zeros_is_no_answer(method):
+    vectors = w2v.Vectors(["pad", "a", "b", "c", "far"], [[0, 0], [1, 0], [1, 1], [1, 2], [-1, -3]])
+    assert [word for word, _ in vectors.analogy("a", "b", "c", method=method, top=1)] == ["far"]
+    assert [word for word, _ in vectors.similar("a")] == ["b", "c", "far"]
+
+
+def test_batches_from_several_threads_leave_blas_as_it_was():
+    vectors = w2v.Vectors(range(700), np.random.default_rng(1).random((700, 20)))
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        list(
+            pool.map(lambda words: vectors.similar_batch(words, top=1), [range(300 + 97 * (n % 5)) for n in range(24)])
+        )
+        assert threadpool_info() == before
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda v: v.cluster(2),
+        lambda v: v.vector("b"),
+        lambda v: v.similarity("a", "b"),
+        lambda v: v.embed(["a b"]),
+        lambda v: v.analogy("a", "c", "d", method="mul"),
+    ],
+)
+def test_nan_in_a_damaged_model_is_named(model, ask):
+    vectors = model(list("abcd"))
+    vectors._record.with_norms(vectors._record.norms).vectors[1, 0] = np.nan
+    with pytest.raises(w2v.W2VError, match="damaged"):
+        ask(vectors)

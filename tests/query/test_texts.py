@@ -34,3 +34,10 @@ def test_other_tools_vectors_are_taken_for_ordinary_words_unless_told_otherwise(
 def test_only_a_list_of_strings_is_taken(topics, texts):
     with pytest.raises(W2VError, match="Pass a list"):
         topics.embed(texts)
+
+
+@pytest.mark.parametrize("gap", [" ", ","])
+def test_a_long_text_takes_little_more_memory_than_itself(model, memory_within, gap):
+    vectors, text = model(["ab", "cd"]), f"ab{gap}cd{gap}cd{gap}" * 120_000
+    with memory_within(9e6):
+        np.testing.assert_allclose(vectors.embed([text]), vectors.embed(["ab cd cd"]), atol=1e-6)

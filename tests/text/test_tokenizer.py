@@ -71,3 +71,16 @@ class TestJapanese:
     def test_a_line_of_a_million_characters_is_read_whole(self):
         text = "吾輩は猫である" * 150_000
         assert "".join(Tokenizer("ja").split(text)) == text
+
+
+@given(
+    st.text("aB1é٣ ,.;'_-[m，\u0301\u00ad\u00a0\u200d東。", max_size=40),
+    st.integers(1, 9),
+    st.sampled_from(["words", "whitespace"]),
+)
+def test_a_long_text_is_split_in_parts_as_it_would_be_whole(monkeypatch, text, size, name):
+    tokenizer = Tokenizer(name, listed=(("a", "b"), ("a", "1", "a")))
+    monkeypatch.setattr("w2v.text.tokenizer._PART", 1000)
+    whole = tokenizer.split(text)
+    monkeypatch.setattr("w2v.text.tokenizer._PART", size)
+    assert tokenizer.split(text) == whole

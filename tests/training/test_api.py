@@ -1,6 +1,7 @@
+import shutil
 import subprocess
 import sys
-from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -97,7 +98,7 @@ def test_a_containers_limits_count(write, tmp_path, monkeypatch):
 def test_a_finished_model_is_rescued_if_its_folder_has_gone(sample, tmp_path, monkeypatch):
     def sentences():
         yield from map(str.split, sample.read_text().splitlines())
-        (tmp_path / "gone").rmdir()
+        shutil.rmtree(tmp_path / "gone")
 
     (tmp_path / "gone").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
@@ -106,8 +107,26 @@ def test_a_finished_model_is_rescued_if_its_folder_has_gone(sample, tmp_path, mo
     assert "king" in w2v.load(*tmp_path.iterdir())
 
 
-def test_a_checkpoint_of_format_version_1_resumes(tmp_path):
-    (tmp_path / "m.checkpoint").write_bytes((Path(__file__).parent / "version1.checkpoint").read_bytes())
-    vectors = w2v.train([list("abcd"), list("efgh")] * 50, dim=4, epochs=40, output=tmp_path / "m", resume=True)
-    assert len(vectors.info()["losses"]) == 40
-    assert vectors.similar("a", top=1)[0][0] in "bcd"
+def test_threads_that_cannot_start_are_named(sample, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("threading.Thread.start", refuse)
+    with pytest.raises(w2v.W2VError, match="fewer --threads"):
+        w2v.train(sample)
+
+
+def test_a_bar_that_cannot_be_drawn_stops_nothing(sample, monkeypatch):
+    def refuse(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=refuse, flush=refuse))
+    assert "king" in w2v.train(sample, progress=True, **QUICK)
+
+
+def test_the_fall_to_scalar_steps_is_said(sample, caplog):
+    with caplog.at_level("INFO", "w2v"):
+        w2v.train(sample, **QUICK)
+        assert "one at a time" not in caplog.text
+        w2v.train([list("aaaaaaab")] * 99, sample=0, **QUICK)
+        assert "one at a time" in caplog.text

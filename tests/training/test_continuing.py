@@ -36,3 +36,15 @@ def test_the_reference_engine_freezes_too(sample, new_text):
 def test_what_cannot_change_is_refused(sample, options):
     with pytest.raises(w2v.W2VError, match="Leave out"):
         w2v.train(sample, start_from=w2v.train(sample, **QUICK), **options)
+
+
+def test_new_words_are_placed_among_another_tools_vectors_by_their_output_vectors():
+    """Eight topics of 40 words. The old vectors tell them apart, but on a scale that training does not reach."""
+    random = np.random.default_rng(1)
+    topics = random.integers(0, 8, (4000, 1))
+    lines = (topics + 8 * random.integers(0, 40, (4000, 10))).tolist()
+    centres = 6 * random.normal(size=(8, 8))
+    old = w2v.Vectors(range(8, 320), centres[np.arange(8, 320) % 8] + 0.1 * random.normal(size=(312, 8)))
+    new = w2v.train(lines, start_from=old, freeze=True, epochs=5, lr=0.002, threads=1)
+    errors = np.linalg.norm([new[topic] for topic in range(8)] - centres, axis=1)
+    assert (errors < 0.3 * np.linalg.norm(centres, axis=1)).all()

@@ -1,21 +1,21 @@
 """The `w2v` program: its commands, and how errors, warnings and signals reach the user."""
 
+import errno
 import importlib
-import io
 import logging
-import os
-import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 
 from w2v import __version__
 from w2v.cli.output import note
+from w2v.cli.parsing import Command, WordCommand
+from w2v.cli.streams import is_closed_pipe, standard_streams
 from w2v.errors import W2VError, W2VWarning
 
 # Each command, in the order of the help, and the module of `w2v.cli` that has a function of its name.
@@ -44,20 +44,18 @@ _TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "vector", "plot"}
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 0, 1 for bad input, 2 for bad usage, 130 after Ctrl-C."""
     args = list(sys.argv[1:] if args is None else args)
-    _prepare_streams()
-    try:
-        with _notes_on_stderr():
+    with standard_streams(), _notes_on_stderr():
+        try:
             # Only the command that was asked for is imported: a query is mostly start-up time.
             app = build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS)
             typer.main.get_command(app).main(args, prog_name="w2v")
-    except SystemExit as end:
-        return int(end.code or 0)
-    except KeyboardInterrupt:
-        return 130
-    except (W2VError, OSError, MemoryError) as error:
-        note(f"error: {describe(error)}")
-        _flush_or_discard()
-        return 1
+        except SystemExit as end:
+            return int(end.code or 0)
+        except KeyboardInterrupt:
+            return 130
+        except (W2VError, OSError, MemoryError) as error:
+            note(f"error: {describe(error)}")
+            return 1
     return 0
 
 
@@ -66,7 +64,7 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         cls=_Group,
         callback=_root,
-        rich_markup_mode=None,  # rich help would swallow the brackets of w2v[ja]
+        rich_markup_mode=None,  # rich help would swallow the brackets of .[ja]
         add_completion=False,
         no_args_is_help=True,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -77,13 +75,15 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
             app.add_typer(module.app, name=name)
         else:
             function = getattr(module, name, None) or getattr(module, f"{name}_")  # `eval_` spares the built-in
-            app.command(name, cls=_WordCommand if name in _TAKE_WORDS else None)(function)
+            app.command(name, cls=WordCommand if name in _TAKE_WORDS else Command)(function)
     return app
 
 
 def describe(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return f"Out of memory. {error}".strip()
+    if isinstance(error, OSError) and error.errno == errno.EBADF:
+        return "Standard input or output is closed. Run the command without <&- or >&-."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)
@@ -114,33 +114,9 @@ class _Group(TyperGroup):
         try:
             super().invoke(ctx)
             sys.stdout.flush()
-        except BrokenPipeError:  # the reader has what it wanted, as after `| head`
-            _flush_or_discard()
-
-
-class _WordCommand(TyperCommand):
-    """Takes `-5`, `-lrb-` and `-ness` as words: one dash makes an option only in the command's own spellings."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        own = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
-        with_value = {name for param in own if not getattr(param, "is_flag", False) for name in param.opts}
-        names = {name for param in own for name in param.opts}
-        options: list[str] = []
-        words: list[str] = []
-        rest = iter(args)
-        for arg in rest:
-            if arg == "--":
-                words += rest
-            elif arg in with_value:
-                value = next(rest, None)
-                if value is None:
-                    return super().parse_args(ctx, [arg])  # which reports the missing value
-                options += [arg, value]
-            elif arg in names or re.match(r"--[a-z]", arg) or ("-n" in names and re.fullmatch(r"-n\d+", arg)):
-                options.append(arg)
-            else:
-                words.append(arg)
-        return super().parse_args(ctx, [*options, "--", *words])
+        except OSError as error:
+            if not is_closed_pipe(error):  # then the reader has what it wanted, as after `| head`
+                raise
 
 
 class _NoteHandler(logging.Handler):
@@ -165,19 +141,3 @@ def _notes_on_stderr() -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(level)
         logger.propagate = propagate
-
-
-def _prepare_streams() -> None:
-    """Files and pipes get UTF-8 whatever the locale; a terminal gets escapes for what it cannot show."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
-
-
-def _flush_or_discard() -> None:
-    """Keep Python from complaining at exit about output that has nowhere to go."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        with suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

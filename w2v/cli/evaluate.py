@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from w2v.cli.corpus_options import expanded
 from w2v.cli.model_options import Encoding, Json, Limit, Model, open_model
 from w2v.cli.output import print_json, print_table, safe
 
@@ -25,6 +26,7 @@ def eval_(
     """
     from w2v.formats.model import is_model
 
+    files = expanded(files)
     if misplaced := next(filter(is_model, files), None):
         raise BadParameter(f"{misplaced} is a model, not an evaluation file. Name it with --model {misplaced}.")
     vectors = open_model(model, limit)

@@ -63,7 +63,7 @@ def convert(
       glove                  text without the header
       projector  .tsv        for TensorBoard; the labels go to NAME.words.tsv
       npy        .npy        for NumPy; the words go to NAME.words.txt
-      parquet    .parquet    for pandas; needs: pip install "w2v[parquet]"
+      parquet    .parquet    for pandas; needs pip install ".[parquet]" in a clone of w2v
 
     Add .gz, .bz2 or .xz to compress text, binary or glove.
     """

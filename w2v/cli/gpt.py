@@ -7,17 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from w2v import gpt
-from w2v.cli.corpus_options import Quiet, Sources
+from w2v.cli.corpus_options import Quiet, Sources, expanded
 from w2v.cli.flags import with_flags
 from w2v.cli.model_options import Encoding, Json
 from w2v.cli.output import print_json, print_table, print_tsv, safe
+from w2v.cli.parsing import Command
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError
 from w2v.gpt.settings import Finetuning, Pretraining, Running, Sampling
 
 log = logging.getLogger("w2v")
 app = typer.Typer(
-    help="Pre-train a GPT-1 decoder, and fine-tune it on a task (w2v[gpt]).",
+    help="Pre-train a GPT-1 decoder, and fine-tune it on a task (the gpt extra).",
     rich_markup_mode=None,
     no_args_is_help=True,
 )
@@ -42,7 +43,7 @@ Label = Annotated[str | None, _option("--label", metavar="COLUMN", help="The col
 Device = Annotated[str, _option("--device", metavar="NAME", help="cpu, cuda, cuda:N or mps; auto prefers a GPU.")]
 
 
-@app.command()
+@app.command(cls=Command)
 @with_flags
 def pretrain(
     *,
@@ -61,13 +62,13 @@ def pretrain(
     or fewer if the text is large. Ctrl-C saves a checkpoint.
     """
     flags = vars(options) | vars(reading) | vars(running)
-    model = gpt.pretrain(sources, output, **flags, device=device, progress=_progress(quiet))
+    model = gpt.pretrain(expanded(sources), output, **flags, device=device, progress=_progress(quiet))
     log.info(f"Saved {output}. Try it with w2v gpt generate, or give it to w2v gpt finetune as --from.")
     if as_json:
         print_json(model.report)
 
 
-@app.command()
+@app.command(cls=Command)
 @with_flags
 def generate(
     *,
@@ -91,7 +92,7 @@ def generate(
         print("\n".join(safe(line.expandtabs()) for line in text.split("\n")))
 
 
-@app.command()
+@app.command(cls=Command)
 @with_flags
 def finetune(
     *,
@@ -136,7 +137,7 @@ def finetune(
         print_json(model.report)
 
 
-@app.command()
+@app.command(cls=Command)
 def predict(
     file: TaskFile,
     model: FineTuned,
@@ -159,7 +160,7 @@ def predict(
         print_tsv([float(f"{value:.5g}")] if p is None else [value, f"{p:.4f}"] for value, p in predictions)
 
 
-@app.command("eval")
+@app.command("eval", cls=Command)
 def eval_(
     file: TaskFile,
     model: FineTuned,

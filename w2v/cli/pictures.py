@@ -21,7 +21,7 @@ def plot(
 ) -> None:
     """Draw words among their neighbours, or the training curve.
 
-    Needs: pip install "w2v[plot]"
+    Needs the plot extra: in a clone of w2v, pip install ".[plot]"
     """
     from w2v.files.atomic import check_output
     from w2v.pictures.plots import is_picture, picture_format
@@ -48,7 +48,7 @@ def map_(
 ) -> None:
     """Write a map of the words, as one web page that works offline.
 
-    Needs: pip install "w2v[plot]"
+    Needs the plot extra: in a clone of w2v, pip install ".[plot]"
     """
     from w2v.files.atomic import check_output
     from w2v.pictures.wordmap import is_map

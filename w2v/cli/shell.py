@@ -69,7 +69,12 @@ def _answer(lexicon: "Lexicon", line: str, top: int, json: bool) -> None:
 
 def _piped_lines() -> Iterator[str]:
     """Line by line, so that another program can hold a conversation."""
-    return (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
+    from w2v.files.decoding import MAX_LINE_BYTES, too_long
+
+    for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_LINE_BYTES + 2), b""), 1):
+        if len(line.rstrip(b"\r\n")) > MAX_LINE_BYTES:
+            raise too_long("standard input", number)
+        yield line.decode("utf-8-sig", "replace")
 
 
 def _typed_lines(lexicon: "Lexicon") -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from w2v.cli.corpus_options import Quiet, Sources
+from w2v.cli.corpus_options import Quiet, Sources, expanded
 from w2v.cli.flags import with_flags
 from w2v.cli.model_options import DEFAULT_MODEL
 from w2v.cli.output import print_json
@@ -39,7 +39,7 @@ def train(
 
     if output == "-":
         raise W2VError("A model cannot be written to standard output. Give the name of a file.")
-    files, log = list_sources(sources), logging.getLogger("w2v")
+    files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
     if quiet:
         log.setLevel(logging.WARNING)
     from w2v.training import api

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from w2v.cli.corpus_options import expanded
 from w2v.cli.flags import with_flags
 from w2v.cli.model_options import Json, Limit, Model, open_model
 from w2v.cli.output import print_json, print_tsv
@@ -33,6 +34,7 @@ def vocab(
     as_json: Json = False,
 ) -> None:
     """List words and their counts, of a corpus or a model, commonest first, as TSV."""
+    sources = expanded(sources or [])
     if sources and model:
         raise W2VError("Give either a corpus or --model, not both.")
     if sources and len(sources) == 1 and not reading.format and _holds_vectors(sources[0]):

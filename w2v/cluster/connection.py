@@ -15,7 +15,7 @@ from typing import Any
 from unittest import mock
 
 from w2v.errors import W2VError
-from w2v.files.atomic import workspace
+from w2v.files.locks import workspace
 from w2v.importing import require
 
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}

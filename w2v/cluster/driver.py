@@ -12,7 +12,6 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from w2v.cluster.changes import Changes, apply
 from w2v.cluster.connection import connected
@@ -24,10 +23,11 @@ from w2v.corpus.shards import deal
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Vocabulary, choose_words, require_pairs
 from w2v.engines import Chunking, Task
-from w2v.engines.cpu.engine import chunk_size
+from w2v.engines.cpu.engine import announce_steps, chunk_size
 from w2v.errors import W2VError, warn
 from w2v.files.compression import display_name
 from w2v.text.tokenizer import Tokenizer
+from w2v.threads import one_blas_thread
 from w2v.training.machine import usable_cores
 from w2v.training.trainer import Pause
 
@@ -73,6 +73,7 @@ class RayDriver:
     def start(self, task: Task, chunking: Chunking | None) -> Chunking:
         workers, epochs = self._pool.size, task.settings.epochs
         words = int(task.counts.sum()) * epochs / workers
+        announce_steps(task)
         # More workers drift apart sooner.
         rounds = max(workers * min(3 * workers - 2, 24), epochs, math.ceil(words / LONGEST_ROUND))
         chunking = chunking or Chunking(
@@ -100,7 +101,7 @@ class RayDriver:
                 work = pool.same((Fraction(start, length), Fraction(stop, length)), self._update)
                 reports = pool.call("train", work, catch_up=self._catch_up, stop=pause.urgent)
                 losses, examples, changes = zip(*reports, strict=True)
-                with threadpool_limits(1):  # idle BLAS threads spin, on cores that workers may need
+                with one_blas_thread():  # idle BLAS threads spin, on cores that workers may need
                     stiff = [stiff_directions(self._weights[n], changes[0][n], self._uses[n]) for n in (1, 0)]
                 self._update = list(threads.map(_merge_into, self._weights, zip(*changes, strict=True), stiff))
                 self._rounds += 1

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from w2v.corpus.interning import BREAK, GAP, pack
-from w2v.errors import W2VError
+from w2v.errors import W2VError, warn
 from w2v.files.decoding import BLOCK_BYTES
 from w2v.text.tokenizer import Tokenizer
 
@@ -16,26 +16,29 @@ HOW_TO_PASS_SENTENCES = (
     "A string is always a path. Pass sentences as lists of tokens, as in [s.split() for s in sentences], "
     "or write them to a file."
 )
-_UNICODE_SPACE = re.compile(r"[^\S\n]")
 
 
-def whole_tokens(blocks: Iterable[bytes], ends: tuple[bytes, ...] = (b"\n", b" ", b"\t")) -> Iterator[bytes]:
-    """The same text in blocks of about BLOCK_BYTES, each cut after the first of `ends` that it holds."""
+def whole_tokens(
+    blocks: Iterable[bytes], tokenizer: Tokenizer, ends: tuple[bytes, ...] = (b"\n", b" ", b"\t")
+) -> Iterator[bytes]:
+    """The same words in blocks of about BLOCK_BYTES, each cut after the first of `ends` that it holds."""
     held: list[bytes] = []
-    size = 0
+    size, in_long_word = 0, False
     for block in blocks:
         size += len(block)
         cut = _cut(block, ends) if size >= BLOCK_BYTES // 2 else 0
-        if size > 2 * BLOCK_BYTES and not cut:  # perhaps its only spaces are no-break ones
-            block = _UNICODE_SPACE.sub(" ", block.decode()).encode()
+        if size > BLOCK_BYTES // 2 and not cut:  # perhaps something else parts its words
+            block = tokenizer.spaced(block.decode()).encode()
             cut = _cut(block, ends)
         if cut:
             yield b"".join([*held, memoryview(block)[:cut]])
-            held, size = [block[cut:]], len(block) - cut
+            held, size, in_long_word = [block[cut:]], len(block) - cut, False
         elif size > MAX_RUN_BYTES:
             raise W2VError(f"The text has no space or line end in {MAX_RUN_BYTES >> 20} MB. Split it into words first.")
         else:
-            held.append(block)
+            # A word this long will be skipped and counted, and its beginning is enough for that.
+            was_in_long_word, in_long_word = in_long_word, size > BLOCK_BYTES and _is_one_word(block, tokenizer)
+            held += [] if was_in_long_word and in_long_word else [block]
     yield b"".join([*held, b"\n"])
 
 
@@ -43,7 +46,7 @@ def segmented(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
     """Text with no spaces must be segmented where it stands: its raw tokens do not repeat."""
     from w2v.text.japanese import pieces
 
-    for block in whole_tokens(blocks, (b"\n", "。".encode(), b" ")):
+    for block in whole_tokens(blocks, tokenizer, (b"\n", "。".encode(), b" ")):
         for number, line in enumerate(block.decode().split("\n")):
             yield BREAK * (number > 0)
             for piece in pieces(line):
@@ -51,18 +54,23 @@ def segmented(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
 
 
 def token_lists(sentences: Iterable[Any]) -> Iterator[bytes]:
+    empty = 0
     for number, sentence in enumerate(sentences, 1):
         if isinstance(sentence, str | bytes):
             raise W2VError(f"Sentence {number} is a string. {HOW_TO_PASS_SENTENCES}")
-        if isinstance(sentence, Set | Mapping) or not isinstance(sentence, Iterable):
+        if type(sentence) is not list and (isinstance(sentence, Set | Mapping) or not isinstance(sentence, Iterable)):
             raise W2VError(f"Sentence {number} is a {type(sentence).__name__}. Pass each as a list of tokens.")
         tokens = iter(sentence)
         while part := list(islice(tokens, 1 << 16)):
             try:
-                yield pack(part) + GAP
+                packed = pack(part)
             except (TypeError, UnicodeEncodeError):
-                yield pack(_as_token(token, number) for token in part) + GAP
+                packed = pack(_as_token(token, number) for token in part)
+            empty += part.count("") if GAP + GAP in GAP + packed + GAP else 0
+            yield packed + GAP
         yield BREAK
+    if empty:
+        warn(f'Left out {empty:,} empty token(s). Split with text.split(), since text.split(" ") makes them.')
 
 
 def gathered(parts: Iterable[bytes]) -> Iterator[bytes]:
@@ -73,6 +81,14 @@ def gathered(parts: Iterable[bytes]) -> Iterator[bytes]:
             yield bytes(block)
             block.clear()
     yield bytes(block)
+
+
+def _is_one_word(block: bytes, tokenizer: Tokenizer) -> bool:
+    if tokenizer.name == "ja" or len(block) < BLOCK_BYTES // 2:
+        return False
+    text = block.decode()
+    words = [text] if text.isalnum() else tokenizer.segments(text)
+    return len(words) == 1 and 2 * len(words[0]) > len(text)
 
 
 def _cut(block: bytes, ends: tuple[bytes, ...]) -> int:

@@ -14,7 +14,7 @@ _UNSPACED = (
 )
 _SEGMENT = (
     "Japanese, Chinese or Thai without spaces between the words, so whole clauses would be taken for words. "
-    'For Japanese, pass --tokenizer ja (pip install "w2v[ja]"). Segment other languages first, '
+    'For Japanese, pass --tokenizer ja (in a clone of w2v, run: pip install ".[ja]"). Segment other languages first, '
     "and pass --tokenizer whitespace."
 )
 _EARLY_BLOCKS = 32

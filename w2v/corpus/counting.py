@@ -11,7 +11,7 @@ from w2v.corpus.spool import DROP, END, Spool
 from w2v.native.compiling import kernel
 
 MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
-MAX_RAW = 4_000_000  # raw tokens whose words are remembered
+MAX_RAW, MAX_RAW_BYTES = 4_000_000, 1 << 26  # raw tokens whose words are remembered
 _PLAIN = re.compile(rb"[a-z0-9\xff]*")
 
 
@@ -48,7 +48,7 @@ class WordCounter:
         while (size := _expand(raw_ids, self._first, self._starts, self._expansions, ids)) < 0:
             ids = np.empty(2 * len(ids) + 1, np.int32)
         self._add(ids[:size])
-        if self._raw.size > MAX_RAW:
+        if self._raw.size > MAX_RAW or self._raw.bytes_held > MAX_RAW_BYTES:
             self._forget_raw()
 
     def add_tokens(self, tokens: bytes) -> None:

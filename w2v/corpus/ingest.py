@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
-from tqdm.auto import tqdm
-
 from w2v.corpus import checks
 from w2v.corpus.blocks import gathered, segmented, token_lists, whole_tokens
 from w2v.corpus.counting import WordCounter
@@ -15,7 +13,9 @@ from w2v.corpus.shards import Shard
 from w2v.corpus.sources import read_blocks, read_groups
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Vocabulary, choose_words
+from w2v.progress import progress_bar
 from w2v.text.tokenizer import Tokenizer
+from w2v.threads import submit
 
 
 class Ingested(NamedTuple):
@@ -34,33 +34,36 @@ def ingest(spec: CorpusSpec, min_count: int, known: Sequence[str] = (), *, progr
 def count(spec: CorpusSpec, *, progress: bool = False) -> WordCounter:
     """The one pass over the text."""
     counter = WordCounter(spec.tokenizer.segments)
-    add, blocks = _feed(spec, counter)
-    bar = tqdm(desc="reading", unit=" words", unit_scale=True, leave=False, disable=not progress)
+    add, blocks = _feed(spec, counter, progress)
+    bar = progress_bar(
+        progress and not spec.reading.group_by, desc="reading", unit=" words", unit_scale=True, leave=False
+    )
     with bar, ThreadPoolExecutor(1) as counting:  # this thread reads and decompresses meanwhile
-        pending = counting.submit(add, b"")
+        pending = submit(counting, add, b"")
         for block in blocks:
             pending.result()
-            pending = counting.submit(add, block)
+            pending = submit(counting, add, block)
             bar.update(counter.tokens - bar.n)
         pending.result()
     return counter
 
 
-def _feed(spec: CorpusSpec, counter: WordCounter) -> tuple[Callable[[bytes], None], Iterator[bytes]]:
+def _feed(spec: CorpusSpec, counter: WordCounter, progress: bool) -> tuple[Callable[[bytes], None], Iterator[bytes]]:
     sentences, shard = spec.sentences, spec.shard
     if spec.reading.group_by:
-        groups = read_groups(spec.files, spec.reading)
+        groups = read_groups(spec.files, spec.reading, progress)
         sentences = islice(groups, shard.index, None, shard.readers) if shard else groups
     if sentences is not None:
         return counter.add_tokens, gathered(token_lists(sentences))
     blocks = _shard_blocks(spec, shard) if shard else read_blocks(spec.files, spec.reading)
     if spec.tokenizer.name == "ja":
         return counter.add_tokens, gathered(segmented(blocks, spec.tokenizer))
-    blocks = whole_tokens(blocks)
+    blocks = whole_tokens(blocks, spec.tokenizer)
     return counter.add_text, checks.checked(blocks) if spec.tokenizer.name == "words" else blocks
 
 
 def _shard_blocks(spec: CorpusSpec, shard: Shard) -> Iterator[bytes]:
     own, split = ([spec.files[n] for n in numbers] for numbers in (shard.own, shard.split))
     yield from read_blocks(own, spec.reading, whole=False)
-    yield from shard.slices(whole_tokens(read_blocks(split, spec.reading, whole=len(split) == len(spec.files))))
+    blocks = read_blocks(split, spec.reading, whole=len(split) == len(spec.files))
+    yield from shard.slices(whole_tokens(blocks, spec.tokenizer))

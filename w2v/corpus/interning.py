@@ -38,12 +38,16 @@ class Interner:
         self._offsets = np.zeros(len(self._slots) // 2 + 1, np.int64)
         self._cuts = np.empty(0, np.int32)
 
+    @property
+    def bytes_held(self) -> int:
+        return int(self._offsets[self.size])
+
     def intern(self, data: bytes, classes: np.ndarray) -> np.ndarray:
         """The id of each token, and END for each line end. `data` must end with a gap or a line end."""
         array = np.frombuffer(data + _PAD, np.uint8)
         if len(self._cuts) <= len(data):
             self._cuts = np.empty(2 * len(data) + 1, np.int32)
-        if (needed := int(self._offsets[self.size]) + len(array)) > len(self._bytes):
+        if (needed := self.bytes_held + len(array)) > len(self._bytes):
             self._bytes = grown(self._bytes, needed)
         cuts = self._cuts[: _find_cuts(array, len(data), classes, self._cuts)]
         ids, keys = np.empty(2 * len(cuts), np.int32), np.empty((_BATCH, 3), np.uint64)

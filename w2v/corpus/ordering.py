@@ -3,27 +3,42 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 
+import numpy as np
 from dateutil import parser
 
 Key = int | float | None
+# A value's two readings, or NaN where one does not fit; and what a float cannot hold of a large whole number.
+KEY = np.dtype([("american", np.float64), ("other", np.float64), ("rest", np.int16)])
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE)
 _DAY_AND_MONTH = re.compile(r"(?<![\d/.-])(\d\d?)[-/. ]+\d\d?[-/. ]+\d{2,4}(?![\d:])")
-_NO_YEAR = datetime(1, 1, 1)
+_NO_YEAR, _EPOCH = datetime(1, 1, 1), datetime(1970, 1, 1)
 
 
-def readings(value: str) -> tuple[Key, Key]:
+def keys_of(values: list[str]) -> np.ndarray:
+    with suppress(ValueError):  # most logs have whole numbers or ISO dates throughout
+        same = list(map(int if values[0].strip().isdigit() else _iso, values))
+        if max(map(abs, same)) < 2**53:
+            keys = np.zeros(len(values), KEY)
+            keys["american"] = keys["other"] = same
+            return keys
+    pairs = map(_readings, map(str.strip, values))
+    return np.array([(a, b, a - int(float(a)) if type(a) is int else 0) for a, b in pairs], KEY)
+
+
+def _readings(value: str) -> tuple[Key, Key]:
     """The value as Americans write (month first, 1,234.5), and as most others do (day first, 1234,5)."""
+    if len(value) > 200:
+        return None, None
     if "," in value and re.fullmatch(r"-?[\d,.]+", value):
         grouped = re.fullmatch(r"-?\d{1,3}(,\d{3})+(\.\d+)?", value)
         return _number(value.replace(",", "")) if grouped else None, _number(value.replace(",", "."))
-    if (number := _number(value)) is not None:
+    if ":" not in value and (number := _number(value)) is not None:
         return number, number
     with suppress(ValueError):
-        moment = _timestamp(datetime.fromisoformat(value.removesuffix(" UTC")))
-        return moment, moment
+        return (_iso(value),) * 2
     if not (clock := _CLOCK.search(value)):
         return _date(value)
     hour = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
@@ -31,6 +46,10 @@ def readings(value: str) -> tuple[Key, Key]:
     # dateutil is slow, and a log has few distinct days. So it is shown each of them once, at midnight.
     one, other = (0, 0) if clock[0] == value else _date(f"{value[: clock.start()]}00:00:00{value[clock.end() :]}")
     return None if one is None else one + seconds, None if other is None else other + seconds
+
+
+def _iso(value: str) -> float:
+    return _timestamp(datetime.fromisoformat(value.removesuffix(" UTC")))
 
 
 def _number(value: str) -> Key:
@@ -68,4 +87,4 @@ def _zone(name: str | None, offset: int | None) -> int | None:
 
 
 def _timestamp(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()

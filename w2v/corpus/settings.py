@@ -54,14 +54,14 @@ class Tokenizing(Options):
     tokenizer: str | None = option(
         None,
         "NAME",
-        "words (the default) for prose, whitespace for ids and ready-made tokens, ja for Japanese (w2v[ja]).",
+        "words (the default) for prose, whitespace for ids and ready-made tokens, ja for Japanese (the ja extra).",
         choices=NAMES,
     )
     keep_case: bool = switch("Do not turn words to lower case.")
     base_forms: bool = switch("With ja: use each word's dictionary form.")
     phrases: bool = switch("Join pairs that belong together, such as new_york.")
     phrase_threshold: float | None = option(
-        None, "NPMI", "With --phrases: from 0 to 1; higher joins fewer pairs.", most=1
+        None, "NPMI", "Turns on --phrases. From 0 to 1; higher joins fewer pairs.", most=1
     )
     phrase_list: StrPath | None = option(None, "FILE", "Your own phrases to join, one on each line.")
 

@@ -62,18 +62,25 @@ def read_blocks(paths: Sequence[StrPath | Source], reading: Reading, *, whole: b
         raise W2VError("--field was given, but no source is a table. Pass --format csv, tsv or jsonl.")
 
 
-def read_texts(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[str]:
-    """The sequences of the sources, one string each."""
-    return (line for line in split_lines(read_blocks(paths, reading)) if line.strip())
+def read_text(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[str]:
+    """The text of the sources without its blank lines, in parts. A line may be of any length."""
+    indent: str | None = ""  # all that a line has had so far, while that is blank
+    for block in read_blocks(paths, reading):
+        for part in re.findall(r"[^\n]*\n|[^\n]+", block.decode()):
+            if indent is None or not part.isspace():
+                yield (indent or "") + part
+                indent = None
+            else:
+                indent = (indent + part)[:BLOCK_BYTES]
+            if part[-1] == "\n":
+                indent = ""
 
 
-def read_groups(paths: Sequence[StrPath | Source], reading: Reading) -> Iterator[list[str]]:
-    """One sequence of cells for each group of a log of events."""
+def read_groups(paths: Sequence[StrPath | Source], reading: Reading, progress: bool = False) -> Iterator[Iterator[str]]:
+    """One sequence of cells for each group of a log of events. Each lasts until the next is taken."""
     from w2v.corpus.events import group_events
 
-    assert reading.group_by
-    tables = (part for part in _read_parts(paths, reading) if isinstance(part, Table))
-    return group_events(tables, reading.field or "", reading.group_by, reading.order_by)
+    return group_events((part for part in _read_parts(paths, reading) if isinstance(part, Table)), reading, progress)
 
 
 def _walk(folder: Path, skipped: list[str], above: tuple[Path, ...]) -> Iterator[Path]:
@@ -125,7 +132,7 @@ def _as_part(blocks: Iterator[bytes], name: str, alone: bool, reading: Reading) 
             warn(f"Skipped {name}: --group-by reads only tables. If it is one, pass --format.")
         return blocks
     wanted = [column for column in (reading.field, reading.group_by, reading.order_by) if column]
-    table = parse_table(split_lines(blocks), name, kind, wanted)
+    table = parse_table(split_lines(blocks, name), name, kind, wanted)
     if not reading.field:
         raise W2VError(
             f"{name} is a table with the fields: {table.fields}. Choose one with --field NAME, "
@@ -138,20 +145,24 @@ def _field_texts(table: Table, reading: Reading) -> Iterator[str]:
     column, empty = table.column(reading.field or ""), 0
     end = "\n\n" if reading.unit == "paragraph" else "\n"
     for _, cells in table.rows:
-        empty += not cells[column].strip()
-        yield cells[column].replace("\r\n", "\n").replace("\r", "\n") + end
+        cell = cells[column]
+        empty += not cell or cell.isspace()
+        yield cell.replace("\r\n", "\n").replace("\r", "\n")
+        yield end
     if empty:
         warn(f"{table.name}: {empty:,} row(s) have nothing in {reading.field!r}.")
 
 
 def _batched(texts: Iterable[str]) -> Iterator[bytes]:
+    """Short texts are joined, and long ones are cut."""
     batch, size = [], 0
     for text in texts:
-        batch.append(text)
-        size += len(text)
-        if size >= BLOCK_BYTES:
-            yield "".join(batch).encode()
-            batch, size = [], 0
+        for start in range(0, len(text), BLOCK_BYTES):
+            batch.append(text[start : start + BLOCK_BYTES])
+            size += len(batch[-1])
+            if size >= BLOCK_BYTES:
+                yield "".join(batch).encode()
+                batch, size = [], 0
     yield "".join(batch).encode()
 
 
@@ -164,6 +175,8 @@ def _join_paragraphs(blocks: Iterable[bytes]) -> Iterator[bytes]:
         joined = _GAP.sub(_gap, text[: cut + 1])
         yield joined[:-1].encode()
         held = text[cut:]
+        if len(held) > BLOCK_BYTES:  # of a gap, only its first two line ends matter
+            held = held[0] + " " + "\n" * min(held.count("\n"), 2)
     yield held.rstrip().encode()
 
 

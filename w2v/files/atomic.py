@@ -1,14 +1,13 @@
 """Writing that leaves either the old file or the whole new one, whenever it is cut short."""
 
 import os
-import re
 import shutil
-import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from w2v.errors import W2VError
+from w2v.files.locks import workspace
 
 StrPath = str | os.PathLike[str]
 
@@ -84,24 +83,6 @@ def _beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
         _sync_folder(target.parent)
     except OSError as error:
         raise _cannot_write(path, error) from error
-
-
-@contextmanager
-def workspace(parent: Path) -> Iterator[Path]:
-    """A hidden temporary folder. If this process is killed, the next one to make one there removes it."""
-    _sweep(parent)
-    with tempfile.TemporaryDirectory(".partial", f".w2v-{os.getpid()}-", parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
-
-
-def _sweep(folder: Path) -> None:
-    """Remove what killed writers left behind."""
-    for leftover in folder.glob(".w2v-*.partial"):
-        import psutil
-
-        owner = re.match(r"\.w2v-(\d{1,9})-", leftover.name)
-        if owner and not psutil.pid_exists(int(owner[1])):
-            shutil.rmtree(leftover, ignore_errors=True)
 
 
 def _sync(path: Path) -> None:

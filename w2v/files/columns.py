@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 def folded(name: str) -> str:
     """Case does not count, and an underscore is a space."""
-    return " ".join(name.casefold().replace("_", " ").split())
+    return " ".join(name[:1000].casefold().replace("_", " ").split())
 
 
 def plain(name: str) -> str:
     """Only letters and digits count."""
-    return re.sub(r"[\W_]", "", name.casefold()) or name
+    return re.sub(r"[\W_]", "", name[:1000].casefold()) or name
 
 
 def find_columns(header: Sequence[str], name: str) -> list[int]:

@@ -5,13 +5,14 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from w2v.errors import W2VError
 from w2v.files.atomic import StrPath
+from w2v.files.concatenated import Concatenated
 
 SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")
 MAX_LAYERS = 4
@@ -39,6 +40,8 @@ def open_bytes(path: StrPath) -> Iterator[io.BufferedReader]:
 def open_parts(path: StrPath, *, single: bool = False) -> Iterator[tuple[str, io.BufferedReader]]:
     """The name and uncompressed bytes of `path`, or of each visible file in it if it is a zip archive."""
     name = display_name(path)
+    if path == "-" and sys.stdin is None:
+        raise W2VError("Standard input is closed. Give the name of a file.")
     with ExitStack() as stack:
         try:
             raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
@@ -70,7 +73,7 @@ def _unpack(
     elif layers == 0:
         raise W2VError(f"{name} is compressed more than {MAX_LAYERS} times over. Unpack it first.")
     elif kind != "zip":
-        yield from _unpack(_decompressor(kind)(stream), name, kind, single, layers - 1)
+        yield from _unpack(_decompressed(stream, kind, name), name, kind, single, layers - 1)
     elif packing is None and raw.seekable():
         yield from _members(raw, name, single, layers - 1)
     else:
@@ -95,34 +98,33 @@ def _members(file: Any, name: str, single: bool, layers: int) -> Iterator[tuple[
     if len(members) < len(files):
         logging.getLogger("w2v").info(f"Skipped {len(files) - len(members)} hidden file(s) in {name}.")
     for member in members:
+        if reason := _unreadable(member):
+            raise W2VError(f"{name} {reason}, which w2v cannot read. Unpack it first, with Explorer, unzip or 7-Zip.")
         with _reading(name, "zip"):
             stream = archive.open(member)
         with stream:
             yield from _unpack(stream, f"{name}/{member.filename}", "zip", single, layers)
 
 
+def _unreadable(member: Any) -> str | None:
+    if member.flag_bits & 1:
+        return "is locked by a password"
+    if member.compress_type == 9:
+        return "is packed by Deflate64 (as Windows does above 2 GB)"
+    known = (0, 8, 12, 14, *[93] * (sys.version_info >= (3, 14)))  # stored, Deflate, bzip2, LZMA and Zstandard
+    return None if member.compress_type in known else f"is packed by zip method {member.compress_type}"
+
+
 class BinaryFileError(W2VError):
     """A file that should hold text does not."""
 
 
-def _decompressor(kind: str) -> Callable[[Any], Any]:
+def _decompressed(stream: io.BufferedReader, kind: str, name: str) -> Any:
     if kind == "gzip":
         import gzip
 
-        return gzip.open
-    if kind == "bzip2":
-        import bz2
-
-        return bz2.open
-    if kind == "xz":
-        import lzma
-
-        return lzma.open
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return lambda stream: zstd.open(stream, options={zstd.DecompressionParameter.window_log_max: 31})  # zstd --long
+        return gzip.open(stream)
+    return io.BufferedReader(Concatenated(stream, kind, name))
 
 
 @contextmanager

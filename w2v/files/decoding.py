@@ -12,6 +12,7 @@ from w2v.files.compression import BinaryFileError, display_name, open_bytes
 from w2v.files.encodings import encoding_of, hint
 
 BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 100_000_000  # for every reader that must hold a whole line
 # Broken bytes are kept as lone surrogates, which no valid text holds, until they are reported or counted.
 _BROKEN = re.compile("\udfff[\udc00-\udcff]*|[\ud800-\udfff]")
 
@@ -26,20 +27,32 @@ codecs.register_error("w2v-mark", _mark)
 def read_lines(path: StrPath, *, encoding: str | None = None, errors: str = "strict") -> Iterator[str]:
     """The lines of a text file, compressed or not, without their ends."""
     with open_bytes(path) as stream:
-        yield from split_lines(decode(stream, display_name(path), encoding=encoding, errors=errors))
+        name = display_name(path)
+        yield from split_lines(decode(stream, name, encoding=encoding, errors=errors), name)
 
 
-def split_lines(blocks: Iterable[bytes]) -> Iterator[str]:
-    start: list[str] = []  # of a line that goes on in the next block
+def split_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
+    start, number = bytearray(), 1  # of a line that goes on in the next block
     for block in blocks:
-        *whole, rest = block.decode().split("\n")
-        if whole:
-            whole[0] = "".join([*start, whole[0]])
-            start.clear()
-            yield from whole
-        start.append(rest)
-    if last := "".join(start):
-        yield last
+        first, end, rest = block.partition(b"\n")
+        start += first
+        if len(start) > MAX_LINE_BYTES:
+            raise too_long(name, number)
+        if end:
+            whole, end, last = rest.rpartition(b"\n")
+            lines, start = [start.decode(), *(whole.decode().split("\n") if end else ())], bytearray(last)
+            number += len(lines)
+            yield from lines
+    if start:
+        lines, start = [start.decode()], bytearray()
+        yield from lines
+
+
+def too_long(name: str, line: int, what: str = "the line") -> W2VError:
+    return W2VError(
+        f"{name}, line {line}: {what} is longer than the limit of {MAX_LINE_BYTES // 10**6} MB. "
+        "Check that this is the right file, and split it into shorter lines."
+    )
 
 
 def check_encoding(encoding: str | None) -> None:

@@ -16,7 +16,6 @@ _CONTAINER = re.compile(rb"(?s).{257}ustar(\0|  \0)|%PDF-\d|....\0\0\0\0\{")
 _UTF8, _UTF16 = ["ascii", "utf_8"], ["utf_16_le", "utf_16_be"]
 # The encodings that are worth suggesting. Of those that fit equally well, the first here is named.
 _LEGACY = "cp1252 cp1250 cp1251 koi8_r cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp932 euc_jp gb18030 cp950 cp949"
-_MESS = 1.6  # the library's 0.2 suits prose. A corpus may be ids, or a log with control characters
 
 
 def encoding_of(head: bytes, given: str | None) -> str | None:
@@ -30,10 +29,10 @@ def encoding_of(head: bytes, given: str | None) -> str | None:
         return encoding
     if not stated:
         whole = head[: 2 * max(map(head[::2].rfind, b"\0\n "))] if len(head) > 4096 else head  # no half character
-        best = max(_matches(whole, _UTF8 + _UTF16), key=_gaps, default=None)
+        best = max(_matches(whole, _UTF8 + _UTF16, mess=1.6), key=_gaps, default=None)
         if best and best.encoding in _UTF16 and _gaps(best):
             return best.encoding
-    return encoding if _matches(text.encode(errors="ignore"), _UTF8) else None
+    return encoding if _matches(text.encode(errors="ignore"), _UTF8, mess=1.0) else None
 
 
 def hint(sample: bytes) -> str | None:
@@ -47,7 +46,8 @@ def hint(sample: bytes) -> str | None:
     return f"It looks like {best}: pass --encoding {best}" + f" (or {', '.join(others)})" * bool(others)
 
 
-def _matches(sample: bytes, encodings: list[str], mess: float = _MESS) -> list[Any]:
+def _matches(sample: bytes, encodings: list[str], mess: float) -> list[Any]:
+    """The library allows a `mess` of 0.2, which suits prose. A corpus may be ids, or a log with control characters."""
     from charset_normalizer import from_bytes
 
     return list(from_bytes(sample, threshold=mess, cp_isolation=encodings, enable_fallback=False))

@@ -12,6 +12,8 @@ from w2v.errors import W2VError
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
 from w2v.formats.rows import Header, check_dim
+from w2v.formats.tensors import gather_tensors
+from w2v.options import whole
 
 READABLE = ("w2v", "text", "binary", "glove")
 _BLOCK_BYTES = 1 << 20
@@ -44,14 +46,15 @@ _FOREIGN_TEXT = {
 }
 
 
-def read_vectors(path: str | os.PathLike[str], *, limit: int | None = None, format: str | None = None) -> Record:
+def read_vectors(
+    path: str | os.PathLike[str], *, limit: int | None = None, format: str | None = None, mapped: bool = True
+) -> Record:
     """Only the first `limit` rows are read. `format` overrides the detection."""
-    if limit is not None and limit < 1:
-        raise W2VError(f"--limit must be at least 1, not {limit}.")
+    limit = None if limit is None else whole("limit", limit, least=1)
     if format not in (None, *READABLE):
         raise W2VError(f"Cannot read the format {format!r}. Choose from: {', '.join(READABLE)}.")
     if format in (None, "w2v") and is_model(path):
-        record = read_model(path)
+        record = read_model(path, mapped=mapped)
     else:
         from w2v.files.compression import display_name, open_bytes
 
@@ -72,7 +75,7 @@ def _read_stream(
     if not head.strip():
         raise W2VError(f"{name} is empty. Give a model, or a file of vectors.")
     if format == "w2v" or (format is None and _SAFETENSORS.match(head)):
-        return parse_model(b"".join([head, *blocks]), name=name)
+        return parse_model(gather_tensors(head, blocks, name), name=name)
     _refuse(_FOREIGN_BINARY, head, name)
 
     first_line = _HEADER.match(head) if format != "glove" else None

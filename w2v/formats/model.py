@@ -3,14 +3,14 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.record import Record
-from w2v.formats.tensors import parse_tensors, read_tensors, starts_with_key, write_tensors
+from w2v.formats.record import Record, row_norms
+from w2v.formats.tensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.word_list import Words
 
 FORMAT_VERSION = 1
@@ -32,7 +32,7 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
     for name, dtype in _OPTIONAL.items():
         if getattr(record, name) is not None:
             tensors[name] = np.asarray(getattr(record, name), dtype)
-    if "w_in" in tensors and np.array_equal(tensors["w_in"], tensors["vectors"]):
+    if "w_in" in tensors and _equal(tensors["w_in"], tensors["vectors"]):
         del tensors["w_in"]
     if record.phrases:
         tensors["phrases"] = np.frombuffer(json.dumps(list(record.phrases), separators=(",", ":")).encode(), np.uint8)
@@ -40,14 +40,19 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
     write_tensors(path, tensors, _KEY, metadata)
 
 
-def read_model(path: str | os.PathLike[str]) -> Record:
-    """Its arrays are memory-mapped and read-only."""
-    return _record(*read_tensors(path, _KEY), name=str(path))
+def _equal(a: np.ndarray, b: np.ndarray) -> bool:
+    """Without a temporary the size of the matrix."""
+    return all(np.array_equal(a[start : start + 1024], b[start : start + 1024]) for start in range(0, len(a), 1024))
 
 
-def parse_model(content: bytes, *, name: str) -> Record:
+def read_model(path: str | os.PathLike[str], *, mapped: bool = True) -> Record:
+    """Its arrays are read-only."""
+    return _record(read_tensors(path, _KEY, mapped=mapped))
+
+
+def parse_model(content: Content, *, name: str) -> Record:
     """For a model that came out of an archive or a pipe."""
-    return _record(*parse_tensors(content, _KEY, name=name), name=name)
+    return _record(parse_tensors(content, _KEY, name=name))
 
 
 def is_model(path: str | os.PathLike[str]) -> bool:
@@ -55,7 +60,8 @@ def is_model(path: str | os.PathLike[str]) -> bool:
     return starts_with_key(path, _KEY)
 
 
-def _record(tensors: dict[str, np.ndarray], metadata: Any, *, name: str) -> Record:
+def _record(file: Tensors) -> Record:
+    tensors, metadata, name = file.arrays, file.metadata, file.name
     version = metadata.get("format_version") if isinstance(metadata, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise W2VError(
@@ -71,8 +77,21 @@ def _record(tensors: dict[str, np.ndarray], metadata: Any, *, name: str) -> Reco
         phrases=_Phrases(tensors["phrases"], name) if "phrases" in tensors else (),
         settings=metadata.get("settings", {}),
         tokenizer=metadata.get("tokenizer"),
+        verify=cache(file.verify if file.checksums else partial(_verify_unsummed, file)),
         **{part: tensors.get(part) for part in _OPTIONAL},
     ).with_norms(tensors["norms"])
+
+
+def _verify_unsummed(file: Tensors, *parts: str) -> None:
+    """A model of the first release has no checksums. But its vectors must have their norms, and no word repeats."""
+    words = Words(file.arrays["words"], file.arrays["word_offsets"])
+    sound = words.data[-2:].any() or len(words.data) < 2  # they are last in the file, so a zeroed tail starts there
+    if sound and not parts:
+        sound = len(set(words)) == len(words) and np.allclose(row_norms(file.arrays["vectors"]), file.arrays["norms"])
+    if not sound:
+        raise W2VError(
+            f"{file.name} is damaged: its words or vectors were overwritten. Copy it again, or train it anew."
+        )
 
 
 def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | None:
@@ -97,6 +116,8 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
         return "some vectors hold NaN or infinity"
     if not isinstance(metadata.get("settings", {}), dict) or not isinstance(metadata.get("tokenizer"), dict | None):
         return "its settings cannot be read"
+    if not isinstance((metadata.get("tokenizer") or {}).get("listed_phrases", 0), int):
+        return "its tokenizer cannot be read"
     return None
 
 

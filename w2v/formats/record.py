@@ -1,6 +1,6 @@
 """Everything that a file of vectors can hold, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,8 @@ class Record:
     phrases: Sequence[tuple[str, ...]] = ()  # each phrase as its tokens
     settings: dict[str, Any] = field(default_factory=dict)
     tokenizer: dict[str, Any] | None = None  # None for other tools' vectors
+    # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
+    verify: Callable[..., None] = lambda *parts: None
 
     @cached_property
     def norms(self) -> np.ndarray:

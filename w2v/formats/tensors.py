@@ -9,18 +9,44 @@ import json
 import math
 import mmap
 import os
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2v.errors import W2VError
 
 MAX_HEADER_BYTES = 100_000_000  # the format's own limit
-_TYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "U64": "<u8", "I32": "<i4", "U32": "<u4", "U8": "|u1"}
+_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "U64": "<u8", "I32": "<i4", "U32": "<u4", "U8": "|u1"}
 _TYPE_NAMES = {dtype: name for name, dtype in _TYPES.items()}
-_SLICE_BYTES = 1 << 24
+_SLICE_BYTES = 1 << 20
+_METADATA = "__metadata__"
+_BAD_HEADER = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+Content = bytes | bytearray | mmap.mmap
+
+
+class Tensors(NamedTuple):
+    arrays: dict[str, np.ndarray]  # read-only
+    metadata: Any
+    name: str
+    checksums: dict[str, str]  # none in the files of the first release
+
+    def verify(self, *parts: str) -> None:
+        """Read these arrays through, or else the whole file, and refuse it if they are not as they were written."""
+        for part in self.checksums.keys() & (parts or self.checksums):
+            if part == _METADATA:
+                found = _checksum(json.dumps(self.metadata, sort_keys=True), ())
+            else:
+                found = _checksum(_layout(self.arrays[part]), _slices(self.arrays[part])) if part in self.arrays else ""
+            if found != self.checksums[part]:
+                raise W2VError(
+                    f"{self.name} is damaged: the checksum of its {part.strip('_')} is wrong. "
+                    "Copy it again, or make it anew."
+                )
 
 
 def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray], key: str, metadata: Any) -> None:
@@ -28,7 +54,10 @@ def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray
     from w2v.files.atomic import replacing
 
     names = sorted(tensors, key=lambda name: (-tensors[name].itemsize, name))  # widest first keeps all aligned
-    header: dict[str, Any] = {"__metadata__": {key: json.dumps(metadata, sort_keys=True)}}
+    document = json.dumps(metadata, sort_keys=True)
+    checksums = {name: _checksum(_layout(tensors[name]), _slices(tensors[name])) for name in names}
+    checksums[_METADATA] = _checksum(document, ())
+    header: dict[str, Any] = {_METADATA: {key: document, "crc32": json.dumps(checksums)}}
     end = 0
     for name in names:
         array = tensors[name]
@@ -40,10 +69,22 @@ def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         file.write(len(text).to_bytes(8, "little") + text)
         for name in names:
-            array = np.atleast_1d(tensors[name])
-            step = max(1, _SLICE_BYTES // max(1, array[:1].nbytes))  # a view is copied a slice at a time
-            for start in range(0, len(array), step):
-                file.write(array[start : start + step].tobytes())
+            file.writelines(_slices(tensors[name]))
+
+
+def _slices(array: np.ndarray) -> Iterator[Any]:
+    """Its bytes. A view is copied a slice at a time."""
+    array = np.atleast_1d(array)
+    step = max(1, _SLICE_BYTES // max(1, array[:1].nbytes))
+    return (np.ascontiguousarray(array[start : start + step]).data for start in range(0, len(array), step))
+
+
+def _layout(array: np.ndarray) -> str:
+    return f"{_TYPE_NAMES[array.dtype.str]}{list(array.shape)}"
+
+
+def _checksum(text: str, slices: Iterable[Any]) -> str:
+    return f"{reduce(lambda value, data: zlib.crc32(data, value), slices, zlib.crc32(text.encode())):08x}"
 
 
 def has_key(head: bytes, key: str) -> bool:
@@ -62,15 +103,29 @@ def starts_with_key(path: str | os.PathLike[str], key: str) -> bool:
         return False
 
 
-def read_tensors(path: str | os.PathLike[str], key: str) -> tuple[dict[str, np.ndarray], Any]:
-    """The file's arrays, memory-mapped and read-only, and the metadata under `key`."""
+def read_tensors(path: str | os.PathLike[str], key: str, *, mapped: bool = True) -> Tensors:
+    """The file's arrays, and the metadata under `key`."""
     with Path(path).open("rb") as file:
-        empty = os.fstat(file.fileno()).st_size == 0
-        content = b"" if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        content = _map(file.fileno()) if mapped and os.fstat(file.fileno()).st_size else file.read()
     return parse_tensors(content, key, name=str(path))
 
 
-def parse_tensors(content: bytes | mmap.mmap, key: str, *, name: str) -> tuple[dict[str, np.ndarray], Any]:
+def gather_tensors(head: bytes, blocks: Iterator[bytes], name: str) -> bytearray:
+    """The file that a stream holds. No more is taken than its header describes."""
+    content, size = bytearray(head), 8 + int.from_bytes(head[:8], "little")
+    with suppress(*_BAD_HEADER):  # which the parser reports
+        if size <= MAX_HEADER_BYTES:
+            while len(content) < size and (block := next(blocks, b"")):
+                content += block
+            size += _data_size(json.loads(content[8:size]))
+            while len(content) <= size + len(head) and (block := next(blocks, b"")):
+                content += block
+            if len(content) > size + len(head):
+                raise W2VError(f"{name} is damaged: it goes on far past the end of its model. Copy it again.")
+    return content
+
+
+def parse_tensors(content: Content, key: str, *, name: str) -> Tensors:
     """As `read_tensors`, for a file that is already in memory."""
     length = int.from_bytes(content[:8], "little")
     if content[8:9] != b"{" or length > MAX_HEADER_BYTES:
@@ -79,17 +134,32 @@ def parse_tensors(content: bytes | mmap.mmap, key: str, *, name: str) -> tuple[d
     _require_size(content, start, name)
     try:
         header = json.loads(content[8:start])
-        if key not in header.get("__metadata__", ()):
+        if key not in header.get(_METADATA, ()):
             raise W2VError(f"{name} is a safetensors file from another program, not a {key} file.")
-        metadata = json.loads(header.pop("__metadata__")[key])
-        _require_size(content, start + max((entry["data_offsets"][1] for entry in header.values()), default=0), name)
-        known = {label: entry for label, entry in header.items() if entry["dtype"] in _TYPES}
-        return {label: _view(content, start, entry) for label, entry in known.items()}, metadata
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        _require_size(content, start + _data_size(header), name)
+        documents = header.pop(_METADATA)
+        arrays = {label: _view(content, start, entry) for label, entry in header.items() if entry["dtype"] in _TYPES}
+        checksums = dict(json.loads(documents.get("crc32", "{}")).items())
+        for label in header.keys() - arrays.keys():  # of a type that a later w2v has added
+            checksums.pop(label, None)
+        return Tensors(arrays, json.loads(documents[key]), name, checksums)
+    except _BAD_HEADER as error:
         raise W2VError(f"{name} is damaged: its header cannot be read. Copy it again, or make it anew.") from error
 
 
-def _require_size(content: bytes | mmap.mmap, size: int, name: str) -> None:
+def _data_size(header: dict[str, Any]) -> int:
+    return max((entry["data_offsets"][1] for label, entry in header.items() if label != _METADATA), default=0)
+
+
+def _map(descriptor: int) -> mmap.mmap:
+    """Copy-on-write: some libraries, such as PyTorch, write to an array even if it is marked read-only."""
+    try:
+        return mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY)
+    except OSError:  # the file is larger than the memory that the system will promise
+        return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+
+
+def _require_size(content: Content, size: int, name: str) -> None:
     if len(content) < size:
         raise W2VError(
             f"{name} is cut short: it has {len(content):,} bytes, and its header describes at least {size:,}. "
@@ -97,8 +167,10 @@ def _require_size(content: bytes | mmap.mmap, size: int, name: str) -> None:
         )
 
 
-def _view(content: bytes | mmap.mmap, start: int, entry: dict[str, Any]) -> np.ndarray:
+def _view(content: Content, start: int, entry: dict[str, Any]) -> np.ndarray:
     dtype, shape, (first, last) = np.dtype(_TYPES[entry["dtype"]]), entry["shape"], entry["data_offsets"]
     if min(first, *shape, 0) < 0 or math.prod(shape) * dtype.itemsize != last - first:
         raise ValueError("the shape and the offsets disagree")
-    return np.frombuffer(content, dtype, math.prod(shape), start + first).reshape(shape)
+    array = np.frombuffer(content, dtype, math.prod(shape), start + first).reshape(shape)
+    array.flags.writeable = False
+    return array

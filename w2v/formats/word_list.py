@@ -1,6 +1,6 @@
 """A list of words kept as bytes and offsets, so that opening a million of them costs nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import overload
@@ -56,6 +56,17 @@ class Words(Sequence[str]):
     def head(self, count: int) -> "Words":
         offsets = self.offsets[: count + 1]
         return Words(self.data[: offsets[-1]], offsets)
+
+    def mapped(self, change: Callable[[str], str]) -> "Words":
+        """Each word changed. `change` is given thousands at once, parted by NULs, which is many times as fast."""
+        parts, lengths = [], [np.zeros(1, np.int64)]
+        for start in range(0, len(self), _RUN):
+            edges = self.offsets[start : start + _RUN + 1]
+            data = np.maximum(self.data[edges[0] : edges[-1]], 1)  # a word's own NUL is no gap
+            changed = _encode(change(_decode(np.insert(data, edges[1:] - edges[0], 0).tobytes())))
+            lengths.append(np.diff(np.flatnonzero(np.frombuffer(changed, np.uint8) == 0), prepend=-1) - 1)
+            parts.append(changed.replace(b"\0", b""))
+        return Words(np.frombuffer(b"".join(parts), np.uint8), np.concatenate(lengths).cumsum())
 
     def find(self, word: str) -> int | None:
         """The word's row. The first few calls scan the bytes; only a busy caller pays for a dictionary."""

@@ -57,6 +57,7 @@ def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
 
 def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> None:
     path, *word_list = files_of(path, format)
+    record.verify()  # or the damage would be passed on, with a new checksum
     if format == "w2v":
         write_model(path, record)
     elif format == "parquet":

@@ -11,6 +11,7 @@ import numpy as np
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import replacing
 from w2v.importing import require
+from w2v.options import whole
 from w2v.pictures import fonts
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import candidates, rank
@@ -26,8 +27,9 @@ _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (
 
 
 def plot_words(lexicon: Lexicon, texts: Sequence[str], top: int, path: str | os.PathLike[str] | None) -> "Figure":
-    if not texts or top < 0:
-        raise W2VError("Give at least one word, and 0 or more neighbours.")
+    top = whole("top", top, least=0)
+    if not texts:
+        raise W2VError("Give at least one word.")
     if len(texts) * (1 + top) > MAX_LABELS:
         raise W2VError(f"Over {MAX_LABELS} labels cannot be read. Give fewer words or a lower --top, or use w2v map.")
     matches = {lexicon.label(match): match for match in lexicon.require(texts)}

@@ -12,20 +12,20 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from w2v.errors import W2VError
 from w2v.files.atomic import replacing
 from w2v.formats.record import Record
 from w2v.importing import require
+from w2v.options import whole
 from w2v.query.clusters import assign, fit_centres
 from w2v.query.search import nearest, unit
+from w2v.threads import one_blas_thread
 
 NEIGHBOURS = 12
 _REGIONS = 24  # clusters, each with its colour
 
 
 def write_map(path: str | os.PathLike[str], record: Record, *, size: int, title: str) -> None:
-    if size < 1:
-        raise W2VError(f"--size must be at least 1, not {size}.")
+    size = whole("size", size, least=1)
     # With every < escaped, no word can end the element that holds the data.
     data = json.dumps(_contents(record, min(size, len(record.words))), ensure_ascii=False, separators=(",", ":"))
     parts = {
@@ -75,7 +75,7 @@ def _lay_out(points: np.ndarray) -> np.ndarray:
         perplexity = min(20.0, (len(points) - 1) / 3)
         layout = manifold.TSNE(perplexity=perplexity, max_iter=600, angle=0.7, init="pca", random_state=1)
         # On few points, threads mostly wait for each other, and on a busy machine that takes very long.
-        with threadpool_limits(1 if len(points) < 2000 else None):
+        with threadpool_limits(1 if len(points) < 2000 else None, "openmp"), one_blas_thread():
             places = layout.fit_transform(points).astype(np.float64)
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
     return places / (np.abs(places).max() or 1)

@@ -1,11 +1,13 @@
 """Spherical k-means: words belong to the centre that they have the largest cosine with."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from w2v.errors import W2VError
 from w2v.formats.record import Record
+from w2v.options import whole
 from w2v.query.neighbours import check_top
 from w2v.query.search import unit
 
@@ -16,11 +18,9 @@ _BLOCK = 1 << 14
 
 def cluster(record: Record, k: int, *, top: int, seed: int) -> list[dict[str, Any]]:
     """The centres are fitted to the commonest words, and then every word joins one. The largest cluster is first."""
-    check_top(top)
-    if not 1 <= k <= len(record.words):
+    top, seed = check_top(top), whole("seed", seed, least=0)
+    if not isinstance(k, Integral) or not 1 <= k <= len(record.words):
         raise W2VError(f"-k must be from 1 to the number of words, {len(record.words):,}, not {k}.")
-    if seed < 0:
-        raise W2VError(f"--seed must be 0 or more, not {seed}.")
     fitted = max(FIT_WORDS, 20 * k)
     labels, cosines = assign(record.vectors, fit_centres(unit(record.vectors[:fitted]), k, seed))
     order = np.lexsort((-cosines, labels))

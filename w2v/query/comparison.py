@@ -39,7 +39,7 @@ class Comparison:
         return replace(record, vectors=record.vectors @ rotation, w_in=w_in, w_out=w_out)
 
     def report(self, *, top: int, word: str | None) -> dict[str, Any]:
-        check_top(top)
+        top = check_top(top)
         position = None if word is None else self._position(word)
         changes = self._changes(max(self.size, position or 0) + 2 * _BAND)
         scores = _against_like_frequency(changes)

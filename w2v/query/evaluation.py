@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import warn
+from w2v.options import whole
 from w2v.query.correlation import correlations
 from w2v.query.lexicon import Lexicon, Match, first_rows
 from w2v.query.search import nearest, unit
@@ -18,8 +19,7 @@ _LOOK_AT = 5  # answers, for one that is no other case of an input
 def evaluate(
     lexicon: Lexicon, path: str | os.PathLike[str], *, restrict: int, case_sensitive: bool, encoding: str | None
 ) -> dict[str, Any]:
-    if restrict < 0:
-        raise W2VError(f"--restrict must be a number of words, or 0 for all of them, not {restrict}.")
+    restrict = whole("restrict", restrict, least=0)
     testset = read_testset(path, encoding=encoding)
     scorer = _Scorer(lexicon, restrict, case_sensitive)
     scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
@@ -82,13 +82,13 @@ class _Scorer:
         firsts = unit(self.lexicon.vectors([first for first, _, _ in known]))
         seconds = unit(self.lexicon.vectors([second for _, second, _ in known]))
         cosines, gold = (firsts * seconds).sum(axis=1), np.array([score for _, _, score in known])
-        whole = np.array([len(first.rows) == len(second.rows) == 1 for first, second, _ in known], bool)
+        intact = np.array([len(first.rows) == len(second.rows) == 1 for first, second, _ in known], bool)
         return {
             "kind": "pairs",
-            **correlations(cosines[whole], gold[whole]),
-            "answered": int(whole.sum()),
+            **correlations(cosines[intact], gold[intact]),
+            "answered": int(intact.sum()),
             "total": len(testset.pairs),
-            "segmented": int((~whole).sum()),
+            "segmented": int((~intact).sum()),
             "with_segments": correlations(cosines, gold),
         }
 

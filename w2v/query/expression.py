@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Sequence
 
+from w2v.query.lexicon import MAX_QUERY
 from w2v.query.neighbours import Query
 
 _GLUED = re.compile(r"^[-+]\w|\w\+\w")  # as in "king -man" and "king-man+woman"
@@ -11,17 +12,17 @@ _GLUED = re.compile(r"^[-+]\w|\w\+\w")  # as in "king -man" and "king-man+woman"
 def parse(line: str, known: Container[str]) -> Query:
     """Words with no sign between them make one term, such as `new york`. What is `known` is never split."""
     line = line.strip()
-    if line in known:
+    if len(line) > MAX_QUERY or line in known:
         return Query([line], [])
-    parts: list[str] = []
+    parts: list[list[str]] = []
     for token in line.split():
         is_glued = token not in known and _GLUED.search(token if parts else token.lstrip("-+"))
         for part in filter(None, re.split(r"([-+])", token)) if is_glued else [token]:
-            if parts and not {part, parts[-1]} & {"+", "-"}:
-                parts[-1] += f" {part}"
+            if parts and not {part, parts[-1][0]} & {"+", "-"}:
+                parts[-1].append(part)
             else:
-                parts.append(part)
-    return from_terms(parts)
+                parts.append([part])
+    return from_terms([" ".join(words) for words in parts])
 
 
 def from_terms(parts: Sequence[str]) -> Query:

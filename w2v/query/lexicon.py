@@ -12,12 +12,15 @@ import numpy as np
 from w2v.errors import W2VError, warn
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
+from w2v.query.search import finite
 
 if TYPE_CHECKING:
     from w2v.text.tokenizer import Tokenizer
 
 _SUGGEST_AMONG = 200_000  # the commonest words
 _SUGGEST_FOR = 5  # the first unknown words
+_NAMED = 50  # the first unknown words
+MAX_QUERY = 1_000_000  # characters
 _TAG = re.compile(r"^/.*/|[_|][A-Z]+$")  # as in /en/cat and cat_NOUN
 
 
@@ -59,12 +62,14 @@ class Lexicon:
         """The exact word, else its normal form or phrase, else a case variant, else all of its segments."""
         if (row := self.words.find(text)) is not None:
             return Match(text, (row,), "exact")
+        if len(text) > MAX_QUERY:
+            return None
         tokens = self.tokenizer.split(text)
         normal = self.tokenizer.spell(tokens)
         if tokens and (row := self.words.find(normal)) is not None:
             return Match(text, (row,), "normal")
         for form in (text, normal) if tokens else (text,):
-            if (row := self._folded.get(fold(form))) is not None:
+            if (row := self._folded.find(fold(form))) is not None:
                 return Match(text, (row,), "case")
         rows = self.rows_of(tokens)
         if len(rows) > 1 and None not in rows:
@@ -94,7 +99,7 @@ class Lexicon:
         for at, match in enumerate(matches):
             if len(match.rows) > 1:
                 vectors[at] = matrix[list(match.rows)].mean(axis=0)
-        return vectors
+        return finite(vectors)
 
     def label(self, match: Match) -> str:
         return self.words[match.rows[0]] if len(match.rows) == 1 else match.text
@@ -103,29 +108,34 @@ class Lexicon:
         """The normal form is how the corpus was read, so it is only logged. A guess gets a warning."""
         inexact = [match for match in dict.fromkeys(matches) if match.how != "exact"]
         for match in inexact[:5]:
-            words = ", ".join(repr(self.words[row]) for row in match.rows)
+            words = ", ".join(repr(self.words[row]) for row in match.rows[:_NAMED])
             if match.how == "normal":
-                logging.getLogger("w2v").info(f"Reading {match.text!r} as {words}.")
+                logging.getLogger("w2v").info(f"Reading {quoted(match.text)} as {words}.")
             else:
                 stand_in = f"the mean of its segments: {words}" if match.how == "segments" else words
-                warn(f"{match.text!r} is not in the model. Using {stand_in}.")
+                warn(f"{quoted(match.text)} is not in the model. Using {stand_in}.")
         if len(inexact) > 5:
             warn(f"{len(inexact) - 5:,} more words were read as their normal form, another case or their segments.")
 
     def unknown(self, texts: Sequence[str]) -> UnknownWordError:
+        self.record.verify("words", "word_offsets")  # or perhaps the word was there once
         texts = list(dict.fromkeys(texts))
         lines = [self._explain(text) for text in texts[:_SUGGEST_FOR]]
         if rest := texts[_SUGGEST_FOR:]:
-            lines.append(f"Nor are these {len(rest):,}: {', '.join(map(repr, rest))}.")
+            lines.append(
+                f"Nor are these {len(rest):,}: {', '.join(map(quoted, rest[:_NAMED]))}{', ..' * (len(rest) > _NAMED)}."
+            )
         return UnknownWordError("\n".join(lines))
 
     def _explain(self, text: str) -> str:
-        message = f"{text!r} is not in the model"
+        message = f"{quoted(text)} is not in the model"
+        if len(text) > MAX_QUERY:
+            return f"{message}, and is past the limit of {MAX_QUERY:,} characters for a query. For texts, use embed."
         tokens = self.tokenizer.split(text)
         missing = [token for token in tokens if None in self.rows_of([token])]
         near = self._near_spellings(text)
         if len(tokens) > 1 and missing:
-            message += f", nor is its segment {missing[0]!r}"
+            message += f", nor is its segment {quoted(missing[0])}"
             near = near or self._near_spellings(missing[0])
         if near:
             return f"{message}. Did you mean {', '.join(map(repr, near))}?"
@@ -144,11 +154,11 @@ class Lexicon:
 
     def _in_any_case(self, token: str) -> int | None:
         row = self.words.find(token)
-        return self._folded.get(fold(token)) if row is None else row
+        return self._folded.find(fold(token)) if row is None else row
 
     @cached_property
-    def _folded(self) -> dict[str, int]:
-        return first_rows(map(fold, self.words))
+    def _folded(self) -> Words:
+        return self.words.mapped(fold)
 
     @cached_property
     def _spellings(self) -> list[str]:
@@ -157,6 +167,11 @@ class Lexicon:
     @cached_property
     def _phrases(self) -> dict[str, tuple[str, ...]]:
         return {self.tokenizer.spell(phrase): phrase for phrase in self.tokenizer.phrases}
+
+
+def quoted(text: str) -> str:
+    """Fit for a message."""
+    return repr(text if len(text) <= 200 else text[:200] + "…")
 
 
 def fold(word: str) -> str:

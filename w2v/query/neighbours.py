@@ -7,8 +7,9 @@ import numpy as np
 
 from w2v.errors import W2VError, warn
 from w2v.formats.record import row_norms
-from w2v.query.lexicon import Lexicon, Match
-from w2v.query.search import cosmul, nearest, unit
+from w2v.options import whole
+from w2v.query.lexicon import Lexicon, Match, quoted
+from w2v.query.search import cosmul, is_zero, nearest, unit
 
 Ranking = list[tuple[str, float]]
 _BATCH_ANSWERS = 1 << 20  # how many neighbours are held at once
@@ -37,7 +38,7 @@ def candidates(lexicon: Lexicon, among: Iterable[str] | None) -> Candidates:
     if not matches:
         raise W2VError(f"The model has none of the {len(found):,} words to rank. List its words, one on each line.")
     if missing := [text for text, match in found.items() if not match]:
-        examples = ", ".join(map(repr, missing[:10])) + (", ..." if len(missing) > 10 else "")
+        examples = ", ".join(map(quoted, missing[:10])) + (", ..." if len(missing) > 10 else "")
         warn(f"{len(missing):,} of the {len(found):,} words to rank are not in the model: {examples}")
     lexicon.announce(matches.values())
     matrix = lexicon.vectors(list(matches.values()))
@@ -58,7 +59,7 @@ def similar_batch(
     lexicon: Lexicon, queries: Sequence[Query], top: int, pool: Candidates
 ) -> tuple[Iterator[Ranking], list[str]]:
     """A ranking for each query, and the unknown words. A query with one of those gets an empty ranking."""
-    check_top(top)
+    top = check_top(top)
     found = {text: lexicon.match(text) for query in queries for text in (*query.plus, *query.minus)}
     known = {text: match for text, match in found.items() if match}
     lexicon.announce(known.values())
@@ -84,7 +85,7 @@ def analogy(lexicon: Lexicon, a: str, b: str, c: str, top: int, method: str, poo
         raise W2VError(f"Unknown method {method!r}. Choose add or mul.")
     if method == "add":
         return similar(lexicon, Query([b, c], [a]), top, pool)
-    check_top(top)
+    top = check_top(top)
     matches = lexicon.require([b, c, a])
     vectors, inputs = unit(lexicon.vectors(matches)), _inputs(lexicon, matches)
     scores = cosmul(pool.matrix, pool.norms, vectors[:2], vectors[2:])
@@ -108,14 +109,13 @@ def odd(lexicon: Lexicon, texts: Sequence[str]) -> Ranking:
 
 def rank(pool: Candidates, directions: np.ndarray, inputs: Sequence[set[str]], top: int) -> list[Ranking]:
     """The `top` candidates in each direction, leaving out that query's `inputs`."""
-    check_top(top)
+    top = check_top(top)
     rows, cosines = nearest(pool.matrix, pool.norms, unit(directions), top + max(map(len, inputs), default=0))
     return [_ranking(pool, rows[at], cosines[at], inputs[at], top) for at in range(len(directions))]
 
 
-def check_top(top: int) -> None:
-    if top < 1:
-        raise W2VError(f"The number of answers (--top) must be at least 1, not {top}.")
+def check_top(top: int) -> int:
+    return whole("top", top, least=1)
 
 
 def _direction(lexicon: Lexicon, matches: list[Match], positives: int) -> np.ndarray:
@@ -128,5 +128,6 @@ def _inputs(lexicon: Lexicon, matches: list[Match]) -> set[str]:
 
 
 def _ranking(pool: Candidates, rows: np.ndarray, scores: np.ndarray, inputs: set[str], top: int) -> Ranking:
-    labels = (pool.labels[row] for row in rows.tolist())
-    return [pair for pair in zip(labels, scores.tolist(), strict=True) if pair[0] not in inputs][:top]
+    usable = ~is_zero(pool.norms[rows])
+    labels = (pool.labels[row] for row in rows[usable].tolist())
+    return [pair for pair in zip(labels, scores[usable].tolist(), strict=True) if pair[0] not in inputs][:top]

@@ -14,25 +14,39 @@ _SHARE = 128  # the fewest queries that are worth a thread
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each row scaled to length 1. A row of zeros stays so, which gives it a cosine of 0 with everything."""
-    return vectors * _inverse(row_norms(vectors))[:, None]
+    return vectors * _inverse(finite(row_norms(vectors)))[:, None]
+
+
+def finite(values: np.ndarray) -> np.ndarray:
+    """A query does not read a model through, so damage shows in what is computed from it."""
+    if not np.isfinite(values).all():
+        raise W2VError("The vectors are damaged: some hold NaN or infinity. Copy the model again.")
+    return values
+
+
+def is_zero(norms: np.ndarray) -> np.ndarray:
+    """A row of zeros has no direction, so it is near nothing."""
+    return norms <= 1e-30
 
 
 def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each unit query, the `top` nearest rows and their cosines, best first. A tie goes to the earlier row."""
+    """For each unit query, the `top` nearest rows and their cosines, best first. A tie goes to the earlier row.
+
+    Rows of zeros come last.
+    """
     stop = threading.Event()
     search = partial(_search, matrix, norms, min(top, len(matrix)), stop)
     if len(queries) < 2 * _SHARE:
         return search(queries)
     from concurrent.futures import ThreadPoolExecutor
 
-    from threadpoolctl import ThreadpoolController
+    from w2v.threads import one_blas_thread, submit
 
     # BLAS would share out only the products. Sharing out the queries keeps its cores busy in between, too.
-    blas = ThreadpoolController().select(user_api="blas")
-    threads = min(max((library["num_threads"] for library in blas.info()), default=1), len(queries) // _SHARE)
-    with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread() as cores, ThreadPoolExecutor(threads := min(cores, len(queries) // _SHARE)) as pool:
         try:
-            rows, cosines = zip(*pool.map(search, np.array_split(queries, threads)), strict=True)
+            pending = [submit(pool, search, some) for some in np.array_split(queries, threads)]
+            rows, cosines = zip(*(part.result() for part in pending), strict=True)
         finally:
             stop.set()  # after Ctrl-C
     return np.concatenate(rows), np.concatenate(cosines)
@@ -40,12 +54,12 @@ def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int
 
 def cosmul(matrix: np.ndarray, norms: np.ndarray, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
     """3CosMul (Levy and Goldberg 2014) for every row, with the cosines moved to [0, 1]."""
-    near = (1 + np.concatenate([plus, minus]) @ matrix.T * _inverse(norms)).clip(0, 2) / 2
-    return near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6)
+    near = finite(1 + np.concatenate([plus, minus]) @ matrix.T * _inverse(norms)).clip(0, 2) / 2
+    return np.where(is_zero(norms), -1, near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6))
 
 
 def _inverse(norms: np.ndarray) -> np.ndarray:
-    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-30)
+    return np.divide(1, norms, out=np.zeros_like(norms), where=~is_zero(norms))
 
 
 def _search(
@@ -61,6 +75,7 @@ def _search(
         if stop.is_set():
             break
         block, scale = matrix[start : start + width], _inverse(norms[start : start + width])
+        zeros = np.flatnonzero(scale == 0)
         if scale_rows:
             block = block * scale[:, None]
         for first in range(0, len(queries), height):
@@ -69,6 +84,7 @@ def _search(
             np.matmul(queries[some], block.T, out=scores)
             if not scale_rows:
                 scores *= scale
+            scores[:, zeros] = -2
             _merge(rows[some], cosines[some], scores, start)
     return rows, cosines.clip(-1, 1)
 
@@ -79,9 +95,7 @@ def _merge(rows: np.ndarray, cosines: np.ndarray, scores: np.ndarray, start: int
     After the first few blocks, hardly any score beats a query's worst so far, so one `max` settles most queries.
     """
     top = rows.shape[1]
-    best = scores.max(axis=1)
-    if not np.isfinite(best).all():
-        raise W2VError("The vectors are damaged: some hold NaN or infinity. Copy the model again.")
+    best = finite(scores.max(axis=1))
     floor = cosines[:, -1] if start else np.nextafter(np.partition(scores, -top, axis=1)[:, -top], np.float32(-np.inf))
     changed = np.flatnonzero(best > floor)
     scores = scores[changed]

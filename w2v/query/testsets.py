@@ -15,6 +15,7 @@ from w2v.files.decoding import read_lines
 
 _Row = tuple[int, list[str]]  # a line's number and its cells
 _DELIMITERS = ("\t", ";", ",", "|", None)  # None is any whitespace
+_MOST_CELLS = 1000  # a line of prose is not worth splitting to its end
 _NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?")
 _SECTION = re.compile(r'"?:\s*([^\s,;":][^\t,;"]*?)"?[\s,;]*')
 _WORD_TITLE = re.compile(r"(word|w|term|item|text)[12ab]")  # both are matched against a column's plain name
@@ -56,12 +57,12 @@ def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
-    cells = line.split(delimiter)
-    if delimiter and '"' in line:
+    cells = line.split(delimiter, _MOST_CELLS)
+    if delimiter and '"' in line and len(cells) < _MOST_CELLS:
         try:
             cells = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
         except csv.Error:  # then the quote belongs to a word
-            cells = line.split(delimiter)
+            cells = line.split(delimiter, _MOST_CELLS)
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
@@ -69,7 +70,7 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 
 
 def _number(cell: str) -> float | None:
-    text = unicodedata.normalize("NFKC", cell)
+    text = unicodedata.normalize("NFKC", cell[:1000])
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 

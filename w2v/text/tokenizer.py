@@ -1,8 +1,10 @@
 """A tokenizer with its options. It is saved with a model, so that a query is read as the corpus was."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 from w2v.errors import W2VError
@@ -11,6 +13,7 @@ from w2v.text.rules import split_whitespace, split_words
 NAMES = ("words", "whitespace", "ja")
 Phrases = tuple[tuple[str, ...], ...]
 RULES = 1  # a change to what any tokenizer returns needs a new number, and the old rules kept for old models
+_PART = 1 << 16  # characters of a long text that are split at a time
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,46 @@ class Tokenizer:
 
     def split(self, text: str) -> list[str]:
         """The words of `text`. Phrases are joined from the left, the longest first."""
-        words = self.segments(text)
+        return list(self.stream(text))
+
+    def stream(self, text: str) -> Iterator[str]:
+        """As `split`, without holding all the words of a long text."""
+        parts = [text] if len(text) <= _PART else self._parts(text)
+        words: Iterator[str] = chain.from_iterable(map(self.segments, parts))
         for phrases, longest in self._passes:
-            joined, at = [], 0
-            while at < len(words):
-                sizes = range(min(longest.get(words[at], 1), len(words) - at), 1, -1)
-                size = next((n for n in sizes if tuple(words[at : at + n]) in phrases), 1)
-                joined.append(self.spell(words[at : at + size]))
-                at += size
-            words = joined
+            words = self._joined(words, phrases, longest)
         return words
+
+    def spaced(self, text: str) -> str:
+        """A stretch from the middle of a text, with a space for each character that surely parts two words."""
+        if text.isalnum():
+            return text
+        if self.name != "words":
+            return re.sub(r"[^\S\n]", " ", text)
+        unsure = "\n\x1b[;" if "\x1b" in text else "\n"  # a colour code must stay whole
+        marks = [c for c in set(text).difference(unsure) if self.segments(f"a{c}a1{c}111") == ["a", "a1", "111"]]
+        text = text.translate(dict.fromkeys(map(ord, marks), " "))
+        return re.sub(r"(?<=\D)[.,]|\.(?=\D)|,(?=\d?\d?\D|\d{4})", " ", text)  # but not inside a number
+
+    def _parts(self, text: str) -> Iterator[str]:
+        held: list[str] = []
+        for start in range(0, len(text), _PART):
+            part = text[start : start + _PART]
+            before, gap, after = (part if " " in part else self.spaced(part)).rpartition(" ")
+            if gap:
+                yield "".join([*held, before])
+                held.clear()
+            held.append(after)
+        yield "".join(held)
+
+    def _joined(self, words: Iterator[str], phrases: set[tuple[str, ...]], longest: dict[str, int]) -> Iterator[str]:
+        ahead: list[str] = []
+        while (word := ahead.pop(0) if ahead else next(words, None)) is not None:
+            if (most := longest.get(word, 1)) > 1:
+                ahead += islice(words, max(0, most - 1 - len(ahead)))
+                size = next((n for n in range(min(most - 1, len(ahead)), 0, -1) if (word, *ahead[:n]) in phrases), 0)
+                word, ahead = self.spell([word, *ahead[:size]]), ahead[size:]
+            yield word
 
     def spell(self, phrase: Sequence[str]) -> str:
         """A phrase as one word. Japanese is written without gaps, so it needs no mark."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from w2v.corpus.settings import Reading, Tokenizing
@@ -79,15 +79,16 @@ def train(
     spec = make_spec(source, Reading.among(arguments), tokenizing, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
     given |= {name: value for name, value in hardware.given().items() if name in ("engine", "workers")}
-    checkpoint = None if output is None else Checkpoint(output, continuing.checkpoint_every)
-    if output is not None and checkpoint:
-        _check_outputs(output, checkpoint, spec, [phrase_list, start_from], force)
-        checkpoint.open(resume=resume)
 
-    with closing(_runner(hardware, progress)) as runner:
+    with ExitStack() as stack:
+        checkpoint = None if output is None else Checkpoint(output, continuing.checkpoint_every)
+        if output is not None and checkpoint:
+            _check_outputs(output, checkpoint, spec, [phrase_list, start_from], force)
+            stack.enter_context(checkpoint).open(resume=resume)
+        runner = stack.enter_context(closing(_runner(hardware, progress)))
         job = Job.prepare(runner, spec, given.get("min_count", DEFAULTS["min_count"]), start)
-        with closing(Report(job.vocabulary.total, progress)) as report:
-            return Vectors._of(job.fit(given, report, checkpoint))
+        report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))
+        return Vectors._of(job.fit(given, report, checkpoint))
 
 
 def _open_start(model: StrPath | Vectors, freeze: bool) -> StartingModel:

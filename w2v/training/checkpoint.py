@@ -1,7 +1,10 @@
 """A run's state on disk: both matrices and its place in the schedule. All randomness follows from that place."""
 
 import logging
-from dataclasses import asdict, dataclass, field
+import os
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +13,10 @@ import numpy as np
 from w2v.engines import Chunking
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import StrPath
+from w2v.files.locks import claimed
 from w2v.formats.tensors import read_tensors, starts_with_key, write_tensors
-from w2v.options import flag
-from w2v.training.settings import Settings
+from w2v.options import flag, whole
+from w2v.training.settings import Hardware, Hyperparameters, Settings
 
 FORMAT_VERSION = 1
 _KEY = "w2v-checkpoint"
@@ -36,34 +40,32 @@ class State:
 
 
 class Checkpoint:
+    """The file beside a run's output. Inside a `with` block, no other run can have that output."""
+
     def __init__(self, output: StrPath, every: float) -> None:
         self.output, self.every = Path(output), every
         self.path = Path(f"{output}.checkpoint")
-        self._inherited = is_checkpoint(self.path)  # from a run that this one is not carrying on
+        self._is_own = False  # whether this run wrote the file there, or carries it on
         self._saved: State | None = None
         self._weights: dict[str, np.ndarray] = {}
+        self._claim = ExitStack()
+
+    def __enter__(self) -> "Checkpoint":
+        self._claim.enter_context(claimed(self.output))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._claim.close()
 
     def open(self, *, resume: bool) -> None:
         """Before the corpus is read, so that a checkpoint that cannot be resumed is found at once."""
         if resume:
             self._saved, self._weights = self._load()
-        elif self._inherited:
+        elif is_checkpoint(self.path):
             warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
-
-    def _load(self) -> tuple[State, dict[str, np.ndarray]]:
-        if not self.path.exists():
-            raise W2VError(f"There is no checkpoint {self.path} to resume. Check --output, or leave out --resume.")
-        tensors, saved = read_tensors(self.path, _KEY)
-        try:
-            if (version := saved["format_version"]) > FORMAT_VERSION:
-                raise W2VError(f"{self.path} has checkpoint format version {version}. Upgrade w2v to resume it.")
-            settings, pace = Settings(**saved["settings"]), Chunking(**saved["pace"])
-            state = State(saved["given"], settings, saved["inputs"], pace, saved["position"], tensors["tally"].tolist())
-            if {tensors[name].shape[1:] for name in ("w_in", "w_out")} != {(settings.dim,)}:
-                raise TypeError("its matrices have the wrong shape")
-            return state, {name: tensors[name] for name in ("w_in", "w_out")}
-        except (KeyError, TypeError) as error:
-            raise W2VError(f"{self.path} is damaged. Leave out --resume to start again.") from error
 
     def adopt(self, now: State) -> State:
         """The saved state, if this run resumes one. Defaults may have changed since: the saved settings hold."""
@@ -71,31 +73,80 @@ class Checkpoint:
             return now
         if reason := _difference(self._saved, now):
             raise W2VError(f"Cannot resume {self.path}: {reason}. Repeat the first command, or leave out --resume.")
-        self._inherited = False
+        self._is_own = True
         return self._saved
 
-    def restore(self, w_in: np.ndarray, w_out: np.ndarray) -> bool:
+    def restore(self, w_in: np.ndarray, w_out: np.ndarray, per_epoch: int) -> bool:
         """Fill in the saved weights, if this run resumes, and let go of their file."""
+        if (state := self._saved) is None:
+            return False
         weights, self._weights = self._weights, {}
-        if weights:
-            w_in[:], w_out[:] = weights["w_in"], weights["w_out"]
-        return bool(weights)
+        if weights["w_in"].shape != w_in.shape or len(state.tally) != -(-state.position // per_epoch):
+            raise self._damaged("it does not fit its own corpus")
+        w_in[:], w_out[:] = weights["w_in"], weights["w_out"]
+        return True
 
     def save(self, state: State, w_in: np.ndarray, w_out: np.ndarray) -> None:
-        saved = asdict(state) | {"format_version": FORMAT_VERSION}
-        tensors = {"w_in": w_in, "w_out": w_out, "tally": np.array(saved.pop("tally"), np.float64).reshape(-1, 2)}
-        if self._inherited and self.path.exists():  # it may hold days of work, and this run only seconds
-            log.info(f"Kept the earlier checkpoint as {self.path.replace(f'{self.path}.old')}.")
-        self._inherited = False
+        saved = asdict(replace(state, tally=[])) | {"format_version": FORMAT_VERSION}
+        del saved["tally"]
+        tensors = {"w_in": w_in, "w_out": w_out, "tally": np.array(state.tally, np.float64).reshape(-1, 2)}
+        if not self._is_own and is_checkpoint(self.path):  # it may hold days of work, and this run only seconds
+            self._set_aside()
         write_tensors(self.path, tensors, _KEY, saved)
+        self._is_own = True
 
-    def discard(self, finished: State) -> None:
+    def discard(self) -> None:
         """Remove the checkpoint of a run whose model has been saved. That of another run stays."""
+        if self._is_own:
+            with suppress(OSError):
+                self.path.unlink()
+
+    def _set_aside(self) -> None:
+        names = (f"{self.path}.old{number if number > 1 else ''}" for number in count(1))
+        free = next(name for name in names if not os.path.lexists(name))
         try:
-            if not self._inherited or not _difference(self._load()[0], finished):
-                self.path.unlink(missing_ok=True)
-        except (W2VError, OSError):
-            return
+            self.path.rename(free)
+        except OSError as error:
+            raise W2VError(f"Cannot move {self.path} out of the way: {error.strerror}.") from error
+        log.info(f"Kept the earlier checkpoint as {free}.")
+
+    def _load(self) -> tuple[State, dict[str, np.ndarray]]:
+        if not self.path.exists():
+            raise W2VError(f"There is no checkpoint {self.path} to resume. Check --output, or leave out --resume.")
+        file = read_tensors(self.path, _KEY)
+        version = file.metadata.get("format_version") if isinstance(file.metadata, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise W2VError(f"{self.path} has checkpoint format version {version}. Upgrade w2v to resume it.")
+        file.verify()
+        try:
+            return _checked(file.metadata, file.arrays), file.arrays
+        except (W2VError, KeyError, TypeError, ValueError) as error:
+            raise self._damaged(str(error).rstrip(".")) from error
+
+    def _damaged(self, reason: str) -> W2VError:
+        return W2VError(f"{self.path} is damaged ({reason}). Copy it again, or leave out --resume to start afresh.")
+
+
+def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
+    """Kernels trust what they are given, and a checkpoint of the first release has no checksums."""
+    whole("format_version", saved["format_version"], least=1)
+    values = vars(Settings(**saved["settings"]))
+    if any(value is None for name, value in values.items() if name != "workers"):
+        raise ValueError("a setting is missing")
+    hardware = Hardware(engine=values["engine"], workers=values["workers"])
+    settings = Settings(**vars(Hyperparameters.among(values)), engine=values["engine"], workers=hardware.workers)
+    sizes = {name: whole(name, size, least=int(name != "chunk")) for name, size in dict(saved["pace"]).items()}
+    w_in, w_out, tally = arrays["w_in"], arrays["w_out"], arrays["tally"]
+    if w_in.shape != w_out.shape or w_in.shape[1:] != (settings.dim,) or tally.shape[1:] != (2,):
+        raise ValueError("its matrices have the wrong shape")
+    if len(tally) > settings.epochs or not 1 << 13 <= sizes["block"] < 1 << 40 or sizes["rounds"] > 1 << 24:
+        raise ValueError("its schedule is impossible")
+    if not all(np.isfinite([part.min(initial=0), part.max(initial=0)]).all() for part in (w_in, w_out, tally)):
+        raise ValueError("it holds NaN or infinity")
+    if tally[:, 1].any() and not w_out.any():
+        raise ValueError("its end has been overwritten by zeros")
+    position = whole("position", saved["position"], least=0)
+    return State(dict(saved["given"]), settings, dict(saved["inputs"]), Chunking(**sizes), position, tally.tolist())
 
 
 def _difference(saved: State, now: State) -> str | None:

@@ -11,11 +11,12 @@ from w2v.corpus.vocabulary import Vocabulary
 from w2v.errors import W2VError
 from w2v.formats.record import Record
 from w2v.text.tokenizer import Tokenizer
-from w2v.training.settings import Settings
+from w2v.training.settings import Hyperparameters, Settings
 from w2v.training.weights import combined
 
 CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows
 _ROWS = 1 << 12
+_FITTED = 50_000  # the commonest old words are plenty to fit a map on
 
 
 def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, counts: np.ndarray) -> None:
@@ -26,15 +27,23 @@ def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, count
     """
     if old.sum() < 20 * w_in.shape[1]:  # too few to fit a map on: the trained vectors are the better guess
         return
-    outs = np.pad(w_out / np.linalg.norm(w_out, axis=1, keepdims=True).clip(1e-9), ((0, 0), (0, 1)), constant_values=1)
-    weights = np.sqrt(np.minimum(counts[old], 100), dtype=np.float32)[:, None]  # a rare word has learned little
-    w_in[~old] = outs[~old] @ np.linalg.lstsq(outs[old] * weights, w_in[old] * weights, rcond=1e-4)[0]
+
+    def outs(rows: np.ndarray) -> np.ndarray:
+        lengths = np.linalg.norm(w_out[rows], axis=1, keepdims=True).clip(1e-9)
+        return np.pad(w_out[rows] / lengths, ((0, 0), (0, 1)), constant_values=1)
+
+    fitted, new = np.flatnonzero(old)[: max(_FITTED, 20 * w_in.shape[1])], np.flatnonzero(~old)
+    weights = np.sqrt(np.minimum(counts[fitted], 100), dtype=np.float32)[:, None]  # a rare word has learned little
+    mapping = np.linalg.lstsq(outs(fitted) * weights, w_in[fitted] * weights, rcond=1e-4)[0]
+    for start in range(0, len(new), _ROWS):
+        w_in[new[start : start + _ROWS]] = outs(new[start : start + _ROWS]) @ mapping
 
 
 class StartingModel:
     """A model to continue from. Only the words of the new text are trained; the others are carried over."""
 
     def __init__(self, record: Record, name: str, *, freeze: bool) -> None:
+        record.verify()
         self.record, self._name, self._freeze = record, name, freeze
         self.words = list(record.words)
         self._w_in = record.vectors if record.w_in is None else record.w_in
@@ -59,6 +68,7 @@ class StartingModel:
             if given.get(name, value) != value:
                 raise W2VError(f"Continuing from {self._name} needs --{name} {value}. Leave out --{name}.")
         inherited = {"algorithm": record.settings.get("algorithm", "cbow"), "vectors": kind}
+        inherited = Hyperparameters(**inherited).given()
         return inherited | ({} if self._freeze else {"lr": CONTINUING_LR}) | given | fixed
 
     def checksum(self) -> int:
@@ -86,24 +96,30 @@ class StartingModel:
             w_in = w_in - self._offset
             _place_new_words(w_in, w_out, rows >= 0, vocabulary.counts)
         rows[rows < 0] = np.arange(size, len(words))
-        all_in, all_out = np.zeros((2, len(words), settings.dim), np.float32)
-        all_in[:size], all_out[:size] = self._w_in, 0 if record.w_out is None else record.w_out
-        all_in[rows], all_out[rows] = w_in, w_out
+        counts, order = None, np.arange(len(words))  # without counts, the old order is all that is known of frequency
+        if record.counts is not None:
+            counts = np.append(record.counts, np.zeros(len(words) - size, np.int64))
+            counts[rows] += vocabulary.counts
+            order = np.argsort(-counts, kind="stable")
+        places = np.argsort(order)  # each matrix is made once, in its final order
+        all_in, all_out = (np.zeros((len(words), settings.dim), np.float32) for _ in range(2))
+        all_in[places[:size]], all_out[places[:size]] = self._w_in, 0 if record.w_out is None else record.w_out
+        all_in[places[rows]], all_out[places[rows]] = w_in, w_out
         vectors = (
-            all_in if settings.vectors == "input" else combined(all_in, all_out, size if self._freeze else len(words))
+            all_in if settings.vectors == "input" else combined(all_in, all_out, order < size if self._freeze else None)
         )
         if self._freeze:
-            vectors[:size] = record.vectors
-        if record.counts is None:  # so the old order is all that is known of frequency, and w_out is partial
-            return Record(
-                words, vectors, None, None if vectors is all_in else all_in, None if record.w_out is None else all_out
-            )
-        counts = np.append(record.counts, np.zeros(len(words) - size, np.int64))
-        counts[rows] += vocabulary.counts
-        order = np.argsort(-counts, kind="stable")
-        kept_in = None if vectors is all_in else all_in[order]
-        kept_out = None if record.w_out is None else all_out[order]
-        return Record([words[row] for row in order], vectors[order], counts[order], kept_in, kept_out)
+            vectors[places[:size]] = record.vectors
+        return Record(
+            words=[words[row] for row in order],
+            vectors=vectors,
+            counts=None if counts is None else counts[order],
+            w_in=None if vectors is all_in else all_in,
+            w_out=None if record.w_out is None else all_out,  # else it has only the words of the new text
+        )
+
+    def size_with(self, words: Sequence[str]) -> int:
+        return len(self.words) + int((self._rows(words) < 0).sum())
 
     def _rows(self, words: Sequence[str]) -> np.ndarray:
         return np.array([self._index.get(word, -1) for word in words])

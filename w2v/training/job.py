@@ -4,6 +4,7 @@ import logging
 import os
 import tempfile
 import time
+from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from w2v.training.continuing import StartingModel
 from w2v.training.machine import require_memory
 from w2v.training.presets import resolve
 
+_BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
 log = logging.getLogger("w2v")
 
 
@@ -58,27 +60,53 @@ class Job:
         if checkpoint:
             state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}
             state = checkpoint.adopt(state)
+        at_end = self._require_memory(state.settings.dim)
         in_force = self._make_weights(state)
         self._fill_weights(state, checkpoint)
+        # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
+        reserve = np.empty(at_end, np.uint8)
 
-        with Interruption() as interruption:  # until the model is saved: a finished run is never thrown away
+        # Signals wait until the model is saved, and the output is free: a finished run is never thrown away.
+        with Interruption() as interruption, closing(checkpoint) if checkpoint else nullcontext():
             trainer.run(runner, state, checkpoint, interruption, hooks)
-            record = replace(
-                (start.merged if start else weights.trained)(vocabulary, *runner.weights(), state.settings),
-                losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
-                settings=in_force,
-                phrases=self.tokenizer.phrases,
-                tokenizer=self.tokenizer.saved(),
-            )
-            if checkpoint:
-                _save(checkpoint.output, record)
-                checkpoint.discard(state)
+            del reserve
+            try:
+                record = self._model(state, in_force)
+                if checkpoint:
+                    _save(checkpoint.output, record)
+                    checkpoint.discard()
+            except MemoryError:
+                if not checkpoint:
+                    raise
+                checkpoint.save(state, *runner.weights())
+                raise W2VError(
+                    f"Training is done, but memory ran out while the model was made. {checkpoint.path} has the "
+                    "result. Repeat the command with --resume, and with more memory."
+                ) from None
         return record
+
+    def _require_memory(self, dim: int) -> int:
+        """Returns how many bytes of it are needed only at the end, to make the model and save it."""
+        words = len(self.vocabulary.words)
+        # A fresh model adds its vectors to the two matrices. A continued one has three of its own, with all old words.
+        rows = words + 3 * self.start.size_with(self.vocabulary.words) if self.start else words
+        at_end = 4 * dim * rows + _BYTES_PER_WORD * rows + _SLACK
+        require_memory(words, dim, matrices=2, more=at_end)
+        return at_end
+
+    def _model(self, state: State, in_force: dict[str, Any]) -> Record:
+        make = self.start.merged if self.start else weights.trained
+        return replace(
+            make(self.vocabulary, *self.runner.weights(), state.settings),
+            losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
+            settings=in_force,
+            phrases=self.tokenizer.phrases,
+            tokenizer=self.tokenizer.saved(),
+        )
 
     def _make_weights(self, state: State) -> dict[str, Any]:
         """Returns the settings in force."""
         start, settings, words = self.start, state.settings, self.vocabulary.words
-        require_memory(len(words) + (2 * len(start.words) if start else 0), settings.dim, matrices=3)
         frozen = start.frozen(words) if start else np.zeros((2, len(words)), bool)
         state.pace = self.runner.start(Task(settings, self.vocabulary.counts, frozen), state.pace)
         in_force = {name: value for name, value in asdict(settings).items() if value is not None}
@@ -88,7 +116,7 @@ class Job:
 
     def _fill_weights(self, state: State, checkpoint: Checkpoint | None) -> None:
         w_in, w_out = self.runner.weights()
-        if checkpoint and checkpoint.restore(w_in, w_out):
+        if checkpoint and checkpoint.restore(w_in, w_out, self.runner.per_epoch):
             log.info(f"Resuming at {state.position / (state.settings.epochs * self.runner.per_epoch):.0%}.")
         else:
             weights.randomize(w_in, state.settings.seed)

@@ -12,6 +12,7 @@ from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Vocabulary, encode, require_pairs
 from w2v.engines import Chunk, Chunking, Engine, Task, make_engine
 from w2v.text.tokenizer import Tokenizer
+from w2v.threads import submit
 from w2v.training.schedule import Schedule
 from w2v.training.trainer import Pause
 
@@ -70,7 +71,7 @@ def train_chunks(
     pool = ThreadPoolExecutor(engine.threads)
     try:
         for chunk in chunks:
-            pending.append(pool.submit(work, chunk))
+            pending.append(submit(pool, work, chunk))
             if len(pending) > 2 * engine.threads:
                 yield pending.popleft().result()
                 if pause():

@@ -35,8 +35,8 @@ def usable_memory() -> int:
     return max(min(limits), 0)
 
 
-def require_memory(words: int, dim: int, matrices: int) -> None:
-    needed, free = 4 * words * (dim + 7) * matrices, usable_memory()
+def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> None:
+    needed, free = 4 * words * (dim + 7) * matrices + more, usable_memory()
     if needed > free:
         raise W2VError(
             f"A model of {words:,} words and {dim:,} dimensions needs {needed / 1e9:,.1f} GB of memory, and "

@@ -3,8 +3,9 @@
 import logging
 import time
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
+from w2v.progress import progress_bar
 from w2v.training.checkpoint import State
 
 log = logging.getLogger("w2v")
@@ -14,20 +15,20 @@ class Report:
     """The trainer's hooks, for a corpus of so many words."""
 
     def __init__(self, words: int, progress: bool) -> None:
-        self._words, self._progress, self._bar = words, progress, tqdm(disable=True)
+        self._words, self._progress, self._bar = words, progress, progress_bar(False)
 
     def on_start(self, state: State, per_epoch: int) -> None:
         self._in_chunk, self._epochs = self._words / per_epoch, state.settings.epochs
         self._first = int(self._in_chunk * state.position)
         self._began = self._logged = time.monotonic()
-        self._bar = tqdm(
+        self._bar = progress_bar(
+            self._progress,
             desc="training",
             total=self._words * self._epochs,
             initial=self._first,
             unit=" words",
             unit_scale=True,
             bar_format="{l_bar}{bar}| {rate_fmt}, {remaining} left{postfix}",
-            disable=not self._progress,
         )
 
     def on_chunk(self, state: State) -> None:

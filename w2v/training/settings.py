@@ -74,7 +74,7 @@ class Hardware(Options):
     engine: str | None = option(
         None,
         "NAME",
-        "cpu (the default), reference (NumPy), cuda (w2v[cuda12]) or ray (w2v[ray]).",
+        "cpu (the default), reference (NumPy), or with their extras, cuda or ray.",
         choices=("cpu", "reference", "cuda", "ray"),
     )
     threads: int | None = option(None, "N", "By default, one for each usable core.", least=1, most=1024)

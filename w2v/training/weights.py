@@ -20,12 +20,14 @@ def randomize(w_in: np.ndarray, seed: int) -> None:
 def trained(vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings) -> Record:
     if settings.vectors == "input":
         return Record(vocabulary.words, np.ascontiguousarray(w_in), vocabulary.counts, None, w_out)
-    return Record(vocabulary.words, combined(w_in, w_out, len(w_in)), vocabulary.counts, w_in, w_out)
+    return Record(vocabulary.words, combined(w_in, w_out), vocabulary.counts, w_in, w_out)
 
 
-def combined(w_in: np.ndarray, w_out: np.ndarray, words: int) -> np.ndarray:
-    """Input plus output vectors, less the mean of the first `words` of them."""
+def combined(w_in: np.ndarray, w_out: np.ndarray, centred: np.ndarray | None = None) -> np.ndarray:
+    """Input plus output vectors, less their mean, or that of the rows where `centred` is true."""
     both = w_in + w_out
-    if words > 1:
-        both -= both[:words].mean(axis=0, dtype=np.float64).astype(np.float32)
+    if (len(both) if centred is None else centred.sum()) > 1:
+        both -= both.mean(axis=0, dtype=np.float64, where=True if centred is None else centred[:, None]).astype(
+            np.float32
+        )
     return both

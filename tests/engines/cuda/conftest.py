@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -28,6 +29,22 @@ class DeviceArray(np.ndarray):
         self[...] = array
 
 
+class Device:
+    """As in CuPy, each thread has a current device of its own, at first number 0."""
+
+    current = threading.local()
+
+    def __init__(self, number=None):
+        self.id = getattr(self.current, "id", 0) if number is None else number
+        self.attributes = {"MultiProcessorCount": 132}  # as an H100
+
+    def __enter__(self):
+        self.before, self.current.id = Device().id, self.id
+
+    def __exit__(self, *_):
+        self.current.id = self.before
+
+
 @cache
 def build(source, name, options):
     source = re.sub(r"__shared__ int (\w+)(.*);", r"auto &\1 = shared_of_block<int\2>();", source)
@@ -44,6 +61,7 @@ def emulated_cupy(lanes, architecture=900):
 
     class RawKernel:
         def __init__(self, source, name, options):
+            self.device = Device().id
             self.run = build(source, name, (*options, f"-DWARP={lanes}", f"-D__CUDA_ARCH__={architecture}"))
 
         def compile(self):
@@ -53,16 +71,16 @@ def emulated_cupy(lanes, architecture=900):
             assert all(
                 isinstance(arg, np.generic) or (type(arg) is DeviceArray and arg.flags.c_contiguous) for arg in args
             )
+            assert self.device == Device().id
             values = [np.array(arg if isinstance(arg, np.generic) else arg.ctypes.data) for arg in args]
             pointers = (ctypes.c_void_p * len(args))(*(value.ctypes.data for value in values))
             self.run(grid[0], block[0] // 32 * lanes, pointers)
 
-    device = SimpleNamespace(attributes={"MultiProcessorCount": 132})  # as an H100
     return SimpleNamespace(
         RawKernel=RawKernel,
         asarray=lambda array: np.array(array).view(DeviceArray),
         zeros=lambda shape, dtype: np.zeros(shape, dtype).view(DeviceArray),
-        cuda=SimpleNamespace(Device=lambda: device, runtime=SimpleNamespace(getDeviceCount=lambda: 1)),
+        cuda=SimpleNamespace(Device=Device, runtime=SimpleNamespace(getDeviceCount=lambda: 2)),
     )
 
 
@@ -73,7 +91,7 @@ def gpu(request, monkeypatch):
         try:
             cupy = require_device()
         except W2VError:
-            pytest.skip("needs an NVIDIA GPU and the cuda12 extra")
+            pytest.skip("needs an NVIDIA GPU, and a cuda extra")
         return lambda *_: cupy
     if sys.platform != "linux" or not shutil.which("g++"):
         pytest.skip("the emulator needs Linux and g++")

@@ -86,8 +86,25 @@ def test_it_learns_from_a_corpus_streamed_in_blocks(gpu, sample, solves_analogie
 
 def test_it_is_stable_when_one_word_is_most_of_the_corpus(gpu, dominated):
     gpu(1)
-    vectors = w2v.train(dominated[:2000], engine="cuda", sample=0, dim=16, epochs=2, vectors="input")
-    assert np.abs(vectors.matrix).max() < 10
+    options = {
+        "sample": 0,
+        "negatives": 15,
+        "lr": 0.05,
+        "noise_power": 0.75,
+        "dim": 16,
+        "epochs": 5,
+        "vectors": "input",
+    }
+    vectors, on_cpu = (w2v.train(dominated[:1500], engine=engine, **options) for engine in ("cuda", "cpu"))
+    assert vectors.info()["losses"][-1] == pytest.approx(on_cpu.info()["losses"][-1], rel=0.05)
+    assert np.mean([vectors.similar(n, top=1)[0][0] in map(str, range(10)) for n in range(10)]) >= 0.9
+
+
+def test_it_trains_on_the_callers_device(gpu, sample):
+    cupy = gpu(1)
+    with cupy.cuda.Device(cupy.cuda.runtime.getDeviceCount() - 1):
+        losses = w2v.train(sample, engine="cuda", dim=8, epochs=2).info()["losses"]
+    assert losses[1] < losses[0]
 
 
 def test_a_small_vocabulary_does_not_diverge_however_large_the_corpus(gpu, monkeypatch):
@@ -101,5 +118,5 @@ def test_a_small_vocabulary_does_not_diverge_however_large_the_corpus(gpu, monke
 
 def test_a_missing_extra_names_its_install_command(sample, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(w2v.W2VError, match=r"pip install .w2v\[cuda12\]"):
+    with pytest.raises(w2v.W2VError, match=r"pip install .\.\[cuda13\].*cuda12"):
         w2v.train(sample, engine="cuda")

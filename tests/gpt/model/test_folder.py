@@ -2,12 +2,14 @@ import json
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 
 pytest.importorskip("torch")
 pytest.importorskip("tokenizers")
 
 from w2v import W2VError, gpt
+from w2v.files.locks import claimed
 from w2v.gpt.model import folder
 
 # Written when the format was new, and never to be written again: users have folders like these.
@@ -100,3 +102,16 @@ def test_files_that_arrive_during_training_survive_the_save(saved):
     (saved / "notes.txt").write_text("mine")
     folder.write(saved, record, tokenizer, {})
     assert (saved / "notes.txt").read_text() == "mine"
+
+
+def test_a_loaded_model_does_not_hold_its_files(saved):
+    model = gpt.load(saved)
+    assert model.report and not any(str(saved) in region.path for region in psutil.Process().memory_maps())
+
+
+def test_a_second_run_with_the_same_output_is_refused(corpus, saved, tmp_path):
+    with claimed(tmp_path / "out"):
+        with pytest.raises(W2VError, match="Another run"):
+            gpt.pretrain(corpus, tmp_path / "out", steps=0)
+        with pytest.raises(W2VError, match="Another run"):
+            gpt.finetune(ROWS, tmp_path / "out", task="classify", base=saved)

@@ -1,5 +1,7 @@
 """Lay out the weights for the kernels, and call them."""
 
+import logging
+
 import numpy as np
 
 from w2v.corpus.spool import END
@@ -18,6 +20,14 @@ def needs_scalar_steps(task: Task) -> bool:
     return bool(BATCH * task.crowding > MAX_CROWDING or task.frozen.any())
 
 
+def announce_steps(task: Task) -> None:
+    if needs_scalar_steps(task):
+        reason = (
+            "Some vectors are frozen" if task.frozen.any() else "One word is very common for this --lr and --sample"
+        )
+        logging.getLogger("w2v").info(f"{reason}, so rows are trained one at a time, which is several times slower.")
+
+
 def chunk_size(task: Task) -> int:
     return int(min(CHUNK_WORK / task.work / (3 if needs_scalar_steps(task) else 1), 1 << 18))
 
@@ -27,6 +37,7 @@ class CpuEngine:
         s, words = task.settings, len(task.counts)
         self.threads, self._shape = threads, (words, s.dim)
         self.chunking = Chunking(chunk_size(task))
+        announce_steps(task)
         tiers = merge_tiers(task.kept_shares, 1 if task.frozen.any() else threads)
         hot = int(tiers[-1])
         rows = words + 2 * hot * threads

@@ -44,7 +44,10 @@ def stable_warps(task: Task) -> int:
 
 
 def require_device() -> Any:
-    cupy = require("cupy", "cuda12")
+    try:
+        cupy = require("cupy", "cuda13")
+    except W2VError as error:
+        raise W2VError(f"{error}. With a driver older than CUDA 13, take cuda12 in its place.") from error
     try:
         if cupy.cuda.runtime.getDeviceCount() > 0:
             return cupy
@@ -62,12 +65,13 @@ class CudaEngine:
         s = task.settings
         self._dim = s.dim
         self._host = np.zeros((2, len(task.counts), _padded(s.dim)), np.float32)
-        self._on_device = self._host_is_stale = False
+        self._sent = self._host_is_stale = False
         self._block: tuple[np.ndarray | None, Any] = (None, None)  # the ids last sent, and their copy
-        most = WARPS_PER_MULTIPROCESSOR * cupy.cuda.Device().attributes["MultiProcessorCount"]
+        self._device = cupy.cuda.Device()  # the caller's: each thread has a current one of its own
+        most = WARPS_PER_MULTIPROCESSOR * self._device.attributes["MultiProcessorCount"]
         self.warps = min(most, stable_warps(task))
         self.chunking = Chunking(chunk=int(self.warps * max(CHUNK_WORK / task.work, PIECE)), block=BLOCK_IDS)
-        with self._device_errors():
+        with self._on_the_device():
             self._kernel = cupy.RawKernel(source(), "train_pieces", compiler_options(task))
             self._kernel.compile()
             self._weights = cupy.zeros(self._host.shape, np.float32)
@@ -78,16 +82,17 @@ class CudaEngine:
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         if self._host_is_stale:
-            self._weights.get(out=self._host)
+            with self._on_the_device():
+                self._weights.get(out=self._host)
             self._host_is_stale = False
         return self._host[0, :, : self._dim], self._host[1, :, : self._dim]
 
     def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
         cupy = self._cupy
-        with self._device_errors():
-            if not self._on_device:
+        with self._on_the_device():
+            if not self._sent:
                 self._weights.set(self._host)
-            self._on_device = self._host_is_stale = True
+            self._sent = self._host_is_stale = True
             if self._block[0] is not chunk.ids:  # a corpus of one block is sent only once
                 self._block = (None, None)
                 self._block = (chunk.ids, cupy.asarray(chunk.ids))
@@ -101,9 +106,10 @@ class CudaEngine:
         return float(loss), int(examples)
 
     @contextmanager
-    def _device_errors(self) -> Iterator[None]:
+    def _on_the_device(self) -> Iterator[None]:
         try:
-            yield
+            with self._device:
+                yield
         except MemoryError as error:
             raise W2VError(
                 f"The GPU has too little free memory: the model needs {self._host.nbytes / 1e9:.1f} GB, and the corpus "

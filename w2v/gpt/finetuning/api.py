@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from w2v.errors import W2VError
+from w2v.files.locks import claimed
 from w2v.gpt.finetuning.columns import Columns
 from w2v.gpt.finetuning.examples import Rows, read_examples
 from w2v.gpt.finetuning.head import TaskNetwork
@@ -65,7 +66,7 @@ def finetune(
     truth, dev_truth = target.encode(examples).float(), target.encode(dev_examples)
     log.info(f"{len(examples):,} rows to learn from, in the columns {', '.join(map(repr, columns.names()))}")
 
-    with running(where, seed=run.seed, threads=run.threads):
+    with claimed(output), running(where, seed=run.seed, threads=run.threads):
         decoder, tokenizer = read_pretrained(locate(base), os.fspath(base))
         positions = decoder.config.positions
         if max_length and max_length > positions:
@@ -80,8 +81,8 @@ def finetune(
         settings = Settings(options.epochs, lr, options.batch_size, options.lm_weight, run.seed)
         report = {"task": task, "rows": len(examples), "cut": cut, "settings": asdict(settings)}
         fit(predictor, (inputs, truth), dev_data, settings, report, checkpoint, progress)
-    predictor.save(output, report)
-    folder.remove(checkpoint)
+        predictor.save(output, report)
+        folder.remove(checkpoint)
     return TaskModel(predictor, report)
 
 

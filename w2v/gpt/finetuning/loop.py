@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from w2v.gpt.finetuning.head import TaskNetwork, size
 from w2v.gpt.finetuning.task_model import Predictor
@@ -16,6 +15,7 @@ from w2v.gpt.finetuning.transformations import Ids
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.optimizer import Optimizer
 from w2v.gpt.model.packing import pieces
+from w2v.progress import progress_bar
 
 log = logging.getLogger("w2v")
 
@@ -58,7 +58,7 @@ def fit(
     for epoch in range(1, settings.epochs + 1):
         network.train()
         batches, total = torch.randperm(len(inputs)).split(settings.batch_size), 0.0
-        with tqdm(batches, f"epoch {epoch}/{settings.epochs}", unit="step", leave=False, disable=not progress) as bar:
+        with progress_bar(progress, batches, f"epoch {epoch}/{settings.epochs}", unit="step", leave=False) as bar:
             for step, batch in enumerate(bar):
                 total += _backward(network, optimizer, [inputs[i] for i in batch], truth[batch], settings.lm_weight)
                 optimizer.step(settings.lr * rate_at((epoch - 1) * per_epoch + step, settings.epochs * per_epoch))

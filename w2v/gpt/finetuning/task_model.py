@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from w2v.errors import warn
 from w2v.gpt.finetuning.columns import Columns
@@ -22,6 +20,7 @@ from w2v.gpt.model.config import Config
 from w2v.gpt.model.decoder import Decoder
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.packing import pieces
+from w2v.progress import progress_bar
 
 
 class Predictor:
@@ -49,7 +48,7 @@ class Predictor:
         self.network.eval()
         device = self.network.decoder.device
         found: dict[int, Tensor] = {}
-        with tqdm(total=len(inputs), unit="row", leave=False, disable=not progress) as bar, mixed_precision(device):
+        with progress_bar(progress, total=len(inputs), unit="row", leave=False) as bar, mixed_precision(device):
             for piece in pieces([size(example) for example in inputs], tokens_at_once(device)):
                 found.update(zip(piece, self.network([inputs[index] for index in piece]).cpu(), strict=True))
                 bar.update(len(piece))
@@ -74,7 +73,7 @@ class Predictor:
             task, target = record["task"], folder.build(KINDS[record["target_kind"]], record["target"])
             with torch.device("meta"):
                 network = TaskNetwork(Decoder(folder.build(Config, record["config"])), task, outputs(task, target))
-            network.load_state_dict(load_file(path / folder.WEIGHTS), assign=True)
+            network.load_state_dict(folder.read_weights(path / folder.WEIGHTS), assign=True)
             return cls(network, bpe.read(path), target, folder.build(Columns, record["columns"]), record["max_length"])
 
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from safetensors import SafetensorError
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
 from w2v.errors import W2VError
-from w2v.files.atomic import replacing_folder, workspace
+from w2v.files.atomic import replacing_folder
+from w2v.files.locks import workspace
 
 VERSION = 1
 RECORD = "w2v-gpt.json"
@@ -45,7 +46,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         if record["version"] > VERSION:
             raise W2VError(
                 f"{folder} has format version {record['version']}, and this w2v reads up to {VERSION}. "
-                "Upgrade it: pip install --upgrade w2v"
+                "Upgrade w2v to open it."
             )
         if record["kind"] not in (PRETRAINED, FINETUNED):
             raise ValueError(f"unknown kind {record['kind']!r}")
@@ -60,6 +61,11 @@ def reading(folder: Path) -> Iterator[None]:
     except (OSError, SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         reason = " ".join(str(error).split())[:200]
         raise W2VError(f"Cannot read the model in {folder} ({reason}). Copy it again, or train it anew.") from error
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    """Copied, not mapped: the folder may be replaced at the end of the run, and Windows refuses that while it is."""
+    return {name: weights.clone() for name, weights in load_file(path).items()}
 
 
 def build(kind: type[T], values: dict[str, Any]) -> T:

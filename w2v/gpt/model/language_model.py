@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
@@ -97,7 +96,7 @@ def read_pretrained(path: Path, name: str) -> tuple[Decoder, Tokenizer]:
         with folder.reading(path):
             with torch.device("meta"):
                 decoder = Decoder(folder.build(Config, record["config"]))
-            decoder.load_state_dict(load_file(path / folder.WEIGHTS), assign=True)
+            decoder.load_state_dict(folder.read_weights(path / folder.WEIGHTS), assign=True)
     tokenizer = bpe.read(path)
     if tokenizer.get_vocab_size() > decoder.config.vocab_size:
         raise W2VError(f"The tokenizer of {name} has more tokens than its weights. Use the one they were trained with.")

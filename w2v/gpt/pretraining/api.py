@@ -8,12 +8,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file
-
 from w2v.corpus.settings import Reading
-from w2v.corpus.sources import list_sources, read_texts
+from w2v.corpus.sources import list_sources, read_text
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import StrPath
+from w2v.files.locks import claimed
 from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import Decoder, set_dropout
 from w2v.gpt.model.devices import choose_device, running
@@ -74,9 +73,9 @@ def pretrain(
     checkpoint = folder.checkpoint_of(output)
     earlier, record = _earlier_run(output, checkpoint, settings, resume)
 
-    with running(where, seed=run.seed, threads=run.threads):
+    with claimed(output), running(where, seed=run.seed, threads=run.threads):
         log.info("Reading the text.")
-        with Text(read_texts(paths, reading)) as text:
+        with Text(read_text(paths, reading)) as text:
             if not earlier:
                 tokenizer = bpe.learn(text.sample(), settings.vocab_size)
                 decoder = Decoder(replace(preset.config, vocab_size=tokenizer.get_vocab_size()))
@@ -102,11 +101,11 @@ def pretrain(
         trainer = Pretrainer(decoder.to(where), tokenizer, windows, text.digest, settings, schedule, history)
         if "schedule" in record and earlier:
             with folder.reading(earlier):
-                trainer.optimizer.restore(load_file(earlier / folder.OPTIMIZER))
+                trainer.optimizer.restore(folder.read_weights(earlier / folder.OPTIMIZER))
         trainer.run(checkpoint, options.checkpoint_every, progress)
+        trainer.save(output)
+        folder.remove(checkpoint)
 
-    trainer.save(output)
-    folder.remove(checkpoint)
     best = min(history, key=lambda entry: entry["perplexity"])
     if history[-1]["perplexity"] > 1.2 * best["perplexity"]:
         warn(

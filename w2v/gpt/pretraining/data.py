@@ -20,7 +20,7 @@ HELD_OUT = 1 << 15  # tokens, at most
 
 
 class Text:
-    """The corpus, read once and kept for as long as the `with` block lasts. Each text ends with a line break."""
+    """The corpus, read once and kept for as long as the `with` block lasts."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = texts
@@ -30,8 +30,8 @@ class Text:
         self.characters, digest = 0, hashlib.sha256()
         try:
             for text in self._texts:
-                self.characters += self._file.write(f"{text}\n")
-                digest.update(f"{text}\n".encode())
+                self.characters += self._file.write(text)
+                digest.update(text.encode())
         except BaseException:
             self._file.close()
             raise

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from w2v.gpt.model import folder
 from w2v.gpt.model.decoder import Decoder
@@ -20,6 +19,7 @@ from w2v.gpt.model.packing import Batch
 from w2v.gpt.pretraining.data import Windows
 from w2v.gpt.pretraining.schedule import Schedule
 from w2v.interruption import Interruption
+from w2v.progress import progress_bar
 
 log = logging.getLogger("w2v")
 
@@ -61,7 +61,7 @@ class Pretrainer:
         began, saved = time.monotonic() - schedule.seconds, time.monotonic()
         with (
             Interruption() as interruption,
-            tqdm(total=1.0, initial=schedule.done(), bar_format=BAR, leave=False, disable=not progress) as bar,
+            progress_bar(progress, total=1.0, initial=schedule.done(), bar_format=BAR, leave=False) as bar,
         ):
             while (before := schedule.done()) < 1:
                 loss = self.learn(next(batches), interruption)

@@ -1,0 +1,126 @@
+import json
+import signal
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import w2v
+from w2v.training import job, report
+
+VERSION_1 = Path(__file__).with_name("version1.checkpoint")
+LINES, RUN = [list("abcd"), list("efgh")] * 50, {"dim": 4, "epochs": 40, "threads": 1}
+pytestmark = pytest.mark.filterwarnings("ignore:Starting from the beginning")
+
+
+@pytest.fixture
+def train(tmp_path):
+    return lambda lines=LINES, **options: w2v.train(lines, output=tmp_path / "m", **RUN | options)
+
+
+@pytest.fixture
+def interrupted(train, tmp_path):
+    """Stop a run in its first epochs. Returns its checkpoint's bytes."""
+
+    def run(**options):
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            before = signal.signal(signal.SIGINT, signal.default_int_handler)
+            patch.setattr(report.Report, "on_start", lambda *_: signal.raise_signal(signal.SIGINT))
+            patch.setattr(report.Report, "on_chunk", lambda *_: None)
+            patch.setattr(report.Report, "on_epoch", lambda *_: None)
+            try:
+                train(**options)
+            finally:
+                signal.signal(signal.SIGINT, before)
+        return (tmp_path / "m.checkpoint").read_bytes()
+
+    return run
+
+
+def rewrite_version_1(path, change):
+    """The first release wrote no checksums."""
+    with safetensors.safe_open(VERSION_1, "np") as file:
+        saved, arrays = json.loads(file.metadata()["w2v-checkpoint"]), safetensors.numpy.load_file(VERSION_1)
+    change(saved, arrays)
+    safetensors.numpy.save_file(arrays, path, {"w2v-checkpoint": json.dumps(saved)})
+
+
+def test_a_checkpoint_of_format_version_1_resumes_to_what_that_release_made_of_it(train, tmp_path):
+    (tmp_path / "m.checkpoint").write_bytes(VERSION_1.read_bytes())
+    vectors = train(resume=True)
+    assert len(vectors.info()["losses"]) == 40
+    np.testing.assert_allclose(vectors["a"], [-0.17977, 4.43482, 1.15124, 3.72971], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda saved, _: saved["settings"].update(window=-5),
+        lambda saved, _: saved["settings"].update(negatives=None),
+        lambda saved, _: saved["settings"].update(engine="tpu"),
+        lambda saved, _: saved["pace"].update(block=0),
+        lambda saved, _: saved.update(position=-1),
+        lambda saved, _: saved.update(position=10**6),
+        lambda saved, _: saved.update(given=7),
+        lambda _, arrays: arrays.update(w_in=arrays["w_in"][:1], w_out=arrays["w_out"][:1]),
+        lambda _, arrays: arrays.update(w_out=arrays["w_out"] * 0),
+        lambda _, arrays: arrays.update(w_in=arrays["w_in"] * np.nan),
+    ],
+)
+def test_every_field_is_checked(train, tmp_path, change):
+    rewrite_version_1(tmp_path / "m.checkpoint", change)
+    with pytest.raises(w2v.W2VError, match="is damaged"):
+        train(resume=True)
+
+
+def test_a_changed_weight_is_found_by_its_checksum(train, interrupted, write):
+    saved = interrupted()
+    write("m.checkpoint", saved[:-8] + bytes(8))
+    with pytest.raises(w2v.W2VError, match="checksum of its w_out"):
+        train(resume=True)
+
+
+def test_every_checkpoint_of_another_run_is_kept(train, interrupted, tmp_path):
+    saved = [interrupted(seed=seed) for seed in range(4)]
+    train(seed=3)  # the same settings as the last, but it is not that run
+    names = ["m.checkpoint.old", "m.checkpoint.old2", "m.checkpoint.old3", "m.checkpoint"]
+    assert [(tmp_path / name).read_bytes() for name in names] == saved
+
+
+def test_a_second_run_with_the_same_output_is_refused_before_it_reads(train):
+    def lines():
+        yield from LINES
+        with pytest.raises(w2v.W2VError, match="Another run is writing"):
+            train(iter([["a"], None]))
+
+    assert len(train(lines())) == 8
+    assert len(train()) == 8
+
+
+def test_a_finished_run_outlives_a_lack_of_memory_for_its_model(train, monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    whole = train().matrix
+    with monkeypatch.context() as patch, pytest.raises(w2v.W2VError, match=r"Training is done.*--resume"):
+        patch.setattr(job, "write_model", fail)
+        train()
+    assert np.array_equal(train(resume=True).matrix, whole)
+
+
+@pytest.mark.parametrize("continued", [False, True])
+def test_a_run_saves_within_the_memory_that_it_checked_for(train, monkeypatch, memory_within, continued):
+    start, checked = train([range(30_000)], dim=400, epochs=1, min_count=1), []
+    monkeypatch.setattr(job, "_SLACK", 1 << 21)
+    monkeypatch.setattr(
+        job,
+        "require_memory",
+        lambda words, dim, matrices, more: checked.append(
+            tracemalloc.get_traced_memory()[0] + 4 * words * dim * matrices + more
+        ),
+    )
+    with memory_within(1e9):
+        train([range(30_000)], dim=400, epochs=1, min_count=1, start_from=start if continued else None)
+        assert tracemalloc.get_traced_memory()[1] < checked[0] + 8e6

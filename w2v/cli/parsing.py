@@ -1,0 +1,45 @@
+"""How a command takes its arguments."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from typer.core import TyperCommand
+
+from w2v.errors import warn
+
+
+class Command(TyperCommand):
+    """Warns of an option that is given twice, where only the last counts."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for param, times in Counter(given).items():
+            if times > 1 and not param.multiple and not getattr(param, "is_flag", False):
+                warn(f"{max(param.opts, key=len)} takes one value, and was given {times} times. The last one is used.")
+        return super().parse_args(ctx, args)
+
+
+class WordCommand(Command):
+    """Takes `-5`, `-lrb-` and `-ness` as words: one dash makes an option only in the command's own spellings."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        own = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
+        with_value = {name for param in own if not getattr(param, "is_flag", False) for name in param.opts}
+        names = {name for param in own for name in param.opts}
+        options: list[str] = []
+        words: list[str] = []
+        rest = iter(args)
+        for arg in rest:
+            if arg == "--":
+                words += rest
+            elif arg in with_value:
+                value = next(rest, None)
+                if value is None:
+                    return super().parse_args(ctx, [arg])  # which reports the missing value
+                options += [arg, value]
+            elif arg in names or re.match(r"--[a-z]", arg) or ("-n" in names and re.fullmatch(r"-n\d+", arg)):
+                options.append(arg)
+            else:
+                words.append(arg)
+        return super().parse_args(ctx, [*options, "--", *words])

@@ -1,0 +1,40 @@
+"""Starting threads, and limiting those of BLAS."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from w2v.errors import W2VError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+_BLAS = threading.RLock()
+
+
+def submit(pool: "Executor", work: Callable[..., Any], *args: Any) -> "Future[Any]":
+    with starting_threads():
+        return pool.submit(work, *args)
+
+
+@contextmanager
+def starting_threads() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise W2VError(
+            f"Cannot start a thread ({error}). Use fewer --threads, or raise the limit on memory or on processes."
+        ) from error
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[int]:
+    """Yields how many it had. The limit holds for the whole process, so callers take turns, and each restores it."""
+    from threadpoolctl import ThreadpoolController
+
+    with _BLAS:
+        blas = ThreadpoolController().select(user_api="blas")
+        before = max((library["num_threads"] for library in blas.info()), default=1)
+        with blas.limit(limits=1):
+            yield before
