@@ -1,3 +1,4 @@
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,13 +49,19 @@ def test_a_row_of_zeros_is_no_answer(method):
     assert [word for word, _ in vectors.similar("a")] == ["b", "c", "far"]
 
 
-def test_batches_from_several_threads_leave_blas_as_it_was():
-    vectors = w2v.Vectors(range(700), np.random.default_rng(1).random((700, 20)))
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+def test_batches_from_several_threads_leave_blas_as_it_was(monkeypatch):
+    def overlapping(matrix, norms, top, stop, queries):  # the first to begin is the first to end
+        begun[top].set()
+        begun[2].wait(1) if top == 1 else first.result()
+        return np.zeros((len(queries), top), int), np.zeros((len(queries), top))
+
+    monkeypatch.setattr(search, "_search", overlapping)
+    begun, matrix = {1: threading.Event(), 2: threading.Event()}, np.ones((300, 2), np.float32)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
         before = threadpool_info()
-        list(
-            pool.map(lambda words: vectors.similar_batch(words, top=1), [range(300 + 97 * (n % 5)) for n in range(24)])
-        )
+        first = pool.submit(search.nearest, matrix, row_norms(matrix), matrix, 1)
+        begun[1].wait()
+        search.nearest(matrix, row_norms(matrix), matrix, 2)
         assert threadpool_info() == before
 
 
