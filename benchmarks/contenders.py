@@ -11,7 +11,7 @@ from typing import NamedTuple
 from timing import median, run
 
 import w2v
-from w2v.training.machine import usable_cores
+from w2v.machine import usable_cores
 
 EQUAL = {"dim": 100, "window": 5, "negatives": 5, "sample": 1e-3, "min_count": 5, "epochs": 5, "noise_power": 0.75}
 RATES = {"cbow": 0.05, "skipgram": 0.025}
@@ -48,7 +48,8 @@ def equal(algorithm="cbow", **changes):
 
 
 def ours(corpus, output, threads, settings):
-    flags = [word for name, value in settings.items() for word in ("--" + name.replace("_", "-"), value)]
+    pairs = (("--" + name.replace("_", "-"), value) for name, value in settings.items())
+    flags = [word for pair in pairs for word in pair if word is not True]
     return Contender([sys.executable, "-m", "w2v", "train", corpus, "-o", output, "--threads", threads, *flags], output)
 
 
@@ -70,6 +71,12 @@ def fasttext(corpus, output, threads, settings):
     return shutil.which("fasttext") and Contender(
         [*command, "-maxn", 0, "-bucket", 0, "-verbose", 0], Path(f"{output}.vec")
     )
+
+
+def fasttext_defaults(corpus, output, threads):
+    """Skip-gram with subwords."""
+    command = ["fasttext", "skipgram", "-input", corpus, "-output", output, "-thread", threads, "-verbose", 0]
+    return shutil.which("fasttext") and Contender(command, Path(f"{output}.bin"))
 
 
 def quality(vectors, args):

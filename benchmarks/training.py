@@ -4,11 +4,12 @@ python benchmarks/training.py CORPUS ANALOGIES PAIRS [--only PART...] [--chart F
 """
 
 import gzip
+import json
 import shutil
 import tempfile
 from pathlib import Path
 
-from contenders import RATES, arguments, equal, fasttext, gensim, ours, race, show
+from contenders import RATES, Result, arguments, equal, fasttext, fasttext_defaults, gensim, ours, race, show
 from timing import run
 
 PRESETS = ("fast", "default", "best")
@@ -31,9 +32,22 @@ def same_work(title, args, folder, settings, corpus=None, peers=None):
 
 def presets(title, args, folder, corpus, names):
     contenders = {f"w2v {name}": ours(corpus, folder / "w2v", args.threads, {"preset": name}) for name in names}
+    if names == PRESETS:
+        contenders["w2v --subwords"] = ours(corpus, folder / "w2v", args.threads, {"subwords": True})
     results = race(contenders | {"gensim": gensim(corpus, folder / "gensim", args.threads, {})}, args)
+    if names == PRESETS and args.subwords_once:
+        results |= fasttext_with_subwords(args, folder)
     show(title, results, "gensim")
     return results
+
+
+def fasttext_with_subwords(args, folder):
+    """It takes half an hour, so its result is kept in a file, and used again for as long as that exists."""
+    if not args.subwords_once.exists():
+        name = "fasttext, subwords"
+        results = race({name: fasttext_defaults(args.corpus, folder / "fasttext", args.threads)}, args, {name: 1})
+        args.subwords_once.write_text(json.dumps(results))
+    return {name: Result(*values) for name, values in json.loads(args.subwords_once.read_text()).items()}
 
 
 def beside_plain(title, args, folder, corpus, settings, repeats=None):
@@ -63,8 +77,9 @@ def chart(path, points):
         offset, side = ((-6, 4), "right") if r in line else ((0, -14 if "fasttext" in name else 7), "center")
         axes.annotate(name, (r.seconds, r.analogies), offset, textcoords="offset points", ha=side, color=color)
     axes.set(xscale="log", xlabel="Seconds, from text file to saved vectors", ylabel="Analogies answered correctly (%)")
-    axes.set_xticks([5, 10, 20, 50, 100, 200], ["5", "10", "20", "50", "100", "200"])
+    axes.set_xticks(ticks := [10, 30, 100, 300, 1000, 3000], [f"{tick:,}" for tick in ticks])
     axes.margins(0.13)
+    axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     axes.figure.savefig(path)
 
@@ -116,6 +131,9 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--slow-repeats", type=int, default=3, help="for fastText, tenfold and gensim's slowest runs")
     parser.add_argument("--fasttext", nargs="*", default=list(RATES), help="the algorithms to run it for")
+    parser.add_argument(
+        "--subwords-once", type=Path, metavar="FILE", help="run fastText with subwords, or read its result"
+    )
     parser.add_argument("--chart", type=Path, help="draw quality against time; needs the presets part")
     with tempfile.TemporaryDirectory() as scratch:
         main(parser.parse_args(), Path(scratch))

@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -131,3 +132,24 @@ def topics():
     rng = np.random.default_rng(1)
     matrix = np.tile(np.eye(5, 16), (20, 1)) + 0.08 * rng.standard_normal((100, 16))
     return w2v.Vectors([f"{letter}{n}" for n in range(20) for letter in "abcde"], matrix * rng.uniform(1, 9, (100, 1)))
+
+
+@pytest.fixture(scope="session")
+def language():
+    """Noisy vectors of 60 stems with 6 endings, less some that are held out; and every word's true direction."""
+    random = np.random.default_rng(1)
+    stems = ["".join(random.choice(list("bcdfghjklmnpяñ"), 6)) for _ in range(60)]
+    meanings, endings = random.normal(size=(60, 24)), 0.5 * random.normal(size=(6, 24))
+    truth = {
+        stem + ending: meaning + role
+        for ending, role in zip(["a", "esta", "ito", "umo", "oria", "yz"], endings, strict=True)
+        for stem, meaning in zip(stems, meanings, strict=True)
+    }
+    words = [word for n, word in enumerate(truth) if n < 60 or n % 7]
+    counts = 3000 // np.arange(1, len(words) + 1)
+    matrix = (
+        np.array([truth[word] for word in words]) + random.normal(size=(len(words), 24)) * np.sqrt(20 / counts)[:, None]
+    )
+    record = Record(words, matrix.astype(np.float32), counts, tokenizer=Tokenizer().saved())
+    unseen = [word for word in truth if word not in words]
+    return SimpleNamespace(vectors=w2v.Vectors._of(record), truth=truth, unseen=unseen)

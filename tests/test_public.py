@@ -16,26 +16,27 @@ from w2v.cli.app import build_app
 
 FLAGS = {
     "train": """--output -o --preset --algorithm --dim --window --negatives --sample --noise-power --min-count
-        --epochs --lr --vectors --seed --tokenizer --keep-case --base-forms --phrases --phrase-threshold
+        --epochs --lr --vectors --seed --subwords --tokenizer --keep-case --base-forms --phrases --phrase-threshold
         --phrase-list --format --field --encoding --errors --unit --group-by --order-by --from --freeze
         --resume --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
-    "similar": "--minus --top -n --among --batch --encoding --model -m --limit --json",
-    "analogy": "--method --top -n --among --encoding --model -m --limit --json",
+    "similar": "--rank --min-seen --minus --top -n --among --batch --encoding --model -m --limit --json",
+    "analogy": "--rank --min-seen --method --top -n --among --encoding --model -m --limit --json",
     "similarity": "--model -m --limit --json",
     "odd": "--model -m --limit --json",
     "vector": "--model -m --limit --json",
-    "shell": "--top -n --model -m --limit --json",
+    "shell": "--rank --min-seen --top -n --model -m --limit --json",
     "eval": "--restrict --case-sensitive --encoding --model -m --limit --json",
     "info": "--model -m --limit --json",
     "vocab": """--model -m --limit --top -n --min-count --tokenizer --keep-case --base-forms --phrases
         --phrase-threshold --phrase-list --format --field --encoding --errors --unit --group-by --order-by
         --json""",
     "convert": "--to --from --normalize --limit --force --json",
+    "subwords": "--output -o --keep-vectors --limit --force --json",
     "embed": "--output -o --weighting --tokenizer --encoding --force --model -m --limit --json",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --json",
-    "compare": "--word --top -n --output -o --force --limit --json",
-    "plot": "--output -o --top -n --loss --force --model -m --limit",
-    "map": "--output -o --size --title --force --model -m --limit",
+    "compare": "--rank --min-seen --word --top -n --output -o --force --limit --json",
+    "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit",
+    "map": "--rank --min-seen --output -o --size --title --force --model -m --limit",
 }
 COMMANDS = typer.main.get_command(build_app()).commands
 
@@ -66,9 +67,12 @@ def test_the_saved_settings(sample):
     assert (settings["algorithm"], settings["dim"]) == ("cbow", 100)
 
 
-@pytest.mark.parametrize("args", ["--help", "train --help", "gpt pretrain --help", "similar a", "vocab"])
+@pytest.mark.parametrize(
+    "args", ["--help", "train --help", "gpt pretrain --help", "similar a", "similar catz -m sub.w2v", "vocab"]
+)
 def test_help_and_queries_import_no_compiler_and_no_extra(args, tmp_path):
     w2v.Vectors(["a", "b"], [[1, 0], [1, 1]]).save(tmp_path / "model.w2v")
+    w2v.Vectors(["cat", "cats"], [[1, 0], [1, 1]]).with_subwords().save(tmp_path / "sub.w2v")
     heavy = {"numba", "torch", "ray", "cupy", "fugashi", "matplotlib", "sklearn", "pyarrow"}
     code = f"import sys; from w2v.cli.app import main; sys.exit(main(sys.argv[1:]) or {heavy} & set(sys.modules) or 0)"
     done = subprocess.run([sys.executable, "-c", code, *args.split()], cwd=tmp_path, capture_output=True, text=True)

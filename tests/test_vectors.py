@@ -9,23 +9,24 @@ import w2v
 
 SIGNATURES = {
     "aligned_to": "other",
-    "analogy": "a, b, c, *, top=10, method='add', among=None",
+    "analogy": "a, b, c, *, top=10, method='add', among=None, rank=None, min_seen=None",
     "cluster": "k, *, top=10, seed=1",
-    "compare": "other, *, top=20, word=None",
+    "compare": "other, *, top=20, word=None, rank=None, min_seen=None",
     "embed": "texts, *, weighting='mean', tokenizer=None",
     "evaluate": "path, *, restrict=300000, case_sensitive=False, encoding=None",
     "index": "word",
     "info": "",
     "odd": "*words",
-    "plot": "*words, top=8, path=None",
+    "plot": "*words, top=8, path=None, rank=None, min_seen=None",
     "plot_loss": "*, path=None",
     "resolve": "word",
     "save": "path, *, format=None, normalize=False",
-    "save_map": "path, *, size=10000, title='Word map'",
-    "similar": "*words, minus=(), top=10, among=None",
-    "similar_batch": "queries, *, top=10, among=None",
+    "save_map": "path, *, size=10000, title='Word map', rank=None, min_seen=None",
+    "similar": "*words, minus=(), top=10, among=None, rank=None, min_seen=None",
+    "similar_batch": "queries, *, top=10, among=None, rank=None, min_seen=None",
     "similarity": "a, b",
     "vector": "word",
+    "with_subwords": "*, keep_vectors=False, progress=False",
 }
 
 

@@ -21,8 +21,10 @@ from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
 from w2v.query import neighbours
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import Query, Ranking, candidates
+from w2v.query.neighbours import Query, candidates
+from w2v.query.ranking import Candidates, Ranking
 from w2v.query.search import unit
+from w2v.query.settings import Listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,9 +36,9 @@ OneOrMore = Word | Iterable[Word]
 
 
 def load(path: StrPath, *, limit: int | None = None, format: str | None = None) -> "Vectors":
-    """Open a w2v model, or word2vec text or binary, GloVe or fastText .vec, compressed or not.
+    """Open a w2v model, or word2vec text or binary, GloVe, or fastText .vec or .bin, compressed or not.
 
-    The format is told by content, unless `format` is "w2v", "text", "binary" or "glove".
+    The format is told by content, unless `format` is "w2v", "text", "binary", "glove" or "fasttext".
     `limit` reads only the first rows, which are the commonest words.
     """
     # Windows cannot replace a file while it is mapped, and the caller may well save over this one.
@@ -47,7 +49,8 @@ class Vectors:
     """Made by `w2v.train` and `w2v.load`, or from words (commonest first) and a matrix with a row for each.
 
     `vectors[word]` and `word in vectors` go by the exact spelling. The methods also try a word's normal form,
-    another case and its segments (see `resolve`). An unknown word raises a W2VError that is also a KeyError.
+    another case and its segments (see `resolve`), and then its subwords if the model has them.
+    An unknown word raises a W2VError that is also a KeyError.
     """
 
     def __init__(self, words: Iterable[Word], matrix: "ArrayLike") -> None:
@@ -82,7 +85,7 @@ class Vectors:
 
     @property
     def dim(self) -> int:
-        return self._record.vectors.shape[1]
+        return self._record.dim
 
     def __len__(self) -> int:
         return len(self._record.words)
@@ -94,7 +97,9 @@ class Vectors:
         return isinstance(word, str | Integral) and str(word) in self._lexicon.words
 
     def __getitem__(self, word: Word) -> np.ndarray:
-        return self.matrix[self.index(word)]
+        vector = self._record.take([self.index(word)])[0]
+        vector.flags.writeable = False
+        return vector
 
     def __repr__(self) -> str:
         return f"<w2v.Vectors: {len(self):,} words, {self.dim} dimensions>"
@@ -114,17 +119,24 @@ class Vectors:
         return self._lexicon.resolve(_text(word))
 
     def vector(self, word: Word) -> np.ndarray:
-        """The mean vector of what `word` resolves to."""
+        """The mean vector of what `word` resolves to, or else one composed from its subwords."""
         return self._lexicon.vectors(self._lexicon.require([_text(word)]))[0]
 
     def similar(
-        self, *words: OneOrMore | np.ndarray, minus: OneOrMore = (), top: int = 10, among: OneOrMore | None = None
+        self,
+        *words: OneOrMore | np.ndarray,
+        minus: OneOrMore = (),
+        top: int = 10,
+        among: OneOrMore | None = None,
+        rank: str | None = None,
+        min_seen: int | None = None,
     ) -> Ranking:
         """(word, cosine) for the words nearest to the sum of `words` less `minus`, or to one array of numbers.
 
-        The inputs are left out. `among` ranks only the given words.
+        The inputs are left out. `among` ranks only the given words. `rank` is "reliable", which lists a rare word only
+        if it is clearly near, or "cosine"; by default, the model's own. `min_seen` leaves out rarer words altogether.
         """
-        pool = self._candidates(among)
+        pool = self._candidates(among, rank, min_seen)
         if len(words) == 1 and isinstance(words[0], np.ndarray) and words[0].dtype.kind == "f" and not minus:
             if words[0].shape != (self.dim,) or not np.isfinite(words[0]).all() or not words[0].any():
                 raise W2VError(f"A query vector must have {self.dim} finite numbers, and not only zeros.")
@@ -132,20 +144,37 @@ class Vectors:
         return neighbours.similar(self._lexicon, Query(_texts(*words), _texts(minus)), top, pool)
 
     def similar_batch(
-        self, queries: Iterable[OneOrMore], *, top: int = 10, among: OneOrMore | None = None
+        self,
+        queries: Iterable[OneOrMore],
+        *,
+        top: int = 10,
+        among: OneOrMore | None = None,
+        rank: str | None = None,
+        min_seen: int | None = None,
     ) -> list[Ranking]:
         """`similar` for each query, many times faster than a loop. A query with an unknown word gets an empty list."""
         asked = [Query(_texts(query)) for query in ([queries] if isinstance(queries, str) else queries)]
-        rankings, unknown = neighbours.similar_batch(self._lexicon, asked, top, self._candidates(among))
+        rankings, unknown = neighbours.similar_batch(self._lexicon, asked, top, self._candidates(among, rank, min_seen))
         if unknown:
             warn(f"{len(unknown):,} word(s) are not in the model, such as {unknown[0]!r}. They have no answers.")
         return list(rankings)
 
     def analogy(
-        self, a: Word, b: Word, c: Word, *, top: int = 10, method: str = "add", among: OneOrMore | None = None
+        self,
+        a: Word,
+        b: Word,
+        c: Word,
+        *,
+        top: int = 10,
+        method: str = "add",
+        among: OneOrMore | None = None,
+        rank: str | None = None,
+        min_seen: int | None = None,
     ) -> Ranking:
         """a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out."""
-        return neighbours.analogy(self._lexicon, _text(a), _text(b), _text(c), top, method, self._candidates(among))
+        return neighbours.analogy(
+            self._lexicon, _text(a), _text(b), _text(c), top, method, self._candidates(among, rank, min_seen)
+        )
 
     def similarity(self, a: Word, b: Word) -> float:
         """The cosine of two words."""
@@ -165,12 +194,12 @@ class Vectors:
 
     def embed(self, texts: Iterable[str], *, weighting: str = "mean", tokenizer: str | None = None) -> np.ndarray:
         """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words."""
-        from w2v.query.texts import embed
+        from w2v.query.texts import describe_coverage, embed
 
         if isinstance(texts, str | os.PathLike):
             raise W2VError("Pass a list of texts, as in embed([text]), or an open file.")
         matrix, coverage = embed(self._lexicon, texts, weighting=weighting, tokenizer=tokenizer)
-        logging.getLogger("w2v").info(f"The model knows {coverage['known_tokens']:,} of {coverage['tokens']:,} words.")
+        logging.getLogger("w2v").info(describe_coverage(coverage))
         return matrix
 
     def cluster(self, k: int, *, top: int = 10, seed: int = 1) -> list[dict[str, Any]]:
@@ -179,11 +208,20 @@ class Vectors:
 
         return cluster(self._record, k, top=top, seed=seed)
 
-    def compare(self, other: "Vectors", *, top: int = 20, word: Word | None = None) -> dict[str, Any]:
+    def compare(
+        self,
+        other: "Vectors",
+        *,
+        top: int = 20,
+        word: Word | None = None,
+        rank: str | None = None,
+        min_seen: int | None = None,
+    ) -> dict[str, Any]:
         """How far the two models agree, and the `top` words whose use differs most, or just `word`."""
         from w2v.query.comparison import Comparison
 
-        return Comparison(self._lexicon, other._lexicon).report(top=top, word=None if word is None else _text(word))
+        listing, text = Listing(rank=rank, min_seen=min_seen), None if word is None else _text(word)
+        return Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing)
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes)."""
@@ -191,11 +229,28 @@ class Vectors:
 
         return Vectors._of(Comparison(other._lexicon, self._lexicon).aligned())
 
-    def plot(self, *words: OneOrMore, top: int = 8, path: StrPath | None = None) -> "Figure":
+    def with_subwords(self, *, keep_vectors: bool = False, progress: bool = False) -> "Vectors":
+        """These vectors with character n-grams fitted to them, which give unseen words a vector.
+
+        The words' own vectors are refined by their n-grams too, unless `keep_vectors`.
+        """
+        from w2v.subwords.fitting import add_subwords, require_room
+
+        require_room(self._lexicon.words, self.dim)
+        return Vectors._of(add_subwords(self._record, keep_vectors=keep_vectors, progress=progress))
+
+    def plot(
+        self,
+        *words: OneOrMore,
+        top: int = 8,
+        path: StrPath | None = None,
+        rank: str | None = None,
+        min_seen: int | None = None,
+    ) -> "Figure":
         """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path."""
         from w2v.pictures.plots import plot_words
 
-        return plot_words(self._lexicon, _texts(*words), top, path)
+        return plot_words(self._lexicon, _texts(*words), top, Listing(rank=rank, min_seen=min_seen), path)
 
     def plot_loss(self, *, path: StrPath | None = None) -> "Figure":
         """A matplotlib figure of the mean loss in each epoch."""
@@ -203,11 +258,19 @@ class Vectors:
 
         return plot_loss(self._record.losses, path)
 
-    def save_map(self, path: StrPath, *, size: int = 10_000, title: str = "Word map") -> None:
+    def save_map(
+        self,
+        path: StrPath,
+        *,
+        size: int = 10_000,
+        title: str = "Word map",
+        rank: str | None = None,
+        min_seen: int | None = None,
+    ) -> None:
         """Write one offline web page with a map of the `size` commonest words."""
         from w2v.pictures.wordmap import write_map
 
-        write_map(path, self._record, size=size, title=title)
+        write_map(path, self._lexicon, size=size, title=title, listing=Listing(rank=rank, min_seen=min_seen))
 
     def info(self) -> dict[str, Any]:
         """The model's size, and how it was trained. The whole file is read, to check that it is sound."""
@@ -218,6 +281,8 @@ class Vectors:
             "dim": self.dim,
             "tokens": None if record.counts is None else int(record.counts.sum()),
             "phrases": len(record.phrases),
+            "rank": record.rank,
+            "subwords": record.subwords.size if record.subwords else 0,
             "tokenizer": copy.deepcopy(record.tokenizer),
             "settings": copy.deepcopy(record.settings),
             "losses": [] if record.losses is None else record.losses.tolist(),
@@ -226,18 +291,22 @@ class Vectors:
     def save(self, path: StrPath, *, format: str | None = None, normalize: bool = False) -> None:
         """Replace `path` atomically. Without `format`, the extension decides; an unknown one gives a w2v model.
 
-        The formats are "w2v", "text" (.txt, .vec), "binary" (.bin), "glove", "projector" (.tsv), "npy" and "parquet".
+        The formats are "w2v", "text" (.txt, .vec), "binary" (.bin), "glove", "fasttext",
+        "projector" (.tsv), "npy" and "parquet".
         """
         from w2v.formats.writing import format_of, write_vectors
 
         record = self._record
         if normalize:
             record.verify()
-            record = replace(record, vectors=unit(record.vectors), w_in=None, w_out=None)
+            subwords = record.subwords and replace(record.subwords, unit=True)
+            record = replace(record, vectors=unit(record.vectors), w_in=None, w_out=None, subwords=subwords)
         write_vectors(path, record, format or format_of(path) or "w2v")
 
-    def _candidates(self, among: OneOrMore | None) -> neighbours.Candidates:
-        return candidates(self._lexicon, None if among is None else _texts(among))
+    def _candidates(self, among: OneOrMore | None, rank: str | None, min_seen: int | None) -> Candidates:
+        return candidates(
+            self._lexicon, Listing(rank=rank, min_seen=min_seen), None if among is None else _texts(among)
+        )
 
 
 def _text(word: object) -> str:

@@ -53,7 +53,9 @@ def test_how_a_word_was_read_goes_to_stderr(run):
 def test_an_unknown_word_gets_near_spellings_and_status_1(run):
     done = run("similar", "quen", "--json")
     assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr == "error: 'quen' is not in the model. Did you mean 'queen'?\n"
+    first, second = done.stderr.splitlines()
+    assert first == "error: 'quen' is not in the model. Did you mean 'queen'?"
+    assert "--subwords" in second
 
 
 def test_words_come_out_as_written_and_columns_stay_aligned(run):
@@ -87,3 +89,28 @@ def test_words_stay_text_in_a_spreadsheet(run):
 
 def test_vectors_can_come_from_standard_input(run):
     assert run("similar", "a", "-m", "-", input="a 1 0\nb 1 1\n").stdout == "word  cosine\nb      0.707\n"
+
+
+def test_the_rank_and_the_least_count_reach_every_kind_of_question(run, model, tmp_path):
+    """`odd` is nearest to all, and rare. The common words are nearly as near."""
+    words = [*"abcdefghijklmnop", "odd"]
+    matrix = [[1, *(0.3 * (other == word) for other in words[:-1])] for word in words]
+    model(words, matrix, counts=[500] * 16 + [5], rank="reliable").save("model.w2v")
+    for line in ["similar a", "similar --batch -", "analogy a b c", "analogy a b c --method mul", "shell"]:
+        flags = ["", "--rank cosine", "--rank cosine --min-seen 6"]
+        shown = ["odd" in run(*f"{line} {own}".split(), input="a").stdout for own in flags]
+        assert shown == [False, True, False], line
+    assert run("shell", input="a\n:rank cosine\na\n:min-seen 6\na").stdout.count("odd") == 1
+    assert "Choose from: reliable, cosine" in run("similar", "a", "--rank", "best").stderr
+
+
+def test_an_unseen_word_is_composed_aloud(run):
+    assert run("subwords", "model.w2v", "-o", "sub.w2v").returncode == 0
+    done = run("similar", "queens", "-m", "sub.w2v", "--json")
+    assert "'queens' is not in the model. Using a vector composed from its subwords." in done.stderr
+    assert (json.loads(done.stdout)["neighbours"][0]["word"], json.loads(done.stdout)["composed"]) == (
+        "queen",
+        ["queens"],
+    )
+    assert "also an input" in run("subwords", "model.w2v", "-o", "model.w2v").stderr
+    assert "have subwords already" in run("subwords", "sub.w2v", "-o", "again.w2v").stderr

@@ -15,7 +15,8 @@ KEYS = {
     "similarity king queen": "a b read_as cosine",
     "odd man king queen": "odd read_as words words.word words.cosine",
     "vector king": "read_as vectors vectors.word vectors.vector",
-    "info": "file words dim tokens phrases tokenizer settings losses",
+    "info": "file words dim tokens phrases rank subwords tokenizer settings losses",
+    "subwords model.w2v -o out.w2v": "file words dim tokens phrases rank subwords tokenizer settings losses",
     "convert model.w2v out.txt": "files format words dim",
     "embed -": "file dim lines empty_lines tokens known_tokens",
     "cluster -k 2": "clusters clusters.size clusters.central clusters.words",
@@ -44,3 +45,16 @@ def test_the_json_keys_are_pinned(run, royal, tmp_path, args):
     (tmp_path / "pairs").write_text("man king 1\n")
     done = run(*args.split(), "--json", input="king\n")
     assert keys_of(json.loads(done.stdout, parse_constant=pytest.fail)) == set(KEYS[args].split())
+
+
+@pytest.mark.parametrize(
+    "args", [args for args in KEYS if args.split()[0] not in ("info", "subwords", "convert", "cluster", "compare")]
+)
+def test_a_model_with_subwords_adds_keys(run, royal, tmp_path, args):
+    (tmp_path / "analogies").write_text("man king woman queen\n")
+    (tmp_path / "pairs").write_text("man king 1\n")
+    run("subwords", royal, "-o", "sub.w2v")
+    pairs = "results.composed results.with_subwords results.with_subwords.spearman results.with_subwords.pearson"
+    added = {"eval pairs": pairs, "eval analogies": "", "embed -": "composed_tokens"}.get(args, "composed")
+    done = run(*args.split(), "--json", "-m", "sub.w2v", input="king\n")
+    assert keys_of(json.loads(done.stdout)) == set(f"{KEYS[args]} {added}".split())

@@ -50,3 +50,10 @@ def test_the_loss_curve_has_a_point_for_each_epoch(model, topics):
     assert line.get_xydata().tolist() == [[1, 3], [2, 2], [3, 1.5]]
     with pytest.raises(W2VError, match="no record of their loss"):
         topics.plot_loss()
+
+
+def test_a_plots_neighbours_follow_the_rank(model):
+    vectors = model([f"w{n}" for n in range(300)], counts=3000 // np.arange(1, 301), rank="reliable")
+    for options in ({}, {"rank": "cosine"}, {"min_seen": 400}):
+        drawn = {text.get_text() for text in vectors.plot("w0", top=5, **options).axes[0].texts}
+        assert drawn == {"w0", *dict(vectors.similar("w0", top=5, **options))}

@@ -86,3 +86,13 @@ def test_the_map_works_offline_in_a_browser_and_words_stay_text(topics, page, tm
     assert page.title() == HOSTILE[0]
     assert (page.evaluate("window.hacked"), page.locator("img").count(), errors) == (None, 0, [])
     assert requests == [(tmp_path / "map.html").as_uri()]
+
+
+def test_the_maps_neighbours_follow_the_rank(model, tmp_path):
+    vectors = model([f"w{n}" for n in range(300)], counts=3000 // np.arange(1, 301), rank="reliable")
+    for options in ({}, {"rank": "cosine"}, {"min_seen": 400}):
+        vectors.save_map(tmp_path / "map.html", size=4, **options)
+        page = contents(tmp_path / "map.html")
+        assert [page["words"][other] for other in page["neighbours"][0]] == list(
+            dict(vectors.similar("w0", top=12, **options))
+        )

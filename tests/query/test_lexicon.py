@@ -60,7 +60,7 @@ def test_every_unknown_word_is_named_with_near_spellings(model):
     with pytest.raises(W2VError) as caught:
         model(["the", "cat", "knight", "king"]).analogy("catt", "the", "knig")
     assert isinstance(caught.value, KeyError)
-    assert sorted(str(caught.value).splitlines()) == [
+    assert sorted(str(caught.value).splitlines()[:-1]) == [
         "'catt' is not in the model. Did you mean 'cat'?",
         "'knig' is not in the model. Did you mean 'king', 'knight'?",
     ]

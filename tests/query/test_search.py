@@ -57,11 +57,11 @@ def test_batches_from_several_threads_leave_blas_as_it_was(monkeypatch):
 
     monkeypatch.setattr(search, "_search", overlapping)
     begun, matrix = {1: threading.Event(), 2: threading.Event()}, np.ones((300, 2), np.float32)
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
         before = threadpool_info()
         first = pool.submit(search.nearest, matrix, row_norms(matrix), matrix, 1)
         begun[1].wait()
-        search.nearest(matrix, row_norms(matrix), matrix, 2)
+        pool.submit(search.nearest, matrix, row_norms(matrix), matrix, 2).result()
         assert threadpool_info() == before
 
 

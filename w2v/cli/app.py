@@ -31,6 +31,7 @@ COMMANDS = {
     "info": "files",
     "vocab": "vocab",
     "convert": "files",
+    "subwords": "files",
     "embed": "explore",
     "cluster": "explore",
     "compare": "explore",

@@ -5,22 +5,28 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from w2v.cli.flags import with_flags
 from w2v.cli.model_options import Encoding, Json, Limit, Model, Top, open_lexicon
 from w2v.cli.output import print_json, print_table, print_tsv, safe
 from w2v.errors import W2VError
+from w2v.query.settings import Listing
 
 if TYPE_CHECKING:
     from w2v.query.lexicon import Lexicon
-    from w2v.query.neighbours import Query, Ranking
+    from w2v.query.neighbours import Query
+    from w2v.query.ranking import Ranking
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
 Words = Annotated[list[str], Argument(metavar="WORD", show_default=False)]
 
 
+@with_flags
 def similar(
+    *,
     words: Annotated[list[str] | None, Argument(metavar="WORD", help="Several words are added up.")] = None,
     minus: Annotated[list[str] | None, Option(metavar="WORD", help="Subtract this word. May be repeated.")] = None,
     top: Top = 10,
+    listing: Listing,
     among: Among = None,
     batch: Annotated[
         str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
@@ -32,7 +38,8 @@ def similar(
 ) -> None:
     """Show the words nearest to a word, or to a sum of words.
 
-    The count says how often the corpus had each word: a rare word's place is unreliable.
+    The count says how often the corpus had each word. A rare word's place is less sure, so most models list one
+    only if it is clearly near: see --rank.
 
     \b
       w2v similar king
@@ -48,18 +55,21 @@ def similar(
         raise BadParameter("only one file can be standard input.")
     lexicon, listed = open_lexicon(model, limit), _read_list(among, encoding)
     if (lines := _read_list(batch, encoding)) is not None:
-        _answer_batch(lexicon, lines, minus or [], top, listed, json)
+        _answer_batch(lexicon, lines, minus or [], top, listing, listed, json)
     elif words:
         query = parse(words[0], lexicon) if len(words) == 1 else from_terms(words)  # a sum may be quoted whole
-        show_similar(lexicon, Query(query.plus, [*query.minus, *(minus or [])]), top, json, among=listed)
+        show_similar(lexicon, Query(query.plus, [*query.minus, *(minus or [])]), top, listing, json, among=listed)
 
 
+@with_flags
 def analogy(
+    *,
     a: Annotated[str, Argument(metavar="A")],
     b: Annotated[str, Argument(metavar="B")],
     c: Annotated[str, Argument(metavar="C")],
     method: Annotated[str, Option(metavar="add|mul", help="Rank by 3CosAdd or by 3CosMul.")] = "add",
     top: Top = 10,
+    listing: Listing,
     among: Among = None,
     encoding: Encoding = None,
     model: Model = None,
@@ -71,7 +81,9 @@ def analogy(
     \b
       w2v analogy man king woman     (king - man + woman)
     """
-    show_analogy(open_lexicon(model, limit), a, b, c, top, json, method=method, among=_read_list(among, encoding))
+    show_analogy(
+        open_lexicon(model, limit), a, b, c, top, listing, json, method=method, among=_read_list(among, encoding)
+    )
 
 
 def similarity(
@@ -87,7 +99,7 @@ def similarity(
     lexicon = open_lexicon(model, limit)
     cosine = neighbours.similarity(lexicon, a, b)
     if json:
-        print_json({"a": a, "b": b, "read_as": _read_as(lexicon, [a, b]), "cosine": round(cosine, 6)})
+        print_json({"a": a, "b": b, **_read_as(lexicon, [a, b]), "cosine": round(cosine, 6)})
     else:
         print(f"{cosine:.4f}")
 
@@ -100,7 +112,7 @@ def odd(words: Words, model: Model = None, limit: Limit = None, json: Json = Fal
     ranking = neighbours.odd(lexicon, words)
     if json:
         listed = [{"word": word, "cosine": round(cosine, 6)} for word, cosine in ranking]
-        print_json({"odd": ranking[0][0], "read_as": _read_as(lexicon, words), "words": listed})
+        print_json({"odd": ranking[0][0], **_read_as(lexicon, words), "words": listed})
     else:
         print(safe(ranking[0][0]), end="\n\n")
         print_table(["word", "cosine with the mean"], ranking)
@@ -113,21 +125,23 @@ def vector(words: Words, model: Model = None, limit: Limit = None, json: Json = 
     rows = [[float(str(value)) for value in row] for row in matrix]  # float32's own digits, and no more
     if json:
         listed = [{"word": word, "vector": row} for word, row in zip(words, rows, strict=True)]
-        print_json({"read_as": _read_as(lexicon, words), "vectors": listed})
+        print_json({**_read_as(lexicon, words), "vectors": listed})
     else:
         print_tsv([word, *row] for word, row in zip(words, rows, strict=True))
 
 
-def show_similar(lexicon: "Lexicon", query: "Query", top: int, json: bool, *, among: list[str] | None = None) -> None:
+def show_similar(
+    lexicon: "Lexicon", query: "Query", top: int, listing: Listing, json: bool, *, among: list[str] | None = None
+) -> None:
     from w2v.query import neighbours
     from w2v.query.expression import spell
 
     found = _described(
-        lexicon, neighbours.similar(lexicon, query, top, neighbours.candidates(lexicon, among)), "cosine"
+        lexicon, neighbours.similar(lexicon, query, top, neighbours.candidates(lexicon, listing, among)), "cosine"
     )
     asked = [*query.plus, *query.minus]
     if json:
-        print_json({"query": spell(query), "read_as": _read_as(lexicon, asked), "neighbours": found})
+        print_json({"query": spell(query), **_read_as(lexicon, asked), "neighbours": found})
     else:
         if len(asked) > 1:
             print(safe(spell(query)))
@@ -140,6 +154,7 @@ def show_analogy(
     b: str,
     c: str,
     top: int,
+    listing: Listing,
     json: bool,
     *,
     method: str = "add",
@@ -147,18 +162,24 @@ def show_analogy(
 ) -> None:
     from w2v.query import neighbours
 
-    pool = neighbours.candidates(lexicon, among)
+    pool = neighbours.candidates(lexicon, listing, among)
     found = _described(lexicon, neighbours.analogy(lexicon, a, b, c, top, method, pool), "score")
     reading = f"{a} : {b} :: {c} : ?"
     if json:
-        print_json({"query": reading, "read_as": _read_as(lexicon, [a, b, c]), "method": method, "answers": found})
+        print_json({"query": reading, **_read_as(lexicon, [a, b, c]), "method": method, "answers": found})
     else:
         print(safe(reading))
         _print_ranking(lexicon, found, "cosine" if method == "add" else "score")
 
 
 def _answer_batch(
-    lexicon: "Lexicon", lines: list[str], minus: list[str], top: int, among: list[str] | None, json: bool
+    lexicon: "Lexicon",
+    lines: list[str],
+    minus: list[str],
+    top: int,
+    listing: Listing,
+    among: list[str] | None,
+    json: bool,
 ) -> None:
     """Unknown words are reported at the end, when all the other lines have their answers."""
     from w2v.query.expression import parse
@@ -166,10 +187,12 @@ def _answer_batch(
 
     lexicon.require(minus)
     queries = [Query(query.plus, [*query.minus, *minus]) for query in (parse(line, lexicon) for line in lines)]
-    rankings, unknown = similar_batch(lexicon, queries, top, candidates(lexicon, among))
+    rankings, unknown = similar_batch(lexicon, queries, top, candidates(lexicon, listing, among))
     answers = ((line, _described(lexicon, ranking, "cosine")) for line, ranking in zip(lines, rankings, strict=True))
     if json:
-        print_json({"results": [{"query": line, "neighbours": found} for line, found in answers], "unknown": unknown})
+        results = [{"query": line, "neighbours": found} for line, found in answers]
+        terms = dict.fromkeys(term for query in queries for term in (*query.plus, *query.minus))
+        print_json({"results": results, "unknown": unknown, **_composed(lexicon, terms)})
     else:
         print_tsv([["query", "rank", "word", "cosine", "count"]])
         for line, found in answers:
@@ -190,8 +213,15 @@ def _read_list(path: str | None, encoding: str | None) -> list[str] | None:
     return lines
 
 
-def _read_as(lexicon: "Lexicon", words: Iterable[str]) -> dict[str, list[str]]:
-    return {word: lexicon.resolve(word) for word in words}
+def _read_as(lexicon: "Lexicon", words: Iterable[str]) -> dict[str, Any]:
+    read_as = {word: lexicon.resolve(word) for word in words}
+    return {"read_as": read_as, **_composed(lexicon, read_as)}
+
+
+def _composed(lexicon: "Lexicon", words: Iterable[str]) -> dict[str, list[str]]:
+    if not lexicon.record.subwords:
+        return {}
+    return {"composed": [word for word in words if (match := lexicon.match(word)) and match.unseen]}
 
 
 def _described(lexicon: "Lexicon", ranking: "Ranking", score: str) -> list[dict[str, Any]]:

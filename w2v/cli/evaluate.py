@@ -63,6 +63,9 @@ def _print_pairs(result: dict[str, Any]) -> None:
     if segmented := result["segmented"]:
         coverage = _coverage(result["answered"] + segmented, result["total"])
         rows.append([f"with {segmented:,} from segments", *result["with_segments"].values(), *coverage])
+    if composed := result.get("composed"):
+        coverage = _coverage(result["answered"] + segmented + composed, result["total"])
+        rows.append([f"with {composed:,} from subwords", *result["with_subwords"].values(), *coverage])
     print_table(["pairs", "Spearman", "Pearson", "answered", "coverage"], rows, align="<>>>>")
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from w2v.cli.flags import with_flags
 from w2v.cli.model_options import (
     Encoding,
     Force,
@@ -18,6 +19,7 @@ from w2v.cli.model_options import (
 )
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.errors import W2VError
+from w2v.query.settings import Listing
 
 
 def embed(
@@ -59,9 +61,8 @@ def embed(
     if json:
         print_json({"file": output, "dim": matrix.shape[1], **coverage})
     else:
-        known, tokens = coverage["known_tokens"], coverage["tokens"]
         print(f"Wrote {len(matrix):,} rows of {matrix.shape[1]} dimensions to {safe(output)}.")
-        print(f"Coverage: the model knows {known:,} of the {tokens:,} words ({known / max(1, tokens):.1%}).")
+        print(texts.describe_coverage(coverage))
 
 
 def cluster(
@@ -86,11 +87,14 @@ def cluster(
         print_table(["cluster", "size", "central words"], rows)
 
 
+@with_flags
 def compare(
+    *,
     a: Annotated[str, Argument(metavar="A", help="A model, or another tool's vectors.")],
     b: Annotated[str, Argument(metavar="B", help="The one to align with it.")],
     word: Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")] = None,
     top: Top = 20,
+    listing: Listing,
     output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")] = None,
     force: Force = False,
     limit: Limit = None,
@@ -108,7 +112,7 @@ def compare(
     if output is not None:
         check_model_output(output, format, inputs=[a, b], force=force)
     comparison = Comparison(open_lexicon(a, limit), open_lexicon(b, limit))
-    report = comparison.report(top=top, word=word)
+    report = comparison.report(top=top, word=word, listing=listing)
     if output is not None:
         write_vectors(output, comparison.aligned(), format)
         note(f"Wrote {b}, rotated onto {a}, to {output}.")
@@ -119,7 +123,7 @@ def compare(
 
 
 def _print_comparison(report: dict[str, Any], a: str, b: str, *, shown: int) -> None:
-    neighbours = len(report["words"][0]["neighbours_a"])
+    neighbours = min(10, report["compared"] - 1)
     print(
         f"A is {safe(a)}, and B is {safe(b)}. They share {report['shared']:,} words.\n"
         f"The commonest {report['compared']:,} keep {report['overlap']:.1f} of {neighbours} neighbours on average.\n"

@@ -1,5 +1,6 @@
-"""info and convert."""
+"""info, convert and subwords."""
 
+import sys
 from itertools import islice
 from typing import Annotated, Any
 
@@ -35,6 +36,8 @@ def info(
         "tokens": facts["tokens"],
         "tokenizer": ", ".join([str(tokenizer.get("name")), *options]) if tokenizer else None,
         "phrases": facts["phrases"] or None,
+        "subwords": facts["subwords"] or None,
+        "rank": facts["rank"],
     }
     rows |= {key.replace("_", "-"): _setting(value) for key, value in facts["settings"].items() if key not in rows}
     losses = [f"{loss:.4f}" for loss in facts["losses"]]
@@ -47,7 +50,8 @@ def convert(
     target: Annotated[str, Argument(metavar="OUT", help="Its extension chooses the format, unless --to does.")],
     to: Annotated[str | None, Option("--to", metavar="FORMAT", help="The format to write.")] = None,
     from_: Annotated[
-        str | None, Option("--from", metavar="FORMAT", help="Read w2v, text, binary or glove, whatever IN looks like.")
+        str | None,
+        Option("--from", metavar="FORMAT", help="Read w2v, text, binary, glove or fasttext, whatever IN looks like."),
     ] = None,
     normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
     limit: Limit = None,
@@ -61,11 +65,12 @@ def convert(
       text       .txt .vec   word2vec text, and fastText's .vec
       binary     .bin        word2vec binary
       glove                  text without the header
+      fasttext               fastText's own .bin, which keeps subwords
       projector  .tsv        for TensorBoard; the labels go to NAME.words.tsv
       npy        .npy        for NumPy; the words go to NAME.words.txt
       parquet    .parquet    for pandas; needs pip install ".[parquet]" in a clone of w2v
 
-    Add .gz, .bz2 or .xz to compress text, binary or glove.
+    Add .gz, .bz2 or .xz to compress text, binary, glove or fasttext.
     """
     from w2v.formats.writing import WRITABLE, format_of
     from w2v.vectors import load
@@ -80,6 +85,31 @@ def convert(
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:
         note(f"Wrote {len(vectors):,} words of {vectors.dim} dimensions to {' and '.join(files)}, as {format}.")
+
+
+def subwords(
+    source: Annotated[str, Argument(metavar="MODEL", help="A model, or another tool's vectors.")],
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The model to write.")],
+    keep_vectors: Annotated[bool, Option("--keep-vectors", help="Leave the known words' vectors as they are.")] = False,
+    limit: Limit = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Add subwords to any vectors, so that unseen words have one too.
+
+    Character n-grams are fitted to the vectors, with no corpus. They also refine the vectors of the known words,
+    and those of rare words most.
+    """
+    from w2v.formats.writing import format_of
+
+    check_model_output(output, "w2v", inputs=[source], force=force)
+    vectors = open_model(source, limit).with_subwords(keep_vectors=keep_vectors, progress=sys.stderr.isatty())
+    vectors.save(output, format="w2v")
+    note(f"Saved {output}: {len(vectors):,} words, {vectors.dim} dimensions.")
+    if format_of(output) not in (None, "w2v"):
+        note("It is a w2v model, whatever its extension. For fastText's format, use w2v convert --to fasttext.")
+    if json:
+        print_json({"file": output, **vectors.info()})
 
 
 def _setting(value: Any) -> Any:

@@ -5,16 +5,21 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from w2v.cli.flags import with_flags
 from w2v.cli.model_options import Force, Limit, Model, model_path, open_model
 from w2v.cli.output import note
 from w2v.errors import W2VError
+from w2v.query.settings import Listing
 
 
+@with_flags
 def plot(
+    *,
     words: Annotated[list[str] | None, Argument(metavar="WORD", show_default=False)] = None,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png or .svg file.")] = "plot.png",
     top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help="Neighbours for each word.")] = 8,
     loss: Annotated[bool, Option("--loss", help="Draw the training curve instead.")] = False,
+    listing: Listing,
     force: Force = False,
     model: Model = None,
     limit: Limit = None,
@@ -32,16 +37,19 @@ def plot(
     check_output(output, inputs=[model_path(model)], force=force, is_ours=is_picture)
     vectors = open_model(model, limit)
     if words:
-        vectors.plot(words, top=top, path=output)
+        vectors.plot(words, top=top, path=output, **vars(listing))
     else:
         vectors.plot_loss(path=output)
     note(f"Wrote {output}.")
 
 
+@with_flags
 def map_(
+    *,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The page to write.")] = "map.html",
     size: Annotated[int, Option(min=1, metavar="N", help="How many of the commonest words to show.")] = 10_000,
     title: Annotated[str | None, Option(metavar="TEXT", help="[default: the model's file name]")] = None,
+    listing: Listing,
     force: Force = False,
     model: Model = None,
     limit: Limit = None,
@@ -57,5 +65,5 @@ def map_(
         raise W2VError(f"The map is a web page, so its name must end in .html, and {output} does not.")
     path = model_path(model)
     check_output(output, inputs=[path], force=force, is_ours=is_map)
-    open_model(path, limit).save_map(output, size=size, title=title or Path(path).name)
+    open_model(path, limit).save_map(output, size=size, title=title or Path(path).name, **vars(listing))
     note(f"Wrote {output}. Open it in a browser.")

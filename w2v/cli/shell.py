@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 from typer import BadParameter
 
 from w2v.cli.ask import show_analogy, show_similar
+from w2v.cli.flags import with_flags
 from w2v.cli.model_options import Json, Limit, Model, Top, open_lexicon
 from w2v.cli.output import note, safe
 from w2v.errors import W2VError
+from w2v.query.settings import Listing
 
 if TYPE_CHECKING:
     from w2v.query.lexicon import Lexicon
@@ -23,13 +26,16 @@ HELP = """\
   king - man + woman     the words nearest to a sum
   man : king :: woman    an analogy
   :top 20                show more or fewer words
+  :rank cosine           list the nearest words, however rare; or :rank reliable
+  :min-seen 50           leave out rarer words
   :help                  show this
   :quit                  leave, as Ctrl-D does
 Tab completes a word. The up arrow and Ctrl-R bring back earlier lines."""
 _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
 
 
-def shell(top: Top = 10, model: Model = None, limit: Limit = None, json: Json = False) -> None:
+@with_flags
+def shell(*, top: Top = 10, listing: Listing, model: Model = None, limit: Limit = None, json: Json = False) -> None:
     """Load a model once, and ask it one question after another.
 
     Type a word, or a sum such as: king - man + woman
@@ -45,8 +51,12 @@ def shell(top: Top = 10, model: Model = None, limit: Limit = None, json: Json = 
                 note(HELP)
             elif setting := re.fullmatch(r":top\s+([1-9]\d{0,8})", line):
                 top = int(setting[1])
+            elif setting := re.fullmatch(r":rank\s+(\S+)", line):
+                listing = replace(listing, rank=setting[1])
+            elif setting := re.fullmatch(r":min-seen\s+(\d{1,18})", line):
+                listing = replace(listing, min_seen=int(setting[1]))
             elif line:
-                _answer(lexicon, line, top, json)
+                _answer(lexicon, line, top, listing, json)
         except W2VError as error:
             note(f"error: {error}")
         except KeyboardInterrupt:
@@ -54,17 +64,17 @@ def shell(top: Top = 10, model: Model = None, limit: Limit = None, json: Json = 
         sys.stdout.flush()
 
 
-def _answer(lexicon: "Lexicon", line: str, top: int, json: bool) -> None:
+def _answer(lexicon: "Lexicon", line: str, top: int, listing: Listing, json: bool) -> None:
     from w2v.query.expression import parse
 
     if line not in lexicon and re.match(r":[a-z]", line):
-        raise W2VError(f"{line!r} is not a command. There are :top N, :help and :quit.")
+        raise W2VError(f"{line!r} is not a command. There are :top N, :rank NAME, :min-seen N, :help and :quit.")
     if line in ("quit", "exit", "help"):
         note(f"Looking up {line!r} as a word. The commands are :quit and :help.")
     if line not in lexicon and (terms := _ANALOGY.fullmatch(line)):
-        show_analogy(lexicon, terms[1].strip(), terms[2].strip(), terms[3].strip(), top, json)
+        show_analogy(lexicon, terms[1].strip(), terms[2].strip(), terms[3].strip(), top, listing, json)
     else:
-        show_similar(lexicon, parse(line, lexicon), top, json)
+        show_similar(lexicon, parse(line, lexicon), top, listing, json)
 
 
 def _piped_lines() -> Iterator[str]:

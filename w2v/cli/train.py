@@ -22,6 +22,9 @@ def train(
     sources: Sources,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save the model.")] = DEFAULT_MODEL,
     hyperparameters: Hyperparameters,
+    subwords: Annotated[
+        bool, Option("--subwords", help="Fit character n-grams too, so that unseen words have vectors.")
+    ] = False,
     tokenizing: Tokenizing,
     reading: Reading,
     continuing: Continuing,
@@ -46,7 +49,9 @@ def train(
 
     options = vars(hyperparameters) | vars(tokenizing) | vars(reading) | vars(continuing) | vars(hardware)
     try:
-        model = api.train(files, **options, output=output, force=force, progress=sys.stderr.isatty() and not quiet)
+        model = api.train(
+            files, **options, subwords=subwords, output=output, force=force, progress=sys.stderr.isatty() and not quiet
+        )
     except KeyboardInterrupt:  # all is cleaned up, but a kernel may be half compiled, and LLVM cannot be stopped
         sys.stderr.flush()
         os._exit(130)

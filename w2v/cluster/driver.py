@@ -26,9 +26,9 @@ from w2v.engines import Chunking, Task
 from w2v.engines.cpu.engine import announce_steps, chunk_size
 from w2v.errors import W2VError, warn
 from w2v.files.compression import display_name
+from w2v.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 from w2v.threads import one_blas_thread
-from w2v.training.machine import usable_cores
 from w2v.training.trainer import Pause
 
 WARM_UP = 1.5  # round r of R ends at (r/R) to this power of the run

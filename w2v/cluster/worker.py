@@ -18,9 +18,9 @@ from w2v.corpus.vocabulary import Vocabulary, encode
 from w2v.engines import Chunking, Task
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.errors import W2VError, W2VWarning
+from w2v.machine import require_memory
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.local import train_chunks
-from w2v.training.machine import require_memory
 from w2v.training.schedule import Schedule
 
 

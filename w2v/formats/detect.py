@@ -6,16 +6,17 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from w2v.errors import W2VError
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
 from w2v.formats.rows import Header, check_dim
-from w2v.formats.tensors import gather_tensors
+from w2v.formats.tensors import Content, gather_tensors, map_file
 from w2v.options import whole
 
-READABLE = ("w2v", "text", "binary", "glove")
+READABLE = ("w2v", "text", "binary", "glove", "fasttext")
 _BLOCK_BYTES = 1 << 20
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r?\n|\r|\Z)")
 _SAFETENSORS = re.compile(rb"(?s)....\0\0\0\0\{")
@@ -27,10 +28,6 @@ _FOREIGN_BINARY = {
         "a Python pickle, perhaps a gensim model. A pickle can run code, so w2v never opens one. If you trust it, "
         'export it with gensim: Word2Vec.load(path).wv.save_word2vec_format("vectors.txt"), '
         'or KeyedVectors.load(path).save_word2vec_format("vectors.txt").'
-    ),
-    rb"\xba\x16\x4f\x2f": (
-        "a fastText model, not word2vec binary. Use the .vec file that fastText wrote beside it, or export one with "
-        'gensim: gensim.models.fasttext.load_facebook_vectors(path).save_word2vec_format("vectors.vec").'
     ),
     rb"\x93NUMPY": "a NumPy array, which has no words. In Python, use w2v.Vectors(words, numpy.load(path)).",
     rb"PAR1\x15": f"a Parquet file. {_OPEN_THE_SOURCE}",
@@ -67,6 +64,7 @@ def _read_stream(
     stream: io.BufferedReader, path: str | os.PathLike[str], limit: int | None, format: str | None, name: str
 ) -> Record:
     from w2v.formats.binary import read_binary
+    from w2v.formats.fasttext import is_fasttext, read_fasttext
     from w2v.formats.text import are_rows, read_text, sample_lines
 
     blocks = _blocks(stream, name)
@@ -76,6 +74,8 @@ def _read_stream(
         raise W2VError(f"{name} is empty. Give a model, or a file of vectors.")
     if format == "w2v" or (format is None and _SAFETENSORS.match(head)):
         return parse_model(gather_tensors(head, blocks, name), name=name)
+    if format == "fasttext" or (format is None and is_fasttext(head)):
+        return read_fasttext(_mapped(path, head, blocks, name), limit, name)
     _refuse(_FOREIGN_BINARY, head, name)
 
     first_line = _HEADER.match(head) if format != "glove" else None
@@ -109,6 +109,29 @@ def _blocks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
     return iter(partial(stream.read, _BLOCK_BYTES), b"")
 
 
+def _mapped(path: str | os.PathLike[str], head: bytes, blocks: Iterator[bytes], name: str) -> Content:
+    """The whole file. One that is compressed or piped is unpacked to a temporary file: it may be many gigabytes."""
+    if _is_unpacked(path, head):
+        with Path(path).open("rb") as file:
+            return map_file(file.fileno())
+    import tempfile
+
+    try:
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(chain([head], blocks))
+            copy.flush()
+            return map_file(copy.fileno())
+    except OSError as error:
+        raise W2VError(f"Cannot unpack {name}: {error.strerror}. Set TMPDIR to a folder with more room.") from error
+
+
+def _is_unpacked(path: str | os.PathLike[str], start: bytes) -> bool:
+    if path == "-" or not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(64) == start[:64]
+
+
 def _is_plain(data: bytes) -> bool:
     try:
         codecs.getincrementaldecoder("utf-8")().decode(data, final=len(data) < 4096)
@@ -121,11 +144,8 @@ def _check_size(
     path: str | os.PathLike[str], start: bytes, header: Header, limit: int | None, *, bytes_per_number: int
 ) -> None:
     """Refuse a header that claims more than the file can hold. Only a plain file's size is known beforehand."""
-    if path == "-" or not Path(path).is_file():
+    if not _is_unpacked(path, start):
         return
-    with Path(path).open("rb") as file:
-        if file.read(64) != start[:64]:  # it is compressed
-            return
     size = Path(path).stat().st_size
     room = size // (1 + header.dim * bytes_per_number)
     if min(header.rows, limit or header.rows) > room:
@@ -142,7 +162,7 @@ def _refuse(kinds: dict[bytes, str], head: bytes, name: str) -> None:
 
 
 def _not_vectors(head: bytes, name: str) -> W2VError:
-    readable = "w2v reads its own models, word2vec text and binary, GloVe and fastText's .vec"
+    readable = "w2v reads its own models, word2vec text and binary, GloVe, and fastText's .vec and .bin"
     if _CONTROL.search(head[:4096]):
         return W2VError(f"{name} is a binary file of an unknown kind, or one without its header. {readable}.")
     _refuse(_FOREIGN_TEXT, head, name)

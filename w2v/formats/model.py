@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -10,12 +11,16 @@ import numpy as np
 
 from w2v.errors import W2VError
 from w2v.formats.record import Record, row_norms
+from w2v.formats.subwords import Subwords
 from w2v.formats.tensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.word_list import Words
+from w2v.options import whole
 
 FORMAT_VERSION = 1
 _KEY = "w2v"
 _OPTIONAL = {"counts": np.int64, "w_in": np.float32, "w_out": np.float32, "losses": np.float64}
+_LISTS = {"keys": np.uint64, "rows": np.int32, "weights": np.float32}  # with an entry for each n-gram
+_NGRAMS = ("table", *_LISTS)
 
 
 def write_model(path: str | os.PathLike[str], record: Record) -> None:
@@ -37,6 +42,11 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
     if record.phrases:
         tensors["phrases"] = np.frombuffer(json.dumps(list(record.phrases), separators=(",", ":")).encode(), np.uint8)
     metadata = {"format_version": FORMAT_VERSION, "settings": record.settings, "tokenizer": record.tokenizer}
+    if record.rank != "cosine":
+        metadata["rank"] = record.rank
+    if subwords := record.subwords:
+        metadata["subwords"] = {"sizes": subwords.sizes, "buckets": subwords.buckets, "unit": subwords.unit}
+        tensors |= {f"ngram_{part}": array for part in _NGRAMS if (array := getattr(subwords, part)) is not None}
     write_tensors(path, tensors, _KEY, metadata)
 
 
@@ -77,9 +87,26 @@ def _record(file: Tensors) -> Record:
         phrases=_Phrases(tensors["phrases"], name) if "phrases" in tensors else (),
         settings=metadata.get("settings", {}),
         tokenizer=metadata.get("tokenizer"),
+        rank="reliable" if metadata.get("rank") == "reliable" else "cosine",
+        subwords=_subwords(file) if "subwords" in metadata else None,
         verify=cache(file.verify if file.checksums else partial(_verify_unsummed, file)),
         **{part: tensors.get(part) for part in _OPTIONAL},
     ).with_norms(tensors["norms"])
+
+
+def _subwords(file: Tensors) -> Subwords:
+    arrays: dict[str, Any] = {part: file.arrays.get(f"ngram_{part}") for part in _NGRAMS}
+    with suppress(W2VError, TypeError, ValueError, LookupError, AttributeError):
+        saved, table, keys = file.metadata["subwords"], arrays["table"], arrays["keys"]
+        low, high, buckets = (whole("size", size, least=0) for size in (*saved["sizes"], saved["buckets"]))
+        if keys is None:
+            found = len(table) == buckets > 0
+        else:
+            lists = (arrays[part].shape == (keys.size,) and arrays[part].dtype == kind for part, kind in _LISTS.items())
+            found = all(lists) and keys.size > 0 and len(table) > 0
+        if found and table.dtype.kind == "f" and table.shape[1:] == file.arrays["vectors"].shape[1:]:
+            return Subwords((low, high), **arrays, buckets=buckets, unit=bool(saved.get("unit")))
+    raise W2VError(f"{file.name} is damaged: its subwords cannot be read. Copy it again, or train it anew.")
 
 
 def _verify_unsummed(file: Tensors, *parts: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
 
 
@@ -21,6 +22,8 @@ class Record:
     phrases: Sequence[tuple[str, ...]] = ()  # each phrase as its tokens
     settings: dict[str, Any] = field(default_factory=dict)
     tokenizer: dict[str, Any] | None = None  # None for other tools' vectors
+    rank: str = "cosine"  # how neighbours are listed unless the user says: or "reliable"
+    subwords: Subwords | None = None
     # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
     verify: Callable[..., None] = lambda *parts: None
 
@@ -28,6 +31,20 @@ class Record:
     def norms(self) -> np.ndarray:
         """The length of each vector. Not a field, so that `replace` cannot leave it stale."""
         return row_norms(self.vectors)
+
+    @property
+    def dim(self) -> int:
+        return self.vectors.shape[1]
+
+    def take(self, rows: list[int]) -> np.ndarray:
+        """A copy of these words' vectors."""
+        return self.vectors[rows]
+
+    def seen(self) -> np.ndarray:
+        """The counts, or else a guess from the order: the last word at 5, and the others as in the tail of a corpus."""
+        if self.counts is not None:
+            return self.counts
+        return 5 * (len(self.words) / np.arange(1, len(self.words) + 1)) ** 1.6
 
     def with_norms(self, norms: np.ndarray) -> "Record":
         """Spare this record the pass over its matrix."""

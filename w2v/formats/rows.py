@@ -47,7 +47,7 @@ def tidy(raw_words: list[bytes], values: bytearray, name: str) -> Record:
     if not raw_words:
         raise W2VError(f"{name} has a header but no vectors. Get a whole copy of the file.")
     matrix = np.frombuffer(values, "<f4").reshape(len(raw_words), -1)
-    words = _decode(raw_words, name)
+    words = decode_words(raw_words, name)
     norms = row_norms(matrix)
 
     keep = np.isfinite(norms)
@@ -72,7 +72,7 @@ def tidy(raw_words: list[bytes], values: bytearray, name: str) -> Record:
     return Record(words, matrix).with_norms(norms)
 
 
-def _decode(raw_words: list[bytes], name: str) -> list[str]:
+def decode_words(raw_words: list[bytes], name: str) -> list[str]:
     try:
         return [word.decode() for word in raw_words]
     except UnicodeDecodeError:

@@ -106,7 +106,7 @@ def starts_with_key(path: str | os.PathLike[str], key: str) -> bool:
 def read_tensors(path: str | os.PathLike[str], key: str, *, mapped: bool = True) -> Tensors:
     """The file's arrays, and the metadata under `key`."""
     with Path(path).open("rb") as file:
-        content = _map(file.fileno()) if mapped and os.fstat(file.fileno()).st_size else file.read()
+        content = map_file(file.fileno()) if mapped and os.fstat(file.fileno()).st_size else file.read()
     return parse_tensors(content, key, name=str(path))
 
 
@@ -151,7 +151,7 @@ def _data_size(header: dict[str, Any]) -> int:
     return max((entry["data_offsets"][1] for label, entry in header.items() if label != _METADATA), default=0)
 
 
-def _map(descriptor: int) -> mmap.mmap:
+def map_file(descriptor: int) -> mmap.mmap:
     """Copy-on-write: some libraries, such as PyTorch, write to an array even if it is marked read-only."""
     try:
         return mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY)

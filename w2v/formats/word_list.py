@@ -25,7 +25,10 @@ class Words(Sequence[str]):
     def of(cls, words: Sequence[str]) -> "Words":
         if isinstance(words, Words):
             return words
-        encoded = [_encode(word) for word in words]
+        return cls.of_bytes([_encode(word) for word in words])
+
+    @classmethod
+    def of_bytes(cls, encoded: list[bytes]) -> "Words":
         offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
 

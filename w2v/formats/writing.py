@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import logging
 import lzma
 import os
 import re
@@ -16,12 +17,13 @@ from w2v.errors import W2VError, warn
 from w2v.files.atomic import replacing
 from w2v.files.compression import SUFFIXES
 from w2v.formats.binary import write_binary
+from w2v.formats.fasttext_export import write_fasttext
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.text import decimals, write_text
 from w2v.importing import require
 
-WRITABLE = ("w2v", "text", "binary", "glove", "projector", "npy", "parquet")
+WRITABLE = ("w2v", "text", "binary", "glove", "fasttext", "projector", "npy", "parquet")
 _BY_SUFFIX = {
     ".w2v": "w2v",
     ".txt": "text",
@@ -50,14 +52,20 @@ def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
     if format not in WRITABLE:
         raise W2VError(f"Cannot write the format {format!r}. Choose from: {', '.join(WRITABLE)}.")
     packing = path.suffix.lower()
-    if packing in SUFFIXES and (packing not in (".gz", ".bz2", ".xz") or format not in ("text", "binary", "glove")):
-        raise W2VError(f"Cannot write {path}: only text, binary and glove can be compressed, as .gz, .bz2 or .xz.")
+    if packing in SUFFIXES and (
+        packing not in (".gz", ".bz2", ".xz") or format not in ("text", "binary", "glove", "fasttext")
+    ):
+        raise W2VError(
+            f"Cannot write {path}: only text, binary, glove and fasttext can be compressed, as .gz, .bz2 or .xz."
+        )
     return [path, path.parent / (path.stem + _WORD_LISTS[format])] if format in _WORD_LISTS else [path]
 
 
 def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> None:
     path, *word_list = files_of(path, format)
     record.verify()  # or the damage would be passed on, with a new checksum
+    if record.subwords and format not in ("w2v", "fasttext"):
+        logging.getLogger("w2v").info(f"The {format} format has no place for subwords. The fasttext format keeps them.")
     if format == "w2v":
         write_model(path, record)
     elif format == "parquet":
@@ -67,7 +75,9 @@ def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> 
     else:
         words = _renamed(record.words, _NOT_IN_FIELD, format)
         with _creating(path) as file:
-            if format == "binary":
+            if format == "fasttext":
+                write_fasttext(file, words, record)
+            elif format == "binary":
                 write_binary(file, words, record.vectors)
             else:
                 write_text(file, words, record.vectors, header=format == "text")

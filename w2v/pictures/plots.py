@@ -16,6 +16,7 @@ from w2v.pictures import fonts
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import candidates, rank
 from w2v.query.search import unit
+from w2v.query.settings import Listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +27,9 @@ _COLOURS = ("#1f5fa8", "#c2410c", "#15803d", "#9333ea", "#be123c", "#0e7490", "#
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 
 
-def plot_words(lexicon: Lexicon, texts: Sequence[str], top: int, path: str | os.PathLike[str] | None) -> "Figure":
+def plot_words(
+    lexicon: Lexicon, texts: Sequence[str], top: int, listing: Listing, path: str | os.PathLike[str] | None
+) -> "Figure":
     top = whole("top", top, least=0)
     if not texts:
         raise W2VError("Give at least one word.")
@@ -34,7 +37,7 @@ def plot_words(lexicon: Lexicon, texts: Sequence[str], top: int, path: str | os.
         raise W2VError(f"Over {MAX_LABELS} labels cannot be read. Give fewer words or a lower --top, or use w2v map.")
     matches = {lexicon.label(match): match for match in lexicon.require(texts)}
     asked = lexicon.vectors(list(matches.values()))
-    rankings = rank(candidates(lexicon, None), asked, [set(matches)] * len(asked), top) if top else []
+    rankings = rank(candidates(lexicon, listing), asked, [set(matches)] * len(asked), top) if top else []
     near = list(dict.fromkeys(word for ranking in rankings for word, _ in ranking))
     vectors = unit(np.concatenate([asked, lexicon.vectors(lexicon.require(near))]))
     groups = (vectors @ vectors[: len(asked)].T).argmax(axis=1)  # each takes the colour of its nearest given word

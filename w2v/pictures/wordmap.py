@@ -13,21 +13,25 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from w2v.files.atomic import replacing
-from w2v.formats.record import Record
 from w2v.importing import require
 from w2v.options import whole
 from w2v.query.clusters import assign, fit_centres
-from w2v.query.search import nearest, unit
+from w2v.query.lexicon import Lexicon
+from w2v.query.neighbours import candidates, rank
+from w2v.query.search import unit
+from w2v.query.settings import Listing
 from w2v.threads import one_blas_thread
 
 NEIGHBOURS = 12
 _REGIONS = 24  # clusters, each with its colour
 
 
-def write_map(path: str | os.PathLike[str], record: Record, *, size: int, title: str) -> None:
+def write_map(path: str | os.PathLike[str], lexicon: Lexicon, *, size: int, title: str, listing: Listing) -> None:
     size = whole("size", size, least=1)
     # With every < escaped, no word can end the element that holds the data.
-    data = json.dumps(_contents(record, min(size, len(record.words))), ensure_ascii=False, separators=(",", ":"))
+    data = json.dumps(
+        _contents(lexicon, min(size, len(lexicon.words)), listing), ensure_ascii=False, separators=(",", ":")
+    )
     parts = {
         "title": html.escape(title),
         "data": data.replace("<", "\\u003c"),
@@ -44,24 +48,26 @@ def is_map(path: Path) -> bool:
         return b'<meta name="generator" content="w2v map">' in file.read(512)
 
 
-def _contents(record: Record, size: int) -> dict[str, Any]:
+def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:
     """The first `size` words have a place. After them come the rarer words that are only neighbours."""
+    record, pool = lexicon.record, candidates(lexicon, listing)
     points = unit(record.vectors[:size])
     centred = unit(points - points.mean(axis=0))
     places = _lay_out(centred)
     regions, _ = assign(centred, fit_centres(centred, min(_REGIONS, 1 + size // 20), seed=1))
 
-    found, cosines = nearest(record.vectors, record.norms, points, NEIGHBOURS + 1)
-    others = np.argsort(found == np.arange(size)[:, None], axis=1, kind="stable")[:, :-1]
-    found, cosines = np.take_along_axis(found, others, axis=1), np.take_along_axis(cosines, others, axis=1)
-    rows = np.union1d(np.arange(size), found)
+    asked = lexicon.words[:size]
+    lists = rank(pool, points, [{word} for word in asked], NEIGHBOURS)
+    others = sorted({lexicon.words.find(word) or 0 for own in lists for word, _ in own}.difference(range(size)))
+    rows, words = [*range(size), *others], asked + [lexicon.words[row] for row in others]
+    place = {word: at for at, word in enumerate(words)}
     return {
-        "words": [record.words[row] for row in rows.tolist()],
+        "words": words,
         "counts": None if record.counts is None else record.counts[rows].tolist(),
         "places": places.round(4).tolist(),
         "regions": regions.tolist(),
-        "neighbours": np.searchsorted(rows, found).tolist(),
-        "cosines": (1000 * cosines).round().astype(int).tolist(),
+        "neighbours": [[place[word] for word, _ in own] for own in lists],
+        "cosines": [[round(1000 * cosine) for _, cosine in own] for own in lists],
     }
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from w2v.errors import W2VError, warn
 from w2v.formats.record import Record
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import check_top
+from w2v.query.neighbours import check_top, pool_of, rank
 from w2v.query.search import nearest, unit
+from w2v.query.settings import Listing
 
 NEIGHBOURS = 10
 MAX_WORDS = 10_000  # the commonest shared words are aligned, ranked, and offered as neighbours
@@ -36,9 +37,10 @@ class Comparison:
             )
         rotation, record = procrustes(self.unit_b, self.unit_a), self.b.record
         w_in, w_out = (None if table is None else table @ rotation for table in (record.w_in, record.w_out))
-        return replace(record, vectors=record.vectors @ rotation, w_in=w_in, w_out=w_out)
+        subwords = record.subwords and record.subwords.times(rotation)
+        return replace(record, vectors=record.vectors @ rotation, w_in=w_in, w_out=w_out, subwords=subwords)
 
-    def report(self, *, top: int, word: str | None) -> dict[str, Any]:
+    def report(self, *, top: int, word: str | None, listing: Listing) -> dict[str, Any]:
         top = check_top(top)
         position = None if word is None else self._position(word)
         changes = self._changes(max(self.size, position or 0) + 2 * _BAND)
@@ -51,7 +53,7 @@ class Comparison:
         most_kept = min(NEIGHBOURS, self.size - 1) // 2
         changed = (scores[: self.size] > threshold) & (overlaps <= most_kept)
         listed = np.lexsort((-scores[: self.size], ~changed))[:top] if position is None else np.array([position])
-        near_a, near_b = self._neighbours(listed)
+        shown_a, shown_b = self._shown(listed, listing)
         words = [
             {
                 "word": self._word(at),
@@ -59,10 +61,12 @@ class Comparison:
                 "score": float(scores[at]),
                 "within_noise": not (scores[at] > threshold and overlap <= most_kept),
                 "overlap": int(overlap),
-                "neighbours_a": [self._word(other) for other in in_a],
-                "neighbours_b": [self._word(other) for other in in_b],
+                "neighbours_a": in_a,
+                "neighbours_b": in_b,
             }
-            for at, in_a, in_b, overlap in zip(listed, near_a, near_b, _overlaps(near_a, near_b), strict=True)
+            for at, in_a, in_b, overlap in zip(
+                listed, shown_a, shown_b, _overlaps(*self._neighbours(listed)), strict=True
+            )
         ]
         return {
             "shared": len(self.rows_a),
@@ -78,7 +82,7 @@ class Comparison:
 
     def _position(self, text: str) -> int:
         match = self.a.match(text)
-        if match is None or len(match.rows) > 1:
+        if match is None or not match.is_word:
             raise W2VError(f"In the first model: {self.a.unknown([text])}")
         self.a.announce([match])
         positions = np.flatnonzero(self.rows_a == match.rows[0])
@@ -92,6 +96,16 @@ class Comparison:
         b = unit(unit(self.b.record.vectors[self.rows_b[:count]]) - self.unit_b.mean(axis=0))
         turned = unit(b @ procrustes(b[: self.size], a[: self.size]))
         return (1 - (a * turned).sum(axis=1)).clip(0, 2)
+
+    def _shown(self, positions: np.ndarray, listing: Listing) -> list[list[list[str]]]:
+        """In each model, the neighbours to show. The scores always go by the plain ones."""
+        labels, themselves = list(map(self._word, range(self.size))), [{self._word(at)} for at in positions]
+        shown = []
+        for lexicon, rows, vectors in ((self.a, self.rows_a, self.unit_a), (self.b, self.rows_b, self.unit_b)):
+            pool = pool_of(lexicon, listing, labels, vectors, np.ones(self.size, np.float32), rows[: self.size])
+            lists = rank(pool, lexicon.record.vectors[rows[positions]], themselves, min(NEIGHBOURS, self.size - 1))
+            shown.append([[word for word, _ in own] for own in lists])
+        return shown
 
     def _neighbours(self, positions: np.ndarray) -> list[np.ndarray]:
         """In each model, the positions of these words' neighbours among the compared words."""

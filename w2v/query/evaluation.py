@@ -23,7 +23,7 @@ def evaluate(
     testset = read_testset(path, encoding=encoding)
     scorer = _Scorer(lexicon, restrict, case_sensitive)
     scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
-    if not scores["answered"] and not scores.get("segmented"):
+    if not scores["answered"] and not scores.get("segmented") and not scores.get("composed"):
         warn(f"{path}: the model knows the words of none of its {scores['total']:,} lines, so there is no score.")
     return {"file": str(path), **scores, "words": scorer.size, "case_sensitive": case_sensitive}
 
@@ -43,15 +43,17 @@ class _Scorer:
     def _match(self, text: str) -> Match | None:
         if (row := self.rows.get(self.key(text))) is not None:
             return Match(text, (row,), "exact")
-        match = None if self.case_sensitive else self.lexicon.match(text)
-        return match if match and max(match.rows) < self.size else None
+        if self.case_sensitive:
+            return None if text in self.lexicon else self.lexicon.by_subwords(text)
+        match = self.lexicon.match(text)
+        return match if match and max(match.rows, default=0) < self.size else None
 
     def analogies(self, testset: Analogies) -> dict[str, Any]:
         asked = [
             (section, [match.rows[0] for match in matches if match])
             for section, questions in enumerate(testset.sections.values())
             for matches in ([self.match(word) for word in question] for question in questions)
-            if all(match and len(match.rows) == 1 for match in matches)
+            if all(match and match.is_word for match in matches)
         ]
         sections = np.array([section for section, _ in asked], np.int64)
         right = self._are_right(np.array([rows for _, rows in asked], np.int64).reshape(-1, 4))
@@ -82,14 +84,17 @@ class _Scorer:
         firsts = unit(self.lexicon.vectors([first for first, _, _ in known]))
         seconds = unit(self.lexicon.vectors([second for _, second, _ in known]))
         cosines, gold = (firsts * seconds).sum(axis=1), np.array([score for _, _, score in known])
-        intact = np.array([len(first.rows) == len(second.rows) == 1 for first, second, _ in known], bool)
+        intact = np.array([first.is_word and second.is_word for first, second, _ in known], bool)
+        seen = np.array([not first.unseen and not second.unseen for first, second, _ in known], bool)
+        composed = {"composed": int((~seen).sum()), "with_subwords": correlations(cosines, gold)}
         return {
             "kind": "pairs",
             **correlations(cosines[intact], gold[intact]),
             "answered": int(intact.sum()),
             "total": len(testset.pairs),
-            "segmented": int((~intact).sum()),
-            "with_segments": correlations(cosines, gold),
+            "segmented": int((seen & ~intact).sum()),
+            "with_segments": correlations(cosines[seen], gold[seen]),
+            **(composed if self.lexicon.record.subwords else {}),
         }
 
 

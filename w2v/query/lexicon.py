@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ _SUGGEST_AMONG = 200_000  # the commonest words
 _SUGGEST_FOR = 5  # the first unknown words
 _NAMED = 50  # the first unknown words
 MAX_QUERY = 1_000_000  # characters
+_LONGEST_COMPOSED = 10_000  # characters
 _TAG = re.compile(r"^/.*/|[_|][A-Z]+$")  # as in /en/cat and cat_NOUN
 
 
@@ -29,15 +30,24 @@ class UnknownWordError(W2VError, KeyError):
 
 
 class Match(NamedTuple):
+    """A text stands for the mean of these rows and of these composed words."""
+
     text: str
-    rows: tuple[int, ...]  # more than one only for segments
-    how: Literal["exact", "normal", "case", "segments"]
+    rows: tuple[int, ...]
+    how: Literal["exact", "normal", "case", "segments", "subwords"]
+    unseen: tuple[str, ...] = ()
+
+    @property
+    def is_word(self) -> bool:
+        return len(self.rows) == 1 and not self.unseen
 
 
 class Lexicon:
     def __init__(self, record: Record) -> None:
         self.record = record
         self.words = Words.of(record.words)
+        self.pools: dict[Any, Any] = {}  # the last candidates that were made of all the words
+        self._composed: dict[str, np.ndarray | None] = {}
 
     @cached_property
     def tokenizer(self) -> "Tokenizer":
@@ -59,11 +69,14 @@ class Lexicon:
         return [self.words[row] for row in match.rows] if match else []
 
     def match(self, text: str) -> Match | None:
-        """The exact word, else its normal form or phrase, else a case variant, else all of its segments."""
+        """The exact word, else its normal form or phrase, a case variant, all of its segments, or its subwords."""
         if (row := self.words.find(text)) is not None:
             return Match(text, (row,), "exact")
         if len(text) > MAX_QUERY:
             return None
+        subwords = self.record.subwords
+        if subwords and subwords.buckets and len(text.split()) == 1 and (match := self.by_subwords(text)):
+            return match  # fastText's own answer
         tokens = self.tokenizer.split(text)
         normal = self.tokenizer.spell(tokens)
         if tokens and (row := self.words.find(normal)) is not None:
@@ -71,10 +84,18 @@ class Lexicon:
         for form in (text, normal) if tokens else (text,):
             if (row := self._folded.find(fold(form))) is not None:
                 return Match(text, (row,), "case")
-        rows = self.rows_of(tokens)
-        if len(rows) > 1 and None not in rows:
-            return Match(text, tuple(row for row in rows if row is not None), "segments")
-        return None
+        parts = self.parts_of(tokens)
+        rows, unseen = tuple(p for p in parts if isinstance(p, int)), tuple(p for p in parts if isinstance(p, str))
+        if unseen:
+            return (
+                Match(text, rows, "subwords", unseen)
+                if all(self.compose(word) is not None for word in unseen)
+                else None
+            )
+        return Match(text, rows, "segments") if len(rows) > 1 else None
+
+    def by_subwords(self, word: str) -> Match | None:
+        return None if self.compose(word) is None else Match(word, (), "subwords", (word,))
 
     def require(self, texts: Iterable[str]) -> list[Match]:
         """A match for every text, each announced unless it is exact."""
@@ -85,24 +106,35 @@ class Lexicon:
         self.announce(matches)
         return matches
 
-    def rows_of(self, tokens: Iterable[str]) -> list[int | None]:
-        """Each token's row, in any case. A phrase that is too rare to have one gives those of its words."""
-        rows: list[int | None] = []
+    def parts_of(self, tokens: Iterable[str]) -> list[int | str]:
+        """Each token's row, in any case, or else the token. A phrase too rare to have a row gives its words'."""
+        parts: list[int | str] = []
         for token in tokens:
-            row = self._in_any_case(token)
-            rows += [row] if row is not None else map(self._in_any_case, self._phrases.get(token, (token,)))
-        return rows
+            part = self._in_any_case(token)
+            parts += [part] if isinstance(part, int) else map(self._in_any_case, self._phrases.get(token, (token,)))
+        return parts
 
     def vectors(self, matches: Sequence[Match]) -> np.ndarray:
-        matrix = self.record.vectors
-        vectors = matrix[[match.rows[0] for match in matches]]
+        vectors = self.record.take([match.rows[0] if match.rows else 0 for match in matches])
         for at, match in enumerate(matches):
-            if len(match.rows) > 1:
-                vectors[at] = matrix[list(match.rows)].mean(axis=0)
+            if not match.is_word:
+                parts: list[Any] = [*self.record.take(list(match.rows)), *map(self.compose, match.unseen)]
+                vectors[at] = np.mean(parts, axis=0)
         return finite(vectors)
 
+    def compose(self, word: str) -> np.ndarray | None:
+        """An unseen word's vector, from the case that has more known n-grams. None if it has none."""
+        if not (subwords := self.record.subwords) or len(word) > _LONGEST_COMPOSED:
+            return None
+        composed = self._composed = self._composed if len(self._composed) < 50_000 else {}
+        if word not in composed:
+            forms = [word] if subwords.buckets else dict.fromkeys([word, word.lower()])
+            vector, _ = max(map(subwords.compose, forms), key=lambda found: found[1])
+            composed[word] = vector if vector.any() else None
+        return composed[word]
+
     def label(self, match: Match) -> str:
-        return self.words[match.rows[0]] if len(match.rows) == 1 else match.text
+        return self.words[match.rows[0]] if match.is_word else match.text
 
     def announce(self, matches: Iterable[Match]) -> None:
         """The normal form is how the corpus was read, so it is only logged. A guess gets a warning."""
@@ -111,11 +143,19 @@ class Lexicon:
             words = ", ".join(repr(self.words[row]) for row in match.rows[:_NAMED])
             if match.how == "normal":
                 logging.getLogger("w2v").info(f"Reading {quoted(match.text)} as {words}.")
-            else:
-                stand_in = f"the mean of its segments: {words}" if match.how == "segments" else words
-                warn(f"{quoted(match.text)} is not in the model. Using {stand_in}.")
+                continue
+            stand_in = f"the mean of its segments: {words}" if match.how == "segments" else words
+            if match.how == "subwords":
+                stand_in = "a vector composed from its subwords"
+                if match.rows or len(match.unseen) > 1:
+                    stand_in = f"the mean of its segments, with {quoted(match.unseen[0])} composed from its subwords"
+            warn(f"{quoted(match.text)} is not in the model. Using {stand_in}.")
         if len(inexact) > 5:
-            warn(f"{len(inexact) - 5:,} more words were read as their normal form, another case or their segments.")
+            composed = sum(match.how == "subwords" for match in inexact[5:])
+            if others := len(inexact) - 5 - composed:
+                warn(f"{others:,} more words were read as their normal form, another case or their segments.")
+            if composed:
+                warn(f"{composed:,} more words were composed from their subwords.")
 
     def unknown(self, texts: Sequence[str]) -> UnknownWordError:
         self.record.verify("words", "word_offsets")  # or perhaps the word was there once
@@ -125,6 +165,10 @@ class Lexicon:
             lines.append(
                 f"Nor are these {len(rest):,}: {', '.join(map(quoted, rest[:_NAMED]))}{', ..' * (len(rest) > _NAMED)}."
             )
+        if not self.record.subwords:
+            lines.append("To give unseen words a vector, train with --subwords, or run: w2v subwords MODEL -o OUT")
+        elif self.compose(texts[0]) is None:
+            lines.append("No subword of it is known either.")
         return UnknownWordError("\n".join(lines))
 
     def _explain(self, text: str) -> str:
@@ -132,7 +176,7 @@ class Lexicon:
         if len(text) > MAX_QUERY:
             return f"{message}, and is past the limit of {MAX_QUERY:,} characters for a query. For texts, use embed."
         tokens = self.tokenizer.split(text)
-        missing = [token for token in tokens if None in self.rows_of([token])]
+        missing = [token for token in tokens if str in map(type, self.parts_of([token]))]
         near = self._near_spellings(text)
         if len(tokens) > 1 and missing:
             message += f", nor is its segment {quoted(missing[0])}"
@@ -152,9 +196,10 @@ class Lexicon:
         near = process.extract(wanted, self._spellings, scorer=OSA.normalized_similarity, score_cutoff=cutoff, limit=4)
         return [self.words[row] for _, _, row in near]
 
-    def _in_any_case(self, token: str) -> int | None:
+    def _in_any_case(self, token: str) -> int | str:
         row = self.words.find(token)
-        return self._folded.find(fold(token)) if row is None else row
+        row = self._folded.find(fold(token)) if row is None else row
+        return token if row is None else row
 
     @cached_property
     def _folded(self) -> Words:

@@ -1,6 +1,7 @@
 """The questions about single words: what is near, what completes an analogy, and what does not belong."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ from w2v.errors import W2VError, warn
 from w2v.formats.record import row_norms
 from w2v.options import whole
 from w2v.query.lexicon import Lexicon, Match, quoted
-from w2v.query.search import cosmul, is_zero, nearest, unit
+from w2v.query.ranking import Candidates, Ranking
+from w2v.query.search import Cosine, CosMul, unit
+from w2v.query.settings import Listing
 
-Ranking = list[tuple[str, float]]
 _BATCH_ANSWERS = 1 << 20  # how many neighbours are held at once
 
 
@@ -22,17 +24,15 @@ class Query(NamedTuple):
     minus: Sequence[str] = ()
 
 
-class Candidates(NamedTuple):
-    """What may be given as an answer."""
-
-    labels: Sequence[str]
-    matrix: np.ndarray
-    norms: np.ndarray
-
-
-def candidates(lexicon: Lexicon, among: Iterable[str] | None) -> Candidates:
+def candidates(lexicon: Lexicon, listing: Listing, among: Iterable[str] | None = None) -> Candidates:
+    """The model's words by its own rank, or the user's by cosine, unless `listing` says otherwise."""
+    record = lexicon.record
     if among is None:
-        return Candidates(lexicon.words, lexicon.record.vectors, lexicon.record.norms)
+        if listing not in lexicon.pools:
+            lexicon.pools = {
+                listing: pool_of(lexicon, listing, lexicon.words, record.vectors, record.norms, slice(None))
+            }
+        return lexicon.pools[listing]
     found = {text: lexicon.match(text) for text in among}
     matches = {lexicon.label(match): match for match in found.values() if match}
     if not matches:
@@ -42,7 +42,26 @@ def candidates(lexicon: Lexicon, among: Iterable[str] | None) -> Candidates:
         warn(f"{len(missing):,} of the {len(found):,} words to rank are not in the model: {examples}")
     lexicon.announce(matches.values())
     matrix = lexicon.vectors(list(matches.values()))
-    return Candidates(list(matches), matrix, row_norms(matrix))
+    rarest = np.array([-1 if match.unseen else max(match.rows) for match in matches.values()])
+    listing = replace(listing, rank=listing.rank or "cosine")
+    return pool_of(lexicon, listing, list(matches), matrix, row_norms(matrix), rarest)
+
+
+def pool_of(
+    lexicon: Lexicon,
+    listing: Listing,
+    labels: Sequence[str],
+    matrix: np.ndarray,
+    norms: np.ndarray,
+    rows: np.ndarray | slice,
+) -> Candidates:
+    """Candidates that are these `rows` of the model. Row -1 is a word that was never seen."""
+    record = lexicon.record
+    if listing.min_seen and record.counts is None:
+        raise W2VError("These vectors have no counts for --min-seen. To keep to their commonest words, use --limit.")
+    listing = replace(listing, rank=listing.rank or record.rank)
+    seen = np.append(record.seen(), 0)[rows][: len(norms)] if listing.min_seen or listing.rank == "reliable" else None
+    return Candidates(labels, matrix, norms, seen, listing)
 
 
 def similar(lexicon: Lexicon, query: Query, top: int, pool: Candidates) -> Ranking:
@@ -87,10 +106,8 @@ def analogy(lexicon: Lexicon, a: str, b: str, c: str, top: int, method: str, poo
         return similar(lexicon, Query([b, c], [a]), top, pool)
     top = check_top(top)
     matches = lexicon.require([b, c, a])
-    vectors, inputs = unit(lexicon.vectors(matches)), _inputs(lexicon, matches)
-    scores = cosmul(pool.matrix, pool.norms, vectors[:2], vectors[2:])
-    rows = np.argsort(-scores, kind="stable")[: top + len(inputs)]
-    return _ranking(pool, rows, scores[rows], inputs, top)
+    vectors = unit(lexicon.vectors(matches))
+    return pool.rank(CosMul(vectors[:2], vectors[2:]), [_inputs(lexicon, matches)], top)[0]
 
 
 def similarity(lexicon: Lexicon, a: str, b: str) -> float:
@@ -109,9 +126,7 @@ def odd(lexicon: Lexicon, texts: Sequence[str]) -> Ranking:
 
 def rank(pool: Candidates, directions: np.ndarray, inputs: Sequence[set[str]], top: int) -> list[Ranking]:
     """The `top` candidates in each direction, leaving out that query's `inputs`."""
-    top = check_top(top)
-    rows, cosines = nearest(pool.matrix, pool.norms, unit(directions), top + max(map(len, inputs), default=0))
-    return [_ranking(pool, rows[at], cosines[at], inputs[at], top) for at in range(len(directions))]
+    return pool.rank(Cosine(directions), inputs, check_top(top))
 
 
 def check_top(top: int) -> int:
@@ -125,9 +140,3 @@ def _direction(lexicon: Lexicon, matches: list[Match], positives: int) -> np.nda
 
 def _inputs(lexicon: Lexicon, matches: list[Match]) -> set[str]:
     return {lexicon.words[row] for match in matches for row in match.rows} | set(map(lexicon.label, matches))
-
-
-def _ranking(pool: Candidates, rows: np.ndarray, scores: np.ndarray, inputs: set[str], top: int) -> Ranking:
-    usable = ~is_zero(pool.norms[rows])
-    labels = (pool.labels[row] for row in rows[usable].tolist())
-    return [pair for pair in zip(labels, scores[usable].tolist(), strict=True) if pair[0] not in inputs][:top]

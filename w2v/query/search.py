@@ -29,6 +29,38 @@ def is_zero(norms: np.ndarray) -> np.ndarray:
     return norms <= 1e-30
 
 
+class Cosine:
+    """Nearness to each of some directions."""
+
+    def __init__(self, directions: np.ndarray) -> None:
+        self._queries = unit(directions)
+
+    def best(self, matrix: np.ndarray, norms: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        return nearest(matrix, norms, self._queries, top)
+
+    def scores(self, query: int, matrix: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        return (matrix @ self._queries[query] * _inverse(norms)).clip(-1, 1)
+
+
+class CosMul:
+    """3CosMul (Levy and Goldberg 2014) for one query of unit vectors, with the cosines moved to [0, 1]."""
+
+    def __init__(self, plus: np.ndarray, minus: np.ndarray) -> None:
+        self._terms, self._plus = np.concatenate([plus, minus]), len(plus)
+
+    def best(self, matrix: np.ndarray, norms: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        scores = self.scores(0, matrix, norms)
+        rows = np.argsort(-scores, kind="stable")[None, :top]
+        return rows, scores[rows]
+
+    def scores(self, query: int, matrix: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        near = finite(1 + self._terms @ matrix.T * _inverse(norms)).clip(0, 2) / 2
+        return np.where(is_zero(norms), -1, near[: self._plus].prod(axis=0) / (near[self._plus :].prod(axis=0) + 1e-6))
+
+
+Measure = Cosine | CosMul
+
+
 def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     """For each unit query, the `top` nearest rows and their cosines, best first. A tie goes to the earlier row.
 
@@ -50,12 +82,6 @@ def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int
         finally:
             stop.set()  # after Ctrl-C
     return np.concatenate(rows), np.concatenate(cosines)
-
-
-def cosmul(matrix: np.ndarray, norms: np.ndarray, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
-    """3CosMul (Levy and Goldberg 2014) for every row, with the cosines moved to [0, 1]."""
-    near = finite(1 + np.concatenate([plus, minus]) @ matrix.T * _inverse(norms)).clip(0, 2) / 2
-    return np.where(is_zero(norms), -1, near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6))
 
 
 def _inverse(norms: np.ndarray) -> np.ndarray:

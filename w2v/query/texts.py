@@ -26,29 +26,46 @@ def embed(
     split = _tokenizer(lexicon, tokenizer).stream
     weights, common = _sif(lexicon.record) if weighting == "sif" else (np.ones(len(matrix), np.float32), None)
     values = bytearray()
-    lines = empty_lines = tokens = known_tokens = 0
+    coverage = dict.fromkeys(("lines", "empty_lines", "tokens", "known_tokens", "composed_tokens"), 0)
     for text in texts:
         if not isinstance(text, str):
-            raise W2VError(f"Text {lines + 1} is {type(text).__name__}, not a string. Pass a list of strings.")
-        rows, repeats, found = _count(lexicon, split(text))
-        known = int(repeats.sum())
-        vector = (weights[rows] * repeats / max(1, known)).astype(np.float32) @ matrix[rows]
+            raise W2VError(
+                f"Text {coverage['lines'] + 1} is {type(text).__name__}, not a string. Pass a list of strings."
+            )
+        counts, unseen, composed = _count(lexicon, split(text))
+        rows = sorted(row for row in counts if row is not None)
+        repeats = np.array([counts[row] for row in rows], int)
+        used = max(1, int(repeats.sum()) + composed)
+        vector = (weights[rows] * repeats / used).astype(np.float32) @ matrix[rows] + unseen / used
         values += (vector if common is None else vector - (vector @ common) * common).tobytes()
-        lines, empty_lines = lines + 1, empty_lines + (known == 0)
-        tokens, known_tokens = tokens + found, known_tokens + known
-    if empty_lines:
-        warn(f"{empty_lines:,} of {lines:,} lines have no word that the model knows. Their rows are zeros.")
-    coverage = {"lines": lines, "empty_lines": empty_lines, "tokens": tokens, "known_tokens": known_tokens}
+        for key, more in zip(
+            coverage, (1, not rows and not composed, counts.total(), repeats.sum(), composed), strict=True
+        ):
+            coverage[key] += int(more)
+    lines, empty = coverage["lines"], coverage["empty_lines"]
+    if empty:
+        warn(f"{empty:,} of {lines:,} lines have no word that the model knows. Their rows are zeros.")
+    if not lexicon.record.subwords:
+        del coverage["composed_tokens"]
     return finite(np.frombuffer(values, np.float32).reshape(lines, matrix.shape[1])), coverage
 
 
-def _count(lexicon: Lexicon, words: Iterator[str]) -> tuple[np.ndarray, np.ndarray, int]:
-    """The rows of the known words, how often each comes, and the number of all words."""
+def describe_coverage(coverage: dict[str, int]) -> str:
+    known, tokens, composed = coverage["known_tokens"], coverage["tokens"], coverage.get("composed_tokens")
+    more = f" {composed:,} more were composed from their subwords." if composed else ""
+    return f"Coverage: the model knows {known:,} of the {tokens:,} words ({known / max(1, tokens):.1%}).{more}"
+
+
+def _count(lexicon: Lexicon, words: Iterator[str]) -> tuple[Counter[int | None], np.ndarray, int]:
+    """How often each row comes, with None for unseen words; and the sum and number of those that can be composed."""
     counts: Counter[int | None] = Counter()
+    total, composed = np.zeros(lexicon.record.dim, np.float32), 0
     while some := list(islice(words, 1 << 14)):
-        counts.update(lexicon.rows_of(some))
-    rows = sorted(row for row in counts if row is not None)
-    return np.array(rows, int), np.array([counts[row] for row in rows], int), counts.total()
+        for part, repeats in Counter(lexicon.parts_of(some)).items():
+            counts[None if isinstance(part, str) else part] += repeats
+            if isinstance(part, str) and (vector := lexicon.compose(part)) is not None:
+                total, composed = total + repeats * vector, composed + repeats
+    return counts, total, composed
 
 
 def _tokenizer(lexicon: Lexicon, name: str | None) -> Tokenizer:

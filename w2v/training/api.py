@@ -12,11 +12,11 @@ from w2v.errors import W2VError
 from w2v.files.atomic import StrPath, check_output
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
+from w2v.machine import usable_cores
 from w2v.training.checkpoint import Checkpoint, is_checkpoint
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
 from w2v.training.local import LocalRunner
-from w2v.training.machine import usable_cores
 from w2v.training.report import Report
 from w2v.training.settings import DEFAULTS, Continuing, Hardware, Hyperparameters
 from w2v.training.trainer import Runner
@@ -38,6 +38,7 @@ def train(
     lr: float | None = None,
     vectors: str | None = None,
     seed: int | None = None,
+    subwords: bool = False,
     tokenizer: str | None = None,
     keep_case: bool = False,
     base_forms: bool = False,
@@ -88,7 +89,7 @@ def train(
         runner = stack.enter_context(closing(_runner(hardware, progress)))
         job = Job.prepare(runner, spec, given.get("min_count", DEFAULTS["min_count"]), start)
         report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))
-        return Vectors._of(job.fit(given, report, checkpoint))
+        return Vectors._of(job.fit(given, report, checkpoint, subwords=subwords, progress=progress))
 
 
 def _open_start(model: StrPath | Vectors, freeze: bool) -> StartingModel:

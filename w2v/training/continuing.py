@@ -44,7 +44,7 @@ class StartingModel:
 
     def __init__(self, record: Record, name: str, *, freeze: bool) -> None:
         record.verify()
-        self.record, self._name, self._freeze = record, name, freeze
+        self.record, self._name, self.freeze = record, name, freeze
         self.words = list(record.words)
         self._w_in = record.vectors if record.w_in is None else record.w_in
 
@@ -62,24 +62,26 @@ class StartingModel:
         record = self.record
         fixed: dict[str, Any] = {"dim": record.vectors.shape[1]}
         kind = "input" if record.w_in is None or record.w_out is None else "combined"
-        if self._freeze or record.w_out is None:
+        if record.subwords and record.settings.get("vectors") == "input":  # then w_in differs by their refinement alone
+            kind = "input"
+        if self.freeze or record.w_out is None:
             fixed["vectors"] = kind
         for name, value in fixed.items():
             if given.get(name, value) != value:
                 raise W2VError(f"Continuing from {self._name} needs --{name} {value}. Leave out --{name}.")
         inherited = {"algorithm": record.settings.get("algorithm", "cbow"), "vectors": kind}
         inherited = Hyperparameters(**inherited).given()
-        return inherited | ({} if self._freeze else {"lr": CONTINUING_LR}) | given | fixed
+        return inherited | ({} if self.freeze else {"lr": CONTINUING_LR}) | given | fixed
 
     def checksum(self) -> int:
-        value = zlib.crc32(ascii((self.words, self._freeze)).encode())
+        value = zlib.crc32(ascii((self.words, self.freeze)).encode())
         for start in range(0, len(self._w_in), _ROWS):
             value = zlib.crc32(self._w_in[start : start + _ROWS].tobytes(), value)
         return value
 
     def frozen(self, words: Sequence[str]) -> np.ndarray:
         """Other tools' files have no output vectors, so those must be learned even for frozen words."""
-        old = (self._rows(words) >= 0) & self._freeze
+        old = (self._rows(words) >= 0) & self.freeze
         return np.stack([old, old & (self.record.w_out is not None)])
 
     def fill(self, words: Sequence[str], w_in: np.ndarray, w_out: np.ndarray) -> None:
@@ -106,9 +108,10 @@ class StartingModel:
         all_in[places[:size]], all_out[places[:size]] = self._w_in, 0 if record.w_out is None else record.w_out
         all_in[places[rows]], all_out[places[rows]] = w_in, w_out
         vectors = (
-            all_in if settings.vectors == "input" else combined(all_in, all_out, order < size if self._freeze else None)
+            all_in if settings.vectors == "input" else combined(all_in, all_out, order < size if self.freeze else None)
         )
-        if self._freeze:
+        if self.freeze:
+            vectors = vectors.copy() if record.subwords and vectors is all_in else vectors
             vectors[places[:size]] = record.vectors
         return Record(
             words=[words[row] for row in order],

@@ -17,13 +17,15 @@ from w2v.engines import Task
 from w2v.errors import W2VError, warn
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
+from w2v.formats.word_list import Words
 from w2v.interruption import Interruption
+from w2v.machine import require_memory
 from w2v.options import flag
+from w2v.subwords.fitting import add_subwords, require_room
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.continuing import StartingModel
-from w2v.training.machine import require_memory
 from w2v.training.presets import resolve
 
 _BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
@@ -53,7 +55,15 @@ class Job:
             warn(f"{len(rare):,} listed phrase(s) do not reach --min-count in this text: {', '.join(rare[:5])}")
         return cls(runner, spec, start, vocabulary, tokenizer)
 
-    def fit(self, given: dict[str, Any], hooks: trainer.Hooks, checkpoint: Checkpoint | None = None) -> Record:
+    def fit(
+        self,
+        given: dict[str, Any],
+        hooks: trainer.Hooks,
+        checkpoint: Checkpoint | None = None,
+        *,
+        subwords: bool = False,
+        progress: bool = False,
+    ) -> Record:
         """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
         runner, start, vocabulary = self.runner, self.start, self.vocabulary
         state = State(given | self.spec.options(), resolve(given, vocabulary.counts), {})
@@ -61,6 +71,8 @@ class Job:
             state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}
             state = checkpoint.adopt(state)
         at_end = self._require_memory(state.settings.dim)
+        if subwords := subwords or bool(start and start.record.subwords):
+            require_room(Words.of(vocabulary.words), state.settings.dim, matrices=3)
         in_force = self._make_weights(state)
         self._fill_weights(state, checkpoint)
         # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
@@ -72,6 +84,14 @@ class Job:
             del reserve
             try:
                 record = self._model(state, in_force)
+                if subwords:
+                    frozen = bool(start and start.freeze)
+                    record = add_subwords(
+                        record,
+                        keep_vectors=frozen,
+                        threads=runner.threads if state.settings.engine == "cpu" else None,
+                        progress=progress,
+                    )
                 if checkpoint:
                     _save(checkpoint.output, record)
                     checkpoint.discard()
@@ -100,6 +120,7 @@ class Job:
             make(self.vocabulary, *self.runner.weights(), state.settings),
             losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
             settings=in_force,
+            rank=self.start.record.rank if self.start else "reliable",
             phrases=self.tokenizer.phrases,
             tokenizer=self.tokenizer.saved(),
         )

@@ -1,0 +1,106 @@
+"""Which words a list has, and in what order.
+
+A rare word's vector is mostly noise, and there are so many of them that some land near any query by chance. So under
+the `reliable` rank a word that was seen under COMMON times has its cosine discounted, and is listed only if it is
+then still among the PLACES nearest. That is only a filter: the list has the true scores, in falling order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from w2v.errors import W2VError
+from w2v.query.search import Measure, is_zero
+from w2v.query.settings import Listing
+
+COMMON = 100
+PLACES = 10
+NOISE = 30  # the count at which half of a vector's variance is taken to be noise
+
+Ranking = list[tuple[str, float]]
+
+
+class Answer(NamedTuple):
+    row: int
+    word: str
+    score: float
+
+
+class Part(NamedTuple):
+    """A run of a matrix's rows. Those that are no part of it have a norm of zero here."""
+
+    first: int
+    norms: np.ndarray
+
+    @classmethod
+    def of(cls, norms: np.ndarray, wanted: np.ndarray) -> "Part":
+        first, stop = (wanted.argmax(), len(wanted) - wanted[::-1].argmax()) if wanted.any() else (0, 0)
+        return cls(int(first), norms[first:stop] * wanted[first:stop])
+
+
+class Candidates:
+    """What may be given as an answer. `seen` has each word's count, or an estimate of it."""
+
+    def __init__(
+        self, labels: Sequence[str], matrix: np.ndarray, norms: np.ndarray, seen: np.ndarray | None, listing: Listing
+    ) -> None:
+        self.labels, self.matrix, self.norms = labels, matrix, norms
+        self._all, self._common, self._rare = Part(0, norms), Part(0, norms), Part(0, norms[:0])
+        if seen is None:
+            return
+        allowed = seen >= (listing.min_seen or 0)
+        if not allowed.any():
+            raise W2VError(f"No word to answer with was seen {listing.min_seen:,} times. Lower --min-seen.")
+        self._all = self._common = Part.of(norms, allowed)
+        if listing.rank == "reliable":
+            counts = seen.clip(0.1, COMMON).astype(np.float32)
+            discount = np.sqrt(counts / (counts + NOISE) * (1 + NOISE / COMMON))  # from near 0, up to 1 at COMMON
+            self._common = Part.of(norms, allowed & (seen >= COMMON))
+            self._rare = Part.of(norms / discount, allowed & (seen < COMMON))  # a longer norm gives a lower cosine
+
+    def rank(self, measure: Measure, inputs: Sequence[set[str]], top: int) -> list[Ranking]:
+        """The `top` answers to each of the measure's queries, leaving out that query's `inputs`."""
+        if len(self._rare.norms):
+            common, rare = (
+                self._best(self._common, measure, inputs, max(top, PLACES)),
+                self._best(self._rare, measure, inputs, PLACES),
+            )
+            lists = [
+                self._reliable(measure, query, *found) for query, found in enumerate(zip(common, rare, strict=True))
+            ]
+            if any(len(own) < top for own in lists):  # more words are wanted than pass the filter
+                plain = self._best(self._all, measure, inputs, top)
+                lists = [own if len(own) >= top else other for own, other in zip(lists, plain, strict=True)]
+        else:
+            lists = self._best(self._all, measure, inputs, top)
+        return [[(answer.word, answer.score) for answer in own[:top]] for own in lists]
+
+    def _best(self, part: Part, measure: Measure, inputs: Sequence[set[str]], top: int) -> list[list[Answer]]:
+        if not len(part.norms):
+            return [[] for _ in inputs]
+        matrix = self.matrix[part.first : part.first + len(part.norms)]
+        rows, scores = measure.best(matrix, part.norms, top + max(map(len, inputs), default=0))
+        lists = []
+        for own, values, usable, left_out in zip(
+            rows + part.first, scores, ~is_zero(part.norms[rows]), inputs, strict=True
+        ):
+            answers = map(self._answer, own[usable].tolist(), values[usable].tolist())
+            lists.append([answer for answer in answers if answer.word not in left_out][:top])
+        return lists
+
+    def _answer(self, row: int, score: float) -> Answer:
+        return Answer(row, self.labels[row], score)
+
+    def _reliable(self, measure: Measure, query: int, common: list[Answer], rare: list[Answer]) -> list[Answer]:
+        rows = [answer.row for answer in rare]
+        scores = measure.scores(query, self.matrix[rows], self.norms[rows]).tolist()
+        # Below zero, a discount would help.
+        discounted = [min(answer.score, score) for answer, score in zip(rare, scores, strict=True)]
+        bar = min(sorted([*discounted, *(answer.score for answer in common[:PLACES])])[-PLACES:], default=0)
+        earned = [
+            Answer(answer.row, answer.word, score)
+            for answer, score, lower in zip(rare, scores, discounted, strict=True)
+            if lower >= bar
+        ]
+        return sorted(common + earned, key=lambda answer: (-answer.score, answer.row))

@@ -1,0 +1,20 @@
+"""The options of every question that is answered by a list of words."""
+
+from dataclasses import dataclass
+
+from w2v.options import Options, option
+
+RANKS = ("reliable", "cosine")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing(Options):
+    """Which words may be in a list of neighbours."""
+
+    rank: str | None = option(
+        None,
+        "reliable|cosine",
+        "reliable lists a rare word only if it is clearly near. cosine lists the nearest.  [default: the model's own]",
+        choices=RANKS,
+    )
+    min_seen: int | None = option(None, "N", "Answer only with words that the corpus had at least N times.")

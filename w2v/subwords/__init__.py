@@ -1,0 +1,1 @@
+"""Fitting character n-grams to finished vectors. Using them needs only `formats/subwords.py`."""
