@@ -75,7 +75,7 @@ def main(args):
     print(
         f"\nFitting takes {seconds:.1f} s, and adds {(path.stat().st_size - args.model.stat().st_size) / 1e6:.0f} MB."
     )
-    word = plain.words[500]
+    word = max(plain.words[500:520], key=len)
     queries = {"plain": (word, args.model), "subwords": (word, path), "unseen": (f"{word}xs", path)}
     runs = alternate({name: [*W2V, "similar", own, "-m", model] for name, (own, model) in queries.items()}, 11)
     print("similar:", ", ".join(f"{name} {own.seconds:.2f} s" for name, own in runs.items()))

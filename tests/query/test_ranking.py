@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.query.ranking import COMMON, NOISE, PLACES
+from w2v.query.ranking import NOISE, PLACES
 
-SIZE = 600
+SIZE, COMMON = 600, 100
 
 
 def words(ranking):
@@ -104,3 +104,11 @@ def test_only_new_models_and_those_continued_from_them_are_reliable(sample, tmp_
     models = [w2v.load(tmp_path / "m"), old, w2v.load(tmp_path / "m.txt")]
     models += [w2v.train(sample, start_from=start, **quick) for start in models]
     assert [own.info()["rank"] for own in models] == ["reliable", "cosine", "cosine"] * 2
+
+
+@pytest.mark.parametrize(("others", "count", "listed"), [(20, 900, True), (6000, 900, False), (6000, 110, True)])
+def test_a_word_must_be_commoner_to_be_trusted_where_many_words_are_common(model, others, count, listed):
+    angles = [0, 0.95, *[1.0] * others]
+    counts = [count, 120, *[count] * others]
+    vectors = model(["q", "middling", *map(str, range(others))], np.c_[np.cos(angles), np.sin(angles)], counts=counts)
+    assert ("middling" in words(vectors.similar("q", rank="reliable"))) == listed

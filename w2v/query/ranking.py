@@ -1,7 +1,7 @@
 """Which words a list has, and in what order.
 
 A rare word's vector is mostly noise, and there are so many of them that some land near any query by chance. So under
-the `reliable` rank a word that was seen under COMMON times has its cosine discounted, and is listed only if it is
+the `reliable` rank a word that is not common has its cosine discounted, and is listed only if it is
 then still among the PLACES nearest. That is only a filter: the list has the true scores, in falling order.
 """
 
@@ -14,9 +14,11 @@ from w2v.errors import W2VError
 from w2v.query.search import Measure, is_zero
 from w2v.query.settings import Listing
 
-COMMON = 100
+# A common word was seen as often as the one at this place, within these bounds. Were only a few hundred words
+# common, as a high count makes them in a small corpus, the lists would fill up with function words.
+COMMON_WORDS, COMMON_COUNTS = 5000, (100, 300)
 PLACES = 10
-NOISE = 30  # the count at which half of a vector's variance is taken to be noise
+NOISE = 40  # the count at which half of a vector's variance is taken to be noise
 
 Ranking = list[tuple[str, float]]
 
@@ -54,10 +56,11 @@ class Candidates:
             raise W2VError(f"No word to answer with was seen {listing.min_seen:,} times. Lower --min-seen.")
         self._all = self._common = Part.of(norms, allowed)
         if listing.rank == "reliable":
-            counts = seen.clip(0.1, COMMON).astype(np.float32)
-            discount = np.sqrt(counts / (counts + NOISE) * (1 + NOISE / COMMON))  # from near 0, up to 1 at COMMON
-            self._common = Part.of(norms, allowed & (seen >= COMMON))
-            self._rare = Part.of(norms / discount, allowed & (seen < COMMON))  # a longer norm gives a lower cosine
+            common = _common_count(seen)
+            counts = seen.clip(0.1, common).astype(np.float32)
+            discount = np.sqrt(counts / (counts + NOISE) * (1 + NOISE / common))  # from near 0, up to 1 at `common`
+            self._common = Part.of(norms, allowed & (seen >= common))
+            self._rare = Part.of(norms / discount, allowed & (seen < common))  # a longer norm gives a lower cosine
 
     def rank(self, measure: Measure, inputs: Sequence[set[str]], top: int) -> list[Ranking]:
         """The `top` answers to each of the measure's queries, leaving out that query's `inputs`."""
@@ -104,3 +107,9 @@ class Candidates:
             if lower >= bar
         ]
         return sorted(common + earned, key=lambda answer: (-answer.score, answer.row))
+
+
+def _common_count(seen: np.ndarray) -> float:
+    low, high = COMMON_COUNTS
+    enough = seen[seen > low]
+    return min(float(np.partition(enough, -COMMON_WORDS)[-COMMON_WORDS]), high) if len(enough) >= COMMON_WORDS else low
