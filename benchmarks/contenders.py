@@ -53,6 +53,12 @@ def ours(corpus, output, threads, settings):
     return Contender([sys.executable, "-m", "w2v", "train", corpus, "-o", output, "--threads", threads, *flags], output)
 
 
+def release(checkout, *given):
+    """The w2v in another folder, such as `git worktree add` makes. None without one."""
+    (python, *rest), output = ours(*given)
+    return checkout and Contender(["env", f"PYTHONPATH={checkout}", python, "-P", *rest], output)
+
+
 def gensim(corpus, output, threads, settings):
     options = {_GENSIM_NAMES.get(name, name): value for name, value in settings.items() if name != "vectors"}
     options |= {"sg": int(options.pop("algorithm", "cbow") == "skipgram"), "workers": threads}
@@ -85,7 +91,7 @@ def quality(vectors, args):
 
 def race(contenders, args, repeats=None):
     """Run them in turn, and return medians. `repeats` may give slow ones fewer turns, by name."""
-    readings = {name: [] for name, contender in contenders.items() if contender}
+    readings = {name: [] for name, contender in contenders.items() if contender and (repeats or {}).get(name) != 0}
     for turn in range(args.repeats):
         for name, own in readings.items():
             if turn < (repeats or {}).get(name, args.repeats):
@@ -100,6 +106,7 @@ def race(contenders, args, repeats=None):
 
 
 def show(title, results, against):
+    against = against if against in results else next(iter(results))
     print(f"\n| {title} | Runs | Seconds | Against {against} | Analogies | Word pairs | Peak MB |\n|{'---|' * 7}")
     for name, r in results.items():
         ratio = results[against].seconds / r.seconds

@@ -18,29 +18,22 @@ from unittest import mock
 from contenders import arguments, equal, quality
 
 import w2v
-from w2v.engines.cpu.loop import train_piece
-from w2v.native.compiling import kernel
 from w2v.training import local, trainer
-
-
-@kernel
-def one_piece(model, scratch, hot, chunk, piece):
-    return train_piece(model, scratch, hot, chunk, piece)
 
 
 def take_turns(engine, chunks, pause):
     results, numbered = {}, enumerate(chunks)
 
-    def thread(scratch, hot):
+    def thread(index):
         for number, chunk in numbered:
             loss = examples = 0
             for piece in range(len(chunk.pieces)):
-                more_loss, more_examples = one_piece(engine.model, scratch, hot, chunk, piece)
+                more_loss, more_examples = engine.train(chunk, index, range(piece, piece + 1))
                 loss, examples = loss + more_loss, examples + more_examples
                 yield
             results[number] = loss, examples
 
-    list(itertools.zip_longest(*map(thread, engine.scratches, engine.hot_rows)))
+    list(itertools.zip_longest(*map(thread, range(engine.threads))))
     return [results[number] for number in sorted(results)]
 
 

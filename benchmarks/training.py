@@ -1,37 +1,42 @@
 """Training beside gensim and fastText: whole processes, from text file to saved vectors.
 
-python benchmarks/training.py CORPUS ANALOGIES PAIRS [--only PART...] [--chart FILE]
+python benchmarks/training.py CORPUS ANALOGIES PAIRS [--only PART...] [--release FOLDER] [--chart FILE]
 """
 
 import gzip
 import json
 import shutil
 import tempfile
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from contenders import RATES, Result, arguments, equal, fasttext, fasttext_defaults, gensim, ours, race, show
-from timing import run
+from contenders import RATES, Result, arguments, equal, fasttext, fasttext_defaults, gensim, ours, race, release, show
+from timing import median, run
 
 PRESETS = ("fast", "default", "best")
-PARTS = ("cbow", "skipgram", "dim300", "presets", "small", "short-lines", "gzip", "tenfold", "compile")
+PARTS = ("cbow", "skipgram", "dim300", "presets", "small", "short-lines", "gzip", "tenfold", "large", "first-run")
 
 
 def same_work(title, args, folder, settings, corpus=None, peers=None):
     peers = peers or [gensim] + [fasttext] * (settings["algorithm"] in args.fasttext)
-    tools = {"w2v": ours} | {peer.__name__: peer for peer in peers}
+    tools = {"w2v": ours, "release": partial(release, args.release)} | {peer.__name__: peer for peer in peers}
     contenders = {
         name: tool(corpus or args.corpus, folder / name, args.threads, settings) for name, tool in tools.items()
     }
-    slow = {"fasttext": args.slow_repeats} | (
-        {"gensim": args.slow_repeats} if settings != equal() and not corpus else {}
-    )
+    quick = settings == equal() and (corpus or args.corpus).stat().st_size <= args.corpus.stat().st_size
+    slow = dict.fromkeys(["fasttext"] if quick else ["fasttext", "gensim"], args.slow_repeats)
     results = race(contenders, args, slow)
     show(title, results, "gensim")
     return results
 
 
 def presets(title, args, folder, corpus, names):
-    contenders = {f"w2v {name}": ours(corpus, folder / "w2v", args.threads, {"preset": name}) for name in names}
+    contenders = {
+        f"{label} {name}": tool(corpus, folder / "w2v", args.threads, {"preset": name})
+        for name in names
+        for label, tool in {"w2v": ours, "release": partial(release, args.release)}.items()
+    }
     if names == PRESETS:
         contenders["w2v --subwords"] = ours(corpus, folder / "w2v", args.threads, {"subwords": True})
     results = race(contenders | {"gensim": gensim(corpus, folder / "gensim", args.threads, {})}, args)
@@ -42,7 +47,7 @@ def presets(title, args, folder, corpus, names):
 
 
 def fasttext_with_subwords(args, folder):
-    """It takes half an hour, so its result is kept in a file, and used again for as long as that exists."""
+    """It takes a quarter of an hour or more, so its result is kept in a file, and used again from there."""
     if not args.subwords_once.exists():
         name = "fasttext, subwords"
         results = race({name: fasttext_defaults(args.corpus, folder / "fasttext", args.threads)}, args, {name: 1})
@@ -63,6 +68,37 @@ def beside_plain(title, args, folder, corpus, settings, repeats=None):
         race({"plain": plain, title: other}, args, {"plain": repeats, title: repeats} if repeats else None),
         "plain",
     )
+
+
+def with_large_vocabulary(corpus, path, size=2_000_000):
+    """The corpus, and then a copy in which its rarer words are split into new ones, each seen five times."""
+    lines = corpus.read_bytes().splitlines()
+    counts = Counter(word for line in lines for word in line.split())
+    wanted, split, seen = size - sum(count >= 5 for count in counts.values()), set(), Counter()
+    for word, count in reversed(counts.most_common()):
+        if wanted > 0:
+            split.add(word)
+            wanted -= count // 5
+
+    def renamed(word):
+        seen[word] += 1
+        return b"%s0%d" % (word, seen[word] % max(counts[word] // 5, 1)) if word in split else word
+
+    path.write_bytes(b"\n".join([*lines, *(b" ".join(map(renamed, line.split())) for line in lines)]))
+
+
+def first_run(args, folder):
+    """The README's first command, with nothing compiled yet, and then again."""
+    tools = {"w2v": ours} | ({"release": partial(release, args.release)} if args.release else {})
+    runs = {name: [] for name in tools}
+    for turn, name in ((turn, name) for turn in range(args.repeats) for name in tools):
+        command = tools[name](
+            Path(__file__).parents[1] / "data" / "sample.txt", folder / "w2v", args.threads, {}
+        ).command
+        runs[name].append([run(command, {"NUMBA_CACHE_DIR": str(folder / f"{name}{turn}")}) for _ in range(2)])
+    for name, own in runs.items():
+        cold, warm = map(median, zip(*own, strict=True))
+        print(f"First run of {name}: {cold.seconds:.1f} s and {cold.peak_mb:.0f} MB. Then {warm.seconds:.1f} s.")
 
 
 def chart(path, points):
@@ -90,6 +126,8 @@ def main(args, folder):
         small.write_bytes(file.read(6_000_000))
     warm_up = ours(small, folder / "w2v", args.threads, equal(epochs=1)).command
     run(warm_up)
+    if args.release:
+        run(release(args.release, small, folder / "w2v", args.threads, equal(epochs=1)).command)
     points = {}
     if "cbow" in args.only:
         points |= {f"{name} CBOW": r for name, r in same_work("CBOW", args, folder, equal()).items()}
@@ -101,7 +139,7 @@ def main(args, folder):
             f"{name} skip-gram": r for name, r in same_work("Skip-gram", args, folder, equal("skipgram")).items()
         }
     if args.chart:
-        chart(args.chart, points)
+        chart(args.chart, {name: result for name, result in points.items() if "release" not in name})
     if "dim300" in args.only:
         same_work("CBOW, dim 300", args, folder, equal(dim=300), peers=[gensim])
     if "small" in args.only:
@@ -119,11 +157,11 @@ def main(args, folder):
                 with args.corpus.open("rb") as source:
                     shutil.copyfileobj(source, file)
         beside_plain("ten times over", args, folder, other, equal(min_count=50), args.slow_repeats)
-    if "compile" in args.only:
-        cold, warm = (run(warm_up, {"NUMBA_CACHE_DIR": str(folder / "cache")}) for _ in range(2))
-        print(
-            f"\nCompiling adds {cold.seconds - warm.seconds:.1f} s to a first run. It peaks at {cold.peak_mb:.0f} MB."
-        )
+    if "large" in args.only:
+        with_large_vocabulary(args.corpus, other)
+        same_work("2 million words", args, folder, equal(), other, [gensim])
+    if "first-run" in args.only:
+        first_run(args, folder)
 
 
 if __name__ == "__main__":
@@ -134,6 +172,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--subwords-once", type=Path, metavar="FILE", help="run fastText with subwords, or read its result"
     )
+    parser.add_argument("--release", type=Path, metavar="FOLDER", help="an earlier checkout, to run beside this one")
     parser.add_argument("--chart", type=Path, help="draw quality against time; needs the presets part")
     with tempfile.TemporaryDirectory() as scratch:
         main(parser.parse_args(), Path(scratch))

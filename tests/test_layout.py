@@ -18,8 +18,8 @@ ORDER = [
     "native",
     "files",
     "text",
-    "corpus",
     "formats",
+    "corpus",
     "query",
     "subwords",
     "pictures",
@@ -31,7 +31,8 @@ ORDER = [
     "cli",
     "__main__",
 ]
-UPWARDS = {("training/api.py", "cluster"), ("engines/__init__.py", "training")}  # the choice of runner; a type
+# The choice of runner, and the name of a type.
+UPWARDS = {("training/api.py", "cluster"), ("engines/__init__.py", "training"), ("engines/cpu/engine.py", "training")}
 
 
 def nodes(path, kind):

@@ -16,7 +16,8 @@ from w2v.cli.app import build_app
 
 FLAGS = {
     "train": """--output -o --preset --algorithm --dim --window --negatives --sample --noise-power --min-count
-        --epochs --lr --vectors --seed --subwords --tokenizer --keep-case --base-forms --phrases --phrase-threshold
+        --max-vocab --epochs --lr --vectors --seed --subwords
+        --tokenizer --keep-case --base-forms --phrases --phrase-threshold
         --phrase-list --format --field --encoding --errors --unit --group-by --order-by --from --freeze
         --resume --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
     "similar": "--rank --min-seen --minus --top -n --among --batch --encoding --model -m --limit --json",
@@ -30,7 +31,7 @@ FLAGS = {
     "vocab": """--model -m --limit --top -n --min-count --tokenizer --keep-case --base-forms --phrases
         --phrase-threshold --phrase-list --format --field --encoding --errors --unit --group-by --order-by
         --json""",
-    "convert": "--to --from --normalize --limit --force --json",
+    "convert": "--to --from --normalize --slim --limit --force --json",
     "subwords": "--output -o --keep-vectors --limit --force --json",
     "embed": "--output -o --weighting --tokenizer --encoding --force --model -m --limit --json",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --json",

@@ -20,7 +20,7 @@ SIGNATURES = {
     "plot": "*words, top=8, path=None, rank=None, min_seen=None",
     "plot_loss": "*, path=None",
     "resolve": "word",
-    "save": "path, *, format=None, normalize=False",
+    "save": "path, *, format=None, normalize=False, slim=False",
     "save_map": "path, *, size=10000, title='Word map', rank=None, min_seen=None",
     "similar": "*words, minus=(), top=10, among=None, rank=None, min_seen=None",
     "similar_batch": "queries, *, top=10, among=None, rank=None, min_seen=None",

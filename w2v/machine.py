@@ -36,11 +36,11 @@ def usable_memory() -> int:
 
 
 def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> None:
-    needed, free = 4 * words * (dim + 7) * matrices + more, usable_memory()
+    needed, free = 4 * words * (dim + 15) * matrices + more, usable_memory()
     if needed > free:
         raise W2VError(
             f"A model of {words:,} words and {dim:,} dimensions needs {needed / 1e9:,.1f} GB of memory, and "
-            f"{free / 1e9:,.1f} GB is free. Raise --min-count or lower --dim."
+            f"{free / 1e9:,.1f} GB is free. Raise --min-count or lower --dim, or set --max-vocab."
         )
 
 

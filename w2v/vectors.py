@@ -288,11 +288,11 @@ class Vectors:
             "losses": [] if record.losses is None else record.losses.tolist(),
         }
 
-    def save(self, path: StrPath, *, format: str | None = None, normalize: bool = False) -> None:
+    def save(self, path: StrPath, *, format: str | None = None, normalize: bool = False, slim: bool = False) -> None:
         """Replace `path` atomically. Without `format`, the extension decides; an unknown one gives a w2v model.
 
         The formats are "w2v", "text" (.txt, .vec), "binary" (.bin), "glove", "fasttext",
-        "projector" (.tsv), "npy" and "parquet".
+        "projector" (.tsv), "npy" and "parquet". `slim` leaves out of a model what only further training needs.
         """
         from w2v.formats.writing import format_of, write_vectors
 
@@ -301,6 +301,8 @@ class Vectors:
             record.verify()
             subwords = record.subwords and replace(record.subwords, unit=True)
             record = replace(record, vectors=unit(record.vectors), w_in=None, w_out=None, subwords=subwords)
+        elif slim:
+            record = replace(record, w_in=None, w_out=None)
         write_vectors(path, record, format or format_of(path) or "w2v")
 
     def _candidates(self, among: OneOrMore | None, rank: str | None, min_seen: int | None) -> Candidates:

@@ -4,7 +4,7 @@ import pytest
 from w2v.corpus.ingest import ingest
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import make_spec
-from w2v.corpus.vocabulary import encode
+from w2v.corpus.vocabulary import Cutoff, encode
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +13,7 @@ def lines_of():
 
     def read(source, reading=None, min_count=1, name=None, inherited=None):
         spec = make_spec(source, Reading(**reading or {}), Tokenizing(tokenizer=name), inherited=inherited)
-        counter, vocabulary, _ = ingest(spec, min_count)
+        counter, vocabulary, _ = ingest(spec, Cutoff(min_count))
         corpus = encode(counter, vocabulary)
         ids, words = np.concatenate([block.copy() for block in corpus.spool.blocks()]), corpus.vocabulary.words
         assert np.array_equal(np.bincount(ids[ids >= 0]), corpus.vocabulary.counts)

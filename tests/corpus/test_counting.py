@@ -9,7 +9,7 @@ from w2v.corpus.ingest import count
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.shards import deal
 from w2v.corpus.spec import make_spec
-from w2v.corpus.vocabulary import choose_words
+from w2v.corpus.vocabulary import Cutoff, choose_words
 from w2v.errors import W2VError, W2VWarning
 from w2v.text.tokenizer import Tokenizer
 
@@ -42,7 +42,7 @@ def test_past_the_limit_the_rarest_words_are_pruned_with_a_warning(monkeypatch):
         counter.add_text(" ".join(f"the rare{block}x{n}" for n in range(60)).encode() + b"\n")
     assert counter.words.size <= 100
     with pytest.warns(W2VWarning, match="pruned"):
-        vocabulary = choose_words(counter, 2)
+        vocabulary = choose_words(counter, Cutoff(2))
     assert (vocabulary.words, vocabulary.counts.tolist()) == (["the"], [600])
     assert sum(np.count_nonzero(block == 0) for block in counter.spool.blocks()) == 600
 
@@ -128,7 +128,7 @@ def test_words_parted_only_by_punctuation_are_streamed(write, memory_within):
     count(make_spec(write("warm.txt", "a, b"), Reading(), Tokenizing()))
     spec = make_spec(write("a.txt", "ab,1.5,cd|" * 500_000), Reading(), Tokenizing())
     with memory_within(80e6):
-        vocabulary = choose_words(count(spec), 1)
+        vocabulary = choose_words(count(spec), Cutoff(1))
     assert (vocabulary.words, vocabulary.counts.tolist()) == (["ab", "1.5", "cd"], [500_000] * 3)
 
 

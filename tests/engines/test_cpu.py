@@ -2,6 +2,7 @@ import itertools
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,60 +10,46 @@ import pytest
 import w2v
 from w2v.corpus.spool import END, Spool
 from w2v.engines import Chunking
-from w2v.engines.cpu.batch_step import Batch, batch_step, read_loss, start_loss
+from w2v.engines.cpu import batches
+from w2v.engines.cpu.arrays import SHARING, Model, Scratch
+from w2v.engines.cpu.batch_step import Batch, batch_step
 from w2v.engines.cpu.engine import CpuEngine
-from w2v.engines.cpu.examples import draw_noise, list_examples, subsample
-from w2v.engines.cpu.hot_rows import HotRows
-from w2v.engines.cpu.loop import train_piece
+from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
+from w2v.engines.cpu.hot_rows import HotRows, merge_copies
+from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.cpu.scalar_step import scalar_step
-from w2v.engines.cpu.scratch import Scratch
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.layers import CBOW, NONE, SkipGram
-from w2v.native.compiling import kernel
-from w2v.native.simd import aligned
+from w2v.native.simd import Row, aligned
+from w2v.native.tracing import traced
 from w2v.training.schedule import Schedule
 from w2v.training.weights import randomize
 
 WORDS = np.array([1, 2, 1, 3, 1, 0, 4, 2, 5, 0, 0, 0], np.int32)  # word 1 is three times in the first window
 CBOW_EXAMPLES = [(3, 3, 0, 6), (2, 1, 0, 2), (3, 3, 2, 3), (5, 8, 5, 8)]
 SKIPGRAM_EXAMPLES = [(3, 3, 2, 3), (3, 3, 3, 4), (2, 1, 1, 2), (5, 8, 7, 8)]
-DIMS = [1, 7, 100, 102, 300]
+DIMS, NO_HOT_ROWS = [1, 100, 500], HotRows(0, 0)
+run_step, run_scalar, run_cbow, run_skipgram = map(
+    traced, [batch_step, scalar_step, batches.train_cbow, batches.train_skipgram]
+)
 
 
-@kernel
-def run_step(w_in, w_out, count, rate, scratch):
-    start_loss(scratch.loss)
-    batch_step(w_in, w_out, scratch, Batch(first=0, stop=count, stride=1, draw=0), rate)
-    return read_loss(scratch.loss)
+@traced
+def run_examples(code, model, scratch, hot, ids, start, stop):
+    subsample(code, model, scratch.words, hot, ids, start, stop, random_bits(start, 1), code.value(0))
+    centre = code.variable(first_place(model, code.value(0)))
+    return list_examples(code, model, scratch, centre, scratch.words[0].get(), start * 7)
 
 
-@kernel
-def run_scalar(w_in, w_out, words, example, negatives, rate, frozen, hidden):
-    return scalar_step(w_in, w_out, words, example, negatives, rate, frozen, hidden)
-
-
-@kernel
-def run_examples(ids, start, stop, keep, window, skipgram, scratch):
-    first, last = subsample(ids, start, stop, keep, window, 1, HotRows(0, 0), scratch.words)
-    return list_examples(scratch.words, first, last, window, skipgram, start * 7, scratch.examples)[1]
-
-
-@kernel
-def run_piece(model, scratch, hot, chunk, piece):
-    return train_piece(model, scratch, hot, chunk, piece)
-
-
-@kernel
-def run_noise(alias, out):
-    draw_noise(alias, 1, 0, len(out), HotRows(0, 0), out)
-
-
-def matrices(dim):
-    exact = np.random.default_rng(dim).normal(size=(2, 7, dim)).astype(np.float32).astype(np.float64) / dim**0.25
-    fast = aligned(7, dim), aligned(7, dim)
+def setting(dim, negatives, *, words=7, skipgram=False, keep=(1,), window=5):
+    """A model with random weights, its scratch, and the same weights in float64."""
+    exact = np.random.default_rng(dim).normal(size=(2, words, dim)).astype(np.float32).astype(np.float64) / dim**0.25
+    fast = aligned(words, dim), aligned(words, dim)
     for matrix, values in zip(fast, exact, strict=True):
         matrix[:, :dim] = values
-    return fast, exact
+    model = Model(*fast, thresholds(np.array(keep)), 0, 0, np.zeros((words, 2), bool), window, skipgram, scalar=False)
+    start_loss(scratch := Scratch.of(dim, window, negatives))
+    return model, scratch, exact
 
 
 def contexts_of(words, example):
@@ -70,34 +57,91 @@ def contexts_of(words, example):
     return np.delete(words, centre)[low:high]
 
 
+def step_layers(layers, weights, contexts, targets, negatives, rate):
+    loss = layers.forward(contexts, targets, np.tile(negatives, (len(targets), 1)))
+    for matrix, grad in zip(weights, layers.step(), strict=True):
+        grad.add_to(matrix, -rate)
+    return loss
+
+
+def assert_same_weights(model, exact, atol=2e-5):
+    fast, dim = np.array(model[:2]), exact.shape[2]
+    np.testing.assert_allclose(fast[:, :, :dim], exact, atol=atol)
+    assert not fast[:, :, dim:].any()
+
+
 @pytest.mark.parametrize("dim", DIMS)
-@pytest.mark.parametrize("negatives", [[6], [6, 6], [0, 3, 6, 6, 2], [0, 1, 2, 3, 4, 5, 6, 6, 6, 1]])
-@pytest.mark.parametrize("kind", [CBOW, SkipGram])
-def test_a_step_equals_the_layers(dim, negatives, kind):
-    (w_in, w_out), exact = matrices(dim)
-    scratch, model = Scratch.of(dim, 5, len(negatives)), kind(*exact)
+@pytest.mark.parametrize("negatives", [[6], [6, 6], [0, 3, 6, 6, 2], [0, 1, 2, 3, 4, 5, 6, 6, 6, 1, 2, 3]])
+def test_a_batch_of_skipgram_equals_the_layers(dim, negatives):
+    model, scratch, exact = setting(dim, len(negatives), skipgram=True)
     for count in (4, 1, 3):
-        examples = (CBOW_EXAMPLES if kind is CBOW else SKIPGRAM_EXAMPLES)[:count]
+        examples = np.array(SKIPGRAM_EXAMPLES[:count])
         scratch.examples[:count], scratch.negatives[0], scratch.words[: len(WORDS)] = examples, negatives, WORDS
-        loss = run_step(w_in, w_out, count, np.float32(0.1), scratch)
-        contexts = np.array([np.append(contexts_of(WORDS, example), [NONE] * 6)[:6] for example in examples])
-        batch = contexts if kind is CBOW else contexts[:, 0], np.array(examples)[:, 0], np.tile(negatives, (count, 1))
-        assert loss == pytest.approx(model.forward(*batch), rel=1e-4, abs=1e-5)
-        for matrix, grad in zip(exact, model.step(), strict=True):
-            grad.add_to(matrix, -0.1)
-        assert np.allclose([w_in[:, :dim], w_out[:, :dim]], exact, atol=2e-5)
-    assert not w_in[:, dim:].any() and not w_out[:, dim:].any()
+        start_loss(scratch)
+        run_step(model, scratch, Batch(0, count, 1, 0, 0, 0.1, 0))
+        contexts = np.concatenate([contexts_of(WORDS, example) for example in examples])
+        loss = step_layers(SkipGram(*exact), exact, contexts, examples[:, 0], negatives, 0.1)
+        assert read_loss(scratch) == pytest.approx(loss, rel=1e-4, abs=1e-5)
+        assert_same_weights(model, exact)
+
+
+def a_piece(model, scratch, size, words):
+    """Lines of every length, with their examples and negatives."""
+    random = np.random.default_rng(size)
+    ids = np.where(random.random(size + 2) < 0.1, END, random.integers(words, size=size + 2)).astype(np.int32)
+    ids[[0, -1]], ids[1:3] = END, 0
+    scratch.negatives[:] = random.integers(len(model.w_in), size=scratch.negatives.shape)
+    return scratch.examples[: run_examples(model, scratch, NO_HOT_ROWS, ids, 1, size + 1)]
+
+
+def rounds_of_cbow(count, depth):
+    """Each round's batches, as a draw and its examples."""
+    length = -(-count // SHARING)
+    if depth == 0:
+        return [[(e % length, [e])] for e in range(count)]
+    draws = [[(n, list(range(n + turn * length, count, 4 * length))) for turn in range(4)] for n in range(length)]
+    return [[batch for draw in draws[n : n + depth] for batch in draw if batch[1]] for n in range(0, length, depth)]
+
+
+@pytest.mark.parametrize("dim", DIMS)
+@pytest.mark.parametrize(
+    ("size", "words", "rate", "depth"), [(2, 60, 0.02, 99), (300, 60, 0.02, 99), (300, 3, 0.006, 7), (99, 1, 0.02, 0)]
+)
+def test_a_piece_of_cbow_equals_the_layers_in_rounds_that_shrink_as_its_words_repeat(dim, size, words, rate, depth):
+    model, scratch, exact = setting(dim, 3, words=60)
+    examples, loss = a_piece(model, scratch, size, words), 0
+    run_cbow(model, scratch, len(examples), rate, 0)
+    contexts = np.array([np.append(contexts_of(scratch.words, example), [NONE] * 10)[:10] for example in examples])
+    for batches_of_round in rounds_of_cbow(len(examples), depth):
+        w_in = exact[0].copy()  # a round's examples all see it as it was
+        for draw, own in batches_of_round:
+            layers = CBOW(w_in, exact[1])
+            loss += step_layers(layers, exact, contexts[own], examples[own, 0], scratch.negatives[draw], rate)
+    assert read_loss(scratch) == pytest.approx(loss, rel=1e-4)
+    assert_same_weights(model, exact, 1e-4)
+
+
+def test_a_piece_of_skipgram_trains_each_example_once_and_sixteen_on_each_draw():
+    model, scratch, exact = setting(100, 5, words=60, skipgram=True)
+    examples = a_piece(model, scratch, 100, 60)
+    run_skipgram(model, scratch, len(examples), 0.02, 0)
+    for n in range(length := -(-len(examples) // 4)):
+        contexts = np.concatenate([contexts_of(scratch.words, example) for example in examples[n::length]])
+        step_layers(SkipGram(*exact), exact, contexts, examples[n::length, 0], scratch.negatives[n // 4], 0.02)
+    assert_same_weights(model, exact, 1e-4)
 
 
 @pytest.mark.parametrize("dim", DIMS)
 def test_a_scalar_step_equals_the_layers(dim, one_row_at_a_time):
-    (w_in, w_out), exact = matrices(dim)
-    negatives, frozen = np.array([0, 3, 6, 6, 2], np.int32), np.zeros((2, 7), bool)
-    for example in np.array(CBOW_EXAMPLES + SKIPGRAM_EXAMPLES, np.int32):
-        loss = run_scalar(w_in, w_out, WORDS, example, negatives, np.float32(0.1), frozen, aligned(2, dim))
+    (model, scratch, exact), negatives = setting(dim, 5), [0, 3, 6, 6, 2]
+    scratch.negatives[0], scratch.words[: len(WORDS)] = negatives, WORDS
+    for example in CBOW_EXAMPLES + SKIPGRAM_EXAMPLES:
+        scratch.examples[2] = example
+        start_loss(scratch)
+        run_scalar(model, scratch, 2, 0.1)
         expected = one_row_at_a_time(*exact, contexts_of(WORDS, example), [example[0], *negatives], 0.1)
-        assert loss == pytest.approx(expected, rel=1e-4)
-    assert np.allclose([w_in[:, :dim], w_out[:, :dim]], exact, atol=2e-5)
+        assert read_loss(scratch) == pytest.approx(expected, rel=1e-4)
+    assert_same_weights(model, exact)
 
 
 @pytest.mark.parametrize("skipgram", [False, True])
@@ -105,12 +149,10 @@ def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(skipgram):
     ids = np.arange(3000, dtype=np.int32)
     ids[[0, 40, 41, 1200, 1202, -1]] = END
     stays = np.random.default_rng(1).random(3000) < 0.3
-    keep, scratch, radii = thresholds(np.append(1.0, stays)), Scratch.of(1, 5, 1), []
-    found = {}
+    model, scratch, _ = setting(1, 1, skipgram=skipgram, keep=np.append(1.0, stays))
+    found, radii = {}, []
     for start in range(1, 2999, 37):
-        for example in scratch.examples[
-            : run_examples(ids, start, min(start + 37, 3000 - 1), keep, 5, skipgram, scratch)
-        ]:
+        for example in scratch.examples[: run_examples(model, scratch, NO_HOT_ROWS, ids, start, min(start + 37, 2999))]:
             found.setdefault(example[0], []).extend(contexts_of(scratch.words, example))
     for line in np.split(ids, np.flatnonzero(ids == END)):
         kept = [word for word in line[1:] if stays[word]]
@@ -121,10 +163,40 @@ def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(skipgram):
     assert np.allclose(np.bincount(radii) / len(radii), 0.2, atol=0.03)
 
 
+def test_words_stay_as_often_as_subsampling_says(make_task):
+    task = make_task([6000, 3000, 900, 100], dim=1, sample=0.02, lr=0.001)
+    model, scratch, random = CpuEngine(task, 1).model, Scratch.of(1, 8, 1), np.random.default_rng(1)
+    ids = np.pad(random.integers(4, size=100_000), 1, constant_values=END).astype(np.int32)
+    targets = [
+        scratch.examples[: run_examples(model, scratch, NO_HOT_ROWS, ids, start, start + 500), 0].copy()
+        for start in range(1, 100_000, 500)
+    ]
+    assert task.keep[2] < task.keep[3] == 1
+    np.testing.assert_allclose(np.bincount(np.concatenate(targets)) / np.bincount(ids[1:-1]), task.keep, atol=0.01)
+
+
 def test_noise_follows_its_distribution():
     probabilities, drawn = np.array([0.6, 0.25, 0.1, 0.05, 0]), np.zeros(200_000, np.int32)
-    run_noise(alias_table(probabilities), drawn)
+    traced(draw_noise)(alias_table(probabilities), NO_HOT_ROWS, 1, len(drawn), drawn)
     assert np.allclose(np.bincount(drawn, minlength=5) / len(drawn), probabilities, atol=0.004)
+
+
+def test_a_merge_stays_small_though_another_thread_changes_the_row_meanwhile():
+    @traced
+    def merge_often(code, w, hot, most):
+        with code.loop(0, 300_000):
+            w[1, 0], w[2, 0] = 1.0, 0.0
+            merge_copies(code, w, hot, hot.size, Row(w, 3))
+            most[0] = code.max(most[0], w[1, 0] * w[1, 0])
+
+    w, most = aligned(4, 400), np.zeros(1, np.float32)
+    with ThreadPoolExecutor(1) as pool:
+        merging = pool.submit(merge_often, w, HotRows(1, 1), most)
+        while not merging.done():
+            w[0, 0] = 1e-6
+            w[0, 0] = 1
+    merging.result()
+    assert 0.2 < most[0] < 100
 
 
 def test_it_is_right_without_avx2(tmp_path):
@@ -137,7 +209,7 @@ def test_it_is_right_without_avx2(tmp_path):
         "no:cacheprovider",
         __file__,
         "-k",
-        "layers or both_algorithms",
+        "layers or both_algorithms or each_example",
     ]
     env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
@@ -158,6 +230,14 @@ def test_it_is_stable_when_one_word_is_most_of_the_corpus(dominated, algorithm, 
     assert np.mean([vectors.similar(n, top=1)[0][0] in map(str, range(10)) for n in range(10)]) >= 0.9
 
 
+def test_it_is_stable_when_rare_items_come_in_long_runs():
+    random = np.random.default_rng(1)
+    lines = (random.integers(100, size=(1000, 100)) * 20 + random.integers(20, size=(1000, 1))).tolist()
+    vectors = w2v.train(lines + [[item] * 600 for item in range(10)], window=30, epochs=3, sample=0, lr=0.02, threads=1)
+    assert np.linalg.norm(vectors.matrix, axis=1).max() < 30
+    assert np.mean([int(vectors.similar(n, top=1)[0][0]) % 20 == n % 20 for n in range(10, 110)]) > 0.9
+
+
 def test_every_word_of_a_long_line_is_trained():
     line = ["a", "b"] * 50_000 + ["x", "y"] * 5
     vectors = w2v.train([line], sample=0, epochs=1, threads=1)
@@ -171,18 +251,18 @@ def test_many_threads_that_take_turns_learn_as_well_as_one(make_task, threads):
     ranks = np.minimum(random.zipf(1.2, (40_000, 15)), 100) - 1
     ids = np.where(ranks < 5, ranks, 5 + (ranks - 5) * 20 + random.integers(0, 20, (40_000, 1)))  # 20 topics
     spool = Spool()
-    spool.append(np.pad(ids, (HotRows(0, 0), (0, 1)), constant_values=END).astype(np.int32).ravel())
+    spool.append(np.pad(ids, ((0, 0), (0, 1)), constant_values=END).astype(np.int32).ravel())
     task = make_task(np.bincount(ids.ravel()), dim=24, epochs=4, sample=1e-3, lr=0.05)
+
+    def turns_of(engine, chunks, thread):
+        return (engine.train(c, thread, range(p, p + 1)) for c in chunks for p in range(len(c.pieces)))
 
     def final_loss(count):
         engine = CpuEngine(task, count)
         randomize(engine.weights()[0], 1)
         schedule = Schedule(spool, epochs=4, lr=0.05, seed=1, margin=task.margin, chunking=Chunking(8192))
         chunks = schedule.chunks()
-        turns = [
-            (run_piece(engine.model, *own, c, p) for c in chunks for p in range(len(c.pieces)))
-            for own in zip(engine.scratches, engine.hot_rows, strict=True)
-        ]
+        turns = [turns_of(engine, chunks, thread) for thread in range(count)]
         list(itertools.zip_longest(*turns))
         last = next(schedule.chunks(schedule.length - 1))
         loss, examples = engine.train(last, 0)

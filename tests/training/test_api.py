@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from multiprocessing.reduction import ForkingPickler
 from types import SimpleNamespace
 
 import numpy as np
@@ -84,7 +85,7 @@ def test_divergence_stops_the_run_and_keeps_the_old_model(write, engine, lr):
 def test_a_model_too_large_for_memory_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setattr(machine, "usable_memory", lambda: 10**9)
     monkeypatch.setattr(local.LocalRunner, "start", lambda *_: pytest.fail("allocated"))
-    with pytest.raises(w2v.W2VError, match=r"needs 4.9 GB .* --min-count"):
+    with pytest.raises(w2v.W2VError, match=r"needs 5.0 GB .* --min-count"):
         w2v.train([range(100_000)], dim=4096, min_count=1)
 
 
@@ -131,3 +132,47 @@ def test_the_fall_to_scalar_steps_is_said(sample, caplog):
         assert "one at a time" not in caplog.text
         w2v.train([list("aaaaaaab")] * 99, sample=0, **QUICK)
         assert "one at a time" in caplog.text
+
+
+def test_max_vocab_keeps_the_commonest_words_and_says_so(sample, caplog):
+    whole = w2v.train(sample, epochs=1)
+    with caplog.at_level("INFO", "w2v"):
+        vectors = w2v.train(sample, epochs=1, max_vocab=50)
+    assert vectors.words == whole.words[:50] and vectors.info()["settings"]["max_vocab"] == 50
+    assert f"leaves out {len(whole) - 50} word(s), seen up to {whole.counts[50]} times" in caplog.text
+    with pytest.raises(KeyError, match="only the 50 commonest words"):
+        vectors.similar("zzzzzzzz")
+
+
+@pytest.mark.parametrize(("most", "size"), [(60, 60), (10, 50)])
+def test_max_vocab_counts_the_old_words_and_drops_none_of_them(sample, most, size):
+    old = w2v.train([[f"old{n}" for n in range(48)] + ["king", "crown"]] * 5, epochs=1)
+    vectors = w2v.train(sample, start_from=old, epochs=1, max_vocab=most)
+    assert len(vectors) == size and set(old) <= set(vectors)
+
+
+@pytest.mark.parametrize("kind", ["input", "combined"])
+def test_saving_needs_no_third_matrix(tmp_path, memory_within, kind):
+    lines, options = np.arange(30_000).reshape(-1, 10).tolist(), {"dim": 400, "min_count": 1, "epochs": 1, "threads": 1}
+    plain = w2v.train(lines, vectors=kind, **options)
+    with memory_within(2.7 * plain.matrix.nbytes):  # of which 0.4 is set aside, and never touched
+        vectors = w2v.train(lines, vectors=kind, output=tmp_path / "m", **options)
+        assert np.array_equal(vectors[7], plain.matrix[plain.index(7)]) and vectors.info()["dim"] == 400
+    saved = w2v.load(tmp_path / "m")
+    assert np.array_equal(saved.matrix, plain.matrix) and vectors.matrix.flags.c_contiguous
+    assert saved.similar(7) == plain.similar(7) == vectors.similar(7)
+
+
+def test_a_slim_model_answers_alike_and_can_still_be_continued(sample, cli, tmp_path):
+    whole = w2v.train(sample, epochs=5, subwords=True, output=tmp_path / "whole.w2v")
+    assert cli("convert", "whole.w2v", "slim.w2v", "--slim").returncode == 0
+    slim, saved = w2v.load(tmp_path / "slim.w2v"), (tmp_path / "whole.w2v").stat().st_size
+    assert saved - (tmp_path / "slim.w2v").stat().st_size >= 2 * whole.matrix.nbytes
+    assert slim.info() == w2v.load(tmp_path / "whole.w2v").info() and slim.similar("king") == whole.similar("king")
+    assert w2v.train(sample, start_from=slim, epochs=1).words == whole.words
+
+
+def test_vectors_can_be_sent_to_another_process(sample, tmp_path):
+    for vectors in (w2v.train(sample, epochs=1, output=tmp_path / "m"), w2v.load(tmp_path / "m")):
+        answers = vectors.similar("king")
+        assert ForkingPickler.loads(ForkingPickler.dumps(vectors)).similar("king") == answers

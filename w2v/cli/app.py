@@ -1,6 +1,8 @@
 """The `w2v` program: its commands, and how errors, warnings and signals reach the user."""
 
+import atexit
 import errno
+import gc
 import importlib
 import logging
 import sys
@@ -44,6 +46,7 @@ _TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "vector", "plot"}
 
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 0, 1 for bad input, 2 for bad usage, 130 after Ctrl-C."""
+    atexit.register(gc.freeze)  # or Python's last look for garbage takes up to half a second
     args = list(sys.argv[1:] if args is None else args)
     with standard_streams(), _notes_on_stderr():
         try:

@@ -54,6 +54,7 @@ def convert(
         Option("--from", metavar="FORMAT", help="Read w2v, text, binary, glove or fasttext, whatever IN looks like."),
     ] = None,
     normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
+    slim: Annotated[bool, Option("--slim", help="Drop what only further training needs.")] = False,
     limit: Limit = None,
     force: Force = False,
     json: Json = False,
@@ -80,7 +81,7 @@ def convert(
         raise W2VError(f"The name {target} does not tell the format. Pass --to with one of: {', '.join(WRITABLE)}.")
     files = [str(file) for file in check_model_output(target, format, inputs=[source], force=force)]
     vectors = load(source, limit=limit, format=from_)
-    vectors.save(target, format=format, normalize=normalize)
+    vectors.save(target, format=format, normalize=normalize, slim=slim)
     if json:
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:

@@ -44,9 +44,10 @@ def vocab(
         from w2v.corpus.ingest import ingest
         from w2v.corpus.sources import list_sources
         from w2v.corpus.spec import make_spec
+        from w2v.corpus.vocabulary import Cutoff
 
         spec = make_spec(list_sources(sources), reading, tokenizing)
-        vocabulary = ingest(spec, min_count or DEFAULTS["min_count"], progress=sys.stderr.isatty()).vocabulary
+        vocabulary = ingest(spec, Cutoff(min_count or DEFAULTS["min_count"]), progress=sys.stderr.isatty()).vocabulary
         words, counts = vocabulary.words[:limit], vocabulary.counts[:limit].tolist()
     else:
         vectors = open_model(model, limit)

@@ -21,7 +21,7 @@ from w2v.corpus.counting import WordCounter
 from w2v.corpus.phrases import new_phrases
 from w2v.corpus.shards import deal
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Vocabulary, choose_words, require_pairs
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words, require_pairs
 from w2v.engines import Chunking, Task
 from w2v.engines.cpu.engine import announce_steps, chunk_size
 from w2v.errors import W2VError, warn
@@ -40,7 +40,7 @@ class RayDriver:
     def __init__(self, workers: int | None, threads: int | None, address: str | None) -> None:
         self._wanted, self._address, self._open = (workers, threads), address, ExitStack()
 
-    def read(self, spec: CorpusSpec, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]:
+    def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
         sizes = _file_sizes(spec)
         pool = self._pool = self._gather()
         pool.set_up("check_files", pool.same(sizes))
@@ -54,7 +54,7 @@ class RayDriver:
 
         tokenizer = spec.tokenizer
         if spec.phrase_threshold is not None:  # a pair is a phrase if it scores well in any shard
-            found = pool.call("find_phrases", pool.same(spec.phrase_threshold, min_count))
+            found = pool.call("find_phrases", pool.same(spec.phrase_threshold, cutoff.min_count))
             phrases = new_phrases([pair for own in found for pair in own], tokenizer)
             tokenizer = replace(tokenizer, learned=tokenizer.learned + phrases)
             pool.set_up("join_phrases", pool.same(phrases, tokenizer))
@@ -62,7 +62,7 @@ class RayDriver:
         total = WordCounter(tokenizer.segments)
         for counts in pool.call("counts", pool.same()):
             total.add_counts(*counts)
-        vocabulary = choose_words(total, min_count, known)
+        vocabulary = choose_words(total, cutoff)
         pairs, self._checksums = zip(*pool.set_up("encode", pool.same(vocabulary)), strict=True)
         require_pairs(sum(pairs))
         return vocabulary, tokenizer

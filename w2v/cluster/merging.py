@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2v.cluster.changes import Changes
-from w2v.engines.adasum import coefficients, inner
-from w2v.native.compiling import kernel
+from w2v.engines.adasum import coefficients
+from w2v.native.compiling import helper, kernel
 
 DIRECTIONS = 3
 COMMON_ROWS = 2000
@@ -45,6 +45,17 @@ def merged(parts: Sequence[Changes], directions: np.ndarray) -> Changes:
     return total
 
 
+_coefficients = helper(coefficients)
+
+
+@helper
+def inner(a: np.ndarray, b: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for d in range(len(a)):
+        total += a[d] * b[d]
+    return total
+
+
 @kernel
 def _merge(changes: np.ndarray, directions: np.ndarray, along: np.ndarray, out: np.ndarray) -> None:
     """`changes` is (workers, rows, dim). They are merged in a tree, so that each worker weighs about the same."""
@@ -62,7 +73,8 @@ def _merge(changes: np.ndarray, directions: np.ndarray, along: np.ndarray, out: 
         while stride < workers:
             for worker in range(0, workers - stride, 2 * stride):
                 a, b = changes[worker, row], changes[worker + stride, row]
-                of_a, of_b = coefficients(inner(a, b), inner(a, a), inner(b, b))
+                x, y = _coefficients(inner(a, b), inner(a, a), inner(b, b))
+                of_a, of_b = np.float32(x), np.float32(y)
                 for d in dims:
                     a[d] = of_a * a[d] + of_b * b[d]
             stride *= 2

@@ -1,6 +1,6 @@
 """From a corpus's spec to its vocabulary, and its ids on disk."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from w2v.corpus.phrases import join_phrases
 from w2v.corpus.shards import Shard
 from w2v.corpus.sources import read_blocks, read_groups
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Vocabulary, choose_words
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
 from w2v.progress import progress_bar
 from w2v.text.tokenizer import Tokenizer
 from w2v.threads import submit
@@ -24,11 +24,11 @@ class Ingested(NamedTuple):
     tokenizer: Tokenizer  # with any phrases that were learned
 
 
-def ingest(spec: CorpusSpec, min_count: int, known: Sequence[str] = (), *, progress: bool = False) -> Ingested:
-    """Count the words, join the phrases, and choose the vocabulary. `known` words need not reach `min_count`."""
+def ingest(spec: CorpusSpec, cutoff: Cutoff, *, progress: bool = False) -> Ingested:
+    """Count the words, join the phrases, and choose the vocabulary."""
     counter = count(spec, progress=progress)
-    tokenizer = join_phrases(counter, spec.tokenizer, spec.phrase_threshold, min_count)
-    return Ingested(counter, choose_words(counter, min_count, known), tokenizer)
+    tokenizer = join_phrases(counter, spec.tokenizer, spec.phrase_threshold, cutoff.min_count)
+    return Ingested(counter, choose_words(counter, cutoff), tokenizer)
 
 
 def count(spec: CorpusSpec, *, progress: bool = False) -> WordCounter:

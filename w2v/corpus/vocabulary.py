@@ -1,9 +1,11 @@
 """Choose the words to train, and give the corpus its final ids."""
 
+import logging
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +13,22 @@ from w2v.corpus.counting import MAX_DISTINCT, WordCounter
 from w2v.corpus.interning import pack
 from w2v.corpus.spool import DROP, Spool
 from w2v.errors import W2VError, warn
+from w2v.formats.word_list import Words
 
 MAX_WORD_BYTES = 10_000
 
 
+class Cutoff(NamedTuple):
+    """Which words get a vector. The `known` ones have one already: they stay, and count towards `max_vocab`."""
+
+    min_count: int
+    max_vocab: int | None = None
+    known: Sequence[str] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    words: list[str]  # commonest first; equal counts in order of first appearance
+    words: Sequence[str]  # commonest first; equal counts in order of first appearance
     counts: np.ndarray
 
     @cached_property
@@ -38,9 +49,8 @@ class Corpus:
         return value
 
 
-def choose_words(counter: WordCounter, min_count: int, known: Sequence[str] = ()) -> Vocabulary:
-    """The words seen at least `min_count` times, and the `known` ones seen at all."""
-    known_ids = counter.words.ids_of(known)
+def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
+    min_count, known_ids = cutoff.min_count, counter.words.ids_of(cutoff.known)
     counts, overlong = counter.counts, counter.words.lengths() > MAX_WORD_BYTES
     if overlong.any():
         warn(f"Skipped {counts[overlong].sum():,} token(s) longer than the limit of {MAX_WORD_BYTES:,} bytes.")
@@ -55,7 +65,20 @@ def choose_words(counter: WordCounter, min_count: int, known: Sequence[str] = ()
     if not len(ids):
         raise _no_words(counter.tokens, int(counts.max(initial=0)), min_count)
     ids = ids[np.argsort(-counts[ids], kind="stable")]
-    return Vocabulary(counter.words.tokens(ids), counts[ids])
+    if cutoff.max_vocab:
+        ids = _within(ids, counts, known_ids, cutoff.max_vocab)
+    return Vocabulary(Words.of(counter.words.tokens(ids)), counts[ids])
+
+
+def _within(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:
+    extra = np.flatnonzero(~np.isin(ids, known_ids))[max(most - len(known_ids), 0) :]
+    if len(extra) == len(ids):
+        raise W2VError(f"The model has {len(known_ids):,} words already, and none is in the text. Raise --max-vocab.")
+    if len(extra):
+        logging.getLogger("w2v").info(
+            f"--max-vocab leaves out {len(extra):,} word(s), seen up to {counts[ids[extra[0]]]:,} times."
+        )
+    return np.delete(ids, extra)
 
 
 def encode(counter: WordCounter, vocabulary: Vocabulary) -> Corpus:

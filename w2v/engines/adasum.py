@@ -6,20 +6,9 @@ each learned alone, as for a rare one. Adasum sums what is orthogonal and averag
     (1 - a·b / 2|a|²) a  +  (1 - a·b / 2|b|²) b
 """
 
-import numpy as np
-
-from w2v.native.compiling import helper
+from typing import Any
 
 
-@helper
-def coefficients(ab: np.float32, aa: np.float32, bb: np.float32) -> tuple[np.float32, np.float32]:
-    tiny, half, one = np.float32(1e-30), np.float32(0.5), np.float32(1)
-    return one - half * ab / (aa + tiny), one - half * ab / (bb + tiny)
-
-
-@helper
-def inner(a: np.ndarray, b: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for d in range(len(a)):
-        total += a[d] * b[d]
-    return total
+def coefficients(ab: Any, aa: Any, bb: Any) -> tuple[Any, Any]:
+    """Of a and of b, from their dot products."""
+    return 1 - 0.5 * ab / (aa + 1e-30), 1 - 0.5 * ab / (bb + 1e-30)

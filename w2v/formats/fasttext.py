@@ -6,14 +6,12 @@ is the mean of its own row and those of its n-grams.
 
 import logging
 import struct
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.record import Record
+from w2v.formats.record import RUN, Computed, LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.subwords import Subwords, take_rows
 from w2v.formats.tensors import Content
@@ -23,7 +21,6 @@ MAGIC, VERSION = struct.pack("<i", 793712314), 12
 LINE_END = "</s>"  # from version 12 on, it has no n-grams
 _SUPERVISED = 3
 ARGUMENTS = struct.Struct("<12id")
-RUN = 1 << 12  # words that are composed at a time
 
 
 class Arguments(NamedTuple):
@@ -45,48 +42,19 @@ class Arguments(NamedTuple):
         return 1 <= self.dim <= MAX_DIM and 1 <= self.loss <= 4 and 1 <= self.model <= 3 and min(self[8:11]) >= 0
 
 
-class Stored(NamedTuple):
-    """What the words' vectors are composed from."""
+def _composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line_end: int | None) -> Computed:
+    """The words' vectors. A question about a few words then reads only their rows. `spellings` need not be UTF-8."""
 
-    spellings: Words  # as bytes, which need not be UTF-8
-    rows: np.ndarray
-    without_ngrams: int | None
-
-
-@dataclass(frozen=True, eq=False)
-class FastTextRecord(Record):
-    """Vectors are composed when they are asked for, so a question about a few words reads only their rows."""
-
-    stored: Any = None
-
-    def __post_init__(self) -> None:
-        if vars(self)["vectors"] is None:
-            del vars(self)["vectors"]
-
-    @cached_property  # type: ignore[misc]
-    def vectors(self) -> np.ndarray:  # type: ignore[override]
-        if (size := len(self.words)) > 200_000:
+    def compute(start: int, stop: int) -> np.ndarray:
+        if (start, stop) == (0, RUN) and (size := len(spellings)) > 200_000:
             logging.getLogger("w2v").info(f"Composing {size:,} words' vectors. A model from w2v convert opens at once.")
-        vectors = np.empty((size, self.dim), np.float32)
-        for start in range(0, size, RUN):
-            vectors[start : start + RUN] = self._composed(start, min(start + RUN, size))
-        return vectors
-
-    @property
-    def dim(self) -> int:
-        return (self.vectors if "vectors" in vars(self) else self.stored.rows).shape[1]
-
-    def take(self, rows: list[int]) -> np.ndarray:
-        if "vectors" in vars(self) or len(rows) > 100 + len(self.words) // 20:
-            return self.vectors[rows]
-        return np.array([self._composed(row, row + 1)[0] for row in rows], np.float32).reshape(-1, self.dim)
-
-    def _composed(self, start: int, stop: int) -> np.ndarray:
-        own = take_rows(self.stored.rows, np.arange(start, stop))
-        if not self.subwords:
+        own = take_rows(rows, np.arange(start, stop))
+        if not subwords:
             return own
-        sums, counts = ngram_sums(self.subwords, self.stored.spellings, start, stop, self.stored.without_ngrams)
+        sums, counts = ngram_sums(subwords, spellings, start, stop, line_end)
         return (own + sums) / (counts + 1)
+
+    return Computed((len(spellings), rows.shape[1]), compute)
 
 
 def is_fasttext(head: bytes) -> bool:
@@ -136,9 +104,8 @@ def _read(content: Content, limit: int | None, name: str) -> Record:
     settings = {key: getattr(arguments, key) for key in ("dim", "window", "epochs", "min_count", "negatives", "sample")}
     if arguments.model != _SUPERVISED:
         settings["algorithm"] = ("cbow", "skipgram")[arguments.model - 1]
-    stored = Stored(packed, inputs, packed.find(LINE_END) if version >= 12 else None)
-    lazy: Any = None
-    return FastTextRecord(words, lazy, counts[: len(kept)], settings=settings, subwords=subwords, stored=stored)
+    vectors: Any = _composed(packed, inputs, subwords, packed.find(LINE_END) if version >= 12 else None)
+    return LazyRecord(words, vectors, counts[: len(kept)], settings=settings, subwords=subwords)
 
 
 def _dictionary(content: Content, at: int, entries: int) -> tuple[list[bytes], np.ndarray, int]:

@@ -6,8 +6,8 @@ from typing import IO
 
 import numpy as np
 
-from w2v.formats.fasttext import ARGUMENTS, LINE_END, MAGIC, RUN, VERSION, ngram_sums
-from w2v.formats.record import Record
+from w2v.formats.fasttext import ARGUMENTS, LINE_END, MAGIC, VERSION, ngram_sums
+from w2v.formats.record import RUN, Record
 from w2v.formats.subwords import Subwords, bucket_of
 from w2v.formats.word_list import Words
 from w2v.text.ngrams import ngrams

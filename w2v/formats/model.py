@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.record import Record, row_norms
+from w2v.formats.record import Computed, Record, row_norms
 from w2v.formats.subwords import Subwords
 from w2v.formats.tensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.word_list import Words
@@ -24,13 +24,15 @@ _NGRAMS = ("table", *_LISTS)
 
 
 def write_model(path: str | os.PathLike[str], record: Record) -> None:
-    """Replace `path` atomically. Equal records give equal bytes."""
-    if not np.isfinite(record.norms).all():
+    """Replace `path` atomically. Equal records give equal bytes. Vectors that are not made yet are never held whole."""
+    vectors = record.unmade if isinstance(record.unmade, Computed) else np.asarray(record.vectors, np.float32)
+    norms = row_norms(vectors) if isinstance(vectors, Computed) else record.norms
+    if not np.isfinite(norms).all():
         raise W2VError(f"{path} was not written: some vectors hold NaN or infinity.")
     words = Words.of(record.words)
-    tensors = {
-        "vectors": np.asarray(record.vectors, np.float32),
-        "norms": record.norms,
+    tensors: dict[str, Any] = {
+        "vectors": vectors,
+        "norms": norms,
         "words": words.data,
         "word_offsets": words.offsets,
     }

@@ -1,7 +1,7 @@
 """Everything that a file of vectors can hold, as plain data."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
+
+RUN = 1 << 10  # rows that are computed at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +29,27 @@ class Record:
     # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
     verify: Callable[..., None] = lambda *parts: None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, as for another process, is plain data with no tie to a file."""
+        return Record, tuple(getattr(self, own.name) for own in fields(self) if own.name != "verify")
+
     @cached_property
     def norms(self) -> np.ndarray:
         """The length of each vector. Not a field, so that `replace` cannot leave it stale."""
         return row_norms(self.vectors)
 
     @property
+    def unmade(self) -> Any:
+        """`vectors`, or what stands for them until they are needed."""
+        return self.vectors
+
+    @property
     def dim(self) -> int:
-        return self.vectors.shape[1]
+        return self.unmade.shape[1]
+
+    def made(self) -> "Record":
+        """With its vectors worked out once, for a job that reads them several times."""
+        return self if self.unmade is self.vectors else replace(self)
 
     def take(self, rows: list[int]) -> np.ndarray:
         """A copy of these words' vectors."""
@@ -58,7 +73,52 @@ class Record:
         return replace(self, words=Words.of(self.words).head(count), **cut).with_norms(self.norms[:count])
 
 
-def row_norms(matrix: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class Computed:
+    """A float32 matrix whose rows are worked out, a run at a time, when they are asked for."""
+
+    shape: tuple[int, int]
+    compute: Callable[[int, int], np.ndarray]  # from a start and a stop
+    dtype = np.dtype(np.float32)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return self.compute(*rows.indices(len(self))[:2])
+
+    def runs(self) -> Iterator[slice]:
+        return (slice(start, start + RUN) for start in range(0, len(self), RUN))
+
+
+@dataclass(frozen=True, eq=False)
+class LazyRecord(Record):
+    """Its `vectors` may be given as Computed. Then the whole matrix is made only if something needs it."""
+
+    def __post_init__(self) -> None:
+        if isinstance(vars(self)["vectors"], Computed):
+            vars(self)["_computed"] = vars(self).pop("vectors")
+
+    @cached_property  # type: ignore[misc]
+    def vectors(self) -> np.ndarray:  # type: ignore[override]
+        vectors = np.empty(self.unmade.shape, np.float32)
+        for run in self.unmade.runs():
+            vectors[run] = self.unmade[run]
+        return vectors
+
+    @property
+    def unmade(self) -> Any:
+        return vars(self).get("vectors", vars(self).get("_computed"))
+
+    def take(self, rows: list[int]) -> np.ndarray:
+        if "vectors" in vars(self) or len(rows) > 100 + len(self.words) // 20:
+            return self.vectors[rows]
+        return np.array([self.unmade[row : row + 1][0] for row in rows], np.float32).reshape(-1, self.dim)
+
+
+def row_norms(matrix: np.ndarray | Computed) -> np.ndarray:
     """As float32, without a temporary the size of the matrix."""
+    if isinstance(matrix, Computed):
+        return np.concatenate([row_norms(matrix[run]) for run in matrix.runs()])
     with np.errstate(over="ignore", invalid="ignore"):
         return np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)).astype(np.float32)

@@ -53,7 +53,7 @@ def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray
     """Replace `path` atomically, with `metadata` as JSON under `key`. Equal arguments give equal bytes."""
     from w2v.files.atomic import replacing
 
-    names = sorted(tensors, key=lambda name: (-tensors[name].itemsize, name))  # widest first keeps all aligned
+    names = sorted(tensors, key=lambda name: (-tensors[name].dtype.itemsize, name))  # widest first keeps all aligned
     document = json.dumps(metadata, sort_keys=True)
     checksums = {name: _checksum(_layout(tensors[name]), _slices(tensors[name])) for name in names}
     checksums[_METADATA] = _checksum(document, ())
@@ -61,7 +61,7 @@ def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray
     end = 0
     for name in names:
         array = tensors[name]
-        start, end = end, end + array.nbytes
+        start, end = end, end + math.prod(array.shape) * array.dtype.itemsize
         header[name] = {"dtype": _TYPE_NAMES[array.dtype.str], "shape": array.shape, "data_offsets": (start, end)}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-(8 + len(text)) % 64)
@@ -74,7 +74,7 @@ def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray
 
 def _slices(array: np.ndarray) -> Iterator[Any]:
     """Its bytes. A view is copied a slice at a time."""
-    array = np.atleast_1d(array)
+    array = array if array.shape else array.reshape(1)
     step = max(1, _SLICE_BYTES // max(1, array[:1].nbytes))
     return (np.ascontiguousarray(array[start : start + step]).data for start in range(0, len(array), step))
 

@@ -67,7 +67,7 @@ def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> 
     if record.subwords and format not in ("w2v", "fasttext"):
         logging.getLogger("w2v").info(f"The {format} format has no place for subwords. The fasttext format keeps them.")
     if format == "w2v":
-        write_model(path, record)
+        write_model(path, record.made())
     elif format == "parquet":
         _write_parquet(path, record)
     elif word_list:

@@ -37,11 +37,6 @@ def helper(function: Callable[..., Any]) -> Any:
     return njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
 
 
-def inlined(function: Callable[..., Any]) -> Any:
-    """A large helper with one caller. It is compiled only there, rather than twice."""
-    return njit(**_OPTIONS, inline="always")(function)
-
-
 def _off_the_main_thread(work: Callable[..., Any], *args: Any) -> Any:
     """Inside the compiler, Ctrl-C is late or lost. A thread that only waits for it hears at once."""
     if threading.current_thread() is not threading.main_thread():  # as when one kernel's compiler meets another

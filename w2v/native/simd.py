@@ -1,33 +1,53 @@
-"""A small vocabulary for writing LLVM code on vectors of eight floats.
+"""Vectors of floats, for `code.py`.
 
-LLVM maps them to AVX2, SSE or NEON, whichever the processor has. Matrices are float32 in C order, aligned,
-with rows padded by zeros to a multiple of LANES. Their width is read at run time, so one compilation serves
-every dimension.
+A vector has 16 lanes with AVX-512. Otherwise it has 8, which LLVM maps to AVX2, SSE or NEON. Matrices are float32 in
+C order, aligned, with rows padded by zeros to a multiple of LANES.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
-LANES = 8
+from w2v.native.code import F32, I32, Array, Code, Operand, Place, Value
+from w2v.native.intrinsics import emit_prefetch
+from w2v.native.tracing import has_feature
+
+LANES, REGISTERS = (16, 32) if has_feature("avx512f") else (8, 16)
 MAX_SCORE = 30.0
-I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 FLOATS, INTS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
-Value = Any  # of LLVM
-ZERO = I64(0)
 
 
 class Tile(NamedTuple):
-    """Some columns of a matrix, counted in vectors."""
+    """A run of things, such as a row's vectors. Its size is known as the code is written."""
 
-    start: Value
+    start: Operand
     size: int
+
+
+class Row:
+    """A row of a matrix, as vectors."""
+
+    def __init__(self, matrix: Array, index: Operand) -> None:
+        b, self.width = matrix.b, matrix.columns // LANES
+        self._vectors = Array(b, b.bitcast(matrix[index, 0].pointer, FLOATS.as_pointer()), matrix.rows, 1)
+
+    def __getitem__(self, column: Operand) -> Place:
+        return self._vectors[column]
+
+    def parts(self, tile: Tile) -> list[Place]:
+        first = self[tile.start]
+        rest = Array(first.b, first.pointer, self._vectors.rows, 1)
+        return [rest[n] for n in range(tile.size)]
+
+    def load(self, tile: Tile) -> list[Value]:
+        return [part.get() for part in self.parts(tile)]
+
+    def prefetch(self, tile: Tile) -> None:
+        for part in self.parts(tile)[:: 16 // LANES]:  # a cache line holds 16 floats
+            emit_prefetch(part.b, part.pointer, for_writing=True)
 
 
 def aligned(rows: int, dim: int) -> np.ndarray:
@@ -38,127 +58,89 @@ def aligned(rows: int, dim: int) -> np.ndarray:
     return raw[start : start + rows * width].reshape(rows, width)
 
 
-def procedure(emit: Callable[..., None], *argument_types: Any) -> Any:
-    """What a numba intrinsic returns, for `emit(code, *arguments)`. A named tuple's parts keep their names."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def opened(kind: Any, value: Value) -> Any:
-            if isinstance(kind, types.BaseNamedTuple):
-                return kind.instance_class(
-                    *(opened(part, builder.extract_value(value, n)) for n, part in enumerate(kind))
-                )
-            return context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
-
-        emit(Code(builder), *map(opened, signature.args, args))
-
-    return types.void(*argument_types), generate
+def store(places: Sequence[Place], values: Sequence[Operand]) -> None:
+    for place, value in zip(places, values, strict=True):
+        place.set(value)
 
 
-def floats(value: float) -> Value:
-    return FLOATS([float(value)] * LANES)
+def add(places: Sequence[Place], values: Sequence[Value], times: Value | None = None) -> None:
+    for place, value in zip(places, values, strict=True):
+        place.add(value if times is None else times * value)
 
 
-def ints(value: int) -> Value:
-    return INTS([value] * LANES)
+def tiles(code: Code, start: int, stop: int, most: int, write: Callable[[Tile], None]) -> None:
+    """Walk from start to stop `most` at a time, and then through what is left."""
+    rest = (stop - start) % most
+    if stop - rest > start:
+        with code.loop(start, stop - rest, most) as first:
+            write(Tile(first, most))
+    if rest:
+        write(Tile(stop - rest, rest))
 
 
-class Code:
-    def __init__(self, builder: Any) -> None:
-        self.b = builder
+def along_rows(code: Code, matrix: Array, most: int, write: Callable[[Tile], None]) -> None:
+    """Walk through the columns in tiles of about equal size."""
+    width = matrix.columns // LANES
+    tiles(code, 0, width, math.ceil(width / math.ceil(width / most)), write)
 
-    # Memory
 
-    def item(self, array: Value, at: Value) -> Value:
-        value = self.b.load(self.b.gep(array.data, [at]))
-        return self.b.sext(value, I64) if value.type == I32 else value
+def constant(code: Code, lanes: Sequence[float]) -> Value:
+    return Value(code.b, (FLOATS if isinstance(lanes[0], float) else INTS)(list(lanes)))
 
-    def width(self, matrix: Value) -> Value:
-        """In vectors."""
-        return self.b.udiv(self.b.extract_value(matrix.shape, 1), I64(LANES))
 
-    def vector(self, array: Value, at: Value) -> Value:
-        """A pointer to the vector that starts at `array.flat[at]`."""
-        return self.b.bitcast(self.b.gep(array.data, [at]), FLOATS.as_pointer())
+def zeros(code: Code, count: int) -> list[Place]:
+    """So many vector variables."""
+    return [code.variable(constant(code, [0.0] * LANES)) for _ in range(count)]
 
-    def row(self, matrix: Value, index: Value, tile: Tile) -> list[Value]:
-        """Pointers to the vectors of one tile of a row."""
-        start = self.b.add(self.b.mul(index, self.width(matrix)), tile.start)
-        first = self.b.gep(self.vector(matrix, ZERO), [start])
-        return [self.b.gep(first, [I64(k)]) for k in range(tile.size)]
 
-    def variable(self, value: Value) -> Value:
-        return cgutils.alloca_once_value(self.b, value)
+def spread(scalars: Sequence[Value], lanes: Sequence[int]) -> Value:
+    """Lane n gets scalars[lanes[n]]."""
+    b, values = scalars[0].b, [scalar.ir for scalar in scalars]
+    vector = (FLOATS if values[0].type == F32 else INTS)(None)
+    for n, value in enumerate(values):
+        vector = b.insert_element(vector, Value(b, value).to(vector.type.element).ir, I32(n))
+    return _shuffle(Value(b, vector), Value(b, vector), lanes)
 
-    # Control
 
-    @contextmanager
-    def loop(self, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
-        """Runs at least once, and is not unrolled: the trips are few."""
-        b, counter = self.b, self.variable(start)
-        body, after = b.append_basic_block(), b.append_basic_block()
-        b.branch(body)
-        b.position_at_end(body)
-        trip = b.load(counter)
-        yield trip
-        b.store(b.add(trip, I64(step)), counter)
-        back = b.cbranch(b.icmp_signed("<", b.load(counter), stop), body, after)
-        hint = b.module.add_metadata([ir.MetaDataString(b.module, "llvm.loop.unroll.disable")])
-        node = ir.MDValue(b.module, [], name=str(len(b.module.metadata)))
-        node.operands = (node, hint)  # a loop's node refers to itself
-        back.set_metadata("llvm.loop", node)
-        b.position_at_end(after)
+def splat(scalar: Value) -> Value:
+    return spread([scalar], [0] * LANES)
 
-    def tiles(self, matrix: Value, most: int, emit: Callable[[Tile], None]) -> None:
-        """Walk a matrix's columns `most` vectors at a time, with straight code for each size of tile."""
-        b, width = self.b, self.width(matrix)
-        with self.loop(ZERO, width, most) as start:
-            after, blocks = b.append_basic_block(), [b.append_basic_block() for _ in range(most)]
-            cases = b.switch(b.sub(width, start), blocks[-1])
-            for size, block in enumerate(blocks, 1):
-                cases.add_case(I64(size), block)
-                b.position_at_end(block)
-                emit(Tile(start, size))
-                b.branch(after)
-            b.position_at_end(after)
 
-    # Arithmetic
+def totals(vectors: Sequence[Value]) -> Value:
+    """Lane n gets the sum of the lanes of vectors[n], if there is one. Each round halves the number of vectors."""
+    nothing = Value(vectors[0].b, FLOATS(None))
+    for step in (1 << power for power in range(LANES.bit_length() - 1)):
+        lanes = [n - step + LANES if n & step else n for n in range(LANES)]
+        vectors = [
+            _shuffle(x, y, lanes) + _shuffle(x, y, [lane + step for lane in lanes])
+            for x, y in zip(vectors[::2], [*vectors[1::2], nothing], strict=False)
+        ]
+    return vectors[0]
 
-    def shuffle(self, x: Value, y: Value, lanes: Sequence[int]) -> Value:
-        return self.b.shuffle_vector(x, y, INTS(list(lanes)))
 
-    def splat(self, scalar: Value) -> Value:
-        vector = self.b.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, I32(0))
-        return self.shuffle(vector, vector, [0] * LANES)
+def lane(vector: Value, n: int) -> Value:
+    return Value(vector.b, vector.b.extract_element(vector.ir, I32(n)))
 
-    def fma(self, x: Value, y: Value, z: Value) -> Value:
-        signature = ir.FunctionType(FLOATS, [FLOATS] * 3)
-        return self.b.call(cgutils.get_or_insert_function(self.b.module, signature, "llvm.fmuladd.v8f32"), [x, y, z])
 
-    def totals(self, vectors: list[Value]) -> Value:
-        """Lane k gets the sum of the lanes of vectors[k]. Each round halves the number of vectors."""
-        rounds = {1: [0, 8, 2, 10, 4, 12, 6, 14], 2: [0, 1, 8, 9, 4, 5, 12, 13], 4: [0, 1, 2, 3, 8, 9, 10, 11]}
-        for step, lanes in rounds.items():
-            vectors = [
-                self.b.fadd(self.shuffle(x, y, lanes), self.shuffle(x, y, [lane + step for lane in lanes]))
-                for x, y in zip(vectors[::2], vectors[1::2], strict=True)
-            ]
-        return vectors[0]
+def exp(code: Code, x: Value) -> Value:
+    """2^n * exp(r), to 3 parts in a million. NaN counts as the largest score, so that it shows in the loss."""
+    x = code.max(code.min(x, MAX_SCORE), -MAX_SCORE)
+    biased = (x * (1 / math.log(2)) + 127.5).to(INTS)  # n + 127, rounded
+    r = (biased - 127).to(FLOATS) * -math.log(2) + x
+    low, middle, high = (r * (1 / math.factorial(n + 1)) + 1 / math.factorial(n) for n in (0, 2, 4))
+    square = r * r
+    return ((high * square + middle) * square + low) * _same_bits(biased << 23, FLOATS)
 
-    def exp(self, x: Value) -> Value:
-        """2^n * exp(r), to 3 parts in a million. NaN counts as the largest score, so that it shows in the loss."""
-        b = self.b
-        x = b.select(b.fcmp_ordered("<", x, floats(MAX_SCORE)), x, floats(MAX_SCORE))
-        x = b.select(b.fcmp_ordered(">", x, floats(-MAX_SCORE)), x, floats(-MAX_SCORE))
-        biased = b.fptosi(self.fma(x, floats(1 / math.log(2)), floats(127.5)), INTS)  # n + 127, rounded
-        r = self.fma(b.sitofp(b.sub(biased, ints(127)), FLOATS), floats(-math.log(2)), x)
-        terms = [floats(1 / math.factorial(n)) for n in range(6)]
-        low, middle, high = (self.fma(r, terms[n + 1], terms[n]) for n in (0, 2, 4))
-        square = b.fmul(r, r)
-        series = self.fma(self.fma(high, square, middle), square, low)
-        return b.fmul(series, b.bitcast(b.shl(biased, ints(23)), FLOATS))
 
-    def split_power(self, x: Value) -> tuple[Value, Value]:
-        """x = fraction * 2^power, with the fraction from 1 up to 2."""
-        b, bits = self.b, self.b.bitcast(x, INTS)
-        fraction = b.bitcast(b.or_(b.and_(bits, ints(2**23 - 1)), ints(127 << 23)), FLOATS)
-        return fraction, b.sitofp(b.sub(b.lshr(bits, ints(23)), ints(127)), FLOATS)
+def split_power(x: Value) -> tuple[Value, Value]:
+    """x = fraction * 2^power, with the fraction from 1 up to 2."""
+    bits = _same_bits(x, INTS)
+    return _same_bits(bits & 2**23 - 1 | 127 << 23, FLOATS), ((bits >> 23) - 127).to(FLOATS)
+
+
+def _shuffle(x: Value, y: Value, lanes: Sequence[int]) -> Value:
+    return Value(x.b, x.b.shuffle_vector(x.ir, y.ir, INTS(list(lanes))))
+
+
+def _same_bits(x: Value, kind: ir.Type) -> Value:
+    return Value(x.b, x.b.bitcast(x.ir, kind))

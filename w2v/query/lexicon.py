@@ -183,6 +183,8 @@ class Lexicon:
             near = near or self._near_spellings(missing[0])
         if near:
             return f"{message}. Did you mean {', '.join(map(repr, near))}?"
+        if (most := self.record.settings.get("max_vocab")) == len(self.words):
+            return f"{message}, which has only the {most:,} commonest words (--max-vocab)."
         if (least := self.record.settings.get("min_count", 1)) != 1:
             return f"{message}, which has only words seen at least {least} times (--min-count)."
         return f"{message}, whose words look like {', '.join(map(repr, self.words[:3]))}."

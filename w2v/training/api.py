@@ -2,21 +2,28 @@
 
 import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+
+import numpy as np
 
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.sources import Source
 from w2v.corpus.spec import CorpusSpec, make_spec
+from w2v.corpus.vocabulary import Cutoff
+from w2v.engines.cpu.engine import compile_for
 from w2v.errors import W2VError
 from w2v.files.atomic import StrPath, check_output
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
 from w2v.machine import usable_cores
+from w2v.threads import submit
 from w2v.training.checkpoint import Checkpoint, is_checkpoint
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
 from w2v.training.local import LocalRunner
+from w2v.training.presets import resolve
 from w2v.training.report import Report
 from w2v.training.settings import DEFAULTS, Continuing, Hardware, Hyperparameters
 from w2v.training.trainer import Runner
@@ -34,6 +41,7 @@ def train(
     sample: float | None = None,
     noise_power: float | None = None,
     min_count: int | None = None,
+    max_vocab: int | None = None,
     epochs: int | None = None,
     lr: float | None = None,
     vectors: str | None = None,
@@ -87,7 +95,11 @@ def train(
             _check_outputs(output, checkpoint, spec, [phrase_list, start_from], force)
             stack.enter_context(checkpoint).open(resume=resume)
         runner = stack.enter_context(closing(_runner(hardware, progress)))
-        job = Job.prepare(runner, spec, given.get("min_count", DEFAULTS["min_count"]), start)
+        if hardware.engine in (None, "cpu") and not freeze:  # compile while the corpus is read
+            submit(stack.enter_context(ThreadPoolExecutor(1)), compile_for, resolve(given, np.ones(1)))
+        job = Job.prepare(
+            runner, spec, Cutoff(given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab")), start
+        )
         report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))
         return Vectors._of(job.fit(given, report, checkpoint, subwords=subwords, progress=progress))
 

@@ -131,7 +131,7 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
     """Kernels trust what they are given, and a checkpoint of the first release has no checksums."""
     whole("format_version", saved["format_version"], least=1)
     values = vars(Settings(**saved["settings"]))
-    if any(value is None for name, value in values.items() if name != "workers"):
+    if any(value is None for name, value in values.items() if name not in ("workers", "max_vocab")):
         raise ValueError("a setting is missing")
     hardware = Hardware(engine=values["engine"], workers=values["workers"])
     settings = Settings(**vars(Hyperparameters.among(values)), engine=values["engine"], workers=hardware.workers)

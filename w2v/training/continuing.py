@@ -91,7 +91,9 @@ class StartingModel:
             w_out[rows >= 0] = self.record.w_out[rows[rows >= 0]]
         w_in += self._offset
 
-    def merged(self, vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings) -> Record:
+    def merged(
+        self, vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings, /, **facts: Any
+    ) -> Record:
         record, size, rows = self.record, len(self.words), self._rows(vocabulary.words)
         words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row < 0]
         if record.w_out is None:
@@ -119,6 +121,7 @@ class StartingModel:
             counts=None if counts is None else counts[order],
             w_in=None if vectors is all_in else all_in,
             w_out=None if record.w_out is None else all_out,  # else it has only the words of the new text
+            **facts,
         )
 
     def size_with(self, words: Sequence[str]) -> int:

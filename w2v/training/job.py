@@ -5,14 +5,14 @@ import os
 import tempfile
 import time
 from contextlib import closing, nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.engines import Task
 from w2v.errors import W2VError, warn
 from w2v.formats.model import write_model
@@ -43,9 +43,9 @@ class Job:
     tokenizer: Tokenizer  # with any phrases that were learned
 
     @classmethod
-    def prepare(cls, runner: trainer.Runner, spec: CorpusSpec, min_count: int, start: StartingModel | None) -> "Job":
+    def prepare(cls, runner: trainer.Runner, spec: CorpusSpec, cutoff: Cutoff, start: StartingModel | None) -> "Job":
         began = time.monotonic()
-        vocabulary, tokenizer = runner.read(spec, min_count, start.words if start else ())
+        vocabulary, tokenizer = runner.read(spec, cutoff._replace(known=start.words if start else ()))
         phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
         log.info(
             f"Read the corpus in {time.monotonic() - began:.1f} s: {vocabulary.total:,} words to train on, "
@@ -70,7 +70,7 @@ class Job:
         if checkpoint:
             state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}
             state = checkpoint.adopt(state)
-        at_end = self._require_memory(state.settings.dim)
+        at_end = self._require_memory(state.settings.dim, saving=bool(checkpoint))
         if subwords := subwords or bool(start and start.record.subwords):
             require_room(Words.of(vocabulary.words), state.settings.dim, matrices=3)
         in_force = self._make_weights(state)
@@ -105,19 +105,22 @@ class Job:
                 ) from None
         return record
 
-    def _require_memory(self, dim: int) -> int:
+    def _require_memory(self, dim: int, *, saving: bool) -> int:
         """Returns how many bytes of it are needed only at the end, to make the model and save it."""
         words = len(self.vocabulary.words)
-        # A fresh model adds its vectors to the two matrices. A continued one has three of its own, with all old words.
+        # A fresh model is saved from the two matrices, or else adds its vectors to them.
+        # A continued one has three of its own, with all the old words.
         rows = words + 3 * self.start.size_with(self.vocabulary.words) if self.start else words
-        at_end = 4 * dim * rows + _BYTES_PER_WORD * rows + _SLACK
+        at_end = (4 * dim * bool(self.start or not saving) + _BYTES_PER_WORD) * rows + _SLACK
         require_memory(words, dim, matrices=2, more=at_end)
         return at_end
 
     def _model(self, state: State, in_force: dict[str, Any]) -> Record:
         make = self.start.merged if self.start else weights.trained
-        return replace(
-            make(self.vocabulary, *self.runner.weights(), state.settings),
+        return make(
+            self.vocabulary,
+            *self.runner.weights(),
+            state.settings,
             losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
             settings=in_force,
             rank=self.start.record.rank if self.start else "reliable",

@@ -1,7 +1,7 @@
 """Read and train on this machine, with a thread for each chunk in flight."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.corpus.ingest import ingest
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Vocabulary, encode, require_pairs
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode, require_pairs
 from w2v.engines import Chunk, Chunking, Engine, Task, make_engine
 from w2v.text.tokenizer import Tokenizer
 from w2v.threads import submit
@@ -23,8 +23,8 @@ class LocalRunner:
     def __init__(self, threads: int, *, progress: bool = False) -> None:
         self.threads, self._progress = threads, progress
 
-    def read(self, spec: CorpusSpec, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]:
-        counter, vocabulary, tokenizer = ingest(spec, min_count, known, progress=self._progress)
+    def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
+        counter, vocabulary, tokenizer = ingest(spec, cutoff, progress=self._progress)
         self.corpus = encode(counter, vocabulary)
         require_pairs(self.corpus.pairs)
         return vocabulary, tokenizer

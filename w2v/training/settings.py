@@ -30,6 +30,7 @@ class Hyperparameters(Options):
     sample: float | None = option(None, "SHARE", "Thin out words commoner than this; 0 keeps all.", most=1)
     noise_power: float | None = option(None, "X", "Noise words are drawn by count to this power.", least=-2, most=2)
     min_count: int | None = option(None, "N", "Leave out words seen fewer times.  [default: 5]", least=1, most=2**62)
+    max_vocab: int | None = option(None, "N", "Keep only the N commonest words.", least=1, most=2**31)
     epochs: int | None = option(
         None, "N", "Passes over the corpus. By default, more for a small one.", least=1, most=1_000_000
     )
@@ -107,6 +108,7 @@ class Settings:
     preset: str
     engine: str
     workers: int | None = None  # on a cluster, if it was given
+    max_vocab: int | None = None
 
     @property
     def skipgram(self) -> bool:

@@ -3,13 +3,13 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
 
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.engines import Chunking, Task
 from w2v.errors import W2VError, warn
 from w2v.interruption import Interruption, Stopped
@@ -39,7 +39,7 @@ class Runner(Protocol):
     threads: int
     per_epoch: int  # chunks; known once started
 
-    def read(self, spec: CorpusSpec, min_count: int, known: Sequence[str]) -> tuple[Vocabulary, Tokenizer]: ...
+    def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]: ...
 
     def checksum(self) -> int: ...
 

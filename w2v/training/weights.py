@@ -1,12 +1,14 @@
 """The weights that a fresh run starts from, and the vectors that it ends with."""
 
+from typing import Any
+
 import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
-from w2v.formats.record import Record
+from w2v.formats.record import Computed, LazyRecord, Record
 from w2v.training.settings import Settings
 
-_ROWS = 1 << 12
+_ROWS = 1 << 10
 
 
 def randomize(w_in: np.ndarray, seed: int) -> None:
@@ -17,10 +19,14 @@ def randomize(w_in: np.ndarray, seed: int) -> None:
         rows[:] = (2 * random.random(rows.shape, np.float32) - 1) / rows.shape[1]
 
 
-def trained(vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings) -> Record:
+def trained(vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings, /, **facts: Any) -> Record:
+    """Its vectors are made late, so that saving it needs no third matrix."""
     if settings.vectors == "input":
-        return Record(vocabulary.words, np.ascontiguousarray(w_in), vocabulary.counts, None, w_out)
-    return Record(vocabulary.words, combined(w_in, w_out), vocabulary.counts, w_in, w_out)
+        vectors: Any = Computed(w_in.shape, lambda start, stop: w_in[start:stop])
+        return LazyRecord(vocabulary.words, vectors, vocabulary.counts, None, w_out, **facts)
+    mean = np.float32(sum(w.mean(axis=0, dtype=np.float64) for w in (w_in, w_out)) if len(w_in) > 1 else 0)
+    vectors = Computed(w_in.shape, lambda start, stop: w_in[start:stop] + w_out[start:stop] - mean)
+    return LazyRecord(vocabulary.words, vectors, vocabulary.counts, w_in, w_out, **facts)
 
 
 def combined(w_in: np.ndarray, w_out: np.ndarray, centred: np.ndarray | None = None) -> np.ndarray:

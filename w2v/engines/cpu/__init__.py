@@ -1,1 +1,1 @@
-"""The default engine: compiled kernels on every core."""
+"""The CPU engine. All of it but `engine.py` is traced: see `native/code.py` for how to read that."""

@@ -1,19 +1,25 @@
-"""Lay out the weights for the kernels, and call them."""
+"""Lay out the weights for the traced code, and call it."""
 
 import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from w2v.corpus.spool import END
 from w2v.engines import Chunk, Chunking, Task
+from w2v.engines.cpu.arrays import BATCH, Model, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, merge_tiers
-from w2v.engines.cpu.loop import Model, train_chunk
-from w2v.engines.cpu.scratch import BATCH, Scratch
+from w2v.engines.cpu.loop import train_pieces
+from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.native.simd import aligned
 
+if TYPE_CHECKING:
+    from w2v.training.settings import Settings
+
 MAX_CROWDING = 0.3  # half of where batches diverge
-CHUNK_WORK = 1.5e8  # floats of rows that a chunk trains: about 30 ms, so that Ctrl-C is answered at once
+CHUNK_WORK = 3e8  # floats of rows that a chunk trains: about 30 ms, so that Ctrl-C is answered at once
 
 
 def needs_scalar_steps(task: Task) -> bool:
@@ -29,7 +35,12 @@ def announce_steps(task: Task) -> None:
 
 
 def chunk_size(task: Task) -> int:
-    return int(min(CHUNK_WORK / task.work / (3 if needs_scalar_steps(task) else 1), 1 << 18))
+    return int(min(CHUNK_WORK / task.work / (4 if needs_scalar_steps(task) else 1), 1 << 18))
+
+
+def compile_for(settings: "Settings") -> None:
+    """Make an engine for a toy corpus. One with the same sizes then starts at once, unless it takes scalar steps."""
+    CpuEngine(Task(replace(settings, lr=0), np.ones(1, np.int64), np.zeros((2, 1), bool)), 1)
 
 
 class CpuEngine:
@@ -38,28 +49,32 @@ class CpuEngine:
         self.threads, self._shape = threads, (words, s.dim)
         self.chunking = Chunking(chunk_size(task))
         announce_steps(task)
-        tiers = merge_tiers(task.kept_shares, 1 if task.frozen.any() else threads)
-        hot = int(tiers[-1])
+        tiers = merge_tiers(task.kept_shares, 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs)
+        hot, scalar = int(tiers[-1]), needs_scalar_steps(task)
         rows = words + 2 * hot * threads
         self.model = Model(
             w_in=aligned(rows, s.dim),
             w_out=aligned(rows, s.dim),
-            keep=thresholds(np.append(1, task.keep)),
+            keep=thresholds(np.append(1, task.keep[: np.flatnonzero(task.keep < 1).max(initial=-1) + 2])),
             alias=alias_table(task.noise),
-            frozen=np.pad(task.frozen, ((0, 0), (0, rows - words))),
             tiers=tiers,
+            frozen=np.pad(task.frozen.T, ((0, rows - words), (0, 0))).copy("C") if scalar else np.zeros((0, 2), bool),
             window=s.window,
             skipgram=s.skipgram,
-            scalar=needs_scalar_steps(task),
+            scalar=scalar,
         )
         self.scratches = [Scratch.of(s.dim, s.window, s.negatives) for _ in range(threads)]
         self.hot_rows = [HotRows(hot, words + 2 * hot * thread) for thread in range(threads)]
         nothing = Chunk(np.full(1, END, np.int32), np.zeros((0, 2), np.int64), np.zeros(0, np.float32), 0)
-        self.train(nothing, 0)  # compile here, where Ctrl-C can stop it
+        self.train(nothing, 0)  # compile once, before the threads start
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         words, dim = self._shape
         return self.model.w_in[:words, :dim], self.model.w_out[:words, :dim]
 
-    def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
-        return train_chunk(self.model, self.scratches[thread], self.hot_rows[thread], chunk)
+    def train(self, chunk: Chunk, thread: int, pieces: range | None = None) -> tuple[float, int]:
+        """A chunk may be trained a few `pieces` at a time, in order."""
+        scratch, pieces = self.scratches[thread], pieces or range(len(chunk.pieces))
+        start_loss(scratch)
+        examples = train_pieces(self.model, scratch, self.hot_rows[thread], chunk, pieces.start, pieces.stop)
+        return read_loss(scratch), examples

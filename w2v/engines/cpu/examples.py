@@ -1,93 +1,111 @@
 """From a piece of the corpus to examples: subsampling, windows and noise words."""
 
-import numpy as np
-from numba import int64, uint64
-
 from w2v.corpus.spool import END
+from w2v.engines.cpu.arrays import CENTRE, HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, own_row
-from w2v.native.compiling import helper
+from w2v.native.code import Array, Code, Operand, Place, Value
 
-# The columns of an example. Its contexts are words[low:high], counted as if words[centre] were not there.
-TARGET, CENTRE, LOW, HIGH = range(4)
+_UNSIGNED = 2**32 - 1  # for the thresholds, which are uint32
 
 
-@helper
-def random_bits(seed: int, n: int) -> int:
+def random_bits(seed: Value, n: Operand) -> Value:
     """The nth number of a stream. None depends on the one before, so the processor works on several at once."""
-    z = uint64(seed) + uint64(n) * uint64(0x9E3779B97F4A7C15)
-    z = (z ^ z >> uint64(32)) * uint64(0xD6E8FEB86659FD93)
-    z = (z ^ z >> uint64(32)) * uint64(0xD6E8FEB86659FD93)
-    return z ^ z >> uint64(32)
+    z = seed + n * -0x61C8864680B583EB
+    for _ in range(2):
+        z = (z ^ z >> 32) * -0x2917014799A6026D
+    return z ^ z >> 32
 
 
-@helper
-def _stays(ids: np.ndarray, at: int, keep: np.ndarray, seed: int) -> bool:
-    return random_bits(seed, at) >> uint64(33) < keep[uint64(ids[uint64(at)] + 1)]  # keep[0] is for END
+def first_place(model: Model, base: Value) -> Value:
+    """Where in `words` a piece's own words begin."""
+    return base + model.window + 2
 
 
-@helper
 def subsample(
-    ids: np.ndarray, start: int, stop: int, keep: np.ndarray, window: int, seed: int, hot: HotRows, words: np.ndarray
-) -> tuple[int, int]:
-    """Put the words of ids[start:stop] that stay in words[first:last], and return first and last.
+    code: Code,
+    model: Model,
+    words: Array,
+    hot: HotRows,
+    ids: Array,
+    start: Value,
+    stop: Value,
+    seed: Value,
+    base: Value,
+) -> None:
+    """Put the words of ids[start:stop] that stay in `words`, from `first_place` up to words[base].
 
     Before and after them come up to `window` more from the same lines, and then END.
     """
-    first = place = window + 1
-    at = start - 1
-    while place > 1 and ids[at] != END:
-        words[place - 1] = own_row(ids[at], hot)
-        place -= _stays(ids, at, keep, seed)
-        at -= 1
-    words[place - 1] = END
-    last = first
-    for at in range(start, stop):
-        words[uint64(last)] = own_row(ids[uint64(at)], hot)
-        last += _stays(ids, at, keep, seed)
-    place, at = last, stop
-    while place < last + window and ids[at] != END:
-        words[place] = own_row(ids[at], hot)
-        place += _stays(ids, at, keep, seed)
-        at += 1
-    words[place] = END
-    return first, last
+    state, low, high = (
+        code.variable(seed),
+        code.variable(first_place(model, base)),
+        code.variable(first_place(model, base)),
+    )
+
+    def take(at: Value, place: Value) -> Value:
+        """Whether the word stays. It is put in its place either way, which spares a branch."""
+        word = ids[at].get()
+        words[place] = own_row(word, hot)
+        state.set(state * 6364136223846793005 + 1442695040888963407)
+        return state >> 33 < model.keep[code.min(word + 1, model.keep.rows - 1)] & _UNSIGNED
+
+    outside = code.variable(start - 1)
+    with code.as_long_as(lambda: (low > base + 2) & (ids[outside] != END)):
+        low.set(low - take(outside, low - 1))
+        outside.add(-1)
+    with code.loop(start, stop) as at:
+        high.add(take(at, high))
+    words[base] = last = high.get()
+    outside.set(stop)
+    with code.as_long_as(lambda: (high < last + model.window) & (ids[outside] != END)):
+        high.add(take(outside, high))
+        outside.add(1)
+    words[low - 1] = words[high] = END
 
 
-@helper
-def list_examples(
-    words: np.ndarray, centre: int, last: int, window: int, skipgram: bool, offset: int, examples: np.ndarray
-) -> tuple[int, int]:
-    """Fill `examples` for the centres from `centre` up to `last`, or until it is full. Returns how far, and how many.
+def list_examples(code: Code, model: Model, scratch: Scratch, centre: Place, last: Value, offset: Value) -> Value:
+    """List the examples of the words from `centre`, which moves on, up to `last` or a full list. Returns how many.
 
     The radius steps through 1..window from a random `offset`. So each word's radius is uniform, as in the C tool,
-    but the processor can predict the loops over the contexts.
+    but each window grows out of the one before.
     """
-    count, radius = 0, (offset + centre) % window
-    line_start = line_stop = centre
-    while words[line_start - 1] != END:
-        line_start -= 1
-    while centre < last and count + 2 * window < len(examples):
-        radius = radius + 1 if radius < window else 1
-        if words[uint64(centre)] == END:
-            line_start = line_stop = centre + 1
-        else:
-            while words[uint64(line_stop)] != END:
-                line_stop += 1
-            low, high = max(line_start, centre - radius), min(line_stop - 1, centre + radius)
-            while low < high:  # once for CBOW; for skip-gram, once for each context
-                example = examples[uint64(count)]
-                example[TARGET], example[CENTRE], example[LOW] = words[uint64(centre)], centre, low
-                low = low + 1 if skipgram else high
-                example[HIGH] = low
-                count += 1
-        centre += 1
-    return centre, count
+    words, examples, window = scratch.words, scratch.examples, model.window
+    count, radius = code.variable(0), code.variable((offset + centre) % window)
+    line_start, line_stop = code.variable(centre), code.variable(centre)
+
+    def append(low: Value, high: Value) -> None:
+        for column, value in {TARGET: words[centre], CENTRE: centre, LOW: low, HIGH: high}.items():
+            examples[count, column] = value
+        count.add(1)
+
+    with code.as_long_as(lambda: words[line_start - 1] != END):
+        line_start.add(-1)
+    with code.as_long_as(lambda: (centre < last) & (count + 2 * window < examples.rows)):
+        radius.set(code.choose(radius < window, radius + 1, 1))
+        with code.as_long_as(lambda: words[line_stop] != END):
+            line_stop.add(1)
+        low, high = code.max(line_start, centre - radius), code.min(line_stop - 1, centre + radius)
+        with code.when((centre < line_stop) & (low < high)):
+            if model.skipgram:
+                with code.loop(low, high) as context:
+                    append(context, context + 1)
+            else:
+                append(low, high)
+        with code.when(centre == line_stop):
+            line_start.set(centre + 1)
+            line_stop.set(centre + 1)
+        centre.add(1)
+    return count.get()
 
 
-@helper
-def draw_noise(alias: np.ndarray, seed: int, first: int, count: int, hot: HotRows, out: np.ndarray) -> None:
-    for n in range(uint64(count)):
-        bits = random_bits(seed, uint64(first) + n)
-        slot = (bits >> uint64(32)) * uint64(len(alias)) >> uint64(32)
-        other = int64(alias[slot, 1])
-        out[n] = own_row(other + (int64(slot) - other) * (bits & uint64(2**31 - 1) < alias[slot, 0]), hot)
+def draw_noise(code: Code, alias: Array, hot: HotRows, seed: Value, count: Operand, out: Array) -> None:
+    with code.loop(0, count) as n:
+        bits = random_bits(seed, n)
+        slot = (bits >> 32) * alias.rows >> 32
+        other = alias[slot, 1].get()
+        out[n] = own_row(other + (slot - other) * (bits & 2**31 - 1 < alias[slot, 0] & _UNSIGNED), hot)
+
+
+def context_word(scratch: Scratch, e: Value, c: Value) -> Value:
+    """The word that is example e's context number c, from LOW up to HIGH."""
+    return scratch.words[c + (c >= scratch.examples[e, CENTRE])].get()

@@ -1,79 +1,54 @@
 """The training loop of one thread."""
 
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
-
-from w2v.engines import Chunk
-from w2v.engines.cpu.batch_step import Batch, batch_step, read_loss, start_loss
-from w2v.engines.cpu.examples import draw_noise, list_examples, random_bits, subsample
+from w2v.engines.cpu.arrays import Model, Scratch
+from w2v.engines.cpu.batches import draws_for, train_cbow, train_skipgram
+from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies, rows_due, take_copies
 from w2v.engines.cpu.scalar_step import scalar_step
-from w2v.engines.cpu.scratch import BATCH, GROUP, Scratch
-from w2v.native.compiling import inlined, kernel
+from w2v.native.code import Code, Value
+from w2v.native.simd import Row
+from w2v.native.tracing import traced
 
 
-class Model(NamedTuple):
-    """What all threads share."""
-
-    w_in: np.ndarray
-    w_out: np.ndarray
-    keep: np.ndarray  # subsampling's threshold for END, and then for each word
-    alias: np.ndarray  # the noise distribution
-    frozen: np.ndarray
-    tiers: np.ndarray  # of the hot rows
-    window: int
-    skipgram: bool
-    scalar: bool  # whether to take scalar steps
-
-
-@kernel
-def train_chunk(model: Model, scratch: Scratch, hot: HotRows, chunk: Chunk) -> tuple[float, int]:
-    """Returns the summed loss and the number of examples."""
-    loss, examples = 0.0, 0
-    for piece in range(len(chunk.pieces)):
-        more_loss, more_examples = train_piece(model, scratch, hot, chunk, piece)
-        loss, examples = loss + more_loss, examples + more_examples
-    return loss, examples
-
-
-@inlined
-def train_piece(model: Model, scratch: Scratch, hot: HotRows, chunk: Chunk, piece: int) -> tuple[float, int]:
-    if piece == 0:
-        take_copies(model.w_in, hot)
-        take_copies(model.w_out, hot)
-    words, start, stop = scratch.words, chunk.pieces[piece, 0], chunk.pieces[piece, 1]
-    centre, last = subsample(chunk.ids, start, stop, model.keep, model.window, chunk.seed, hot, words)
-    loss, examples = 0.0, 0
-    while centre < last:  # a wide window may give more examples than the scratch holds
-        stream = random_bits(chunk.seed, -1 - piece * len(words) - centre)
-        offset = np.int64(stream >> np.uint64(33))
-        centre, count = list_examples(words, centre, last, model.window, model.skipgram, offset, scratch.examples)
-        loss += _train_examples(model, scratch, hot, count, chunk.rates[piece], stream)
-        examples += count
-    due = hot.size if piece + 1 == len(chunk.pieces) else rows_due(model.tiers, piece + 1)
-    merge_copies(model.w_in, hot, due)
-    merge_copies(model.w_out, hot, due)
-    return loss, examples
+@traced
+def train_pieces(
+    code: Code, model: Model, scratch: Scratch, hot: HotRows, chunk: Any, first: Value, stop: Value
+) -> Value:
+    """Train these of a Chunk's pieces, which must come in order. Returns the number of examples."""
+    words, pieces, examples = scratch.words, chunk.pieces, code.variable(0)
+    with code.when(first == 0):
+        for w in (model.w_in, model.w_out):
+            take_copies(code, w, hot)
+    with code.loop(first - (first == 0), stop) as piece:
+        # Each piece is subsampled a turn early, into the other half, so that its rows can be fetched meanwhile.
+        here, there = (words.rows // 2 * (n & 1) for n in (piece, piece + 1))
+        with code.when(piece + 1 < pieces.rows):
+            start, end = pieces[piece + 1, 0].get(), pieces[piece + 1, 1].get()
+            subsample(code, model, words, hot, chunk.ids, start, end, random_bits(chunk.seed, start), there)
+        with code.when(piece >= 0):
+            centre, last = code.variable(first_place(model, here)), words[here].get()
+            with code.as_long_as(lambda: centre < last):  # a wide window may give more examples than the list holds
+                seed = random_bits(chunk.seed, -1 - piece * words.rows - centre)
+                count = list_examples(code, model, scratch, centre, last, seed >> 33)
+                with code.when(count > 0):
+                    train_examples(code, model, scratch, hot, count, chunk.rates[piece].get(), seed, there - here)
+                examples.add(count)
+            due = code.choose(piece + 1 == pieces.rows, hot.size, rows_due(code, model.tiers, piece + 1))
+            for w in (model.w_in, model.w_out):
+                merge_copies(code, w, hot, due, Row(scratch.hidden, 0))
+    return examples
 
 
-@inlined
-def _train_examples(model: Model, scratch: Scratch, hot: HotRows, count: int, rate: float, seed: int) -> float:
-    # A batch takes examples that are far apart. Neighbours share contexts, which would meet the same negatives
-    # again and again, and that costs accuracy.
-    steps = count if model.scalar else (count + BATCH - 1) // BATCH
-    k, loss = scratch.negatives.shape[1], 0.0
-    start_loss(scratch.loss)
-    for group in range(0, steps, GROUP):
-        size = min(GROUP, steps - group)
-        draw_noise(model.alias, seed, group * k, (size + 1) * k, hot, scratch.noise)
-        for n in range(size):
-            if model.scalar:
-                example, negatives = scratch.examples[group + n], scratch.negatives[n]
-                loss += scalar_step(
-                    model.w_in, model.w_out, scratch.words, example, negatives, rate, model.frozen, scratch.hidden
-                )
-            else:
-                batch = Batch(first=group + n, stop=count, stride=steps, draw=n)
-                batch_step(model.w_in, model.w_out, scratch, batch, rate)
-    return loss + read_loss(scratch.loss)
+def train_examples(
+    code: Code, model: Model, scratch: Scratch, hot: HotRows, count: Value, rate: Value, seed: Value, reach: Value
+) -> None:
+    k = scratch.negatives.columns
+    if model.scalar:
+        with code.loop(0, count) as e:
+            draw_noise(code, model.alias, hot, random_bits(seed, e), k, scratch.negatives)
+            scalar_step(code, model, scratch, e, rate)
+    else:
+        draw_noise(code, model.alias, hot, seed, draws_for(count) * k, scratch.negatives)
+        (train_skipgram if model.skipgram else train_cbow)(code, model, scratch, count, rate, reach)

@@ -1,55 +1,41 @@
-"""The plain twin of `batch_step`: one example and one output row at a time, as the C tool does it.
+"""The plain twin of the batches: one example and one output row at a time, as the C tool does it.
 
 It is slower, but stays stable when one word makes up most of the corpus, and it can leave rows frozen.
 """
 
-import numpy as np
-from numba import float32
+from w2v.engines.cpu.arrays import HIGH, LOW, TARGET, Model, Scratch
+from w2v.engines.cpu.examples import context_word
+from w2v.engines.cpu.loss import sigmoid_with_loss
+from w2v.native.code import F32, Code, Value
+from w2v.native.simd import LANES, Row, constant, lane, splat, store, totals, zeros
 
-from w2v.engines.cpu.examples import CENTRE, HIGH, LOW, TARGET
-from w2v.native.compiling import helper
-from w2v.native.simd import MAX_SCORE
 
+def scalar_step(code: Code, model: Model, scratch: Scratch, e: Value, rate: Value) -> None:
+    """Train example e against the first draw of negatives."""
 
-@helper
-def scalar_step(
-    w_in: np.ndarray,
-    w_out: np.ndarray,
-    words: np.ndarray,
-    example: np.ndarray,
-    negatives: np.ndarray,
-    rate: float,
-    frozen: np.ndarray,
-    hidden: np.ndarray,
-) -> float:
-    """Returns the example's loss."""
-    h, dh, dims = hidden[0], hidden[1], range(w_in.shape[1])
-    share, loss = float32(1 / (example[HIGH] - example[LOW])), 0.0
-    for d in dims:
-        h[d] = dh[d] = 0
-    for c in range(example[LOW], example[HIGH]):
-        row = w_in[words[c + (c >= example[CENTRE])]]
-        for d in dims:
-            h[d] += share * row[d]
-    for j in range(-1, len(negatives)):
-        word, sign = (example[TARGET], -1.0) if j < 0 else (negatives[j], 1.0)
-        if j >= 0 and word == example[TARGET]:
-            continue
-        row, score = w_out[word], float32(0)
-        for d in dims:
-            score += h[d] * row[d]
-        odds = np.exp(max(sign * score, -MAX_SCORE) if sign * score < MAX_SCORE else MAX_SCORE)
-        loss += np.log1p(odds)
-        gain = float32(-sign * rate * odds / (1 + odds))
-        for d in dims:
-            dh[d] += gain * row[d]
-        if not frozen[1, word]:
-            for d in dims:
-                row[d] += gain * h[d]
-    for c in range(example[LOW], example[HIGH]):
-        word = words[c + (c >= example[CENTRE])]
-        if not frozen[0, word]:
-            row = w_in[word]
-            for d in dims:
-                row[d] += dh[d]
-    return loss
+    def add_to(row: Row, other: Row, times: Value) -> None:
+        factor = splat(times)
+        with code.loop(0, row.width) as d:
+            row[d].add(factor * other[d])
+
+    h, dh = Row(scratch.hidden, 0), Row(scratch.hidden, 1)
+    target, low, high = (scratch.examples[e, column].get() for column in (TARGET, LOW, HIGH))
+    with code.loop(0, h.width) as d:
+        store([h[d], dh[d]], [0, 0])
+    with code.loop(low, high) as c:
+        add_to(h, Row(model.w_in, context_word(scratch, e, c)), 1 / (high - low).to(F32))
+    with code.loop(-1, scratch.negatives.columns) as j:
+        word = code.choose(j < 0, target, scratch.negatives[code.max(j, 0)])
+        with code.when((j < 0) | (word != target)):
+            out, (products,) = Row(model.w_out, word), zeros(code, 1)
+            with code.loop(0, h.width) as d:
+                products.add(h[d] * out[d])
+            sign, first_lane = splat(code.choose(j < 0, -1.0, 1.0)), constant(code, range(LANES)) == 0
+            gain = lane(sigmoid_with_loss(code, scratch, totals([products]), sign, first_lane, rate), 0)
+            add_to(dh, out, gain)
+            with code.when(model.frozen[word, 1] == 0):
+                add_to(out, h, gain)
+    with code.loop(low, high) as c:
+        word = context_word(scratch, e, c)
+        with code.when(model.frozen[word, 0] == 0):
+            add_to(Row(model.w_in, word), dh, code.value(1.0))

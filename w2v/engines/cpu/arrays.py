@@ -1,0 +1,55 @@
+"""What the traced code works on. It allocates nothing, so these are made once, of NumPy arrays, and passed in."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2v.engines import PIECE
+from w2v.native.simd import LANES, aligned
+
+BATCH = 4  # examples that are scored together
+TURNS = 4  # batches that have the same negatives
+SHARING = BATCH * TURNS
+AHEAD = 8  # rows are fetched early, so `words` and `examples` have some slack at their ends
+
+# The columns of an example. Its contexts are words[low:high], counted as if words[centre] were not there.
+TARGET, CENTRE, LOW, HIGH = range(4)
+
+
+class Model(NamedTuple):
+    """What all threads share."""
+
+    w_in: Any
+    w_out: Any
+    keep: Any  # subsampling's threshold for END, and then for each word. The last holds for all further words
+    alias: Any  # the noise distribution
+    tiers: Any  # of the hot rows
+    frozen: Any  # (rows, 2): of w_in, and of w_out. Only scalar steps look at it
+    window: Any
+    skipgram: bool
+    scalar: bool  # whether to take scalar steps
+
+
+class Scratch(NamedTuple):
+    """One thread's own."""
+
+    words: Any  # two halves, for this piece and the next: where it ends, and then its words as rows of the matrices
+    examples: Any  # (n, 4): TARGET, CENTRE, LOW and HIGH
+    negatives: Any  # (draws, k)
+    hidden: Any  # (PIECE, dim): in CBOW, each example's h, and then its dh
+    gains: Any  # (outputs, BATCH): g of a batch, for the targets and then for each negative
+    loss: Any  # the running product of 1 + exp(z) in each lane, as a fraction and a power of two
+    tally: Any  # for counting a piece's words
+
+    @classmethod
+    def of(cls, dim: int, window: int, negatives: int) -> "Scratch":
+        examples = 8 * PIECE + 2 * window
+        return cls(
+            words=np.zeros(2 * (PIECE + 2 * window + 2 * AHEAD), np.int32),
+            examples=np.zeros((examples + AHEAD, 4), np.int32)[:-AHEAD],
+            negatives=np.zeros((examples // SHARING + 3, negatives), np.int32),
+            hidden=aligned(PIECE, dim),
+            gains=aligned(1, BATCH * (negatives + 1)).reshape(-1, BATCH),
+            loss=aligned(1, 2 * LANES),
+            tally=np.zeros(1 << 12, np.int16),
+        )

@@ -1,0 +1,160 @@
+"""Write LLVM code with Python's operators.
+
+A function that takes a `Code` does not compute: it writes code that does. So a Python `for` is unrolled and a Python
+`if` is settled once, while `code.loop` and `code.when` act at run time. Whole numbers are int64, and others float32.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partialmethod
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+BOOL, I32, I64, F32 = ir.IntType(1), ir.IntType(32), ir.IntType(64), ir.FloatType()
+Operand = Any  # a Value, or a Python number
+
+
+def _element(kind: Any) -> Any:
+    return kind.element if isinstance(kind, ir.VectorType) else kind
+
+
+class Value:
+    """A number, a truth value or a vector of either, as it will be at run time."""
+
+    def __init__(self, b: Any, value: Any) -> None:
+        self.b, self._value = b, value
+
+    @property
+    def ir(self) -> Any:
+        return self._value
+
+    def to(self, kind: Any) -> "Value":
+        value = self.ir
+        source, target = _element(value.type), _element(kind)
+        if source == target:
+            return Value(self.b, value)
+        if F32 in (source, target):
+            return Value(self.b, (self.b.sitofp if target == F32 else self.b.fptosi)(value, kind))
+        change = self.b.zext if source == BOOL else self.b.sext if source.width < target.width else self.b.trunc
+        return Value(self.b, change(value, kind))
+
+    def paired(self, other: Operand) -> tuple[Any, Any]:
+        """Both, in the wider of their types."""
+        own, other = Value(self.b, self.ir), Value(self.b, other.ir) if isinstance(other, Value) else other
+        if isinstance(other, Value):
+            kinds = own.ir.type, other.ir.type
+            kind = max(kinds, key=lambda kind: getattr(_element(kind), "width", math.inf))
+            return own.to(kind).ir, other.to(kind).ir
+        kind = I64 if own.ir.type == BOOL else own.ir.type
+        return own.to(kind).ir, kind(float(other) if _element(kind) == F32 else other)
+
+    def _apply(self, whole: str, real: str, other: Operand, *, swap: bool = False) -> "Value":
+        x, y = self.paired(other)[:: -1 if swap else 1]
+        if _element(x.type) == F32:
+            return Value(self.b, getattr(self.b, real)(x, y, flags=["contract"]))  # a * b + c may be one instruction
+        return Value(self.b, getattr(self.b, whole)(x, y))
+
+    def _compare(self, sign: str, other: Operand) -> "Value":
+        x, y = self.paired(other)
+        return Value(self.b, (self.b.fcmp_ordered if _element(x.type) == F32 else self.b.icmp_signed)(sign, x, y))
+
+    __add__ = __radd__ = partialmethod(_apply, "add", "fadd")
+    __mul__ = __rmul__ = partialmethod(_apply, "mul", "fmul")
+    __sub__, __rsub__ = partialmethod(_apply, "sub", "fsub"), partialmethod(_apply, "sub", "fsub", swap=True)
+    __truediv__, __rtruediv__ = partialmethod(_apply, "", "fdiv"), partialmethod(_apply, "", "fdiv", swap=True)
+    __floordiv__, __mod__ = partialmethod(_apply, "udiv", ""), partialmethod(_apply, "urem", "")  # of no negatives
+    __lshift__, __rshift__ = partialmethod(_apply, "shl", ""), partialmethod(_apply, "lshr", "")
+    __and__, __or__, __xor__ = (
+        partialmethod(_apply, "and_", ""),
+        partialmethod(_apply, "or_", ""),
+        partialmethod(_apply, "xor", ""),
+    )
+    __lt__, __le__ = partialmethod(_compare, "<"), partialmethod(_compare, "<=")
+    __gt__, __ge__ = partialmethod(_compare, ">"), partialmethod(_compare, ">=")
+    __eq__: Any = partialmethod(_compare, "==")
+    __ne__: Any = partialmethod(_compare, "!=")
+
+    def __bool__(self) -> bool:
+        raise TypeError("This is not known until run time. Use code.when, code.choose, & or |.")
+
+
+class Place(Value):
+    """A variable, or an element of an array. It is read anew wherever it is used."""
+
+    def __init__(self, b: Any, pointer: Any) -> None:
+        self.b, self.pointer = b, pointer
+
+    @property
+    def ir(self) -> Any:
+        value = self.b.load(self.pointer)
+        return self.b.sext(value, I64) if isinstance(value.type, ir.IntType) and value.type != I64 else value
+
+    def get(self) -> Value:
+        """What it holds now."""
+        return Value(self.b, self.ir)
+
+    def set(self, value: Operand) -> None:
+        kind = self.pointer.type.pointee
+        self.b.store(value.to(kind).ir if isinstance(value, Value) else kind(value or None), self.pointer)
+
+    def add(self, value: Operand) -> None:
+        self.set(self + value)
+
+
+class Array:
+    """Of one or two dimensions, in C order, with no checks. The number of columns is known as the code is written."""
+
+    def __init__(self, b: Any, data: Any, rows: Value, columns: int) -> None:
+        self.b, self.data, self.rows, self.columns = b, data, rows, columns
+
+    def __getitem__(self, index: Operand) -> Place:
+        at = index[0] * self.columns + index[1] if isinstance(index, tuple) else index
+        return Place(self.b, self.b.gep(self.data, [at.ir if isinstance(at, Value) else I64(at)]))
+
+    def __setitem__(self, index: Operand, value: Operand) -> None:
+        self[index].set(value)
+
+
+class Code:
+    def __init__(self, builder: Any) -> None:
+        self.b = builder
+
+    def value(self, x: Operand) -> Value:
+        return Value(self.b, x.ir if isinstance(x, Value) else F32(x) if isinstance(x, float) else I64(x))
+
+    def variable(self, first: Operand) -> Place:
+        return Place(self.b, cgutils.alloca_once_value(self.b, self.value(first).ir))
+
+    def choose(self, condition: Value, yes: Operand, no: Operand) -> Value:
+        return Value(self.b, self.b.select(condition.ir, *self.value(yes).paired(no)))
+
+    def min(self, x: Value, y: Operand) -> Value:
+        return self.choose(x < y, x, y)
+
+    def max(self, x: Value, y: Operand) -> Value:
+        return self.choose(x > y, x, y)
+
+    def when(self, condition: Value) -> Any:
+        return self.b.if_then(condition.ir)
+
+    @contextmanager
+    def as_long_as(self, condition: Callable[[], Value]) -> Iterator[None]:
+        test, body, after = (self.b.append_basic_block() for _ in range(3))
+        self.b.branch(test)
+        self.b.position_at_end(test)
+        self.b.cbranch(condition().ir, body, after)
+        self.b.position_at_end(body)
+        yield
+        self.b.branch(test)
+        self.b.position_at_end(after)
+
+    @contextmanager
+    def loop(self, start: Operand, stop: Operand, step: Operand = 1) -> Iterator[Value]:
+        """As `range`, with a step above zero."""
+        counter, stop = self.variable(start), self.value(stop)
+        with self.as_long_as(lambda: counter < stop):
+            yield counter.get()
+            counter.add(step)
