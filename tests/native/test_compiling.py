@@ -14,7 +14,7 @@ def test_a_second_process_compiles_nothing(sample):
     code = (
         "import sys, w2v; from numba.core import event\n"
         "with event.install_recorder('numba:compile') as compiled:\n"
-        "    w2v.train(sys.argv[1], epochs=1, dim=int(sys.argv[2]))\n"
+        "    w2v.train(sys.argv[1], epochs=1, dim=int(sys.argv[2]), phrases=True, subwords=True)\n"
         "print(len(compiled.buffer))"
     )
     runs = [
@@ -22,6 +22,11 @@ def test_a_second_process_compiles_nothing(sample):
         for dim in ("8", "300")
     ]
     assert runs[1].stdout == "0\n", runs[1].stderr
+
+
+def test_a_plain_run_needs_no_numba(sample):
+    code = "import sys, w2v; w2v.train(sys.argv[1], epochs=1); sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code, sample]).returncode == 0
 
 
 def test_a_kernel_works_with_no_folder_to_cache_it_in(monkeypatch):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-from numba import uint64
 
 from w2v.corpus.interning import BREAK, GAP, TEXT, TOKENS, Interner, grown
 from w2v.corpus.spool import DROP, END, Spool
-from w2v.native.compiling import kernel
+from w2v.native.code import Array, Code, Value
+from w2v.native.tracing import traced
 
 MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
 MAX_RAW, MAX_RAW_BYTES = 4_000_000, 1 << 26  # raw tokens whose words are remembered
@@ -109,30 +109,28 @@ class WordCounter:
         self._forget_raw()
 
 
-@kernel
-def _expand(raw_ids: np.ndarray, first: np.ndarray, starts: np.ndarray, expansions: np.ndarray, ids: np.ndarray) -> int:
+@traced
+def _expand(code: Code, raw_ids: Array, first: Array, starts: Array, expansions: Array, ids: Array) -> Value:
     """Replace raw tokens by their words. Returns how many there are, or -1 if `ids` is too short."""
-    size = 0
-    for at in range(len(raw_ids)):
-        raw = raw_ids[at]
-        word = END if raw == END else first[uint64(raw)]
-        if word != DROP:
-            ids[uint64(size)] = word
-            size += 1
-        elif size + starts[raw + 1] - starts[raw] + len(raw_ids) - at > len(ids):
-            return -1
-        else:
-            for k in range(starts[raw], starts[raw + 1] - 1):
-                ids[uint64(size)] = expansions[k]
-                size += 1
+    size, at = code.variable(0), code.variable(0)
+    with code.as_long_as(lambda: (at < raw_ids.rows) & (size >= 0)):
+        raw = raw_ids[at].get()
+        ids[size] = word = code.choose(raw == END, END, first[code.max(raw, 0)])
+        size.add(word != DROP)
+        with code.when(word == DROP):
+            fits = size + starts[raw + 1] - starts[raw] + raw_ids.rows - at <= ids.rows
+            with code.when(fits), code.loop(starts[raw], starts[raw + 1] - 1) as k:
+                ids[size] = expansions[k]
+                size.add(1)
+            size.set(code.choose(fits, size, -1))
+        at.add(1)
     return size
 
 
-@kernel
-def _count(ids: np.ndarray, counts: np.ndarray) -> int:
-    words = 0
-    for word in ids:
-        if word != END:
-            counts[uint64(word)] += 1
-            words += 1
+@traced
+def _count(code: Code, ids: Array, counts: Array) -> Value:
+    words = code.variable(0)
+    with code.loop(0, ids.rows) as at, code.when(ids[at] != END):
+        counts[ids[at]].add(1)
+        words.add(1)
     return words

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.native.compiling import kernel
+from w2v.native.code import Array, Code, Value
+from w2v.native.tracing import traced
 
 END = -1  # of a line
 DROP = -2  # in a mapping of ids
@@ -62,7 +63,7 @@ class Spool:
 
     def renumber(self, mapping: np.ndarray) -> int:
         """Replace each id by `mapping[id]`, closing the gaps. Returns how many words now follow another word."""
-        mapping = np.append(mapping, END).astype(np.int32)  # END is an index from the back
+        mapping = np.append(END, mapping).astype(np.int32)
         state = np.array([END, 0])
         self.rewrite(lambda blocks: (block[: _renumber(block, mapping, state)] for block in blocks))
         return int(state[1])
@@ -74,16 +75,16 @@ class Spool:
             yield buffer[: size - start]
 
 
-@kernel
-def _renumber(ids: np.ndarray, mapping: np.ndarray, state: np.ndarray) -> int:
-    size, last, pairs = 0, state[0], state[1]
-    for at in range(len(ids)):
-        new = mapping[ids[at]]
-        if new != DROP and (new != END or last != END):  # blank lines leave no trace
+@traced
+def _renumber(code: Code, ids: Array, mapping: Array, state: Array) -> Value:
+    size, last, pairs = code.variable(0), code.variable(state[0]), code.variable(state[1])
+    with code.loop(0, ids.rows) as at:
+        new = mapping[ids[at] + 1].get()
+        with code.when((new != DROP) & ((new != END) | (last != END))):  # blank lines leave no trace
             ids[size] = new
-            size += 1
-            pairs += new != END and last != END
-            last = new
+            size.add(1)
+            pairs.add((new != END) & (last != END))
+            last.set(new)
     state[0], state[1] = last, pairs
     return size
 

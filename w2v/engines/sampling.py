@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from w2v.native.compiling import kernel
+from w2v.native.code import Array, Code, Value
+from w2v.native.tracing import traced
+
+SURE = 2**31  # as a threshold
 
 
 def keep_probabilities(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -21,22 +24,22 @@ def noise_probabilities(counts: np.ndarray, power: float) -> np.ndarray:
 
 def thresholds(probabilities: np.ndarray) -> np.ndarray:
     """An event happens when 31 random bits are below its threshold."""
-    return np.round(probabilities * 2**31).astype(np.uint32)
+    return np.round(probabilities * SURE).astype(np.uint32)
 
 
 def alias_table(probabilities: np.ndarray) -> np.ndarray:
     """Walker's table of (threshold, alias): pick a row evenly, then take it, or else its alias."""
-    own, alias = probabilities * len(probabilities), np.arange(len(probabilities), dtype=np.uint32)
-    _pair_up(own, alias, np.concatenate([np.flatnonzero(own < 1), np.flatnonzero(own >= 1)]), np.count_nonzero(own < 1))
-    return np.stack([thresholds(np.clip(own, 0, 1)), alias], axis=1)
+    own, alias = np.round(probabilities * len(probabilities) * SURE).astype(np.int64), np.arange(len(probabilities))
+    _pair_up(own, alias, np.argsort(own >= SURE, kind="stable"), np.count_nonzero(own < SURE))
+    return np.stack([own.clip(0, SURE), alias], axis=1, dtype=np.uint32, casting="unsafe")
 
 
-@kernel
-def _pair_up(own: np.ndarray, alias: np.ndarray, order: np.ndarray, giver: int) -> None:
+@traced
+def _pair_up(code: Code, own: Array, alias: Array, order: Array, short: Value) -> None:
     """Fill each short row from a long one. `order` has the short ones first, and a giver that runs short joins them."""
-    taker = 0
-    while taker < giver < len(order):
+    taker, giver = code.variable(0), code.variable(short)
+    with code.as_long_as(lambda: (taker < giver) & (giver < order.rows)):
         alias[order[taker]] = order[giver]
-        own[order[giver]] -= 1 - own[order[taker]]
-        giver += own[order[giver]] < 1
-        taker += 1
+        own[order[giver]].add(own[order[taker]] - SURE)
+        giver.add(own[order[giver]] < SURE)
+        taker.add(1)

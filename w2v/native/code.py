@@ -11,7 +11,6 @@ from functools import partialmethod
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
 BOOL, I32, I64, F32 = ir.IntType(1), ir.IntType(32), ir.IntType(64), ir.FloatType()
 Operand = Any  # a Value, or a Python number
@@ -84,13 +83,13 @@ class Value:
 class Place(Value):
     """A variable, or an element of an array. It is read anew wherever it is used."""
 
-    def __init__(self, b: Any, pointer: Any) -> None:
-        self.b, self.pointer = b, pointer
+    def __init__(self, b: Any, pointer: Any, *, signed: bool = True) -> None:
+        self.b, self.pointer, self._widen = b, pointer, b.sext if signed else b.zext
 
     @property
     def ir(self) -> Any:
         value = self.b.load(self.pointer)
-        return self.b.sext(value, I64) if isinstance(value.type, ir.IntType) and value.type != I64 else value
+        return self._widen(value, I64) if isinstance(value.type, ir.IntType) and value.type != I64 else value
 
     def get(self) -> Value:
         """What it holds now."""
@@ -103,16 +102,31 @@ class Place(Value):
     def add(self, value: Operand) -> None:
         self.set(self + value)
 
+    def as_type(self, kind: Any) -> "Place":
+        """The memory from here on, as another type. It must be aligned for that."""
+        return Place(self.b, self.b.bitcast(self.pointer, kind.as_pointer()))
+
+    def eight_bytes(self) -> Value:
+        """Those from here on, as a little-endian number."""
+        return Value(self.b, self.b.load(self.as_type(I64).pointer, align=1))
+
+    def prefetch(self) -> None:
+        """Start to fetch it into the cache, to be written. Any address will do."""
+        byte, module = ir.IntType(8).as_pointer(), self.b.module
+        name, signature = "llvm.prefetch.p0", ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
+        function = module.globals.get(name) or ir.Function(module, signature, name)
+        self.b.call(function, [self.b.bitcast(self.pointer, byte), I32(1), I32(3), I32(1)])
+
 
 class Array:
     """Of one or two dimensions, in C order, with no checks. The number of columns is known as the code is written."""
 
-    def __init__(self, b: Any, data: Any, rows: Value, columns: int) -> None:
-        self.b, self.data, self.rows, self.columns = b, data, rows, columns
+    def __init__(self, b: Any, data: Any, rows: Value, columns: int, *, signed: bool = True) -> None:
+        self.b, self.data, self.rows, self.columns, self._signed = b, data, rows, columns, signed
 
     def __getitem__(self, index: Operand) -> Place:
         at = index[0] * self.columns + index[1] if isinstance(index, tuple) else index
-        return Place(self.b, self.b.gep(self.data, [at.ir if isinstance(at, Value) else I64(at)]))
+        return Place(self.b, self.b.gep(self.data, [at.ir if isinstance(at, Value) else I64(at)]), signed=self._signed)
 
     def __setitem__(self, index: Operand, value: Operand) -> None:
         self[index].set(value)
@@ -126,7 +140,11 @@ class Code:
         return Value(self.b, x.ir if isinstance(x, Value) else F32(x) if isinstance(x, float) else I64(x))
 
     def variable(self, first: Operand) -> Place:
-        return Place(self.b, cgutils.alloca_once_value(self.b, self.value(first).ir))
+        value = self.value(first)
+        with self.b.goto_entry_block():  # from where the compiler turns it into a register
+            place = Place(self.b, self.b.alloca(I64 if value.ir.type == BOOL else value.ir.type))
+        place.set(value)
+        return place
 
     def choose(self, condition: Value, yes: Operand, no: Operand) -> Value:
         return Value(self.b, self.b.select(condition.ir, *self.value(yes).paired(no)))

@@ -12,7 +12,6 @@ import numpy as np
 from llvmlite import ir
 
 from w2v.native.code import F32, I32, Array, Code, Operand, Place, Value
-from w2v.native.intrinsics import emit_prefetch
 from w2v.native.tracing import has_feature
 
 LANES, REGISTERS = (16, 32) if has_feature("avx512f") else (8, 16)
@@ -32,7 +31,7 @@ class Row:
 
     def __init__(self, matrix: Array, index: Operand) -> None:
         b, self.width = matrix.b, matrix.columns // LANES
-        self._vectors = Array(b, b.bitcast(matrix[index, 0].pointer, FLOATS.as_pointer()), matrix.rows, 1)
+        self._vectors = Array(b, matrix[index, 0].as_type(FLOATS).pointer, matrix.rows, 1)
 
     def __getitem__(self, column: Operand) -> Place:
         return self._vectors[column]
@@ -47,7 +46,7 @@ class Row:
 
     def prefetch(self, tile: Tile) -> None:
         for part in self.parts(tile)[:: 16 // LANES]:  # a cache line holds 16 floats
-            emit_prefetch(part.b, part.pointer, for_writing=True)
+            part.prefetch()
 
 
 def aligned(rows: int, dim: int) -> np.ndarray:

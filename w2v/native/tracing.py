@@ -1,10 +1,11 @@
 """Compile what a function writes with `code.py`, for this processor.
 
-That takes a fraction of a second, where numba takes several. So it needs no cache on disk, and the code can be
+That takes a tenth of numba's time, or less. So it needs no cache on disk, and the code can be
 written for the sizes of one run.
 """
 
 import ctypes
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -13,7 +14,6 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import config
 
 from w2v.native.code import F32, I64, Array, Code, Value
 
@@ -56,7 +56,7 @@ def _leaves(argument: Any) -> Iterator[Any]:
 def _constant_part(leaf: Any) -> Any:
     if isinstance(leaf, np.ndarray):
         return leaf.dtype, leaf.shape[1:]
-    return leaf if isinstance(leaf, bool) else type(leaf)
+    return leaf if isinstance(leaf, bool) else type(_as_c(leaf)[0])
 
 
 def _as_c(leaf: Any) -> list[Any]:
@@ -72,6 +72,8 @@ def _module(write: Callable[..., Value | None], arguments: tuple[Any, ...], valu
     function = ir.Function(ir.Module(), ir.FunctionType(I64, [kinds[type(value)] for value in values]), "main")
     function.attributes.add("nounwind")
     b, parameters = ir.IRBuilder(function.append_basic_block()), iter(function.args)
+    b.branch(body := function.append_basic_block())  # the first block is kept for variables
+    b.position_at_end(body)
 
     def stand_in(argument: Any) -> Any:
         if isinstance(argument, tuple):
@@ -79,7 +81,7 @@ def _module(write: Callable[..., Value | None], arguments: tuple[Any, ...], valu
         if isinstance(argument, np.ndarray):
             element = F32 if argument.dtype == np.float32 else ir.IntType(8 * argument.itemsize)
             data, columns = b.bitcast(next(parameters), element.as_pointer()), (*argument.shape, 1)[1]
-            return Array(b, data, Value(b, next(parameters)), columns)
+            return Array(b, data, Value(b, next(parameters)), columns, signed=argument.dtype.kind == "i")
         return argument if isinstance(argument, bool) else Value(b, next(parameters))
 
     result = write(Code(b), *map(stand_in, arguments))
@@ -106,8 +108,8 @@ def _compile(code: Any) -> Any:
 @cache
 def _processor() -> tuple[str, str]:
     """Its name and features, unless numba has been told to compile for another."""
-    if name := vars(config)["CPU_NAME"]:
-        return name, vars(config)["CPU_FEATURES"] or ""
+    if name := os.environ.get("NUMBA_CPU_NAME"):
+        return name, os.environ.get("NUMBA_CPU_FEATURES", "")
     try:
         return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot list them on this system, and goes by the name

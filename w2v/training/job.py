@@ -21,7 +21,6 @@ from w2v.formats.word_list import Words
 from w2v.interruption import Interruption
 from w2v.machine import require_memory
 from w2v.options import flag
-from w2v.subwords.fitting import add_subwords, require_room
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
@@ -72,6 +71,8 @@ class Job:
             state = checkpoint.adopt(state)
         at_end = self._require_memory(state.settings.dim, saving=bool(checkpoint))
         if subwords := subwords or bool(start and start.record.subwords):
+            from w2v.subwords.fitting import add_subwords, require_room  # and so numba
+
             require_room(Words.of(vocabulary.words), state.settings.dim, matrices=3)
         in_force = self._make_weights(state)
         self._fill_weights(state, checkpoint)

@@ -5,8 +5,6 @@ from w2v.engines.cpu.arrays import CENTRE, HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, own_row
 from w2v.native.code import Array, Code, Operand, Place, Value
 
-_UNSIGNED = 2**32 - 1  # for the thresholds, which are uint32
-
 
 def random_bits(seed: Value, n: Operand) -> Value:
     """The nth number of a stream. None depends on the one before, so the processor works on several at once."""
@@ -47,7 +45,7 @@ def subsample(
         word = ids[at].get()
         words[place] = own_row(word, hot)
         state.set(state * 6364136223846793005 + 1442695040888963407)
-        return state >> 33 < model.keep[code.min(word + 1, model.keep.rows - 1)] & _UNSIGNED
+        return state >> 33 < model.keep[code.min(word + 1, model.keep.rows - 1)]
 
     outside = code.variable(start - 1)
     with code.as_long_as(lambda: (low > base + 2) & (ids[outside] != END)):
@@ -103,7 +101,7 @@ def draw_noise(code: Code, alias: Array, hot: HotRows, seed: Value, count: Opera
         bits = random_bits(seed, n)
         slot = (bits >> 32) * alias.rows >> 32
         other = alias[slot, 1].get()
-        out[n] = own_row(other + (slot - other) * (bits & 2**31 - 1 < alias[slot, 0] & _UNSIGNED), hot)
+        out[n] = own_row(other + (slot - other) * (bits & 2**31 - 1 < alias[slot, 0]), hot)
 
 
 def context_word(scratch: Scratch, e: Value, c: Value) -> Value:

@@ -30,7 +30,7 @@ class HotRows(NamedTuple):
 
 
 def merge_tiers(kept_shares: np.ndarray, threads: int, words: int) -> np.ndarray:
-    """Rows up to tiers[j] are merged after every 2^j pieces, in a run of so many words. The last is how many are hot."""
+    """Rows up to tiers[j] are merged every 2^j pieces, in a run of so many words. The last counts all hot rows."""
     longest = int(np.clip(words / PIECE / threads / FEWEST_MERGES, 1, LONGEST_WAIT))
     waits = 2 ** np.arange(longest.bit_length())
     hot = min(HOT_ROWS_PER_THREAD * threads, MOST_HOT_ROWS) if threads > 1 else 0
