@@ -1,7 +1,9 @@
 """The cores and memory that this process may really use, in a container too."""
 
+import ctypes
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +44,13 @@ def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> Non
             f"A model of {words:,} words and {dim:,} dimensions needs {needed / 1e9:,.1f} GB of memory, and "
             f"{free / 1e9:,.1f} GB is free. Raise --min-count or lower --dim, or set --max-vocab."
         )
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what a thread has freed, for that thread. After a large corpus is read, that is hundreds of MB."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def _groups(controller: str) -> Iterator[Path]:

@@ -48,6 +48,11 @@ def count(spec: CorpusSpec, *, progress: bool = False) -> WordCounter:
     return counter
 
 
+def compile_reader() -> None:
+    """By reading enough distinct words to make the tables grow."""
+    WordCounter(str.split).add_text(b"".join(b"%d " % n for n in range(3000)))
+
+
 def _feed(spec: CorpusSpec, counter: WordCounter, progress: bool) -> tuple[Callable[[bytes], None], Iterator[bytes]]:
     sentences, shard = spec.sentences, spec.shard
     if spec.reading.group_by:

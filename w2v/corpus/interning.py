@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from w2v.corpus.hash_table import BATCH, Table, find_cuts, look_up, rehash
+from w2v.formats.word_list import Words
 
 # Ready-made tokens may hold any character, so they are parted by two bytes that UTF-8 never uses.
 GAP, BREAK = b"\xff", b"\xfe"
@@ -22,6 +23,8 @@ TOKENS = _classes(GAP, BREAK)
 
 
 def pack(tokens: Iterable[str]) -> bytes:
+    if isinstance(tokens, Words):
+        return np.insert(tokens.data, tokens.offsets[1:-1], GAP[0]).tobytes()
     return GAP.join(map(str.encode, tokens))
 
 
@@ -61,6 +64,8 @@ class Interner:
 
     def ids_of(self, tokens: Iterable[str]) -> np.ndarray:
         """A word from another tool's file may be broken UTF-8. It gets an id that no word of a corpus has."""
+        if isinstance(tokens, Words):
+            return np.concatenate([self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs()])
         return self.intern(GAP.join([token.encode(errors="surrogatepass") for token in tokens]) + GAP, TOKENS)
 
     def since(self, first: int) -> bytes:
@@ -73,6 +78,17 @@ class Interner:
     def tokens(self, ids: np.ndarray) -> list[str]:
         data, starts, stops = self._bytes.data, self._offsets[ids].tolist(), (self._offsets[ids + 1] - 1).tolist()
         return [str(data[start:stop], "utf-8") for start, stop in zip(starts, stops, strict=True)]
+
+    def packed(self, ids: np.ndarray) -> Words:
+        """As `tokens`, with no Python object for each."""
+        lengths = self.lengths()[ids]
+        offsets = np.append(0, lengths.cumsum())
+        data, shifts = np.empty(offsets[-1], np.uint8), self._offsets[ids] - offsets[:-1]
+        for first in range(0, len(ids), 1 << 14):
+            run = slice(first, first + (1 << 14))
+            places = offsets[first] + np.arange(lengths[run].sum())
+            data[places] = self._bytes[places + shifts[run].repeat(lengths[run])]
+        return Words(data, offsets)
 
     def subset(self, keep: np.ndarray) -> "Interner":
         """A table of the tokens where `keep` is true, in the same order."""

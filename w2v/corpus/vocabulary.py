@@ -67,7 +67,7 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
     ids = ids[np.argsort(-counts[ids], kind="stable")]
     if cutoff.max_vocab:
         ids = _within(ids, counts, known_ids, cutoff.max_vocab)
-    return Vocabulary(Words.of(counter.words.tokens(ids)), counts[ids])
+    return Vocabulary(counter.words.packed(ids), counts[ids])
 
 
 def _within(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:

@@ -60,13 +60,18 @@ class Words(Sequence[str]):
         offsets = self.offsets[: count + 1]
         return Words(self.data[: offsets[-1]], offsets)
 
+    def runs(self) -> Iterator["Words"]:
+        """Some thousands at a time."""
+        for start in range(0, len(self), _RUN):
+            edges = self.offsets[start : start + _RUN + 1]
+            yield Words(self.data[edges[0] : edges[-1]], edges - edges[0])
+
     def mapped(self, change: Callable[[str], str]) -> "Words":
         """Each word changed. `change` is given thousands at once, parted by NULs, which is many times as fast."""
         parts, lengths = [], [np.zeros(1, np.int64)]
-        for start in range(0, len(self), _RUN):
-            edges = self.offsets[start : start + _RUN + 1]
-            data = np.maximum(self.data[edges[0] : edges[-1]], 1)  # a word's own NUL is no gap
-            changed = _encode(change(_decode(np.insert(data, edges[1:] - edges[0], 0).tobytes())))
+        for run in self.runs():
+            data = np.maximum(run.data, 1)  # a word's own NUL is no gap
+            changed = _encode(change(_decode(np.insert(data, run.offsets[1:], 0).tobytes())))
             lengths.append(np.diff(np.flatnonzero(np.frombuffer(changed, np.uint8) == 0), prepend=-1) - 1)
             parts.append(changed.replace(b"\0", b""))
         return Words(np.frombuffer(b"".join(parts), np.uint8), np.concatenate(lengths).cumsum())

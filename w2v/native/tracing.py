@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ def traced(write: Callable[..., Value | None]) -> Callable[..., int]:
     compiled: dict[tuple[Any, ...], tuple[Any, Any]] = {}
     compiling = threading.Lock()
 
+    @wraps(write)
     def call(*arguments: Any) -> int:
         leaves = list(_leaves(arguments))
         key = tuple(_constant_part(leaf) for leaf in leaves)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from w2v.corpus.ingest import compile_reader
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.sources import Source
 from w2v.corpus.spec import CorpusSpec, make_spec
@@ -96,7 +97,9 @@ def train(
             stack.enter_context(checkpoint).open(resume=resume)
         runner = stack.enter_context(closing(_runner(hardware, progress)))
         if hardware.engine in (None, "cpu") and not freeze:  # compile while the corpus is read
-            submit(stack.enter_context(ThreadPoolExecutor(1)), compile_for, resolve(given, np.ones(1)))
+            compiler = stack.enter_context(ThreadPoolExecutor(1))
+            submit(compiler, compile_reader)  # first, since LLVM does one thing at a time
+            submit(compiler, compile_for, resolve(given, np.ones(1)))
         job = Job.prepare(
             runner, spec, Cutoff(given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab")), start
         )

@@ -19,7 +19,7 @@ from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
 from w2v.interruption import Interruption
-from w2v.machine import require_memory
+from w2v.machine import release_freed_memory, require_memory
 from w2v.options import flag
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import trainer, weights
@@ -75,6 +75,7 @@ class Job:
 
             require_room(Words.of(vocabulary.words), state.settings.dim, matrices=3)
         in_force = self._make_weights(state)
+        release_freed_memory()
         self._fill_weights(state, checkpoint)
         # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
         reserve = np.empty(at_end, np.uint8)
