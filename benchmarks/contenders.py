@@ -62,6 +62,7 @@ def release(checkout, *given):
 def gensim(corpus, output, threads, settings):
     options = {_GENSIM_NAMES.get(name, name): value for name, value in settings.items() if name != "vectors"}
     options |= {"sg": int(options.pop("algorithm", "cbow") == "skipgram"), "workers": threads}
+    options |= {"hs": 1, "negative": 0} if options.pop("objective", None) == "hierarchical" else {}
     script = (
         "import sys; from gensim.models import Word2Vec\n"
         f"Word2Vec(corpus_file=sys.argv[1], **{options}).wv.save_word2vec_format(sys.argv[2], binary=True)"

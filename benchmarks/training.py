@@ -15,12 +15,25 @@ from contenders import RATES, Result, arguments, equal, fasttext, fasttext_defau
 from timing import median, run
 
 PRESETS = ("fast", "default", "best")
-PARTS = ("cbow", "skipgram", "dim300", "presets", "small", "short-lines", "gzip", "tenfold", "large", "first-run")
+PARTS = (
+    "cbow",
+    "skipgram",
+    "dim300",
+    "hierarchical",
+    "presets",
+    "small",
+    "short-lines",
+    "gzip",
+    "tenfold",
+    "large",
+    "first-run",
+)
 
 
 def same_work(title, args, folder, settings, corpus=None, peers=None):
     peers = peers or [gensim] + [fasttext] * (settings["algorithm"] in args.fasttext)
-    tools = {"w2v": ours, "release": partial(release, args.release)} | {peer.__name__: peer for peer in peers}
+    earlier = None if "objective" in settings else args.release
+    tools = {"w2v": ours, "release": partial(release, earlier)} | {peer.__name__: peer for peer in peers}
     contenders = {
         name: tool(corpus or args.corpus, folder / name, args.threads, settings) for name, tool in tools.items()
     }
@@ -39,7 +52,8 @@ def presets(title, args, folder, corpus, names):
     }
     if names == PRESETS:
         contenders["w2v --subwords"] = ours(corpus, folder / "w2v", args.threads, {"subwords": True})
-    results = race(contenders | {"gensim": gensim(corpus, folder / "gensim", args.threads, {})}, args)
+    slow = {"gensim": args.slow_repeats} if names == PRESETS else None
+    results = race(contenders | {"gensim": gensim(corpus, folder / "gensim", args.threads, {})}, args, slow)
     if names == PRESETS and args.subwords_once:
         results |= fasttext_with_subwords(args, folder)
     show(title, results, "gensim")
@@ -113,7 +127,7 @@ def chart(path, points):
         offset, side = ((-6, 4), "right") if r in line else ((0, -14 if "fasttext" in name else 7), "center")
         axes.annotate(name, (r.seconds, r.analogies), offset, textcoords="offset points", ha=side, color=color)
     axes.set(xscale="log", xlabel="Seconds, from text file to saved vectors", ylabel="Analogies answered correctly (%)")
-    axes.set_xticks(ticks := [10, 30, 100, 300, 1000, 3000], [f"{tick:,}" for tick in ticks])
+    axes.set_xticks(ticks := [3, 10, 30, 100, 300, 1000, 3000], [f"{tick:,}" for tick in ticks])
     axes.margins(0.13)
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
@@ -142,6 +156,10 @@ def main(args, folder):
         chart(args.chart, {name: result for name, result in points.items() if "release" not in name})
     if "dim300" in args.only:
         same_work("CBOW, dim 300", args, folder, equal(dim=300), peers=[gensim])
+    for algorithm in RATES if "hierarchical" in args.only else ():
+        settings = {name: own for name, own in equal(algorithm).items() if name not in ("negatives", "noise_power")}
+        changes = {"objective": "hierarchical", "epochs": 5 if algorithm == "cbow" else 1}
+        same_work(f"{algorithm}, hierarchical", args, folder, settings | changes, peers=[gensim])
     if "small" in args.only:
         presets("First 6 MB", args, folder, small, ["default"])
     if "short-lines" in args.only:

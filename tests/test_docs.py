@@ -5,6 +5,7 @@ import re
 import runpy
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,11 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/migrating.md", "docs/recipes.md"])
 def test_the_examples_run(page, tmp_path):
+    for library in ("torch", "sklearn", "pandas", "spacy") if "recipes" in page else ():
+        if not find_spec(library):
+            pytest.skip(f"{library} is not installed")
     (tmp_path / "data").symlink_to(ROOT / "data")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "W2V_MODEL": ""}
 
@@ -24,7 +28,7 @@ def test_the_examples_run(page, tmp_path):
         return done.stdout
 
     blocks = re.findall(r"```(sh|console|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert len(blocks) > 2
+    assert blocks
     for kind, code in blocks:
         if kind == "python":
             run(sys.executable, "-c", code)
@@ -38,6 +42,12 @@ def test_the_examples_run(page, tmp_path):
 def test_the_command_reference_is_current():
     reference = runpy.run_path(str(ROOT / "docs" / "make_cli.py"))["reference"]()
     assert (ROOT / "docs" / "cli.md").read_text("utf-8") == reference, "run python docs/make_cli.py"
+
+
+def test_the_python_reference_is_current():
+    pytest.importorskip("torch")
+    reference = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["reference"]()
+    assert (ROOT / "docs" / "python.md").read_text("utf-8") == reference, "run python docs/make_api.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,8 +2,18 @@ import numpy as np
 import pytest
 
 from w2v.corpus.windows import NONE
-from w2v.layers import CBOW, Embedding, EmbeddingDot, SigmoidWithLoss, SkipGram
+from w2v.layers import (
+    CBOW,
+    Embedding,
+    EmbeddingDot,
+    HierarchicalSoftmaxLoss,
+    NegativeSamplingLoss,
+    SigmoidWithLoss,
+    SkipGram,
+)
+from w2v.tree import huffman
 
+TREE = huffman(np.array([9, 5, 3, 2, 1]))
 RANDOM = np.random.default_rng(1)
 
 
@@ -45,8 +55,9 @@ def test_sigmoid_with_loss_does_not_overflow():
 
 @pytest.mark.parametrize(("kind", "contexts"), [(CBOW, [[0, 1, 1], [NONE, 2, 0]]), (SkipGram, [1, 1])])
 def test_gradients_match_finite_differences(kind, contexts):
-    weights = RANDOM.normal(size=(2, 5, 3))
-    model, batch = kind(*weights), (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
+    weights = RANDOM.normal(size=(3, 5, 3))
+    model = kind(weights[0], NegativeSamplingLoss(weights[1]), HierarchicalSoftmaxLoss(weights[2], TREE))
+    batch = (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
     model.forward(*batch)
     grads = np.array([dense(grad, (5, 3)) for grad in model.backward()])
     for place in np.ndindex(weights.shape):
@@ -58,6 +69,13 @@ def test_gradients_match_finite_differences(kind, contexts):
 
 
 def test_the_cbow_step_gives_each_context_the_whole_of_dh():
-    model = CBOW(*RANDOM.normal(size=(2, 5, 3)))
+    model = CBOW(RANDOM.normal(size=(5, 3)), NegativeSamplingLoss(RANDOM.normal(size=(5, 3))))
     model.forward(np.array([[0, 1, NONE, 2]]), np.array([3]), np.array([[4]]))
     assert np.allclose(model.step()[0].values, 3 * model.backward()[0].values)
+
+
+def test_the_tree_gives_probabilities_that_sum_to_one_and_branch_zero_has_the_sigmoid():
+    layer, h = HierarchicalSoftmaxLoss(RANDOM.normal(size=(4, 3)), TREE), RANDOM.normal(size=(1, 3))
+    chances = [np.exp(-layer.forward(h, np.array([word]))) for word in range(5)]
+    assert sum(chances) == pytest.approx(1)
+    assert TREE.leaves[0] == 0 and chances[0] == pytest.approx(1 / (1 + np.exp(-layer.dot.embedding.w[0] @ h[0])))

@@ -8,12 +8,14 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "w2v"
 ORDER = [
     "errors",
+    "gensim_names",
     "importing",
     "interruption",
     "options",
     "progress",
     "threads",
     "machine",
+    "tree",
     "layers",
     "native",
     "files",
@@ -28,6 +30,7 @@ ORDER = [
     "training",
     "cluster",
     "gpt",
+    "compat",
     "cli",
     "__main__",
 ]

@@ -15,8 +15,8 @@ import w2v
 from w2v.cli.app import build_app
 
 FLAGS = {
-    "train": """--output -o --preset --algorithm --dim --window --negatives --sample --noise-power --min-count
-        --max-vocab --epochs --lr --vectors --seed --subwords
+    "train": """--output -o --preset --algorithm --objective --dim --window --negatives --sample --noise-power
+        --min-count --max-vocab --epochs --lr --vectors --seed --subwords
         --tokenizer --keep-case --base-forms --phrases --phrase-threshold
         --phrase-list --format --field --encoding --errors --unit --group-by --order-by --from --freeze
         --resume --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
@@ -31,7 +31,7 @@ FLAGS = {
     "vocab": """--model -m --limit --top -n --min-count --tokenizer --keep-case --base-forms --phrases
         --phrase-threshold --phrase-list --format --field --encoding --errors --unit --group-by --order-by
         --json""",
-    "convert": "--to --from --normalize --slim --limit --force --json",
+    "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --force --json",
     "subwords": "--output -o --keep-vectors --limit --force --json",
     "embed": "--output -o --weighting --tokenizer --encoding --force --model -m --limit --json",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --json",
@@ -64,7 +64,7 @@ def test_each_flag_of_train_is_a_keyword_with_the_same_default():
 def test_the_saved_settings(sample):
     names = "algorithm dim window negatives sample noise_power min_count epochs lr vectors seed preset engine threads"
     settings = w2v.train(sample, epochs=1).info()["settings"]
-    assert set(settings) == set(names.split())
+    assert set(settings) == {*names.split(), "objective"}
     assert (settings["algorithm"], settings["dim"]) == ("cbow", 100)
 
 

@@ -20,7 +20,7 @@ SIGNATURES = {
     "plot": "*words, top=8, path=None, rank=None, min_seen=None",
     "plot_loss": "*, path=None",
     "resolve": "word",
-    "save": "path, *, format=None, normalize=False, slim=False",
+    "save": "path, *, format=None, normalize=False, slim=False, vocab=None",
     "save_map": "path, *, size=10000, title='Word map', rank=None, min_seen=None",
     "similar": "*words, minus=(), top=10, among=None, rank=None, min_seen=None",
     "similar_batch": "queries, *, top=10, among=None, rank=None, min_seen=None",
@@ -46,7 +46,7 @@ def test_the_public_members_are_pinned(vectors):
     assert {name for name in dir(vectors) if name[0] != "_"} == {"words", "matrix", "counts", "dim", *SIGNATURES}
     assert {name: parameters(getattr(vectors, name)) for name in SIGNATURES} == SIGNATURES
     assert parameters(w2v.Vectors) == "words, matrix"
-    assert parameters(w2v.load) == "path, *, limit=None, format=None"
+    assert parameters(w2v.load) == "path, *, limit=None, format=None, vocab=None"
 
 
 def test_vectors_are_a_collection_of_words(vectors):

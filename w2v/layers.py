@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from w2v.tree import ROOT, Tree
+
 NONE = -1  # among the contexts, an empty place
 
 
@@ -83,30 +85,50 @@ class NegativeSamplingLoss:
         return self.dot.backward(self.sigmoid.backward(self.counted))
 
 
-class SkipGram:
-    """Predicts the target from one word of its context."""
+class HierarchicalSoftmaxLoss:
+    """-log P(target), where that is the product of the choices on its path: branch 0 of a node has sigmoid(score)."""
 
-    def __init__(self, w_in: np.ndarray, w_out: np.ndarray) -> None:
-        self.embedding, self.loss = Embedding(w_in), NegativeSamplingLoss(w_out)
+    def __init__(self, w_tree: np.ndarray, tree: Tree) -> None:
+        self.dot, self.sigmoid, self.tree = EmbeddingDot(w_tree), SigmoidWithLoss(), tree
+
+    def forward(self, h: np.ndarray, targets: np.ndarray, negatives: object = None) -> float:  # (n, d), (n,)
+        links = self.tree.paths(targets)
+        nodes, bits = np.divmod(links, 2)
+        self.counted = (links != ROOT).astype(h.dtype)
+        return float((self.counted * self.sigmoid.forward(self.dot.forward(h, nodes), 1 - bits.astype(h.dtype))).sum())
+
+    def backward(self) -> np.ndarray:  # -> (n, d)
+        return self.dot.backward(self.sigmoid.backward(self.counted))
+
+
+Loss = NegativeSamplingLoss | HierarchicalSoftmaxLoss
+
+
+class SkipGram:
+    """Predicts the target from one word of its context. The objective is the sum of the losses."""
+
+    def __init__(self, w_in: np.ndarray, *losses: Loss) -> None:
+        self.embedding, self.losses = Embedding(w_in), losses
 
     def forward(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:  # (n,), (n,), (n, k)
-        return self.loss.forward(self.embedding.forward(contexts), targets, negatives)
+        h = self.embedding.forward(contexts)
+        return sum(loss.forward(h, targets, negatives) for loss in self.losses)
 
-    def backward(self) -> tuple[RowGradient, RowGradient]:
-        """The gradients of w_in and w_out."""
-        self.embedding.backward(self.loss.backward())
-        return self.embedding.grad, self.loss.dot.embedding.grad
+    def backward(self) -> list[RowGradient]:
+        """The gradients of w_in, and of each loss's matrix."""
+        self.embedding.backward(np.sum([loss.backward() for loss in self.losses], axis=0))
+        return [self.embedding.grad, *(loss.dot.embedding.grad for loss in self.losses)]
 
-    def step(self) -> tuple[RowGradient, RowGradient]:
+    def step(self) -> list[RowGradient]:
         """The directions that training descends: for skip-gram, the gradients."""
         return self.backward()
 
 
 class CBOW:
-    """Predicts the target from the mean of its context."""
+    """Predicts the target from the mean of its context. The objective is the sum of the losses."""
 
-    def __init__(self, w_in: np.ndarray, w_out: np.ndarray) -> None:
-        self.embedding, self.loss = Embedding(w_in), NegativeSamplingLoss(w_out)
+    def __init__(self, w_in: np.ndarray, *losses: Loss) -> None:
+        self.embedding, self.losses = Embedding(w_in), losses
 
     def forward(
         self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray
@@ -116,17 +138,19 @@ class CBOW:
         rows[present] = self.embedding.forward(contexts[present])
         self.owners = np.nonzero(present)[0]  # the example that each context word belongs to
         self.sizes = present.sum(axis=1, keepdims=True).astype(rows.dtype)
-        return self.loss.forward(rows.sum(axis=1) / self.sizes, targets, negatives)
+        h = rows.sum(axis=1) / self.sizes
+        return sum(loss.forward(h, targets, negatives) for loss in self.losses)
 
-    def backward(self) -> tuple[RowGradient, RowGradient]:
-        """The gradients of w_in and w_out. Each context word has its share of dh."""
-        self.embedding.backward((self.loss.backward() / self.sizes)[self.owners])
-        return self.embedding.grad, self.loss.dot.embedding.grad
+    def backward(self) -> list[RowGradient]:
+        """The gradients of w_in, and of each loss's matrix. Each context word has its share of dh."""
+        dh = np.sum([loss.backward() for loss in self.losses], axis=0)
+        self.embedding.backward((dh / self.sizes)[self.owners])
+        return [self.embedding.grad, *(loss.dot.embedding.grad for loss in self.losses)]
 
-    def step(self) -> tuple[RowGradient, RowGradient]:
+    def step(self) -> list[RowGradient]:
         """The directions that training descends. Each context word gets the whole of dh, as in the C tool.
 
         That is a longer step for the input rows, and gives better vectors than the true gradient does.
         """
-        grad_in, grad_out = self.backward()
-        return RowGradient(grad_in.rows, grad_in.values * self.sizes[self.owners]), grad_out
+        grad_in, *others = self.backward()
+        return [RowGradient(grad_in.rows, grad_in.values * self.sizes[self.owners]), *others]

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from w2v import gensim_names
 from w2v.errors import W2VError, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
@@ -35,14 +36,22 @@ Word = str | int  # an integer stands for its decimal string, as in training
 OneOrMore = Word | Iterable[Word]
 
 
-def load(path: StrPath, *, limit: int | None = None, format: str | None = None) -> "Vectors":
-    """Open a w2v model, or word2vec text or binary, GloVe, or fastText .vec or .bin, compressed or not.
+def load(
+    path: StrPath, *, limit: int | None = None, format: str | None = None, vocab: StrPath | None = None
+) -> "Vectors":
+    """Open a w2v model, or word2vec text or binary, GloVe, fastText .vec or .bin, or gensim's, compressed or not.
 
-    The format is told by content, unless `format` is "w2v", "text", "binary", "glove" or "fasttext".
+    The format is told by content, unless `format` is "w2v", "text", "binary", "glove", "fasttext" or "gensim".
     `limit` reads only the first rows, which are the commonest words.
+    `vocab` is a file of the words' counts, as the C tool saves it.
     """
     # Windows cannot replace a file while it is mapped, and the caller may well save over this one.
-    return Vectors._of(read_vectors(path, limit=limit, format=format, mapped=sys.platform != "win32"))
+    record = read_vectors(path, limit=limit, format=format, mapped=sys.platform != "win32")
+    if vocab is not None:
+        from w2v.formats.counts import read_counts
+
+        record = replace(record, counts=read_counts(vocab, record.words), extras={}).by_count()
+    return Vectors._of(record)
 
 
 class Vectors:
@@ -100,6 +109,12 @@ class Vectors:
         vector = self._record.take([self.index(word)])[0]
         vector.flags.writeable = False
         return vector
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            advice = gensim_names.advice(name, gensim_names.MEMBERS)
+            raise AttributeError(f"'Vectors' object has no attribute {name!r}" + advice)
 
     def __repr__(self) -> str:
         return f"<w2v.Vectors: {len(self):,} words, {self.dim} dimensions>"
@@ -288,22 +303,35 @@ class Vectors:
             "losses": [] if record.losses is None else record.losses.tolist(),
         }
 
-    def save(self, path: StrPath, *, format: str | None = None, normalize: bool = False, slim: bool = False) -> None:
+    def save(
+        self,
+        path: StrPath,
+        *,
+        format: str | None = None,
+        normalize: bool = False,
+        slim: bool = False,
+        vocab: StrPath | None = None,
+    ) -> None:
         """Replace `path` atomically. Without `format`, the extension decides; an unknown one gives a w2v model.
 
         The formats are "w2v", "text" (.txt, .vec), "binary" (.bin), "glove", "fasttext",
         "projector" (.tsv), "npy" and "parquet". `slim` leaves out of a model what only further training needs.
+        `vocab` is a further file to write, with the words' counts, as the C tool saves them.
         """
-        from w2v.formats.writing import format_of, write_vectors
+        from w2v.formats.writing import format_of, write_vectors, write_vocab
 
         record = self._record
+        if vocab is not None and record.counts is None:
+            raise W2VError("These vectors have no counts, so there is no vocabulary file to write.")
         if normalize:
             record.verify()
             subwords = record.subwords and replace(record.subwords, unit=True)
-            record = replace(record, vectors=unit(record.vectors), w_in=None, w_out=None, subwords=subwords)
+            record = replace(record.slim(), vectors=unit(record.vectors), subwords=subwords)
         elif slim:
-            record = replace(record, w_in=None, w_out=None)
+            record = record.slim()
         write_vectors(path, record, format or format_of(path) or "w2v")
+        if vocab is not None and record.counts is not None:
+            write_vocab(vocab, record.words, record.counts)
 
     def _candidates(self, among: OneOrMore | None, rank: str | None, min_seen: int | None) -> Candidates:
         return candidates(

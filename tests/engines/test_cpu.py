@@ -11,19 +11,21 @@ import w2v
 from w2v.corpus.spool import END, Spool
 from w2v.engines import Chunking
 from w2v.engines.cpu import batches
-from w2v.engines.cpu.arrays import SHARING, Model, Scratch
+from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel
 from w2v.engines.cpu.batch_step import Batch, batch_step
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.cpu.scalar_step import scalar_step
+from w2v.engines.cpu.tree_step import tree_step
 from w2v.engines.sampling import alias_table, thresholds
-from w2v.layers import CBOW, NONE, SkipGram
+from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, NegativeSamplingLoss, SkipGram
 from w2v.native.simd import Row, aligned
 from w2v.native.tracing import traced
 from w2v.training.schedule import Schedule
 from w2v.training.weights import randomize
+from w2v.tree import huffman
 
 WORDS = np.array([1, 2, 1, 3, 1, 0, 4, 2, 5, 0, 0, 0], np.int32)  # word 1 is three times in the first window
 CBOW_EXAMPLES = [(3, 3, 0, 6), (2, 1, 0, 2), (3, 3, 2, 3), (5, 8, 5, 8)]
@@ -80,7 +82,9 @@ def test_a_batch_of_skipgram_equals_the_layers(dim, negatives):
         start_loss(scratch)
         run_step(model, scratch, Batch(0, count, 1, 0, 0, 0.1, 0))
         contexts = np.concatenate([contexts_of(WORDS, example) for example in examples])
-        loss = step_layers(SkipGram(*exact), exact, contexts, examples[:, 0], negatives, 0.1)
+        loss = step_layers(
+            SkipGram(exact[0], NegativeSamplingLoss(exact[1])), exact, contexts, examples[:, 0], negatives, 0.1
+        )
         assert read_loss(scratch) == pytest.approx(loss, rel=1e-4, abs=1e-5)
         assert_same_weights(model, exact)
 
@@ -115,7 +119,7 @@ def test_a_piece_of_cbow_equals_the_layers_in_rounds_that_shrink_as_its_words_re
     for batches_of_round in rounds_of_cbow(len(examples), depth):
         w_in = exact[0].copy()  # a round's examples all see it as it was
         for draw, own in batches_of_round:
-            layers = CBOW(w_in, exact[1])
+            layers = CBOW(w_in, NegativeSamplingLoss(exact[1]))
             loss += step_layers(layers, exact, contexts[own], examples[own, 0], scratch.negatives[draw], rate)
     assert read_loss(scratch) == pytest.approx(loss, rel=1e-4)
     assert_same_weights(model, exact, 1e-4)
@@ -127,14 +131,21 @@ def test_a_piece_of_skipgram_trains_each_example_once_and_sixteen_on_each_draw()
     run_skipgram(model, scratch, len(examples), 0.02, 0)
     for n in range(length := -(-len(examples) // 4)):
         contexts = np.concatenate([contexts_of(scratch.words, example) for example in examples[n::length]])
-        step_layers(SkipGram(*exact), exact, contexts, examples[n::length, 0], scratch.negatives[n // 4], 0.02)
+        step_layers(
+            SkipGram(exact[0], NegativeSamplingLoss(exact[1])),
+            exact,
+            contexts,
+            examples[n::length, 0],
+            scratch.negatives[n // 4],
+            0.02,
+        )
     assert_same_weights(model, exact, 1e-4)
 
 
 @pytest.mark.parametrize("dim", DIMS)
 def test_a_scalar_step_equals_the_layers(dim, one_row_at_a_time):
     (model, scratch, exact), negatives = setting(dim, 5), [0, 3, 6, 6, 2]
-    scratch.negatives[0], scratch.words[: len(WORDS)] = negatives, WORDS
+    scratch.negatives[0], scratch.words[: len(WORDS)], model = negatives, WORDS, model._replace(scalar=True)
     for example in CBOW_EXAMPLES + SKIPGRAM_EXAMPLES:
         scratch.examples[2] = example
         start_loss(scratch)
@@ -142,6 +153,28 @@ def test_a_scalar_step_equals_the_layers(dim, one_row_at_a_time):
         expected = one_row_at_a_time(*exact, contexts_of(WORDS, example), [example[0], *negatives], 0.1)
         assert read_loss(scratch) == pytest.approx(expected, rel=1e-4)
     assert_same_weights(model, exact)
+
+
+@pytest.mark.parametrize("dim", DIMS)
+def test_a_tree_step_equals_the_layers(dim):
+    model, scratch, exact = setting(dim, 0, words=40)
+    tree = huffman(2 ** np.append([39, 38, 37, 0, 36, 23], np.arange(1, 35)))  # paths from 1 node to over 32
+    model, scratch.words[: len(WORDS)] = model._replace(tree=TreeModel(model.w_out, *tree, 0)), WORDS
+    layers, run = CBOW(exact[0], HierarchicalSoftmaxLoss(exact[1], tree)), traced(tree_step)
+    for example in CBOW_EXAMPLES + SKIPGRAM_EXAMPLES:
+        scratch.examples[2] = example
+        start_loss(scratch)
+        run(model, scratch, NO_HOT_ROWS, 2, 0.02)
+        loss = step_layers(layers, exact, contexts_of(WORDS, example)[None], np.array(example[:1]), [], 0.02)
+        assert read_loss(scratch) == pytest.approx(loss, rel=1e-4)
+    assert_same_weights(model, exact)
+
+
+def test_a_window_that_does_not_shrink_is_always_whole():
+    model, scratch, _ = setting(1, 1, window=3)
+    ids = np.pad(np.arange(50, dtype=np.int32), 1, constant_values=END)
+    examples = scratch.examples[: run_examples(model._replace(shrinks=False), scratch, NO_HOT_ROWS, ids, 1, 51)]
+    assert [len(contexts_of(scratch.words, example)) for example in examples] == [3, 4, 5, *[6] * 44, 5, 4, 3]
 
 
 @pytest.mark.parametrize("skipgram", [False, True])

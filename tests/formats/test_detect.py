@@ -121,7 +121,7 @@ def test_a_pickle_is_named_and_never_opened(read, tmp_path, protocol):
         def __reduce__(self):
             return open, (str(tmp_path / "opened"), "w")
 
-    with pytest.raises(W2VError, match=r"pickle.*save_word2vec_format"):
+    with pytest.raises(W2VError, match=r"is a Python pickle, but not"):
         read(pickle.dumps({"model": Trap()}, protocol))
     assert not (tmp_path / "opened").exists()
 

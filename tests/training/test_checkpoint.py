@@ -125,3 +125,10 @@ def test_a_run_saves_within_the_memory_that_it_checked_for(train, monkeypatch, m
     with memory_within(1e9):
         train([range(30_000)], dim=400, epochs=1, min_count=1, start_from=start if continued else None)
         assert tracemalloc.get_traced_memory()[1] < checked[0] + 8e6
+
+
+@pytest.mark.parametrize("objective", ["hierarchical", "both"])
+def test_a_run_with_a_tree_resumes_exactly(train, interrupted, objective):
+    whole = train(objective=objective).matrix.copy()
+    interrupted(objective=objective)
+    assert np.array_equal(train(objective=objective, resume=True).matrix, whole)

@@ -2,6 +2,7 @@
 
 import sys
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
@@ -51,10 +52,18 @@ def convert(
     to: Annotated[str | None, Option("--to", metavar="FORMAT", help="The format to write.")] = None,
     from_: Annotated[
         str | None,
-        Option("--from", metavar="FORMAT", help="Read w2v, text, binary, glove or fasttext, whatever IN looks like."),
+        Option(
+            "--from",
+            metavar="FORMAT",
+            help="Read w2v, text, binary, glove, fasttext or gensim, whatever IN looks like.",
+        ),
     ] = None,
     normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
     slim: Annotated[bool, Option("--slim", help="Drop what only further training needs.")] = False,
+    read_vocab: Annotated[
+        str | None, Option(metavar="FILE", help="Take the words' counts from the C tool's vocabulary file.")
+    ] = None,
+    save_vocab: Annotated[str | None, Option(metavar="FILE", help="Write such a file too.")] = None,
     limit: Limit = None,
     force: Force = False,
     json: Json = False,
@@ -79,9 +88,14 @@ def convert(
     format = to or format_of(target)
     if format is None:
         raise W2VError(f"The name {target} does not tell the format. Pass --to with one of: {', '.join(WRITABLE)}.")
-    files = [str(file) for file in check_model_output(target, format, inputs=[source], force=force)]
-    vectors = load(source, limit=limit, format=from_)
-    vectors.save(target, format=format, normalize=normalize, slim=slim)
+    inputs = [source, *filter(None, [read_vocab])]
+    files = [str(file) for file in check_model_output(target, format, inputs=inputs, force=force)]
+    if save_vocab:
+        if Path(save_vocab).resolve() in [Path(file).resolve() for file in files]:
+            raise W2VError(f"The vectors go to {save_vocab}. Give --save-vocab another name.")
+        files += map(str, check_model_output(save_vocab, "text", inputs=inputs, force=force))
+    vectors = load(source, limit=limit, format=from_, vocab=read_vocab)
+    vectors.save(target, format=format, normalize=normalize, slim=slim, vocab=save_vocab or None)
     if json:
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:

@@ -13,7 +13,6 @@ from w2v.corpus.counting import MAX_DISTINCT, WordCounter
 from w2v.corpus.interning import pack
 from w2v.corpus.spool import DROP, Spool
 from w2v.errors import W2VError, warn
-from w2v.formats.word_list import Words
 
 MAX_WORD_BYTES = 10_000
 

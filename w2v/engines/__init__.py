@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from w2v.engines.sampling import keep_probabilities, noise_probabilities
+from w2v.tree import Tree
 
 if TYPE_CHECKING:
     from w2v.training.settings import Settings
@@ -37,6 +38,16 @@ class Task:
     settings: "Settings"
     counts: np.ndarray  # of each word, commonest first
     frozen: np.ndarray  # (2, words) bool: the rows of w_in and of w_out that must not change
+    tree: Tree | None = None  # for hierarchical softmax
+    shrinks: bool = True  # whether windows have a random radius. Only the CPU engine can do without
+
+    @property
+    def rows(self) -> dict[str, int]:
+        """Of each matrix of weights, by its name."""
+        return {
+            name: len(self.tree.inner if self.tree and name == "w_tree" else self.counts)
+            for name in self.settings.matrices
+        }
 
     @cached_property
     def keep(self) -> np.ndarray:
@@ -51,6 +62,22 @@ class Task:
         """How often each word is met and kept, for each word of the corpus."""
         return self.counts * self.keep / self.counts.sum()
 
+    @cached_property
+    def node_shares(self) -> np.ndarray:
+        """The same for the tree's inner nodes."""
+        return self.tree.uses(self.kept_shares) if self.tree else np.zeros(0)
+
+    @cached_property
+    def outputs(self) -> float:
+        """How many output rows an example is scored against, on average."""
+        k = self.settings.negatives
+        return float(k + bool(k) + self.node_shares.sum() / self.kept_shares.sum())
+
+    @property
+    def contexts(self) -> int:
+        """How many words a window holds, on average."""
+        return self.settings.window + 1 if self.shrinks else 2 * self.settings.window
+
     @property
     def margin(self) -> int:
         """How far to look for a window's words: 16 times as far as they reach on average after subsampling."""
@@ -60,27 +87,27 @@ class Task:
     def work(self) -> float:
         """Roughly how many floats of rows are trained for each word of the corpus."""
         s = self.settings
-        rows = (s.window + 1) * (s.negatives + 2) if s.skipgram else s.window + s.negatives + 2
+        rows = self.contexts * (self.outputs + 1) if s.skipgram else self.contexts + self.outputs
         return float(rows * (s.dim + 30) * self.kept_shares.sum())
 
     @property
     def crowding(self) -> float:
-        """How far one example moves the busiest row, in units of a step.
+        """How far one example moves the busiest word's row, in units of a step.
 
         Examples that are scored together all push that row from where it was, so their steps add up and
         overshoot. Training diverges when this, times their number, passes about 0.6.
         """
         s, commonest = self.settings, self.kept_shares.max() / self.kept_shares.sum()
         as_output = commonest + s.negatives * self.noise.max()
-        return float(s.lr * max(as_output, commonest * (1 if s.skipgram else s.window + 1)))
+        return float(s.lr * max(as_output, commonest * (1 if s.skipgram else self.contexts)))
 
 
 class Engine(Protocol):
     threads: int  # how many chunks it can train at once
     chunking: Chunking
 
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """w_in and w_out, each (words, dim). They start at zero, and may be written until training begins."""
+    def weights(self) -> tuple[np.ndarray, ...]:
+        """The matrices of `Task.rows`. They start at zero, and may be written until training begins."""
 
     def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
         """Returns the summed loss and the number of examples."""

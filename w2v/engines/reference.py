@@ -4,7 +4,7 @@ import numpy as np
 
 from w2v.corpus.windows import batches, pairs, windows
 from w2v.engines import PIECE, Chunk, Chunking, Task
-from w2v.layers import CBOW, NONE, RowGradient, SkipGram
+from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, Loss, NegativeSamplingLoss, RowGradient, SkipGram
 
 MAX_BATCH = 64
 
@@ -15,14 +15,18 @@ class ReferenceEngine:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.w_in, self.w_out = np.zeros((2, len(task.counts), task.settings.dim), np.float32)
-        self.model = (SkipGram if task.settings.skipgram else CBOW)(self.w_in, self.w_out)
-        self.batch_size = int(np.clip(0.3 / task.crowding, 1, MAX_BATCH))
+        self._weights = w = {name: np.zeros((rows, task.settings.dim), np.float32) for name, rows in task.rows.items()}
+        losses: list[Loss] = [NegativeSamplingLoss(w["w_out"])] if "w_out" in w else []
+        losses += [HierarchicalSoftmaxLoss(w["w_tree"], task.tree)] if task.tree else []
+        self.model = (SkipGram if task.settings.skipgram else CBOW)(w["w_in"], *losses)
+        crowding = max(task.crowding, task.settings.lr * bool(task.tree))  # every example moves the root
+        self.batch_size = int(np.clip(0.3 / crowding, 1, MAX_BATCH))
+        self._frozen = dict(zip(("w_in", "w_out"), task.frozen, strict=True))
         self._keep, self._margin = np.append(task.keep, 1), task.margin  # a line's end always stays
         self._noise = np.cumsum(task.noise)
 
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.w_in, self.w_out
+    def weights(self) -> tuple[np.ndarray, ...]:
+        return tuple(self._weights.values())
 
     def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
         random = np.random.default_rng(chunk.seed)
@@ -37,8 +41,8 @@ class ReferenceEngine:
     def step(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray, rate: float) -> float:
         with np.errstate(all="ignore"):  # the trainer sees divergence in the loss
             loss = self.model.forward(contexts, targets, negatives)
-            for matrix, grad, frozen in zip(self.weights(), self.model.step(), self.task.frozen, strict=True):
-                free = ~frozen[grad.rows]
+            for (name, matrix), grad in zip(self._weights.items(), self.model.step(), strict=True):
+                free = ~self._frozen[name][grad.rows] if name in self._frozen else slice(None)
                 RowGradient(grad.rows[free], grad.values[free]).add_to(matrix, -rate)
         return loss
 

@@ -7,11 +7,10 @@ from typing import IO
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.record import Record
-from w2v.formats.rows import MAX_WORD_BYTES, Header, check_count, how_to_salvage, shown, tidy
+from w2v.formats.rows import MAX_WORD_BYTES, Header, Rows, check_count, how_to_salvage, shown
 
 
-def read_binary(head: bytes, blocks: Iterable[bytes], header: Header, limit: int | None, name: str) -> Record:
+def read_binary(head: bytes, blocks: Iterable[bytes], header: Header, limit: int | None, name: str) -> Rows:
     """`head` and then `blocks` are the file after the header's line."""
     size = 4 * header.dim
     words: list[bytes] = []
@@ -31,11 +30,12 @@ def read_binary(head: bytes, blocks: Iterable[bytes], header: Header, limit: int
         raise _broken_row(rest, len(words), header, name)
     _check_words(words, header, name)
     check_count(len(words), header, limit, name)
-    return tidy(words, values, name)
+    return words, values
 
 
-def write_binary(file: IO[bytes], words: Sequence[str], matrix: np.ndarray) -> None:
-    file.write(b"%d %d\n" % matrix.shape)
+def write_binary(file: IO[bytes], words: Sequence[str], matrix: np.ndarray, *, header: bool = True) -> None:
+    if header:
+        file.write(b"%d %d\n" % matrix.shape)
     for word, row in zip(words, matrix, strict=True):
         file.write(b"%b %b\n" % (word.encode(), row.astype("<f4").tobytes()))
 

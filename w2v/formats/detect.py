@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,23 +12,19 @@ from pathlib import Path
 from w2v.errors import W2VError
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
-from w2v.formats.rows import Header, check_dim
+from w2v.formats.rows import Header, Rows, check_dim, tidy
 from w2v.formats.tensors import Content, gather_tensors, map_file
 from w2v.options import whole
 
-READABLE = ("w2v", "text", "binary", "glove", "fasttext")
+READABLE = ("w2v", "text", "binary", "glove", "fasttext", "gensim")
 _BLOCK_BYTES = 1 << 20
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r?\n|\r|\Z)")
 _SAFETENSORS = re.compile(rb"(?s)....\0\0\0\0\{")
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n|\([dl]p\d+\n")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 _OPEN_THE_SOURCE = "w2v writes this format for other programs, but does not read it. Open the model that it came from."
 _FOREIGN_BINARY = {
-    rb"\x80[\x02-\x05]|ccopy_reg\n|\([dl]p\d+\n": (
-        "a Python pickle, perhaps a gensim model. A pickle can run code, so w2v never opens one. If you trust it, "
-        'export it with gensim: Word2Vec.load(path).wv.save_word2vec_format("vectors.txt"), '
-        'or KeyedVectors.load(path).save_word2vec_format("vectors.txt").'
-    ),
     rb"\x93NUMPY": "a NumPy array, which has no words. In Python, use w2v.Vectors(words, numpy.load(path)).",
     rb"PAR1\x15": f"a Parquet file. {_OPEN_THE_SOURCE}",
 }
@@ -44,9 +40,14 @@ _FOREIGN_TEXT = {
 
 
 def read_vectors(
-    path: str | os.PathLike[str], *, limit: int | None = None, format: str | None = None, mapped: bool = True
+    path: str | os.PathLike[str],
+    *,
+    limit: int | None = None,
+    format: str | None = None,
+    mapped: bool = True,
+    decode: Callable[[bytes], str] | None = None,
 ) -> Record:
-    """Only the first `limit` rows are read. `format` overrides the detection."""
+    """Only the first `limit` rows are read. `format` overrides the detection, and `decode` reads the words of rows."""
     limit = None if limit is None else whole("limit", limit, least=1)
     if format not in (None, *READABLE):
         raise W2VError(f"Cannot read the format {format!r}. Choose from: {', '.join(READABLE)}.")
@@ -56,13 +57,14 @@ def read_vectors(
         from w2v.files.compression import display_name, open_bytes
 
         with open_bytes(path) as stream:
-            record = _read_stream(stream, path, limit, format, display_name(path))
+            found = _read_stream(stream, path, limit, format, display_name(path))
+        record = found if isinstance(found, Record) else tidy(*found, display_name(path), decode)
     return record.head(limit) if limit and limit < len(record.words) else record
 
 
 def _read_stream(
     stream: io.BufferedReader, path: str | os.PathLike[str], limit: int | None, format: str | None, name: str
-) -> Record:
+) -> Record | Rows:
     from w2v.formats.binary import read_binary
     from w2v.formats.fasttext import is_fasttext, read_fasttext
     from w2v.formats.text import are_rows, read_text, sample_lines
@@ -76,6 +78,10 @@ def _read_stream(
         return parse_model(gather_tensors(head, blocks, name), name=name)
     if format == "fasttext" or (format is None and is_fasttext(head)):
         return read_fasttext(_mapped(path, head, blocks, name), limit, name)
+    if format == "gensim" or (format is None and _PICKLE.match(head)):
+        from w2v.formats.gensim import read_gensim
+
+        return read_gensim(_mapped(path, head, blocks, name), os.fspath(path))
     _refuse(_FOREIGN_BINARY, head, name)
 
     first_line = _HEADER.match(head) if format != "glove" else None
@@ -162,7 +168,7 @@ def _refuse(kinds: dict[bytes, str], head: bytes, name: str) -> None:
 
 
 def _not_vectors(head: bytes, name: str) -> W2VError:
-    readable = "w2v reads its own models, word2vec text and binary, GloVe, and fastText's .vec and .bin"
+    readable = "w2v reads its own models, word2vec text and binary, GloVe, fastText's and gensim's"
     if _CONTROL.search(head[:4096]):
         return W2VError(f"{name} is a binary file of an unknown kind, or one without its header. {readable}.")
     _refuse(_FOREIGN_TEXT, head, name)

@@ -42,7 +42,7 @@ class Arguments(NamedTuple):
         return 1 <= self.dim <= MAX_DIM and 1 <= self.loss <= 4 and 1 <= self.model <= 3 and min(self[8:11]) >= 0
 
 
-def _composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line_end: int | None) -> Computed:
+def composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line_end: int | None) -> Computed:
     """The words' vectors. A question about a few words then reads only their rows. `spellings` need not be UTF-8."""
 
     def compute(start: int, stop: int) -> np.ndarray:
@@ -104,7 +104,7 @@ def _read(content: Content, limit: int | None, name: str) -> Record:
     settings = {key: getattr(arguments, key) for key in ("dim", "window", "epochs", "min_count", "negatives", "sample")}
     if arguments.model != _SUPERVISED:
         settings["algorithm"] = ("cbow", "skipgram")[arguments.model - 1]
-    vectors: Any = _composed(packed, inputs, subwords, packed.find(LINE_END) if version >= 12 else None)
+    vectors: Any = composed(packed, inputs, subwords, packed.find(LINE_END) if version >= 12 else None)
     return LazyRecord(words, vectors, counts[: len(kept)], settings=settings, subwords=subwords)
 
 

@@ -15,10 +15,12 @@ from w2v.formats.subwords import Subwords
 from w2v.formats.tensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.word_list import Words
 from w2v.options import whole
+from w2v.tree import Tree
 
 FORMAT_VERSION = 1
 _KEY = "w2v"
 _OPTIONAL = {"counts": np.int64, "w_in": np.float32, "w_out": np.float32, "losses": np.float64}
+_TREE = {"w_tree": np.float32, "tree_leaves": np.int32, "tree_inner": np.int32}
 _LISTS = {"keys": np.uint64, "rows": np.int32, "weights": np.float32}  # with an entry for each n-gram
 _NGRAMS = ("table", *_LISTS)
 
@@ -43,12 +45,23 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
         del tensors["w_in"]
     if record.phrases:
         tensors["phrases"] = np.frombuffer(json.dumps(list(record.phrases), separators=(",", ":")).encode(), np.uint8)
-    metadata = {"format_version": FORMAT_VERSION, "settings": record.settings, "tokenizer": record.tokenizer}
+    metadata: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "settings": record.settings,
+        "tokenizer": record.tokenizer,
+    }
     if record.rank != "cosine":
         metadata["rank"] = record.rank
     if subwords := record.subwords:
         metadata["subwords"] = {"sizes": subwords.sizes, "buckets": subwords.buckets, "unit": subwords.unit}
         tensors |= {f"ngram_{part}": array for part in _NGRAMS if (array := getattr(subwords, part)) is not None}
+    if record.tree:
+        tensors |= {"w_tree": record.w_tree, "tree_leaves": record.tree.leaves, "tree_inner": record.tree.inner}
+    for name, value in record.extras.items():
+        if isinstance(value, np.ndarray):
+            tensors[f"extra_{name}"] = value
+        else:
+            metadata.setdefault("extras", {})[name] = value
     write_tensors(path, tensors, _KEY, metadata)
 
 
@@ -91,6 +104,9 @@ def _record(file: Tensors) -> Record:
         tokenizer=metadata.get("tokenizer"),
         rank="reliable" if metadata.get("rank") == "reliable" else "cosine",
         subwords=_subwords(file) if "subwords" in metadata else None,
+        w_tree=tensors.get("w_tree"),
+        tree=Tree(tensors["tree_leaves"], tensors["tree_inner"]) if "w_tree" in tensors else None,
+        extras=metadata.get("extras", {}) | {key[6:]: own for key, own in tensors.items() if key.startswith("extra_")},
         verify=cache(file.verify if file.checksums else partial(_verify_unsummed, file)),
         **{part: tensors.get(part) for part in _OPTIONAL},
     ).with_norms(tensors["norms"])
@@ -125,7 +141,7 @@ def _verify_unsummed(file: Tensors, *parts: str) -> None:
 
 def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | None:
     """What is wrong with the file, as far as can be told without reading its matrices."""
-    for part in ("vectors", "norms", "words", "word_offsets"):
+    for part in ("vectors", "norms", "words", "word_offsets", *(_TREE if _TREE.keys() & tensors else ())):
         if part not in tensors:
             return f"it has no {part}"
     shape = tensors["vectors"].shape
@@ -133,8 +149,10 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
         return "its vectors are not a matrix"
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
     shapes |= {"norms": shape[:1], "counts": shape[:1], "word_offsets": (shape[0] + 1,)}
+    if "w_tree" in tensors:
+        shapes |= {"tree_leaves": shape[:1], "w_tree": (tensors["tree_inner"].size, shape[1])}
     types = {"vectors": np.float32, "norms": np.float32, "words": np.uint8, "word_offsets": np.int64, **_OPTIONAL}
-    for part, dtype in types.items():
+    for part, dtype in (types | _TREE).items():
         array = tensors.get(part)
         if array is not None and (array.dtype != dtype or array.shape != shapes.get(part, (array.size,))):
             return f"its {part} have the wrong size or type"
@@ -143,7 +161,8 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
         return "its words and their offsets disagree"
     if not np.isfinite(tensors["norms"]).all():
         return "some vectors hold NaN or infinity"
-    if not isinstance(metadata.get("settings", {}), dict) or not isinstance(metadata.get("tokenizer"), dict | None):
+    kinds = {"settings": dict, "extras": dict, "tokenizer": dict | None}
+    if not all(isinstance(metadata.get(key, {}), kind) for key, kind in kinds.items()):
         return "its settings cannot be read"
     if not isinstance((metadata.get("tokenizer") or {}).get("listed_phrases", 0), int):
         return "its tokenizer cannot be read"

@@ -9,6 +9,7 @@ import numpy as np
 
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
+from w2v.tree import Tree
 
 RUN = 1 << 10  # rows that are computed at a time
 
@@ -26,6 +27,9 @@ class Record:
     tokenizer: dict[str, Any] | None = None  # None for other tools' vectors
     rank: str = "cosine"  # how neighbours are listed unless the user says: or "reliable"
     subwords: Subwords | None = None
+    w_tree: np.ndarray | None = None  # (nodes, dim), for hierarchical softmax
+    tree: Tree | None = None
+    extras: dict[str, Any] = field(default_factory=dict)  # for w2v.compat: arrays, and what JSON can hold
     # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
     verify: Callable[..., None] = lambda *parts: None
 
@@ -68,9 +72,28 @@ class Record:
 
     def head(self, count: int) -> "Record":
         """The first `count` words."""
+        return self._cut(slice(count), Words.of(self.words).head(count)).with_norms(self.norms[:count])
+
+    def of_rows(self, rows: np.ndarray) -> "Record":
+        words = list(self.words)
+        return self._cut(rows, [words[row] for row in rows.tolist()])
+
+    def by_count(self) -> "Record":
+        """With the commonest words first, if they are not. Then extras["rows"] tells where each one was."""
+        if self.counts is None or (self.counts[1:] <= self.counts[:-1]).all():
+            return self
+        order = np.argsort(-self.counts, kind="stable")
+        return replace(self.of_rows(order), extras=self.extras | {"rows": order})
+
+    def _cut(self, rows: Any, words: Sequence[str]) -> "Record":
         tables = {name: getattr(self, name) for name in ("vectors", "counts", "w_in", "w_out")}
-        cut = {name: table[:count] for name, table in tables.items() if table is not None}
-        return replace(self, words=Words.of(self.words).head(count), **cut).with_norms(self.norms[:count])
+        cut = {name: table[rows] for name, table in tables.items() if table is not None}
+        return replace(self, words=words, tree=self.tree and self.tree.of_words(rows), extras={}, **cut)
+
+    def slim(self) -> "Record":
+        """Without what only further training needs."""
+        extras = {name: own for name, own in self.extras.items() if name not in ("class", "attributes", "exact")}
+        return replace(self, w_in=None, w_out=None, w_tree=None, tree=None, extras=extras)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What the readers of other tools' files share: the header's claims, and cleaning up the rows that were read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from w2v.formats.record import Record, row_norms
 
 MAX_DIM = 100_000
 MAX_WORD_BYTES = 1 << 16
+Rows = tuple[list[bytes], bytearray]  # the words, and their float32 numbers
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,12 @@ def check_count(found: int, header: Header, limit: int | None, name: str) -> Non
         warn(f"{name}: the header promises {header.rows:,} rows, but there are more. Loaded {found:,}.")
 
 
-def tidy(raw_words: list[bytes], values: bytearray, name: str) -> Record:
+def tidy(raw_words: list[bytes], values: bytearray, name: str, decode: Callable[[bytes], str] | None = None) -> Record:
     """Decode the words, and drop repeated words and rows that are not finite. `values` holds the float32 rows."""
     if not raw_words:
         raise W2VError(f"{name} has a header but no vectors. Get a whole copy of the file.")
     matrix = np.frombuffer(values, "<f4").reshape(len(raw_words), -1)
-    words = decode_words(raw_words, name)
+    words = list(map(decode, raw_words)) if decode else decode_words(raw_words, name)
     norms = row_norms(matrix)
 
     keep = np.isfinite(norms)

@@ -8,8 +8,7 @@ from typing import IO
 import numpy as np
 
 from w2v.errors import W2VError, warn
-from w2v.formats.record import Record
-from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, Header, check_count, check_dim, how_to_salvage, shown, tidy
+from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, Header, Rows, check_count, check_dim, how_to_salvage, shown
 
 MAX_LINE_BYTES = MAX_WORD_BYTES + 32 * MAX_DIM
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan(?:\(\w*\))?)", re.IGNORECASE)
@@ -26,7 +25,7 @@ def are_rows(lines: list[bytes]) -> bool:
     return 2 * sum(len(end) == 2 and bool(_NUMBER.fullmatch(end[1])) for end in ends) >= len(lines) > 0
 
 
-def read_text(head: bytes, blocks: Iterable[bytes], header: Header | None, limit: int | None, name: str) -> Record:
+def read_text(head: bytes, blocks: Iterable[bytes], header: Header | None, limit: int | None, name: str) -> Rows:
     """`head` and then `blocks` are the file, after the header's line if it has one."""
     dim = header.dim if header else _usual_dim(sample_lines(head))
     check_dim(dim, name)
@@ -46,7 +45,7 @@ def read_text(head: bytes, blocks: Iterable[bytes], header: Header | None, limit
     _check_spaces(words, dim, name)
     if header:
         check_count(len(words), header, limit, name)
-    return tidy(words, values, name)
+    return words, values
 
 
 def write_text(file: IO[bytes], words: Sequence[str], matrix: np.ndarray, *, header: bool = True) -> None:

@@ -17,6 +17,7 @@ from w2v.errors import W2VError, warn
 from w2v.files.atomic import replacing
 from w2v.files.compression import SUFFIXES
 from w2v.formats.binary import write_binary
+from w2v.formats.counts import write_counts
 from w2v.formats.fasttext_export import write_fasttext
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
@@ -73,14 +74,23 @@ def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> 
     elif word_list:
         _write_pair(path, word_list[0], record, format)
     else:
-        words = _renamed(record.words, _NOT_IN_FIELD, format)
-        with _creating(path) as file:
+        words = as_fields(record.words, format)
+        with creating(path) as file:
             if format == "fasttext":
                 write_fasttext(file, words, record)
             elif format == "binary":
                 write_binary(file, words, record.vectors)
             else:
                 write_text(file, words, record.vectors, header=format == "text")
+
+
+def write_vocab(path: str | os.PathLike[str], words: Sequence[str], counts: np.ndarray) -> None:
+    with creating(Path(path)) as file:
+        write_counts(file, as_fields(words, "vocabulary"), counts)
+
+
+def as_fields(words: Sequence[str], format: str) -> list[str]:
+    return _renamed(words, _NOT_IN_FIELD, format)
 
 
 def write_array(path: str | os.PathLike[str], matrix: np.ndarray) -> None:
@@ -98,7 +108,7 @@ def _write_pair(path: Path, word_list: Path, record: Record, format: str) -> Non
         if format == "npy":
             write_array(path, record.vectors)
         else:
-            with _creating(path) as file:
+            with creating(path) as file:
                 file.writelines(decimals(row, "\t").encode() + b"\n" for row in record.vectors)
 
 
@@ -116,7 +126,7 @@ def _write_parquet(path: Path, record: Record) -> None:
 
 
 @contextmanager
-def _creating(path: Path) -> Iterator[IO[bytes]]:
+def creating(path: Path) -> Iterator[IO[bytes]]:
     with replacing(path) as temporary, temporary.open("wb") as file, _compressing(file, path.suffix.lower()) as packed:
         yield packed
 

@@ -36,9 +36,10 @@ class Comparison:
                 "without loss. Swap the two models."
             )
         rotation, record = procrustes(self.unit_b, self.unit_a), self.b.record
-        w_in, w_out = (None if table is None else table @ rotation for table in (record.w_in, record.w_out))
+        tables = {name: getattr(record, name) for name in ("vectors", "w_in", "w_out", "w_tree")}
+        turned = {name: table @ rotation for name, table in tables.items() if table is not None}
         subwords = record.subwords and record.subwords.times(rotation)
-        return replace(record, vectors=record.vectors @ rotation, w_in=w_in, w_out=w_out, subwords=subwords)
+        return replace(record, subwords=subwords, **turned)
 
     def report(self, *, top: int, word: str | None, listing: Listing) -> dict[str, Any]:
         top = check_top(top)

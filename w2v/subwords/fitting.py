@@ -31,7 +31,12 @@ _SAMPLE = 8192  # words that composed vectors are measured on
 
 
 def add_subwords(
-    record: Record, *, keep_vectors: bool = False, threads: int | None = None, progress: bool = False
+    record: Record,
+    *,
+    keep_vectors: bool = False,
+    threads: int | None = None,
+    progress: bool = False,
+    sizes: tuple[int, int] = SIZES,
 ) -> Record:
     if record.subwords:
         raise W2VError("These vectors have subwords already.")
@@ -43,7 +48,7 @@ def add_subwords(
         y = unit(record.vectors)
         mean = y.mean(axis=0, dtype=np.float64).astype(np.float32)
         y -= mean
-        matrix = design(words, y)
+        matrix = design(words, y, sizes)
         bar.update(0.25)
         noise = np.where(is_zero(norms), 1e9, FLOOR + NOISE / record.seen().clip(1)).astype(np.float32)
         x, g = solve(matrix, y, OWN + noise, threads or usable_cores(), lambda share: bar.update(0.6 * share))
@@ -57,7 +62,7 @@ def add_subwords(
             x *= (spread / row_norms(x).clip(1e-12))[:, None]
             x += mean
             x *= (norms / row_norms(x).clip(1e-12))[:, None]
-        subwords = _table(matrix, g, words, evening, mean, spread, _typical(record.vectors))
+        subwords = _table(matrix, g, sizes, words, evening, mean, spread, _typical(record.vectors))
     logging.getLogger("w2v").info(f"Fitted {subwords.size:,} subwords in {time.monotonic() - began:.1f} s.")
     if keep_vectors:
         return replace(record, subwords=subwords)
@@ -71,10 +76,17 @@ def require_room(words: Words, dim: int, matrices: int = 0) -> None:
 
 
 def _table(
-    matrix: Design, g: np.ndarray, words: Words, evening: np.ndarray, mean: np.ndarray, spread: float, length: float
+    matrix: Design,
+    g: np.ndarray,
+    sizes: tuple[int, int],
+    words: Words,
+    evening: np.ndarray,
+    mean: np.ndarray,
+    spread: float,
+    length: float,
 ) -> Subwords:
     """Scale g so that a composed vector is like a rare word's: as long, and as far from the mean."""
-    raw = Subwords(SIZES, g, matrix.keys, matrix.column_of, matrix.variance_of.astype(np.float16))
+    raw = Subwords(sizes, g, matrix.keys, matrix.column_of, matrix.variance_of.astype(np.float16))
     rare = Words.of(words[len(words) // 2 :: -(-len(words) // 2 // _SAMPLE) or 1])
     sums, counts = raw.sums(rare, 0, len(rare))
     composed = sums / counts.clip(1)[:, None].astype(np.float32) @ evening

@@ -18,6 +18,7 @@ from w2v.errors import W2VError
 from w2v.files.atomic import StrPath, check_output
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
+from w2v.gensim_names import refusing_gensim_keywords
 from w2v.machine import usable_cores
 from w2v.threads import submit
 from w2v.training.checkpoint import Checkpoint, is_checkpoint
@@ -31,11 +32,13 @@ from w2v.training.trainer import Runner
 from w2v.vectors import Vectors
 
 
+@refusing_gensim_keywords
 def train(
     source: StrPath | Iterable[StrPath | Source] | Iterable[Iterable[str | int]],
     *,
     preset: str | None = None,
     algorithm: str | None = None,
+    objective: str | None = None,
     dim: int | None = None,
     window: int | None = None,
     negatives: int | None = None,
@@ -89,6 +92,7 @@ def train(
     spec = make_spec(source, Reading.among(arguments), tokenizing, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
     given |= {name: value for name, value in hardware.given().items() if name in ("engine", "workers")}
+    sizes = resolve(given, np.ones(1))  # settings that cannot go together are found now
 
     with ExitStack() as stack:
         checkpoint = None if output is None else Checkpoint(output, continuing.checkpoint_every)
@@ -99,7 +103,7 @@ def train(
         if hardware.engine in (None, "cpu") and not freeze:  # compile while the corpus is read
             compiler = stack.enter_context(ThreadPoolExecutor(1))
             submit(compiler, compile_reader)  # first, since LLVM does one thing at a time
-            submit(compiler, compile_for, resolve(given, np.ones(1)))
+            submit(compiler, compile_for, sizes)
         job = Job.prepare(
             runner, spec, Cutoff(given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab")), start
         )

@@ -1,7 +1,8 @@
-"""A run's state on disk: both matrices and its place in the schedule. All randomness follows from that place."""
+"""A run's state on disk: its weights and its place in the schedule. All randomness follows from that place."""
 
 import logging
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import count
@@ -76,20 +77,24 @@ class Checkpoint:
         self._is_own = True
         return self._saved
 
-    def restore(self, w_in: np.ndarray, w_out: np.ndarray, per_epoch: int) -> bool:
+    def restore(self, matrices: Sequence[np.ndarray], per_epoch: int) -> bool:
         """Fill in the saved weights, if this run resumes, and let go of their file."""
         if (state := self._saved) is None:
             return False
-        weights, self._weights = self._weights, {}
-        if weights["w_in"].shape != w_in.shape or len(state.tally) != -(-state.position // per_epoch):
+        saved, self._weights = [self._weights[name] for name in state.settings.matrices], {}
+        if [w.shape for w in saved] != [w.shape for w in matrices] or len(state.tally) != -(
+            -state.position // per_epoch
+        ):
             raise self._damaged("it does not fit its own corpus")
-        w_in[:], w_out[:] = weights["w_in"], weights["w_out"]
+        for matrix, values in zip(matrices, saved, strict=True):
+            matrix[:] = values
         return True
 
-    def save(self, state: State, w_in: np.ndarray, w_out: np.ndarray) -> None:
+    def save(self, state: State, *matrices: np.ndarray) -> None:
         saved = asdict(replace(state, tally=[])) | {"format_version": FORMAT_VERSION}
         del saved["tally"]
-        tensors = {"w_in": w_in, "w_out": w_out, "tally": np.array(state.tally, np.float64).reshape(-1, 2)}
+        tensors = dict(zip(state.settings.matrices, matrices, strict=True))
+        tensors["tally"] = np.array(state.tally, np.float64).reshape(-1, 2)
         if not self._is_own and is_checkpoint(self.path):  # it may hold days of work, and this run only seconds
             self._set_aside()
         write_tensors(self.path, tensors, _KEY, saved)
@@ -134,16 +139,20 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
     if any(value is None for name, value in values.items() if name not in ("workers", "max_vocab")):
         raise ValueError("a setting is missing")
     hardware = Hardware(engine=values["engine"], workers=values["workers"])
-    settings = Settings(**vars(Hyperparameters.among(values)), engine=values["engine"], workers=hardware.workers)
+    tree_alone = values["objective"] == "hierarchical"
+    chosen = vars(Hyperparameters.among(values | {"negatives": 1} if tree_alone else values))
+    settings = Settings(
+        **chosen | {"negatives": 0} if tree_alone else chosen, engine=values["engine"], workers=hardware.workers
+    )
     sizes = {name: whole(name, size, least=int(name != "chunk")) for name, size in dict(saved["pace"]).items()}
-    w_in, w_out, tally = arrays["w_in"], arrays["w_out"], arrays["tally"]
-    if w_in.shape != w_out.shape or w_in.shape[1:] != (settings.dim,) or tally.shape[1:] != (2,):
+    weights, tally = [arrays[name] for name in settings.matrices], arrays["tally"]
+    if any(w.shape[1:] != (settings.dim,) for w in weights) or tally.shape[1:] != (2,):
         raise ValueError("its matrices have the wrong shape")
     if len(tally) > settings.epochs or not 1 << 13 <= sizes["block"] < 1 << 40 or sizes["rounds"] > 1 << 24:
         raise ValueError("its schedule is impossible")
-    if not all(np.isfinite([part.min(initial=0), part.max(initial=0)]).all() for part in (w_in, w_out, tally)):
+    if not all(np.isfinite([part.min(initial=0), part.max(initial=0)]).all() for part in (*weights, tally)):
         raise ValueError("it holds NaN or infinity")
-    if tally[:, 1].any() and not w_out.any():
+    if tally[:, 1].any() and not weights[-1].any():
         raise ValueError("its end has been overwritten by zeros")
     position = whole("position", saved["position"], least=0)
     return State(dict(saved["given"]), settings, dict(saved["inputs"]), Chunking(**sizes), position, tally.tolist())

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
+from w2v.engines import Task
 from w2v.errors import W2VError
 from w2v.formats.record import Record
 from w2v.text.tokenizer import Tokenizer
-from w2v.training.settings import Hyperparameters, Settings
+from w2v.training.settings import Hyperparameters
 from w2v.training.weights import combined
+from w2v.tree import Tree
 
 CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows
 _ROWS = 1 << 12
@@ -47,6 +49,8 @@ class StartingModel:
         self.record, self._name, self.freeze = record, name, freeze
         self.words = list(record.words)
         self._w_in = record.vectors if record.w_in is None else record.w_in
+        self._has_outputs = record.w_out is not None or record.tree is not None
+        self._grown: tuple[Tree, np.ndarray] | None = None  # the tree with the new words, and its old nodes' places
 
     @property
     def tokenizer(self) -> Tokenizer | None:
@@ -66,10 +70,15 @@ class StartingModel:
             kind = "input"
         if self.freeze or record.w_out is None:
             fixed["vectors"] = kind
+        objective = "negative" if record.tree is None else "hierarchical" if record.w_out is None else "both"
+        if record.tree or "objective" in given:
+            fixed["objective"] = objective
         for name, value in fixed.items():
             if given.get(name, value) != value:
                 raise W2VError(f"Continuing from {self._name} needs --{name} {value}. Leave out --{name}.")
         inherited = {"algorithm": record.settings.get("algorithm", "cbow"), "vectors": kind}
+        if self._has_outputs and "preset" not in record.settings:  # gensim's output weights suit its own settings
+            inherited |= {name: record.settings.get(name) for name in ("window", "negatives", "sample", "noise_power")}
         inherited = Hyperparameters(**inherited).given()
         return inherited | ({} if self.freeze else {"lr": CONTINUING_LR}) | given | fixed
 
@@ -84,48 +93,67 @@ class StartingModel:
         old = (self._rows(words) >= 0) & self.freeze
         return np.stack([old, old & (self.record.w_out is not None)])
 
-    def fill(self, words: Sequence[str], w_in: np.ndarray, w_out: np.ndarray) -> None:
-        rows = self._rows(words)
-        w_in[rows >= 0] = self._w_in[rows[rows >= 0]]
-        if self.record.w_out is not None:
-            w_out[rows >= 0] = self.record.w_out[rows[rows >= 0]]
-        w_in += self._offset
+    def tree_for(self, vocabulary: Vocabulary) -> Tree:
+        """The model's own tree, with the new words grafted on, so that its weights keep their meaning."""
+        assert self.record.tree
+        rows, counts = self._rows_and_counts(vocabulary, self.record.seen())
+        self._grown = self.record.tree.grafted(counts)
+        return self._grown[0].of_words(rows)
 
-    def merged(
-        self, vocabulary: Vocabulary, w_in: np.ndarray, w_out: np.ndarray, settings: Settings, /, **facts: Any
-    ) -> Record:
-        record, size, rows = self.record, len(self.words), self._rows(vocabulary.words)
-        words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row < 0]
-        if record.w_out is None:
+    def fill(self, vocabulary: Vocabulary, weights: dict[str, np.ndarray]) -> None:
+        rows = self._rows(vocabulary.words)
+        weights["w_in"][rows >= 0] = self._w_in[rows[rows >= 0]]
+        weights["w_in"] += self._offset
+        if self.record.w_out is not None:
+            weights["w_out"][rows >= 0] = self.record.w_out[rows[rows >= 0]]
+        if self._grown:
+            weights["w_tree"][self._grown[1]] = self.record.w_tree
+
+    def merged(self, vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Record:
+        record, size, w_in = self.record, len(self.words), weights["w_in"]
+        rows, counts = self._rows_and_counts(vocabulary, record.seen())
+        words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row >= size]
+        if not self._has_outputs:
             w_in = w_in - self._offset
-            _place_new_words(w_in, w_out, rows >= 0, vocabulary.counts)
-        rows[rows < 0] = np.arange(size, len(words))
-        counts, order = None, np.arange(len(words))  # without counts, the old order is all that is known of frequency
-        if record.counts is not None:
-            counts = np.append(record.counts, np.zeros(len(words) - size, np.int64))
-            counts[rows] += vocabulary.counts
-            order = np.argsort(-counts, kind="stable")
-        places = np.argsort(order)  # each matrix is made once, in its final order
-        all_in, all_out = (np.zeros((len(words), settings.dim), np.float32) for _ in range(2))
-        all_in[places[:size]], all_out[places[:size]] = self._w_in, 0 if record.w_out is None else record.w_out
-        all_in[places[rows]], all_out[places[rows]] = w_in, w_out
-        vectors = (
-            all_in if settings.vectors == "input" else combined(all_in, all_out, order < size if self.freeze else None)
-        )
+            _place_new_words(w_in, weights["w_out"], rows < size, vocabulary.counts)
+        # Without counts, the old order is all that is known of frequency.
+        order = np.arange(len(words)) if record.counts is None else np.argsort(-counts, kind="stable")
+        places = np.argsort(order)
+
+        def joined(old: np.ndarray, trained: np.ndarray) -> np.ndarray:
+            """Each matrix is made once, in its final order."""
+            matrix = np.empty((len(words), old.shape[1]), np.float32)
+            matrix[places[:size]], matrix[places[rows]] = old, trained
+            return matrix
+
+        vectors = all_in = joined(self._w_in, w_in)
+        all_out = None if record.w_out is None else joined(record.w_out, weights["w_out"])
+        if task.settings.vectors == "combined" and all_out is not None:
+            vectors = combined(all_in, all_out, order < size if self.freeze else None)
         if self.freeze:
             vectors = vectors.copy() if record.subwords and vectors is all_in else vectors
             vectors[places[:size]] = record.vectors
         return Record(
             words=[words[row] for row in order],
             vectors=vectors,
-            counts=None if counts is None else counts[order],
+            counts=None if record.counts is None else counts[order],
             w_in=None if vectors is all_in else all_in,
-            w_out=None if record.w_out is None else all_out,  # else it has only the words of the new text
+            w_out=all_out,
+            w_tree=weights.get("w_tree"),
+            tree=self._grown[0].of_words(order) if self._grown else None,
             **facts,
         )
 
     def size_with(self, words: Sequence[str]) -> int:
         return len(self.words) + int((self._rows(words) < 0).sum())
+
+    def _rows_and_counts(self, vocabulary: Vocabulary, old_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """With the new words after the old: the vocabulary's rows, and all words' summed counts."""
+        rows, size = self._rows(vocabulary.words), len(self.words)
+        rows[rows < 0] = size + np.arange((rows < 0).sum())
+        counts = np.append(old_counts, np.zeros((rows >= size).sum(), np.int64))
+        counts[rows] += vocabulary.counts
+        return rows, counts
 
     def _rows(self, words: Sequence[str]) -> np.ndarray:
         return np.array([self._index.get(word, -1) for word in words])
@@ -137,7 +165,7 @@ class StartingModel:
         """
         rows = self._w_in[:10_000].astype(np.float64)
         length = np.sqrt((rows**2).sum(axis=1).mean())
-        if self.record.w_out is not None or np.linalg.norm(rows.mean(axis=0)) > length / 5:
+        if self._has_outputs or np.linalg.norm(rows.mean(axis=0)) > length / 5:
             return np.zeros(rows.shape[1], np.float32)
         return (np.linalg.eigh(rows.T @ rows)[1][:, 0] * length / 2).astype(np.float32)
 

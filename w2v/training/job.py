@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from contextlib import closing, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ from w2v.training import trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.continuing import StartingModel
 from w2v.training.presets import resolve
+from w2v.training.settings import Settings
+from w2v.tree import huffman
 
 _BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
 log = logging.getLogger("w2v")
@@ -69,12 +71,13 @@ class Job:
         if checkpoint:
             state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}
             state = checkpoint.adopt(state)
-        at_end = self._require_memory(state.settings.dim, saving=bool(checkpoint))
+        at_end = self._require_memory(state.settings, saving=bool(checkpoint))
         if subwords := subwords or bool(start and start.record.subwords):
             from w2v.subwords.fitting import add_subwords, require_room  # and so numba
 
-            require_room(Words.of(vocabulary.words), state.settings.dim, matrices=3)
-        in_force = self._make_weights(state)
+            require_room(Words.of(vocabulary.words), state.settings.dim, matrices=len(state.settings.matrices) + 1)
+        task = self._task(state.settings)
+        in_force = self._make_weights(task, state)
         release_freed_memory()
         self._fill_weights(state, checkpoint)
         # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
@@ -82,10 +85,10 @@ class Job:
 
         # Signals wait until the model is saved, and the output is free: a finished run is never thrown away.
         with Interruption() as interruption, closing(checkpoint) if checkpoint else nullcontext():
-            trainer.run(runner, state, checkpoint, interruption, hooks)
+            trainer.run(runner, task, state, checkpoint, interruption, hooks)
             del reserve
             try:
-                record = self._model(state, in_force)
+                record = self._model(task, state, in_force)
                 if subwords:
                     frozen = bool(start and start.freeze)
                     record = add_subwords(
@@ -107,22 +110,22 @@ class Job:
                 ) from None
         return record
 
-    def _require_memory(self, dim: int, *, saving: bool) -> int:
+    def _require_memory(self, settings: Settings, *, saving: bool) -> int:
         """Returns how many bytes of it are needed only at the end, to make the model and save it."""
-        words = len(self.vocabulary.words)
-        # A fresh model is saved from the two matrices, or else adds its vectors to them.
-        # A continued one has three of its own, with all the old words.
-        rows = words + 3 * self.start.size_with(self.vocabulary.words) if self.start else words
+        words, dim, matrices = len(self.vocabulary.words), settings.dim, len(settings.matrices)
+        # A fresh model is saved from its matrices, or else adds its vectors to them.
+        # A continued one has one more than that of its own, with all the old words.
+        rows = words + (matrices + 1) * self.start.size_with(self.vocabulary.words) if self.start else words
         at_end = (4 * dim * bool(self.start or not saving) + _BYTES_PER_WORD) * rows + _SLACK
-        require_memory(words, dim, matrices=2, more=at_end)
+        require_memory(words, dim, matrices=matrices, more=at_end)
         return at_end
 
-    def _model(self, state: State, in_force: dict[str, Any]) -> Record:
+    def _model(self, task: Task, state: State, in_force: dict[str, Any]) -> Record:
         make = self.start.merged if self.start else weights.trained
         return make(
             self.vocabulary,
-            *self.runner.weights(),
-            state.settings,
+            task,
+            dict(zip(task.rows, self.runner.weights(), strict=True)),
             losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
             settings=in_force,
             rank=self.start.record.rank if self.start else "reliable",
@@ -130,24 +133,29 @@ class Job:
             tokenizer=self.tokenizer.saved(),
         )
 
-    def _make_weights(self, state: State) -> dict[str, Any]:
+    def _task(self, settings: Settings) -> Task:
+        start, vocabulary, tree = self.start, self.vocabulary, None
+        frozen = start.frozen(vocabulary.words) if start else np.zeros((2, len(vocabulary.words)), bool)
+        if settings.hierarchical:
+            tree = start.tree_for(vocabulary) if start else huffman(vocabulary.counts)
+        return Task(settings, vocabulary.counts, frozen, tree)
+
+    def _make_weights(self, task: Task, state: State) -> dict[str, Any]:
         """Returns the settings in force."""
-        start, settings, words = self.start, state.settings, self.vocabulary.words
-        frozen = start.frozen(words) if start else np.zeros((2, len(words)), bool)
-        state.pace = self.runner.start(Task(settings, self.vocabulary.counts, frozen), state.pace)
-        in_force = {name: value for name, value in asdict(settings).items() if value is not None}
+        state.pace = self.runner.start(task, state.pace)
+        in_force = task.settings.in_force()
         in_force["threads"] = self.runner.threads
         log.info("Settings: " + " ".join(f"{flag(name)} {value}" for name, value in in_force.items()))
         return in_force
 
     def _fill_weights(self, state: State, checkpoint: Checkpoint | None) -> None:
-        w_in, w_out = self.runner.weights()
-        if checkpoint and checkpoint.restore(w_in, w_out, self.runner.per_epoch):
+        matrices = self.runner.weights()
+        if checkpoint and checkpoint.restore(matrices, self.runner.per_epoch):
             log.info(f"Resuming at {state.position / (state.settings.epochs * self.runner.per_epoch):.0%}.")
         else:
-            weights.randomize(w_in, state.settings.seed)
+            weights.randomize(matrices[0], state.settings.seed)
             if self.start:
-                self.start.fill(self.vocabulary.words, w_in, w_out)
+                self.start.fill(self.vocabulary, dict(zip(state.settings.matrices, matrices, strict=True)))
 
 
 def _save(output: Path, record: Record) -> None:

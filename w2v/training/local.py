@@ -42,7 +42,7 @@ class LocalRunner:
         self.per_epoch = self.schedule.per_epoch
         return chunking
 
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+    def weights(self) -> tuple[np.ndarray, ...]:
         return self.engine.weights()
 
     def advance(self, first: int, pause: Pause) -> Iterator[Result]:

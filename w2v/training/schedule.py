@@ -19,8 +19,11 @@ FINAL_RATE = 1e-4  # as a share of the first
 class Schedule:
     """Everything here follows from (seed, epoch, chunk), so training can go on from any chunk."""
 
-    def __init__(self, spool: Spool, *, epochs: int, lr: float, seed: int, margin: int, chunking: Chunking) -> None:
-        self._spool, self._epochs, self._lr, self._seed = spool, epochs, lr, seed
+    def __init__(
+        self, spool: Spool, *, epochs: int, lr: float, seed: int, margin: int, chunking: Chunking, last_lr: float = 0
+    ) -> None:
+        self._spool, self._epochs, self._seed = spool, epochs, seed
+        self._last_lr, self._fall = last_lr, lr - last_lr
         spans = -(-spool.size // SPAN)
         self._blocks = -(-spool.size // chunking.block)
         self._margin = min(margin, spool.size)
@@ -43,7 +46,7 @@ class Schedule:
                 pieces = pieces[random.permutation(len(pieces))]
                 seeds = random.integers(2**63, size=self._chunks_in_block).tolist()
                 done = (epoch + (block + np.arange(len(pieces)) / len(pieces)) / self._blocks) / self._epochs
-                rates = (self._lr * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
+                rates = (self._last_lr + self._fall * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
             own = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
             yield Chunk(ids, pieces[own], rates[own], seeds[part])
 

@@ -8,6 +8,7 @@ from w2v.options import Options, option, switch
 
 DEFAULTS: dict[str, Any] = {
     "algorithm": "cbow",
+    "objective": "negative",
     "dim": 100,
     "min_count": 5,
     "seed": 1,
@@ -24,6 +25,12 @@ class Hyperparameters(Options):
         None, "NAME", "fast, default or best. Other flags win over it.", choices=("fast", "default", "best")
     )
     algorithm: str | None = option(None, "NAME", "cbow (the default) or skipgram.", choices=("cbow", "skipgram"))
+    objective: str | None = option(
+        None,
+        "NAME",
+        "negative sampling (the default), hierarchical softmax, or both.",
+        choices=("negative", "hierarchical", "both"),
+    )
     dim: int | None = option(None, "N", "Numbers in each vector.  [default: 100]", least=1, most=4096)
     window: int | None = option(None, "N", "The furthest context word on each side.", least=1, most=10_000)
     negatives: int | None = option(None, "N", "Noise words for each example.", least=1, most=1000)
@@ -97,7 +104,7 @@ class Settings:
     algorithm: str
     dim: int
     window: int
-    negatives: int
+    negatives: int  # 0 with hierarchical softmax alone
     sample: float
     noise_power: float
     min_count: int
@@ -109,7 +116,21 @@ class Settings:
     engine: str
     workers: int | None = None  # on a cluster, if it was given
     max_vocab: int | None = None
+    objective: str = "negative"
 
     @property
     def skipgram(self) -> bool:
         return self.algorithm == "skipgram"
+
+    @property
+    def hierarchical(self) -> bool:
+        return self.objective != "negative"
+
+    @property
+    def matrices(self) -> list[str]:
+        """The names of the weights."""
+        return ["w_in", *["w_out"] * bool(self.negatives), *["w_tree"] * self.hierarchical]
+
+    def in_force(self) -> dict[str, Any]:
+        unused = () if self.negatives else ("negatives", "noise_power")
+        return {name: value for name, value in vars(self).items() if value is not None and name not in unused}

@@ -46,7 +46,7 @@ class Runner(Protocol):
     def start(self, task: Task, chunking: Chunking | None) -> Chunking:
         """Make the weights. Returns the chunking in force: the one given, else its own."""
 
-    def weights(self) -> tuple[np.ndarray, np.ndarray]: ...
+    def weights(self) -> tuple[np.ndarray, ...]: ...
 
     def advance(self, first: int, pause: Pause) -> Iterator[tuple[float, float]]:
         """Train from chunk `first` until the end or a pause, and yield each chunk's summed loss and examples."""
@@ -65,14 +65,16 @@ class Hooks(Protocol):
         """At each epoch's end. `state.tally[-1]` has its loss."""
 
 
-def run(runner: Runner, state: State, checkpoint: Checkpoint | None, interruption: Interruption, hooks: Hooks) -> None:
+def run(
+    runner: Runner, task: Task, state: State, checkpoint: Checkpoint | None, interruption: Interruption, hooks: Hooks
+) -> None:
     """Train from `state.position` to the end."""
     settings, length = state.settings, state.settings.epochs * runner.per_epoch
     hooks.on_start(state, runner.per_epoch)
     while state.position < length:
         pause = Pause(interruption, checkpoint.every if checkpoint else math.inf)
         for loss, examples in runner.advance(state.position, pause):
-            _check_loss(loss, examples, 3, settings)
+            check_loss(loss, examples, 3, task)
             if state.position % runner.per_epoch == 0:
                 state.tally.append([0, 0])
             state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
@@ -82,14 +84,14 @@ def run(runner: Runner, state: State, checkpoint: Checkpoint | None, interruptio
                 hooks.on_epoch(state)
         if stopping := bool(interruption.asked) and state.position < length:
             log.info(f"Stopping at {state.position / length:.0%}.")
-        _check_weights(runner.weights(), settings)
+        check_weights(runner.weights(), settings)
         if checkpoint and state.position < length and _saved(checkpoint, state, runner) and stopping:
             log.info(f"Saved {checkpoint.path}. Repeat the command with --resume to carry on.")
         if stopping:
             raise Stopped
     if not any(examples for _, examples in state.tally):
         raise W2VError("Subsampling left nothing to train on in so small a corpus. Pass --sample 0, or use more text.")
-    _check_loss(state.tally[-1][0], state.tally[-1][1], 1.1, settings)
+    check_loss(state.tally[-1][0], state.tally[-1][1], 1.1, task)
 
 
 def _saved(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:
@@ -101,13 +103,13 @@ def _saved(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:
     return True
 
 
-def _check_loss(loss: float, examples: float, tolerance: float, settings: Settings) -> None:
-    """Untrained vectors score ln 2 for each output word. Finite vectors can do far worse, and be useless."""
-    if not loss <= tolerance * (examples + 20) * (settings.negatives + 1) * math.log(2):
-        raise _diverged(settings)
+def check_loss(loss: float, examples: float, tolerance: float, task: Task) -> None:
+    """Untrained vectors score ln 2 for each output row. Finite vectors can do far worse, and be useless."""
+    if not loss <= tolerance * (examples + 20) * task.outputs * math.log(2):
+        raise _diverged(task.settings)
 
 
-def _check_weights(weights: tuple[np.ndarray, np.ndarray], settings: Settings) -> None:
+def check_weights(weights: tuple[np.ndarray, ...], settings: Settings) -> None:
     if not all(matrix.min() > -1e9 and matrix.max() < 1e9 for matrix in weights):
         raise _diverged(settings)
 

@@ -7,7 +7,7 @@ import w2v
 from w2v.corpus.spool import END, Spool
 from w2v.engines import Chunking
 from w2v.engines.cuda import engine as cuda
-from w2v.layers import CBOW
+from w2v.layers import CBOW, NegativeSamplingLoss
 from w2v.training.schedule import Schedule
 
 
@@ -41,7 +41,7 @@ def test_an_example_equals_the_layers(gpu, make_task, one_row_at_a_time, dim, ar
         if careful:
             loss = one_row_at_a_time(*exact, contexts, outs, 0.1)
         else:
-            layers = CBOW(*exact)
+            layers = CBOW(exact[0], NegativeSamplingLoss(exact[1]))
             loss = layers.forward(np.array([contexts]), np.array(outs[:1]), np.array([outs[1:]]))
             for matrix, grad in zip(exact, layers.step(), strict=True):
                 grad.add_to(matrix, -0.1)

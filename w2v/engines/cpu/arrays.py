@@ -6,6 +6,7 @@ import numpy as np
 
 from w2v.engines import PIECE
 from w2v.native.simd import LANES, aligned
+from w2v.tree import MAX_DEPTH
 
 BATCH = 4  # examples that are scored together
 TURNS = 4  # batches that have the same negatives
@@ -16,11 +17,28 @@ AHEAD = 8  # rows are fetched early, so `words` and `examples` have some slack a
 TARGET, CENTRE, LOW, HIGH = range(4)
 
 
+class TreeModel(NamedTuple):
+    """What hierarchical softmax adds to the model."""
+
+    w_tree: Any
+    leaves: Any  # a link for each row of w_in
+    inner: Any
+    tiers: Any  # of w_tree's hot rows
+
+
+class Path(NamedTuple):
+    """The nodes between one word and the root."""
+
+    nodes: Any  # as rows of w_tree
+    gains: Any  # in rows of LANES
+    products: Any  # (LANES, LANES): for each of some nodes, the parts of its dot product
+
+
 class Model(NamedTuple):
     """What all threads share."""
 
     w_in: Any
-    w_out: Any
+    w_out: Any  # it has no rows if there are no negatives
     keep: Any  # subsampling's threshold for END, and then for each word. The last holds for all further words
     alias: Any  # the noise distribution
     tiers: Any  # of the hot rows
@@ -28,6 +46,8 @@ class Model(NamedTuple):
     window: Any
     skipgram: bool
     scalar: bool  # whether to take scalar steps
+    tree: Any = ()  # or a TreeModel
+    shrinks: bool = True  # whether windows have a random radius
 
 
 class Scratch(NamedTuple):
@@ -40,6 +60,7 @@ class Scratch(NamedTuple):
     gains: Any  # (outputs, BATCH): g of a batch, for the targets and then for each negative
     loss: Any  # the running product of 1 + exp(z) in each lane, as a fraction and a power of two
     tally: Any  # for counting a piece's words
+    path: Path
 
     @classmethod
     def of(cls, dim: int, window: int, negatives: int) -> "Scratch":
@@ -52,4 +73,5 @@ class Scratch(NamedTuple):
             gains=aligned(1, BATCH * (negatives + 1)).reshape(-1, BATCH),
             loss=aligned(1, 2 * LANES),
             tally=np.zeros(1 << 12, np.int16),
+            path=Path(np.zeros(MAX_DEPTH, np.int32), aligned(MAX_DEPTH // LANES, LANES), aligned(LANES, LANES)),
         )

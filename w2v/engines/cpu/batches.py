@@ -31,7 +31,7 @@ def train_cbow(code: Code, model: Model, scratch: Scratch, count: Value, rate: V
     Usually one round is the whole piece. Where words repeat much, rounds are shorter, down to one example.
     """
     length = draws_for(count)
-    added_up = rate * (model.window + 1) * _repeats(code, scratch, count, length)
+    added_up = rate * (model.window + 1 if model.shrinks else 2 * model.window) * _repeats(code, scratch, count, length)
     depth = (code.min(MOST_STEPS / added_up, 1) * length).to(I64)
     end = code.choose(depth > 0, length, count)
     with code.loop(0, end, code.max(depth, 1)) as start:

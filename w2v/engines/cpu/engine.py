@@ -8,12 +8,13 @@ import numpy as np
 
 from w2v.corpus.spool import END
 from w2v.engines import Chunk, Chunking, Task
-from w2v.engines.cpu.arrays import BATCH, Model, Scratch
+from w2v.engines.cpu.arrays import BATCH, Model, Scratch, TreeModel
 from w2v.engines.cpu.hot_rows import HotRows, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.native.simd import aligned
+from w2v.tree import huffman
 
 if TYPE_CHECKING:
     from w2v.training.settings import Settings
@@ -23,13 +24,13 @@ CHUNK_WORK = 3e8  # floats of rows that a chunk trains: about 30 ms, so that Ctr
 
 
 def needs_scalar_steps(task: Task) -> bool:
-    return bool(BATCH * task.crowding > MAX_CROWDING or task.frozen.any())
+    return bool((task.settings.negatives and BATCH * task.crowding > MAX_CROWDING) or task.frozen.any())
 
 
 def announce_steps(task: Task) -> None:
     if needs_scalar_steps(task):
         reason = (
-            "Some vectors are frozen" if task.frozen.any() else "One word is very common for this --lr and --sample"
+            "Some vectors are frozen" if task.frozen.any() else "One word is very common for this rate and subsampling"
         )
         logging.getLogger("w2v").info(f"{reason}, so rows are trained one at a time, which is several times slower.")
 
@@ -40,21 +41,30 @@ def chunk_size(task: Task) -> int:
 
 def compile_for(settings: "Settings") -> None:
     """Make an engine for a toy corpus. One with the same sizes then starts at once, unless it takes scalar steps."""
-    CpuEngine(Task(replace(settings, lr=0), np.ones(1, np.int64), np.zeros((2, 1), bool)), 1)
+    counts = np.ones(1, np.int64)
+    tree = huffman(counts) if settings.hierarchical else None
+    CpuEngine(Task(replace(settings, lr=0), counts, np.zeros((2, 1), bool), tree), 1)
 
 
 class CpuEngine:
     def __init__(self, task: Task, threads: int) -> None:
         s, words = task.settings, len(task.counts)
-        self.threads, self._shape = threads, (words, s.dim)
+        self.threads, self._dim, self._rows = threads, s.dim, task.rows
         self.chunking = Chunking(chunk_size(task))
         announce_steps(task)
-        tiers = merge_tiers(task.kept_shares, 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs)
+        sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs
+        tiers = merge_tiers(task.kept_shares, *sharing)
         hot, scalar = int(tiers[-1]), needs_scalar_steps(task)
         rows = words + 2 * hot * threads
+        tree, nodes, hot_nodes = None, 0, 0
+        if task.tree:
+            (leaves, inner), node_tiers = task.tree, merge_tiers(task.node_shares, *sharing)
+            nodes, hot_nodes = len(inner), int(node_tiers[-1])
+            leaves = np.append(leaves, np.tile(leaves[:hot], 2 * threads))
+            tree = TreeModel(aligned(nodes + 2 * hot_nodes * threads, s.dim), leaves, inner.copy(), node_tiers)
         self.model = Model(
             w_in=aligned(rows, s.dim),
-            w_out=aligned(rows, s.dim),
+            w_out=aligned(rows if s.negatives else 0, s.dim),
             keep=thresholds(np.append(1, task.keep[: np.flatnonzero(task.keep < 1).max(initial=-1) + 2])),
             alias=alias_table(task.noise),
             tiers=tiers,
@@ -62,19 +72,23 @@ class CpuEngine:
             window=s.window,
             skipgram=s.skipgram,
             scalar=scalar,
+            tree=tree or (),
+            shrinks=task.shrinks,
         )
         self.scratches = [Scratch.of(s.dim, s.window, s.negatives) for _ in range(threads)]
-        self.hot_rows = [HotRows(hot, words + 2 * hot * thread) for thread in range(threads)]
+        self.hot_rows = [
+            (HotRows(hot, words + 2 * hot * n), HotRows(hot_nodes, nodes + 2 * hot_nodes * n)) for n in range(threads)
+        ]
         nothing = Chunk(np.full(1, END, np.int32), np.zeros((0, 2), np.int64), np.zeros(0, np.float32), 0)
         self.train(nothing, 0)  # compile once, before the threads start
 
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
-        words, dim = self._shape
-        return self.model.w_in[:words, :dim], self.model.w_out[:words, :dim]
+    def weights(self) -> tuple[np.ndarray, ...]:
+        owners = {"w_in": self.model, "w_out": self.model, "w_tree": self.model.tree}
+        return tuple(getattr(owners[name], name)[:rows, : self._dim] for name, rows in self._rows.items())
 
     def train(self, chunk: Chunk, thread: int, pieces: range | None = None) -> tuple[float, int]:
         """A chunk may be trained a few `pieces` at a time, in order."""
         scratch, pieces = self.scratches[thread], pieces or range(len(chunk.pieces))
         start_loss(scratch)
-        examples = train_pieces(self.model, scratch, self.hot_rows[thread], chunk, pieces.start, pieces.stop)
+        examples = train_pieces(self.model, scratch, *self.hot_rows[thread], chunk, pieces.start, pieces.stop)
         return read_loss(scratch), examples

@@ -79,7 +79,7 @@ def list_examples(code: Code, model: Model, scratch: Scratch, centre: Place, las
     with code.as_long_as(lambda: words[line_start - 1] != END):
         line_start.add(-1)
     with code.as_long_as(lambda: (centre < last) & (count + 2 * window < examples.rows)):
-        radius.set(code.choose(radius < window, radius + 1, 1))
+        radius.set(code.choose(radius < window, radius + 1, 1) if model.shrinks else window)
         with code.as_long_as(lambda: words[line_stop] != END):
             line_stop.add(1)
         low, high = code.max(line_start, centre - radius), code.min(line_stop - 1, centre + radius)

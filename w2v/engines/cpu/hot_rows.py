@@ -35,7 +35,8 @@ def merge_tiers(kept_shares: np.ndarray, threads: int, words: int) -> np.ndarray
     waits = 2 ** np.arange(longest.bit_length())
     hot = min(HOT_ROWS_PER_THREAD * threads, MOST_HOT_ROWS) if threads > 1 else 0
     uses = max(4, 16 // threads)  # of a word, between merges: more threads drift apart sooner
-    return (kept_shares[:hot] * PIECE * waits[:, None] >= uses).sum(axis=1)
+    shares = np.maximum.accumulate(kept_shares[:hot][::-1])  # each is at least those after it
+    return (shares * PIECE * waits[:, None] >= uses).sum(axis=1)
 
 
 def own_row(word: Value, hot: HotRows) -> Value:

@@ -7,6 +7,7 @@ from w2v.engines.cpu.batches import draws_for, train_cbow, train_skipgram
 from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies, rows_due, take_copies
 from w2v.engines.cpu.scalar_step import scalar_step
+from w2v.engines.cpu.tree_step import tree_step
 from w2v.native.code import Code, Value
 from w2v.native.simd import Row
 from w2v.native.tracing import traced
@@ -14,13 +15,15 @@ from w2v.native.tracing import traced
 
 @traced
 def train_pieces(
-    code: Code, model: Model, scratch: Scratch, hot: HotRows, chunk: Any, first: Value, stop: Value
+    code: Code, model: Model, scratch: Scratch, hot: HotRows, hot_nodes: HotRows, chunk: Any, first: Value, stop: Value
 ) -> Value:
     """Train these of a Chunk's pieces, which must come in order. Returns the number of examples."""
     words, pieces, examples = scratch.words, chunk.pieces, code.variable(0)
+    shared = [(model.w_in, hot, model.tiers)] + [(model.w_out, hot, model.tiers)] * bool(scratch.negatives.columns)
+    shared += [(model.tree.w_tree, hot_nodes, model.tree.tiers)] if model.tree else []
     with code.when(first == 0):
-        for w in (model.w_in, model.w_out):
-            take_copies(code, w, hot)
+        for w, own, _ in shared:
+            take_copies(code, w, own)
     with code.loop(first - (first == 0), stop) as piece:
         # Each piece is subsampled a turn early, into the other half, so that its rows can be fetched meanwhile.
         here, there = (words.rows // 2 * (n & 1) for n in (piece, piece + 1))
@@ -32,16 +35,21 @@ def train_pieces(
             with code.as_long_as(lambda: centre < last):  # a wide window may give more examples than the list holds
                 seed = random_bits(chunk.seed, -1 - piece * words.rows - centre)
                 count = list_examples(code, model, scratch, centre, last, seed >> 33)
-                with code.when(count > 0):
-                    train_examples(code, model, scratch, hot, count, chunk.rates[piece].get(), seed, there - here)
+                rate = chunk.rates[piece].get()
+                if model.tree:
+                    with code.loop(0, count) as e:
+                        tree_step(code, model, scratch, hot_nodes, e, rate)
+                if scratch.negatives.columns:
+                    with code.when(count > 0):
+                        train_with_negatives(code, model, scratch, hot, count, rate, seed, there - here)
                 examples.add(count)
-            due = code.choose(piece + 1 == pieces.rows, hot.size, rows_due(code, model.tiers, piece + 1))
-            for w in (model.w_in, model.w_out):
-                merge_copies(code, w, hot, due, Row(scratch.hidden, 0))
+            for w, own, tiers in shared:
+                due = code.choose(piece + 1 == pieces.rows, own.size, rows_due(code, tiers, piece + 1))
+                merge_copies(code, w, own, due, Row(scratch.hidden, 0))
     return examples
 
 
-def train_examples(
+def train_with_negatives(
     code: Code, model: Model, scratch: Scratch, hot: HotRows, count: Value, rate: Value, seed: Value, reach: Value
 ) -> None:
     k = scratch.negatives.columns

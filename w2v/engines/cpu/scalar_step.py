@@ -3,27 +3,26 @@
 It is slower, but stays stable when one word makes up most of the corpus, and it can leave rows frozen.
 """
 
+from contextlib import nullcontext
+
 from w2v.engines.cpu.arrays import HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.examples import context_word
 from w2v.engines.cpu.loss import sigmoid_with_loss
 from w2v.native.code import F32, Code, Value
-from w2v.native.simd import LANES, Row, constant, lane, splat, store, totals, zeros
+from w2v.native.simd import LANES, Row, Tile, add, along_rows, constant, lane, splat, store, totals, zeros
+
+TILE = 8
 
 
 def scalar_step(code: Code, model: Model, scratch: Scratch, e: Value, rate: Value) -> None:
     """Train example e against the first draw of negatives."""
+    h, dh, target = Row(scratch.hidden, 0), Row(scratch.hidden, 1), scratch.examples[e, TARGET].get()
 
     def add_to(row: Row, other: Row, times: Value) -> None:
-        factor = splat(times)
-        with code.loop(0, row.width) as d:
-            row[d].add(factor * other[d])
+        along_rows(code, model.w_in, TILE, lambda tile: add(row.parts(tile), other.parts(tile), times))
 
-    h, dh = Row(scratch.hidden, 0), Row(scratch.hidden, 1)
-    target, low, high = (scratch.examples[e, column].get() for column in (TARGET, LOW, HIGH))
-    with code.loop(0, h.width) as d:
-        store([h[d], dh[d]], [0, 0])
-    with code.loop(low, high) as c:
-        add_to(h, Row(model.w_in, context_word(scratch, e, c)), 1 / (high - low).to(F32))
+    take_h(code, model, scratch, e)
+    along_rows(code, model.w_in, TILE, lambda tile: store(dh.parts(tile), [0] * tile.size))
     with code.loop(-1, scratch.negatives.columns) as j:
         word = code.choose(j < 0, target, scratch.negatives[code.max(j, 0)])
         with code.when((j < 0) | (word != target)):
@@ -31,11 +30,30 @@ def scalar_step(code: Code, model: Model, scratch: Scratch, e: Value, rate: Valu
             with code.loop(0, h.width) as d:
                 products.add(h[d] * out[d])
             sign, first_lane = splat(code.choose(j < 0, -1.0, 1.0)), constant(code, range(LANES)) == 0
-            gain = lane(sigmoid_with_loss(code, scratch, totals([products]), sign, first_lane, rate), 0)
+            gain = splat(lane(sigmoid_with_loss(code, scratch, totals([products]), sign, first_lane, rate), 0))
             add_to(dh, out, gain)
             with code.when(model.frozen[word, 1] == 0):
                 add_to(out, h, gain)
-    with code.loop(low, high) as c:
+    give_dh(code, model, scratch, e)
+
+
+def take_h(code: Code, model: Model, scratch: Scratch, e: Value) -> None:
+    """hidden[0] = the mean of example e's contexts"""
+    low, high = scratch.examples[e, LOW].get(), scratch.examples[e, HIGH].get()
+
+    def mean(tile: Tile) -> None:
+        total, share = zeros(code, tile.size), splat(1 / (high - low).to(F32))
+        with code.loop(low, high) as c:
+            add(total, Row(model.w_in, context_word(scratch, e, c)).parts(tile), times=share)
+        store(Row(scratch.hidden, 0).parts(tile), total)
+
+    along_rows(code, model.w_in, TILE, mean)
+
+
+def give_dh(code: Code, model: Model, scratch: Scratch, e: Value) -> None:
+    """w_in[c] += hidden[1], for each of example e's contexts"""
+    with code.loop(scratch.examples[e, LOW], scratch.examples[e, HIGH]) as c:
         word = context_word(scratch, e, c)
-        with code.when(model.frozen[word, 0] == 0):
-            add_to(Row(model.w_in, word), dh, code.value(1.0))
+        row, dh = Row(model.w_in, word), Row(scratch.hidden, 1)
+        with code.when(model.frozen[word, 0] == 0) if model.scalar else nullcontext():
+            along_rows(code, model.w_in, TILE, lambda tile: add(row.parts(tile), dh.parts(tile)))

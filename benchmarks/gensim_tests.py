@@ -1,0 +1,63 @@
+"""gensim's own tests of Word2Vec and KeyedVectors, from the installed package, run against w2v.compat.
+
+    python benchmarks/gensim_tests.py [--baseline] [PYTEST_ARGUMENT...]
+
+Only the names in `gensim.models` that w2v.compat has are swapped; the tests' helpers stay gensim's. A test that passes
+without once calling w2v.compat is counted apart. --baseline swaps nothing.
+"""
+
+import os
+import sys
+import tempfile
+import types
+from collections import Counter
+from pathlib import Path
+
+import gensim.models
+import pytest
+
+from w2v import compat
+
+FILES = ["test_keyedvectors.py", "test_word2vec.py"]
+
+
+def swap():
+    """A module is replaced by a copy, so that gensim's own functions still find gensim's own classes."""
+    for name in ("word2vec", "keyedvectors"):
+        module = getattr(gensim.models, name)
+        copy = types.ModuleType(module.__name__)
+        vars(copy).update(vars(module), **{own: getattr(compat, own) for own in compat.__all__ if own in vars(module)})
+        sys.modules[module.__name__] = copy
+        setattr(gensim.models, name, copy)
+    gensim.models.Word2Vec, gensim.models.KeyedVectors = compat.Word2Vec, compat.KeyedVectors
+
+
+class Tally:
+    def __init__(self):
+        self.outcomes, self.used = {}, False
+
+    def watch(self, frame, *_):
+        if frame.f_globals.get("__name__", "").startswith("w2v.compat"):
+            self.used = True
+            sys.setprofile(None)
+
+    def pytest_runtest_setup(self):
+        self.used = False
+
+    def pytest_runtest_logreport(self, report):
+        sys.setprofile(self.watch if report.when == "setup" else None)
+        if report.when == "call" or report.skipped:
+            self.outcomes[report.nodeid] = report.outcome + " without w2v" * (report.passed and not self.used)
+
+
+if __name__ == "__main__":
+    others = [argument for argument in sys.argv[1:] if argument != "--baseline"]
+    if "--baseline" not in sys.argv:
+        swap()
+    paths, tally = [Path(gensim.__file__).parent / "test" / name for name in FILES], Tally()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        options = ["-q", "--tb=line", "-c", os.devnull, "-p", "no:cacheprovider", "--disable-warnings"]
+        pytest.main([*map(str, paths), *options, *others], plugins=[tally])
+    counts = Counter(tally.outcomes.values())
+    print(f"Of {counts.total()} tests:", ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))

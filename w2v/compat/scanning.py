@@ -1,0 +1,92 @@
+"""One pass over a corpus, and the vocabulary that gensim's rules choose from it."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count, islice, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2v.compat.sentences import LONGEST, LineSentence
+from w2v.corpus import ingest
+from w2v.corpus.interning import grown
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spec import make_spec
+from w2v.corpus.spool import BLOCK_IDS, END, Spool
+from w2v.errors import warn
+
+TrimRule = Callable[[Any, int, int], int] | None  # from a word, its count and min_count, to one of these:
+RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)
+_END = "\ud800 end of sentence"  # no text decodes to this
+
+
+class Scanned(NamedTuple):
+    keys: list[Any]  # in order of first appearance
+    counts: np.ndarray
+    spool: Spool  # of places in `keys`
+    sentences: int
+
+
+def scan(sentences: Iterable[Iterable[Any]] | None, corpus_file: Any) -> Scanned:
+    if (sentences is None) == (corpus_file is None):
+        raise TypeError("Pass either the sentences or corpus_file=, and not both.")
+    if isinstance(sentences, str | bytes | os.PathLike):
+        raise TypeError("The sentences must be lists of tokens, not one string. For a path, pass corpus_file=.")
+    if type(sentences) is LineSentence and (sentences.max_sentence_length, sentences.limit) == (LONGEST, None):
+        corpus_file = sentences.source if isinstance(sentences.source, str | os.PathLike) else None
+    if corpus_file is None and sentences is not None:
+        return _scan_lists(iter(sentences))
+    if not isinstance(corpus_file, str | os.PathLike):
+        raise TypeError("corpus_file must be a path. Pass lists of tokens as the first argument.")
+    os.stat(corpus_file)  # noqa: PTH116 (for the usual error)
+    counter = ingest.count(make_spec(corpus_file, Reading(format="text"), Tokenizing(tokenizer="whitespace")))
+    lines = sum(int((-(-lengths // LONGEST)).sum()) for lengths in _line_lengths(counter.spool))
+    return Scanned(counter.words.tokens(np.arange(counter.words.size)), counter.counts, counter.spool, lines)
+
+
+def _scan_lists(sentences: Iterator[Iterable[Any]]) -> Scanned:
+    """Any hashable token will do. Python's own iterators do all the work for each one, with no bytecode."""
+    head = list(islice(sentences, 1))
+    if head and isinstance(head[0], str):
+        warn("The sentences are strings, so their letters are taken for words. Split each, as in text.split().")
+    places: dict[Any, int] = defaultdict(count().__next__, {_END: END})
+    tokens = chain.from_iterable(chain.from_iterable(zip(chain(head, sentences), repeat([_END]))))
+    spool, counts = Spool(), np.zeros(1, np.int64)  # of the ends, and then of each key
+    while len(ids := np.fromiter(map(places.__getitem__, islice(tokens, BLOCK_IDS)), np.int32)):
+        np.add.at(counts := grown(counts, len(places)), ids + 1, 1)
+        spool.append(ids)
+    return Scanned(list(places)[1:], counts[1 : len(places)], spool, int(counts[0]))
+
+
+def _line_lengths(spool: Spool) -> Iterator[np.ndarray]:
+    before = -1  # where the last line ended, counted from this block's start
+    for block in spool.blocks():
+        ends = np.append(before, np.flatnonzero(block == END))
+        yield np.diff(ends) - 1
+        before = ends[-1] - len(block)
+
+
+def pruned(scanned: Scanned, most: int, rule: TrimRule) -> tuple[list[Any], np.ndarray]:
+    """As max_vocab_size has it: whenever a sentence ends with over `most` words held, the rarest are forgotten."""
+    held: Counter[int] = Counter()
+    floor = 1
+    for block in scanned.spool.blocks():
+        for word in block.tolist():
+            if word != END:
+                held[word] += 1
+            elif len(held) > most:
+                kept = wanted([scanned.keys[own] for own in held], np.array(list(held.values())), floor, rule)
+                held, floor = (
+                    Counter(dict(pair for pair, stays in zip(held.items(), kept, strict=True) if stays)),
+                    floor + 1,
+                )
+    return [scanned.keys[own] for own in held], np.array(list(held.values()), np.int64)
+
+
+def wanted(keys: list[Any], counts: np.ndarray, min_count: int, rule: TrimRule) -> np.ndarray:
+    enough = (counts >= min_count) & (counts > 0)
+    if rule is None:
+        return enough
+    verdicts = np.array([n and rule(key, n, min_count) for key, n in zip(keys, counts.tolist(), strict=True)])
+    return (verdicts == RULE_KEEP) | (enough & (verdicts != RULE_DISCARD))

@@ -1,0 +1,283 @@
+"""Word2Vec: a vocabulary, its weights, and gensim's two steps of building and training."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from w2v.compat.arguments import OldNames, in_gensims_terms, note_needless, refuse_unknown, require_default
+from w2v.compat.callbacks import CallbackAny2Vec
+from w2v.compat.fitting import Fit
+from w2v.compat.keyed_vectors import KeyedVectors
+from w2v.compat.model import Model
+from w2v.compat.model_records import fill_model, model_record
+from w2v.compat.saving import Saved
+from w2v.compat.scanning import Scanned, TrimRule, pruned, scan
+from w2v.corpus.windows import pairs, windows
+from w2v.errors import warn
+from w2v.formats.record import Record
+from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
+from w2v.machine import usable_cores
+
+Sentences = Iterable[Iterable[Any]] | None
+
+
+class Word2Vec(Model, OldNames, Saved):
+    """With `sentences` or `corpus_file`, builds the vocabulary and trains at once. The vectors are in `wv`.
+
+    The arguments are gensim's, and stay as attributes. `workers` is capped at the usable cores, and -1 takes them all.
+    """
+
+    _OLD: ClassVar[dict[str, str]] = {name: f"model.wv.{name}" for name in dir(KeyedVectors) if name[0] != "_"} | {
+        "iter": "epochs",
+        "vocab": "model.wv.key_to_index",
+        "vocabulary": "the model itself",
+        "trainables": "the model itself",
+        "delete_temporary_training_data": "done by keeping only model.wv",
+    }
+
+    def __init__(
+        self,
+        sentences: Sentences = None,
+        corpus_file: Any = None,
+        vector_size: int = 100,
+        alpha: float = 0.025,
+        window: int = 5,
+        min_count: int = 5,
+        max_vocab_size: int | None = None,
+        sample: float = 1e-3,
+        seed: int = 1,
+        workers: int = 3,
+        min_alpha: float = 0.0001,
+        sg: int = 0,
+        hs: int = 0,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        cbow_mean: int = 1,
+        hashfxn: Any = hash,
+        epochs: int = 5,
+        null_word: int = 0,
+        trim_rule: TrimRule = None,
+        sorted_vocab: int = 1,
+        batch_words: int = 10_000,
+        compute_loss: bool = False,
+        callbacks: Iterable[CallbackAny2Vec] = (),
+        comment: str | None = None,
+        max_final_vocab: int | None = None,
+        shrink_windows: bool = True,
+        **unknown: Any,
+    ) -> None:
+        refuse_unknown(type(self).__name__, unknown)
+        require_default("null_word", bool(null_word), False, "only Doc2Vec has a use for it")
+        note_needless(hashfxn=(hashfxn, hash), batch_words=(batch_words, 10_000))
+        self.vector_size, self.window, self.shrink_windows = vector_size, window, shrink_windows
+        self.sg, self.hs, self.negative, self.cbow_mean = int(sg), int(hs), negative, cbow_mean
+        self.alpha, self.min_alpha, self.epochs = alpha, min_alpha, epochs
+        self.sample, self.ns_exponent, self.seed, self.workers = sample, ns_exponent, seed, workers
+        self.min_count = self.effective_min_count = min_count
+        self.max_vocab_size, self.max_final_vocab, self.sorted_vocab = max_vocab_size, max_final_vocab, sorted_vocab
+        self.compute_loss, self.comment, self.batch_words = compute_loss, comment, batch_words
+        self.corpus_count = self.train_count = 0
+        self.corpus_total_words: int | None = 0
+        self.running_training_loss = self.total_train_time = 0.0
+        self.vector_size = self.layer1_size = self._settings().dim
+        self._forget_words()
+        if sentences is not None or corpus_file is not None:
+            scanned = self._scan(sentences, corpus_file)
+            self._build(scanned, False, False, trim_rule)
+            self._train(scanned, callbacks)
+        elif trim_rule or callbacks:
+            warn(
+                "Without sentences, trim_rule= and callbacks= have no effect here. Pass them to build_vocab and train."
+            )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}<vocab={len(self.wv)}, vector_size={self.wv.vector_size}, alpha={self.alpha}>"
+
+    def __getitem__(self, key: Any) -> None:
+        raise TypeError(
+            "A model cannot be indexed or searched. Since gensim 4.0, use model.wv[key] and key in model.wv."
+        )
+
+    def build_vocab(
+        self,
+        corpus_iterable: Sentences = None,
+        corpus_file: Any = None,
+        update: bool = False,
+        progress_per: int = 10_000,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule = None,
+        *,
+        min_count: int | None = None,
+        sample: float | None = None,
+        **unknown: Any,
+    ) -> None:
+        """Count the words, and give the chosen ones random vectors. With `update`, old rows stay in place."""
+        refuse_unknown("build_vocab", unknown)
+        note_needless(progress_per=(progress_per, 10_000))
+        self.min_count = self.min_count if min_count is None else min_count
+        self.sample = self.sample if sample is None else sample
+        self._build(self._scan(corpus_iterable, corpus_file), update, keep_raw_vocab, trim_rule)
+
+    def build_vocab_from_freq(
+        self,
+        word_freq: Mapping[Any, int],
+        keep_raw_vocab: bool = False,
+        corpus_count: int | None = None,
+        trim_rule: TrimRule = None,
+        update: bool = False,
+    ) -> None:
+        """As `build_vocab`, from each word's count."""
+        self.corpus_count = corpus_count or 0
+        self._choose(list(word_freq), np.array(list(word_freq.values()), np.int64), update, keep_raw_vocab, trim_rule)
+
+    def reset_from(self, other_model: "Word2Vec") -> None:
+        """Take another model's vocabulary, with new random vectors."""
+        self._forget_words()
+        self.wv._append(other_model.wv.index_to_key)
+        self.wv.expandos = {attr: own.copy() for attr, own in other_model.wv.expandos.items()}
+        self.corpus_count = other_model.corpus_count
+        self._grow()
+
+    def train(
+        self,
+        corpus_iterable: Sentences = None,
+        corpus_file: Any = None,
+        total_examples: int | None = None,
+        total_words: int | None = None,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        end_alpha: float | None = None,
+        word_count: int = 0,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
+        compute_loss: bool = False,
+        callbacks: Iterable[CallbackAny2Vec] = (),
+        **unknown: Any,
+    ) -> tuple[int, int]:
+        """The corpus is read once. Returns how many words pass subsampling on average, and how many there were.
+
+        The rate falls over the corpus as it is, so `total_examples` and `total_words` are only checked against it.
+        """
+        refuse_unknown("train", unknown)
+        require_default("word_count", word_count, 0, "start_alpha= says where the rate starts")
+        note_needless(queue_factor=(queue_factor, 2), report_delay=(report_delay, 1.0))
+        if epochs is None or (total_examples is None and total_words is None):
+            raise ValueError("Say how much there is to train: total_examples=model.corpus_count, epochs=model.epochs.")
+        self._require_words()
+        self.alpha, self.min_alpha = start_alpha or self.alpha, self.min_alpha if end_alpha is None else end_alpha
+        self.epochs, self.compute_loss = epochs, compute_loss
+        scanned = self._scan(corpus_iterable, corpus_file)
+        found = {
+            "total_examples": (total_examples, scanned.sentences),
+            "total_words": (total_words, scanned.counts.sum()),
+        }
+        for name, (said, real) in found.items():
+            if said and said != real:
+                spent = " A generator can be read only once." * (not real)
+                warn(f"{name} is {said:,}, but the corpus has {real:,}. The rate follows the corpus.{spent}")
+        return self._train(scanned, callbacks)
+
+    def get_latest_training_loss(self) -> float:
+        """The summed loss of this call of `train` so far, if it has compute_loss=True."""
+        return self.running_training_loss
+
+    def predict_output_word(self, context_words_list: Iterable[Any], topn: int = 10) -> list[tuple[Any, float]] | None:
+        """(word, probability) for the likeliest centres of this context. None if none of its words is known."""
+        if not self.negative or not len(self.wv) or len(self.syn1neg) != len(self.wv):
+            raise RuntimeError("predict_output_word needs the output weights of a model trained with negative > 0.")
+        rows = [self.wv.get_index(word) for word in context_words_list if self.wv.has_index_for(word)]
+        if not rows:
+            return None
+        context = self._weights()["w_in"][rows]
+        scores = self.syn1neg @ (context.mean(axis=0) if self.cbow_mean else context.sum(axis=0))
+        odds = np.exp(scores - scores.max())
+        return self.wv._best(odds / odds.sum(), topn)
+
+    def score(self, sentences: Iterable[Iterable[Any]], total_sentences: int = 1_000_000, **unknown: Any) -> np.ndarray:
+        """Each sentence's log probability, over whole windows and without its unknown words. It needs hs=1."""
+        refuse_unknown("score", unknown)
+        if not self.hs or not self._tree:
+            raise RuntimeError("score needs a model that was trained with hs=1.")
+        layers = (SkipGram if self.sg else CBOW)(
+            self._weights()["w_in"], HierarchicalSoftmaxLoss(self.syn1, self._tree)
+        )
+        scores = []
+        for sentence in islice(sentences, total_sentences):
+            ids = np.array([self.wv.key_to_index[word] for word in sentence if word in self.wv.key_to_index], np.int64)
+            runs = np.array_split(np.arange(len(ids)), 1 + len(ids) // 256)
+            examples = (windows(ids, centres, np.full(len(centres), self.window)) for centres in runs)
+            scores.append(-sum(layers.forward(*(pairs(*own) if self.sg else own), ids) for own in examples))
+        return np.array(scores, np.float32)
+
+    def init_sims(self, replace: bool = False) -> None:
+        """The same as `wv.init_sims`."""
+        self.wv.init_sims(replace)
+
+    def _scan(self, sentences: Sentences, corpus_file: Any) -> Scanned:
+        with in_gensims_terms():
+            return scan(sentences, corpus_file)
+
+    def _build(self, scanned: Scanned, update: bool, keep_raw: bool, rule: TrimRule) -> None:
+        self.corpus_count, self.corpus_total_words = scanned.sentences, int(scanned.counts.sum())
+        keys, counts = scanned.keys, scanned.counts
+        if self.max_vocab_size and len(keys) > self.max_vocab_size:
+            keys, counts = pruned(scanned, self.max_vocab_size, rule)
+        self._choose(keys, counts, update, keep_raw, rule)
+
+    def _train(self, scanned: Scanned, callbacks: Iterable[CallbackAny2Vec]) -> tuple[int, int]:
+        self._require_words()
+        began, callbacks, self.running_training_loss = time.monotonic(), list(callbacks), 0.0
+        self._begin()
+        self._call(callbacks, "on_train_begin")
+        settings = replace(self._settings(), dim=self.wv.vector_size, seed=self._seed())
+        threads = usable_cores() if self.workers == -1 else min(self.workers, usable_cores())
+        with in_gensims_terms():
+            fit = Fit(settings, self._words(), scanned, threads=int(threads), shrinks=bool(self.shrink_windows))
+        if not fit.has_pairs:
+            warn("No sentence has two words of the vocabulary, so nothing was trained.")
+        for epochs in ([epoch] for epoch in range(settings.epochs)) if callbacks else [range(settings.epochs)]:
+            self._call(callbacks, "on_epoch_begin")
+            self._run(fit, epochs)
+            self._call(callbacks, "on_epoch_end")
+        self._finish()
+        self.train_count, self.total_train_time = self.train_count + 1, self.total_train_time + time.monotonic() - began
+        self._call(callbacks, "on_train_end")
+        return fit.kept * settings.epochs, int(scanned.counts.sum()) * settings.epochs
+
+    def _begin(self) -> None:
+        self._grow()
+        self.wv.vectors, self.syn1neg, self.syn1 = (np.require(w, requirements="W") for w in self._weights().values())
+
+    def _finish(self) -> None:
+        """After the last epoch."""
+
+    def _run(self, fit: Fit, epochs: Sequence[int]) -> None:
+        """A run that diverges leaves the weights as they were. Ctrl-C keeps what has been learned."""
+        fit.take(self._weights())
+        self.wv.norms = None
+        with in_gensims_terms():
+            try:
+                for epoch in epochs:
+                    self.running_training_loss += fit.epoch(epoch, self.alpha, self.min_alpha) * bool(self.compute_loss)
+            except KeyboardInterrupt:
+                fit.give(self._weights())
+                raise
+            fit.give(self._weights())
+
+    def _call(self, callbacks: list[CallbackAny2Vec], event: str) -> None:
+        for callback in callbacks:
+            getattr(callback, event)(self)
+
+    def _record(self, *, copy: bool) -> Record:
+        return model_record(self, copy=copy)
+
+    @classmethod
+    def _from_record(cls, record: Record, *, mapped: bool) -> Self:
+        model = cls.__new__(cls)
+        Word2Vec.__init__(model, vector_size=record.dim)
+        fill_model(model, record, mapped=mapped)
+        return model

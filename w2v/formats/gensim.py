@@ -1,0 +1,246 @@
+"""gensim's saved models and KeyedVectors: a pickle of the object, with large arrays in files beside it.
+
+The layout has changed often, so each part is looked for under every name that it has had. What only `w2v.compat`
+needs goes into the record's extras, as it would save them itself.
+"""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from w2v.errors import W2VError, warn
+from w2v.formats import inert
+from w2v.formats.fasttext import composed
+from w2v.formats.gensim_terms import real_counts, settings_of
+from w2v.formats.record import LazyRecord, Record
+from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
+from w2v.formats.subwords import Subwords
+from w2v.formats.word_list import Words
+from w2v.tree import MAX_DEPTH, ROOT, Tree
+
+
+class _Object:
+    """The attributes of a saved object. `path` is how the names of its arrays' files begin."""
+
+    def __init__(self, thing: Any, path: str, packed: bool) -> None:
+        self.own, self._path, self._packed = inert.attributes(thing), path, packed
+
+    def part(self, name: str) -> "_Object":
+        return _Object(self.own.get(name), f"{self._path}.{name}", self._packed)
+
+    def get(self, *names: str) -> Any:
+        return next((inert.plain(self.own[name]) for name in names if self.own.get(name) is not None), None)
+
+    def scalars(self) -> dict[str, Any]:
+        found = {
+            name: own for name, own in self.own.items() if not isinstance(own, inert.Thing) or own.name == "scalar"
+        }
+        values = ((name, inert.plain(value)) for name, value in found.items())
+        return {
+            name: own for name, own in values if type(own) in (bool, float) or (type(own) is int and abs(own) < 2**64)
+        }
+
+    def matrix(self, *names: str) -> np.ndarray | None:
+        matrix = self.get(*names)
+        for name in names:
+            if matrix is None and {name, name.encode()} & {
+                n for n in self.get("__numpys") or () if type(n) in (str, bytes)
+            }:
+                matrix = _side_file(f"{self._path}.{name}.np{'z' if self._packed else 'y'}")
+        if matrix is not None and (matrix.ndim != 2 or matrix.dtype.kind != "f" or not 0 < matrix.shape[1] <= MAX_DIM):
+            raise ValueError(f"its {names[0]} is not a matrix")
+        with np.errstate(over="ignore", invalid="ignore"):
+            return None if matrix is None else np.ascontiguousarray(matrix, np.float32)
+
+
+class _MissingFile(W2VError):
+    pass
+
+
+def read_gensim(file: Any, name: str) -> Record:
+    """`name` is also the path that side files are named after."""
+    try:
+        return _read(inert.parse(file), name)
+    except inert.MALFORMED as error:
+        raise damaged(name, error) from None
+
+
+def damaged(name: str, error: Exception) -> W2VError:
+    reason = f" ({str(error)[:100]})" if type(error) is ValueError else ""
+    return W2VError(f"{name} is a pickle that is cut short or damaged{reason}. Get a whole copy of the file.")
+
+
+def _read(thing: Any, name: str) -> Record:
+    model = _Object(thing, name, name.endswith((".gz", ".bz2")))
+    wv = model.part("wv") if "wv" in model.own else model
+    keys = wv.get("index_to_key", "index2word", "index2entity")
+    if not isinstance(keys, list):
+        raise W2VError(
+            f"{name} is a Python pickle, but not of gensim's Word2Vec, FastText or KeyedVectors. A pickle can run "
+            "code, so w2v takes nothing else from one. In Python, use w2v.Vectors(words, matrix)."
+        )
+    if model.own.keys() & {"dv", "docvecs"}:
+        warn(f"{name} is a Doc2Vec model. Only its word vectors are read, and dm=0 leaves those untrained.")
+    while keys and keys[-1] is None:  # room that was set aside
+        keys.pop()
+    spellings, literal = _spellings(keys)
+    words, columns = decode_words(spellings, name), _columns(wv, len(keys))
+    subwords = _subwords(wv, name)
+    vectors: Any = wv.matrix("vectors", "syn0")
+    if vectors is None and (own_rows := wv.matrix("vectors_vocab")) is not None:
+        vectors = composed(Words.of_bytes(spellings), _rows(own_rows, len(keys)), subwords, None)
+    else:
+        vectors = _rows(vectors, len(keys))
+    if subwords and subwords.table.shape[1] != vectors.shape[1]:
+        raise ValueError("its n-grams do not fit its words")
+
+    is_model = "window" in model.own
+    counts = np.array(columns["count"], np.int64).reshape(len(keys)).clip(0) if "count" in columns else None
+    extras: dict[str, Any] = {
+        "class": ("FastText" if subwords else "Word2Vec") if is_model else "KeyedVectors",
+        "literal": literal,
+    }
+    extras |= {f"attr_{key}": own for key, own in columns.items() if isinstance(own, np.ndarray)}
+    record = LazyRecord(words, vectors, counts if is_model else real_counts(counts), subwords=subwords, extras=extras)
+    if is_model:
+        extras["attributes"] = facts = _attributes(model, wv)
+        record = replace(record, settings=settings_of(facts, record.dim), **_outputs(model, record, facts, columns))
+    return _finite(record, name).by_count()
+
+
+def _spellings(keys: list[Any]) -> tuple[list[bytes], np.ndarray]:
+    """Each key in UTF-8, and whether it was something else than a string."""
+    spellings: dict[bytes, bool] = {}
+    for number, key in enumerate(keys):
+        key = tuple(map(_simple, key)) if isinstance(key, tuple) and len(key) < 100 else _simple(key)
+        word = key if isinstance(key, bytes) else str(key).encode(errors="surrogatepass")
+        spellings[word] = not isinstance(key, str | bytes)
+        if len(spellings) <= number or len(word) > MAX_WORD_BYTES:
+            raise ValueError("a word is repeated, or far too long")
+    if not spellings:
+        raise ValueError("it has no words")
+    return list(spellings), np.array(list(spellings.values()), np.uint8)
+
+
+def _simple(key: Any) -> Any:
+    key = inert.plain(key)
+    if type(key) not in (str, bytes, int, float) or (isinstance(key, str | bytes) and len(key) > MAX_WORD_BYTES):
+        raise ValueError("a key is neither a word nor a number")
+    return key
+
+
+def _columns(wv: _Object, size: int) -> dict[str, Any]:
+    """What is known of each word, by row: numbers as arrays, and the tree's codes and points as lists."""
+    columns: dict[str, Any] = {}
+    if "expandos" in wv.own:
+        found = {key: inert.plain(own) for key, own in list(inert.entries(wv.own["expandos"]).items())[:100]}
+        columns = {key: own[:size] for key, own in found.items() if len(own) >= size}
+    elif "vocab" in wv.own:  # before version 4, an object for each word
+        things = [thing for _, thing in inert.pairs(wv.own["vocab"])]
+        if any(len(thing.state.items) > 100 for thing in things):
+            raise ValueError("its vocabulary makes no sense")
+        rows = {int(inert.plain(own["index"])) % 2**32: own for own in map(inert.attributes, things)}
+        for key in ("count", "code", "point"):
+            if all(rows.get(row, {}).get(key) is not None for row in range(size)):
+                columns[key] = [rows[row][key] for row in range(size)]
+        if "count" in columns:
+            columns["count"] = np.array([int(inert.plain(count)) for count in columns["count"]], np.int64)
+    numbers = {key: own for key, own in columns.items() if isinstance(own, np.ndarray) and own.ndim == 1}
+    numbers = {
+        key: own.astype("f8" if own.dtype.kind == "f" else "i8")
+        for key, own in numbers.items()
+        if own.dtype.kind != "U"
+    }
+    return numbers | {key: columns[key] for key in ("code", "point") if isinstance(columns.get(key), list)}
+
+
+def _rows(matrix: np.ndarray | None, size: int) -> np.ndarray:
+    if matrix is None or len(matrix) < size:
+        raise ValueError("it has fewer vectors than words")
+    return matrix[:size]
+
+
+def _subwords(wv: _Object, name: str) -> Subwords | None:
+    table, facts = wv.matrix("vectors_ngrams", "syn0_ngrams"), wv.scalars()
+    if table is None or not len(table):
+        return None
+    if not facts.get("compatible_hash"):
+        warn(f"{name} is from a gensim that hashed n-grams in its own way. Only its known words' vectors are read.")
+        return None
+    subwords = Subwords((max(int(facts["min_n"]), 0), max(int(facts["max_n"]), 0)), table, buckets=len(table))
+    if facts["bucket"] == len(table):
+        return subwords
+    # Version 3.7.0 kept only the buckets in use.
+    keys, rows = np.array(
+        sorted(tuple(int(inert.plain(n)) for n in pair) for pair in inert.pairs(wv.own["hash2index"]))
+    ).T
+    lists: Any = {
+        "keys": keys.astype(np.uint64),
+        "rows": rows.astype(np.int32),
+        "weights": np.ones(len(keys), np.float32),
+    }
+    return replace(subwords, buckets=int(np.uint32(max(facts["bucket"], 1))), **lists)
+
+
+def _attributes(model: _Object, wv: _Object) -> dict[str, Any]:
+    facts = model.part("vocabulary").scalars() | model.part("trainables").scalars() | model.scalars()
+    facts |= {key: value for key, value in wv.scalars().items() if key in ("min_n", "max_n")}
+    return ({"epochs": facts["iter"]} if "iter" in facts else {}) | facts
+
+
+def _outputs(model: _Object, record: Record, facts: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any]:
+    owner, size = model.part("trainables") if "trainables" in model.own else model, len(record.words)
+    try:
+        w_out = owner.matrix("syn1neg") if facts.get("negative") else None
+        w_tree = owner.matrix("syn1") if facts.get("hs") and {"code", "point"} <= columns.keys() and size > 1 else None
+    except _MissingFile as error:
+        warn(f"{error} Without it the model answers queries, but further training is less exact.")
+        return {}
+    if any(matrix is not None and matrix.shape != (size, record.dim) for matrix in (w_out, w_tree)):
+        logging.getLogger("w2v").info("The output weights do not fit the words, so they are left out.")
+        return {}
+    if w_tree is None:
+        return {"w_out": w_out}
+    return {"w_out": w_out, "w_tree": w_tree[size - 2 :: -1], "tree": _tree(columns["code"], columns["point"])}
+
+
+def _tree(codes: list[Any], points: list[Any]) -> Tree:
+    """A word's points are the nodes from the root down, and its code the branches taken. gensim's root comes last."""
+    paths = []
+    for code, point in zip(map(inert.plain, codes), map(inert.plain, points), strict=True):
+        if not 0 < len(code) == len(point) <= MAX_DEPTH or code.ndim + point.ndim != 2:
+            raise ValueError("its tree makes no sense")
+        paths.append(2 * (len(codes) - 2 - point.astype(np.int32)) + code.astype(np.int32))
+    links, ends = np.concatenate(paths), np.cumsum([len(path) for path in paths])
+    above = np.roll(links, 1)
+    above[np.append(0, ends[:-1])] = ROOT
+    tree = Tree(links[ends - 1], np.full(len(codes) - 1, ROOT, np.int32))
+    tree.inner[links >> 1] = above
+    tree.check()
+    return tree
+
+
+def _finite(record: Record, name: str) -> Record:
+    keep = np.isfinite(record.norms)
+    if keep.all():
+        return record
+    message = f"{name}: {(~keep).sum():,} vector(s) hold NaN or infinity, such as {record.words[keep.argmin()][:60]!r}."
+    if not keep.any():
+        raise W2VError(f"{message} None is usable: the training diverged. Train again at a lower rate.")
+    warn(f"{message} They were left out.")
+    return record.of_rows(np.flatnonzero(keep))
+
+
+def _side_file(path: str) -> np.ndarray:
+    if not Path(path).is_file():
+        raise _MissingFile(f"{path} is missing: gensim saves large arrays beside the model. Copy that file too.")
+    try:
+        if path.endswith(".npy"):
+            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        with np.load(path, allow_pickle=False) as archive:
+            return archive["val"]
+    except Exception as error:  # NumPy passes on whatever its parsers of zip files and of headers raise
+        raise W2VError(f"{path} is cut short or damaged. Get a whole copy of the file.") from error

@@ -1,0 +1,71 @@
+"""What to use in place of gensim's names, for those who try them on `w2v.train` and `Vectors`."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from w2v.errors import W2VError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+KEYWORDS = {
+    "sentences corpus_iterable corpus_file": "the first argument, source",
+    "vector_size size": "dim=",
+    "sg": 'algorithm="skipgram"',
+    "hs": 'objective="hierarchical"',
+    "negative": "negatives=",
+    "ns_exponent": "noise_power=",
+    "alpha start_alpha": "lr=",
+    "iter": "epochs=",
+    "max_final_vocab max_vocab_size": "max_vocab=",
+    "min_n max_n bucket": "subwords=True",
+    "update": "start_from=",
+    "compute_loss": 'the result\'s info()["losses"]',
+    "min_alpha callbacks cbow_mean shrink_windows trim_rule sorted_vocab batch_words hashfxn null_word": "",
+}
+MEMBERS = {
+    "wv": "the Vectors object itself",
+    "most_similar similar_by_word similar_by_key similar_by_vector": "similar",
+    "most_similar_cosmul": 'analogy(a, b, c, method="mul")',
+    "most_similar_to_given": "similar(word, among=words)",
+    "doesnt_match": "odd",
+    "distance": "1 - similarity(a, b)",
+    "get_vector word_vec": "vectors[word]",
+    "get_mean_vector": "embed",
+    "vectors syn0": "matrix",
+    "vector_size": "dim",
+    "index_to_key index2word": "words",
+    "key_to_index get_index vocab": "index(word)",
+    "has_index_for": "word in vectors",
+    "get_vecattr": "counts",
+    "evaluate_word_analogies evaluate_word_pairs": "evaluate",
+    "save_word2vec_format": 'save(path, format="text") or "binary"',
+    "load load_word2vec_format": "w2v.load",
+    "train build_vocab": "w2v.train(source, start_from=vectors)",
+    "get_latest_training_loss": 'info()["losses"]',
+    "n_similarity distances add_vector add_vectors get_normed_vectors predict_output_word init_sims": "",
+}
+
+
+class _KeywordError(W2VError, TypeError):
+    pass
+
+
+def advice(name: str, table: Mapping[str, str]) -> str:
+    """The end of a message, or nothing if the name is not gensim's."""
+    for theirs, ours in table.items():
+        if name in theirs.split():
+            return f". That is gensim's name: use {ours}{', or ' * bool(ours)}w2v.compat, which has gensim's interface."
+    return ""
+
+
+def refusing_gensim_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    @wraps(function)
+    def call(*args: P.args, **keywords: P.kwargs) -> T:
+        for name in keywords:
+            if ending := advice(name, KEYWORDS):
+                raise _KeywordError(f"w2v.train has no {name}={ending}")
+        return function(*args, **keywords)
+
+    return call
