@@ -138,6 +138,20 @@ def test_callbacks_see_each_epoch_and_can_change_the_model(sentences):
     assert np.allclose(model.wv.vectors, 0.5) and model.get_latest_training_loss() == 0
 
 
+def test_a_callback_that_queries_gets_the_cosines_of_that_epoch(sentences):
+    answers = []
+
+    class Ask(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            word, cosine = model.wv.most_similar("king")[0]
+            a, b = model.wv["king"], model.wv[word]
+            answers.append((cosine, a @ b / np.linalg.norm(a) / np.linalg.norm(b)))
+
+    Word2Vec(sentences, callbacks=[Ask()], **QUICK)
+    assert len(answers) == 2
+    np.testing.assert_allclose(*zip(*answers, strict=True), rtol=1e-5)
+
+
 def test_the_rate_falls_from_alpha_to_min_alpha(sentences, monkeypatch):
     rates, plain = [], fitting.CpuEngine.train
     monkeypatch.setattr(fitting.CpuEngine, "train", lambda *given: rates.extend(given[1].rates) or plain(*given))

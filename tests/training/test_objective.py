@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 import w2v
+from w2v.engines import Task
+from w2v.engines.cpu.engine import CpuEngine
 from w2v.layers import HierarchicalSoftmaxLoss
+from w2v.training.presets import resolve
+from w2v.tree import huffman
 
 TREES = ["hierarchical", "both"]
 
@@ -77,10 +81,13 @@ def test_a_tree_follows_its_words_when_a_model_is_cut_or_turned(sample, tmp_path
         assert surprise(w2v.load(tmp_path / "changed"), some[3], some) == pytest.approx(surprise(whole, some[3], some))
 
 
-def test_threads_own_copies_of_common_words_have_those_words_paths(sample):
-    one, many = (w2v.train(sample, objective="hierarchical", threads=threads, epochs=8, dim=16) for threads in (1, 4))
-    common = one.words[:8]
-    assert surprise(many, "king", common) == pytest.approx(surprise(one, "king", common), abs=0.5)
+def test_threads_own_copies_of_common_words_have_those_words_paths():
+    counts = 10**7 // np.arange(1, 200)
+    task = Task(resolve({"objective": "hierarchical"}, counts), counts, np.zeros((2, 199), bool), huffman(counts))
+    engine = CpuEngine(task, 3)
+    for hot, _ in engine.hot_rows:
+        assert hot.size > 1
+        assert np.array_equal(engine.model.tree.leaves[hot.first :][: hot.size], task.tree.leaves[: hot.size])
 
 
 def test_a_slim_model_answers_the_same_and_holds_only_its_vectors(sample, tmp_path):
