@@ -37,7 +37,7 @@ def embed(
         repeats = np.array([counts[row] for row in rows], int)
         used = max(1, int(repeats.sum()) + composed)
         vector = (weights[rows] * repeats / used).astype(np.float32) @ matrix[rows] + unseen / used
-        values += (vector if common is None else vector - (vector @ common) * common).tobytes()
+        values += (vector if common is None else vector - (vector @ common) * common).astype(np.float32).tobytes()
         for key, more in zip(
             coverage, (1, not rows and not composed, counts.total(), repeats.sum(), composed), strict=True
         ):
