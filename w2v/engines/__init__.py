@@ -49,11 +49,12 @@ class Task:
             for name in self.settings.matrices
         }
 
-    @cached_property
+    @property
     def keep(self) -> np.ndarray:
+        """Like `noise`, it is not held: an engine keeps its own, smaller form."""
         return keep_probabilities(self.counts, self.settings.sample)
 
-    @cached_property
+    @property
     def noise(self) -> np.ndarray:
         return noise_probabilities(self.counts, self.settings.noise_power)
 
@@ -90,7 +91,7 @@ class Task:
         rows = self.contexts * (self.outputs + 1) if s.skipgram else self.contexts + self.outputs
         return float(rows * (s.dim + 30) * self.kept_shares.sum())
 
-    @property
+    @cached_property
     def crowding(self) -> float:
         """How far one example moves the busiest word's row, in units of a step.
 

@@ -23,10 +23,10 @@ from w2v.subwords.solver import solve
 from w2v.text.ngrams import SIZES
 
 # Variances, where a word's n-grams together have 1: of its own part, and of its reading, FLOOR + NOISE / count.
-OWN, FLOOR, NOISE = 0.2, 0.35, 35.0
+OWN, FLOOR, NOISE = 0.2, 0.6, 35.0
 # Sums of n-grams crowd into a few directions, such as those of common endings. Each direction is therefore divided by
 # its variance to this power: once for all vectors, and once more for composed ones, which are nothing but such sums.
-EVENING = 0.1
+EVENING = 0.15
 _SAMPLE = 8192  # words that composed vectors are measured on
 
 
