@@ -124,8 +124,8 @@ def chart(path, points):
     for name, r in points.items():
         color = "#1f6fb4" if name.startswith("w2v") else "#666666"
         axes.scatter(r.seconds, r.analogies, color=color)
-        below = "fasttext" in name or name in ("w2v CBOW", "gensim defaults")
-        offset, side = ((-6, 4), "right") if r in line else ((0, -14 if below else 7), "center")
+        below = "fasttext" in name or name in ("w2v fast", "gensim defaults")
+        offset, side = ((-6, 4), "right") if r in line[1:] else ((0, -14 if below else 7), "center")
         axes.annotate(name, (r.seconds, r.analogies), offset, textcoords="offset points", ha=side, color=color)
     axes.set(xscale="log", xlabel="Seconds, from text file to saved vectors", ylabel="Analogies answered correctly (%)")
     axes.set_xticks(ticks := [3, 10, 30, 100, 300, 1000, 3000], [f"{tick:,}" for tick in ticks])
