@@ -49,7 +49,7 @@ def test_an_example_equals_the_layers(gpu, make_task, one_row_at_a_time, dim, ar
         assert np.allclose(weights.get()[:, :, :dim], exact, atol=1e-4)
 
 
-def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(gpu, make_task):
+def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(gpu, make_task, monkeypatch):
     """With w_out fixed at one value, a word's input row counts the times that it was a context."""
     gpu(32)
     ids = np.arange(1500, dtype=np.int32)
@@ -57,7 +57,8 @@ def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(gpu, make_task
     stays = np.random.default_rng(1).random(1500) < 0.3
     stays[450:600] = False  # a gap wider than a warp, across the edge of a piece
     task = make_task([10**4] * 1500, algorithm="skipgram", window=1, negatives=1, dim=1)
-    vars(task).update(keep=stays * 1.0, noise=np.eye(1500)[100])
+    monkeypatch.setattr(type(task), "keep", stays * 1.0)
+    monkeypatch.setattr(type(task), "noise", np.eye(1500)[100])
     task.frozen[1] = True
     engine, spool = cuda.CudaEngine(task), Spool()
     spool.append(ids)
