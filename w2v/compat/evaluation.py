@@ -60,18 +60,19 @@ def word_pairs(
     wv: Queries, path: Any, encoding: str, restrict: int, case_insensitive: bool, count_unknown: bool
 ) -> tuple[Correlation, Correlation, float]:
     fold, keys = _folded(wv, restrict, case_insensitive)
-    rows, pairs, scored = first_rows(keys), _read(path, Pairs, encoding).pairs, []
-    for first, second, gold in pairs:
-        if fold(first) in rows and fold(second) in rows:
-            scored.append((gold, wv.similarity(*(wv.index_to_key[rows[fold(word)]] for word in (first, second)))))
-    unknown = [(gold, np.float32(0)) for *words, gold in pairs if not all(fold(word) in rows for word in words)]
+    rows, pairs = first_rows(keys), _read(path, Pairs, encoding).pairs
+    scored, unknown = [], []
+    for *words, gold in pairs:
+        if all(fold(word) in rows for word in words):
+            scored.append((gold, wv.similarity(*(wv.index_to_key[rows[fold(word)]] for word in words))))
+        else:
+            unknown.append((gold, np.float32(0)))
     scored += unknown if count_unknown else []
     if not scored:
         raise ValueError(f"{path}: the model knows both words of none of its pairs.")
     found = correlations(*np.array(scored).T)
-    return *(_with_pvalue(found[kind], len(scored)) for kind in ("pearson", "spearman")), 100 * len(unknown) / len(
-        pairs
-    )  # type: ignore[return-value]
+    pearson, spearman = (_with_pvalue(found[kind], len(scored)) for kind in ("pearson", "spearman"))
+    return pearson, spearman, 100 * len(unknown) / len(pairs)
 
 
 def _with_pvalue(r: float | None, size: int) -> Correlation:

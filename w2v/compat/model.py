@@ -60,12 +60,8 @@ class Model:
         wv = self.wv
         if not np.isin(wv.vectors_lockf, (0, 1)).all():
             raise ValueError("vectors_lockf cannot be honoured: a row is either trained, with 1, or not, with 0.")
-        locks = wv.vectors_lockf
-        locked = (
-            np.resize(locks == 0, len(wv))
-            if len(locks) == 1
-            else padded(locks[: len(wv), None] == 0, len(wv), 1)[:, 0] > 0
-        )
+        locks = wv.vectors_lockf[: len(wv)] == 0
+        locked = np.resize(locks, len(wv)) if len(wv.vectors_lockf) == 1 else np.pad(locks, (0, len(wv) - len(locks)))
         counts, thresholds = wv.expandos["count"], wv.expandos["sample_int"]
         keep = np.where(thresholds > 0, thresholds / _SURE, self._keep(counts)).clip(0, 1)
         return Words(wv.key_to_index, counts, keep, locked, self._tree if self.hs else None)

@@ -82,9 +82,8 @@ class Checkpoint:
         if (state := self._saved) is None:
             return False
         saved, self._weights = [self._weights[name] for name in state.settings.matrices], {}
-        if [w.shape for w in saved] != [w.shape for w in matrices] or len(state.tally) != -(
-            -state.position // per_epoch
-        ):
+        epochs_begun = -(-state.position // per_epoch)
+        if [w.shape for w in saved] != [w.shape for w in matrices] or len(state.tally) != epochs_begun:
             raise self._damaged("it does not fit its own corpus")
         for matrix, values in zip(matrices, saved, strict=True):
             matrix[:] = values

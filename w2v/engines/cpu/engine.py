@@ -55,7 +55,7 @@ class CpuEngine:
         sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs
         tiers = merge_tiers(task.kept_shares, *sharing)
         hot, scalar = int(tiers[-1]), needs_scalar_steps(task)
-        rows = words + 2 * hot * threads
+        rows, keep = words + 2 * hot * threads, task.keep
         tree, nodes, hot_nodes = None, 0, 0
         if task.tree:
             (leaves, inner), node_tiers = task.tree, merge_tiers(task.node_shares, *sharing)
@@ -65,7 +65,7 @@ class CpuEngine:
         self.model = Model(
             w_in=aligned(rows, s.dim),
             w_out=aligned(rows if s.negatives else 0, s.dim),
-            keep=thresholds(np.append(1, task.keep[: np.flatnonzero(task.keep < 1).max(initial=-1) + 2])),
+            keep=thresholds(np.append(1, keep[: np.flatnonzero(keep < 1).max(initial=-1) + 2])),
             alias=alias_table(task.noise),
             tiers=tiers,
             frozen=np.pad(task.frozen.T, ((0, rows - words), (0, 0))).copy("C") if scalar else np.zeros((0, 2), bool),
