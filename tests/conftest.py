@@ -1,8 +1,12 @@
+import gzip
+import io
 import os
 import re
 import subprocess
 import sys
+import tarfile
 import tracemalloc
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -153,3 +157,25 @@ def language():
     record = Record(words, matrix.astype(np.float32), counts, tokenizer=Tokenizer().saved())
     unseen = [word for word in truth if word not in words]
     return SimpleNamespace(vectors=w2v.Vectors._of(record), truth=truth, unseen=unseen)
+
+
+@pytest.fixture(scope="session")
+def packed():
+    """The bytes of a tar or zip archive of these files."""
+
+    def pack(files, kind="tar"):
+        out, files = (
+            io.BytesIO(),
+            {name: own if isinstance(own, bytes) else own.encode() for name, own in files.items()},
+        )
+        with zipfile.ZipFile(out, "w") if kind == "zip" else tarfile.open(fileobj=out, mode="w") as archive:
+            for name, content in files.items():
+                if kind == "zip":
+                    archive.writestr(name, content)
+                else:
+                    info = tarfile.TarInfo(name)
+                    info.size = len(content)
+                    archive.addfile(info, io.BytesIO(content))
+        return gzip.compress(out.getvalue()) if kind == "tar.gz" else out.getvalue()
+
+    return pack

@@ -19,6 +19,7 @@ ORDER = [
     "layers",
     "native",
     "files",
+    "tables",
     "text",
     "formats",
     "corpus",

@@ -17,27 +17,30 @@ from w2v.cli.app import build_app
 FLAGS = {
     "train": """--output -o --preset --algorithm --objective --dim --window --negatives --sample --noise-power
         --min-count --max-vocab --epochs --lr --vectors --seed --subwords
-        --tokenizer --keep-case --base-forms --phrases --phrase-threshold
-        --phrase-list --format --field --encoding --errors --unit --group-by --order-by --from --freeze
+        --tokenizer --language --keep-case --base-forms --phrases --phrase-threshold
+        --phrase-list --format --field --no-header --lists --list-separator --markup
+        --encoding --errors --unit --group-by --order-by --from --freeze
         --resume --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
     "similar": "--rank --min-seen --minus --top -n --among --batch --encoding --model -m --limit --json",
     "analogy": "--rank --min-seen --method --top -n --among --encoding --model -m --limit --json",
-    "similarity": "--model -m --limit --json",
-    "odd": "--model -m --limit --json",
-    "vector": "--model -m --limit --json",
-    "shell": "--rank --min-seen --top -n --model -m --limit --json",
+    "similarity": "--model -m --limit --encoding --json",
+    "odd": "--model -m --limit --encoding --json",
+    "vector": "--model -m --limit --encoding --json",
+    "shell": "--rank --min-seen --top -n --model -m --limit --encoding --json",
     "eval": "--restrict --case-sensitive --encoding --model -m --limit --json",
-    "info": "--model -m --limit --json",
-    "vocab": """--model -m --limit --top -n --min-count --tokenizer --keep-case --base-forms --phrases
-        --phrase-threshold --phrase-list --format --field --encoding --errors --unit --group-by --order-by
+    "info": "--model -m --limit --encoding --json",
+    "vocab": """--model -m --limit --top -n --min-count --tokenizer --language --keep-case --base-forms --phrases
+        --phrase-threshold --phrase-list --format --field --no-header --lists --list-separator --markup
+        --encoding --errors --unit --group-by --order-by
         --json""",
-    "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --force --json",
-    "subwords": "--output -o --keep-vectors --limit --force --json",
-    "embed": "--output -o --weighting --tokenizer --encoding --force --model -m --limit --json",
-    "cluster": "-k --clusters --top -n --seed --model -m --limit --json",
-    "compare": "--rank --min-seen --word --top -n --output -o --force --limit --json",
-    "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit",
-    "map": "--rank --min-seen --output -o --size --title --force --model -m --limit",
+    "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --encoding --force --json",
+    "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
+    "embed": """--output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding
+        --force --model -m --limit --json""",
+    "cluster": "-k --clusters --top -n --seed --model -m --limit --encoding --json",
+    "compare": "--rank --min-seen --word --top -n --output -o --force --limit --encoding --json",
+    "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit --encoding",
+    "map": "--rank --min-seen --output -o --size --title --force --model -m --limit --encoding",
 }
 COMMANDS = typer.main.get_command(build_app()).commands
 
@@ -56,7 +59,11 @@ def test_each_flag_of_train_is_a_keyword_with_the_same_default():
     source, *options = inspect.signature(w2v.train).parameters.values()
     assert source.name == "source" and all(option.kind is option.KEYWORD_ONLY for option in options)
     flags = {p.name: p.default for p in COMMANDS["train"].params if p.name not in ("sources", "quiet", "as_json")}
-    assert {option.name: option.default for option in options} == flags | {"output": None, "progress": False}
+    assert {option.name: option.default for option in options} == flags | {
+        "output": None,
+        "progress": False,
+        "texts": None,
+    }
     renamed = {p.name: p.opts[0] for p in COMMANDS["train"].params if p.opts[0].strip("-").replace("-", "_") != p.name}
     assert renamed == {"start_from": "--from", "as_json": "--json"}
 

@@ -12,7 +12,8 @@ SIGNATURES = {
     "analogy": "a, b, c, *, top=10, method='add', among=None, rank=None, min_seen=None",
     "cluster": "k, *, top=10, seed=1",
     "compare": "other, *, top=20, word=None, rank=None, min_seen=None",
-    "embed": "texts, *, weighting='mean', tokenizer=None",
+    "tokenize": "text",
+    "embed": "texts, *, weighting='mean', tokenizer=None, field=None",
     "evaluate": "path, *, restrict=300000, case_sensitive=False, encoding=None",
     "index": "word",
     "info": "",
@@ -46,7 +47,7 @@ def test_the_public_members_are_pinned(vectors):
     assert {name for name in dir(vectors) if name[0] != "_"} == {"words", "matrix", "counts", "dim", *SIGNATURES}
     assert {name: parameters(getattr(vectors, name)) for name in SIGNATURES} == SIGNATURES
     assert parameters(w2v.Vectors) == "words, matrix"
-    assert parameters(w2v.load) == "path, *, limit=None, format=None, vocab=None"
+    assert parameters(w2v.load) == "path, *, limit=None, format=None, vocab=None, encoding=None"
 
 
 def test_vectors_are_a_collection_of_words(vectors):

@@ -1,7 +1,8 @@
 """Imports that wait until they are needed: a query is mostly start-up, and extras may be missing."""
 
-import importlib
+import importlib.util
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,12 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise W2VError(f'This needs the "{extra}" extra ({error}). {how_to_install(extra)}') from error
+
+
+def folder_of(package: str, extra: str) -> Path:
+    """Where an extra's package is, without importing it."""
+    found = importlib.util.find_spec(package)
+    return Path(found.origin if found and found.origin else str(require(package, extra).__file__)).parent
 
 
 def how_to_install(extra: str) -> str:

@@ -37,20 +37,31 @@ OneOrMore = Word | Iterable[Word]
 
 
 def load(
-    path: StrPath, *, limit: int | None = None, format: str | None = None, vocab: StrPath | None = None
+    path: StrPath,
+    *,
+    limit: int | None = None,
+    format: str | None = None,
+    vocab: StrPath | None = None,
+    encoding: str | None = None,
 ) -> "Vectors":
-    """Open a w2v model, or word2vec text or binary, GloVe, fastText .vec or .bin, or gensim's, compressed or not.
+    """Open a w2v model, or word2vec text or binary, GloVe, fastText .vec or .bin, gensim's, or a table of vectors.
 
+    It may be compressed, or in an archive. Of several files there, name one, as in "glove.zip/glove.100d.txt".
     The format is told by content, unless `format` is "w2v", "text", "binary", "glove", "fasttext" or "gensim".
     `limit` reads only the first rows, which are the commonest words.
-    `vocab` is a file of the words' counts, as the C tool saves it.
+    `vocab` is a file of the words' counts, as the C tool saves it. `encoding` is that of the words, if not UTF-8.
     """
     # Windows cannot replace a file while it is mapped, and the caller may well save over this one.
-    record = read_vectors(path, limit=limit, format=format, mapped=sys.platform != "win32")
+    record = read_vectors(path, limit=limit, format=format, mapped=sys.platform != "win32", encoding=encoding)
     if vocab is not None:
+        from w2v.files.decoding import read_lines
         from w2v.formats.counts import read_counts
 
-        record = replace(record, counts=read_counts(vocab, record.words), extras={}).by_count()
+        record = replace(
+            record,
+            counts=read_counts(vocab, record.words, read_lines(vocab, encoding=encoding, unless_utf8=True)),
+            extras={},
+        ).by_count()
     return Vectors._of(record)
 
 
@@ -207,13 +218,30 @@ class Vectors:
 
         return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
 
-    def embed(self, texts: Iterable[str], *, weighting: str = "mean", tokenizer: str | None = None) -> np.ndarray:
-        """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words."""
-        from w2v.query.texts import describe_coverage, embed
+    def tokenize(self, text: str) -> list[str]:
+        """The words of `text`, as the model's corpus was read, with its phrases. Other tools' vectors use `words`."""
+        from w2v.query.texts import tokenizer_for
 
-        if isinstance(texts, str | os.PathLike):
-            raise W2VError("Pass a list of texts, as in embed([text]), or an open file.")
-        matrix, coverage = embed(self._lexicon, texts, weighting=weighting, tokenizer=tokenizer)
+        if not isinstance(text, str):
+            raise W2VError(f"tokenize takes one string, not {type(text).__name__}.")
+        return tokenizer_for(self._lexicon, None).split(text)
+
+    def embed(
+        self,
+        texts: Iterable[str | Iterable[Word]] | Any,
+        *,
+        weighting: str = "mean",
+        tokenizer: str | None = None,
+        field: str | int | None = None,
+    ) -> np.ndarray:
+        """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words.
+
+        A text is a string, or a list of tokens, which are taken as they are. With `field`, `texts` is a pandas,
+        Polars or Arrow table.
+        """
+        from w2v.query.texts import describe_coverage, embed, texts_in
+
+        matrix, coverage = embed(self._lexicon, texts_in(texts, field), weighting=weighting, tokenizer=tokenizer)
         logging.getLogger("w2v").info(describe_coverage(coverage))
         return matrix
 

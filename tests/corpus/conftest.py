@@ -11,8 +11,8 @@ from w2v.corpus.vocabulary import Cutoff, encode
 def lines_of():
     """What training would see: the spool, turned back into lines of words."""
 
-    def read(source, reading=None, min_count=1, name=None, inherited=None):
-        spec = make_spec(source, Reading(**reading or {}), Tokenizing(tokenizer=name), inherited=inherited)
+    def read(source, reading=None, min_count=1, name=None, inherited=None, texts=None):
+        spec = make_spec(source, Reading(**reading or {}), Tokenizing(tokenizer=name), inherited=inherited, texts=texts)
         counter, vocabulary, _ = ingest(spec, Cutoff(min_count))
         corpus = encode(counter, vocabulary)
         ids, words = np.concatenate([block.copy() for block in corpus.spool.blocks()]), corpus.vocabulary.words

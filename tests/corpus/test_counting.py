@@ -79,8 +79,8 @@ def test_ids_under_the_words_tokenizer_get_a_warning(lines_of, write):
     ["吾輩は猫である。名前はまだ無い。", "我们今天去公园散步，天气非常好。", "วันนี้อากาศดีมากเราไปเดินเล่นที่สวน ด้วยกันไหม"],
     ids=["ja", "zh", "th"],
 )
-def test_unsegmented_text_is_refused(lines_of, write, line):
-    with pytest.raises(W2VError, match="--tokenizer ja"):
+def test_unsegmented_text_is_refused(lines_of, write, line, request):
+    with pytest.raises(W2VError, match=f"--tokenizer {request.node.callspec.id}"):
         lines_of(write("a.txt", f"{line}\n" * 20))
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2v.corpus import events
+from w2v.corpus.sequences import read_ids
 from w2v.corpus.settings import Reading
-from w2v.corpus.sources import read_groups
 from w2v.errors import W2VError
 
 BY_USER = Reading(field="item", group_by="user", order_by="when")
@@ -62,8 +62,8 @@ def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
     for item, (user, _) in sorted(enumerate(log), key=lambda event: event[1][1]):
         expected[user].append(str(item))
     path = write("log.csv", "user,item,when\n" + "".join(f"{user},{n},{when}\n" for n, (user, when) in enumerate(log)))
-    assert list(map(list, read_groups([path], BY_USER))) == list(expected.values())
-    assert list(map(list, islice(read_groups([path], BY_USER), 1, None, 2))) == list(expected.values())[1::2]
+    assert list(map(list, read_ids([path], BY_USER))) == list(expected.values())
+    assert list(map(list, islice(read_ids([path], BY_USER), 1, None, 2))) == list(expected.values())[1::2]
 
 
 def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_within):
@@ -71,11 +71,11 @@ def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_w
     monkeypatch.setattr(events, "BATCH", 512)
     monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", 4096)
     path = write("log.csv", "user,item,when\n" + "".join(f"{n % 999},{n % 77},{-n}\n" for n in range(100_000)))
-    list(read_groups([write("warm.csv", "user,item,when\n" + "".join(f"{n},1,1\n" for n in range(3000)))], BY_USER))
+    list(read_ids([write("warm.csv", "user,item,when\n" + "".join(f"{n},1,1\n" for n in range(3000)))], BY_USER))
     with memory_within(1.5e6):
-        assert sum(len(list(group)) for group in read_groups([path], BY_USER)) == 100_000
+        assert sum(len(list(group)) for group in read_ids([path], BY_USER)) == 100_000
 
 
 def test_the_bar_counts_rows(write, capsys):
-    list(read_groups([write("log.csv", "user,item,when\nu,a,1")], BY_USER, progress=True))
+    list(read_ids([write("log.csv", "user,item,when\nu,a,1")], BY_USER, progress=True))
     assert re.search(r"(?s)reading.* rows.*grouping", capsys.readouterr().err)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2v.corpus import sources
+from w2v.corpus import sequences
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError, W2VWarning
 
@@ -72,22 +72,22 @@ def test_a_table_needs_a_field_and_lists_them(lines_of, write):
 
 def test_a_field_is_never_ignored(lines_of, write):
     path = write("a.txt", '{"text": "hello there"}\n{"text": null}')
-    with pytest.raises(W2VError, match="--format"):
-        lines_of(path, {"field": "text"})
     with pytest.warns(W2VWarning, match="1 row"):
-        assert lines_of(path, {"field": "text", "format": "jsonl"}) == [["hello", "there"]]
+        assert lines_of(path, {"field": "text"}) == [["hello", "there"]]
+    with pytest.raises(W2VError, match=r"no field 'text'.*leave out --field"):
+        lines_of(write("b.txt", CLEAN), {"field": "text"})
 
 
 def test_paragraphs_join_wrapped_lines(lines_of, write):
     paths = [write("a.txt", "a b\nc\n \t\nd\n  e\n"), write("b.txt", "f")]
     assert lines_of(paths, {"unit": "paragraph"}) == [["a", "b", "c"], ["d", "e"], ["f"]]
-    assert b"".join(sources._join_paragraphs(["吾輩は東\n京".encode()])).decode() == "吾輩は東京"
+    assert b"".join(sequences._join_paragraphs(["吾輩は東\n京".encode()])).decode() == "吾輩は東京"
 
 
 @given(st.lists(st.text("a東 \n", max_size=5)))
 def test_paragraphs_do_not_depend_on_the_edges_of_blocks(blocks):
     def joined(texts):
-        return b"".join(sources._join_paragraphs(text.encode() for text in texts))
+        return b"".join(sequences._join_paragraphs(text.encode() for text in texts))
 
     assert joined(blocks) == joined(["".join(blocks)])
 
@@ -97,4 +97,4 @@ def test_running_text_has_the_lines_that_are_not_blank_however_long(write, monke
     monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", size)
     monkeypatch.setattr("w2v.files.decoding.MAX_LINE_BYTES", 1)
     expected = "".join(f"{line}\n" for line in text.split("\n") if line.strip())
-    assert "".join(sources.read_text([write("a.txt", text)], Reading())) == expected
+    assert "".join(sequences.read_text([write("a.txt", text)], Reading())) == expected

@@ -4,7 +4,6 @@ import io
 import lzma
 import random
 import sys
-import tarfile
 import zipfile
 from array import array
 from contextlib import suppress
@@ -31,12 +30,6 @@ def zipped(data):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("inner.txt", data)
     return buffer.getvalue()
-
-
-def tarred(data):
-    member = tarfile.TarInfo("inner.txt")
-    member.size = len(data)
-    return member.tobuf() + data
 
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped]
@@ -95,10 +88,9 @@ def test_broken_bytes_can_be_replaced_and_are_counted(write):
         random.Random(1).randbytes(5000),
         bytes(100),
         b"%PDF-1.4\ntext",
-        tarred(TEXT.encode()),
         array("h", range(9999)).tobytes(),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_binary_files_are_refused(write, data):
     with pytest.raises(W2VError, match="not text"):

@@ -146,7 +146,7 @@ def test_other_text_is_refused(file, text):
     [("questions-words.txt", 19_544), ("wordsim353.tsv", 353), ("simlex999.txt", 999), ("ja-jwsd-verb.tsv", 1464)],
 )
 def test_the_published_sets_are_read_whole(shared, name, size):
-    (content,) = read_testset(shared / "eval" / name)
+    content, _ = read_testset(shared / "eval" / name)
     assert (sum(map(len, content.values())) if isinstance(content, dict) else len(content)) == size
 
 
@@ -164,3 +164,39 @@ def test_a_damaged_set_gives_a_result_or_an_error_of_ours(topics, file, pieces):
     with contextlib.suppress(W2VError):
         result = topics.evaluate(file("".join(pieces)))
         assert result["answered"] <= result["total"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "section"),
+    [
+        (",type,word1,word2,word3,target\n", "{n},eats,{},{},{},{}", "eats"),
+        ("id,a,b,c,d\n", "{n},{},{},{},{}", "questions"),
+        ('"word1","word2","word3","word4"\n', '"{n}",{},{},{},{}', "questions"),
+        ("", "{n}\t{}\t{}\t{}\t{}", "questions"),
+        ("", "eats {} {} {} {}", "eats"),
+        ("target,word2,word1,word3,difficulty\n", "{3},{1},{0},{2},0.5", "questions"),
+    ],
+)
+def test_analogies_in_a_table_are_no_pairs(file, header, row, section):
+    found = read_testset(file(header + "\n".join(row.format(*own, n=n) for n, own in enumerate(QUESTIONS))))
+    assert found.sections == {section: QUESTIONS} and len(found.columns) == 4
+
+
+@pytest.mark.parametrize("text", [",word1,word2\n0,a,b\n", "1,a,b\n2,c,d\n5,e,f", "word1,word2,id\na,b,4\nc,d,2"])
+def test_an_index_is_never_a_score(file, text):
+    with pytest.raises(W2VError, match="counts the rows"):
+        read_testset(file(text))
+
+
+def test_the_score_is_named_where_there_is_a_choice(file, topics):
+    assert topics.evaluate(file("word1,word2,rater,mean\na1,a2,1,2\n"))["columns"] == ["word1", "word2", "mean"]
+    assert read_testset(file('[{"word1": "a", "word2": "b", "score": 2}]')).pairs == [("a", "b", 2)]
+    with pytest.warns(W2VWarning, match="Using column 3"):
+        read_testset(file("a b 1.5 2.5\n"))
+
+
+def test_a_part_of_speech_is_dropped_unless_the_model_has_it_too(file, topics, model):
+    path = file("a1-n a2-n 50\na1-n b1-v 3\n")
+    with pytest.warns(W2VWarning, match="part of speech.*a1-n"):
+        assert topics.evaluate(path)["answered"] == 2
+    assert model(["a1-n", "a2-n", "b1-v", "a1"]).evaluate(path)["answered"] == 2

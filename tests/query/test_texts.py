@@ -30,7 +30,7 @@ def test_other_tools_vectors_are_taken_for_ordinary_words_unless_told_otherwise(
     assert vectors.embed(["SKU-1"], tokenizer="whitespace").tolist() == [[0, 0, 1]]
 
 
-@pytest.mark.parametrize("texts", ["a1 b1", [["a1", "b1"]], [float("nan")]])
+@pytest.mark.parametrize("texts", ["a1 b1", [[1.5]], [b"a1"], [float("nan")]])
 def test_only_a_list_of_strings_is_taken(topics, texts):
     with pytest.raises(W2VError, match="Pass a list"):
         topics.embed(texts)
@@ -41,3 +41,22 @@ def test_a_long_text_takes_little_more_memory_than_itself(model, memory_within, 
     vectors, text = model(["ab", "cd"]), f"ab{gap}cd{gap}cd{gap}" * 120_000
     with memory_within(9e6):
         np.testing.assert_allclose(vectors.embed([text]), vectors.embed(["ab cd cd"]), atol=1e-6)
+
+
+def test_token_lists_are_taken_as_they_are(model):
+    vectors = model(["new york", "7", "a_b"], phrases=[("a", "b")])
+    expected = [vectors.matrix[:2].mean(axis=0), vectors["a_b"]]
+    np.testing.assert_allclose(vectors.embed([["new york", 7], vectors.tokenize("A, b!")]), expected, atol=1e-6)
+
+
+def test_a_tables_rows_keep_their_places(topics, cli, write, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    topics.save(tmp_path / "model.w2v")
+    path = write("t.csv", 'id,text\n1,"a1\nb1"\n,\n\n3,c1\n')
+    assert cli("embed", path, "--field", "text").returncode == 0
+    with pytest.warns(W2VWarning, match="1 of 3"):
+        expected = topics.embed(["a1 b1", "", "c1"])
+        assert np.array_equal(topics.embed(pandas.read_csv(path), field="text"), expected)
+    assert np.array_equal(np.load(tmp_path / "embeddings.npy"), expected)
+    with pytest.raises(W2VError, match="field="):
+        topics.embed(pandas.read_csv(path))

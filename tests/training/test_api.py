@@ -61,7 +61,7 @@ def test_the_library_is_silent_unless_asked(sample, capsys):
         ({"seed": -1}, "--seed"),
         ({"threads": 0}, "--threads"),
         ({"algorithm": "glove"}, "cbow, skipgram"),
-        ({"tokenizer": "bpe"}, "words, whitespace, ja"),
+        ({"tokenizer": "bpe"}, "words, whitespace, social, ja"),
         ({"encoding": "hex"}, "--encoding"),
         ({"freeze": True}, "--from"),
         ({"workers": 2}, "--engine ray"),

@@ -31,9 +31,9 @@ def similar(
     batch: Annotated[
         str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
     ] = None,
-    encoding: Encoding = None,
     model: Model = None,
     limit: Limit = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Show the words nearest to a word, or to a sum of words.
@@ -53,7 +53,7 @@ def similar(
         raise BadParameter("give either words or --batch FILE.")
     if [batch, among, model].count("-") > 1:
         raise BadParameter("only one file can be standard input.")
-    lexicon, listed = open_lexicon(model, limit), _read_list(among, encoding)
+    lexicon, listed = open_lexicon(model, limit, encoding), _read_list(among, encoding)
     if (lines := _read_list(batch, encoding)) is not None:
         _answer_batch(lexicon, lines, minus or [], top, listing, listed, json)
     elif words:
@@ -71,9 +71,9 @@ def analogy(
     top: Top = 10,
     listing: Listing,
     among: Among = None,
-    encoding: Encoding = None,
     model: Model = None,
     limit: Limit = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Complete an analogy: A is to B as C is to what?
@@ -82,7 +82,15 @@ def analogy(
       w2v analogy man king woman     (king - man + woman)
     """
     show_analogy(
-        open_lexicon(model, limit), a, b, c, top, listing, json, method=method, among=_read_list(among, encoding)
+        open_lexicon(model, limit, encoding),
+        a,
+        b,
+        c,
+        top,
+        listing,
+        json,
+        method=method,
+        among=_read_list(among, encoding),
     )
 
 
@@ -91,12 +99,13 @@ def similarity(
     b: Annotated[str, Argument(metavar="B")],
     model: Model = None,
     limit: Limit = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Print the cosine of two words, from -1 to 1."""
     from w2v.query import neighbours
 
-    lexicon = open_lexicon(model, limit)
+    lexicon = open_lexicon(model, limit, encoding)
     cosine = neighbours.similarity(lexicon, a, b)
     if json:
         print_json({"a": a, "b": b, **_read_as(lexicon, [a, b]), "cosine": round(cosine, 6)})
@@ -104,11 +113,11 @@ def similarity(
         print(f"{cosine:.4f}")
 
 
-def odd(words: Words, model: Model = None, limit: Limit = None, json: Json = False) -> None:
+def odd(words: Words, model: Model = None, limit: Limit = None, encoding: Encoding = None, json: Json = False) -> None:
     """Find the word that fits the others least."""
     from w2v.query import neighbours
 
-    lexicon = open_lexicon(model, limit)
+    lexicon = open_lexicon(model, limit, encoding)
     ranking = neighbours.odd(lexicon, words)
     if json:
         listed = [{"word": word, "cosine": round(cosine, 6)} for word, cosine in ranking]
@@ -118,9 +127,11 @@ def odd(words: Words, model: Model = None, limit: Limit = None, json: Json = Fal
         print_table(["word", "cosine with the mean"], ranking)
 
 
-def vector(words: Words, model: Model = None, limit: Limit = None, json: Json = False) -> None:
+def vector(
+    words: Words, model: Model = None, limit: Limit = None, encoding: Encoding = None, json: Json = False
+) -> None:
     """Print each word and its numbers, separated by tabs."""
-    lexicon = open_lexicon(model, limit)
+    lexicon = open_lexicon(model, limit, encoding)
     matrix = lexicon.vectors(lexicon.require(words))
     rows = [[float(str(value)) for value in row] for row in matrix]  # float32's own digits, and no more
     if json:
@@ -204,10 +215,10 @@ def _answer_batch(
 def _read_list(path: str | None, encoding: str | None) -> list[str] | None:
     if path is None:
         return None
-    from w2v.files.compression import display_name
     from w2v.files.decoding import read_lines
+    from w2v.files.paths import display_name
 
-    lines = [line for line in map(str.strip, read_lines(path, encoding=encoding)) if line]
+    lines = [line for line in map(str.strip, read_lines(path, encoding=encoding, unless_utf8=True)) if line]
     if not lines:
         raise W2VError(f"{display_name(path)} is empty. Write one word on each line.")
     return lines

@@ -15,9 +15,9 @@ def eval_(
         int, Option(min=0, metavar="N", help="Use only the N commonest words, in questions and answers. 0 is all.")
     ] = 300_000,
     case_sensitive: Annotated[bool, Option("--case-sensitive", help="Tell Paris from paris.")] = False,
-    encoding: Encoding = None,
     model: Model = None,
     limit: Limit = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Score a model on analogies and word pairs.
@@ -29,7 +29,7 @@ def eval_(
     files = expanded(files)
     if misplaced := next(filter(is_model, files), None):
         raise BadParameter(f"{misplaced} is a model, not an evaluation file. Name it with --model {misplaced}.")
-    vectors = open_model(model, limit)
+    vectors = open_model(model, limit, encoding)
     results = [
         vectors.evaluate(file, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding) for file in files
     ]
@@ -42,6 +42,8 @@ def eval_(
         if at:
             print()
         print(f"{safe(result['file'])} ({words}, {case})")
+        if "columns" in result:
+            print(f"Read from: {safe(', '.join(result['columns']))}")
         (_print_analogies if result["kind"] == "analogies" else _print_pairs)(result)
 
 

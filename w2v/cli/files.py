@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from w2v.cli.model_options import Force, Json, Limit, Model, check_model_output, model_path, open_model
+from w2v.cli.model_options import Encoding, Force, Json, Limit, Model, check_model_output, model_path, open_model
 from w2v.cli.output import note, print_json, print_table
 from w2v.errors import W2VError
 
@@ -16,13 +16,14 @@ def info(
     file: Annotated[str | None, Argument(metavar="FILE", help="The same as --model.")] = None,
     model: Model = None,
     limit: Limit = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Show a model's size, and how it was trained."""
     if file and model:
         raise BadParameter("give either FILE or --model.")
     path = model_path(file or model)
-    vectors = open_model(path, limit)
+    vectors = open_model(path, limit, encoding)
     facts = vectors.info()
     if json:
         print_json({"file": path, **facts})
@@ -36,6 +37,7 @@ def info(
         "commonest": " ".join(islice(vectors, 8)),
         "tokens": facts["tokens"],
         "tokenizer": ", ".join([str(tokenizer.get("name")), *options]) if tokenizer else None,
+        "language": tokenizer.get("language"),
         "phrases": facts["phrases"] or None,
         "subwords": facts["subwords"] or None,
         "rank": facts["rank"],
@@ -65,6 +67,7 @@ def convert(
     ] = None,
     save_vocab: Annotated[str | None, Option(metavar="FILE", help="Write such a file too.")] = None,
     limit: Limit = None,
+    encoding: Encoding = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -94,7 +97,7 @@ def convert(
         if Path(save_vocab).resolve() in [Path(file).resolve() for file in files]:
             raise W2VError(f"The vectors go to {save_vocab}. Give --save-vocab another name.")
         files += map(str, check_model_output(save_vocab, "text", inputs=inputs, force=force))
-    vectors = load(source, limit=limit, format=from_, vocab=read_vocab)
+    vectors = load(source, limit=limit, format=from_, vocab=read_vocab, encoding=encoding)
     vectors.save(target, format=format, normalize=normalize, slim=slim, vocab=save_vocab or None)
     if json:
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
@@ -107,6 +110,7 @@ def subwords(
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The model to write.")],
     keep_vectors: Annotated[bool, Option("--keep-vectors", help="Leave the known words' vectors as they are.")] = False,
     limit: Limit = None,
+    encoding: Encoding = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -118,7 +122,7 @@ def subwords(
     from w2v.formats.writing import format_of
 
     check_model_output(output, "w2v", inputs=[source], force=force)
-    vectors = open_model(source, limit).with_subwords(keep_vectors=keep_vectors, progress=sys.stderr.isatty())
+    vectors = open_model(source, limit, encoding).with_subwords(keep_vectors=keep_vectors, progress=sys.stderr.isatty())
     vectors.save(output, format="w2v")
     note(f"Saved {output}: {len(vectors):,} words, {vectors.dim} dimensions.")
     if format_of(output) not in (None, "w2v"):

@@ -25,7 +25,9 @@ Limit = Annotated[int | None, Option(min=1, metavar="N", help="Read only the fir
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many words to show.")]
 Force = Annotated[bool, Option("--force", help="Replace an existing file.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of text files.  [default: UTF-8]")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="That of the text files, and other tools' vectors, that are not UTF-8.")
+]
 
 
 def model_path(model: str | None) -> str:
@@ -40,18 +42,18 @@ def model_path(model: str | None) -> str:
     return DEFAULT_MODEL
 
 
-def open_model(model: str | None, limit: int | None = None) -> "Vectors":
+def open_model(model: str | None, limit: int | None = None, encoding: str | None = None) -> "Vectors":
     from w2v.vectors import load
 
-    return load(model_path(model), limit=limit)
+    return load(model_path(model), limit=limit, encoding=encoding)
 
 
-def open_lexicon(model: str | None, limit: int | None = None) -> "Lexicon":
+def open_lexicon(model: str | None, limit: int | None = None, encoding: str | None = None) -> "Lexicon":
     """For commands that show more than `Vectors` returns, and so call `w2v.query` as it does."""
     from w2v.formats.detect import read_vectors
     from w2v.query.lexicon import Lexicon
 
-    return Lexicon(read_vectors(model_path(model), limit=limit))
+    return Lexicon(read_vectors(model_path(model), limit=limit, encoding=encoding))
 
 
 def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: bool) -> list[Path]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Force, Limit, Model, model_path, open_model
+from w2v.cli.model_options import Encoding, Force, Limit, Model, model_path, open_model
 from w2v.cli.output import note
 from w2v.errors import W2VError
 from w2v.query.settings import Listing
@@ -23,6 +23,7 @@ def plot(
     force: Force = False,
     model: Model = None,
     limit: Limit = None,
+    encoding: Encoding = None,
 ) -> None:
     """Draw words among their neighbours, or the training curve.
 
@@ -35,7 +36,7 @@ def plot(
         raise BadParameter("give either words or --loss.")
     picture_format(output)
     check_output(output, inputs=[model_path(model)], force=force, is_ours=is_picture)
-    vectors = open_model(model, limit)
+    vectors = open_model(model, limit, encoding)
     if words:
         vectors.plot(words, top=top, path=output, **vars(listing))
     else:
@@ -53,6 +54,7 @@ def map_(
     force: Force = False,
     model: Model = None,
     limit: Limit = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write a map of the words, as one web page that works offline.
 
@@ -65,5 +67,5 @@ def map_(
         raise W2VError(f"The map is a web page, so its name must end in .html, and {output} does not.")
     path = model_path(model)
     check_output(output, inputs=[path], force=force, is_ours=is_map)
-    open_model(path, limit).save_map(output, size=size, title=title or Path(path).name, **vars(listing))
+    open_model(path, limit, encoding).save_map(output, size=size, title=title or Path(path).name, **vars(listing))
     note(f"Wrote {output}. Open it in a browser.")

@@ -13,7 +13,7 @@ from typer import BadParameter
 
 from w2v.cli.ask import show_analogy, show_similar
 from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Json, Limit, Model, Top, open_lexicon
+from w2v.cli.model_options import Encoding, Json, Limit, Model, Top, open_lexicon
 from w2v.cli.output import note, safe
 from w2v.errors import W2VError
 from w2v.query.settings import Listing
@@ -35,14 +35,22 @@ _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
 
 
 @with_flags
-def shell(*, top: Top = 10, listing: Listing, model: Model = None, limit: Limit = None, json: Json = False) -> None:
+def shell(
+    *,
+    top: Top = 10,
+    listing: Listing,
+    model: Model = None,
+    limit: Limit = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
     """Load a model once, and ask it one question after another.
 
     Type a word, or a sum such as: king - man + woman
     """
     if model == "-":
         raise BadParameter("the shell reads its questions from standard input, so the model must be a file.")
-    lexicon = open_lexicon(model, limit)
+    lexicon = open_lexicon(model, limit, encoding)
     for line in map(str.strip, _typed_lines(lexicon) if sys.stdin.isatty() else _piped_lines()):
         try:
             if line in (":quit", ":q", ":exit"):

@@ -37,7 +37,12 @@ def vocab(
     sources = expanded(sources or [])
     if sources and model:
         raise W2VError("Give either a corpus or --model, not both.")
-    if sources and len(sources) == 1 and not reading.format and _holds_vectors(sources[0]):
+    if (
+        sources
+        and len(sources) == 1
+        and not (reading.format or reading.field or reading.markup or reading.lists)
+        and _holds_vectors(sources[0])
+    ):
         model, sources = sources[0], None
     words: Sequence[str]
     if sources:
@@ -50,7 +55,7 @@ def vocab(
         vocabulary = ingest(spec, Cutoff(min_count or DEFAULTS["min_count"]), progress=sys.stderr.isatty()).vocabulary
         words, counts = vocabulary.words[:limit], vocabulary.counts[:limit].tolist()
     else:
-        vectors = open_model(model, limit)
+        vectors = open_model(model, limit, reading.encoding)
         words, counts = vectors.words, [None] * len(vectors) if vectors.counts is None else vectors.counts.tolist()
     rows = islice(((w, n) for w, n in zip(words, counts, strict=True) if n is None or n >= (min_count or 0)), top)
     if as_json:
@@ -62,13 +67,19 @@ def vocab(
 def _holds_vectors(path: str) -> bool:
     """A model is not text, and another tool's vectors would make a corpus of numbers."""
     import warnings
+    from contextlib import closing
 
-    from w2v.formats.detect import read_vectors
+    from w2v.files.archives import open_parts
+    from w2v.formats.detect import holds_vectors, read_vectors
+    from w2v.tables.detect import kind_of
 
-    if not Path(path).is_file():  # a pipe can be read only once
+    if not Path(path).is_file() or kind_of(path):  # a pipe can be read only once
         return False
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with closing(open_parts(path)) as parts, warnings.catch_warnings(action="ignore"):
+            first = next(parts, None)
+            if first is None or (first.name != path and not holds_vectors(first)) or first.kind:
+                return False  # rather than look through a whole archive of texts
             matrix = read_vectors(path, limit=20).vectors
     except W2VError:
         from w2v.formats.model import is_model

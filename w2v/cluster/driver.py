@@ -25,7 +25,7 @@ from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words, require_pair
 from w2v.engines import Chunking, Task
 from w2v.engines.cpu.engine import announce_steps, chunk_size
 from w2v.errors import W2VError, warn
-from w2v.files.compression import display_name
+from w2v.files.paths import can_reread, display_name, split_member
 from w2v.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 from w2v.threads import one_blas_thread
@@ -45,7 +45,7 @@ class RayDriver:
         pool = self._pool = self._gather()
         pool.set_up("check_files", pool.same(sizes))
         files = [replace(file, path=path) for file, path in zip(spec.files, _paths(spec), strict=True)]
-        shards = deal([sizes[str(file.path)] for file in files], pool.size, split_all=bool(spec.reading.group_by))
+        shards = deal([sizes[str(file.path)] for file in files], pool.size, split_all=spec.reading.gives_ids)
         reports = pool.set_up("read", [(replace(spec, files=files, shard=shard),) for shard in shards])
         for message in dict.fromkeys(message for warnings, _ in reports for message in warnings):
             warn(message)
@@ -157,11 +157,11 @@ def _paths(spec: CorpusSpec) -> list[str]:
 
 
 def _file_sizes(spec: CorpusSpec) -> dict[str, int]:
-    streams = [display_name(file.path) for file in spec.files if file.path == "-" or not Path(file.path).is_file()]
+    streams = [display_name(file.path) for file in spec.files if file.held or not can_reread(file.path)]
     streams += [path for path in _paths(spec) if path.startswith(("/dev/fd/", "/dev/stdin", "/proc/"))]
     if streams or spec.sentences is not None:
         raise W2VError(
             f"Ray's workers read the corpus themselves, and cannot see {streams[0] if streams else 'token lists'}. "
             "Write it to files that all nodes can read."
         )
-    return {path: Path(path).stat().st_size for path in _paths(spec)}
+    return {path: Path(split_member(path)[0]).stat().st_size for path in _paths(spec)}

@@ -18,6 +18,7 @@ from w2v.corpus.vocabulary import Vocabulary, encode
 from w2v.engines import Chunking, Task
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.errors import W2VError, W2VWarning
+from w2v.files.paths import split_member
 from w2v.machine import require_memory
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.local import train_chunks
@@ -32,7 +33,7 @@ class Worker:
 
     def check_files(self, sizes: dict[str, int]) -> None:
         for path, size in sizes.items():
-            if not Path(path).is_file() or Path(path).stat().st_size != size:
+            if not (file := Path(split_member(path)[0])).is_file() or file.stat().st_size != size:
                 raise W2VError(
                     f"A worker cannot see {path}, or sees another file there. Text is never sent through the driver: "
                     "put the files on storage that all nodes share, or copy them to the same path on each."

@@ -11,7 +11,7 @@ from w2v.compat import evaluation
 from w2v.compat.arguments import in_gensims_terms
 from w2v.compat.queries import Queries
 from w2v.compat.saving import Saved, fill, record_of
-from w2v.files.compression import open_bytes
+from w2v.files.archives import open_bytes
 from w2v.formats.binary import write_binary
 from w2v.formats.counts import read_counts, write_counts
 from w2v.formats.detect import read_vectors

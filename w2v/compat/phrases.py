@@ -12,7 +12,7 @@ import numpy as np
 from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown
 from w2v.compat.saving import write_to
 from w2v.errors import W2VError
-from w2v.files.compression import open_bytes
+from w2v.files.archives import open_bytes
 from w2v.formats import inert
 from w2v.formats.gensim import damaged
 from w2v.formats.tensors import parse_tensors, write_tensors

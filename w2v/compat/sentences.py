@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from w2v.compat.arguments import in_gensims_terms
-from w2v.files.compression import open_bytes
+from w2v.files.archives import open_bytes
 
 LONGEST = 10_000  # words in a sentence, by default
 _LETTERS = re.compile(r"[^\W\d]+")

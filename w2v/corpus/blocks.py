@@ -9,13 +9,11 @@ from typing import Any
 from w2v.corpus.interning import BREAK, GAP, pack
 from w2v.errors import W2VError, warn
 from w2v.files.decoding import BLOCK_BYTES
+from w2v.text.segmenters import pieces
 from w2v.text.tokenizer import Tokenizer
 
 MAX_RUN_BYTES = 1 << 28  # with no whitespace at all
-HOW_TO_PASS_SENTENCES = (
-    "A string is always a path. Pass sentences as lists of tokens, as in [s.split() for s in sentences], "
-    "or write them to a file."
-)
+HOW_TO_PASS_SENTENCES = "Here a string is always a path. Pass sentences as texts=..., or as lists of tokens."
 
 
 def whole_tokens(
@@ -44,12 +42,10 @@ def whole_tokens(
 
 def segmented(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
     """Text with no spaces must be segmented where it stands: its raw tokens do not repeat."""
-    from w2v.text.japanese import pieces
-
     for block in whole_tokens(blocks, tokenizer, (b"\n", "。".encode(), b" ")):
         for number, line in enumerate(block.decode().split("\n")):
             yield BREAK * (number > 0)
-            for piece in pieces(line):
+            for piece in pieces(line):  # so that a long line's words are not all held
                 yield pack(tokenizer.segments(piece)) + GAP
 
 
@@ -84,7 +80,7 @@ def gathered(parts: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _is_one_word(block: bytes, tokenizer: Tokenizer) -> bool:
-    if tokenizer.name == "ja" or len(block) < BLOCK_BYTES // 2:
+    if tokenizer.segmenter or len(block) < BLOCK_BYTES // 2:
         return False
     text = block.decode()
     words = [text] if text.isalnum() else tokenizer.segments(text)

@@ -12,12 +12,14 @@ from typing import IO
 
 import numpy as np
 
+from w2v.corpus.checks import warn_of_twins
 from w2v.corpus.interning import Interner, grown
 from w2v.corpus.ordering import KEY, keys_of
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError, warn
-from w2v.files.tables import Table
 from w2v.progress import progress_bar
+from w2v.tables.cells import Items
+from w2v.tables.table import Row, Table
 
 EVENT = np.dtype([("group", np.int32), ("item", np.int32), ("key", KEY)])
 BATCH = 1 << 13  # rows that are parsed together
@@ -56,15 +58,18 @@ def _write_log(
             if not readings:
                 raise _ambiguous(reading)
             bar.update(len(events))
+    warn_of_twins(groups, f"values of {reading.group_by!r}")
     return sizes[: groups.size], readings
 
 
 def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -> Iterator[np.ndarray]:
-    item, group = table.column(reading.field or ""), table.column(reading.group_by or "")
-    order, incomplete = table.column(reading.order_by) if reading.order_by else group, 0
+    columns, rows = table.select(reading.layout.wanted)
+    if reading.lists:
+        columns, rows = list(range(len(columns))), _one_for_each_item(table, columns, rows, reading)
+    item, group, order, incomplete = columns[0], columns[1], columns[-1], 0
     while True:
         lines, names, ids, times, size = [], [], [], [], 0
-        for line, cells in table.rows:
+        for line, cells in rows:
             if (name := cells[group].strip()) and (value := cells[item].strip()):
                 lines.append(line)
                 names.append(name)
@@ -82,12 +87,25 @@ def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -
             keys = events["key"] = keys_of(times)
             for bad in np.flatnonzero(np.isnan(keys["american"]) & np.isnan(keys["other"])):
                 raise W2VError(
-                    f"{table.name}, line {lines[bad]}: cannot order by {times[bad][:100]!r}. "
+                    f"{table.place(lines[bad])}: cannot order by {times[bad][:100]!r}. "
                     f"Write {reading.order_by!r} as numbers, or as dates such as 2024-01-31 09:30."
                 )
         yield events
     if incomplete:
         warn(f"{table.name}: skipped {incomplete:,} row(s) with nothing in {reading.field!r} or {reading.group_by!r}.")
+
+
+def _one_for_each_item(table: Table, columns: list[int], rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
+    """A row whose field is a list is several events. Another column may have a list too, with a value for each."""
+    for line, cells in rows:
+        field, *others = (cells[column] for column in columns)
+        items = list(chain.from_iterable(table.lists_in(line, field, reading.list_separator)))
+        if sizes := {len(own.values) for own in others if isinstance(own, Items)}:
+            items = field.values if isinstance(field, Items) else items  # with any that are empty
+            if sizes != {len(items)}:
+                raise W2VError(f"{table.place(line)}: its lists are of unequal length. Mend that row.")
+        values = (own.values if isinstance(own, Items) else [own] * len(items) for own in others)
+        yield from ((line, list(map(str, event))) for event in zip(items, *values, strict=True))
 
 
 def _fill_buckets(log: IO[bytes], sizes: np.ndarray, buckets: IO[bytes]) -> np.ndarray:

@@ -9,8 +9,9 @@ from w2v.corpus import checks
 from w2v.corpus.blocks import gathered, segmented, token_lists, whole_tokens
 from w2v.corpus.counting import WordCounter
 from w2v.corpus.phrases import join_phrases
+from w2v.corpus.prose import ProseCheck
+from w2v.corpus.sequences import read_blocks, read_ids
 from w2v.corpus.shards import Shard
-from w2v.corpus.sources import read_blocks, read_groups
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
 from w2v.progress import progress_bar
@@ -27,6 +28,8 @@ class Ingested(NamedTuple):
 def ingest(spec: CorpusSpec, cutoff: Cutoff, *, progress: bool = False) -> Ingested:
     """Count the words, join the phrases, and choose the vocabulary."""
     counter = count(spec, progress=progress)
+    if spec.tokenizer.name == "whitespace":
+        checks.warn_of_twins(counter.words, "ids")
     tokenizer = join_phrases(counter, spec.tokenizer, spec.phrase_threshold, cutoff.min_count)
     return Ingested(counter, choose_words(counter, cutoff), tokenizer)
 
@@ -55,20 +58,20 @@ def compile_reader() -> None:
 
 def _feed(spec: CorpusSpec, counter: WordCounter, progress: bool) -> tuple[Callable[[bytes], None], Iterator[bytes]]:
     sentences, shard = spec.sentences, spec.shard
-    if spec.reading.group_by:
-        groups = read_groups(spec.files, spec.reading, progress)
-        sentences = islice(groups, shard.index, None, shard.readers) if shard else groups
+    if spec.reading.gives_ids:
+        lists = read_ids(spec.files, spec.reading, progress)
+        sentences = islice(lists, shard.index, None, shard.readers) if shard else lists
     if sentences is not None:
         return counter.add_tokens, gathered(token_lists(sentences))
-    blocks = _shard_blocks(spec, shard) if shard else read_blocks(spec.files, spec.reading)
-    if spec.tokenizer.name == "ja":
-        return counter.add_tokens, gathered(segmented(blocks, spec.tokenizer))
-    blocks = whole_tokens(blocks, spec.tokenizer)
-    return counter.add_text, checks.checked(blocks) if spec.tokenizer.name == "words" else blocks
+    tokenizer, check = spec.tokenizer, ProseCheck(spec.tokenizer.name)
+    blocks = _shard_blocks(spec, shard, check) if shard else read_blocks(spec.files, spec.reading, check)
+    if tokenizer.segmenter:
+        return counter.add_tokens, gathered(segmented(blocks, tokenizer))
+    blocks = whole_tokens(blocks, tokenizer)
+    return counter.add_text, blocks if tokenizer.name == "whitespace" else checks.checked(blocks, tokenizer)
 
 
-def _shard_blocks(spec: CorpusSpec, shard: Shard) -> Iterator[bytes]:
+def _shard_blocks(spec: CorpusSpec, shard: Shard, check: ProseCheck) -> Iterator[bytes]:
     own, split = ([spec.files[n] for n in numbers] for numbers in (shard.own, shard.split))
-    yield from read_blocks(own, spec.reading, whole=False)
-    blocks = read_blocks(split, spec.reading, whole=len(split) == len(spec.files))
-    yield from shard.slices(whole_tokens(blocks, spec.tokenizer))
+    yield from read_blocks(own, spec.reading, check, spec.files)
+    yield from shard.slices(whole_tokens(read_blocks(split, spec.reading, check, spec.files), spec.tokenizer))

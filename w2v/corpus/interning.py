@@ -68,9 +68,9 @@ class Interner:
             return np.concatenate([self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs()])
         return self.intern(GAP.join([token.encode(errors="surrogatepass") for token in tokens]) + GAP, TOKENS)
 
-    def since(self, first: int) -> bytes:
+    def since(self, first: int, stop: int | None = None) -> bytes:
         """The tokens from id `first` on, each followed by GAP."""
-        return self._bytes[self._offsets[first] : self._offsets[self.size]].tobytes()
+        return self._bytes[self._offsets[first] : self._offsets[stop or self.size]].tobytes()
 
     def lengths(self) -> np.ndarray:
         return np.diff(self._offsets[: self.size + 1]) - 1

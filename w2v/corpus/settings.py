@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from w2v.errors import W2VError
-from w2v.files.atomic import StrPath
 from w2v.files.decoding import check_encoding
+from w2v.files.paths import StrPath
 from w2v.options import Options, option, switch
+from w2v.tables.table import Layout
+from w2v.text.rules import language_code
 from w2v.text.tokenizer import NAMES
 
 PHRASE_THRESHOLD = 0.55
+MARKUPS = ("html", "xml", "wikiextractor", "aozora")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,10 +21,16 @@ class Reading(Options):
     format: str | None = option(
         None,
         "KIND",
-        "text, csv, tsv or jsonl. By default, told by the extension.",
-        choices=("text", "csv", "tsv", "jsonl"),
+        "text, csv, tsv, json, parquet or xlsx. By default, told by the extension or the content.",
+        choices=("text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"),
     )
-    field: str | None = option(None, "NAME", "The column or JSON key to read.")
+    field: str | None = option(None, "NAME", "The column or JSON key to read. A column may be given by its number.")
+    no_header: bool = switch("A table's first row is data. Give its columns by number, from 1.")
+    lists: bool = switch("Each cell of --field, or each line, is a list. Keep each item as one token.")
+    list_separator: str | None = option(None, "TEXT", "Turns on --lists, for lists without brackets, such as a|b|c.")
+    markup: str | None = option(
+        None, "KIND", "Read only the text of html, xml, wikiextractor (its output) or aozora (Bunko).", choices=MARKUPS
+    )
     encoding: str | None = option(None, "NAME", "Such as cp1252 or shift_jis. UTF-8 and UTF-16 need no flag.")
     errors: str = option(
         "strict",
@@ -39,12 +48,39 @@ class Reading(Options):
     order_by: str | None = option(None, "COLUMN", "Order each group by these numbers or dates.")
 
     def __post_init__(self) -> None:
+        for name in ("field", "group_by", "order_by"):
+            if type(getattr(self, name)) is int:
+                object.__setattr__(self, name, str(getattr(self, name)))
+        if self.format in MARKUPS:
+            raise W2VError(
+                f"{self.format} is a kind of markup, which a cell may have too. Pass --markup {self.format}."
+            )
         super().__post_init__()
         check_encoding(self.encoding)
+        if self.list_separator:
+            object.__setattr__(self, "lists", True)
+            object.__setattr__(self, "list_separator", self.list_separator.replace("\\t", "\t"))
+        if self.no_header and not self.field:
+            raise W2VError("--no-header is for tables. Give a column by its number too, as in --field 2.")
+        if self.markup and self.gives_ids:
+            raise W2VError("With --group-by or --lists, each item is kept as written. Leave out --markup.")
         if self.order_by and not self.group_by:
             raise W2VError("--order-by sorts within groups. Pass --group-by too.")
         if self.format == "text" and (self.field or self.group_by):
             raise W2VError("Plain text has no fields. Leave out --format text, or --field and --group-by.")
+
+    @property
+    def gives_ids(self) -> bool:
+        """Whether the sequences are lists of ids, which no tokenizer touches."""
+        return bool(self.group_by or self.lists)
+
+    @property
+    def has_tags(self) -> bool:
+        return self.markup in ("html", "xml") and not self.field
+
+    @property
+    def layout(self) -> Layout:
+        return Layout([name for name in (self.field, self.group_by, self.order_by) if name], not self.no_header)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +90,14 @@ class Tokenizing(Options):
     tokenizer: str | None = option(
         None,
         "NAME",
-        "words (the default) for prose, whitespace for ids and ready-made tokens, ja for Japanese (the ja extra).",
+        "words (the default) for prose, whitespace for ids and ready-made tokens, social for posts; and with their "
+        "extras, ja, zh, th or ko for Japanese, Chinese, Thai or Korean.",
         choices=NAMES,
+    )
+    language: str | None = option(
+        None,
+        "CODE",
+        "Such as tr, whose I is the capital of ı. ja, zh, th and ko choose that tokenizer, also for posts.",
     )
     keep_case: bool = switch("Do not turn words to lower case.")
     base_forms: bool = switch("With ja: use each word's dictionary form.")
@@ -64,6 +106,11 @@ class Tokenizing(Options):
         None, "NPMI", "Turns on --phrases. From 0 to 1; higher joins fewer pairs.", most=1
     )
     phrase_list: StrPath | None = option(None, "FILE", "Your own phrases to join, one on each line.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.language is not None:
+            object.__setattr__(self, "language", language_code(self.language))
 
     @property
     def threshold(self) -> float | None:

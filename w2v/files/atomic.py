@@ -8,8 +8,7 @@ from pathlib import Path
 
 from w2v.errors import W2VError
 from w2v.files.locks import workspace
-
-StrPath = str | os.PathLike[str]
+from w2v.files.paths import StrPath, split_member
 
 
 def check_output(
@@ -27,7 +26,7 @@ def check_output(
         if not target.parent.is_dir():
             raise W2VError(f"Cannot write {path}: the folder {target.parent} does not exist. Create it first.")
         if Path(path).exists():
-            if any(_same_file(source, target) for source in inputs):
+            if any(_same_file(split_member(source)[0], target) for source in inputs):
                 raise W2VError(f"The output {path} is also an input. Choose another name for the output.")
             if not target.is_file():
                 raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")

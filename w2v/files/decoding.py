@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from w2v.errors import W2VError, warn
-from w2v.files.atomic import StrPath
-from w2v.files.compression import BinaryFileError, display_name, open_bytes
-from w2v.files.encodings import encoding_of, hint
+from w2v.files import encodings
+from w2v.files.archives import BinaryFileError, Part, open_one
+from w2v.files.paths import StrPath
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 100_000_000  # for every reader that must hold a whole line
@@ -24,11 +24,21 @@ def _mark(error: Any) -> tuple[str, int]:
 codecs.register_error("w2v-mark", _mark)
 
 
-def read_lines(path: StrPath, *, encoding: str | None = None, errors: str = "strict") -> Iterator[str]:
-    """The lines of a text file, compressed or not, without their ends."""
-    with open_bytes(path) as stream:
-        name = display_name(path)
-        yield from split_lines(decode(stream, name, encoding=encoding, errors=errors), name)
+def read_lines(
+    path: StrPath, *, encoding: str | None = None, errors: str = "strict", unless_utf8: bool = False
+) -> Iterator[str]:
+    """The lines of a text file, compressed or not, without their ends.
+
+    `unless_utf8` is for a command whose one --encoding may be meant for another of its files.
+    """
+    with open_one(path) as part:
+        yield from lines_of(part, encoding=encoding, errors=errors, unless_utf8=unless_utf8)
+
+
+def lines_of(part: Part, *, encoding: str | None, errors: str = "strict", unless_utf8: bool = False) -> Iterator[str]:
+    check_encoding(encoding)
+    encoding = encodings.unless_utf8(encoding, part.stream.peek()) if unless_utf8 else encoding
+    return split_lines(decode(part.stream, part.name, encoding=encoding, errors=errors), part.name)
 
 
 def split_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
@@ -72,7 +82,7 @@ def decode(
 ) -> Iterator[bytes]:
     """Blocks of valid UTF-8, each ending at the end of a character."""
     check_encoding(encoding)
-    found = encoding_of(stream.peek(), encoding)
+    found = encodings.encoding_of(stream.peek(), encoding)
     if found is None and check_binary:
         raise BinaryFileError(f"{name} is a binary file, not text. Unpack it or export its text first.")
     file = io.TextIOWrapper(stream, found or encoding or "utf-8", "w2v-mark")
@@ -99,7 +109,7 @@ def _undecodable(text: str, at: int, name: str, first_line: int, encoding: str) 
     byte = ord(text[at : at + 2][-1]) & 0xFF
     start = max(text.rfind("\n", 0, at) + 1, at - 4096)
     near = text[start : text.rfind("\n", at, at + 65536) + 1 or at + 65536].replace("\udfff", "")
-    fix = hint(near.encode(errors="surrogateescape")) if encoding == "utf-8" else None
+    fix = encodings.hint(near.encode(errors="surrogateescape")) if encoding == "utf-8" else None
     return W2VError(
         f"{name}, line {line}: byte 0x{byte:02x} is not valid {encoding.upper()}. "
         f"{fix or 'If it has another encoding, name that with --encoding'}, "

@@ -35,6 +35,26 @@ def encoding_of(head: bytes, given: str | None) -> str | None:
     return encoding if _matches(text.encode(errors="ignore"), _UTF8, mess=1.0) else None
 
 
+def declared_encoding(head: bytes) -> str | None:
+    """The one that an XML declaration or a meta element names, unless the file was saved as UTF-8 since."""
+    from charset_normalizer.utils import any_specified_encoding
+
+    found = unless_utf8(any_specified_encoding(head), head)
+    return None if found and found.startswith("utf") else {"latin_1": "cp1252", "ascii": None}.get(found or "", found)
+
+
+def unless_utf8(encoding: str | None, head: bytes) -> str | None:
+    """`encoding`, or None if the text is plainly UTF-8. A few Chinese characters in GBK can be that by chance."""
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(head) if encoding else ""
+    except UnicodeDecodeError:
+        return encoding
+    if text.isascii():
+        return encoding
+    has_pairs = len(head.decode(encoding or "", "replace")) < len(head)
+    return encoding if has_pairs and max(text) < "\u0800" and len(head) - len(text) < 16 else None
+
+
 def hint(sample: bytes) -> str | None:
     """What to tell the user about these bytes, which are not UTF-8."""
     order = _LEGACY.split()

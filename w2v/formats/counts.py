@@ -9,8 +9,8 @@ from typing import IO
 import numpy as np
 
 from w2v.errors import W2VError, warn
-from w2v.files.compression import display_name
 from w2v.files.decoding import read_lines
+from w2v.files.paths import display_name
 
 _COUNT = re.compile(r'[ \t,;]"?(\d+(?:\.\d*)?(?:[eE]\+?\d\d?)?)"?\Z')  # also as a spreadsheet saves it
 _MOST_HEADINGS = 10  # lines before the first count

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from w2v.errors import W2VError
 from w2v.formats.model import is_model, parse_model, read_model
@@ -16,6 +17,9 @@ from w2v.formats.rows import Header, Rows, check_dim, tidy
 from w2v.formats.tensors import Content, gather_tensors, map_file
 from w2v.options import whole
 
+if TYPE_CHECKING:
+    from w2v.files.archives import Part
+
 READABLE = ("w2v", "text", "binary", "glove", "fasttext", "gensim")
 _BLOCK_BYTES = 1 << 20
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r?\n|\r|\Z)")
@@ -23,19 +27,10 @@ _SAFETENSORS = re.compile(rb"(?s)....\0\0\0\0\{")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n|\([dl]p\d+\n")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
-_OPEN_THE_SOURCE = "w2v writes this format for other programs, but does not read it. Open the model that it came from."
-_FOREIGN_BINARY = {
-    rb"\x93NUMPY": "a NumPy array, which has no words. In Python, use w2v.Vectors(words, numpy.load(path)).",
-    rb"PAR1\x15": f"a Parquet file. {_OPEN_THE_SOURCE}",
-}
 _FOREIGN_TEXT = {
     rb"(?i)\s*<(!doctype|html|\?xml|head)": "a web page, not vectors. The download probably failed: get it again.",
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Fetch that with: git lfs pull",
     rb'\s*[{\[]\s*["{\[]': "JSON, not a file of vectors. In Python, use w2v.Vectors(words, matrix).",
-    rb"(.*\n)?[^ \n]*([,;] ?-?[\d.]+(e-?\d+)?){2}|.*\n\S+(\s-?\d+,\d+){2}": (
-        "a table with commas or semicolons. A file of vectors has spaces or tabs between its numbers, and "
-        "decimal points. Export it that way, or in Python use w2v.Vectors(words, matrix)."
-    ),
 }
 
 
@@ -46,6 +41,7 @@ def read_vectors(
     format: str | None = None,
     mapped: bool = True,
     decode: Callable[[bytes], str] | None = None,
+    encoding: str | None = None,
 ) -> Record:
     """Only the first `limit` rows are read. `format` overrides the detection, and `decode` reads the words of rows."""
     limit = None if limit is None else whole("limit", limit, least=1)
@@ -54,22 +50,41 @@ def read_vectors(
     if format in (None, "w2v") and is_model(path):
         record = read_model(path, mapped=mapped)
     else:
-        from w2v.files.compression import display_name, open_bytes
+        from w2v.files.archives import open_one
+        from w2v.files.decoding import check_encoding
+        from w2v.formats.matrices import read_sheet
 
-        with open_bytes(path) as stream:
-            found = _read_stream(stream, path, limit, format, display_name(path))
-        record = found if isinstance(found, Record) else tidy(*found, display_name(path), decode)
+        check_encoding(encoding)
+        with open_one(path, holds_vectors) as part:
+            found = read_sheet(part, limit) if part.kind else _read_stream(part, path, limit, format, encoding)
+        record = found if isinstance(found, Record) else tidy(*found, part.name, decode, encoding)
     return record.head(limit) if limit and limit < len(record.words) else record
 
 
+def holds_vectors(part: "Part") -> bool:
+    """By its first bytes: enough to tell vectors from the notes and lists that come with them."""
+    from w2v.formats.fasttext import is_fasttext
+    from w2v.formats.table import delimiter_of
+
+    if part.kind:
+        return False
+    head = part.stream.peek().removeprefix(codecs.BOM_UTF8)
+    if _SAFETENSORS.match(head) or _PICKLE.match(head) or _HEADER.match(head) or is_fasttext(head):
+        return True
+    lines = _sample(head)
+    return bool(delimiter_of(lines)) and 2 * sum(len(re.findall(r"\d[.,]\d", own)) > 1 for own in lines) >= len(lines)
+
+
 def _read_stream(
-    stream: io.BufferedReader, path: str | os.PathLike[str], limit: int | None, format: str | None, name: str
+    part: "Part", path: str | os.PathLike[str], limit: int | None, format: str | None, encoding: str | None
 ) -> Record | Rows:
+    from w2v.formats import matrices
     from w2v.formats.binary import read_binary
     from w2v.formats.fasttext import is_fasttext, read_fasttext
+    from w2v.formats.table import delimiter_of, needs_table
     from w2v.formats.text import are_rows, read_text, sample_lines
 
-    blocks = _blocks(stream, name)
+    name, blocks = part.name, _blocks(part.stream, part.name)
     start = next(blocks, b"")
     head = (start + next(blocks, b"")).removeprefix(codecs.BOM_UTF8)
     if not head.strip():
@@ -82,12 +97,18 @@ def _read_stream(
         from w2v.formats.gensim import read_gensim
 
         return read_gensim(_mapped(path, head, blocks, name), os.fspath(path))
-    _refuse(_FOREIGN_BINARY, head, name)
+    if head.startswith(b"\x93NUMPY"):
+        return matrices.read_array(_mapped(path, head, blocks, name), name, encoding)
 
-    first_line = _HEADER.match(head) if format != "glove" else None
+    first_line = _HEADER.match(head) if format != "glove" and not re.match(rb"\s*0[ \t]1\s", head) else None  # pandas
     if first_line is None:
         if format in ("text", "binary"):
             raise W2VError(f"{name} does not start with its numbers of rows and dimensions. Is it in glove format?")
+        if format is None and not _CONTROL.search(head[:4096]):
+            if not are_rows(sample_lines(head)):
+                _refuse(_FOREIGN_TEXT, head, name)
+            if (delimiter := delimiter_of(sample := _sample(head))) and needs_table(sample, delimiter):
+                return matrices.read_delimited(chain([head], blocks), delimiter, name, limit, encoding)
         if format is None and not are_rows(sample_lines(head)):
             raise _not_vectors(head, name)
         return read_text(head, blocks, None, limit, name)
@@ -105,6 +126,13 @@ def _read_stream(
     if len(start) == _BLOCK_BYTES:  # a smaller file is read at once anyway, which gives a more exact message
         _check_size(path, start, header, limit, bytes_per_number=2 if is_text else 4)
     return (read_text if is_text else read_binary)(body, blocks, header, limit, name)
+
+
+def _sample(head: bytes) -> list[str]:
+    from w2v.formats.text import sample_lines
+
+    lines = [line.decode(errors="replace").strip("\r") for line in sample_lines(head[: 1 << 18])]
+    return [line for line in lines[: -1 if len(head) >= 1 << 16 and len(lines) > 1 else None] if line.strip(" \t,;")]
 
 
 def _blocks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
@@ -171,5 +199,4 @@ def _not_vectors(head: bytes, name: str) -> W2VError:
     readable = "w2v reads its own models, word2vec text and binary, GloVe, fastText's and gensim's"
     if _CONTROL.search(head[:4096]):
         return W2VError(f"{name} is a binary file of an unknown kind, or one without its header. {readable}.")
-    _refuse(_FOREIGN_TEXT, head, name)
     return W2VError(f"{name} is text, but not words with their numbers. {readable}. To train on text, use w2v train.")

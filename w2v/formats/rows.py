@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from w2v.errors import W2VError, warn
+from w2v.files.encodings import hint, unless_utf8
 from w2v.formats.record import Record, row_norms
 
 MAX_DIM = 100_000
@@ -44,12 +45,22 @@ def check_count(found: int, header: Header, limit: int | None, name: str) -> Non
         warn(f"{name}: the header promises {header.rows:,} rows, but there are more. Loaded {found:,}.")
 
 
-def tidy(raw_words: list[bytes], values: bytearray, name: str, decode: Callable[[bytes], str] | None = None) -> Record:
+def tidy(
+    raw_words: list[bytes],
+    values: bytearray,
+    name: str,
+    decode: Callable[[bytes], str] | None = None,
+    encoding: str | None = None,
+) -> Record:
     """Decode the words, and drop repeated words and rows that are not finite. `values` holds the float32 rows."""
     if not raw_words:
         raise W2VError(f"{name} has a header but no vectors. Get a whole copy of the file.")
     matrix = np.frombuffer(values, "<f4").reshape(len(raw_words), -1)
-    words = list(map(decode, raw_words)) if decode else decode_words(raw_words, name)
+    words = list(map(decode, raw_words)) if decode else decode_words(raw_words, name, encoding)
+    return usable_rows(words, matrix, name)
+
+
+def usable_rows(words: list[str], matrix: np.ndarray, name: str) -> Record:
     norms = row_norms(matrix)
 
     keep = np.isfinite(norms)
@@ -74,18 +85,32 @@ def tidy(raw_words: list[bytes], values: bytearray, name: str, decode: Callable[
     return Record(words, matrix).with_norms(norms)
 
 
-def decode_words(raw_words: list[bytes], name: str) -> list[str]:
+def decode_words(raw_words: list[bytes], name: str, encoding: str | None = None) -> list[str]:
+    """`encoding` may be meant for another file of the command, so words that are plainly UTF-8 stay so."""
+    beyond_ascii = [word for word in raw_words if not word.isascii()]
     try:
-        return [word.decode() for word in raw_words]
+        (sample := b" ".join(beyond_ascii)).decode()
+        many_broken, used = False, (unless_utf8(encoding, sample) if sample else None) or "utf-8"
     except UnicodeDecodeError:
-        words = [word.decode(errors="backslashreplace") for word in raw_words]
-    broken = [row for row, word in enumerate(words) if word.encode() != raw_words[row]]
+        many_broken = 10 * len(_broken(beyond_ascii, "utf-8")) > len(beyond_ascii)
+        used = encoding if encoding and many_broken else "utf-8"
+    try:
+        return [word.decode(used) for word in raw_words]
+    except UnicodeDecodeError:
+        words, broken = [word.decode(used, errors="backslashreplace") for word in raw_words], _broken(raw_words, used)
     taken = set(raw_words)
     for row in broken:
         while words[row].encode() in taken:  # some other word really is spelled with this backslash
             words[row] += "_"
+    guess = hint(b" ".join(raw_words[row] for row in broken[:2000])) if many_broken else None
     warn(
-        f"{name}: {len(broken):,} word(s) are not valid UTF-8. Their broken bytes are spelled out, as in "
-        f"{words[broken[0]][:60]}. If the whole file has another encoding, convert it to UTF-8 first."
+        f"{name}: {len(broken):,} word(s) are not valid {used.upper()}. Their broken bytes are spelled out, as in "
+        f"{words[broken[0]][:60]}. {guess or 'If the whole file has another encoding, name that with --encoding'}."
     )
     return words
+
+
+def _broken(words: list[bytes], encoding: str) -> list[int]:
+    return [
+        row for row, word in enumerate(words) if word.decode(encoding, "ignore") != word.decode(encoding, "replace")
+    ]

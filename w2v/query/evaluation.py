@@ -1,7 +1,9 @@
 """Scores on analogies and word pairs, by the rules of gensim, and always with their coverage."""
 
 import os
+import re
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,9 @@ from w2v.query.correlation import correlations
 from w2v.query.lexicon import Lexicon, Match, first_rows
 from w2v.query.search import nearest, unit
 from w2v.query.testsets import Analogies, Pairs, read_testset
+from w2v.text.rules import DOTLESS
 
+_TAGGED = re.compile(r"(.+?)[-_./|#](?i:[nvjars]|noun|verb|adj|adv|propn|nn[ps]*|vb[dgnpz]?|jj|rb)(?:[.#]\d\d?)?")
 _LOOK_AT = 5  # answers, for one that is no other case of an input
 
 
@@ -22,10 +26,27 @@ def evaluate(
     restrict = whole("restrict", restrict, least=0)
     testset = read_testset(path, encoding=encoding)
     scorer = _Scorer(lexicon, restrict, case_sensitive)
+    testset = _without_tags(testset, scorer, path)
     scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
     if not scores["answered"] and not scores.get("segmented") and not scores.get("composed"):
         warn(f"{path}: the model knows the words of none of its {scores['total']:,} lines, so there is no score.")
-    return {"file": str(path), **scores, "words": scorer.size, "case_sensitive": case_sensitive}
+    columns = {"columns": testset.columns} if testset.columns else {}
+    return {"file": str(path), **scores, **columns, "words": scorer.size, "case_sensitive": case_sensitive}
+
+
+def _without_tags(testset: Analogies | Pairs, scorer: "_Scorer", path: object) -> Analogies | Pairs:
+    """Some sets put a part of speech after each word, as in sun-n. It stays only for a model that has it too."""
+    rows = testset.pairs if isinstance(testset, Pairs) else list(chain.from_iterable(testset.sections.values()))
+    words = {word for row in rows for word in row if isinstance(word, str)}
+    bare = {word: found[1] for word in words if (found := _TAGGED.fullmatch(word))}
+    known = [sum(scorer.key(word) in scorer.rows for word in forms) for forms in (bare, bare.values())]
+    if len(bare) <= 0.9 * len(words) or known[0] >= max(known[1], 1):
+        return testset
+    warn(f"{path}: its words end in a part of speech, which was dropped, as in {min(bare)!r:.60}.")
+    if isinstance(testset, Pairs):
+        return testset._replace(pairs=[(bare.get(a, a), bare.get(b, b), score) for a, b, score in testset.pairs])
+    sections = {name: [[bare.get(w, w) for w in row] for row in own] for name, own in testset.sections.items()}
+    return testset._replace(sections=sections)
 
 
 class _Scorer:
@@ -33,12 +54,14 @@ class _Scorer:
         self.lexicon = lexicon
         self.size = min(restrict or len(lexicon.words), len(lexicon.words))
         self.case_sensitive = case_sensitive
+        dotless = (lexicon.record.tokenizer or {}).get("language") in DOTLESS  # then i and ı have a capital each
+        self._upper = (lambda word: word.replace("i", "İ").upper()) if dotless else str.upper
         self.keys = [self.key(word) for word in lexicon.words[: self.size]]
         self.rows = first_rows(self.keys)
         self.match = cache(self._match)
 
     def key(self, word: str) -> str:
-        return word if self.case_sensitive else word.upper()
+        return word if self.case_sensitive else self._upper(word)
 
     def _match(self, text: str) -> Match | None:
         if (row := self.rows.get(self.key(text))) is not None:

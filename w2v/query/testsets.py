@@ -3,57 +3,71 @@
 import csv
 import os
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from w2v.errors import W2VError, warn
-from w2v.files.columns import plain
-from w2v.files.compression import display_name
-from w2v.files.decoding import read_lines
+from w2v.files.archives import Part, open_one
+from w2v.files.decoding import lines_of
+from w2v.query.roles import Roles, is_heading, number, pair_roles, question_roles
+from w2v.tables.detect import one_table
+from w2v.tables.json_records import is_json
+from w2v.tables.table import Layout
 
 _Row = tuple[int, list[str]]  # a line's number and its cells
 _DELIMITERS = ("\t", ";", ",", "|", None)  # None is any whitespace
 _MOST_CELLS = 1000  # a line of prose is not worth splitting to its end
-_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?")
 _SECTION = re.compile(r'"?:\s*([^\s,;":][^\t,;"]*?)"?[\s,;]*')
-_WORD_TITLE = re.compile(r"(word|w|term|item|text)[12ab]")  # both are matched against a column's plain name
-_SCORE_TITLE = re.compile(r"score|sim(ilarity)?|simlex999|human.*|gold.*|rating")
 
 
 class Analogies(NamedTuple):
     sections: dict[str, list[list[str]]]  # each question is a, b, c, d
+    columns: list[str]  # those that were read, if the file has others too
 
 
 class Pairs(NamedTuple):
     pairs: list[tuple[str, str, float]]
+    columns: list[str]
 
 
 def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -> Analogies | Pairs:
-    name = display_name(path)
-    numbered = enumerate((line.strip(" \xa0") for line in read_lines(path, encoding=encoding)), 1)
-    lines = [(number, line) for number, line in numbered if line.strip('\t ,;"') and not line.startswith(("#", '"#'))]
-    headings = {number: match[1] for number, line in lines if (match := _SECTION.fullmatch(line))}
-    body = [(number, line) for number, line in lines if number not in headings]
-    tables = [[(number, _cells(line, delimiter)) for number, line in body] for delimiter in _DELIMITERS]
-
-    questions = max(tables, key=lambda rows: sum(len(cells) == 4 for _, cells in rows))
-    are_questions = 2 * sum(len(cells) == 4 for _, cells in questions) >= len(body) > 0
-    if are_questions and headings:
-        return _analogies(questions, headings, name)
-    pairs, rows = max(((_pairs(rows), rows) for rows in tables), key=lambda found: len(found[0]))
-    if pairs and 2 * len(pairs) >= len(body) - 3:  # a short file may be mostly title and header
-        first = min(pairs)
-        skipped = [at for at, cells in rows if at not in pairs and (at > first or not _is_heading(cells))]
-        _report_skipped(skipped, name, "pair")
-        return Pairs(list(pairs.values()))
-    if are_questions:
-        return _analogies(questions, headings, name)
+    with open_one(path) as part:
+        name, (tables, headings) = part.name, _readings(part, encoding)
+    size = len(tables[0])
+    asked = [(rows, question_roles([cells for _, cells in rows], bool(headings))) for rows in tables]
+    rows, roles = max(asked, key=lambda found: sum(map(found[1].fits, (c for _, c in found[0]))) if found[1] else -1)
+    if roles and 2 * sum(roles.fits(cells) for _, cells in rows) < size - 2 * bool(roles.header):
+        roles = None
+    if not (roles and (headings or roles.named)):
+        pairs, others, chosen = max(map(_pairs, tables), key=lambda found: len(found[0]))
+        if pairs and chosen and 2 * len(pairs) >= size - 3:  # a short file may be mostly title and header
+            first = min(pairs)
+            skipped = [at for at, cells in others if at not in pairs and (at > first or not is_heading(cells))]
+            _report_skipped(skipped, name, "pair")
+            if chosen.doubt:
+                warn(f"{name} has several columns of numbers. Using {chosen.names[-1]}: name the right one 'score'.")
+            return Pairs(list(pairs.values()), chosen.names)
+    if roles:
+        return _analogies(rows, roles, headings, name)
     raise W2VError(
         f"{name} is not an evaluation file. Analogies have four words on each line, under headings such as "
-        "': capitals'. Word pairs have two words and a score."
+        "': capitals'. Word pairs have two words and a score, and a column that counts the rows is none."
     )
+
+
+def _readings(part: Part, encoding: str | None) -> tuple[list[list[_Row]], dict[int, str]]:
+    """The rows, by each delimiter that the file might have; and its headings."""
+    if part.kind or is_json(part.stream.peek()):
+        table = one_table(part, Layout(header=False), encoding, None if part.kind else "json")
+        rows = [(0, table.header)] * (table.header[0] != "1") + [
+            (at + 1, list(c)) for at, (_, c) in enumerate(table.rows)
+        ]
+        headings = {at: match[1] for at, cells in rows if (match := _SECTION.fullmatch(",".join(cells)))}
+        return [[(at, _trimmed(cells)) for at, cells in rows if at not in headings]], headings
+    numbered = enumerate((line.strip(" \xa0") for line in lines_of(part, encoding=encoding, unless_utf8=True)), 1)
+    lines = [(at, line) for at, line in numbered if line.strip('\t ,;"') and not line.startswith(("#", '"#'))]
+    headings = {at: match[1] for at, line in lines if (match := _SECTION.fullmatch(line))}
+    body = [(at, line) for at, line in lines if at not in headings]
+    return [[(at, _cells(line, delimiter)) for at, line in body] for delimiter in _DELIMITERS], headings
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
@@ -63,70 +77,49 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
             cells = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
         except csv.Error:  # then the quote belongs to a word
             cells = line.split(delimiter, _MOST_CELLS)
+    return _trimmed(cells)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def _number(cell: str) -> float | None:
-    text = unicodedata.normalize("NFKC", cell[:1000])
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
-
-
-def _is_heading(cells: list[str]) -> bool:
-    """A title or a header, and not a first pair that is broken."""
-    return len(cells) == 1 or any(
-        _WORD_TITLE.fullmatch(plain(cell)) or _SCORE_TITLE.fullmatch(plain(cell)) for cell in cells
-    )
-
-
-def _analogies(rows: list[_Row], headings: dict[int, str], name: str) -> Analogies:
+def _analogies(rows: list[_Row], roles: Roles, headings: dict[int, str], name: str) -> Analogies:
     sections: dict[str, list[list[str]]] = {}
     section, skipped, cells_of = "questions", [], dict(rows)
-    for number in sorted({*headings, *cells_of}):
-        cells = cells_of.get(number, [])
-        if number in headings:
-            section = headings[number]
-        elif len(cells) != 4:
-            skipped.append(number)
-        elif sections or not _WORD_TITLE.fullmatch(plain(cells[0])) or not _WORD_TITLE.fullmatch(plain(cells[1])):
-            sections.setdefault(section, []).append(cells)
+    for at in sorted({*headings, *cells_of}):
+        cells = cells_of.get(at, [])
+        if at in headings:
+            section = headings[at]
+        elif roles.header and (cells == roles.header or (not sections and len(cells) == 1)):
+            continue
+        elif not roles.fits(cells):
+            skipped.append(at)
+        else:
+            own = section if roles.section is None else cells[roles.section]
+            sections.setdefault(own, []).append([cells[column] for column in roles.columns])
+    if not sections:
+        raise W2VError(f"{name} has no question with all of its four words. Check its columns.")
     _report_skipped(skipped, name, "question of four words")
-    return Analogies(sections)
+    return Analogies(sections, roles.names)
 
 
-def _pairs(rows: list[_Row]) -> dict[int, tuple[str, str, float]]:
+def _pairs(rows: list[_Row]) -> tuple[dict[int, tuple[str, str, float]], list[_Row], Roles | None]:
     """The pair on each line that has one."""
-    widths = Counter(len(cells) for _, cells in rows if len(cells) >= 3)
-    width = max(widths, key=widths.__getitem__, default=0)
-    columns = _pair_columns([cells for _, cells in rows], width) if width else None
-    if columns is None:
-        return {}
-    a, b, score = columns
-    return {
-        number: (cells[a], cells[b], value)
-        for number, cells in rows
+    if (roles := pair_roles([cells for _, cells in rows])) is None:
+        return {}, rows, None
+    (a, b, score), width = roles.columns, roles.width
+    pairs = {
+        at: (cells[a], cells[b], value)
+        for at, cells in rows
         if len(cells) == width or width > 3  # in a plain file, a fourth cell means that something was split
-        if len(cells) > max(columns) and cells[a] and cells[b] and (value := _number(cells[score])) is not None
+        if len(cells) > max(a, b, score) and cells[a] and cells[b] and (value := number(cells[score])) is not None
+        if cells != roles.header
     }
-
-
-def _pair_columns(rows: list[list[str]], width: int) -> tuple[int, int, int] | None:
-    """Where the two words and the score are: by the header's names if they tell, or else by what the columns hold."""
-    rows = [cells for cells in rows if len(cells) == width]
-    header = rows[0] if len(rows) > 1 else []
-    columns: list[Sequence[str]] = list(zip(*rows, strict=True))
-    numeric = [at for at in range(width) if 2 * list(map(_number, columns[at])).count(None) <= len(rows)]
-    words = [at for at in range(width) if at not in numeric and any(columns[at])]
-    if len(words) > 2 and len(rows) > 50:  # one of them may be a part of speech
-        words = sorted(words, key=lambda at: len(set(columns[at])) <= 10)
-    if len(named := [at for at, title in enumerate(header) if _WORD_TITLE.fullmatch(plain(title))]) == 2:
-        words = named
-    a, b = words[:2] if len(words) >= 2 else (0, 1)  # ids are words too
-    scores = [at for at in numeric if at not in (a, b)]
-    scores.sort(key=lambda at: (not (header and _SCORE_TITLE.fullmatch(plain(header[at]))), at < b))
-    return (a, b, scores[0]) if scores else None
+    return pairs, rows, roles
 
 
 def _report_skipped(lines: list[int], name: str, wanted: str) -> None:

@@ -1,8 +1,10 @@
 """One vector for a whole text: the weighted mean of its words."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,22 +19,18 @@ _SIF = 1e-3  # the paper's a: a word with this share of the corpus gets half the
 
 
 def embed(
-    lexicon: Lexicon, texts: Iterable[str], *, weighting: str, tokenizer: str | None
+    lexicon: Lexicon, texts: Iterable[Any], *, weighting: str, tokenizer: str | None
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """A row for each text, of zeros if none of its words is known; and the coverage."""
     if weighting not in ("mean", "sif"):
         raise W2VError(f"Unknown weighting {weighting!r}. Choose mean or sif.")
     matrix = lexicon.record.vectors
-    split = _tokenizer(lexicon, tokenizer).stream
+    splitter = tokenizer_for(lexicon, tokenizer)
     weights, common = _sif(lexicon.record) if weighting == "sif" else (np.ones(len(matrix), np.float32), None)
     values = bytearray()
     coverage = dict.fromkeys(("lines", "empty_lines", "tokens", "known_tokens", "composed_tokens"), 0)
     for text in texts:
-        if not isinstance(text, str):
-            raise W2VError(
-                f"Text {coverage['lines'] + 1} is {type(text).__name__}, not a string. Pass a list of strings."
-            )
-        counts, unseen, composed = _count(lexicon, split(text))
+        counts, unseen, composed = _count(lexicon, _words(text, splitter, coverage["lines"] + 1))
         rows = sorted(row for row in counts if row is not None)
         repeats = np.array([counts[row] for row in rows], int)
         used = max(1, int(repeats.sum()) + composed)
@@ -50,10 +48,34 @@ def embed(
     return finite(np.frombuffer(values, np.float32).reshape(lines, matrix.shape[1])), coverage
 
 
+def texts_in(texts: Any, field: str | int | None) -> Iterable[Any]:
+    """The texts that a caller means: those given, or a table's column, in which a list is one of tokens."""
+    from w2v.tables.frames import frame_table, is_frame, values_of
+
+    if isinstance(texts, str | os.PathLike) or not (isinstance(texts, Iterable) or is_frame(texts)):
+        raise W2VError("Pass a list of texts, as in embed([text]), or an open file.")
+    if field is None:
+        return values_of(texts)
+    if not is_frame(texts):
+        raise W2VError("field= names a column of a pandas, Polars or Arrow table. Leave it out for a list of texts.")
+    (column,), rows = frame_table(texts).select([str(field)])
+    return (getattr(cells[column], "values", cells[column]) for _, cells in rows)
+
+
 def describe_coverage(coverage: dict[str, int]) -> str:
     known, tokens, composed = coverage["known_tokens"], coverage["tokens"], coverage.get("composed_tokens")
     more = f" {composed:,} more were composed from their subwords." if composed else ""
     return f"Coverage: the model knows {known:,} of the {tokens:,} words ({known / max(1, tokens):.1%}).{more}"
+
+
+def _words(text: Any, tokenizer: Tokenizer, number: int) -> Iterator[str]:
+    if isinstance(text, str):
+        return tokenizer.stream(text)
+    is_list = isinstance(text, Iterable) and not isinstance(text, bytes | Mapping)
+    tokens = list(text) if is_list else [None]
+    if all(isinstance(token, str | Integral) for token in tokens):
+        return tokenizer.join_phrases(map(str, tokens))
+    raise W2VError(f"Text {number} is {type(text).__name__}, not a string. Pass a list of strings, or of token lists.")
 
 
 def _count(lexicon: Lexicon, words: Iterator[str]) -> tuple[Counter[int | None], np.ndarray, int]:
@@ -68,7 +90,7 @@ def _count(lexicon: Lexicon, words: Iterator[str]) -> tuple[Counter[int | None],
     return counts, total, composed
 
 
-def _tokenizer(lexicon: Lexicon, name: str | None) -> Tokenizer:
+def tokenizer_for(lexicon: Lexicon, name: str | None) -> Tokenizer:
     """The model's own. Other tools' vectors come without one, and most are of ordinary words."""
     if lexicon.record.tokenizer is not None and name in (None, lexicon.tokenizer.name):
         return lexicon.tokenizer

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from w2v.corpus.spec import CorpusSpec, make_spec
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu.engine import compile_for
 from w2v.errors import W2VError
-from w2v.files.atomic import StrPath, check_output
+from w2v.files.atomic import check_output
+from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
 from w2v.gensim_names import refusing_gensim_keywords
@@ -34,8 +36,9 @@ from w2v.vectors import Vectors
 
 @refusing_gensim_keywords
 def train(
-    source: StrPath | Iterable[StrPath | Source] | Iterable[Iterable[str | int]],
+    source: StrPath | Iterable[StrPath | Source] | Iterable[Iterable[str | int]] | Any = None,
     *,
+    texts: Iterable[str] | None = None,
     preset: str | None = None,
     algorithm: str | None = None,
     objective: str | None = None,
@@ -52,18 +55,23 @@ def train(
     seed: int | None = None,
     subwords: bool = False,
     tokenizer: str | None = None,
+    language: str | None = None,
     keep_case: bool = False,
     base_forms: bool = False,
     phrases: bool = False,
     phrase_threshold: float | None = None,
     phrase_list: StrPath | None = None,
     format: str | None = None,
-    field: str | None = None,
+    field: str | int | None = None,
+    no_header: bool = False,
+    lists: bool = False,
+    list_separator: str | None = None,
+    markup: str | None = None,
     encoding: str | None = None,
     errors: str = "strict",
     unit: str = "line",
-    group_by: str | None = None,
-    order_by: str | None = None,
+    group_by: str | int | None = None,
+    order_by: str | int | None = None,
     start_from: StrPath | Vectors | None = None,
     freeze: bool = False,
     output: StrPath | None = None,
@@ -76,8 +84,10 @@ def train(
     address: str | None = None,
     progress: bool = False,
 ) -> Vectors:
-    """Train word vectors on paths, or on any iterable of token lists, which is read once.
+    """Train word vectors on paths, a pandas, Polars or Arrow table, token lists, or strings of text.
 
+    Strings go in `texts`, and through the tokenizer as a file's lines do. A table takes `field`, `group_by` and
+    `order_by`. Token lists and texts may be any iterable, which is read once.
     The options are the flags of `w2v train`, with `start_from` for --from. Those left at None follow the preset.
     With `output`, the model is saved there, and the run keeps a checkpoint beside it that `resume` carries on from.
     """
@@ -87,9 +97,9 @@ def train(
     if resume and output is None:
         raise W2VError("The checkpoint to resume lies beside the output. Pass output= too.")
 
-    start = None if start_from is None else _open_start(start_from, freeze)
+    start = None if start_from is None else _open_start(start_from, freeze, encoding)
     inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
-    spec = make_spec(source, Reading.among(arguments), tokenizing, inherited=inherited, cased=cased)
+    spec = make_spec(source, Reading.among(arguments), tokenizing, texts=texts, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
     given |= {name: value for name, value in hardware.given().items() if name in ("engine", "workers")}
     sizes = resolve(given, np.ones(1))  # settings that cannot go together are found now
@@ -99,6 +109,8 @@ def train(
         if output is not None and checkpoint:
             _check_outputs(output, checkpoint, spec, [phrase_list, start_from], force)
             stack.enter_context(checkpoint).open(resume=resume)
+            if checkpoint.saved and not inherited:
+                spec = spec.with_rules(checkpoint.saved.given.get("rules", 1), tokenizing)
         runner = stack.enter_context(closing(_runner(hardware, progress)))
         if hardware.engine in (None, "cpu") and not freeze:  # compile while the corpus is read
             compiler = stack.enter_context(ThreadPoolExecutor(1))
@@ -111,10 +123,10 @@ def train(
         return Vectors._of(job.fit(given, report, checkpoint, subwords=subwords, progress=progress))
 
 
-def _open_start(model: StrPath | Vectors, freeze: bool) -> StartingModel:
+def _open_start(model: StrPath | Vectors, freeze: bool, encoding: str | None) -> StartingModel:
     if isinstance(model, Vectors):
         return StartingModel(model._record, "these vectors", freeze=freeze)
-    return StartingModel(read_vectors(model), str(model), freeze=freeze)
+    return StartingModel(read_vectors(model, encoding=encoding), str(model), freeze=freeze)
 
 
 def _check_outputs(

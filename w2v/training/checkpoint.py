@@ -13,10 +13,11 @@ import numpy as np
 
 from w2v.engines import Chunking
 from w2v.errors import W2VError, warn
-from w2v.files.atomic import StrPath
 from w2v.files.locks import claimed
+from w2v.files.paths import StrPath
 from w2v.formats.tensors import read_tensors, starts_with_key, write_tensors
 from w2v.options import flag, whole
+from w2v.text.tokenizer import Tokenizer
 from w2v.training.settings import Hardware, Hyperparameters, Settings
 
 FORMAT_VERSION = 1
@@ -47,7 +48,7 @@ class Checkpoint:
         self.output, self.every = Path(output), every
         self.path = Path(f"{output}.checkpoint")
         self._is_own = False  # whether this run wrote the file there, or carries it on
-        self._saved: State | None = None
+        self.saved: State | None = None
         self._weights: dict[str, np.ndarray] = {}
         self._claim = ExitStack()
 
@@ -64,22 +65,22 @@ class Checkpoint:
     def open(self, *, resume: bool) -> None:
         """Before the corpus is read, so that a checkpoint that cannot be resumed is found at once."""
         if resume:
-            self._saved, self._weights = self._load()
+            self.saved, self._weights = self._load()
         elif is_checkpoint(self.path):
             warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
 
     def adopt(self, now: State) -> State:
         """The saved state, if this run resumes one. Defaults may have changed since: the saved settings hold."""
-        if self._saved is None:
+        if self.saved is None:
             return now
-        if reason := _difference(self._saved, now):
+        if reason := _difference(self.saved, now):
             raise W2VError(f"Cannot resume {self.path}: {reason}. Repeat the first command, or leave out --resume.")
         self._is_own = True
-        return self._saved
+        return self.saved
 
     def restore(self, matrices: Sequence[np.ndarray], per_epoch: int) -> bool:
         """Fill in the saved weights, if this run resumes, and let go of their file."""
-        if (state := self._saved) is None:
+        if (state := self.saved) is None:
             return False
         saved, self._weights = [self._weights[name] for name in state.settings.matrices], {}
         epochs_begun = -(-state.position // per_epoch)
@@ -153,6 +154,7 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
         raise ValueError("it holds NaN or infinity")
     if tally[:, 1].any() and not weights[-1].any():
         raise ValueError("its end has been overwritten by zeros")
+    Tokenizer.from_saved({"rules": dict(saved["given"]).get("rules", 1)})
     position = whole("position", saved["position"], least=0)
     return State(dict(saved["given"]), settings, dict(saved["inputs"]), Chunking(**sizes), position, tally.tolist())
 

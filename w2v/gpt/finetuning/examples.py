@@ -4,15 +4,16 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from w2v.errors import W2VError
-from w2v.files.compression import display_name
-from w2v.files.decoding import read_lines
-from w2v.files.tables import kind_of, parse_table
+from w2v.files.archives import open_one
+from w2v.files.decoding import lines_of
 from w2v.gpt.finetuning.columns import Columns, Header, likely_names
+from w2v.tables.detect import BINARY, kind_of, one_table, text_table
+from w2v.tables.table import Layout, Row
 
 Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
@@ -35,18 +36,11 @@ def read_examples(
 ) -> tuple[list[Example], Columns]:
     """Every row as an example, and the columns used. `known` names those that the model was trained with."""
     known = known or Columns()
-    if isinstance(rows, str | os.PathLike):
-        source, lines = display_name(rows), read_lines(rows, encoding=encoding)
-    else:
-        source, lines = "The list of rows", map(_json_line, rows)
-    if task == "choice":
-        lines = map(_number_lists, lines)
-    table = parse_table(lines, source, kind_of(source), likely_names(task, given, known))
-    numbered = list(table.rows)
+    source, names, numbered = _read(rows, task, Layout(likely_names(task, given, known)), encoding)
     if not numbered:
         raise W2VError(f"{source} has no rows. It needs a header that names the columns, and then one example a row.")
 
-    header = Header(source, table.header)
+    header = Header(source, names)
     columns = header.find(task, given, known, labelled)
     indices = {name: header.index(name) for name in columns.names()}
     examples, faults = [], []
@@ -65,6 +59,21 @@ def refuse(faults: list[str], fix: str) -> None:
     if faults:
         more = f" ({len(faults) - 3:,} more rows like these.)" if len(faults) > 3 else ""
         raise W2VError(f"{'; '.join(faults[:3])}.{more} {fix}")
+
+
+def _read(rows: Rows, task: str, layout: Layout, encoding: str | None) -> tuple[str, list[str], list[Row]]:
+    lines: Iterable[str]
+    with ExitStack() as stack:
+        if not isinstance(rows, str | os.PathLike):
+            name, lines = "The list of rows", map(_json_line, rows)
+        elif (part := stack.enter_context(open_one(rows))).kind in BINARY:
+            table = one_table(part, layout)
+            return table.name, table.header, list(table.rows)
+        else:
+            name, lines = part.name, lines_of(part, encoding=encoding)
+        text = "\n".join(map(_number_lists, lines) if task == "choice" else lines)
+        table = text_table(iter([text.encode()]), name, kind_of(name), layout)
+        return name, table.header, list(table.rows)
 
 
 def _json_line(row: Mapping[str, Any]) -> str:

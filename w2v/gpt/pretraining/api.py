@@ -8,11 +8,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from w2v.corpus.sequences import read_text
 from w2v.corpus.settings import Reading
-from w2v.corpus.sources import list_sources, read_text
+from w2v.corpus.sources import list_sources
 from w2v.errors import W2VError, warn
-from w2v.files.atomic import StrPath
 from w2v.files.locks import claimed
+from w2v.files.paths import StrPath
 from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import Decoder, set_dropout
 from w2v.gpt.model.devices import choose_device, running
@@ -44,12 +45,16 @@ def pretrain(
     resume: bool = False,
     checkpoint_every: float = 300,
     format: str | None = None,
-    field: str | None = None,
+    field: str | int | None = None,
+    no_header: bool = False,
+    lists: bool = False,
+    list_separator: str | None = None,
+    markup: str | None = None,
     encoding: str | None = None,
     errors: str = "strict",
     unit: str = "line",
-    group_by: str | None = None,
-    order_by: str | None = None,
+    group_by: str | int | None = None,
+    order_by: str | int | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: bool = False,

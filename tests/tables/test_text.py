@@ -2,7 +2,7 @@ import csv
 import io
 import json
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 import pytest
 from hypothesis import given
@@ -10,7 +10,14 @@ from hypothesis import strategies as st
 
 from w2v.errors import W2VError
 from w2v.files.decoding import read_lines
-from w2v.files.tables import parse_table
+from w2v.tables.detect import text_table
+from w2v.tables.table import Layout
+
+
+def parse_table(lines, name, kind, wanted=(), header=True):
+    blocks = iter(lambda: "".join(f"{line}\n" for line in islice(lines, 3)).encode(), b"")
+    lines = iter(lines)
+    return text_table(blocks, name, kind, Layout(wanted, header))
 
 
 def column(text, kind="csv", name="text"):

@@ -20,3 +20,8 @@ def find_columns(header: Sequence[str], name: str) -> list[int]:
         if name and (found := [at for at, title in enumerate(header) if spelled(title) == spelled(name)]):
             return found
     return []
+
+
+def is_number(name: str) -> bool:
+    """Whether it could be a column's place."""
+    return re.fullmatch("[1-9][0-9]{0,4}", name) is not None

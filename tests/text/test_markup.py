@@ -1,0 +1,83 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2v import W2VError, W2VWarning
+from w2v.corpus.sequences import read_text
+from w2v.corpus.settings import Reading
+from w2v.text import markup
+
+pytestmark = pytest.mark.filterwarnings("error::w2v.W2VWarning")
+KEY = "題\n著者\n\n" + "-" * 55 + "\n【テキスト中に現れる記号について】\n《》：ルビ\n" + "-" * 55 + "\n"
+CREDITS = (
+    "\n底本：「全集」\n　　　1986年\n入力：誰か\nこのファイルは、インターネットの図書館、青空文庫で作られました。\n"
+)
+
+
+@pytest.fixture
+def lines(write):
+    def read(content, kind, name="a", **options):
+        text = "".join(read_text([write(name, content)], Reading(markup=kind, **options)))
+        return [" ".join(line.split()) for line in text.splitlines()]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "expected"),
+    [
+        ("xml", '<TEI><p>The <hi rend="i">ot</hi>ter &amp;\nthe caf&#233;</p></TEI>', ["The otter & the café"]),
+        ("xml", "<TEI><teiHeader><p>no</p></teiHeader><l>a</l><l>ot\n<lb break='no'/> ter</l></TEI>", ["a", "otter"]),
+        ("xml", "<s><w>The</w><w>otter</w></s><s><a>A</a><b>B</b></s>", ["The otter", "A B"]),
+        ("xml", "<r><name>One</name><body>Two <i>3</i>\nfour<![CDATA[ <5]]></body></r>", ["One", "Two 3", "four <5"]),
+        ("xml", '<?xml version="1.0"?><!DOCTYPE a SYSTEM "a.dtd"><a>M&uuml;ller</a>' * 2, ["Müller"] * 2),
+        ("xml", '<?xml version="1.0" encoding="ISO-8859-1"?><a>café au lait</a>'.encode("latin-1"), ["café au lait"]),
+        (
+            "html",
+            "<title>T</title><style>p{}</style><p>a <b>b</b>c<br>d\ne<p>f&nbsp;<!-- no -->g",
+            ["T", "a bc d e", "f g"],
+        ),
+        ("html", "<script>if (a<b) x='</p>'</script>1 < 2 <![if x]>ok", ["1 < 2 ok"]),
+        ("html", "<ruby>川獺<rp>(<rt>かわうそ<rp>)</ruby>が泳\nぐ", ["川獺が泳ぐ"]),
+        (
+            "wikiextractor",
+            '<doc id="1" url="u" title="A>">\nA &amp; &lt;a href="b"&gt;B&lt;/a&gt;s<br>C\n</doc>',
+            ["A & Bs C"],
+        ),
+        ("aozora", "一匹｜川獺《かわうそ》が泳ぐ。［＃「泳ぐ」に傍点］", ["一匹川獺が泳ぐ。"]),
+        ("aozora", "※［＃「てへん＋丑」、第4水準2-12-93］※［＃「口＋愛」、U+566F、1-2］", ["扭噯"]),
+        ("aozora", f"{KEY}猫だ。{CREDITS}{KEY}犬だ。{CREDITS}", ["猫だ。", "犬だ。"]),
+    ],
+    ids=lambda value: ascii(value)[:25],
+)
+def test_only_the_text_is_read(lines, kind, content, expected):
+    assert lines(content, kind) == expected
+
+
+def test_each_cell_is_read_by_itself(lines):
+    assert lines("id,text\n1,a<br />b <i\n2,c &amp; d", "html", "a.csv", field="text")[-1] == "c & d"
+
+
+def test_entities_that_a_file_declares_are_not_expanded(lines, write):
+    secret = write("secret", "hidden")
+    declared = f'<!DOCTYPE a [<!ENTITY x "boom ]>"><!-- it\'s --><!ENTITY y SYSTEM "{secret.as_uri()}">]>'
+    with pytest.warns(W2VWarning, match="&x;"):
+        assert lines(f'{declared}<a b="&x;">one &x; &y; two</a>', "xml") == ["one two"]
+
+
+def test_text_is_never_lost_without_a_word(lines, monkeypatch):
+    with pytest.raises(W2VError, match=r"line 2: bad XML.*--markup html"):
+        lines("<a>one\n<b>two</a>", "xml")
+    with pytest.warns(W2VWarning, match="<script> is never closed"):
+        assert lines("one<script>two", "html") == ["one"]
+    monkeypatch.setattr(markup, "MAX_TAG", 100)
+    for text in (markup.html_text, markup.xml_text):
+        with pytest.raises(W2VError, match="not closed within"):
+            list(text(["<!--", *["x" * 50] * 9], "a"))
+
+
+@given(st.integers(1, 9), st.sampled_from([markup.html_text, markup.xml_text]))
+def test_the_words_do_not_depend_on_the_edges_of_blocks(size, text):
+    page = "<p>The <b>ot</b>ter &amp; the caf&#233;</p><!-- no --><p>swims</p>"
+    pieces = [page[at : at + size] for at in range(0, len(page), size)]
+    assert "".join(text(pieces, "a")).split() == ["The", "otter", "&", "the", "café", "swims"]

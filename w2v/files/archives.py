@@ -1,0 +1,212 @@
+"""Open a file, a pipe or standard input, and whatever is packed in it. All is told by content.
+
+An archive's members are read as streams. Their names are only shown and compared: nothing is written by them.
+"""
+
+import io
+import logging
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from w2v.errors import W2VError
+from w2v.files.compression import MAGIC, decompressed, peekable, reading
+from w2v.files.paths import StrPath, can_reread, display_name, is_hidden, split_member
+
+MAX_LAYERS = 4
+_MAGIC = {
+    "tar": re.compile(rb"(?s).{257}ustar(\0|  \0)"),  # first: a tar starts with a name, which may be anything
+    **MAGIC,
+    "zip": re.compile(rb"PK(\x03\x04|\x05\x06)"),
+    "parquet": re.compile(rb"PAR1\x15"),
+}
+_KINDS = {
+    "parquet": "a Parquet file, not text. Export its text first.",
+    "xlsx": "an office document, not text. Save it as plain text or CSV.",
+    "office": "an office document, not text. Save it as plain text, CSV or xlsx.",
+}
+_Entry = tuple[str, Callable[[], Any] | None]  # a member's name, and what opens it if it is a plain file
+Enter = Callable[[str], bool]
+
+
+class BinaryFileError(W2VError):
+    """A file that should hold text does not."""
+
+
+class Part(NamedTuple):
+    """A file, or a member of an archive. It can be read until the next is taken."""
+
+    name: str
+    file: Any
+    kind: str | None = None  # parquet, xlsx or office. Then `file` can seek
+    sheet: str = ""  # the one that was asked for
+
+    @property
+    def stream(self) -> io.BufferedReader:
+        if self.kind:
+            raise BinaryFileError(f"{self.name} is {_KINDS[self.kind]}")
+        return self.file
+
+
+def open_parts(path: StrPath, enter: Enter = bool) -> Generator[Part, None, None]:
+    """`path`, or each visible file in it if it is an archive. "-" is standard input.
+
+    `enter` is asked, by name, whether to read a tar archive, Parquet file or workbook.
+    """
+    path, member = split_member(path)
+    name = display_name(path)
+    if path == "-" and sys.stdin is None:
+        raise W2VError("Standard input is closed. Give the name of a file.")
+    with ExitStack() as stack:
+        try:
+            raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        except FileNotFoundError:
+            raise W2VError(f"{name} does not exist. Check the path.") from None
+        except IsADirectoryError:
+            raise W2VError(f"{name} is a folder. Give the name of a file.") from None
+        except (OSError, ValueError) as error:
+            raise W2VError(f"Cannot read {name}: {getattr(error, 'strerror', error)}. Check the path.") from error
+        yield from _unpack(raw, name, None, member, MAX_LAYERS, enter)
+
+
+@contextmanager
+def open_one(path: StrPath, fits: Callable[[Part], bool] = bool) -> Iterator[Part]:
+    """`path`, or the one file in that archive. If it has several, the one that `fits`."""
+    with closing(open_parts(path)) as parts:
+        first = next(parts, None)
+        if first and (first.name == display_name(split_member(path)[0]) or not can_reread(path)):
+            yield first
+            if second := next(parts, None):
+                raise _not_one(path, [first.name, second.name, *(part.name for part in parts)])
+            return
+        found = [(part.name, fits(part)) for part in chain([first], parts)] if first else []
+    names = [name for name, fit in found if fit] or [name for name, _ in found]
+    if len(names) != 1:
+        raise _not_one(path, names)
+    with closing(open_parts(path)) as parts:
+        yield next(part for part in parts if part.name == names[0])
+
+
+@contextmanager
+def open_bytes(path: StrPath) -> Iterator[io.BufferedReader]:
+    """The uncompressed bytes of `path`. An archive must hold one file."""
+    with open_one(path) as part:
+        yield part.stream
+
+
+def _not_one(path: StrPath, names: list[str]) -> W2VError:
+    name = display_name(split_member(path)[0])
+    listed = ", ".join(own.removeprefix(f"{name}/") for own in names[:8]) or "nothing"
+    fix = f"Name the one that you need, as in {names[0]}" if names and can_reread(path) else "Give one file."
+    return W2VError(f"{name} is an archive of {len(names)} files that could be meant ({listed}). {fix}")
+
+
+def _unpack(raw: Any, name: str, packing: str | None, member: str, layers: int, enter: Enter) -> Iterator[Part]:
+    stream = peekable(raw, name, packing)
+    head = stream.peek()
+    kind = next((kind for kind, magic in _MAGIC.items() if magic.match(head)), None)
+    if member and kind in (None, "parquet"):
+        raise W2VError(f"{name}/{member} does not exist: {name} is neither a folder nor an archive. Check the path.")
+    if kind is None:
+        yield Part(name, stream)
+    elif layers == 0:
+        raise W2VError(f"{name} is compressed more than {MAX_LAYERS} times over. Unpack it first.")
+    elif kind in MAGIC:
+        yield from _unpack(decompressed(stream, kind, name), name, kind, member, layers - 1, enter)
+    elif kind == "tar":
+        if enter(name):
+            yield from _members(_tar_entries(stream, name), name, kind, member, layers - 1, bool)
+    elif kind == "zip" or enter(name):
+        with ExitStack() as stack:
+            file = raw
+            if packing or not raw.seekable():  # the index of both kinds is at their end
+                shutil.copyfileobj(stream, file := stack.enter_context(tempfile.TemporaryFile()))
+            yield from _zip(file, name, member, layers - 1, enter) if kind == "zip" else [Part(name, file, kind)]
+
+
+def _members(entries: Iterator[_Entry], name: str, kind: str, wanted: str, layers: int, enter: Enter) -> Iterator[Part]:
+    """`wanted` may be a file or a folder, with or without the folders above it."""
+    skipped, found = 0, False
+    others: list[str] = []
+    for own, open_member in entries:
+        inner = PurePosixPath(own).as_posix().lstrip("/")
+        rest = wanted.removeprefix(f"{inner}/") if wanted.startswith(f"{inner}/") else ""
+        if wanted and not rest and f"/{wanted}/" not in f"/{inner}/":
+            others += [inner] * (len(others) < 8)
+        elif open_member is None or any(map(is_hidden, inner.split("/"))):
+            skipped += 1
+        else:
+            found = True
+            with reading(name, kind):
+                stream = open_member()
+            with stream:
+                yield from _unpack(stream, f"{name}/{inner}", kind, rest, layers, enter)
+    if wanted and not found:
+        raise W2VError(f"{name} has no file {wanted!r}. Among its files are: {', '.join(others) or '(none)'}.")
+    if skipped:
+        logging.getLogger("w2v").info(f"Skipped {skipped:,} hidden file(s) or link(s) in {name}.")
+
+
+def _zip(file: Any, name: str, member: str, layers: int, enter: Enter) -> Iterator[Part]:
+    import zipfile
+
+    def open_member(info: Any) -> Any:
+        if reason := _unreadable(info):
+            raise W2VError(f"{name} {reason}, which w2v cannot read. Unpack it first, with Explorer, unzip or 7-Zip.")
+        return archive.open(info)
+
+    with reading(name, "zip"):
+        archive = zipfile.ZipFile(file)
+        files = sorted((m for m in archive.infolist() if not m.is_dir()), key=lambda m: m.filename.split("/"))
+    names = {info.filename for info in files}
+    if "xl/workbook.xml" in names:
+        yield from [Part(name, file, "xlsx", member)] * enter(name)
+    elif names & {"[Content_Types].xml", "META-INF/manifest.xml"}:
+        yield Part(name, file, "office")
+    else:
+        yield from _members(((m.filename, partial(open_member, m)) for m in files), name, "zip", member, layers, enter)
+
+
+def _unreadable(member: Any) -> str | None:
+    if member.flag_bits & 1:
+        return "is locked by a password"
+    if member.compress_type == 9:
+        return "is packed by Deflate64 (as Windows does above 2 GB)"
+    known = (0, 8, 12, 14, *[93] * (sys.version_info >= (3, 14)))  # stored, Deflate, bzip2, LZMA and Zstandard
+    return None if member.compress_type in known else f"is packed by zip method {member.compress_type}"
+
+
+def _tar_entries(stream: io.BufferedReader, name: str) -> Iterator[_Entry]:
+    """In the archive's own order, and through to its last byte: several may have been joined."""
+    import tarfile
+
+    errors: Any = tarfile
+    ended = False  # whether the last block was one of the zeros that end an archive
+
+    class Header(tarfile.TarInfo):
+        """tarfile takes a damaged or missing header for the end of the archive."""
+
+        @classmethod
+        def fromtarfile(cls, archive: Any) -> Any:
+            nonlocal ended
+            was_ended, ended = ended, False
+            try:
+                return super().fromtarfile(archive)
+            except errors.HeaderError as error:
+                ended = isinstance(error, errors.EOFHeaderError)
+                if ended or (was_ended and isinstance(error, errors.EmptyHeaderError)):
+                    raise
+                raise OSError(error) from None
+
+    with reading(name, "tar"), tarfile.open(fileobj=stream, mode="r|", tarinfo=Header, ignore_zeros=True) as archive:
+        while info := archive.next():
+            vars(archive)["members"].clear()  # or a list of them all would be kept
+            if not info.isdir():
+                yield info.name, partial(archive.extractfile, info) if info.isfile() else None

@@ -1,0 +1,33 @@
+"""The names that users give their files."""
+
+import os
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+def display_name(path: StrPath) -> str:
+    return "standard input" if path == "-" else str(path)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def split_member(path: StrPath) -> tuple[StrPath, str]:
+    """A path may go on inside an archive or a workbook, as in all.zip/a.txt. This is the file, and the rest."""
+    if path != "-" and not os.path.lexists(path) and len(os.fspath(path)) < 4096:
+        for above in Path(path).parents:
+            if os.path.isfile(above):  # noqa: PTH113 (Path raises on a name that is too long)
+                return above, Path(path).relative_to(above).as_posix()
+    return path, ""
+
+
+def exists(path: StrPath) -> bool:
+    """Whether there is something to open. A member of an archive is only found on reading."""
+    return path == "-" or os.path.exists(split_member(path)[0])  # noqa: PTH110 (Path takes "" for the current folder)
+
+
+def can_reread(path: StrPath) -> bool:
+    """A pipe can be read only once."""
+    return path != "-" and os.path.isfile(split_member(path)[0])  # noqa: PTH113

@@ -1,0 +1,130 @@
+"""Values of any type as cells of text, and cells that hold lists."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from numbers import Real
+from typing import Any
+
+from w2v.tables.columns import folded
+
+_BRACKETS = re.compile(r"(?s)(?:\[(.*)\]|\{(.*)\}|c?\((.*)\))")
+_QUOTED = r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' """
+# An item, in quotes or bare, and what parts it from the next.
+_ITEM = re.compile(rf"""(?sx) \s*+ (?: u?({_QUOTED}) \s*+ (?:,|(?=["']|$)) | ([^,"'\[{{(][^,]*+) (?:,|$) )""")
+
+
+class Items(str):
+    """A list in a cell. As text, it is its items with spaces between them."""
+
+    values: list[Any]
+
+
+class _Reached(list[Any]):
+    """One key of each object in a list."""
+
+
+def cell(value: Any) -> str:
+    """What is missing is empty, and a whole number has no decimals: pandas and spreadsheets keep ids as floats."""
+    if isinstance(value, str):
+        return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)  # half an emoji
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, list | tuple):
+        cells = list(map(cell, value))
+        apart = isinstance(value, _Reached) and any(" " in own for own in cells)
+        items = Items(("\n" if apart else " ").join(cells))
+        items.values = [own if isinstance(own, dict) else text for own, text in zip(value, cells, strict=True)]
+        return items
+    if isinstance(value, bool | dict):
+        return json.dumps(value, default=cell)
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, timedelta):
+        return cell(value.total_seconds())
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, Real):
+        return "" if value != value else str(int(value) if abs(value) < 2**63 and value % 1 == 0 else value)  # type: ignore[call-overload,operator]
+    return cell(value.tolist()) if _is_list(value) else str(value)
+
+
+def reach(value: Any, name: str) -> Any:
+    """What `a.b` names in an object, or in each of a list of them. Case does not count."""
+    if _is_list(value):
+        found = _Reached(reach(own, name) for own in value)
+        return found if any(own is not None for own in found) else None
+    if not isinstance(value, Mapping):
+        return None
+    if name in value:
+        return value[name]
+    first, _, rest = name.partition(".")
+    if rest and (found := reach(value.get(first), rest)) is not None:
+        return found
+    wanted = folded(name)
+    for key in reversed(list(value)):
+        if (own := folded(str(key))) == wanted:
+            return value[key]
+        if wanted.startswith(f"{own}.") and key != first and (found := reach(value[key], wanted[len(own) + 1 :])):
+            return found
+    return None
+
+
+def names_in(value: Any, prefix: str = "") -> Iterator[str]:
+    """The names that `reach` would find something by."""
+    if isinstance(value, Mapping):
+        for key, own in value.items():
+            if not isinstance(own, Mapping):
+                yield f"{prefix}{key}"
+            if not isinstance(own, str):
+                yield from names_in(own, f"{prefix}{key}.")
+    elif _is_list(value):
+        for own in value[:100]:
+            yield from () if isinstance(own, str) else names_in(own, prefix)
+
+
+def lists_in(text: str, separator: str | None) -> list[list[str]]:
+    """The list that a cell holds, or each of its lists. Raises a ValueError that names the fix if it has none."""
+    if isinstance(text, Items):
+        if any(isinstance(own, dict) for own in text.values):
+            keys = ", ".join(list(dict.fromkeys(names_in(text.values)))[:20])
+            raise ValueError(f"its items are objects. Add a dot and one of their keys to --field: {keys}.")
+        if any(isinstance(own, Items) for own in text.values):
+            return [inner for own in text.values for inner in (lists_in(own, None) if type(own) is Items else [[own]])]
+        return [list(filter(None, map(str.strip, text.values)))]
+    if separator or not text.strip():
+        return [list(filter(None, map(str.strip, text.split(separator))))]
+    return _written_lists(text.strip())
+
+
+def _written_lists(text: str) -> list[list[str]]:
+    """As JSON, Python, NumPy, R, Spark or PostgreSQL prints them."""
+    if not (found := _BRACKETS.fullmatch(text)):
+        raise ValueError("it is not a list in brackets. Name what parts its items, as in --list-separator '|'.")
+    with suppress(ValueError, RecursionError):
+        if isinstance(values := json.loads(text, parse_int=str, parse_float=str), list):
+            return lists_in(cell(values), None)
+    inside, at, items = found[found.lastindex or 0].strip(), 0, []
+    if re.fullmatch(r"[\d\s.-]+", inside):
+        inside = ",".join(inside.split())
+    while item := _ITEM.match(inside, at):
+        items.append(_unquoted(item[1]) if item[1] else item[2].strip())
+        at = item.end()
+    if "..." in re.sub(f"(?sx){_QUOTED}|,", " ", inside).split():
+        raise ValueError("the list was cut short with ... when it was printed. Save it as JSON or Parquet.")
+    if at < len(inside):
+        raise ValueError("its items are not plain strings or numbers. Save the table as JSON or Parquet.")
+    return [list(filter(None, map(str.strip, items)))]
+
+
+def _unquoted(text: str) -> str:
+    with suppress(SyntaxError, ValueError):
+        return cell(ast.literal_eval(text)) if "\\" in text else text[1:-1]
+    return text[1:-1]
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) or getattr(value, "ndim", 0) > 0

@@ -1,0 +1,133 @@
+"""CSV, TSV and their kin, as people and spreadsheets save them."""
+
+import importlib.util
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from w2v.errors import W2VError
+from w2v.files.decoding import MAX_LINE_BYTES, too_long
+from w2v.tables.columns import is_number
+from w2v.tables.headers import HEAD_ROWS, Cells, Found, is_filled, likeliest_header, with_header
+from w2v.tables.table import Layout, Table
+
+_HEAD_LINES = 1000  # how far to look for the header, the delimiter and the style of quoting
+_HEAD_SIZE = 1 << 25  # characters: fewer lines are looked at if they are long
+_QUOTED_CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
+_QUOTED_ROW = re.compile(rf"{_QUOTED_CELL}(?:\t{_QUOTED_CELL})*")
+_BARE_QUOTE = re.compile(r'[^"\t]"[^"\t]')  # a spreadsheet would have doubled it
+
+
+def _own_csv() -> Any:
+    """A second instance of the csv module's core: its limit on a cell is global, and the host program has its own."""
+    spec: Any = importlib.util.find_spec("_csv")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_LINE_BYTES)
+    return module
+
+
+csv = _own_csv()
+
+
+def delimited_table(lines: Iterator[str], name: str, kind: str | None, layout: Layout) -> Table:
+    head = list(_head(lines))
+    if not any(line and not line.isspace() for line in head):
+        raise W2VError(f"{name} is empty. It needs a header and at least one row.")
+    delimiters = ["\t", "::", *",;|"] if kind != "csv" else [*",;\t|", "::"]
+    if hint := re.fullmatch(r'"?sep=(.)"?', head[0]):  # Excel's own way to name the delimiter
+        delimiters, head[0] = [hint[1]], ""
+    bare, sample = any(map(_BARE_QUOTE.search, head)), [line[: 1 << 20] for line in head]
+    found = {delimiter: _header(sample, delimiter, bare, layout) for delimiter in delimiters}
+    delimiter = max(found, key=lambda own: found[own][0])
+    score, start, header = found[delimiter]
+    if len(header) == 1 or not (layout.header or score[:1] == (True,)):
+        delimiter = "\x1f" if kind == "csv" else "\t"  # one column: a comma in it is text
+        header, start = (header, start) if layout.header else (["1"], 0)
+        if _needs_spaces(layout, score, spaced := _header(sample, " ", bare, layout)):
+            delimiter, (_, start, header) = " ", spaced
+    return with_header(name, split_rows(_again(head, lines), name, delimiter, bare, len(header)), start, header, layout)
+
+
+def split_rows(lines: Iterable[str], name: str, delimiter: str, bare: bool = False, width: int = 0) -> Iterator[Cells]:
+    """A blank line has no cells. `bare` and `width` help to tell whether a quote in TSV is an ordinary character."""
+    if delimiter == "\t":
+        return _tab_rows(lines, name, bare, width)
+    if delimiter == "::":
+        return ((number, line.split("::") if line else []) for number, line in enumerate(lines, 1))
+    return _csv_rows((" ".join(line.split()) for line in lines) if delimiter == " " else lines, name, delimiter)
+
+
+def _head(lines: Iterator[str]) -> Iterator[str]:
+    size = 0
+    for line in islice(lines, _HEAD_LINES):
+        yield line
+        if (size := size + len(line)) > _HEAD_SIZE:
+            break
+
+
+def _again(head: list[str], rest: Iterator[str]) -> Iterator[str]:
+    """All the lines, letting go of the first ones as they are read."""
+    head.reverse()
+    while head:
+        yield head.pop()
+    yield from rest
+
+
+def _header(head: list[str], delimiter: str, bare: bool, layout: Layout) -> Found:
+    rows: list[Cells] = []
+    with suppress(W2VError):  # the wrong delimiter, or a quoted cell that goes on past the head
+        for row in islice(filter(is_filled, split_rows(head, "", delimiter, bare)), HEAD_ROWS):
+            rows.append(row)
+    return likeliest_header(rows, layout)
+
+
+def _needs_spaces(layout: Layout, score: tuple[int, ...], spaced: Found) -> bool:
+    """Spaces part cells only if that gives the columns which were asked for."""
+    by_place = any(is_number(name) and int(name) > 1 for name in layout.wanted)
+    if not layout.header:
+        return by_place and spaced[0] == (True,)
+    return spaced[0][1:3] == (True, True) and (by_place or spaced[0][:1] > max(score[:1], (1,)))
+
+
+def _csv_rows(lines: Iterable[str], name: str, delimiter: str) -> Iterator[Cells]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(name, start, "a quoted cell, which may never be closed,") from None
+        raise W2VError(
+            f'{name}, line {start}: a quoted cell is not closed properly ({error}). Write a " inside it as "".'
+        ) from None
+
+
+def _tab_rows(lines: Iterable[str], name: str, bare: bool, width: int) -> Iterator[Cells]:
+    """In most TSV files a quote is an ordinary character. Only a spreadsheet's exact quoting is undone."""
+    numbered = enumerate(lines, 1)
+    ahead: deque[tuple[int, str]] = deque()
+    while first := (ahead.popleft() if ahead else next(numbered, None)):
+        cells = first[1].split("\t")
+        bare = bare or ('"' in first[1] and _BARE_QUOTE.search(first[1]) is not None)
+        if not bare and '"' in first[1] and any(cell.startswith('"') for cell in cells):
+            taken, quotes, size = [first], first[1].count('"'), len(first[1])
+            while quotes % 2 and len(taken) < _HEAD_LINES and size < MAX_LINE_BYTES // 2:
+                if not (more := ahead.popleft() if ahead else next(numbered, None)):
+                    break
+                taken.append(more)
+                quotes, size = quotes + more[1].count('"'), size + len(more[1])
+            text = "\n".join(line for _, line in taken)
+            whole_rows = len(taken) > 1 and all(line.count("\t") == width - 1 for _, line in taken if line)
+            if _QUOTED_ROW.fullmatch(text) and not whole_rows:
+                if len(text) > MAX_LINE_BYTES:
+                    raise too_long(name, first[0], "the row")
+                cells = next(csv.reader([text], delimiter="\t"))
+            else:
+                ahead.extendleft(reversed(taken[1:]))
+        yield first[0], cells if first[1] else []

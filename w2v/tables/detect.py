@@ -1,0 +1,55 @@
+"""Open a table of any kind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import PurePath
+
+from w2v.errors import W2VError
+from w2v.files.archives import Part, open_one
+from w2v.files.compression import SUFFIXES
+from w2v.files.decoding import decode, split_lines
+from w2v.files.paths import StrPath
+from w2v.tables.delimited import delimited_table
+from w2v.tables.frames import parquet_table
+from w2v.tables.json_records import is_json, json_table
+from w2v.tables.table import Layout, Table
+from w2v.tables.workbooks import sheet_tables
+
+KINDS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "json", ".ndjson": "json", ".json": "json"}
+BINARY = ("parquet", "xlsx")
+
+
+def kind_of(name: str) -> str | None:
+    """csv, tsv or json, by the extension under any compression's. A member of all.csv.zip is CSV too."""
+    suffixes = [suffix for suffix in PurePath(name.lower()).suffixes if suffix not in SUFFIXES]
+    kind = KINDS.get(suffixes[-1]) if suffixes else None
+    return kind or (kind_of(above) if (above := name.rpartition("/")[0]).endswith(".zip") else None)
+
+
+def text_table(blocks: Iterator[bytes], name: str, kind: str | None, layout: Layout) -> Table:
+    first = next(blocks, b"")
+    blocks = chain([first], blocks)
+    if kind in ("json", "jsonl") or (kind is None and is_json(first)):
+        return json_table(blocks, name, layout)
+    return delimited_table(split_lines(blocks, name), name, kind, layout)
+
+
+def binary_tables(part: Part, layout: Layout) -> list[Table]:
+    return [parquet_table(part.file, part.name)] if part.kind == "parquet" else sheet_tables(part, layout)
+
+
+def one_table(part: Part, layout: Layout, encoding: str | None = None, kind: str | None = None) -> Table:
+    if part.kind not in BINARY:
+        blocks = decode(part.stream, part.name, encoding=encoding)
+        return text_table(blocks, part.name, kind or kind_of(part.name), layout)
+    first, *others = binary_tables(part, layout)
+    if others:
+        raise W2VError(f"{part.name} has {len(others) + 1} sheets that could be meant. Name one, as in {first.name}")
+    return first
+
+
+@contextmanager
+def open_table(path: StrPath, layout: Layout, encoding: str | None = None) -> Iterator[Table]:
+    with open_one(path) as part:
+        yield one_table(part, layout, encoding)

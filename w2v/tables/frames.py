@@ -1,0 +1,120 @@
+"""Tables that are kept by column: Parquet files, and those of pandas, Polars and Arrow. Only what is asked is read."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from w2v.errors import W2VError
+from w2v.files.compression import reading
+from w2v.importing import require
+from w2v.tables.cells import cell, names_in, reach
+from w2v.tables.table import Row, Table
+
+_BATCH = 1 << 10  # rows, each of which may be a whole document
+Batches = Callable[[list[int]], Iterable[Sequence[list[Any]]]]  # these columns' values, some rows at a time
+
+
+class Frame(Table):
+    def __init__(self, name: str, titles: Iterable[Any], batches: Batches, keys: Iterable[Iterable[str]]) -> None:
+        """`keys` has, for each column, the names inside its objects."""
+        header = list(map(str, titles))
+        self._homes = [(at, "") for at in range(len(header))]
+        self._homes += [(at, key) for at, own in enumerate(keys) for key in dict.fromkeys(own)]
+        self._batches = batches
+        names = [f"{header[at]}.{key}" if key else header[at] for at, key in self._homes]
+        super().__init__(name, names, self._rows(range(len(names))), unit="row")
+
+    def select(self, names: Sequence[str]) -> tuple[list[int], Iterator[Row]]:
+        return list(range(len(names))), self._rows([self.column(name) for name in names])
+
+    def _rows(self, columns: Sequence[int]) -> Iterator[Row]:
+        homes = [self._homes[column] for column in columns]
+        needed = sorted({at for at, _ in homes})
+        batches = ([_cells(batch[needed.index(at)], key) for at, key in homes] for batch in self._batches(needed))
+        return enumerate(chain.from_iterable(zip(*batch, strict=True) for batch in batches), 1)
+
+
+def is_frame(source: Any) -> bool:
+    library, kind = type(source).__module__.partition(".")[0], type(source)
+    marks = {"polars": "collect_schema", "pyarrow": "schema"}
+    return hasattr(kind, marks.get(library, "itertuples"))
+
+
+def frame_table(frame: Any, name: str = "The table") -> Table:
+    if hasattr(type(frame), "itertuples"):
+        named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+        series = [frame.iloc[:, at] for at in range(frame.shape[1])]
+        series += [frame.index.get_level_values(level).to_series() for level in named]
+        keys = (names_in(own.iloc[:100].tolist()) for own in series)
+        return Frame(name, [*frame.columns, *named], lambda at: _together(series, at), keys)
+    if type(frame).__module__.startswith("polars"):
+        titles, head = frame.collect_schema().names(), frame.lazy().head(100).collect()
+
+        def batches(columns: list[int]) -> Iterable[Any]:
+            chosen = frame.lazy().select(sys.modules["polars"].nth(columns)).collect()
+            return _together(chosen.get_columns(), range(len(columns)))
+
+        return Frame(name, titles, batches, (names_in(own.to_list()) for own in head.get_columns()))
+    parts = frame.to_batches() if hasattr(frame, "to_batches") else [frame] if hasattr(frame, "slice") else frame
+    return _arrow(name, frame.schema, lambda at: chain.from_iterable(_together(own.columns, at) for own in parts))
+
+
+def parquet_table(file: Any, name: str) -> Table:
+    parquet = require("pyarrow.parquet", "parquet")
+    with reading(name, "Parquet"):
+        opened = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        schema = opened.schema_arrow
+
+    def batches(columns: list[int]) -> Iterator[Any]:
+        titles = [schema.names[at] for at in columns]
+        with reading(name, "Parquet"):
+            for batch in opened.iter_batches(_BATCH, columns=titles, use_threads=False):
+                yield [_values(batch.column(title)) for title in titles]
+
+    return _arrow(name, schema, batches)
+
+
+def values_of(column: Iterable[Any]) -> Iterator[Any]:
+    """Any iterable's items. The column of a table gives plain Python values, and much faster than by iterating."""
+    if is_frame(column):
+        raise W2VError("That is a whole table. Pass one of its columns, or name one with field=.")
+    return chain.from_iterable(_slices(column)) if _is_column(column) else iter(column)
+
+
+def _is_column(column: Any) -> bool:
+    return type(column).__module__.startswith(("pandas", "polars", "pyarrow")) and hasattr(column, "__len__")
+
+
+def _arrow(name: str, schema: Any, batches: Batches) -> Table:
+    def keys(kind: Any) -> Iterator[str]:
+        if hasattr(kind, "value_type"):
+            yield from keys(kind.value_type)
+        elif str(kind).startswith("struct"):
+            for own in kind:
+                yield from [own.name, *(f"{own.name}.{key}" for key in keys(own.type))]
+
+    return Frame(name, schema.names, batches, map(keys, schema.types))
+
+
+def _together(columns: Sequence[Any], chosen: Iterable[int]) -> Iterable[Any]:
+    return zip(*(_slices(columns[at]) for at in chosen), strict=True)
+
+
+def _slices(column: Any) -> Iterator[list[Any]]:
+    by_place = getattr(column, "iloc", column)
+    return (_values(by_place[start : start + 8 * _BATCH]) for start in range(0, len(column), 8 * _BATCH))
+
+
+def _values(column: Any) -> list[Any]:
+    """Times are written out by their own library: Python's have no nanoseconds."""
+    if hasattr(column, "to_pylist"):
+        is_time = str(column.type).startswith(("time", "date"))
+        return (column.cast("string") if is_time else column).to_pylist()
+    if getattr(column.dtype, "kind", "") == "M":
+        column = column.astype("string")
+    return column.to_list() if hasattr(column, "to_list") else list(column)
+
+
+def _cells(values: list[Any], key: str) -> list[str]:
+    return [cell(reach(value, key)) for value in values] if key else list(map(cell, values))
