@@ -74,7 +74,7 @@ def generate(
     *,
     model: Annotated[
         str,
-        _option("-m", "--model", metavar="DIR", help="A pre-trained model, or a GPT-2 checkpoint's folder or name."),
+        _option("-m", "--model", metavar="DIR", help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name."),
     ],
     prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help="The text to continue.", show_default=False)] = "",
     sampling: Sampling,
@@ -102,7 +102,7 @@ def finetune(
         _option(
             "--from",
             metavar="DIR",
-            help="A pre-trained model, or a GPT-2 checkpoint's folder or name, such as distilbert/distilgpt2.",
+            help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name, such as openai-community/openai-gpt.",
         ),
     ],
     output: Output,

@@ -2,12 +2,14 @@
 
 import logging
 import math
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from w2v.gpt.finetuning.head import TaskNetwork, size
 from w2v.gpt.finetuning.task_model import Predictor
@@ -20,6 +22,7 @@ from w2v.progress import progress_bar
 log = logging.getLogger("w2v")
 
 WARM_UP = 0.002  # of all steps
+REPORT_EVERY = 30  # seconds, where no bar is drawn
 
 Data = tuple[list[list[Ids]], Tensor]  # each example's sequences, and its target
 
@@ -55,14 +58,22 @@ def fit(
     history = report["epochs"] = []
     best_score = -math.inf
     best_weights: dict[str, Tensor] = {}  # empty while the network itself holds them
+    steps, began = settings.epochs * per_epoch, time.monotonic()
+    due = began + REPORT_EVERY / 6  # the first estimate comes early
     for epoch in range(1, settings.epochs + 1):
         network.train()
         batches, total = torch.randperm(len(inputs)).split(settings.batch_size), 0.0
         with progress_bar(progress, batches, f"epoch {epoch}/{settings.epochs}", unit="step", leave=False) as bar:
             for step, batch in enumerate(bar):
                 total += _backward(network, optimizer, [inputs[i] for i in batch], truth[batch], settings.lm_weight)
-                optimizer.step(settings.lr * rate_at((epoch - 1) * per_epoch + step, settings.epochs * per_epoch))
-                bar.set_postfix(loss=f"{total / (step + 1):.3f}", refresh=False)
+                done, loss = (epoch - 1) * per_epoch + step + 1, f"{total / (step + 1):.3f}"
+                optimizer.step(settings.lr * rate_at(done - 1, steps))
+                bar.set_postfix(loss=loss, refresh=False)
+                if not progress and (now := time.monotonic()) >= due:
+                    due, left = now + REPORT_EVERY, tqdm.format_interval((steps - done) * (now - began) / done)
+                    log.info(
+                        f"epoch {epoch}/{settings.epochs}, step {step + 1:,}/{per_epoch:,}: loss {loss}, {left} left"
+                    )
         scores = predictor.target.score(predictor.logits(dev[0], progress), dev[1])["scores"] if dev else {}
         history.append({"epoch": epoch, "loss": total / per_epoch, "dev": scores})
         shown = "".join(f", dev {name} {value:.4f}" for name, value in scores.items())
@@ -87,7 +98,7 @@ def _backward(
     if device.type == "cpu":  # a narrow network spends much of its time in attention, where small pieces pad less
         limit = min(limit, 4 * network.decoder.config.width)
     for piece in pieces([size(example) for example in batch], limit):
-        with mixed_precision(device):
+        with mixed_precision(device, tuning_width=network.decoder.config.width):
             loss = network.loss([batch[index] for index in piece], truth[piece].to(device), lm_weight, batch)
         total += optimizer.backward(loss)
     return total

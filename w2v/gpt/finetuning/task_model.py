@@ -41,6 +41,10 @@ class Predictor:
                 f"{len(cut):,} of {len(examples):,} rows were cut to fit {self.transformation.max_length} tokens "
                 f"(the first: {examples[cut[0]].place})."
             )
+        if (unknown := self.tokenizer.token_to_id(bpe.UNKNOWN)) is not None:
+            texts = [example[0] for example in inputs]
+            if (share := sum(ids.count(unknown) for ids in texts) / sum(map(len, texts))) > 0.02:
+                warn(f"The model has no token for {share:.0%} of this text. Other scripts need one such as GPT-2.")
         return inputs, len(cut)
 
     @torch.no_grad()

@@ -1,11 +1,18 @@
-"""Byte-level BPE: any text, in any script, becomes ids and comes back unchanged."""
+"""Byte-level BPE: any text, in any script, becomes ids and comes back unchanged.
 
+The published GPT-1 has an older kind, of lower-cased words whose last token ends in </w>.
+"""
+
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
 from w2v.errors import W2VError
+
+WORD_END, UNKNOWN = "</w>", "<unk>"
+_MARKS = dict.fromkeys("‘’´", "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("–—―", "-") | {"…": "..."}
 
 
 def learn(texts: Iterable[str], vocab_size: int) -> Tokenizer:
@@ -21,24 +28,66 @@ def learn(texts: Iterable[str], vocab_size: int) -> Tokenizer:
 
 
 def read(folder: Path) -> Tokenizer:
-    """Open tokenizer.json, or else the vocab.json and merges.txt of older GPT-2 checkpoints."""
+    """Open tokenizer.json, or else the vocab.json and merges.txt of older checkpoints."""
     whole, vocab, merges = folder / "tokenizer.json", folder / "vocab.json", folder / "merges.txt"
     try:
         if vocab.exists() and not whole.exists():
-            return _byte_level(models.BPE.from_file(str(vocab), str(merges)))
+            tokens, pairs = models.BPE.read_file(str(vocab), str(merges))
+            return (
+                _with_plain_marks(_of_words(tokens, pairs))
+                if f"a{WORD_END}" in tokens
+                else _byte_level(models.BPE(tokens, pairs))
+            )
         tokenizer = Tokenizer.from_file(str(whole))
     except Exception as error:  # tokenizers raises nothing narrower
         raise W2VError(f"Cannot read the tokenizer in {folder}: {error}. Copy or download the folder again.") from error
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a user's text is only text
-    return tokenizer
+    return _with_plain_marks(tokenizer) if tokenizer.model.end_of_word_suffix else tokenizer
 
 
 def encode(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
     # Half a surrogate pair, which JSON and the command line can both deliver, has no bytes.
     texts = [text.encode(errors="replace").decode() for text in texts]
     return [encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+
+def continuation(tokenizer: Tokenizer, prompt: str, ids: list[int]) -> str:
+    """The prompt as it was typed, and the text of the `ids` that follow it."""
+    text = tokenizer.decode(ids)
+    if not tokenizer.model.end_of_word_suffix or not text:
+        return prompt + text
+    # A space has been put after every word and mark.
+    text = re.sub(
+        r" (?=[.,;:!?)]|n't\b|'(s|t|d|m|re|ve|ll)\b|\n)|(?<=[(\n]) ", "", " " * bool(prompt[-1:].strip()) + text
+    )
+    return prompt + text
+
+
+def opening(tokenizer: Tokenizer) -> list[int]:
+    """What comes before a new text, if the model has no token for that: a line break, or else a full stop."""
+    line_break = tokenizer.token_to_id(f"\n{WORD_END}")
+    return [line_break] if line_break is not None else next(filter(None, encode(tokenizer, ["\n", "."])), [0])
+
+
+def _with_plain_marks(tokenizer: Tokenizer) -> Tokenizer:
+    """GPT-1's text had its curly quotes and dashes made plain. The published tokenizer omits that, and loses them."""
+    normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer is not None else str
+    lost = [mark for mark in _MARKS if tokenizer.token_to_id(normalize(mark).strip() + WORD_END) is None]
+    if steps := [normalizers.Replace(mark, _MARKS[mark]) for mark in lost]:
+        tokenizer.normalizer = normalizers.Sequence(
+            [*steps, *[tokenizer.normalizer] * (tokenizer.normalizer is not None)]
+        )
+    return tokenizer
+
+
+def _of_words(tokens: dict[str, int], pairs: list[tuple[str, str]]) -> Tokenizer:
+    tokenizer = Tokenizer(models.BPE(tokens, pairs, unk_token=UNKNOWN, end_of_word_suffix=WORD_END))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=True)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.decoder = decoders.BPEDecoder(WORD_END)
+    return tokenizer
 
 
 def _byte_level(model: models.BPE) -> Tokenizer:

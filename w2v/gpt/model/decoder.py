@@ -23,8 +23,8 @@ class Block(nn.Module):
         self.qkv = nn.Linear(config.width, 3 * config.width)
         self.merge = nn.Linear(config.width, config.width)
         self.norm_1 = nn.LayerNorm(config.width, config.epsilon)
-        self.expand = nn.Linear(config.width, 4 * config.width)
-        self.shrink = nn.Linear(4 * config.width, config.width)
+        self.expand = nn.Linear(config.width, config.inner or 4 * config.width)
+        self.shrink = nn.Linear(config.inner or 4 * config.width, config.width)
         self.norm_2 = nn.LayerNorm(config.width, config.epsilon)
         self.dropout = nn.Dropout(0.0)
 
@@ -80,16 +80,23 @@ class Decoder(nn.Module):
         return self.norm(h)
 
     def logits(self, h: Tensor) -> Tensor:
-        return F.linear(h, self.w_e)
+        """In float32 whatever the rest is: GPT-2's logits lie near -100, where bfloat16 has steps of 0.5."""
+        with torch.autocast(h.device.type, enabled=False):
+            return F.linear(h.to(self.w_e.dtype), self.w_e)
 
     def next_token_losses(self, h: Tensor, following: Tensor) -> Tensor:
         """The terms of -L1: -log P(the token that follows) for each state."""
         return F.cross_entropy(self.logits(h), following, reduction="none")
 
     def add_tokens(self, count: int) -> None:
-        """Give We `count` more rows, drawn at random."""
-        rows = INIT_STD * torch.randn(count, self.config.width)
-        self.w_e = nn.Parameter(torch.cat([self.w_e.detach(), rows.to(self.w_e)]))
+        """Give We `count` more rows, close to its mean.
+
+        A trained model's logits may all be far below zero, so rows near zero would take all of the probability.
+        A mean row's logit is the mean logit.
+        """
+        old = self.w_e.detach()
+        rows = old.mean(dim=0) + INIT_STD / 20 * torch.randn(count, self.config.width).to(old)
+        self.w_e = nn.Parameter(torch.cat([old, rows]))
         self.config = replace(self.config, vocab_size=len(self.w_e))
 
     @property

@@ -20,7 +20,7 @@ from w2v.gpt.settings import Sampling
 
 
 class LanguageModel:
-    """What `pretrain` returns, and `load` for its folder or a GPT-2 checkpoint. `report` tells how training went."""
+    """What `pretrain` returns, and `load` for its folder or a published one. `report` tells how training went."""
 
     def __init__(self, decoder: Decoder, tokenizer: Tokenizer, report: dict[str, Any]) -> None:
         self._decoder, self._tokenizer = decoder.eval(), tokenizer
@@ -37,9 +37,9 @@ class LanguageModel:
         options = Sampling.among(locals())
         decoder, positions = self._decoder, self._decoder.config.positions
         random = torch.Generator().manual_seed(secrets.randbits(63) if options.seed is None else options.seed)
-        end = self._tokenizer.token_to_id("<|endoftext|>")
-        # In pre-training, a new text follows a line break; in GPT-2's, its end-of-text token.
-        ids = bpe.encode(self._tokenizer, [prompt or "\n"])[0] if prompt or end is None else [end]
+        ends = [end for end in decoder.config.ends if 0 <= end < decoder.config.vocab_size]
+        ends = ends or [end for end in [self._tokenizer.token_to_id("<|endoftext|>")] if end is not None]
+        ids = bpe.encode(self._tokenizer, [prompt])[0] or ends[:1] or bpe.opening(self._tokenizer)
         if len(ids) > positions:
             warn(f"The prompt has {len(ids):,} tokens, and the model sees only the last {positions}.")
         given, unseen, seen = len(ids), ids[-positions:], 0
@@ -51,11 +51,11 @@ class LanguageModel:
             with mixed_precision(decoder.device):
                 logits = decoder.logits(decoder(batch, batch.ends(), pasts))[0, : self._tokenizer.get_vocab_size()]
             token = _draw(logits.cpu().double(), options.temperature, options.top_k, random)
-            if token == end:
+            if token in ends:
                 break
             ids.append(token)
             unseen, seen = [token], seen + len(unseen)
-        return prompt + self._tokenizer.decode(ids[given:])
+        return bpe.continuation(self._tokenizer, prompt, ids[given:])
 
 
 def _draw(logits: Tensor, temperature: float, top_k: int, random: torch.Generator) -> int:
@@ -76,8 +76,8 @@ def locate(model: str | os.PathLike[str]) -> Path:
         if unfinished.is_dir():
             raise W2VError(f"{model} was not finished. Finish its training, or use what there is: {unfinished}")
         raise W2VError(
-            f"There is no folder {model}. Give one made by w2v gpt, or a GPT-2 checkpoint: "
-            "its folder, or its full name on the Hugging Face Hub, such as distilbert/distilgpt2."
+            f"There is no folder {model}. Give one made by w2v gpt, or a GPT-1 or GPT-2 checkpoint: "
+            "its folder, or its full name on the Hugging Face Hub, such as openai-community/openai-gpt."
         )
     return path
 

@@ -1,4 +1,4 @@
-"""Published GPT-2-family checkpoints, read without transformers."""
+"""Published checkpoints of GPT-1 and the GPT-2 family, read without transformers."""
 
 import json
 import re
@@ -19,6 +19,8 @@ FILES = ["config.json", "model*.safetensors", "tokenizer.json", "vocab.json", "m
 NAMES = {
     "wte.weight": "w_e",
     "wpe.weight": "w_p",
+    "tokens_embed.weight": "w_e",  # GPT-1's names for the same
+    "positions_embed.weight": "w_p",
     "ln_f": "norm",
     "h": "blocks",
     "attn.c_attn": "qkv",
@@ -31,7 +33,8 @@ NAMES = {
 
 # Settings that change the calculation, and the values that the decoder implements. The first is the default.
 SUPPORTED: dict[str, list[str | bool]] = {
-    "model_type": ["gpt2"],
+    "model_type": ["gpt2", "openai-gpt"],
+    "afn": ["gelu"],  # GPT-1's name for the tanh form
     "activation_function": ["gelu_new", "gelu_pytorch_tanh", "gelu_fast"],
     "scale_attn_weights": [True],
     "scale_attn_by_inverse_layer_idx": [False],
@@ -67,14 +70,29 @@ def read_config(path: Path, name: str) -> Config:
         for key, values in SUPPORTED.items():
             if given.get(key, values[0]) not in values:
                 raise W2VError(
-                    f"{name} is not a plain GPT-2 model: its {key} is {given[key]!r}. "
-                    "Use one such as distilbert/distilgpt2 or openai-community/gpt2."
+                    f"{name} is not a plain GPT-1 or GPT-2 model: its {key} is {given[key]!r}. "
+                    "Use one such as openai-community/openai-gpt or distilbert/distilgpt2."
                 )
-        shape = (given[key] for key in ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head"))
+        shape = [given[key] for key in ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")]
         vocab_size, positions, width, layers, heads = shape
-        return Config(vocab_size, positions, width, layers, heads, True, given.get("layer_norm_epsilon", 1e-5))
-    except (OSError, ValueError, KeyError, AttributeError) as error:
-        raise W2VError(f"{path} does not describe a GPT-2 model ({error!r}).") from error
+        if not all(type(size) is int and size > 0 for size in [*shape, given.get("n_inner") or 1]):
+            raise ValueError("a size is not a positive whole number")
+        if width % heads:
+            raise ValueError("n_embd is no multiple of n_head")
+        ends = given.get("eos_token_id")
+        return Config(
+            vocab_size,
+            positions,
+            width,
+            layers,
+            heads,
+            norm_first=given.get("model_type") != "openai-gpt",
+            epsilon=float(given.get("layer_norm_epsilon", 1e-5)),
+            inner=given.get("n_inner"),
+            ends=[int(end) for end in (ends if isinstance(ends, list) else [ends]) if end is not None],
+        )
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise W2VError(f"{path} does not describe a GPT-1 or GPT-2 model ({error!r}).") from error
 
 
 def read_decoder(folder: Path, name: str) -> Decoder:
