@@ -29,7 +29,7 @@ def test_values_become_plain():
         (Pretraining, {"epochs": 1.5}, "--epochs must be a whole number of at least 1"),
         (Pretraining, {"steps": float("inf")}, "--steps must be a whole number"),
         (Finetuning, {"task": None}, "Unknown --task"),
-        (Reading, {"group_by": ["a", "b"]}, "--group-by takes one string"),
+        (Reading, {"field": ["a", "b"]}, "--field takes one string"),
     ],
 )
 def test_a_value_outside_its_limits_is_named_by_its_flag(group, options, message):

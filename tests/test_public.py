@@ -14,31 +14,34 @@ import typer
 import w2v
 from w2v.cli.app import build_app
 
+READING = """--format --field --no-header --lists --list-separator --markup --encoding --errors --unit --group-by
+    --order-by --gap --hold-out"""
+TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
+LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
+    --epochs --lr --vectors --seed --runs"""
 FLAGS = {
-    "train": """--output -o --preset --algorithm --objective --dim --window --negatives --sample --noise-power
-        --min-count --max-vocab --epochs --lr --vectors --seed --subwords
-        --tokenizer --language --keep-case --base-forms --phrases --phrase-threshold
-        --phrase-list --format --field --no-header --lists --list-separator --markup
-        --encoding --errors --unit --group-by --order-by --from --freeze
-        --resume --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
-    "similar": "--rank --min-seen --minus --top -n --among --batch --encoding --model -m --limit --json",
-    "analogy": "--rank --min-seen --method --top -n --among --encoding --model -m --limit --json",
+    "train": f"""{READING} {TOKENIZING} {LEARNING} --output -o --subwords --from --freeze --keep-order --resume
+        --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
+    "similar": """--rank --min-seen --minus --top -n --among --batch --all --exclude --exclude-from --weights
+        --skip-unknown --encoding --model -m --limit --json""",
+    "axis": "--plus --minus --rank --min-seen --top -n --among --encoding --model -m --limit --json",
+    "analogy": """--rank --min-seen --method --top -n --among --exclude --exclude-from --encoding --model -m --limit
+        --json""",
     "similarity": "--model -m --limit --encoding --json",
     "odd": "--model -m --limit --encoding --json",
     "vector": "--model -m --limit --encoding --json",
     "shell": "--rank --min-seen --top -n --model -m --limit --encoding --json",
-    "eval": "--restrict --case-sensitive --encoding --model -m --limit --json",
-    "info": "--model -m --limit --encoding --json",
-    "vocab": """--model -m --limit --top -n --min-count --tokenizer --language --keep-case --base-forms --phrases
-        --phrase-threshold --phrase-list --format --field --no-header --lists --list-separator --markup
-        --encoding --errors --unit --group-by --order-by
+    "eval": f"""{READING} --restrict --case-sensitive --next-item --top -n -k --rank --min-seen --model -m --limit
         --json""",
+    "info": "--model -m --limit --encoding --json",
+    "vocab": f"{READING} {TOKENIZING} --model -m --limit --top -n --min-count --json",
     "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --encoding --force --json",
     "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
     "embed": """--output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding
         --force --model -m --limit --json""",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --encoding --json",
-    "compare": "--rank --min-seen --word --top -n --output -o --force --limit --encoding --json",
+    "compare": f"""{READING} {TOKENIZING} {LEARNING} --corpora --resplits --threads --rank --min-seen --word --top -n
+        --output -o --force --limit --json""",
     "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit --encoding",
     "map": "--rank --min-seen --output -o --size --title --force --model -m --limit --encoding",
 }
@@ -46,7 +49,7 @@ COMMANDS = typer.main.get_command(build_app()).commands
 
 
 def test_the_names():
-    assert w2v.__all__ == ["Vectors", "W2VError", "W2VWarning", "load", "train"]
+    assert w2v.__all__ == ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "load", "train"]
     assert all(getattr(w2v, name).__doc__ for name in w2v.__all__)
 
 

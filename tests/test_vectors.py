@@ -7,9 +7,13 @@ import pytest
 
 import w2v
 
+FOR_BASKETS = "exclude=(), weights=None, skip_unknown=False"
 SIGNATURES = {
     "aligned_to": "other",
-    "analogy": "a, b, c, *, top=10, method='add', among=None, rank=None, min_seen=None",
+    "analogy": "a, b, c, *, top=10, method='add', among=None, rank=None, min_seen=None, exclude=()",
+    "axis": "*words, plus, minus, top=10, rank=None, min_seen=None",
+    "evaluate_next_item": "log, *, top=10, rank=None, min_seen=None, **reading",
+    "stability": "*words, minus=(), top=10, rank=None, min_seen=None",
     "cluster": "k, *, top=10, seed=1",
     "compare": "other, *, top=20, word=None, rank=None, min_seen=None",
     "tokenize": "text",
@@ -23,8 +27,8 @@ SIGNATURES = {
     "resolve": "word",
     "save": "path, *, format=None, normalize=False, slim=False, vocab=None",
     "save_map": "path, *, size=10000, title='Word map', rank=None, min_seen=None",
-    "similar": "*words, minus=(), top=10, among=None, rank=None, min_seen=None",
-    "similar_batch": "queries, *, top=10, among=None, rank=None, min_seen=None",
+    "similar": f"*words, minus=(), top=10, among=None, rank=None, min_seen=None, {FOR_BASKETS}",
+    "similar_batch": f"queries, *, top=10, among=None, rank=None, min_seen=None, {FOR_BASKETS}",
     "similarity": "a, b",
     "vector": "word",
     "with_subwords": "*, keep_vectors=False, progress=False",
@@ -44,7 +48,14 @@ def vectors():
 
 
 def test_the_public_members_are_pinned(vectors):
-    assert {name for name in dir(vectors) if name[0] != "_"} == {"words", "matrix", "counts", "dim", *SIGNATURES}
+    assert {name for name in dir(vectors) if name[0] != "_"} == {
+        "words",
+        "matrix",
+        "counts",
+        "dim",
+        "runs",
+        *SIGNATURES,
+    }
     assert {name: parameters(getattr(vectors, name)) for name in SIGNATURES} == SIGNATURES
     assert parameters(w2v.Vectors) == "words, matrix"
     assert parameters(w2v.load) == "path, *, limit=None, format=None, vocab=None, encoding=None"

@@ -7,9 +7,10 @@ from w2v import importing
 if TYPE_CHECKING:
     from w2v.errors import W2VError, W2VWarning
     from w2v.training.api import train
+    from w2v.training.contrast import compare_corpora
     from w2v.vectors import Vectors, load
 
-__all__ = ["Vectors", "W2VError", "W2VWarning", "load", "train"]
+__all__ = ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "load", "train"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that a query never pays for the trainer's compiler.
@@ -17,6 +18,7 @@ _HOMES = {
     "Vectors": "vectors",
     "W2VError": "errors",
     "W2VWarning": "errors",
+    "compare_corpora": "training.contrast",
     "gpt": "gpt",
     "load": "vectors",
     "train": "training.api",

@@ -26,6 +26,12 @@ class Limits:
             return self._number(name, value, kind)
         if self.choices and not (isinstance(value, str) and value in self.choices):
             raise W2VError(f"Unknown {flag(name)} {value!r}. Choose from: {', '.join(self.choices)}.")
+        if kind == tuple[str, ...]:
+            names = value if isinstance(value, list | tuple) else [value]
+            return (
+                tuple(self.checked(name, str(own) if type(own) is int else own, str) for own in names if own != "")
+                or None
+            )
         if kind is str and not isinstance(value, str | os.PathLike):
             raise W2VError(f"{flag(name)} takes one string, not {value!r}.")
         return value

@@ -7,7 +7,6 @@ import copy
 import logging
 import os
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -21,6 +20,7 @@ from w2v.errors import W2VError, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
 from w2v.query import neighbours
+from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import Query, candidates
 from w2v.query.ranking import Candidates, Ranking
@@ -74,7 +74,7 @@ class Vectors:
     """
 
     def __init__(self, words: Iterable[Word], matrix: "ArrayLike") -> None:
-        self._record = _checked(_texts(words), matrix)
+        self._record = as_record(as_words(words), matrix)
 
     @classmethod
     def _of(cls, record: Record) -> "Vectors":
@@ -88,7 +88,7 @@ class Vectors:
 
     @cached_property
     def words(self) -> list[str]:
-        """Commonest first."""
+        """Commonest first, unless training was told to `keep_order`."""
         return list(self._record.words)
 
     @property
@@ -102,6 +102,11 @@ class Vectors:
     def counts(self) -> np.ndarray | None:
         """How often the corpus had each word. None for other tools' vectors."""
         return self._record.counts
+
+    @property
+    def runs(self) -> list["Vectors"]:
+        """Each run by itself, if this is the mean of several. They are not rotated onto it."""
+        return [Vectors._of(run.record) for run in self._lexicon.runs]
 
     @property
     def dim(self) -> int:
@@ -132,9 +137,9 @@ class Vectors:
 
     def index(self, word: Word) -> int:
         """The row of exactly this word."""
-        row = self._lexicon.words.find(_text(word))
+        row = self._lexicon.words.find(as_word(word))
         if row is None:
-            raise self._lexicon.unknown([_text(word)])
+            raise self._lexicon.unknown([as_word(word)])
         return row
 
     def resolve(self, word: Word) -> list[str]:
@@ -142,11 +147,11 @@ class Vectors:
 
         The first that exists: the word itself, its normal form or phrase, another case, all of its segments.
         """
-        return self._lexicon.resolve(_text(word))
+        return self._lexicon.resolve(as_word(word))
 
     def vector(self, word: Word) -> np.ndarray:
         """The mean vector of what `word` resolves to, or else one composed from its subwords."""
-        return self._lexicon.vectors(self._lexicon.require([_text(word)]))[0]
+        return self._lexicon.vectors(self._lexicon.require([as_word(word)]))[0]
 
     def similar(
         self,
@@ -156,34 +161,100 @@ class Vectors:
         among: OneOrMore | None = None,
         rank: str | None = None,
         min_seen: int | None = None,
+        exclude: OneOrMore = (),
+        weights: Iterable[float] | None = None,
+        skip_unknown: bool = False,
     ) -> Ranking:
         """(word, cosine) for the words nearest to the sum of `words` less `minus`, or to one array of numbers.
 
-        The inputs are left out. `among` ranks only the given words. `rank` is "reliable", which lists a rare word only
-        if it is clearly near, or "cosine"; by default, the model's own. `min_seen` leaves out rarer words altogether.
+        The inputs are left out, and so is `exclude`. `among` ranks only the given words. `weights` has a number for
+        each of `words`. `skip_unknown` goes on with the words that the model has, if it has any.
+        `rank` is "reliable", which lists a rare word only if it is clearly near, or "cosine"; by default, the model's
+        own. `min_seen` leaves out rarer words altogether.
         """
-        pool = self._candidates(among, rank, min_seen)
-        if len(words) == 1 and isinstance(words[0], np.ndarray) and words[0].dtype.kind == "f" and not minus:
-            if words[0].shape != (self.dim,) or not np.isfinite(words[0]).all() or not words[0].any():
+        pool = self._candidates(among, rank, min_seen, exclude)
+        if len(words) == 1 and are_numbers(words[0]) and not minus and weights is None:
+            if np.shape(words[0])[1:] == (self.dim,):  # type: ignore[arg-type]
+                raise W2VError("That is a matrix. For the neighbours of each of its rows, use similar_batch.")
+            if not np.any(words[0]):  # type: ignore[arg-type]
                 raise W2VError(f"A query vector must have {self.dim} finite numbers, and not only zeros.")
-            return neighbours.rank(pool, words[0][None].astype(np.float32), [set()], top)[0]
-        return neighbours.similar(self._lexicon, Query(_texts(*words), _texts(minus)), top, pool)
+            return next(neighbours.near_vectors(self._lexicon, np.array(words), [()], top, pool))
+        query = Query(as_words(*words), as_words(minus), as_weights(weights))
+        asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
+        return next(neighbours.answers(self._lexicon, [asked], top, pool))
 
     def similar_batch(
         self,
-        queries: Iterable[OneOrMore],
+        queries: Iterable[OneOrMore] | np.ndarray,
         *,
         top: int = 10,
         among: OneOrMore | None = None,
         rank: str | None = None,
         min_seen: int | None = None,
+        exclude: OneOrMore | Iterable[Iterable[Word]] = (),
+        weights: Iterable[Iterable[float]] | None = None,
+        skip_unknown: bool = False,
     ) -> list[Ranking]:
-        """`similar` for each query, many times faster than a loop. A query with an unknown word gets an empty list."""
-        asked = [Query(_texts(query)) for query in ([queries] if isinstance(queries, str) else queries)]
-        rankings, unknown = neighbours.similar_batch(self._lexicon, asked, top, self._candidates(among, rank, min_seen))
-        if unknown:
-            warn(f"{len(unknown):,} word(s) are not in the model, such as {unknown[0]!r}. They have no answers.")
-        return list(rankings)
+        """`similar` for each query, or each row of a matrix, many times faster than a loop.
+
+        `exclude` is words for all queries, or a list of them for each. `weights` has a list for each.
+        A query with an unknown word gets an empty list, unless `skip_unknown`.
+        """
+        asked: Any = queries if are_numbers(queries) else [queries] if isinstance(queries, str) else list(queries)
+        shared, each = for_each(exclude, len(asked))
+        pool = self._candidates(among, rank, min_seen, shared)
+        if len(asked) and are_numbers(asked[0]) and weights is None:
+            return list(neighbours.near_vectors(self._lexicon, np.asarray(asked), each, top, pool))
+        lists = [None] * len(asked) if weights is None else list(map(as_weights, weights))
+        if len(lists) != len(asked):
+            raise W2VError(f"weights needs a list for each of the {len(asked):,} queries, and has {len(lists):,}.")
+        given = [Query(as_words(query), (), *more) for query, *more in zip(asked, lists, each, strict=True)]  # type: ignore[arg-type]
+        resolved, unknown = neighbours.ask_all(self._lexicon, given, skip_unknown=skip_unknown)
+        if unknown and skip_unknown:
+            neighbours.warn_of_skipped(unknown)
+        elif unknown:
+            warn(
+                f"{len(unknown):,} word(s) are not in the model, such as {unknown[0]!r}. They have no answers. "
+                "To answer from a query's other words, pass skip_unknown=True."
+            )
+        return list(neighbours.answers(self._lexicon, resolved, top, pool))
+
+    def stability(
+        self,
+        *words: OneOrMore,
+        minus: OneOrMore = (),
+        top: int = 10,
+        rank: str | None = None,
+        min_seen: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """`similar`, for a model trained with `runs`: each "word", its "cosine" and "count", the "spread" of that
+        cosine over the runs, and how many of them list it ("in_runs"). This does not cover the choice of texts.
+        """
+        from w2v.query.stability import Search, judged
+
+        if not self.runs:
+            raise W2VError("This model is of one run, so nothing can be said of its spread. Train with runs=5.")
+        asked = neighbours.ask(self._lexicon, Query(as_words(*words), as_words(minus)))
+        return next(judged(self._lexicon, [asked], Search(top, Listing(rank=rank, min_seen=min_seen))))
+
+    def axis(
+        self,
+        *words: OneOrMore,
+        plus: OneOrMore,
+        minus: OneOrMore,
+        top: int = 10,
+        rank: str | None = None,
+        min_seen: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """Place `words` on the line from `minus` to `plus`, or without any, list the `top` at each of its ends.
+
+        Each "word" has its "score", a cosine; its "count"; and its "spread", if the model was trained with `runs`.
+        """
+        from w2v.query.axis import axis
+        from w2v.query.stability import Search
+
+        search = Search(top, Listing(rank=rank, min_seen=min_seen))
+        return axis(self._lexicon, as_words(*words), as_words(plus), as_words(minus), search)
 
     def analogy(
         self,
@@ -196,19 +267,26 @@ class Vectors:
         among: OneOrMore | None = None,
         rank: str | None = None,
         min_seen: int | None = None,
+        exclude: OneOrMore = (),
     ) -> Ranking:
         """a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out."""
         return neighbours.analogy(
-            self._lexicon, _text(a), _text(b), _text(c), top, method, self._candidates(among, rank, min_seen)
+            self._lexicon,
+            as_word(a),
+            as_word(b),
+            as_word(c),
+            top,
+            method,
+            self._candidates(among, rank, min_seen, exclude),
         )
 
     def similarity(self, a: Word, b: Word) -> float:
         """The cosine of two words."""
-        return neighbours.similarity(self._lexicon, _text(a), _text(b))
+        return neighbours.similarity(self._lexicon, as_word(a), as_word(b))
 
     def odd(self, *words: OneOrMore) -> str:
         """The word that fits the others least."""
-        return neighbours.odd(self._lexicon, _texts(*words))[0][0]
+        return neighbours.odd(self._lexicon, as_words(*words))[0][0]
 
     def evaluate(
         self, path: StrPath, *, restrict: int = 300_000, case_sensitive: bool = False, encoding: str | None = None
@@ -217,6 +295,18 @@ class Vectors:
         from w2v.query.evaluation import evaluate
 
         return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
+
+    def evaluate_next_item(
+        self, log: Any, *, top: int = 10, rank: str | None = None, min_seen: int | None = None, **reading: Any
+    ) -> dict[str, Any]:
+        """Hit rate and MRR at `top` for the last item of each sequence, beside those of the commonest items.
+
+        `log` is any source of `w2v.train`, and `reading` its options for that, such as `field` and `group_by`.
+        """
+        from w2v.corpus.settings import Reading
+        from w2v.query.next_item import next_item
+
+        return next_item(self._lexicon, log, Reading(**reading), top, Listing(rank=rank, min_seen=min_seen))
 
     def tokenize(self, text: str) -> list[str]:
         """The words of `text`, as the model's corpus was read, with its phrases. Other tools' vectors use `words`."""
@@ -263,7 +353,7 @@ class Vectors:
         """How far the two models agree, and the `top` words whose use differs most, or just `word`."""
         from w2v.query.comparison import Comparison
 
-        listing, text = Listing(rank=rank, min_seen=min_seen), None if word is None else _text(word)
+        listing, text = Listing(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
         return Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing)
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
@@ -293,7 +383,7 @@ class Vectors:
         """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path."""
         from w2v.pictures.plots import plot_words
 
-        return plot_words(self._lexicon, _texts(*words), top, Listing(rank=rank, min_seen=min_seen), path)
+        return plot_words(self._lexicon, as_words(*words), top, Listing(rank=rank, min_seen=min_seen), path)
 
     def plot_loss(self, *, path: StrPath | None = None) -> "Figure":
         """A matplotlib figure of the mean loss in each epoch."""
@@ -361,36 +451,8 @@ class Vectors:
         if vocab is not None and record.counts is not None:
             write_vocab(vocab, record.words, record.counts)
 
-    def _candidates(self, among: OneOrMore | None, rank: str | None, min_seen: int | None) -> Candidates:
-        return candidates(
-            self._lexicon, Listing(rank=rank, min_seen=min_seen), None if among is None else _texts(among)
-        )
-
-
-def _text(word: object) -> str:
-    if not isinstance(word, str | Integral):
-        raise W2VError(f"A word must be a string or an integer, not {type(word).__name__}.")
-    return str(word)
-
-
-def _texts(*groups: object) -> list[str]:
-    lists = (
-        group if isinstance(group, Iterable) and not isinstance(group, str | bytes) else [group] for group in groups
-    )
-    return [_text(word) for words in lists for word in words]
-
-
-def _checked(words: list[str], matrix: "ArrayLike") -> Record:
-    try:
-        record = Record(words, np.array(matrix, np.float32, order="C"))
-    except (TypeError, ValueError) as error:
-        raise W2VError(f"The matrix must hold numbers, in rows of equal length ({error}).") from None
-    if record.vectors.ndim != 2 or len(record.vectors) != len(words) or record.vectors.size == 0:
-        raise W2VError(
-            f"The matrix needs a row for each of {len(words):,} words, and has shape {record.vectors.shape}."
-        )
-    if len(set(words)) < len(words):
-        raise W2VError(f"The word {Counter(words).most_common(1)[0][0]!r} is given more than once. Keep one row of it.")
-    if not np.isfinite(record.norms).all():
-        raise W2VError(f"The vector of {words[np.isfinite(record.norms).argmin()]!r} holds NaN or infinity. Drop it.")
-    return record
+    def _candidates(
+        self, among: OneOrMore | None, rank: str | None, min_seen: int | None, exclude: OneOrMore
+    ) -> Candidates:
+        listed = None if among is None else as_words(among)
+        return candidates(self._lexicon, Listing(rank=rank, min_seen=min_seen), listed, as_words(exclude))

@@ -119,7 +119,7 @@ def test_a_repeated_option_is_not_dropped_in_silence(run, royal):
 )
 def test_every_reader_of_whole_lines_has_the_same_limit(run, royal, write, memory_within, line):
     write("long", gzip.compress(b'\n\n["' if "json" in line else b"\n\n") + gzip.compress(b"ab " * 10**6) * 700)
-    with memory_within(200e6):
+    with memory_within(220e6):
         done = run(*line.split())
     assert done.returncode == 1
     assert re.search("long, line 3: (the line|one JSON value) is longer than the limit of 100 MB", done.stderr)

@@ -13,6 +13,7 @@ KEYS = {
         results.neighbours results.neighbours.word results.neighbours.cosine results.neighbours.count""",
     "analogy man king woman": "query read_as method answers answers.word answers.score answers.count",
     "similarity king queen": "a b read_as cosine",
+    "axis king --plus woman --minus man": "plus minus read_as words words.word words.score words.count words.spread",
     "odd man king queen": "odd read_as words words.word words.cosine",
     "vector king": "read_as vectors vectors.word vectors.vector",
     "info": "file words dim tokens phrases rank subwords tokenizer settings losses",
@@ -58,3 +59,16 @@ def test_a_model_with_subwords_adds_keys(run, royal, tmp_path, args):
     added = {"eval pairs": pairs, "eval analogies": "", "embed -": "composed_tokens"}.get(args, "composed")
     done = run(*args.split(), "--json", "-m", "sub.w2v", input="king\n")
     assert keys_of(json.loads(done.stdout)) == set(f"{KEYS[args]} {added}".split())
+
+
+def test_runs_and_logs_add_keys(run, sample, write):
+    def keys(args):
+        return keys_of(json.loads(run(*args.split(), "--json").stdout))
+
+    run("train", sample, "--runs", 2, "--epochs", 1)
+    assert keys("similar king") == {*SIMILAR.split(), "runs", "neighbours.spread", "neighbours.in_runs"}
+    assert keys("similarity king queen") == {"a", "b", "read_as", "cosine", "runs", "spread", "in_runs"}
+    scores = ["hit_rate", "mrr", "catalogue"]
+    added = ["top", "popularity", *scores, *(f"popularity.{name}" for name in scores)]
+    assert keys(f"eval --next-item {write('log', 'king queen')}") == {*EVAL.split(), *(f"results.{n}" for n in added)}
+    assert "2/2" in run("similar", "king").stdout and "choice of texts" in run("similar", "king").stderr

@@ -79,3 +79,48 @@ def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_w
 def test_the_bar_counts_rows(write, capsys):
     list(read_ids([write("log.csv", "user,item,when\nu,a,1")], BY_USER, progress=True))
     assert re.search(r"(?s)reading.* rows.*grouping", capsys.readouterr().err)
+
+
+def sessions(write, times, **options):
+    rows = "".join(
+        f"{user},{shop},{item},{time}\n" for user, shop, item, time in zip("1111", "xxyx", "abcd", times, strict=True)
+    )
+    reading = Reading(**{"field": "item", "group_by": "user", "order_by": "when"} | options)
+    return ["".join(own) for own in read_ids([write("log.csv", f"user,shop,item,when\n{rows}")], reading)]
+
+
+@pytest.mark.parametrize("columns", [["user", "shop"], "user, shop", (1, 2)])
+def test_a_group_may_take_several_columns(write, columns):
+    assert sessions(write, range(4), group_by=columns) == ["abd", "c"]
+
+
+@pytest.mark.parametrize(
+    ("times", "gap"),
+    [
+        (["2024-01-31 09:00", "2024-01-31 09:30", "2024-01-31 10:01", "2024-01-31 10:02"], "30m"),
+        ([1_700_000_000 + n for n in (0, 1800, 3660, 3720)], "0.5 hours"),
+        ([1_700_000_000_000 + 1000 * n for n in (0, 1800, 3660, 3720)], "29min60s"),
+        ([0, 5, 11, 12], 5),
+    ],
+)
+def test_a_longer_pause_than_the_gap_starts_a_session(write, times, gap):
+    assert sessions(write, times, gap=gap) == ["ab", "cd"]
+
+
+@pytest.mark.parametrize(
+    ("times", "gap", "message"),
+    [
+        ([20240131] * 4, "30m", "no Unix times"),
+        (["2024-01-31"] * 4, "30", "needs a unit"),
+        (["01/01/2024", "01/02/2024", "01/03/2024", "01/04/2024"], "2d", "ambiguous"),
+        (range(4), "soon", "such as 90s"),
+    ],
+)
+def test_a_gap_is_never_guessed(write, times, gap, message):
+    with pytest.raises(W2VError, match=message):
+        sessions(write, times, gap=gap)
+
+
+def test_holding_out_takes_the_last_item_with_its_repeats(write):
+    found = read_ids([write("a", "a b a c c\nd")], Reading(list_separator=" ", hold_out=True))
+    assert list(map(list, found)) == [["a", "b", "a"], []]

@@ -96,3 +96,71 @@ def test_the_maps_neighbours_follow_the_rank(model, tmp_path):
         assert [page["words"][other] for other in page["neighbours"][0]] == list(
             dict(vectors.similar("w0", top=12, **options))
         )
+
+
+@pytest.fixture
+def small_map(topics, page, tmp_path):
+    """60 of 100 words. The a words share one spot, as the months do."""
+    words = ["that", "hatter", "a&b=#%", *topics.words[3:]]
+    matrix = np.where(
+        [[word[0] == "a"] for word in topics.words], topics.matrix[0] + 1e-4 * topics.matrix, topics.matrix
+    )
+    vectors = w2v.Vectors(words, matrix)
+    vectors.save_map(tmp_path / "map.html", size=60)
+    page.goto((tmp_path / "map.html").as_uri())
+    return vectors
+
+
+def find(page, word):
+    page.fill("#search", word)
+    page.press("#search", "Enter")
+
+
+def test_the_neighbours_on_the_map_come_first_and_the_page_explains_itself(small_map, page):
+    find(page, "c3")
+    on_map, anywhere = (list(dict(small_map.similar("c3", top=12, among=own))) for own in (small_map.words[:60], None))
+    assert page.locator("#list button:enabled bdi").all_text_contents() == on_map
+    assert page.locator("#rare bdi").all_text_contents() == [w for w in anywhere if small_map.index(w) >= 60] != []
+    assert re.search("(?s)near each other.*colour", page.inner_text("#key"))
+
+
+def test_the_address_holds_the_word_and_keys_move_the_map(small_map, page):
+    find(page, "a&b=#%")
+    find(page, "c3")
+    page.reload()
+    assert page.text_content("#word") == "c3"
+    page.go_back()
+    page.wait_for_function("() => selected === 2")
+    find(page, "c3")
+    before = page.evaluate("({...view})")
+    for key in ("ArrowRight", "ArrowUp", "+"):
+        page.keyboard.press(key)
+    after = page.evaluate("view")
+    assert after["x"] > before["x"] and after["y"] < before["y"] and after["zoom"] > before["zoom"]
+
+
+def test_enter_opens_no_other_word(small_map, page):
+    find(page, "hat")
+    assert page.text_content("#word") == "" and "“hat” is not on this map" in page.text_content("#about")
+    assert page.locator("li bdi").all_text_contents() == ["hatter", "that"]
+
+
+def test_on_a_phone_every_neighbour_is_labelled_and_listed(small_map, page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    find(page, "c3")
+    page.evaluate("byId('panel').scrollTop = 200")
+    page.locator("#list button").last.click()
+    assert page.evaluate("byId('panel').scrollTop") == 0
+    assert sum(own.bounding_box()["y"] + 20 < 700 for own in page.locator("#list li").all()) >= 10
+    find(page, "a3")
+    assert page.evaluate("(draw(), placed[selected].slice(0, 10).every(i => labels.some(b => b.i === i)))")
+    buttons = page.locator("nav").bounding_box()
+    page.evaluate("[view.x, view.y] = [view.x - 90 / scale(), view.y + (view.height / 2 - 28) / scale()]")
+    boxes = page.evaluate("(draw(), labels)")
+    assert boxes and not any(
+        b["right"] > buttons["x"]
+        and b["top"] < buttons["y"] + buttons["height"]
+        and b["bottom"] > buttons["y"]
+        and b["left"] < buttons["x"] + buttons["width"]
+        for b in boxes
+    )

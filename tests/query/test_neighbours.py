@@ -81,4 +81,4 @@ def test_a_question_without_an_answer_is_refused(topics, ask, message):
     ],
 )
 def test_a_sum_is_read_with_its_signs(line, plus, minus):
-    assert parse(line, {"-5", "-lrb-", "Ob-La-Di - Live"}) == (plus, minus)
+    assert parse(line, {"-5", "-lrb-", "Ob-La-Di - Live"}) == (plus, minus, None, ())

@@ -27,6 +27,7 @@ COMMANDS = {
     "analogy": "ask",
     "similarity": "ask",
     "odd": "ask",
+    "axis": "ask",
     "vector": "ask",
     "shell": "shell",
     "eval": "evaluate",
@@ -36,12 +37,12 @@ COMMANDS = {
     "subwords": "files",
     "embed": "explore",
     "cluster": "explore",
-    "compare": "explore",
+    "compare": "compare",
     "plot": "pictures",
     "map": "pictures",
     "gpt": "gpt",
 }
-_TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "vector", "plot"}
+_TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "axis", "vector", "plot"}
 
 
 def main(args: Sequence[str] | None = None) -> int:

@@ -1,35 +1,54 @@
 """eval."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from w2v.cli.corpus_options import expanded
-from w2v.cli.model_options import Encoding, Json, Limit, Model, open_model
+from w2v.cli.flags import with_flags
+from w2v.cli.model_options import Json, Limit, Model, open_model
 from w2v.cli.output import print_json, print_table, safe
+from w2v.corpus.settings import Reading
+from w2v.query.settings import Listing
 
 
+@with_flags
 def eval_(
-    files: Annotated[list[str], Argument(metavar="FILE", help="Analogies or word pairs, told by content.")],
+    *,
+    files: Annotated[list[str], Argument(metavar="FILE", help="Analogies or word pairs, told by content; or a log.")],
     restrict: Annotated[
         int, Option(min=0, metavar="N", help="Use only the N commonest words, in questions and answers. 0 is all.")
     ] = 300_000,
     case_sensitive: Annotated[bool, Option("--case-sensitive", help="Tell Paris from paris.")] = False,
+    next_item: Annotated[
+        bool, Option("--next-item", help="FILE is a log: ask for the last item of each sequence from the one before.")
+    ] = False,
+    top: Annotated[int, Option("--top", "-n", "-k", min=1, metavar="N", help="With --next-item: items to offer.")] = 10,
+    listing: Listing,
+    reading: Reading,
     model: Model = None,
     limit: Limit = None,
-    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Score a model on analogies and word pairs.
+    """Score a model on analogies and word pairs, or as a recommender.
 
     Lines with an unknown word are left out of the score, so read each score with its coverage.
+    --next-item takes the flags by which train reads a log.
     """
+    from w2v.corpus.sources import list_sources
     from w2v.formats.model import is_model
 
     files = expanded(files)
     if misplaced := next(filter(is_model, files), None):
         raise BadParameter(f"{misplaced} is a model, not an evaluation file. Name it with --model {misplaced}.")
-    vectors = open_model(model, limit, encoding)
+    if not next_item and (replace(reading, encoding=None) != Reading() or listing != Listing()):
+        raise BadParameter("those flags are for a log of events. Pass --next-item too.")
+    vectors = open_model(model, limit, encoding := reading.encoding)
+    if next_item:
+        result = vectors.evaluate_next_item(list_sources(files), top=top, **vars(listing), **vars(reading))
+        result = {"file": ", ".join(files), **result, "case_sensitive": True}
+        return print_json({"results": [result]}) if json else _print_next_item(result)
     results = [
         vectors.evaluate(file, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding) for file in files
     ]
@@ -45,6 +64,18 @@ def eval_(
         if "columns" in result:
             print(f"Read from: {safe(', '.join(result['columns']))}")
         (_print_analogies if result["kind"] == "analogies" else _print_pairs)(result)
+
+
+def _print_next_item(result: dict[str, Any]) -> None:
+    print(f"{safe(result['file'])} (the last item of each sequence, from the one before it)")
+    rows = (
+        [name, own["hit_rate"], own["mrr"], f"{own['catalogue']:.1%}", *_coverage(result["answered"], result["total"])]
+        for name, own in (("neighbours", result), ("commonest items", result["popularity"]))
+    )
+    top = result["top"]
+    print_table(
+        ["offering", f"hit rate@{top}", f"MRR@{top}", "catalogue", "answered", "coverage"], rows, align="<>>>>>"
+    )
 
 
 def _print_analogies(result: dict[str, Any]) -> None:

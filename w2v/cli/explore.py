@@ -1,10 +1,9 @@
-"""embed, cluster and compare."""
+"""embed and cluster."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from w2v.cli.flags import with_flags
 from w2v.cli.model_options import (
     Encoding,
     Force,
@@ -12,14 +11,12 @@ from w2v.cli.model_options import (
     Limit,
     Model,
     Top,
-    check_model_output,
     model_path,
     open_lexicon,
     open_model,
 )
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.errors import W2VError
-from w2v.query.settings import Listing
 
 
 def embed(
@@ -95,56 +92,3 @@ def cluster(
     else:
         rows = ([number, group["size"], ", ".join(group["central"])] for number, group in enumerate(clusters, 1))
         print_table(["cluster", "size", "central words"], rows)
-
-
-@with_flags
-def compare(
-    *,
-    a: Annotated[str, Argument(metavar="A", help="A model, or another tool's vectors.")],
-    b: Annotated[str, Argument(metavar="B", help="The one to align with it.")],
-    word: Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")] = None,
-    top: Top = 20,
-    listing: Listing,
-    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")] = None,
-    force: Force = False,
-    limit: Limit = None,
-    encoding: Encoding = None,
-    json: Json = False,
-) -> None:
-    """Find the words whose use differs between two models.
-
-    Chance alone moves words, and rare words most. So each word's change is scored against words of like
-    frequency, and marked if it is within that noise.
-    """
-    from w2v.formats.writing import format_of, write_vectors
-    from w2v.query.comparison import Comparison
-
-    format = format_of(output or "") or "w2v"
-    if output is not None:
-        check_model_output(output, format, inputs=[a, b], force=force)
-    comparison = Comparison(open_lexicon(a, limit, encoding), open_lexicon(b, limit, encoding))
-    report = comparison.report(top=top, word=word, listing=listing)
-    if output is not None:
-        write_vectors(output, comparison.aligned(), format)
-        note(f"Wrote {b}, rotated onto {a}, to {output}.")
-    if json:
-        print_json(report)
-    else:
-        _print_comparison(report, a, b, shown=10 if word else 5)
-
-
-def _print_comparison(report: dict[str, Any], a: str, b: str, *, shown: int) -> None:
-    neighbours = min(10, report["compared"] - 1)
-    print(
-        f"A is {safe(a)}, and B is {safe(b)}. They share {report['shared']:,} words.\n"
-        f"The commonest {report['compared']:,} keep {report['overlap']:.1f} of {neighbours} neighbours on average.\n"
-        f"{report['changed']:,} of them changed beyond noise: "
-        f"a score over {report['threshold']:.1f}, and at most half of the neighbours kept.\n"
-    )
-    rows: list[list[Any]] = []
-    for entry in report["words"]:
-        verdict = "noise" if entry["within_noise"] else "changed"
-        facts = [entry["word"], verdict, f"{entry['score']:.1f}", entry["change"], f"{entry['overlap']}/{neighbours}"]
-        rows.append([*facts, "A: " + ", ".join(entry["neighbours_a"][:shown])])
-        rows.append([*[""] * len(facts), "B: " + ", ".join(entry["neighbours_b"][:shown])])
-    print_table(["word", "verdict", "score", "change", "kept", "neighbours"], rows, align="<<>>><")

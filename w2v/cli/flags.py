@@ -34,7 +34,8 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def _parameter(field: Field) -> inspect.Parameter:
     about, kinds = field.metadata, get_args(field.type) or (field.type,)
-    kind = kinds[0] if kinds[0] in (bool, int, float) else str  # paths too
+    kind: Any = kinds[0] if kinds[0] in (bool, int, float) else str  # paths too
+    kind = list[str] if kinds[0] == tuple[str, ...] else kind
     name = flag(field.name) + f"/{flag('no_' + field.name)}" * (field.default is True)
     option = Option(*about["flags"] or [name], metavar=about["metavar"] or None, help=about["help"])
     return inspect.Parameter(

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from typer import BadParameter
 
-from w2v.cli.ask import show_analogy, show_similar
 from w2v.cli.flags import with_flags
 from w2v.cli.model_options import Encoding, Json, Limit, Model, Top, open_lexicon
 from w2v.cli.output import note, safe
@@ -73,16 +72,18 @@ def shell(
 
 
 def _answer(lexicon: "Lexicon", line: str, top: int, listing: Listing, json: bool) -> None:
+    from w2v.cli.answers import show_analogy, show_similar
     from w2v.query.expression import parse
+    from w2v.query.stability import Search
 
     if line not in lexicon and re.match(r":[a-z]", line):
         raise W2VError(f"{line!r} is not a command. There are :top N, :rank NAME, :min-seen N, :help and :quit.")
     if line in ("quit", "exit", "help"):
         note(f"Looking up {line!r} as a word. The commands are :quit and :help.")
     if line not in lexicon and (terms := _ANALOGY.fullmatch(line)):
-        show_analogy(lexicon, terms[1].strip(), terms[2].strip(), terms[3].strip(), top, listing, json)
+        show_analogy(lexicon, terms[1].strip(), terms[2].strip(), terms[3].strip(), Search(top, listing), json)
     else:
-        show_similar(lexicon, parse(line, lexicon), top, listing, json)
+        show_similar(lexicon, parse(line, lexicon), Search(top, listing), json)
 
 
 def _piped_lines() -> Iterator[str]:

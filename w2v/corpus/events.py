@@ -14,7 +14,7 @@ import numpy as np
 
 from w2v.corpus.checks import warn_of_twins
 from w2v.corpus.interning import Interner, grown
-from w2v.corpus.ordering import KEY, keys_of
+from w2v.corpus.ordering import KEY, is_number, keys_of, per_second
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError, warn
 from w2v.progress import progress_bar
@@ -31,14 +31,14 @@ def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> I
     try:
         with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as buckets:
             items = Interner()
-            sizes, readings = _write_log(tables, reading, items, log, progress)
+            sizes, readings, gap = _write_log(tables, reading, items, log, progress)
             edges = _fill_buckets(log, sizes, buckets)
             with progress_bar(
                 progress, desc="grouping", total=int(sizes.sum()), unit=" rows", unit_scale=True, leave=False
             ) as bar:
                 for count in np.diff(edges).tolist():
                     events = _in_order(np.frombuffer(buckets.read(count * EVENT.itemsize), EVENT), readings, reading)
-                    yield from _sequences(events, items)
+                    yield from _sequences(events["item"], _starts(events, readings, gap, reading), items)
                     bar.update(count)
     except OSError as error:
         raise W2VError(f"Cannot sort the events: {error.strerror}. Set TMPDIR to a folder with more room.") from error
@@ -46,11 +46,13 @@ def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> I
 
 def _write_log(
     tables: Iterable[Table], reading: Reading, items: Interner, log: IO[bytes], progress: bool
-) -> tuple[np.ndarray, list[str]]:
-    """Returns the number of events in each group, and the readings of the order that fit every value."""
+) -> tuple[np.ndarray, list[str], float]:
+    """Returns the number of events in each group, the readings of the order that fit every value, and the gap."""
+    gaps: set[float] = set()
     groups, sizes, readings = Interner(), np.zeros(1, np.int64), ["american", "other"]
     with progress_bar(progress, desc="reading", unit=" rows", unit_scale=True, leave=False) as bar:
-        for events in chain.from_iterable(_events(table, reading, groups, items) for table in tables):
+        for events, time in chain.from_iterable(_events(table, reading, groups, items) for table in tables):
+            gaps.add(_gap_for(time, reading) if reading.gap else np.inf)
             log.write(events.tobytes())
             sizes = grown(sizes, groups.size)
             np.add.at(sizes, events["group"], 1)
@@ -58,14 +60,37 @@ def _write_log(
             if not readings:
                 raise _ambiguous(reading)
             bar.update(len(events))
-    warn_of_twins(groups, f"values of {reading.group_by!r}")
-    return sizes[: groups.size], readings
+    if len(gaps) > 1:
+        raise W2VError(f"The times in {reading.order_by!r} are in several units. Write them all in one.")
+    warn_of_twins(groups, f"values of {_named(reading.group_by or (), 'and')}")
+    return sizes[: groups.size], readings, max(gaps, default=np.inf)
 
 
-def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -> Iterator[np.ndarray]:
-    columns, rows = table.select(reading.layout.wanted)
+def _gap_for(time: str, reading: Reading) -> float:
+    """In the units of this time's key."""
+    size, in_seconds = reading.pause
+    if not in_seconds and not is_number(time):
+        raise W2VError(f"{reading.order_by!r} holds dates, so --gap needs a unit, as in {reading.gap}m.")
+    if in_seconds and not per_second(time):
+        raise W2VError(
+            f"{reading.order_by!r} holds numbers such as {time[:30]}, which are no Unix times. "
+            "Give --gap as a plain number, in that column's own units."
+        )
+    return size * (per_second(time) or 1) if in_seconds else size
+
+
+def _named(columns: Iterable[str], word: str) -> str:
+    return f" {word} ".join(map(repr, columns))
+
+
+def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -> Iterator[tuple[np.ndarray, str]]:
+    """Batches of events, each with its first time as it is written."""
+    keys = [own.strip() for name in reading.group_by or () for own in ([name] if table.has(name) else name.split(","))]
+    columns, rows = table.select([reading.field or table.header[0], *keys, *filter(None, [reading.order_by])])
     if reading.lists:
         columns, rows = list(range(len(columns))), _one_for_each_item(table, columns, rows, reading)
+    if len(keys) > 1:
+        columns, rows = [0, 1, 2], _with_one_key(columns, len(keys), rows)
     item, group, order, incomplete = columns[0], columns[1], columns[-1], 0
     while True:
         lines, names, ids, times, size = [], [], [], [], 0
@@ -84,15 +109,24 @@ def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -
         events = np.zeros(len(lines), EVENT)
         events["group"], events["item"] = groups.ids_of(names), items.ids_of(ids)
         if reading.order_by:
-            keys = events["key"] = keys_of(times)
-            for bad in np.flatnonzero(np.isnan(keys["american"]) & np.isnan(keys["other"])):
+            found = events["key"] = keys_of(times)
+            for bad in np.flatnonzero(np.isnan(found["american"]) & np.isnan(found["other"])):
                 raise W2VError(
                     f"{table.place(lines[bad])}: cannot order by {times[bad][:100]!r}. "
                     f"Write {reading.order_by!r} as numbers, or as dates such as 2024-01-31 09:30."
                 )
-        yield events
+        yield events, times[0]
     if incomplete:
-        warn(f"{table.name}: skipped {incomplete:,} row(s) with nothing in {reading.field!r} or {reading.group_by!r}.")
+        warn(
+            f"{table.name}: skipped {incomplete:,} row(s) with nothing in {_named([reading.field or '', *keys], 'or')}."
+        )
+
+
+def _with_one_key(columns: list[int], count: int, rows: Iterator[Row]) -> Iterator[Row]:
+    """Rows of an item, a group and a time, from those whose group takes several columns."""
+    for line, cells in rows:
+        parts = [cells[column].strip() for column in columns[1 : 1 + count]]
+        yield line, (cells[columns[0]], "\x1f".join(parts) * all(parts), cells[columns[-1]])
 
 
 def _one_for_each_item(table: Table, columns: list[int], rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
@@ -136,10 +170,17 @@ def _in_order(events: np.ndarray, readings: list[str], reading: Reading) -> np.n
     return events
 
 
-def _sequences(events: np.ndarray, items: Interner) -> Iterator[Iterator[str]]:
-    parts = (items.tokens(events["item"][start : start + BATCH]) for start in range(0, len(events), BATCH))
-    cells = chain.from_iterable(parts)
-    for size in np.bincount(events["group"] - events["group"][0]).tolist():
+def _starts(events: np.ndarray, readings: list[str], gap: float, reading: Reading) -> np.ndarray:
+    """Where sequences begin, after the first: at a new group, or after a pause."""
+    cuts = [(np.diff(events["group"]) != 0) | (np.diff(events["key"][own]) > gap) for own in readings]
+    if (cuts[0] != cuts[-1]).any():
+        raise _ambiguous(reading)
+    return np.flatnonzero(cuts[0]) + 1
+
+
+def _sequences(ids: np.ndarray, starts: np.ndarray, items: Interner) -> Iterator[Iterator[str]]:
+    cells = chain.from_iterable(items.tokens(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH))
+    for size in np.diff(starts, prepend=0, append=len(ids)).tolist():
         yield (sequence := islice(cells, size))
         deque(sequence, 0)  # if the reader passed it over
 

@@ -34,9 +34,9 @@ def ingest(spec: CorpusSpec, cutoff: Cutoff, *, progress: bool = False) -> Inges
     return Ingested(counter, choose_words(counter, cutoff), tokenizer)
 
 
-def count(spec: CorpusSpec, *, progress: bool = False) -> WordCounter:
-    """The one pass over the text."""
-    counter = WordCounter(spec.tokenizer.segments)
+def count(spec: CorpusSpec, *, progress: bool = False, counter: WordCounter | None = None) -> WordCounter:
+    """The one pass over the text. It may be added to what a `counter` has already."""
+    counter = counter or WordCounter(spec.tokenizer.segments)
     add, blocks = _feed(spec, counter, progress)
     bar = progress_bar(
         progress and not spec.reading.group_by, desc="reading", unit=" words", unit_scale=True, leave=False

@@ -28,6 +28,18 @@ def keys_of(values: list[str]) -> np.ndarray:
     return np.array([(a, b, a - int(float(a)) if type(a) is int else 0) for a, b in pairs], KEY)
 
 
+def per_second(value: str) -> float | None:
+    """How many of its key's units make a second. For a number, that is known only if it is a Unix time of our age."""
+    if not is_number(value):
+        return 1
+    number = _number(value.strip()) or 0
+    return next((scale for scale in (1, 1e3, 1e6, 1e9) if 3e8 < number / scale < 4.2e9), None)
+
+
+def is_number(value: str) -> bool:
+    return _number(value.strip().replace(",", "")) is not None
+
+
 def _readings(value: str) -> tuple[Key, Key]:
     """The value as Americans write (month first, 1,234.5), and as most others do (day first, 1234,5)."""
     if len(value) > 200:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from w2v.corpus.parts import Parts, Text, require_field
@@ -57,11 +57,13 @@ def read_text(paths: Sources, reading: Reading) -> Iterator[str]:
 def read_ids(paths: Sources, reading: Reading, progress: bool = False) -> Iterator[Iterable[str]]:
     """One sequence for each group of a log of events, or for each list. Each lasts until the next is taken."""
     parts = Parts(list_sources(paths), reading)
-    if not reading.group_by:
-        return chain.from_iterable(_lists(part, reading) for part in parts)
-    from w2v.corpus.events import group_events
+    if reading.group_by:
+        from w2v.corpus.events import group_events
 
-    return group_events((part for part in parts if isinstance(part, Table)), reading, progress)
+        sequences = group_events((part for part in parts if isinstance(part, Table)), reading, progress)
+    else:
+        sequences = map(iter, chain.from_iterable(_lists(part, reading) for part in parts))
+    return map(_without_the_last, sequences) if reading.hold_out else sequences
 
 
 def read_rows(path: StrPath, reading: Reading, check: ProseCheck) -> Iterator[str | list[str]]:
@@ -115,6 +117,14 @@ def _as_text(value: Any, number: int, lists: bool = False) -> str:
             f"Text {number} is a {type(value).__name__}, not a string. Token lists go in the first argument."
         )
     return text
+
+
+def _without_the_last(items: Iterator[str]) -> Iterator[str]:
+    """Its repeats go with it, or they would give it away."""
+    before: list[str] = []
+    for _, run in groupby(items):
+        yield from before
+        before = list(run)
 
 
 def _of_lines(part: Text) -> Table:

@@ -1,6 +1,9 @@
 """The options of everything that reads a corpus."""
 
+import math
+import re
 from dataclasses import dataclass
+from datetime import timedelta
 
 from w2v.errors import W2VError
 from w2v.files.decoding import check_encoding
@@ -12,6 +15,19 @@ from w2v.text.tokenizer import NAMES
 
 PHRASE_THRESHOLD = 0.55
 MARKUPS = ("html", "xml", "wikiextractor", "aozora")
+_AMOUNT = r"\d+(?:\.\d+)?"
+_SECONDS = {
+    name: size
+    for names, size in {
+        "ms": 1e-3,
+        "s sec second": 1,
+        "m min minute": 60,
+        "h hr hour": 3600,
+        "d day": 86400,
+        "w week": 604800,
+    }.items()
+    for name in names.split()
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +60,21 @@ class Reading(Options):
         "line, or paragraph to join hard-wrapped lines up to a blank one.",
         choices=("line", "paragraph"),
     )
-    group_by: str | None = option(None, "COLUMN", "Make one sequence of each group's --field cells, each one id.")
+    group_by: tuple[str, ...] | None = option(
+        None, "COLUMN", "Make one sequence of each group's --field cells, each one id. May be several: user,day."
+    )
     order_by: str | None = option(None, "COLUMN", "Order each group by these numbers or dates.")
+    gap: str | None = option(None, "TIME", "Cut a group into sessions at pauses longer than this, such as 30m or 2h.")
+    hold_out: bool = switch("Leave out the last item of each sequence, for eval --next-item to ask for.")
 
     def __post_init__(self) -> None:
-        for name in ("field", "group_by", "order_by"):
+        for name in ("field", "order_by"):
             if type(getattr(self, name)) is int:
                 object.__setattr__(self, name, str(getattr(self, name)))
+        if isinstance(self.gap, timedelta | int | float):
+            object.__setattr__(
+                self, "gap", f"{self.gap.total_seconds()}s" if isinstance(self.gap, timedelta) else str(self.gap)
+            )
         if self.format in MARKUPS:
             raise W2VError(
                 f"{self.format} is a kind of markup, which a cell may have too. Pass --markup {self.format}."
@@ -66,6 +90,10 @@ class Reading(Options):
             raise W2VError("With --group-by or --lists, each item is kept as written. Leave out --markup.")
         if self.order_by and not self.group_by:
             raise W2VError("--order-by sorts within groups. Pass --group-by too.")
+        if self.gap is not None and not (self.pause and self.order_by):
+            raise W2VError("--gap cuts groups by their times. Pass --group-by and --order-by too.")
+        if self.hold_out and not self.gives_ids:
+            raise W2VError("--hold-out is for sequences of items. Pass --group-by, --lists or --list-separator too.")
         if self.format == "text" and (self.field or self.group_by):
             raise W2VError("Plain text has no fields. Leave out --format text, or --field and --group-by.")
 
@@ -80,7 +108,22 @@ class Reading(Options):
 
     @property
     def layout(self) -> Layout:
-        return Layout([name for name in (self.field, self.group_by, self.order_by) if name], not self.no_header)
+        groups = [part.strip() for name in self.group_by or () for part in name.split(",")]
+        return Layout([name for name in (self.field, *groups, self.order_by) if name], not self.no_header)
+
+    @property
+    def pause(self) -> tuple[float, bool]:
+        """--gap as a number, and whether that is of seconds, or else of whatever the column counts in."""
+        text = str(self.gap).lower().replace(" ", "")
+        if re.fullmatch(_AMOUNT, text):
+            return float(text), False
+        parts = re.findall(rf"({_AMOUNT})([a-z]+)", text)
+        sizes = [
+            float(amount) * _SECONDS.get(unit, _SECONDS.get(unit.removesuffix("s"), math.nan)) for amount, unit in parts
+        ]
+        if "".join(map("".join, parts)) != text or not sum(sizes) > 0:
+            raise W2VError(f"Cannot read --gap {self.gap!r}. Write a time such as 90s, 30m, 1h30m or 2d.")
+        return sum(sizes), True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ from w2v.tree import Tree
 
 FORMAT_VERSION = 1
 _KEY = "w2v"
-_OPTIONAL = {"counts": np.int64, "w_in": np.float32, "w_out": np.float32, "losses": np.float64}
+_OPTIONAL = {"counts": np.int64, "w_in": np.float32, "w_out": np.float32, "losses": np.float64, "runs": np.float16}
 _TREE = {"w_tree": np.float32, "tree_leaves": np.int32, "tree_inner": np.int32}
 _LISTS = {"keys": np.uint64, "rows": np.int32, "weights": np.float32}  # with an entry for each n-gram
 _NGRAMS = ("table", *_LISTS)
@@ -149,6 +149,8 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
         return "its vectors are not a matrix"
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
     shapes |= {"norms": shape[:1], "counts": shape[:1], "word_offsets": (shape[0] + 1,)}
+    if "runs" in tensors:
+        shapes["runs"] = (max(2, tensors["runs"].size // (shape[0] * shape[1])), *shape)
     if "w_tree" in tensors:
         shapes |= {"tree_leaves": shape[:1], "w_tree": (tensors["tree_inner"].size, shape[1])}
     types = {"vectors": np.float32, "norms": np.float32, "words": np.uint8, "word_offsets": np.int64, **_OPTIONAL}

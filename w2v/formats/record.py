@@ -16,7 +16,7 @@ RUN = 1 << 10  # rows that are computed at a time
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    words: Sequence[str]  # commonest first
+    words: Sequence[str]  # commonest first, unless training was told to keep an earlier order
     vectors: np.ndarray  # (words, dim) float32: what queries are answered from
     counts: np.ndarray | None = None  # (words,) int64
     w_in: np.ndarray | None = None  # None when it equals `vectors`
@@ -30,6 +30,7 @@ class Record:
     w_tree: np.ndarray | None = None  # (nodes, dim), for hierarchical softmax
     tree: Tree | None = None
     extras: dict[str, Any] = field(default_factory=dict)  # for w2v.compat: arrays, and what JSON can hold
+    runs: np.ndarray | None = None  # (runs, words, dim) float16: if `vectors` is a mean, each run's own
     # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
     verify: Callable[..., None] = lambda *parts: None
 
@@ -88,6 +89,7 @@ class Record:
     def _cut(self, rows: Any, words: Sequence[str]) -> "Record":
         tables = {name: getattr(self, name) for name in ("vectors", "counts", "w_in", "w_out")}
         cut = {name: table[rows] for name, table in tables.items() if table is not None}
+        cut |= {} if self.runs is None else {"runs": self.runs[:, rows]}
         return replace(self, words=words, tree=self.tree and self.tree.of_words(rows), extras={}, **cut)
 
     def slim(self) -> "Record":

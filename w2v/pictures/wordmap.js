@@ -2,7 +2,8 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { words, counts, places, regions, neighbours, cosines } = JSON.parse(byId("data").textContent);
+const { words, counts, places, regions, neighbours, cosines, placed, placedCosines } =
+  JSON.parse(byId("data").textContent);
 const canvas = byId("map");
 const pen = canvas.getContext("2d");
 const fold = (word) => word.normalize("NFKC").toLowerCase().replaceAll("_", " ");
@@ -15,6 +16,7 @@ const visible = (i) => words[i].replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, 
 const view = { x: 0, y: 0, zoom: 1, width: 0, height: 0 }; // x and y are the place at the centre
 let selected = null;
 let labels = []; // the boxes last drawn, so that a click on a label finds its word
+let taken = []; // and what else a label must keep clear of
 
 // Drawing
 
@@ -34,7 +36,7 @@ function draw() {
   drawPending = false;
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, view.width, view.height);
-  const near = selected === null ? [] : neighbours[selected].filter(isPlaced);
+  const near = selected === null ? [] : placed[selected];
   const marked = selected === null ? [] : [selected, ...near];
   const inView = [...places.keys()].filter((i) => {
     const [x, y] = toScreen(i);
@@ -54,6 +56,12 @@ function draw() {
   for (const i of marked) dot(i, i === selected ? 5.5 : 3.5, "#0f172a");
 
   labels = [];
+  const { offsetLeft: left, offsetTop: top, offsetWidth, offsetHeight } = byId("buttons");
+  taken = [{ left, top, right: left + offsetWidth, bottom: top + offsetHeight }];
+  for (const i of marked) {
+    const [x, y] = toScreen(i);
+    taken.push({ left: x - 3, top: y - 3, right: x + 3, bottom: y + 3, i });
+  }
   for (const i of marked) label(i, i === selected ? 17 : 13, true);
   for (const i of inView.slice(0, 3000)) if (!marked.includes(i)) label(i, 12, false); // the commonest get the room
 }
@@ -71,16 +79,22 @@ function label(i, size, isMarked) {
   pen.font = `${isMarked ? "bold " : ""}${size}px system-ui, sans-serif`;
   const width = pen.measureText(text).width;
   const gap = isMarked ? 1 : 6;
-  const spots = [[x + 7, y - size / 2]];
-  if (isMarked) spots.push([x - 7 - width, y - size / 2], [x - width / 2, y - size - 6], [x - width / 2, y + 6]);
-  const spot = spots.find(([left, top]) =>
-    labels.every(
-      (b) => left > b.right + gap || left + width < b.left - gap || top > b.bottom + gap || top + size < b.top - gap,
-    ),
-  );
+  const isFree = ([left, top]) => {
+    const clears = (b) =>
+      left > b.right + gap || left + width < b.left - gap || top > b.bottom + gap || top + size < b.top - gap;
+    const fits = left >= 0 && top >= 0 && left + width <= view.width && top + size <= view.height;
+    return fits && labels.every(clears) && taken.every((b) => b.i === i || clears(b));
+  };
+  if (x < 0 || y < 0 || x > view.width || y > view.height) return;
+  const spot = (isMarked ? spotsAround(x, y, width, size) : [[x + 7, y - size / 2]]).find(isFree);
   if (!spot) return;
   const [left, top] = spot;
   labels.push({ i, left, top, right: left + width, bottom: top + size });
+  const edge = [Math.min(Math.max(x, left), left + width), Math.min(Math.max(y, top), top + size)];
+  if (Math.hypot(edge[0] - x, edge[1] - y) > 12) {
+    Object.assign(pen, { strokeStyle: "#94a3b8", lineWidth: 1 });
+    pen.stroke(new Path2D(`M${x} ${y}L${edge.join(" ")}`));
+  }
   pen.textBaseline = "top";
   pen.lineJoin = "round";
   pen.lineWidth = 3;
@@ -90,12 +104,25 @@ function label(i, size, isMarked) {
   pen.fillText(text, left, top);
 }
 
+// Rings of places, the nearest first: words that share one spot must still all be named.
+function spotsAround(x, y, width, height) {
+  return [7, 20, 35, 50, 70, 95, 125].flatMap((reach) =>
+    [0, 6, 3, 9, 1, 11, 5, 7, 2, 10, 4, 8].map((hour) => {
+      const [dx, dy] = [Math.cos((hour * Math.PI) / 6), Math.sin((hour * Math.PI) / 6)];
+      return [x + reach * dx + ((dx - 1) * width) / 2, y + reach * dy + ((dy - 1) * height) / 2];
+    }),
+  );
+}
+
 // The panel
 
-function showPanel(heading, about, entries) {
+function showPanel(heading, about, entries, rare = []) {
   byId("word").textContent = heading;
   byId("about").textContent = about;
   byId("list").replaceChildren(...entries.map(([i, figure]) => listItem(i, figure)));
+  byId("rare").replaceChildren(...rare.map(([i, figure]) => listItem(i, figure)));
+  byId("more").hidden = !rare.length;
+  byId("panel").scrollTop = 0;
 }
 
 function listItem(i, figure) {
@@ -104,7 +131,7 @@ function listItem(i, figure) {
   number.textContent = figure;
   button.append(word, number);
   button.disabled = !isPlaced(i);
-  button.onclick = () => goTo(i);
+  button.onclick = () => choose(i);
   item.append(button);
   return item;
 }
@@ -116,17 +143,53 @@ function select(i) {
     showPanel("", `The ${size} commonest words. Drag to move, scroll to zoom, and click a word for its neighbours.`, []);
   } else {
     const seen = counts ? `Seen ${counts[i].toLocaleString("en")} times. ` : "";
-    const grey = neighbours[i].every(isPlaced) ? "" : " Grey words are too rare for this map.";
-    const entries = neighbours[i].map((other, rank) => [other, (cosines[i][rank] / 1000).toFixed(3)]);
-    showPanel(visible(i), `${seen}Nearest by cosine, in the whole model.${grey}`, entries);
+    const listed = (others, figures) => others.map((other, rank) => [other, (figures[rank] / 1000).toFixed(3)]);
+    const rare = listed(neighbours[i], cosines[i]).filter(([other]) => !isPlaced(other));
+    showPanel(visible(i), `${seen}The nearest on this map:`, listed(placed[i], placedCosines[i]), rare);
   }
   redraw();
 }
 
+// Close enough to tell its neighbours apart, and no closer.
 function goTo(i) {
   [view.x, view.y] = places[i];
-  view.zoom = Math.max(view.zoom, Math.sqrt(places.length) / 12);
+  const reaches = placed[i].map((other) => Math.hypot(places[other][0] - view.x, places[other][1] - view.y));
+  const usual = reaches.sort((a, b) => a - b)[reaches.length >> 1] ?? 1;
+  view.zoom = Math.min(150, Math.max(Math.sqrt(places.length) / 12, 0.35 / usual));
   select(i);
+}
+
+// The address holds the word, so that it can be reloaded, shared and gone back to.
+const addressOf = (i) => (i === null ? "" : `#${new URLSearchParams({ word: words[i] })}`);
+function remember(i) {
+  if (location.hash !== addressOf(i)) history.pushState(null, "", location.href.split("#")[0] + addressOf(i));
+}
+
+function choose(i) {
+  goTo(i);
+  remember(i);
+  byId("search").value = "";
+  canvas.focus({ focusVisible: false });
+}
+
+function followAddress() {
+  const wanted = new URLSearchParams(location.hash.slice(1)).get("word");
+  const i = wanted === null ? undefined : exactly(wanted);
+  if (i !== undefined) return goTo(i);
+  showAll();
+  select(null);
+  if (wanted !== null) suggest(wanted);
+}
+addEventListener("popstate", followAddress);
+
+function exactly(typed) {
+  return [words.indexOf(typed), folded.indexOf(fold(typed))].find((i) => i >= 0 && isPlaced(i));
+}
+
+function suggest(typed) {
+  const found = search(typed);
+  const missing = exactly(typed) === undefined ? `“${typed.slice(0, 60)}” is not on this map.` : "";
+  showPanel("", missing + (missing && found.length ? " These contain it:" : ""), found.map((i) => [i, ""]));
 }
 
 function search(typed) {
@@ -138,14 +201,14 @@ function search(typed) {
 
 byId("search").oninput = ({ target }) => {
   const typed = target.value.trim();
-  if (!typed) return select(selected);
-  const found = search(typed);
-  showPanel("", found.length ? "" : "No such word on this map.", found.map((i) => [i, ""]));
+  return typed ? suggest(typed) : select(selected);
 };
 byId("search").onkeydown = ({ key, target, isComposing }) => {
-  if (key !== "Enter" || isComposing || !target.value.trim()) return;
-  const [first] = search(target.value.trim());
-  if (first !== undefined) goTo(first);
+  const typed = target.value.trim();
+  if (key === "Escape") canvas.focus();
+  if (key !== "Enter" || isComposing || !typed) return;
+  const i = exactly(typed);
+  return i === undefined ? suggest(typed) : choose(i);
 };
 
 // Moving about
@@ -190,14 +253,14 @@ canvas.onpointermove = ({ pointerId, offsetX: x, offsetY: y }) => {
     const reach = (fromX, fromY) => Math.hypot(fromX - other[0], fromY - other[1]) || 1;
     zoomBy(reach(x, y) / reach(lastX, lastY), ...other);
   } else {
-    view.x -= (x - lastX) / scale();
-    view.y -= (y - lastY) / scale();
-    redraw();
+    panBy(lastX - x, lastY - y);
   }
 };
 canvas.onpointerup = ({ pointerId, offsetX, offsetY }) => {
   pointers.delete(pointerId);
-  if (dragged < 5) select(wordAt(offsetX, offsetY));
+  if (dragged >= 5) return;
+  select(wordAt(offsetX, offsetY));
+  remember(selected);
 };
 canvas.onpointercancel = ({ pointerId }) => pointers.delete(pointerId);
 canvas.onwheel = (event) => {
@@ -206,14 +269,42 @@ canvas.onwheel = (event) => {
 };
 byId("closer").onclick = () => zoomBy(1.6);
 byId("further").onclick = () => zoomBy(1 / 1.6);
-byId("whole").onclick = () => {
+byId("whole").onclick = showAll;
+function showAll() {
   Object.assign(view, { x: 0, y: 0, zoom: 1 });
   redraw();
+}
+
+function panBy(dx, dy) {
+  view.x += dx / scale();
+  view.y += dy / scale();
+  redraw();
+}
+
+const KEYS = {
+  ArrowLeft: () => panBy(-60, 0),
+  ArrowRight: () => panBy(60, 0),
+  ArrowUp: () => panBy(0, -60),
+  ArrowDown: () => panBy(0, 60),
+  "+": () => zoomBy(1.6),
+  "=": () => zoomBy(1.6),
+  "-": () => zoomBy(1 / 1.6),
+  0: showAll,
+  "/": () => byId("search").focus(),
 };
+addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  const isTyping = target === byId("search") && (target.value || !key.startsWith("Arrow"));
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (Object.hasOwn(KEYS, key)) {
+    event.preventDefault();
+    KEYS[key]();
+  } else if (/^[\p{L}\p{N}]$/u.test(key)) byId("search").focus();
+});
 
 new ResizeObserver(() => {
   [view.width, view.height] = [canvas.clientWidth, canvas.clientHeight];
   [canvas.width, canvas.height] = [view.width * devicePixelRatio, view.height * devicePixelRatio];
   draw();
 }).observe(canvas);
-select(null);
+followAddress();

@@ -17,7 +17,7 @@ from w2v.importing import require
 from w2v.options import whole
 from w2v.query.clusters import assign, fit_centres
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import candidates, rank
+from w2v.query.neighbours import candidates, pool_of, rank
 from w2v.query.search import unit
 from w2v.query.settings import Listing
 from w2v.threads import one_blas_thread
@@ -58,6 +58,8 @@ def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:
 
     asked = lexicon.words[:size]
     lists = rank(pool, points, [{word} for word in asked], NEIGHBOURS)
+    on_map = pool_of(lexicon, listing, asked, record.vectors[:size], record.norms[:size], slice(size))
+    placed = rank(on_map, points, [{word} for word in asked], NEIGHBOURS)
     others = sorted({lexicon.words.find(word) or 0 for own in lists for word, _ in own}.difference(range(size)))
     rows, words = [*range(size), *others], asked + [lexicon.words[row] for row in others]
     place = {word: at for at, word in enumerate(words)}
@@ -67,6 +69,8 @@ def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:
         "places": places.round(4).tolist(),
         "regions": regions.tolist(),
         "neighbours": [[place[word] for word, _ in own] for own in lists],
+        "placed": [[place[word] for word, _ in own] for own in placed],
+        "placedCosines": [[round(1000 * cosine) for _, cosine in own] for own in placed],
         "cosines": [[round(1000 * cosine) for _, cosine in own] for own in lists],
     }
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from w2v.errors import W2VError, warn
 from w2v.formats.record import Record
+from w2v.query import alignment, resplits
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import check_top, pool_of, rank
 from w2v.query.search import nearest, unit
@@ -22,6 +23,7 @@ _BAND = 100  # a word is held against this many words on each side of it in freq
 class Comparison:
     def __init__(self, a: Lexicon, b: Lexicon) -> None:
         self.a, self.b = a, b
+        self.resplits: list[resplits.Resplit] = []  # of `words_for`, if the texts are at hand
         self.rows_a, self.rows_b, self.size = _shared_rows(a, b)
         common_a, common_b = a.record.vectors[self.rows_a[: self.size]], b.record.vectors[self.rows_b[: self.size]]
         self.unit_a, self.unit_b = unit(common_a), unit(common_b)
@@ -35,25 +37,35 @@ class Comparison:
                 f"Vectors of {self.unit_b.shape[1]} dimensions cannot be turned into {self.unit_a.shape[1]} "
                 "without loss. Swap the two models."
             )
-        rotation, record = procrustes(self.unit_b, self.unit_a), self.b.record
+        rotation, record = alignment.procrustes(self.unit_b, self.unit_a), self.b.record
         tables = {name: getattr(record, name) for name in ("vectors", "w_in", "w_out", "w_tree")}
         turned = {name: table @ rotation for name, table in tables.items() if table is not None}
         subwords = record.subwords and record.subwords.times(rotation)
         return replace(record, subwords=subwords, **turned)
 
+    def words_for(self, word: str | None) -> list[str]:
+        """Those that a report measures, the compared ones first."""
+        count = self._count(None if word is None else self._position(word))
+        return [self.a.words[row] for row in self.rows_a[:count].tolist()]
+
     def report(self, *, top: int, word: str | None, listing: Listing) -> dict[str, Any]:
         top = check_top(top)
         position = None if word is None else self._position(word)
-        changes = self._changes(max(self.size, position or 0) + 2 * _BAND)
-        scores = _against_like_frequency(changes)
+        changes, scores, baselines = self._scores(self._count(position))
         # The largest of n normal draws is about sqrt(2 ln n). Real noise has longer tails, hence the margin.
-        threshold = float(np.sqrt(2 * np.log(self.size))) + 0.3
+        threshold = resplits.THRESHOLD if self.resplits else float(np.sqrt(2 * np.log(self.size))) + 0.3
 
         overlaps = _overlaps(*self._neighbours(np.arange(self.size)))
         # A word that keeps most of its neighbours has moved with them, which is no change of use.
         most_kept = min(NEIGHBOURS, self.size - 1) // 2
         changed = (scores[: self.size] > threshold) & (overlaps <= most_kept)
-        listed = np.lexsort((-scores[: self.size], ~changed))[:top] if position is None else np.array([position])
+        # Of those that have changed, the commonest would have the highest scores. The largest changes matter more.
+        order = (
+            scores[: self.size]
+            if baselines is None
+            else np.where(changed, (changes - baselines)[: self.size], scores[: self.size])
+        )
+        listed = np.lexsort((-order, ~changed))[:top] if position is None else np.array([position])
         shown_a, shown_b = self._shown(listed, listing)
         words = [
             {
@@ -61,6 +73,7 @@ class Comparison:
                 "change": float(changes[at]),
                 "score": float(scores[at]),
                 "within_noise": not (scores[at] > threshold and overlap <= most_kept),
+                **({} if baselines is None else {"baseline": float(baselines[at])}),
                 "overlap": int(overlap),
                 "neighbours_a": in_a,
                 "neighbours_b": in_b,
@@ -75,6 +88,7 @@ class Comparison:
             "overlap": float(overlaps.mean()),
             "threshold": threshold,
             "changed": int(changed.sum()),
+            **({"resplits": len(self.resplits)} if self.resplits else {}),
             "words": words,
         }
 
@@ -91,12 +105,18 @@ class Comparison:
             raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)])}")
         return int(positions[0])
 
-    def _changes(self, count: int) -> np.ndarray:
-        """One minus the cosine between a word's two vectors. What all words have in common is taken off first."""
-        a = unit(unit(self.a.record.vectors[self.rows_a[:count]]) - self.unit_a.mean(axis=0))
-        b = unit(unit(self.b.record.vectors[self.rows_b[:count]]) - self.unit_b.mean(axis=0))
-        turned = unit(b @ procrustes(b[: self.size], a[: self.size]))
-        return (1 - (a * turned).sum(axis=1)).clip(0, 2)
+    def _count(self, position: int | None) -> int:
+        """How many words are measured: the rarest needs others of its kind on both sides."""
+        return max(self.size, position or 0) + 2 * _BAND
+
+    def _scores(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Each word's change, its score, and with re-splits, the change that chance alone would give it."""
+        rows_a, rows_b, a, b = self.rows_a[:count], self.rows_b[:count], self.a.record, self.b.record
+        changes = alignment.changes(a.vectors[rows_a], b.vectors[rows_b], self.size)
+        if not self.resplits:
+            return changes, _against_like_frequency(alignment.fisher(changes)), None
+        own = resplits.Resplit(alignment.fisher(changes), np.log(1 / a.seen()[rows_a] + 1 / b.seen()[rows_b]))
+        return changes, *resplits.against(own, self.resplits)
 
     def _shown(self, positions: np.ndarray, listing: Listing) -> list[list[list[str]]]:
         """In each model, the neighbours to show. The scores always go by the plain ones."""
@@ -119,12 +139,6 @@ class Comparison:
         return found
 
 
-def procrustes(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The orthogonal R that brings `source @ R` closest to `target`: U Vᵀ, where sourceᵀ target = U S Vᵀ."""
-    u, _, vt = np.linalg.svd(source.T.astype(np.float64) @ target, full_matrices=False)
-    return (u @ vt).astype(np.float32)
-
-
 def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
     """The shared words' rows in each model, commonest first, and how many of them are common enough to trust."""
     pairs = [(row, other) for row, word in enumerate(a.words) if (other := b.words.find(word)) is not None]
@@ -144,9 +158,8 @@ def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
     return rows_a[order], rows_b[order], size
 
 
-def _against_like_frequency(changes: np.ndarray) -> np.ndarray:
+def _against_like_frequency(sizes: np.ndarray) -> np.ndarray:
     """How many standard deviations each change lies above those around it. Medians keep real changes out of both."""
-    sizes = -np.arctanh((1 - changes).clip(-0.999, 0.999))  # Fisher's z, under which a cosine's noise is near normal
     marks = np.arange(0, len(sizes), _BAND // 4)
     bands = [sizes[max(0, mark - _BAND) : mark + _BAND] for mark in marks]
     middles = [np.median(band) for band in bands]

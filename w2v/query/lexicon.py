@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -54,6 +55,16 @@ class Lexicon:
         from w2v.text.tokenizer import Tokenizer
 
         return Tokenizer.from_saved(self.record.tokenizer, self.record.phrases)
+
+    @cached_property
+    def runs(self) -> list["Lexicon"]:
+        """If the model is the mean of several, each by itself."""
+        record = self.record
+        bare = replace(record.slim(), words=self.words, runs=None, subwords=None)
+        return [
+            Lexicon(replace(bare, vectors=own.astype(np.float32)))
+            for own in ([] if record.runs is None else record.runs)
+        ]
 
     def __contains__(self, word: object) -> bool:
         return word in self.words

@@ -1,7 +1,10 @@
 """The questions about single words: what is near, what completes an analogy, and what does not belong."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, groupby
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +18,7 @@ from w2v.query.search import Cosine, CosMul, unit
 from w2v.query.settings import Listing
 
 _BATCH_ANSWERS = 1 << 20  # how many neighbours are held at once
+_LEAST = 1e-5  # the length of a direction that is more than rounding
 
 
 class Query(NamedTuple):
@@ -22,11 +26,37 @@ class Query(NamedTuple):
 
     plus: Sequence[str]
     minus: Sequence[str] = ()
+    weights: Sequence[float] | None = None  # one for each of `plus`
+    exclude: Sequence[str] = ()  # words that are no answers to it
+
+    @property
+    def terms(self) -> list[tuple[str, float]]:
+        weights = [1.0] * len(self.plus) if self.weights is None else self.weights
+        if len(weights) != len(self.plus) or not all(isinstance(w, Real) and math.isfinite(w) for w in weights):
+            raise W2VError(f"Give a number as the weight of each of the {len(self.plus):,} words, not {weights!r:.80}.")
+        return [*zip(self.plus, weights, strict=True), *((text, -1.0) for text in self.minus)]
 
 
-def candidates(lexicon: Lexicon, listing: Listing, among: Iterable[str] | None = None) -> Candidates:
+class Asked(NamedTuple):
+    """A query in the model's terms. With no matches, it has no answers."""
+
+    matches: list[Match]
+    weights: np.ndarray
+    left_out: set[str]
+
+    def direction(self, lexicon: Lexicon) -> np.ndarray:
+        return self.weights @ unit(lexicon.vectors(self.matches))
+
+
+def candidates(
+    lexicon: Lexicon, listing: Listing, among: Iterable[str] | None = None, exclude: Iterable[str] = ()
+) -> Candidates:
     """The model's words by its own rank, or the user's by cosine, unless `listing` says otherwise."""
-    record = lexicon.record
+    record, excluded = lexicon.record, _rows_of(lexicon, exclude)
+    if among is None and excluded:
+        norms = record.norms.copy()
+        norms[list(excluded)] = 0
+        return pool_of(lexicon, listing, lexicon.words, record.vectors, norms, slice(None))
     if among is None:
         if listing not in lexicon.pools:
             lexicon.pools = {
@@ -43,8 +73,9 @@ def candidates(lexicon: Lexicon, listing: Listing, among: Iterable[str] | None =
     lexicon.announce(matches.values())
     matrix = lexicon.vectors(list(matches.values()))
     rarest = np.array([-1 if match.unseen else max(match.rows) for match in matches.values()])
+    wanted = np.array([not (match.is_word and match.rows[0] in excluded) for match in matches.values()])
     listing = replace(listing, rank=listing.rank or "cosine")
-    return pool_of(lexicon, listing, list(matches), matrix, row_norms(matrix), rarest)
+    return pool_of(lexicon, listing, list(matches), matrix, row_norms(matrix) * wanted, rarest)
 
 
 def pool_of(
@@ -64,39 +95,79 @@ def pool_of(
     return Candidates(labels, matrix, norms, seen, listing)
 
 
-def similar(lexicon: Lexicon, query: Query, top: int, pool: Candidates) -> Ranking:
-    if not query.plus and not query.minus:
+def ask(lexicon: Lexicon, query: Query, *, skip_unknown: bool = False) -> Asked:
+    """One query, which must have an answer."""
+    if not query.terms:
         raise W2VError("Give at least one word.")
-    matches = lexicon.require([*query.plus, *query.minus])
-    direction = _direction(lexicon, matches, len(query.plus))
-    if np.linalg.norm(direction) < 1e-5:
+    (asked,), unknown = ask_all(lexicon, [query], skip_unknown=skip_unknown)
+    if not asked.matches:
+        raise lexicon.unknown(unknown)
+    if unknown:
+        warn_of_skipped(unknown)
+    if np.linalg.norm(asked.direction(lexicon)) < _LEAST:
         raise W2VError("The query adds up to a vector of zeros, which is near nothing. Ask for other words.")
-    return rank(pool, direction[None], [_inputs(lexicon, matches)], top)[0]
+    return asked
 
 
-def similar_batch(
-    lexicon: Lexicon, queries: Sequence[Query], top: int, pool: Candidates
-) -> tuple[Iterator[Ranking], list[str]]:
-    """A ranking for each query, and the unknown words. A query with one of those gets an empty ranking."""
+def ask_all(lexicon: Lexicon, queries: Sequence[Query], *, skip_unknown: bool = False) -> tuple[list[Asked], list[str]]:
+    """And the unknown words. One of those empties its query, unless they are to be skipped."""
+    found = {text: lexicon.match(text) for text in dict.fromkeys(t for own in queries for t in (*own.plus, *own.minus))}
+    lexicon.announce(filter(None, found.values()))
+
+    def resolved(query: Query) -> Asked:
+        known = [(match, weight) for text, weight in query.terms if (match := found[text])]
+        known = known if skip_unknown or len(known) == len(query.plus) + len(query.minus) else []
+        matches, weights = [match for match, _ in known], np.array([weight for _, weight in known], np.float64)
+        left_out = _inputs(lexicon, matches) | {lexicon.words[row] for row in _rows_of(lexicon, query.exclude)}
+        return Asked(matches, (weights / (np.abs(weights).max(initial=0) or 1)).astype(np.float32), left_out)
+
+    return list(map(resolved, queries)), [text for text, match in found.items() if not match]
+
+
+def warn_of_skipped(unknown: list[str]) -> None:
+    warn(f"Skipped {len(unknown):,} word(s) that are not in the model, such as {quoted(unknown[0])}.")
+
+
+def similar(lexicon: Lexicon, query: Query, top: int, pool: Candidates) -> Ranking:
+    return next(answers(lexicon, [ask(lexicon, query)], top, pool))
+
+
+def answers(lexicon: Lexicon, asked: Sequence[Asked], top: int, pool: Candidates) -> Iterator[Ranking]:
+    return in_batches(pool, lambda at: asked[at].direction(lexicon), [own.left_out for own in asked], top)
+
+
+def in_batches(
+    pool: Candidates, direction: Callable[[int], np.ndarray], inputs: Sequence[set[str]], top: int
+) -> Iterator[Ranking]:
+    """A ranking for each query. One whose direction is all zeros gets an empty one."""
     top = check_top(top)
-    found = {text: lexicon.match(text) for query in queries for text in (*query.plus, *query.minus)}
-    known = {text: match for text, match in found.items() if match}
-    lexicon.announce(known.values())
 
-    def answer(batch: Sequence[Query]) -> list[Ranking]:
-        directions = np.zeros((len(batch), pool.matrix.shape[1]), np.float32)
-        inputs: list[set[str]] = [set() for _ in batch]
-        for at, (plus, minus) in enumerate(batch):
-            if (plus or minus) and all(text in known for text in (*plus, *minus)):
-                matches = [known[text] for text in (*plus, *minus)]
-                directions[at], inputs[at] = _direction(lexicon, matches, len(plus)), _inputs(lexicon, matches)
-        usable = row_norms(directions) >= 1e-5
-        rankings = iter(rank(pool, directions[usable], [inputs[at] for at in np.flatnonzero(usable)], top))
-        return [next(rankings) if is_usable else [] for is_usable in usable]
+    def answer(batch: range) -> list[Ranking]:
+        directions = np.array(list(map(direction, batch)), np.float32)
+        found: dict[int, Ranking] = {}
+        usable = [at for at, length in zip(batch, row_norms(directions), strict=True) if length >= _LEAST]
+        # A search goes as deep as its longest list of words to leave out, so like is put with like.
+        for _, alike in groupby(sorted(usable, key=depth), depth):
+            some = list(alike)
+            lists = rank(pool, directions[np.array(some) - batch.start], [inputs[at] for at in some], top)
+            found |= dict(zip(some, lists, strict=True))
+        return [found.get(at, []) for at in batch]
+
+    def depth(at: int) -> int:
+        return (len(inputs[at]) // 16).bit_length()
 
     size = max(1, _BATCH_ANSWERS // max(32, min(top, len(pool.labels))))
-    answers = (ranking for start in range(0, len(queries), size) for ranking in answer(queries[start : start + size]))
-    return answers, [text for text in found if text not in known]
+    batches = (range(start, min(start + size, len(inputs))) for start in range(0, len(inputs), size))
+    return chain.from_iterable(map(answer, batches))
+
+
+def near_vectors(
+    lexicon: Lexicon, matrix: np.ndarray, exclude: Sequence[Iterable[str]], top: int, pool: Candidates
+) -> Iterator[Ranking]:
+    if matrix.shape[1:] != (lexicon.record.dim,) or not np.isfinite(matrix).all():
+        raise W2VError(f"A query vector must have {lexicon.record.dim} finite numbers, and not only zeros.")
+    inputs = [{lexicon.words[row] for row in _rows_of(lexicon, own)} for own in exclude]
+    return in_batches(pool, lambda at: matrix[at] / (np.abs(matrix[at]).max() or 1), inputs, top)
 
 
 def analogy(lexicon: Lexicon, a: str, b: str, c: str, top: int, method: str, pool: Candidates) -> Ranking:
@@ -133,9 +204,9 @@ def check_top(top: int) -> int:
     return whole("top", top, least=1)
 
 
-def _direction(lexicon: Lexicon, matches: list[Match], positives: int) -> np.ndarray:
-    vectors = unit(lexicon.vectors(matches))
-    return vectors[:positives].sum(axis=0) - vectors[positives:].sum(axis=0)
+def _rows_of(lexicon: Lexicon, texts: Iterable[str]) -> set[int]:
+    """Words that the model lacks need no leaving out."""
+    return {match.rows[0] for match in map(lexicon.match, texts) if match and match.is_word}
 
 
 def _inputs(lexicon: Lexicon, matches: list[Match]) -> set[str]:

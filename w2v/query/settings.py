@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from w2v.options import Options, option
 
 RANKS = ("reliable", "cosine")
+RESPLITS = 5
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,10 @@
 """`w2v.train`: from sources to vectors."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,7 @@ def train(
     lr: float | None = None,
     vectors: str | None = None,
     seed: int | None = None,
+    runs: int | None = None,
     subwords: bool = False,
     tokenizer: str | None = None,
     language: str | None = None,
@@ -70,10 +72,13 @@ def train(
     encoding: str | None = None,
     errors: str = "strict",
     unit: str = "line",
-    group_by: str | int | None = None,
+    group_by: str | int | Sequence[str | int] | None = None,
     order_by: str | int | None = None,
+    gap: str | float | timedelta | None = None,
+    hold_out: bool = False,
     start_from: StrPath | Vectors | None = None,
     freeze: bool = False,
+    keep_order: bool = False,
     output: StrPath | None = None,
     force: bool = False,
     resume: bool = False,
@@ -97,7 +102,7 @@ def train(
     if resume and output is None:
         raise W2VError("The checkpoint to resume lies beside the output. Pass output= too.")
 
-    start = None if start_from is None else _open_start(start_from, freeze, encoding)
+    start = None if start_from is None else _open_start(continuing, encoding)
     inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
     spec = make_spec(source, Reading.among(arguments), tokenizing, texts=texts, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
@@ -123,10 +128,13 @@ def train(
         return Vectors._of(job.fit(given, report, checkpoint, subwords=subwords, progress=progress))
 
 
-def _open_start(model: StrPath | Vectors, freeze: bool, encoding: str | None) -> StartingModel:
+def _open_start(continuing: Continuing, encoding: str | None) -> StartingModel:
+    model = continuing.start_from
     if isinstance(model, Vectors):
-        return StartingModel(model._record, "these vectors", freeze=freeze)
-    return StartingModel(read_vectors(model, encoding=encoding), str(model), freeze=freeze)
+        record, name = model._record, "these vectors"
+    else:
+        record, name = read_vectors(model, encoding=encoding), str(model)
+    return StartingModel(record, name, freeze=continuing.freeze, keep_order=continuing.keep_order)
 
 
 def _check_outputs(

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -50,6 +51,8 @@ class Checkpoint:
         self._is_own = False  # whether this run wrote the file there, or carries it on
         self.saved: State | None = None
         self._weights: dict[str, np.ndarray] = {}
+        self.finished: dict[str, np.ndarray] = {}  # with --runs, what the earlier ones have left
+        self._due = 0.0
         self._claim = ExitStack()
 
     def __enter__(self) -> "Checkpoint":
@@ -66,8 +69,15 @@ class Checkpoint:
         """Before the corpus is read, so that a checkpoint that cannot be resumed is found at once."""
         if resume:
             self.saved, self._weights = self._load()
+            saved = ((name.partition("finished_")[2], own) for name, own in self._weights.items())
+            self.finished = {name: own.copy() for name, own in saved if name}
         elif is_checkpoint(self.path):
             warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
+
+    def due_in(self) -> float:
+        """Seconds until the next is to be written. The clock starts with training, and goes on through several runs."""
+        self._due = self._due or time.monotonic() + self.every
+        return self._due - time.monotonic()
 
     def adopt(self, now: State) -> State:
         """The saved state, if this run resumes one. Defaults may have changed since: the saved settings hold."""
@@ -91,10 +101,12 @@ class Checkpoint:
         return True
 
     def save(self, state: State, *matrices: np.ndarray) -> None:
+        self._due = 0.0
         saved = asdict(replace(state, tally=[])) | {"format_version": FORMAT_VERSION}
         del saved["tally"]
         tensors = dict(zip(state.settings.matrices, matrices, strict=True))
         tensors["tally"] = np.array(state.tally, np.float64).reshape(-1, 2)
+        tensors |= {f"finished_{name}": own for name, own in self.finished.items()}
         if not self._is_own and is_checkpoint(self.path):  # it may hold days of work, and this run only seconds
             self._set_aside()
         write_tensors(self.path, tensors, _KEY, saved)
@@ -136,7 +148,7 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
     """Kernels trust what they are given, and a checkpoint of the first release has no checksums."""
     whole("format_version", saved["format_version"], least=1)
     values = vars(Settings(**saved["settings"]))
-    if any(value is None for name, value in values.items() if name not in ("workers", "max_vocab")):
+    if any(value is None for name, value in values.items() if name not in ("workers", "max_vocab", "runs")):
         raise ValueError("a setting is missing")
     hardware = Hardware(engine=values["engine"], workers=values["workers"])
     tree_alone = values["objective"] == "hierarchical"
@@ -154,6 +166,10 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
         raise ValueError("it holds NaN or infinity")
     if tally[:, 1].any() and not weights[-1].any():
         raise ValueError("its end has been overwritten by zeros")
+    if "finished_runs" in arrays and not (
+        len(arrays["finished_runs"]) < (settings.runs or 1) and arrays["finished_vectors"].shape[1:] == (settings.dim,)
+    ):
+        raise ValueError("its finished runs do not fit")
     Tokenizer.from_saved({"rules": dict(saved["given"]).get("rules", 1)})
     position = whole("position", saved["position"], least=0)
     return State(dict(saved["given"]), settings, dict(saved["inputs"]), Chunking(**sizes), position, tally.tolist())

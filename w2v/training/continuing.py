@@ -44,9 +44,9 @@ def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, count
 class StartingModel:
     """A model to continue from. Only the words of the new text are trained; the others are carried over."""
 
-    def __init__(self, record: Record, name: str, *, freeze: bool) -> None:
+    def __init__(self, record: Record, name: str, *, freeze: bool, keep_order: bool = False) -> None:
         record.verify()
-        self.record, self._name, self.freeze = record, name, freeze
+        self.record, self._name, self.freeze, self._keep_order = record, name, freeze, keep_order
         self.words = list(record.words)
         self._w_in = record.vectors if record.w_in is None else record.w_in
         self._has_outputs = record.w_out is not None or record.tree is not None
@@ -66,7 +66,8 @@ class StartingModel:
         record = self.record
         fixed: dict[str, Any] = {"dim": record.vectors.shape[1]}
         kind = "input" if record.w_in is None or record.w_out is None else "combined"
-        if record.subwords and record.settings.get("vectors") == "input":  # then w_in differs by their refinement alone
+        is_refined = record.subwords or record.runs is not None  # then w_in differs from the vectors in any case
+        if is_refined and record.settings.get("vectors") == "input":
             kind = "input"
         if self.freeze or record.w_out is None:
             fixed["vectors"] = kind
@@ -117,7 +118,9 @@ class StartingModel:
             w_in = w_in - self._offset
             _place_new_words(w_in, weights["w_out"], rows < size, vocabulary.counts)
         # Without counts, the old order is all that is known of frequency.
-        order = np.arange(len(words)) if record.counts is None else np.argsort(-counts, kind="stable")
+        order = (
+            np.arange(len(words)) if self._keep_order or record.counts is None else np.argsort(-counts, kind="stable")
+        )
         places = np.argsort(order)
 
         def joined(old: np.ndarray, trained: np.ndarray) -> np.ndarray:
@@ -142,6 +145,17 @@ class StartingModel:
             w_tree=weights.get("w_tree"),
             tree=self._grown[0].of_words(order) if self._grown else None,
             **facts,
+        )
+
+    def describe(self, merged: Record) -> str:
+        moved = sum(old != new for old, new in zip(self.words, merged.words, strict=False))
+        rows = (
+            f"{moved:,} old words have another row now: --keep-order prevents that."
+            if moved
+            else "Old words keep their rows."
+        )
+        return (
+            f"Added {len(merged.words) - len(self.words):,} word(s) to the {len(self.words):,} of {self._name}. {rows}"
         )
 
     def size_with(self, words: Sequence[str]) -> int:

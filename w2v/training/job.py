@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from w2v.interruption import Interruption
 from w2v.machine import release_freed_memory, require_memory
 from w2v.options import flag
 from w2v.text.tokenizer import Tokenizer
-from w2v.training import trainer, weights
+from w2v.training import ensemble, trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.continuing import StartingModel
 from w2v.training.presets import resolve
@@ -73,30 +73,36 @@ class Job:
             state = checkpoint.adopt(state)
         at_end = self._require_memory(state.settings, saving=bool(checkpoint))
         if subwords := subwords or bool(start and start.record.subwords):
-            from w2v.subwords.fitting import add_subwords, require_room  # and so numba
+            from w2v.subwords.fitting import require_room  # and so numba
 
             require_room(Words.of(vocabulary.words), state.settings.dim, matrices=len(state.settings.matrices) + 1)
-        task = self._task(state.settings)
-        in_force = self._make_weights(task, state)
-        release_freed_memory()
-        self._fill_weights(state, checkpoint)
+        runs, finished = state.settings.runs or 1, checkpoint.finished if checkpoint else {}
+        task = self._begin(state, finished, checkpoint, announce=True)
         # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
-        reserve = np.empty(at_end, np.uint8)
+        reserve = np.empty(at_end if runs == 1 else 0, np.uint8)
+
+        def refined(record: Record) -> Record:
+            return self._with_subwords(record, progress) if subwords else record
+
+        def with_this_run() -> tuple[ensemble.Finished, Record]:
+            record = self._model(task, state).made()
+            return ensemble.with_run(finished, record, refined(record).vectors, rotate=not start), record
 
         # Signals wait until the model is saved, and the output is free: a finished run is never thrown away.
         with Interruption() as interruption, closing(checkpoint) if checkpoint else nullcontext():
             trainer.run(runner, task, state, checkpoint, interruption, hooks)
+            while len(finished.get("runs", ())) < runs - 1:
+                finished, state = with_this_run()[0], replace(state, position=0, tally=[])
+                task = self._begin(state, finished)
+                if checkpoint:
+                    checkpoint.finished = finished
+                trainer.run(runner, task, state, checkpoint, interruption, hooks)
             del reserve
             try:
-                record = self._model(task, state, in_force)
-                if subwords:
-                    frozen = bool(start and start.freeze)
-                    record = add_subwords(
-                        record,
-                        keep_vectors=frozen,
-                        threads=runner.threads if state.settings.engine == "cpu" else None,
-                        progress=progress,
-                    )
+                if finished:  # old words must stay where they were, and subwords refine the mean in their own way
+                    record = refined(ensemble.mean_of(*with_this_run(), sharpen=not (start or subwords)))
+                else:
+                    record = refined(self._model(task, state))
                 if checkpoint:
                     _save(checkpoint.output, record)
                     checkpoint.discard()
@@ -108,7 +114,40 @@ class Job:
                     f"Training is done, but memory ran out while the model was made. {checkpoint.path} has the "
                     "result. Repeat the command with --resume, and with more memory."
                 ) from None
+        if start:
+            log.info(start.describe(record))
         return record
+
+    def _begin(
+        self, state: State, finished: ensemble.Finished, checkpoint: Checkpoint | None = None, *, announce: bool = False
+    ) -> Task:
+        """Make the weights of the next run, or take them from the checkpoint."""
+        runner, run = self.runner, len(finished.get("runs", ()))
+        task = self._task(replace(state.settings, seed=ensemble.seed_of(state.settings.seed, run)))
+        state.pace = runner.start(task, state.pace)
+        if announce:
+            log.info("Settings: " + " ".join(f"{flag(name)} {own}" for name, own in self._in_force(state).items()))
+        if (state.settings.runs or 1) > 1:
+            log.info(f"Run {run + 1} of {state.settings.runs}.")
+        release_freed_memory()
+        matrices = runner.weights()
+        if checkpoint and checkpoint.restore(matrices, runner.per_epoch):
+            log.info(f"Resuming at {state.position / (state.settings.epochs * runner.per_epoch):.0%}.")
+        else:
+            weights.randomize(matrices[0], task.settings.seed)
+            if self.start:
+                self.start.fill(self.vocabulary, dict(zip(state.settings.matrices, matrices, strict=True)))
+        return task
+
+    def _in_force(self, state: State) -> dict[str, Any]:
+        return state.settings.in_force() | {"threads": self.runner.threads}
+
+    def _with_subwords(self, record: Record, progress: bool) -> Record:
+        from w2v.subwords.fitting import add_subwords
+
+        threads = self.runner.threads if record.settings["engine"] == "cpu" else None
+        frozen = bool(self.start and self.start.freeze)
+        return add_subwords(record, keep_vectors=frozen, threads=threads, progress=progress)
 
     def _require_memory(self, settings: Settings, *, saving: bool) -> int:
         """Returns how many bytes of it are needed only at the end, to make the model and save it."""
@@ -117,17 +156,19 @@ class Job:
         # A continued one has one more than that of its own, with all the old words.
         rows = words + (matrices + 1) * self.start.size_with(self.vocabulary.words) if self.start else words
         at_end = (4 * dim * bool(self.start or not saving) + _BYTES_PER_WORD) * rows + _SLACK
+        if (settings.runs or 1) > 1:  # the means and the runs in 16 bits, before and after one more is added
+            at_end += 4 * dim * (rows if self.start else words) * (2 * (matrices + 2) + (settings.runs or 1))
         require_memory(words, dim, matrices=matrices, more=at_end)
         return at_end
 
-    def _model(self, task: Task, state: State, in_force: dict[str, Any]) -> Record:
+    def _model(self, task: Task, state: State) -> Record:
         make = self.start.merged if self.start else weights.trained
         return make(
             self.vocabulary,
             task,
             dict(zip(task.rows, self.runner.weights(), strict=True)),
             losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
-            settings=in_force,
+            settings=self._in_force(state),
             rank=self.start.record.rank if self.start else "reliable",
             phrases=self.tokenizer.phrases,
             tokenizer=self.tokenizer.saved(),
@@ -139,23 +180,6 @@ class Job:
         if settings.hierarchical:
             tree = start.tree_for(vocabulary) if start else huffman(vocabulary.counts)
         return Task(settings, vocabulary.counts, frozen, tree)
-
-    def _make_weights(self, task: Task, state: State) -> dict[str, Any]:
-        """Returns the settings in force."""
-        state.pace = self.runner.start(task, state.pace)
-        in_force = task.settings.in_force()
-        in_force["threads"] = self.runner.threads
-        log.info("Settings: " + " ".join(f"{flag(name)} {value}" for name, value in in_force.items()))
-        return in_force
-
-    def _fill_weights(self, state: State, checkpoint: Checkpoint | None) -> None:
-        matrices = self.runner.weights()
-        if checkpoint and checkpoint.restore(matrices, self.runner.per_epoch):
-            log.info(f"Resuming at {state.position / (state.settings.epochs * self.runner.per_epoch):.0%}.")
-        else:
-            weights.randomize(matrices[0], state.settings.seed)
-            if self.start:
-                self.start.fill(self.vocabulary, dict(zip(state.settings.matrices, matrices, strict=True)))
 
 
 def _save(output: Path, record: Record) -> None:

@@ -14,13 +14,15 @@ log = logging.getLogger("w2v")
 class Report:
     """The trainer's hooks, for a corpus of so many words."""
 
-    def __init__(self, words: int, progress: bool) -> None:
+    def __init__(self, words: int, progress: bool, *, leave: bool = True) -> None:
+        self._leave = leave
         self._words, self._progress, self._bar = words, progress, progress_bar(False)
 
     def on_start(self, state: State, per_epoch: int) -> None:
         self._in_chunk, self._epochs = self._words / per_epoch, state.settings.epochs
         self._first = int(self._in_chunk * state.position)
         self._began = self._logged = time.monotonic()
+        self._bar.close()
         self._bar = progress_bar(
             self._progress,
             desc="training",
@@ -28,6 +30,7 @@ class Report:
             initial=self._first,
             unit=" words",
             unit_scale=True,
+            leave=self._leave,
             bar_format="{l_bar}{bar}| {rate_fmt}, {remaining} left{postfix}",
         )
 

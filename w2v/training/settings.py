@@ -56,6 +56,9 @@ class Hyperparameters(Options):
         "With --threads 1, the same seed gives the same bytes; more threads race.  [default: 1]",
         most=2**64 - 1,
     )
+    runs: int | None = option(
+        None, "N", "Train N times and save the mean: steadier neighbours, each with its spread.", least=1, most=1000
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +69,7 @@ class Continuing(Options):
         None, "MODEL", "Continue from a model or another tool's vectors, adding new words.", flags=("--from",)
     )
     freeze: bool = switch("With --from: keep the old words' vectors exactly.")
+    keep_order: bool = switch("With --from: keep each old word in its row, and put the new ones after them.")
     resume: bool = switch("Carry on from the checkpoint beside the output.")
     checkpoint_every: float = option(300, "SECONDS", "Time between checkpoints.")
 
@@ -73,6 +77,8 @@ class Continuing(Options):
         super().__post_init__()
         if self.freeze and self.start_from is None:
             raise W2VError("--freeze keeps the vectors of an earlier model. Name that model with --from.")
+        if self.keep_order and self.start_from is None:
+            raise W2VError("--keep-order keeps the rows of an earlier model. Name that model with --from.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +123,7 @@ class Settings:
     workers: int | None = None  # on a cluster, if it was given
     max_vocab: int | None = None
     objective: str = "negative"
+    runs: int | None = None
 
     @property
     def skipgram(self) -> bool:

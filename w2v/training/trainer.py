@@ -72,8 +72,9 @@ def run(
     settings, length = state.settings, state.settings.epochs * runner.per_epoch
     hooks.on_start(state, runner.per_epoch)
     while state.position < length:
-        pause = Pause(interruption, checkpoint.every if checkpoint else math.inf)
-        for loss, examples in runner.advance(state.position, pause):
+        pause = Pause(interruption, checkpoint.due_in() if checkpoint else math.inf)
+        is_between_runs = pause.urgent() and bool(checkpoint and checkpoint.finished)
+        for loss, examples in () if is_between_runs else runner.advance(state.position, pause):
             check_loss(loss, examples, 3, task)
             if state.position % runner.per_epoch == 0:
                 state.tally.append([0, 0])

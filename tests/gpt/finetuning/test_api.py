@@ -143,3 +143,12 @@ def test_bad_settings_save_nothing(tune, tmp_path, options, message):
     with pytest.raises(W2VError, match=message):
         tune(**options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_without_a_bar_there_is_a_line_now_and_then(base, tmp_path, monkeypatch, caplog, progress):
+    monkeypatch.setattr("w2v.gpt.finetuning.loop.REPORT_EVERY", 0)
+    rows = [{"text": "the cat", "label": "x"}, {"text": "the dog", "label": "y"}]
+    with caplog.at_level("INFO", "w2v"):
+        gpt.finetune(rows, tmp_path / "m", task="classify", base=base, epochs=1, batch_size=1, progress=progress)
+    assert ("epoch 1/1, step 1/2: loss" in caplog.text) != progress

@@ -15,10 +15,8 @@ import transformers
 from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
-from w2v import W2VError, gpt
+from w2v import W2VError, W2VWarning, gpt
 from w2v.gpt.model import bpe, published
-from w2v.gpt.model.config import Config
-from w2v.gpt.model.decoder import Decoder
 from w2v.gpt.model.packing import Batch
 
 SHAPE = {"vocab_size": 257, "n_positions": 16, "n_embd": 12, "n_layer": 2, "n_head": 3}
@@ -50,13 +48,68 @@ def checkpoint(gpt2, tmp_path):
     return tmp_path / "gpt2"
 
 
-def test_logits_equal_those_of_gpt1():
-    theirs = randomised(transformers.OpenAIGPTLMHeadModel(transformers.OpenAIGPTConfig(**SHAPE, afn="gelu")))
-    weights = theirs.transformer.state_dict()
-    weights["wte.weight"], weights["wpe.weight"] = weights["tokens_embed.weight"], weights["positions_embed.weight"]
-    ours, converted = Decoder(Config(*SHAPE.values())), published.convert(weights)
-    ours.load_state_dict({name: converted[name] for name in ours.state_dict()})
-    assert_close(logits(ours), theirs(IDS).logits)
+@pytest.fixture
+def gpt1(tmp_path):
+    """A model of the paper's type, and its folder, with the tokenizer as the two files that it first came in."""
+    model = randomised(transformers.OpenAIGPTLMHeadModel(transformers.OpenAIGPTConfig(**SHAPE, afn="gelu")))
+    model.save_pretrained(path := tmp_path / "gpt1")
+    tokens = ["<unk>", *(c + end for c in "abcdt'.\"-" for end in ("", "</w>")), "ab", "abc</w>"]
+    (path / "vocab.json").write_text(json.dumps({token: number for number, token in enumerate(tokens)}))
+    (path / "merges.txt").write_text("#version: 0.2\na b\nab c</w>\n")
+    return model, path
+
+
+def test_logits_equal_those_of_gpt1(gpt1):
+    assert_close(logits(published.read_decoder(gpt1[1], "it")), gpt1[0](IDS).logits)
+
+
+def test_gpt1_has_its_own_tokenizer_which_loses_no_curly_quote(gpt1):
+    ours, theirs = bpe.read(gpt1[1]), transformers.AutoTokenizer.from_pretrained(gpt1[1])
+    (ids,) = bpe.encode(ours, ["ABC, ab’t “d”."])
+    assert ids == theirs.encode('ABC, ab\'t "d".') and ids.count(0) == 1
+    assert bpe.continuation(ours, "Ab", bpe.encode(ours, ["abc d."])[0]) == "Ab abc d."
+
+
+def test_gpt1_generates_and_is_fine_tuned(gpt1, tmp_path):
+    model = gpt.load(gpt1[1])
+    assert model.generate("Abc", tokens=9, seed=1).startswith("Abc ") and model.generate(tokens=9, seed=1)
+    rows = [{"text": "abc", "label": "x"}, {"text": "d 東", "label": "y"}]
+    with pytest.warns(W2VWarning, match="no token for"):
+        tuned = gpt.finetune(rows, tmp_path / "out", task="classify", base=gpt1[1], epochs=1)
+    assert gpt.load(tmp_path / "out").predict(rows[:1]) == tuned.predict(rows[:1])
+
+
+def test_the_inner_width_and_the_end_token_are_the_checkpoints_own(checkpoint):
+    model = randomised(transformers.GPT2LMHeadModel(transformers.GPT2Config(**SHAPE, n_inner=7)))
+    model.save_pretrained(checkpoint)
+    assert_close(logits(published.read_decoder(checkpoint, "it")), model(IDS).logits)
+    assert gpt.load(checkpoint).generate("a", tokens=3, temperature=0) != "a"
+    model.config.eos_token_id = int(model(torch.tensor(bpe.encode(bpe.read(checkpoint), ["a"]))).logits[0, -1].argmax())
+    model.save_pretrained(checkpoint)
+    assert gpt.load(checkpoint).generate("a", tokens=3, temperature=0) == "a"
+
+
+@pytest.fixture
+def like_gpt2(random_decoder):
+    """Its logits are all near -100."""
+    decoder = random_decoder(norm_first=True)
+    with torch.no_grad():
+        decoder.norm.weight[0], decoder.norm.bias[0], decoder.w_e[:, 0] = 0, 100, -1
+    return decoder
+
+
+def test_new_tokens_take_next_to_none_of_the_probability(like_gpt2):
+    before = logits(like_gpt2).logsumexp(dim=2)
+    like_gpt2.add_tokens(3)
+    assert (logits(like_gpt2).logsumexp(dim=2) - before).max() < 0.1
+    assert len(like_gpt2.w_e[-3:].unique(dim=0)) == 3
+
+
+def test_logits_are_taken_in_float32(like_gpt2):
+    h = like_gpt2(Batch.of_rows(IDS))
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = like_gpt2.logits(h)
+    assert_close(mixed, like_gpt2.logits(h))
 
 
 def test_logits_equal_those_of_gpt2(gpt2, checkpoint):

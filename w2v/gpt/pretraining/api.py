@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +54,10 @@ def pretrain(
     encoding: str | None = None,
     errors: str = "strict",
     unit: str = "line",
-    group_by: str | int | None = None,
+    group_by: str | int | Sequence[str | int] | None = None,
     order_by: str | int | None = None,
+    gap: str | float | timedelta | None = None,
+    hold_out: bool = False,
     device: str = "auto",
     threads: int | None = None,
     progress: bool = False,

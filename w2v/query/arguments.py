@@ -1,0 +1,61 @@
+"""What callers pass to `Vectors`, checked and in one form."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from w2v.errors import W2VError
+from w2v.formats.record import Record
+
+
+def as_word(word: object) -> str:
+    if not isinstance(word, str | Integral):
+        raise W2VError(f"A word must be a string or an integer, not {type(word).__name__}.")
+    return str(word)
+
+
+def as_words(*groups: object) -> list[str]:
+    lists = (
+        group if isinstance(group, Iterable) and not isinstance(group, str | bytes) else [group] for group in groups
+    )
+    return [as_word(word) for words in lists for word in words]
+
+
+def as_record(words: list[str], matrix: Any) -> Record:
+    try:
+        record = Record(words, np.array(matrix, np.float32, order="C"))
+    except (TypeError, ValueError) as error:
+        raise W2VError(f"The matrix must hold numbers, in rows of equal length ({error}).") from None
+    if record.vectors.ndim != 2 or len(record.vectors) != len(words) or record.vectors.size == 0:
+        raise W2VError(
+            f"The matrix needs a row for each of {len(words):,} words, and has shape {record.vectors.shape}."
+        )
+    if len(set(words)) < len(words):
+        raise W2VError(f"The word {Counter(words).most_common(1)[0][0]!r} is given more than once. Keep one row of it.")
+    if not np.isfinite(record.norms).all():
+        raise W2VError(f"The vector of {words[np.isfinite(record.norms).argmin()]!r} holds NaN or infinity. Drop it.")
+    return record
+
+
+def are_numbers(query: object) -> bool:
+    """Floats are a vector, and integers are ids."""
+    return isinstance(query, np.ndarray | np.floating) and query.dtype.kind == "f"
+
+
+def as_weights(weights: Any) -> list[float] | None:
+    if weights is not None and (isinstance(weights, str | Mapping) or not isinstance(weights, Iterable)):
+        raise W2VError(f"Give the weights as a list, with a number for each word, not {weights!r:.60}.")
+    return None if weights is None else list(weights)
+
+
+def for_each(exclude: Any, queries: int) -> tuple[list[str], list[list[str]]]:
+    """The words that are left out for all queries, and those for each."""
+    given = list(exclude) if isinstance(exclude, Iterable) and not isinstance(exclude, str) else [exclude]
+    if all(isinstance(own, str | Integral) for own in given):
+        return as_words(given), [[]] * queries
+    if len(given) != queries:
+        raise W2VError(f"exclude needs a list for each of the {queries:,} queries, and has {len(given):,}.")
+    return [], [as_words(own) for own in given]

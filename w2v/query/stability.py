@@ -1,0 +1,94 @@
+"""How far an answer depends on the seed: what each run of a model that was trained several times would say."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2v.errors import W2VWarning
+from w2v.query import neighbours
+from w2v.query.lexicon import Lexicon, Match
+from w2v.query.neighbours import Asked, Query
+from w2v.query.ranking import Candidates
+from w2v.query.search import unit
+from w2v.query.settings import Listing
+
+NEAREST = 10  # for a pair of words
+NOT_COVERED = "The spread is over seeds. It does not cover the choice of texts."
+
+
+class Search(NamedTuple):
+    """Which words may be answers, and how many are wanted."""
+
+    top: int
+    listing: Listing
+    among: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+
+    def pool(self, lexicon: Lexicon) -> Candidates:
+        return neighbours.candidates(lexicon, self.listing, self.among, self.exclude)
+
+
+def judged(lexicon: Lexicon, asked: Sequence[Asked], search: Search) -> Iterator[list[dict[str, Any]]]:
+    """Each query's answers. If the model has runs, each has its spread, and the number of runs that list it too."""
+    rankings = neighbours.answers(lexicon, asked, search.top, search.pool(lexicon))
+    known = (
+        [own if _is_seen(own.matches) else Asked([], np.zeros(0, np.float32), set()) for own in asked]
+        if lexicon.runs
+        else []
+    )
+    of_runs = [neighbours.answers(run, known, search.top, _pool_of_run(lexicon, run, search)) for run in lexicon.runs]
+    for own, ranking, *others in zip(asked, rankings, *of_runs, strict=True):
+        found: list[dict[str, Any]] = [
+            {"word": word, "cosine": cosine, "count": lexicon.count(word)} for word, cosine in ranking
+        ]
+        listed = [dict(other) for other in others]
+        for entry, spread in zip(found, spreads(lexicon, own, [word for word, _ in ranking]), strict=False):
+            times = sum(entry["word"] in other for other in listed)
+            entry |= {"spread": spread, "in_runs": None if spread is None else times}
+        yield found
+
+
+def of_pair(lexicon: Lexicon, a: str, b: str) -> dict[str, Any]:
+    """The spread of their cosine, and in how many runs `b` is among the nearest of `a`."""
+    with warnings.catch_warnings(action="ignore", category=W2VWarning):  # they were given with the cosine
+        asked = neighbours.ask(lexicon, Query([a]))
+    (spread,) = spreads(lexicon, asked, [b])
+    if spread is None or len(words := lexicon.resolve(b)) > 1:
+        return {"spread": spread, "in_runs": None}
+    search = Search(NEAREST, Listing())
+    lists = (next(neighbours.answers(run, [asked], NEAREST, search.pool(run))) for run in lexicon.runs)
+    return {"spread": spread, "in_runs": sum(words[0] in dict(own) for own in lists)}
+
+
+def spreads(lexicon: Lexicon, asked: Asked, words: Sequence[str]) -> list[float | None]:
+    """The standard deviation of each word's cosine with the query. None for what no run has a vector of its own for."""
+    if not lexicon.runs or not words:
+        return []
+    seen = {
+        at: match for at, match in enumerate(map(lexicon.match, words)) if match and _is_seen([match, *asked.matches])
+    }
+    if not seen:
+        return [None] * len(words)
+    matches = [*asked.matches, *seen.values()]
+    runs: Any = lexicon.record.runs
+    vectors = runs[:, [match.rows[0] for match in matches]].astype(np.float32)  # (runs, matches, dim)
+    for at, match in enumerate(matches):
+        if not match.is_word:
+            vectors[:, at] = runs[:, match.rows].mean(axis=1, dtype=np.float32)
+    vectors = unit(vectors.reshape(-1, vectors.shape[2])).reshape(vectors.shape)
+    directions = unit(asked.weights @ vectors[:, : len(asked.matches)])
+    cosines = (vectors[:, len(asked.matches) :] @ directions[:, :, None])[:, :, 0]
+    deviations = dict(zip(seen, np.std(cosines, axis=0, ddof=1).tolist(), strict=True))
+    return list(map(deviations.get, range(len(words))))
+
+
+def _is_seen(matches: Sequence[Match]) -> bool:
+    return not any(match.unseen for match in matches)
+
+
+def _pool_of_run(lexicon: Lexicon, run: Lexicon, search: Search) -> Candidates:
+    """The words to rank were announced for the model itself."""
+    among = search.among and [words[0] for text in search.among if len(words := lexicon.resolve(text)) == 1]
+    return search._replace(among=among or (search.among and [lexicon.words[0]])).pool(run)

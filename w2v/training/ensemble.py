@@ -1,0 +1,72 @@
+"""Several runs on one corpus, as one model: their mean, and what each of them found."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from w2v.formats.record import Record, row_norms
+from w2v.query.alignment import procrustes
+from w2v.query.search import unit
+
+_ALIGNED_BY = 20_000  # the commonest words
+_ITERATIONS = 10
+_MATRICES = ("vectors", "w_in", "w_out", "w_tree")
+Finished = dict[str, np.ndarray]  # the mean of each matrix so far, and under "runs", each run's vectors
+
+
+def seed_of(seed: int, run: int) -> int:
+    """Not seed + run: the results of two seeds would then share most of their runs."""
+    return int(np.random.SeedSequence([seed, run]).generate_state(1, np.uint64)[0]) if run else seed
+
+
+def with_run(finished: Finished, record: Record, own: np.ndarray, *, rotate: bool) -> Finished:
+    """Add a run to the mean. `own` is what it would answer from by itself.
+
+    All of its matrices are turned alike, which keeps their scores. Runs from one starting model need no turning.
+    """
+    matrices = {name: matrix for name in _MATRICES if (matrix := getattr(record, name)) is not None}
+    scaled = (own / (np.linalg.norm(own[:_ALIGNED_BY], axis=1).mean() or 1)).clip(-6e4, 6e4)[None].astype(np.float16)
+    if not finished:
+        return {name: matrix.copy() for name, matrix in matrices.items()} | {"runs": scaled}
+    rotation = procrustes(unit(record.vectors[:_ALIGNED_BY]), unit(finished["vectors"][:_ALIGNED_BY]))
+    means = {"runs": np.concatenate([finished["runs"], scaled])}
+    for name, matrix in matrices.items():
+        mean = means[name] = matrix @ rotation if rotate else matrix.copy()
+        mean -= finished[name]  # in this form, rows that were frozen stay exact
+        mean /= len(means["runs"])
+        mean += finished[name]
+    return means
+
+
+def mean_of(finished: Finished, last: Record, *, sharpen: bool) -> Record:
+    record = replace(last, **finished)  # type: ignore[arg-type]
+    if not sharpen:
+        return record
+    trained = record.vectors if record.w_in is None else record.w_in  # kept, for further training
+    return replace(record, vectors=_consensus(finished["runs"], record.vectors), w_in=trained)
+
+
+def _consensus(runs: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The mean again, with each run turned so that they agree most, and in the frame of the plain `mean`.
+
+    With the runs side by side as one wide matrix, that is its projection on its leading singular vectors, which
+    subspace iteration finds from the plain mean. The other directions hold only noise. They tell how much of each
+    leading one is noise too, and it is scaled down by that share.
+    """
+    count, dim, common = len(runs), mean.shape[1], runs[:, :_ALIGNED_BY]
+    if common.shape[1] < 5 * dim:  # too few words to tell noise by
+        return mean
+    lengths = np.sqrt(sum(row_norms(own.astype(np.float32)) ** 2 for own in common)).clip(1e-9)[:, None]
+    shared = unit(mean[:_ALIGNED_BY])
+    for _ in range(_ITERATIONS):
+        turns = np.linalg.qr(np.concatenate([(own / lengths).T @ shared for own in common]))[0].reshape(count, dim, dim)
+        shared = sum(own / lengths @ turn for own, turn in zip(common, turns, strict=True))  # type: ignore[assignment]
+    variances, directions = np.linalg.eigh(shared.T @ shared)
+    noise = max(len(shared) - variances.sum(), 0) / ((count - 1) * dim)
+    weighing = directions * (1 - noise / variances.clip(1e-9)).clip(0.05)
+    turns = turns @ (weighing @ procrustes(shared @ weighing, unit(mean[:_ALIGNED_BY])))
+    result = np.zeros_like(mean)
+    for own, turn in zip(runs, turns, strict=True):
+        result += own.astype(np.float32) @ turn
+    result *= np.linalg.norm(mean[:_ALIGNED_BY]) / (np.linalg.norm(result[:_ALIGNED_BY]) or 1)
+    return result
