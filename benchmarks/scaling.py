@@ -2,20 +2,23 @@
 
     python benchmarks/scaling.py CORPUS ANALOGIES PAIRS --on cpu:1 cpu:16
     python benchmarks/scaling.py CORPUS ANALOGIES PAIRS --on cpu:1 cuda
-    python benchmarks/scaling.py CORPUS ANALOGIES PAIRS --on cpu:1 ray:1 ray:2 ray:8
+    python benchmarks/scaling.py CORPUS ANALOGIES PAIRS --on cpu:1 ray:1 ray:2 ray:8 simulated:32
     python benchmarks/scaling.py CORPUS ANALOGIES PAIRS --on cpu:1 turns:16 turns:64
 
 Ray workers have one thread each. turns:N makes N threads take turns on one core, a piece each, as they would
-interleave on N cores. It shows their quality; its speed means nothing.
+interleave on N cores. It shows their quality; its speed means nothing. Nor does that of simulated:N, which runs
+N of the cluster's workers as threads.
 """
 
 import itertools
 import logging
 import statistics
 import time
+from contextlib import nullcontext
 from unittest import mock
 
 from contenders import arguments, equal, quality
+from simulated import simulated
 
 import w2v
 from w2v.training import local, trainer
@@ -39,7 +42,8 @@ def take_turns(engine, chunks, pause):
 
 def measure(args, kind, seed):
     name, _, number = kind.partition(":")
-    options = {"ray": {"engine": "ray", "workers": int(number or 2), "threads": 1}, "cuda": {"engine": "cuda"}}
+    cluster = {"engine": "ray", "workers": int(number or 2), "threads": 1}
+    options = {"ray": cluster, "simulated": cluster, "cuda": {"engine": "cuda"}}
     settings = ({"preset": args.preset} if args.preset else equal()) | options.get(name, {"threads": int(number or 1)})
     loop, seconds = trainer.run, []
 
@@ -49,7 +53,11 @@ def measure(args, kind, seed):
         seconds.append(time.perf_counter() - start)
 
     train_chunks = take_turns if name == "turns" else local.train_chunks
-    with mock.patch.object(trainer, "run", timed), mock.patch.object(local, "train_chunks", train_chunks):
+    with (
+        mock.patch.object(trainer, "run", timed),
+        mock.patch.object(local, "train_chunks", train_chunks),
+        simulated() if name == "simulated" else nullcontext(),
+    ):
         vectors = w2v.train(args.corpus, seed=seed, **settings)
     return seconds[0], vectors.counts.sum() * len(vectors.info()["losses"]) / seconds[0] / 1e6, *quality(vectors, args)
 

@@ -3,19 +3,23 @@
 import importlib.util
 import ipaddress
 import os
+import re
+import shutil
 import signal
+import socket
 import subprocess
 import sys
-from contextlib import suppress
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+import safetensors.numpy
 
 import w2v
-from w2v.cluster.changes import Changes, apply, changes_since
-from w2v.cluster.driver import round_edges
-from w2v.cluster.merging import merged
+from w2v.cluster import connection
 from w2v.cluster.worker import Worker
 
 needs_ray = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
@@ -32,10 +36,10 @@ def corpus(sample, tmp_path_factory):
     return folder
 
 
-def start(corpus, folder, *flags):
+def start(corpus, folder, *flags, env=None):
     """Returns once training is under way."""
     command = [sys.executable, "-m", "w2v", "train", corpus, *OPTIONS, *flags]
-    run = subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
+    run = subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True)
     seen = []
     for line in run.stderr:
         seen.append(line)
@@ -44,20 +48,33 @@ def start(corpus, folder, *flags):
     pytest.fail("".join(seen))
 
 
+@contextmanager
+def offline(home):
+    """An environment with this home, in which any web request goes to a socket of ours, which is yielded too."""
+    with socket.create_server(("127.0.0.1", 0), backlog=99) as proxy:
+        url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        usual = {name: own for name, own in os.environ.items() if not re.match("(?i)RAY_|.*_proxy", name)}
+        yield usual | {"HOME": str(home), "http_proxy": url, "https_proxy": url, "no_grpc_proxy": "127.0.0.0/8"}, proxy
+
+
 @pytest.fixture(scope="module")
 def undisturbed(corpus, tmp_path_factory):
     """The model of a whole run, and what its processes and their sockets were."""
     folder = tmp_path_factory.mktemp("undisturbed")
-    run, children = start(corpus, folder)
-    run.send_signal(signal.SIGSTOP)
-    sockets, commands = [], []
-    for process in [psutil.Process(run.pid), *children]:
-        with suppress(psutil.NoSuchProcess):
-            sockets += process.net_connections("inet")
-            commands.append(" ".join(process.cmdline()))
-    run.send_signal(signal.SIGCONT)
-    err = run.communicate()[1]
-    assert run.returncode == 0, err
+    with offline(os.devnull) as (env, proxy):  # a home that cannot be written to
+        run, children = start(corpus, folder, env=env)
+        run.send_signal(signal.SIGSTOP)
+        sockets, commands = [], []
+        for process in [psutil.Process(run.pid), *children]:
+            with suppress(psutil.NoSuchProcess):
+                sockets += process.net_connections("inet")
+                commands.append(" ".join(process.cmdline()))
+        run.send_signal(signal.SIGCONT)
+        err = run.communicate()[1]
+        assert run.returncode == 0 and "times the float32 weights" in err, err
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
     return folder / "model.w2v", sockets, commands
 
 
@@ -71,31 +88,92 @@ def test_the_workers_read_everything_once_and_learn(undisturbed, corpus, solves_
 @needs_ray
 def test_a_local_ray_keeps_to_loopback(undisturbed):
     _, sockets, commands = undisturbed
-    assert sum(socket.status == psutil.CONN_LISTEN for socket in sockets) >= 4
-    hosts = {end.ip.removeprefix("::ffff:") for socket in sockets for end in (socket.laddr, socket.raddr) if end}
+    assert sum(own.status == psutil.CONN_LISTEN for own in sockets) >= 4
+    hosts = {end.ip.removeprefix("::ffff:") for own in sockets for end in (own.laddr, own.raddr) if end}
     assert all(ipaddress.ip_address(host).is_loopback for host in hosts), hosts
     assert not any("dashboard.py" in command for command in commands)  # the process that reports usage
 
 
+@pytest.fixture
+def cluster(tmp_path):
+    """Three nodes on loopback, started by the manual's commands in a fresh home: its address, and environment."""
+    token, head, other = re.findall(r"(?m)^ray .*", (Path(__file__).parents[2] / "docs/cluster.md").read_text("utf-8"))
+    with socket.create_server(("127.0.0.2", 0)) as free:
+        port = str(free.getsockname()[1])
+    temp = tempfile.mkdtemp(dir="/tmp")
+    with offline(tmp_path) as (env, _):
+        env |= {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}", "W2V_TEST_CLUSTER": temp}
+        try:
+            subprocess.run(token.split(), env=env, check=True, capture_output=True)
+            for number, command in enumerate([f"{head} --temp-dir {temp}", other, other], 2):
+                command = command.replace("head:", "127.0.0.2:").replace("6379", port)
+                small = f"--node-ip-address 127.0.0.{number} --num-cpus 1 --object-store-memory 100000000"
+                subprocess.run(
+                    f"{command} {small}".split(),
+                    env=env | {"W2V_TEST_NODE": str(number)},
+                    check=True,
+                    stdout=subprocess.DEVNULL,
+                )
+            yield f"127.0.0.2:{port}", env
+        finally:
+            kill(lambda own: own.get("W2V_TEST_CLUSTER") == temp or temp in own["command"])
+            shutil.rmtree(temp, ignore_errors=True)
+
+
+def kill(is_wanted):
+    """The processes that this test has started, told by their environment and command."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if is_wanted(process.environ() | {"command": " ".join(process.cmdline())}):
+                process.kill()
+
+
 @needs_ray
-def test_a_killed_worker_and_then_a_killed_driver_change_nothing(undisturbed, corpus, tmp_path):
-    run, children = start(corpus, tmp_path, "--checkpoint-every", "0")
-    next(
-        child for child in children if child.is_running() and "".join(child.cmdline()).startswith("ray::Worker")
-    ).kill()
-    assert any("Replacing" in line for line in run.stderr)
-    assert sum(next(run.stderr).startswith("epoch") for _ in range(3)) == 3
-    children = psutil.Process(run.pid).children(recursive=True)
-    run.kill()
-    run.wait()
-    assert not (tmp_path / "model.w2v").exists()
-    run, _ = start(corpus, tmp_path, "--resume")
-    run.communicate()
-    assert (tmp_path / "model.w2v").read_bytes() == undisturbed[0].read_bytes()
-    for child in psutil.wait_procs(children, timeout=1)[1]:  # only Ray's agents are slow to notice
-        with suppress(psutil.NoSuchProcess):
-            assert child.status() == psutil.STATUS_ZOMBIE or "Agent" in "".join(child.cmdline())
-            child.kill()
+@pytest.mark.skipif(sys.platform != "linux", reason="needs several loopback addresses")
+def test_a_run_outlives_a_node_and_then_stops_with_a_checkpoint_that_resumes(
+    cluster, corpus, tmp_path, solves_analogies
+):
+    (address, env), folder = cluster, shutil.copytree(corpus, tmp_path / "corpus")  # which gets the checkpoint too
+    flags = ["--address", address, "--workers", "3", "--epochs", "100"]
+
+    def stop_node(number):
+        kill(lambda own: (own.get("W2V_TEST_CLUSTER"), own.get("W2V_TEST_NODE")) == (env["W2V_TEST_CLUSTER"], number))
+
+    run, _ = start(folder, folder, *flags, env=env)
+    stop_node("4")
+    assert any("was lost" in line and "Replacing" in line for line in run.stderr)
+    assert any(line.startswith("epoch") for line in run.stderr)
+    run.send_signal(signal.SIGSTOP)
+    (folder / "large.txt").rename(tmp_path / "away")
+    stop_node("3")
+    run.send_signal(signal.SIGCONT)
+    err = run.communicate(timeout=200)[1]
+    assert run.returncode == 1 and re.search(r"not replaced.*cannot see.*large.txt.*Saved model.w2v.checkpoint", err), (
+        err
+    )
+
+    (tmp_path / "away").rename(folder / "large.txt")
+    command = [sys.executable, "-m", "w2v", "train", folder, *OPTIONS, *flags, "--resume"]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0 and "on 1 node" in done.stderr and "Resuming" in done.stderr, done.stderr
+    vectors = w2v.load(folder / "model.w2v")
+    assert solves_analogies(vectors) and len(vectors.info()["losses"]) == 100
+
+
+@needs_ray
+def test_a_checkpoint_of_the_released_engine_resumes(cli, write):
+    write("a.txt", "a b c d\ne f g h\n" * 3000)
+    checkpoint = write("m.checkpoint", Path(__file__).with_name("version1.checkpoint").read_bytes())
+    before = safetensors.numpy.load_file(checkpoint)["w_in"].copy()
+    done = cli(*"train a.txt -o m --engine ray --workers 2 --threads 1 --dim 4 --epochs 20 --resume".split())  # noqa: SIM905
+    assert done.returncode == 0 and "Resuming" in done.stderr, done.stderr
+    after = safetensors.numpy.load_file(checkpoint.with_name("m"))["w_in"]
+    assert 0 < np.linalg.norm(after - before) < 0.5 * np.linalg.norm(before)
+
+
+def test_a_ray_that_lacks_a_private_name_is_refused():
+    with pytest.raises(w2v.W2VError, match="not supported"), connection._replaced(os, "start_api_server", None):
+        pass
 
 
 def test_what_workers_cannot_see_is_refused(tmp_path):
@@ -105,28 +183,3 @@ def test_what_workers_cannot_see_is_refused(tmp_path):
             w2v.train(source, engine="ray")
     with pytest.raises(w2v.W2VError, match="storage that all nodes share"):
         Worker(0, 1).check_files({str(tmp_path / "elsewhere.txt"): 5})
-
-
-def test_only_the_rows_that_changed_are_sent():
-    base = np.ones((5, 3), np.float32)
-    w = np.pad(base, ((0, 2), (0, 5)))
-    w[[1, 4], 2] += 2
-    changes = changes_since(w, base, np.empty_like(base))
-    assert changes.rows.tolist() == [1, 4]
-    apply(changes, base)
-    assert np.array_equal(base, w[:5, :3])
-
-
-def test_the_merge_sums_independent_changes_and_averages_alike_or_stiff_ones():
-    first = Changes(np.array([0, 1, 7]), np.float32([[1, 0, 0], [2, 0, 0], [1, 0, 4]]))
-    second = Changes(np.array([0, 1, 5, 7]), np.float32([[0, 3, 0], [4, 0, 0], [5, 6, 0], [0, 1, 2]]))
-    total = merged([first, second], np.float32([[0, 0, 1]]))
-    assert total.rows.tolist() == [0, 1, 5, 7]
-    assert np.allclose(total.values, [[1, 3, 0], [3, 0, 0], [5, 6, 0], [1, 1, 3]])
-    assert np.allclose(merged([first] * 5, np.float32([[0, 0, 1]])).values, first.values)
-
-
-def test_rounds_grow_longer_and_end_with_each_epoch():
-    edges = round_edges(88, 5, 576)
-    assert set(range(0, 5 * 576 + 1, 576)) <= set(edges) and abs(len(edges) - 88) < 4
-    assert 4 * np.diff(edges)[0] < np.diff(edges)[-1]

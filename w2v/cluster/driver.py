@@ -1,167 +1,173 @@
-"""The driver: it agrees on one vocabulary, and merges the workers' changes after each round."""
+"""The driver: it tells the workers which rounds to train, and sees to it that the run outlives any of them.
+
+Weights pass through it only for a checkpoint, a starting model and the result.
+"""
 
 import logging
 import math
-import zlib
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import time
+from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import replace
-from fractions import Fraction
-from itertools import pairwise
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from w2v.cluster.changes import Changes, apply
-from w2v.cluster.connection import connected
-from w2v.cluster.merging import merged, stiff_directions
-from w2v.cluster.pool import Abandoned, Call, WorkerPool
-from w2v.corpus.counting import WordCounter
-from w2v.corpus.phrases import new_phrases
-from w2v.corpus.shards import deal
+from w2v.cluster.connection import connected, is_private
+from w2v.cluster.plan import make_plan, rounds_for, ticks_per_epoch
+from w2v.cluster.pool import MAX_LOSSES, Lost, WorkerPool, cpus_of_nodes
+from w2v.cluster.reading import file_sizes, read_corpus
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words, require_pairs
+from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.engines import Chunking, Task
 from w2v.engines.cpu.engine import announce_steps, chunk_size
-from w2v.errors import W2VError, warn
-from w2v.files.paths import can_reread, display_name, split_member
+from w2v.errors import W2VError
 from w2v.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
-from w2v.threads import one_blas_thread
-from w2v.training.trainer import Pause
+from w2v.training.trainer import Halted, Pause
+from w2v.training.weights import randomize
 
-WARM_UP = 1.5  # round r of R ends at (r/R) to this power of the run
-LONGEST_ROUND = 2_000_000_000  # words, for one worker: a checkpoint can be taken only between rounds
+STRETCH = 1.0  # seconds of rounds that are asked for at a time
 log = logging.getLogger("w2v")
 
 
 class RayDriver:
     def __init__(self, workers: int | None, threads: int | None, address: str | None) -> None:
         self._wanted, self._address, self._open = (workers, threads), address, ExitStack()
+        self._team = 0
 
     def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
-        sizes = _file_sizes(spec)
-        pool = self._pool = self._gather()
-        pool.set_up("check_files", pool.same(sizes))
-        files = [replace(file, path=path) for file, path in zip(spec.files, _paths(spec), strict=True)]
-        shards = deal([sizes[str(file.path)] for file in files], pool.size, split_all=spec.reading.gives_ids)
-        reports = pool.set_up("read", [(replace(spec, files=files, shard=shard),) for shard in shards])
-        for message in dict.fromkeys(message for warnings, _ in reports for message in warnings):
-            warn(message)
-        for message in dict.fromkeys(message for _, notices in reports for message in notices):
-            log.info(message)
-
-        tokenizer = spec.tokenizer
-        if spec.phrase_threshold is not None:  # a pair is a phrase if it scores well in any shard
-            found = pool.call("find_phrases", pool.same(spec.phrase_threshold, cutoff.min_count))
-            phrases = new_phrases([pair for own in found for pair in own], tokenizer)
-            tokenizer = replace(tokenizer, learned=tokenizer.learned + phrases)
-            pool.set_up("join_phrases", pool.same(phrases, tokenizer))
-
-        total = WordCounter(tokenizer.segments)
-        for counts in pool.call("counts", pool.same()):
-            total.add_counts(*counts)
-        vocabulary = choose_words(total, cutoff)
-        pairs, self._checksums = zip(*pool.set_up("encode", pool.same(vocabulary)), strict=True)
-        require_pairs(sum(pairs))
+        sizes = file_sizes(spec)
+        self._pool = self._gather()
+        vocabulary, tokenizer, self._checksum = read_corpus(self._pool, spec, sizes, cutoff)
         return vocabulary, tokenizer
 
     def checksum(self) -> int:
-        return zlib.crc32(repr(self._checksums).encode())
+        return self._checksum
 
     def start(self, task: Task, chunking: Chunking | None) -> Chunking:
-        workers, epochs = self._pool.size, task.settings.epochs
-        words = int(task.counts.sum()) * epochs / workers
+        workers, s = self._pool.size, task.settings
         announce_steps(task)
-        # More workers drift apart sooner.
-        rounds = max(workers * min(3 * workers - 2, 24), epochs, math.ceil(words / LONGEST_ROUND))
-        chunking = chunking or Chunking(
-            chunk=int(min(chunk_size(task), words / rounds / self.threads / 8)), rounds=rounds
+        if chunking is None:
+            rounds = rounds_for(task, workers)
+            in_a_round = int(task.counts.sum()) * s.epochs / workers / rounds
+            chunking = Chunking(
+                int(min(chunk_size(task), in_a_round / self.threads / 8)), rounds=rounds, workers=workers
+            )
+        self.per_epoch, self._plan = (
+            ticks_per_epoch(chunking.rounds, s.epochs),
+            make_plan(task, workers, chunking.rounds),
         )
-        self._pool.set_up("start", self._pool.same(task, chunking))
-        self.per_epoch = 32 * math.ceil(chunking.rounds / epochs)  # ticks, of which a round covers several
-        self._edges = round_edges(chunking.rounds, epochs, self.per_epoch)
-        self._weights = np.zeros((2, len(task.counts), task.settings.dim), np.float32)
-        self._uses = task.kept_shares, task.kept_shares + task.settings.negatives * task.noise * task.kept_shares.sum()
-        self._update: list[Changes] | None = None  # what the workers have yet to take in; None before they have any
-        self._rounds = self._bytes = 0
+        self._start = self._pool.same(task, chunking, self._plan)
+        self._pool.set_up("start", self._start, repeatable=False)
+        self._weights = np.zeros((2, len(task.counts), s.dim), np.float32)  # they take no memory until they are used
+        self._seed: int | None = None  # while those stand for the random weights that the workers have made
+        self._kept: int | None = None  # the tick that those are of
         return chunking
 
+    def randomize(self, seed: int) -> None:
+        self._seed = seed
+
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        if self._seed is not None:
+            randomize(self._weights[0], self._seed)
+            self._seed = None
         return self._weights[0], self._weights[1]
 
     def advance(self, first: int, pause: Pause) -> Iterator[tuple[float, float]]:
-        pool, length = self._pool, self._edges[-1]
-        with suppress(Abandoned), ThreadPoolExecutor(2) as threads:  # if abandoned, the weights are the last round's
-            if self._update is None:
-                pool.call("load", pool.same(*self.weights()), stop=pause.urgent)
-                self._update = []
-            for start, stop in pairwise([first, *(edge for edge in self._edges if edge > first)]):
-                work = pool.same((Fraction(start, length), Fraction(stop, length)), self._update)
-                reports = pool.call("train", work, catch_up=self._catch_up, stop=pause.urgent)
-                losses, examples, changes = zip(*reports, strict=True)
-                with one_blas_thread():  # idle BLAS threads spin, on cores that workers may need
-                    stiff = [stiff_directions(self._weights[n], changes[0][n], self._uses[n]) for n in (1, 0)]
-                self._update = list(threads.map(_merge_into, self._weights, zip(*changes, strict=True), stiff))
-                self._rounds += 1
-                self._bytes += sum(array.nbytes for own in changes for part in own for array in part)
-                yield from [(sum(losses) / (stop - start), sum(examples) / (stop - start))] * (stop - start)
-                if stop == length:
-                    sent = self._bytes / self._rounds / pool.size / 1e6
-                    log.info(f"{self._rounds:,} rounds on {pool.size} workers, each sending {sent:,.1f} MB a round.")
-                if pause.due():
-                    break
+        edges, tick, told, count, losses = self._plan.edges, first, first, 1, 0
+        trouble = "" if self._kept is None else None  # why the workers need to be brought together first
+        self._kept = first
+        while True:
+            try:
+                if trouble is not None:
+                    tick, trouble = self._regroup(tick, trouble, pause), None
+                if tick == edges[-1] or (tick >= told > first and pause.due()):
+                    return self._settle(tick)
+                rounds, began = range(len(edges))[bisect_right(edges, tick) :][:count], time.monotonic()
+                tallies = np.sum(self._pool.call("train", rounds), axis=0)
+            except Lost as lost:
+                if (losses := losses + 1) > MAX_LOSSES:
+                    reason = (
+                        f"Workers were lost {losses} times in a row: {lost}. Check that the nodes have enough memory."
+                    )
+                    raise self._halted(reason) from None
+                trouble = str(lost)
+                continue
+            count, losses = max(1, min(2 * count, int(count * STRETCH / (time.monotonic() - began)))), 0
+            for number, (loss, examples) in zip(rounds, tallies.tolist(), strict=True):
+                ticks, tick = edges[number] - tick, edges[number]
+                yield from [(loss / ticks, examples / ticks)] * (tick - told)  # none for a round that is done again
+                told = max(told, tick)
 
     def close(self) -> None:
         self._open.close()
 
-    def _catch_up(self) -> list[Call]:
-        """A new worker gets the weights as they are, and must not take in the last update on top of them."""
-        return [("load", self._pool.same(*self.weights(), True))]
+    def _settle(self, tick: int) -> None:
+        shares, sent = zip(*self._pool.call("settle", self._pool.size), strict=True)
+        for matrix, parts in zip(self._weights, zip(*shares, strict=True), strict=True):
+            np.concatenate(parts, out=matrix)
+        self._seed = None
+        if tick == self._plan.edges[-1]:
+            log.info(
+                f"{len(self._plan.edges) - 1:,} rounds on {self._pool.size} workers. The most that one sent is "
+                f"{max(sent) / 1e6:,.0f} MB, or {max(sent) / self._weights.nbytes:.1f} times the float32 weights."
+            )
+
+    def _regroup(self, tick: int, trouble: str, pause: Pause) -> int:
+        """Make a team of the workers, with new ones for any that are lost. Returns the tick to go on from.
+
+        The others keep what they have learned. If none is left, all go back to the weights that the driver has.
+        """
+        pool, done = self._pool, self._stand_down() if trouble else {}
+        if trouble:
+            try:
+                if pause.urgent():
+                    raise W2VError("The run was told to stop.")
+                lost = pool.replace([index for index in range(pool.size) if index not in done], trouble)
+                pool.gather({index: pool.send(index, "start", *self._start[index]) for index in lost}, "to catch up")
+            except W2VError as error:
+                raise self._halted(f"A worker was lost ({trouble}), and was not replaced. {error}") from None
+        self._team += 1
+        if done:
+            agreed = pool.send(max(done, key=done.__getitem__), "agreed")
+        else:
+            agreed, tick = None if self._seed is not None else pool.ray.put(list(self._weights)), self._kept or 0
+        team = (pool.workers, self._team, max(done.values(), default=0), tick, agreed)
+        pool.gather({index: pool.send(index, "join", *team, index in done) for index in range(pool.size)}, "to join")
+        return tick
+
+    def _stand_down(self) -> dict[int, int]:
+        """For each worker that still has weights, how many exchanges it has finished."""
+        pool, done = self._pool, {}
+        asked = {index: pool.send(index, "stand_down", self._team + 1) for index in range(pool.size)}
+        for index, answer in asked.items():
+            with suppress(Lost):
+                (done[index],) = pool.gather({index: answer}, "to answer")
+        return {index: count for index, count in done.items() if count >= 0}
+
+    def _halted(self, reason: str) -> W2VError:
+        """Save what any worker still has."""
+        with suppress(Lost):
+            if done := self._stand_down():
+                leader = max(done, key=done.__getitem__)
+                (agreed,) = self._pool.gather({leader: self._pool.send(leader, "agreed")}, "to answer")
+                self._weights[0], self._weights[1], self._seed = *agreed, None
+                return Halted(reason)
+        return W2VError(f"{reason} No worker is left. Pass --resume, if there is a checkpoint.")
 
     def _gather(self) -> WorkerPool:
-        workers, threads = self._wanted
+        (workers, threads), private = self._wanted, is_private(self._address)
         ray = self._open.enter_context(connected(self._address, workers or 2))
-        nodes = [cpus for node in ray.nodes() if node["Alive"] and (cpus := int(node["Resources"].get("CPU", 0)))]
-        if not nodes:
-            raise W2VError("The Ray cluster has no node with a CPU to spare. Add one with `ray start --address`.")
+        nodes = list(cpus_of_nodes(ray).values())
         workers = workers or max(len(nodes), 2)
         on_a_node = -(-workers // len(nodes))
-        self.threads = threads or max(1, (min(nodes) if self._address else usable_cores()) // on_a_node)
-        # Asking for more than there is would wait for ever, so crowded workers share their cores.
-        cpus_each: float = min(self.threads, min(nodes) // on_a_node or math.floor(100 * min(nodes) / on_a_node) / 100)
+        self.threads = threads or max(1, (usable_cores() if private else min(nodes)) // on_a_node)
+        # Ray would not place more than there is, so crowded workers share their cores.
+        cpus_each: Any = min(self.threads, min(nodes) // on_a_node or math.floor(100 * min(nodes) / on_a_node) / 100)
+        log.info(f"Starting {workers} worker(s), with {self.threads} thread(s) each, on {len(nodes)} node(s).")
         pool = WorkerPool(ray, workers, self.threads, cpus_each)
         self._open.callback(pool.close)
-        log.info(f"Waiting for {workers} worker(s), with {self.threads} thread(s) each, on {len(nodes)} node(s).")
+        with suppress(Lost):  # the first call replaces it
+            pool.await_start(range(workers))
         return pool
-
-
-def round_edges(rounds: int, epochs: int, per_epoch: int) -> list[int]:
-    """The ticks at which rounds end; every epoch's end is one. Early rounds are short: the weights move most then."""
-    edges: set[int] = set()
-    for before, after in pairwise(np.linspace(0, 1, epochs + 1) ** (1 / WARM_UP)):
-        done = np.linspace(before, after, max(1, round(rounds * (after - before))) + 1) ** WARM_UP
-        edges.update(np.rint(done * epochs * per_epoch).astype(int).tolist())
-    return sorted(edges)
-
-
-def _merge_into(w: np.ndarray, parts: Sequence[Changes], directions: np.ndarray) -> Changes:
-    update = merged(parts, directions)
-    apply(update, w)
-    return update
-
-
-def _paths(spec: CorpusSpec) -> list[str]:
-    return [str(Path(file.path).absolute()) for file in spec.files]
-
-
-def _file_sizes(spec: CorpusSpec) -> dict[str, int]:
-    streams = [display_name(file.path) for file in spec.files if file.held or not can_reread(file.path)]
-    streams += [path for path in _paths(spec) if path.startswith(("/dev/fd/", "/dev/stdin", "/proc/"))]
-    if streams or spec.sentences is not None:
-        raise W2VError(
-            f"Ray's workers read the corpus themselves, and cannot see {streams[0] if streams else 'token lists'}. "
-            "Write it to files that all nodes can read."
-        )
-    return {path: Path(split_member(path)[0]).stat().st_size for path in _paths(spec)}

@@ -1,16 +1,21 @@
 """One worker: its shard of the corpus on its own disk, and a full copy of the weights."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Sequence
-from fractions import Fraction
+from itertools import islice
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from w2v.cluster.changes import Changes, apply, changes_since
+from w2v.cluster.exchange import Exchange, Inbox, Key, Share
+from w2v.cluster.merging import merged
+from w2v.cluster.plan import Plan, row_uses
+from w2v.cluster.replica import Replica
 from w2v.corpus.ingest import count
 from w2v.corpus.phrases import MIN_PAIR_COUNT, Phrase, find_pairs, join, join_phrases
 from w2v.corpus.spec import CorpusSpec
@@ -19,17 +24,29 @@ from w2v.engines import Chunking, Task
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.errors import W2VError, W2VWarning
 from w2v.files.paths import split_member
+from w2v.importing import require
 from w2v.machine import require_memory
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.local import train_chunks
 from w2v.training.schedule import Schedule
+from w2v.training.weights import randomize
+
+OVERLAP = 4  # an exchange may take a quarter of the next round. With all of it, two workers lose 2 points of analogies
 
 
 class Worker:
-    """Every method gives the same result when it is repeated on a new worker, which is how one is replaced."""
+    """The methods up to `encode` give the same result on a new worker, which is how one is replaced."""
 
     def __init__(self, index: int, threads: int) -> None:
         self._index, self._threads = index, threads
+        threadpool_limits(1, "blas")  # idle BLAS threads spin, on cores that training needs
+        self._inbox, self._training = Inbox(), threading.Lock()
+        self._engine: Any = None
+        self._exchange: Any = None
+        self._has_joined = False
+
+    def ping(self) -> None:
+        """Shows that it lives."""
 
     def check_files(self, sizes: dict[str, int]) -> None:
         for path, size in sizes.items():
@@ -66,26 +83,70 @@ class Worker:
         del self._counter
         return self._corpus.pairs, self._corpus.checksum()
 
-    def start(self, task: Task, chunking: Chunking) -> None:
-        s, spool = task.settings, self._corpus.spool
-        require_memory(len(task.counts), s.dim, matrices=6)
-        self._engine, self._scratch = CpuEngine(task, self._threads), np.empty((2, len(task.counts), s.dim), np.float32)
-        seed = s.seed + (self._index << 64)
+    def start(self, task: Task, chunking: Chunking, plan: Plan) -> None:
+        """With the weights of a fresh run."""
+        s, spool, rows = task.settings, self._corpus.spool, len(task.counts)
+        self._has_joined, self._exchange, self._engine = False, None, None  # of an earlier run
+        require_memory(rows, s.dim, matrices=7)
+        self._engine = CpuEngine(task, self._threads)
+        self._plan, seed = plan, s.seed + (self._index << 64)
         self._schedule = Schedule(spool, epochs=s.epochs, lr=s.lr, seed=seed, margin=task.margin, chunking=chunking)
+        replicas = [Replica(w, rows, s.dim) for w in (self._engine.model.w_in, self._engine.model.w_out)]
+        for replica in replicas:  # compile now, and not in the first round
+            replica.take_in([merged(replica.cut(1, 1), np.zeros(s.dim, np.float32))])
+        randomize(replicas[0].weights, s.seed)
+        replicas[0].agreed[:] = replicas[0].weights
+        self._exchange = Exchange(self._index, self._inbox, replicas, row_uses(task))
 
-    def load(self, w_in: np.ndarray, w_out: np.ndarray, updated: bool = False) -> None:
-        """If `updated`, the next update is already in these weights."""
-        self._agreed, self._updated = (w_in.copy(), w_out.copy()), updated
-        for w, agreed in zip(self._engine.weights(), self._agreed, strict=True):
-            w[:] = agreed
+    def join(self, peers: list[Any], team: int, done: int, tick: int, agreed: Share | None, keep_own: bool) -> None:
+        """Go on from `tick` with these workers, and from the `agreed` weights after so many exchanges."""
+        for replica, matrix in zip(self._exchange.replicas, agreed or (), strict=False):
+            if keep_own:
+                replica.rebase(matrix, is_behind=self._exchange.done < done)
+            else:
+                replica.weights[:] = replica.agreed[:] = matrix
+        self._exchange.join(require("ray", "ray"), peers, team, done)
+        self._has_joined, self._is_alone, self._tick = True, len(peers) == 1, tick
+        self._chunks = self._schedule.chunks(self._chunk_at(tick))
 
-    def train(self, span: tuple[Fraction, Fraction], update: Sequence[Changes]) -> tuple[float, int, Any]:
-        """Take in the last round's merged changes, and train this span of the run. Returns loss, examples, changes."""
-        matrices = list(zip((self._engine.model.w_in, self._engine.model.w_out), self._agreed, strict=True))
-        for changes, (w, agreed) in zip(() if self._updated else update, matrices, strict=False):
-            apply(changes, agreed, w)
-        self._updated = False
-        first, stop = (int(self._schedule.length * edge) for edge in span)
-        results = list(train_chunks(self._engine, self._schedule.chunks(first, stop)))
-        changes_made = [changes_since(*pair, scratch) for pair, scratch in zip(matrices, self._scratch, strict=True)]
-        return sum(loss for loss, _ in results), sum(examples for _, examples in results), changes_made
+    def train(self, rounds: range) -> list[tuple[float, int]]:
+        """Returns each round's loss and examples. The last one's exchange goes on meanwhile."""
+        tallies = []
+        with self._training:
+            for number in rounds:
+                first, self._tick = self._chunk_at(self._tick), self._plan.edges[number]
+                count = self._chunk_at(self._tick) - first
+                results = list(train_chunks(self._engine, islice(self._chunks, count // OVERLAP)))
+                self._exchange.finish()
+                results += train_chunks(self._engine, islice(self._chunks, count - count // OVERLAP))
+                tallies.append((sum(loss for loss, _ in results), sum(examples for _, examples in results)))
+                if not self._is_alone:
+                    self._exchange.begin(self._plan.rows(number))
+        return tallies
+
+    def settle(self, workers: int) -> tuple[Share, int]:
+        """Merge all that is left. Returns this worker's share of the weights, and the bytes that it has sent in all."""
+        exchange = self._exchange
+        with self._training:
+            if not self._is_alone and self._tick < self._plan.edges[-1]:
+                exchange.begin(self._plan.due[-1].tolist())
+            exchange.finish()
+        matrices = [own.weights if self._is_alone else own.agreed for own in exchange.replicas]
+        share = [np.array_split(matrix, workers)[self._index] for matrix in matrices]
+        exchange.bytes_sent += sum(part.nbytes for part in share)
+        return share, exchange.bytes_sent
+
+    def receive(self, key: Key, share: Share) -> None:
+        self._inbox.put(key, share)
+
+    def stand_down(self, team: int) -> int:
+        """Give up the exchanges before this team's. Returns how many were finished, or -1 if it has no part in any."""
+        self._inbox.give_up(team)
+        with self._training:
+            return self._exchange.done if self._has_joined else -1
+
+    def agreed(self) -> Share:
+        return [replica.agreed for replica in self._exchange.replicas]
+
+    def _chunk_at(self, tick: int) -> int:
+        return self._schedule.length * tick // self._plan.edges[-1]

@@ -29,6 +29,7 @@ class Chunking:
     chunk: int
     block: int = 1 << 21
     rounds: int = 1  # on a cluster: about how often in the run the workers merge
+    workers: int = 0  # and how many they are, since a run is resumed with the same shards
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -114,6 +115,10 @@ def train(
         if output is not None and checkpoint:
             _check_outputs(output, checkpoint, spec, [phrase_list, start_from], force)
             stack.enter_context(checkpoint).open(resume=resume)
+            # They may lie among the sources. Though never read, they would change how a cluster deals out the files.
+            spec = replace(spec, files=[own for own in spec.files if own.named or not checkpoint.owns(own.path)])
+            if checkpoint.saved and checkpoint.saved.pace and hardware.engine == "ray":
+                hardware = replace(hardware, workers=hardware.workers or checkpoint.saved.pace.workers or None)
             if checkpoint.saved and not inherited:
                 spec = spec.with_rules(checkpoint.saved.given.get("rules", 1), tokenizing)
         runner = stack.enter_context(closing(_runner(hardware, progress)))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -74,6 +75,13 @@ class Checkpoint:
         elif is_checkpoint(self.path):
             warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
 
+    def owns(self, path: StrPath) -> bool:
+        """Whether this is the output, or one of its checkpoints."""
+        file, own = Path(path), re.escape(self.output.name)
+        return bool(re.fullmatch(rf"{own}(\.checkpoint(\.old\d*)?)?", file.name)) and file.parent.samefile(
+            self.output.parent
+        )
+
     def due_in(self) -> float:
         """Seconds until the next is to be written. The clock starts with training, and goes on through several runs."""
         self._due = self._due or time.monotonic() + self.every
@@ -88,17 +96,16 @@ class Checkpoint:
         self._is_own = True
         return self.saved
 
-    def restore(self, matrices: Sequence[np.ndarray], per_epoch: int) -> bool:
-        """Fill in the saved weights, if this run resumes, and let go of their file."""
-        if (state := self.saved) is None:
-            return False
+    def restore(self, matrices: Sequence[np.ndarray], per_epoch: int) -> None:
+        """Fill in the saved weights, and let go of their file."""
+        state = self.saved
+        assert state
         saved, self._weights = [self._weights[name] for name in state.settings.matrices], {}
         epochs_begun = -(-state.position // per_epoch)
         if [w.shape for w in saved] != [w.shape for w in matrices] or len(state.tally) != epochs_begun:
             raise self._damaged("it does not fit its own corpus")
         for matrix, values in zip(matrices, saved, strict=True):
             matrix[:] = values
-        return True
 
     def save(self, state: State, *matrices: np.ndarray) -> None:
         self._due = 0.0
@@ -156,7 +163,10 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
     settings = Settings(
         **chosen | {"negatives": 0} if tree_alone else chosen, engine=values["engine"], workers=hardware.workers
     )
-    sizes = {name: whole(name, size, least=int(name != "chunk")) for name, size in dict(saved["pace"]).items()}
+    sizes = {
+        name: whole(name, size, least=int(name not in ("chunk", "workers")))
+        for name, size in dict(saved["pace"]).items()
+    }
     weights, tally = [arrays[name] for name in settings.matrices], arrays["tally"]
     if any(w.shape[1:] != (settings.dim,) for w in weights) or tally.shape[1:] != (2,):
         raise ValueError("its matrices have the wrong shape")

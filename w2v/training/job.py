@@ -130,13 +130,13 @@ class Job:
         if (state.settings.runs or 1) > 1:
             log.info(f"Run {run + 1} of {state.settings.runs}.")
         release_freed_memory()
-        matrices = runner.weights()
-        if checkpoint and checkpoint.restore(matrices, runner.per_epoch):
+        if checkpoint and checkpoint.saved:
+            checkpoint.restore(runner.weights(), runner.per_epoch)
             log.info(f"Resuming at {state.position / (state.settings.epochs * runner.per_epoch):.0%}.")
         else:
-            weights.randomize(matrices[0], task.settings.seed)
+            runner.randomize(task.settings.seed)
             if self.start:
-                self.start.fill(self.vocabulary, dict(zip(state.settings.matrices, matrices, strict=True)))
+                self.start.fill(self.vocabulary, dict(zip(state.settings.matrices, runner.weights(), strict=True)))
         return task
 
     def _in_force(self, state: State) -> dict[str, Any]:

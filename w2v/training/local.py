@@ -15,6 +15,7 @@ from w2v.text.tokenizer import Tokenizer
 from w2v.threads import submit
 from w2v.training.schedule import Schedule
 from w2v.training.trainer import Pause
+from w2v.training.weights import randomize
 
 Result = tuple[float, int]  # the summed loss and the number of examples
 
@@ -41,6 +42,9 @@ class LocalRunner:
         )
         self.per_epoch = self.schedule.per_epoch
         return chunking
+
+    def randomize(self, seed: int) -> None:
+        randomize(self.weights()[0], seed)
 
     def weights(self) -> tuple[np.ndarray, ...]:
         return self.engine.weights()

@@ -20,6 +20,10 @@ from w2v.training.settings import Settings
 log = logging.getLogger("w2v")
 
 
+class Halted(W2VError):
+    """A runner cannot go on, but its weights are sound."""
+
+
 class Pause:
     """When a runner should hand control back: for a checkpoint that is due, or urgently for a signal."""
 
@@ -45,6 +49,9 @@ class Runner(Protocol):
 
     def start(self, task: Task, chunking: Chunking | None) -> Chunking:
         """Make the weights. Returns the chunking in force: the one given, else its own."""
+
+    def randomize(self, seed: int) -> None:
+        """Start afresh. Otherwise `weights` are to be written before training."""
 
     def weights(self) -> tuple[np.ndarray, ...]: ...
 
@@ -74,15 +81,15 @@ def run(
     while state.position < length:
         pause = Pause(interruption, checkpoint.due_in() if checkpoint else math.inf)
         is_between_runs = pause.urgent() and bool(checkpoint and checkpoint.finished)
-        for loss, examples in () if is_between_runs else runner.advance(state.position, pause):
-            check_loss(loss, examples, 3, task)
-            if state.position % runner.per_epoch == 0:
-                state.tally.append([0, 0])
-            state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
-            state.position += 1
-            hooks.on_chunk(state)
-            if state.position % runner.per_epoch == 0:
-                hooks.on_epoch(state)
+        try:
+            for loss, examples in () if is_between_runs else runner.advance(state.position, pause):
+                check_loss(loss, examples, 3, task)
+                _count(state, loss, examples, runner.per_epoch, hooks)
+        except Halted as error:
+            saved = checkpoint and _saved(checkpoint, state, runner) and checkpoint.path
+            raise W2VError(
+                f"{error} Saved {saved}: repeat the command with --resume." if saved else str(error)
+            ) from None
         if stopping := bool(interruption.asked) and state.position < length:
             log.info(f"Stopping at {state.position / length:.0%}.")
         check_weights(runner.weights(), settings)
@@ -93,6 +100,16 @@ def run(
     if not any(examples for _, examples in state.tally):
         raise W2VError("Subsampling left nothing to train on in so small a corpus. Pass --sample 0, or use more text.")
     check_loss(state.tally[-1][0], state.tally[-1][1], 1.1, task)
+
+
+def _count(state: State, loss: float, examples: float, per_epoch: int, hooks: Hooks) -> None:
+    if state.position % per_epoch == 0:
+        state.tally.append([0, 0])
+    state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
+    state.position += 1
+    hooks.on_chunk(state)
+    if state.position % per_epoch == 0:
+        hooks.on_epoch(state)
 
 
 def _saved(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:

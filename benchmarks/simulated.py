@@ -1,0 +1,49 @@
+"""Ray's part, played by threads of one process, so that more workers can be tried than Ray has memory for."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from copy import deepcopy
+from types import SimpleNamespace
+from unittest import mock
+
+from w2v.cluster import worker
+from w2v.cluster.driver import RayDriver
+from w2v.cluster.pool import WorkerPool
+from w2v.cluster.worker import Worker
+
+RAY = SimpleNamespace(put=lambda value: value, get=lambda values: values, exceptions=SimpleNamespace(RayError=()))
+
+
+class Pool(WorkerPool):
+    """The real workers, with their own plan, exchange and merging."""
+
+    def __init__(self, size):
+        self.ray, self.size, self._history, self._threads = RAY, size, [], ThreadPoolExecutor(size)
+        self._own = [Worker(index, 1) for index in range(size)]
+        self.workers = [SimpleNamespace(receive=SimpleNamespace(remote=self._copying(own))) for own in self._own]
+
+    def send(self, index, method, *arguments):
+        work = getattr(self._own[index], method)
+        if method in ("train", "settle"):
+            return self._threads.submit(work, *arguments)
+        (done := Future()).set_result(work(*arguments))
+        return done
+
+    def gather(self, pending, what):
+        return [own.result() for own in pending.values()]
+
+    @staticmethod
+    def _copying(peer):
+        return lambda key, share: peer.receive(key, deepcopy(share))
+
+
+@contextmanager
+def simulated():
+    """Inside the block, the ray engine uses those threads."""
+
+    def gather(driver):
+        driver.threads = 1
+        return Pool(driver._wanted[0])
+
+    with mock.patch.object(RayDriver, "_gather", gather), mock.patch.object(worker, "require", lambda *_: RAY):
+        yield
