@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from copy import deepcopy
 from types import SimpleNamespace
 from unittest import mock
 
@@ -20,7 +19,8 @@ class Pool(WorkerPool):
     def __init__(self, size):
         self.ray, self.size, self._history, self._threads = RAY, size, [], ThreadPoolExecutor(size)
         self._own = [Worker(index, 1) for index in range(size)]
-        self.workers = [SimpleNamespace(receive=SimpleNamespace(remote=self._copying(own))) for own in self._own]
+        # Nothing is copied: a sender does not touch its changes again until all of them have been merged.
+        self.workers = [SimpleNamespace(receive=SimpleNamespace(remote=own.receive)) for own in self._own]
 
     def send(self, index, method, *arguments):
         work = getattr(self._own[index], method)
@@ -31,10 +31,6 @@ class Pool(WorkerPool):
 
     def gather(self, pending, what):
         return [own.result() for own in pending.values()]
-
-    @staticmethod
-    def _copying(peer):
-        return lambda key, share: peer.receive(key, deepcopy(share))
 
 
 @contextmanager

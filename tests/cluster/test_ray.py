@@ -165,10 +165,10 @@ def test_a_checkpoint_of_the_released_engine_resumes(cli, write):
     write("a.txt", "a b c d\ne f g h\n" * 3000)
     checkpoint = write("m.checkpoint", Path(__file__).with_name("version1.checkpoint").read_bytes())
     before = safetensors.numpy.load_file(checkpoint)["w_in"].copy()
-    done = cli(*"train a.txt -o m --engine ray --workers 2 --threads 1 --dim 4 --epochs 20 --resume".split())  # noqa: SIM905
+    done = cli(*"train a.txt -o m --engine ray --workers 2 --threads 1 --dim 4 --epochs 20 --lr 0.005 --resume".split())  # noqa: SIM905
     assert done.returncode == 0 and "Resuming" in done.stderr, done.stderr
     after = safetensors.numpy.load_file(checkpoint.with_name("m"))["w_in"]
-    assert 0 < np.linalg.norm(after - before) < 0.5 * np.linalg.norm(before)
+    assert 0 < np.linalg.norm(after - before) < 0.4 * np.linalg.norm(before)
 
 
 def test_a_ray_that_lacks_a_private_name_is_refused():

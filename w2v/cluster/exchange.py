@@ -25,17 +25,21 @@ class Broken(Exception):
 class Inbox:
     def __init__(self) -> None:
         self._shares: dict[Key, Share] = {}
+        self._missing: set[Key] = set()  # of those that are awaited
         self._changed, self._team = threading.Condition(), 0
 
     def put(self, key: Key, share: Share) -> None:
         with self._changed:
             if key[0] >= self._team:
                 self._shares[key] = share
-                self._changed.notify_all()
+                self._missing.discard(key)
+                if not self._missing:
+                    self._changed.notify_all()
 
     def take(self, keys: Sequence[Key]) -> list[Share]:
         with self._changed:
-            self._changed.wait_for(lambda: keys[0][0] < self._team or all(key in self._shares for key in keys))
+            self._missing = set(keys).difference(self._shares)
+            self._changed.wait_for(lambda: keys[0][0] < self._team or not self._missing)
             if keys[0][0] < self._team:
                 raise Broken
             return [self._shares.pop(key) for key in keys]

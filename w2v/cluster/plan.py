@@ -30,10 +30,10 @@ class Plan(NamedTuple):
 
 
 def rounds_for(task: Task, workers: int) -> int:
-    """More workers drift apart sooner."""
+    """More workers drift apart sooner. Past about 500, more rounds gave no better vectors."""
     words = _words_of_a_worker(task, workers)
     return max(
-        min(64 * workers, 1024, int(words / SHORTEST_ROUND)), 8, task.settings.epochs, math.ceil(words / LONGEST_ROUND)
+        min(64 * workers, 512, int(words / SHORTEST_ROUND)), 8, task.settings.epochs, math.ceil(words / LONGEST_ROUND)
     )
 
 
