@@ -152,7 +152,7 @@ class RayDriver:
             if done := self._stand_down():
                 leader = max(done, key=done.__getitem__)
                 (agreed,) = self._pool.gather({leader: self._pool.send(leader, "agreed")}, "to answer")
-                self._weights[0], self._weights[1], self._seed = *agreed, None
+                self._weights[:], self._seed = agreed, None
                 return Halted(reason)
         return W2VError(f"{reason} No worker is left. Pass --resume, if there is a checkpoint.")
 

@@ -53,7 +53,8 @@ class Inbox:
 
 
 class Exchange:
-    def __init__(self, index: int, inbox: Inbox, replicas: Sequence[Replica], uses: Sequence[np.ndarray]) -> None:
+    def __init__(self, index: int, inbox: Inbox, replicas: Sequence[Replica], uses: np.ndarray) -> None:
+        """`uses` is of the rows of w_out."""
         self._index, self._inbox, self.replicas, self._uses = index, inbox, replicas, uses
         self._directions: list[Any] = [None, None]
         self._thread = ThreadPoolExecutor(1)
@@ -67,10 +68,8 @@ class Exchange:
     def begin(self, rows: Sequence[int]) -> None:
         """For the first so many rows of each matrix."""
         self.finish()
-        for own, other in ((0, 1), (1, 0)):
-            self._directions[own] = stiff_direction(
-                self.replicas[other].weights, self._uses[other], self._directions[own]
-            )
+        stiff = stiff_direction(self.replicas[1].weights, self._uses, self._directions[0])
+        self._directions = [stiff, np.zeros_like(stiff)]
         cuts = [replica.cut(count, len(self._peers)) for replica, count in zip(self.replicas, rows, strict=True)]
         self._pending = self._thread.submit(self._run, list(zip(*cuts, strict=True)), (self._team, self.done))
 

@@ -1,9 +1,9 @@
 """Merge the changes that the workers made to some rows of a matrix. They come and go as bfloat16.
 
-Adasum alone is not enough here. One direction, about that of the mean vector, runs through every score, so each worker
-corrects it within moments, and all by the same amount. That makes all changes look alike, and Adasum would average
-away the rest of what was learned. So changes are averaged along that direction, and merged by Adasum across it.
-More such directions do harm: the other matrix grows along them, to make up for the slow learning.
+For w_in, Adasum alone is not enough. One direction, about that of w_out's mean, runs through every score, so each
+worker corrects it within moments, and all by the same amount. That makes all changes look alike, and Adasum would
+average away the rest of what was learned. So changes are averaged along that direction, and merged by Adasum across it.
+To do the same for w_out, or along more directions, does harm: w_in grows along them, to make up for the slow learning.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from w2v.engines.adasum import coefficients
 from w2v.native.compiling import helper, kernel
 
 # Adasum also shortens what all workers have rightly learned. It is stretched by this for each doubling of them.
-GAIN = 0.09
+GAIN = 0.05
 COMMON_ROWS = 2000
 _BLOCK_BYTES = 1 << 19  # rows are merged a cacheful at a time
 

@@ -96,7 +96,7 @@ class Worker:
             replica.take_in([merged(replica.cut(1, 1), np.zeros(s.dim, np.float32))])
         randomize(replicas[0].weights, s.seed)
         replicas[0].agreed[:] = replicas[0].weights
-        self._exchange = Exchange(self._index, self._inbox, replicas, row_uses(task))
+        self._exchange = Exchange(self._index, self._inbox, replicas, row_uses(task)[1])
 
     def join(self, peers: list[Any], team: int, done: int, tick: int, agreed: Share | None, keep_own: bool) -> None:
         """Go on from `tick` with these workers, and from the `agreed` weights after so many exchanges."""
