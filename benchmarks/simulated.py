@@ -10,7 +10,7 @@ from w2v.cluster.driver import RayDriver
 from w2v.cluster.pool import WorkerPool
 from w2v.cluster.worker import Worker
 
-RAY = SimpleNamespace(put=lambda value: value, get=lambda values: values, exceptions=SimpleNamespace(RayError=()))
+RAY = SimpleNamespace(put=lambda value: value, get=list, wait=lambda values, **_: (values, []))
 
 
 class Pool(WorkerPool):

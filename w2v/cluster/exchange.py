@@ -4,7 +4,7 @@ This goes on in a thread of its own, while the next round begins. The driver has
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -36,10 +36,11 @@ class Inbox:
                 if not self._missing:
                     self._changed.notify_all()
 
-    def take(self, keys: Sequence[Key]) -> list[Share]:
+    def take(self, keys: Sequence[Key], meanwhile: Callable[[], None] = lambda: None) -> list[Share]:
         with self._changed:
             self._missing = set(keys).difference(self._shares)
-            self._changed.wait_for(lambda: keys[0][0] < self._team or not self._missing)
+            while not self._changed.wait_for(lambda: keys[0][0] < self._team or not self._missing, timeout=1):
+                meanwhile()
             if keys[0][0] < self._team:
                 raise Broken
             return [self._shares.pop(key) for key in keys]
@@ -64,6 +65,7 @@ class Exchange:
     def join(self, ray: Any, peers: Sequence[Any], team: int, done: int) -> None:
         """A team lasts until one of its workers is lost."""
         self._ray, self._peers, self._team, self.done, self._pending = ray, peers, team, done, None
+        self._receipts: list[Any] = []
 
     def begin(self, rows: Sequence[int]) -> None:
         """For the first so many rows of each matrix."""
@@ -93,12 +95,17 @@ class Exchange:
         count, index = len(self._peers), self._index
         others = [(index + ahead) % count for ahead in range(1, count)]  # so that not all send to one at once
         self._inbox.put((*step, index), shares[index])
+        self._receipts = self._receipts[-2 * count :]
+        self._receipts += [self._peers[to].receive.remote((*step, index), parcels[to]) for to in others]
+        self.bytes_sent += sum(_size(shares[to]) for to in others)
+        return self._inbox.take([(*step, sender) for sender in range(count)], self._check_receipts)
+
+    def _check_receipts(self) -> None:
+        """A parcel that was lost on its way would be awaited for ever."""
         try:
-            self._ray.get([self._peers[to].receive.remote((*step, index), parcels[to]) for to in others])
+            self._ray.get(self._ray.wait(self._receipts, num_returns=len(self._receipts), timeout=0)[0])
         except self._ray.exceptions.RayError as error:
             raise Broken from error
-        self.bytes_sent += sum(_size(shares[to]) for to in others)
-        return self._inbox.take([(*step, sender) for sender in range(count)])
 
 
 def _size(share: Share) -> int:

@@ -13,8 +13,9 @@ import numpy as np
 from w2v.engines.adasum import coefficients
 from w2v.native.compiling import helper, kernel
 
-# Adasum also shortens what all workers have rightly learned. It is stretched by this for each doubling of them.
-GAIN = 0.05
+# Adasum also shortens what all workers have rightly learned. So its result is stretched by this for each doubling of
+# the workers, up to eight.
+GAIN = 1 / 12
 COMMON_ROWS = 2000
 _BLOCK_BYTES = 1 << 19  # rows are merged a cacheful at a time
 
@@ -38,7 +39,7 @@ def merged(parts: Sequence[np.ndarray], direction: np.ndarray) -> np.ndarray:
     """Each part is one worker's changes to the same rows."""
     total, dim = np.empty_like(parts[0]), parts[0].shape[1]
     size, work = max(16, _BLOCK_BYTES // (2 * dim * len(parts))), np.empty((len(parts), dim), np.float32)
-    gain = np.float32(1 + GAIN * min(np.log2(len(parts)), 5))
+    gain = np.float32(1 + GAIN * min(np.log2(len(parts)), 3))
     for start in range(0, len(total), size):
         _merge(
             np.stack([part[start : start + size] for part in parts]), direction, gain, work, total[start : start + size]

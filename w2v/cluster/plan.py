@@ -33,7 +33,10 @@ def rounds_for(task: Task, workers: int) -> int:
     """More workers drift apart sooner. Past about 500, more rounds gave no better vectors."""
     words = _words_of_a_worker(task, workers)
     return max(
-        min(64 * workers, 512, int(words / SHORTEST_ROUND)), 8, task.settings.epochs, math.ceil(words / LONGEST_ROUND)
+        min(8 * workers**2, 48 * workers, 512, int(words / SHORTEST_ROUND)),
+        8,
+        task.settings.epochs,
+        math.ceil(words / LONGEST_ROUND),
     )
 
 
@@ -48,7 +51,7 @@ def make_plan(task: Task, workers: int, rounds: int) -> Plan:
     levels = max(1, round(math.log2((len(edges) - 1) / 4)) + 1)  # so that all rows are merged about four times
     budget = (
         max(  # in rows: a merge sends half a float32 row to its owner, and half back, but for the worker's own share
-            min(2.4 * workers, 7.9 * workers**0.42) * workers / max(workers - 1, 1) * 2 * size,
+            min(0.6 * workers**2, 7.9 * workers**0.42) * workers / max(workers - 1, 1) * 2 * size,
             BYTES_PER_WORD * _words_of_a_worker(task, workers) / (4 * s.dim),
         )
     )
