@@ -16,7 +16,8 @@ WARM_UP = 1.5  # round r of R ends at (r/R) to this power of the run
 TICKS = 32  # for each round, on average: a checkpoint's position counts these
 SHORTEST_ROUND, LONGEST_ROUND = 2048, 50_000_000  # words, for one worker. A run can stop only between rounds
 ALWAYS = 200  # rows that are merged in every round
-BYTES_PER_WORD = 10  # that a worker may send in a long run: a third of what 10 Gbit/s carries while it trains
+# A run that is long for its vocabulary may send more: so much for each word trained, up to so many times all rows.
+BYTES_PER_WORD, MOST_MERGES = 10, 64
 
 
 class Plan(NamedTuple):
@@ -52,7 +53,7 @@ def make_plan(task: Task, workers: int, rounds: int) -> Plan:
     budget = (
         max(  # in rows: a merge sends half a float32 row to its owner, and half back, but for the worker's own share
             min(0.6 * workers**2, 7.9 * workers**0.42) * workers / max(workers - 1, 1) * 2 * size,
-            BYTES_PER_WORD * _words_of_a_worker(task, workers) / (4 * s.dim),
+            min(BYTES_PER_WORD * _words_of_a_worker(task, workers) / (4 * s.dim), MOST_MERGES * 2 * max(size, 10_000)),
         )
     )
     rising = [np.sort(own) for own in row_uses(task)]
