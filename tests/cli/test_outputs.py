@@ -49,7 +49,7 @@ def test_compare_shows_one_word_and_saves_the_aligned_model(run, royal):
     original = w2v.load(royal)
     w2v.Vectors(original.words, original.matrix[:, ::-1]).save("turned.txt")
     lines = run("compare", royal, "turned.txt", "--word", "King", "-o", "aligned.w2v").stdout.splitlines()
-    assert lines[-2].split()[:2] == ["king", "noise"]
+    assert lines[-2].split()[:2] == ["king", "undecided"]
     assert "A: man, queen" in lines[-2]
     assert "B: man, queen" in lines[-1]
     np.testing.assert_allclose(w2v.load("aligned.w2v").matrix, original.matrix, atol=1e-5)

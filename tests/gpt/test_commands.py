@@ -15,6 +15,7 @@ READ = "--text --choice --encoding --device --json"
 FLAGS = {
     "pretrain": "-o --output --size --minutes --epochs --steps --vocab-size --batch-size --lr --warm-start --seed "
     "--resume --checkpoint-every --format --field --encoding --errors --unit --group-by --order-by --device "
+    "--no-header --lists --list-separator --markup --gap --hold-out "
     "--threads -q --quiet --json",
     "generate": "-m --model -n --tokens --temperature --top-k --seed --device --json",
     "finetune": f"--task --from -o --output --dev --label --epochs --lr --batch-size --lm-weight --max-length --seed "
@@ -79,7 +80,7 @@ def test_pretrain_and_generate(w2v, corpus):
     ("line", "message"),
     [
         ("predict train.csv -m base", "no task yet"),
-        ("generate -m gpt2", "distilbert/distilgpt2"),
+        ("generate -m gpt2", "openai-community/openai-gpt"),
         ("generate -m train.csv", "not a folder"),
         ("finetune train.csv --task sort --from base -o m", "classify, entail, similarity, choice"),
         ("finetune missing.csv --task classify --from base -o m", "missing.csv"),

@@ -80,10 +80,10 @@ def test_l3_is_l2_plus_lambda_l1_whole_or_in_pieces(network, task, outputs, text
     assert_close(torch.autograd.grad(whole, weights), torch.autograd.grad(l2 + weight * l1, weights))
 
 
-def test_new_tokens_are_random_and_leave_the_old_ones_alone(random_decoder):
+def test_new_tokens_start_at_the_mean_and_leave_the_old_ones_alone(random_decoder):
     decoder = random_decoder()
     before = decoder.w_e.detach().clone()
     decoder.add_tokens(3)
     assert decoder.config.vocab_size == 53
     assert torch.equal(decoder.w_e[:50], before)
-    assert decoder.w_e[50:].std().item() == pytest.approx(decoder_module.INIT_STD, rel=0.5)
+    assert 0 < (decoder.w_e[50:] - before.mean(dim=0)).abs().max() < decoder_module.INIT_STD / 4
