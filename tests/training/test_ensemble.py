@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.training import report
+from w2v.formats.record import Record
+from w2v.training import ensemble, report
 
 RUN = {"epochs": 3, "dim": 16, "threads": 1}
 
@@ -23,6 +24,15 @@ def test_two_means_agree_more_than_two_runs_and_share_none(mean, sample):
     other = w2v.train(sample, runs=5, seed=2, **RUN)
     assert overlap(mean, other) > overlap(mean.runs[0], other.runs[0]) + 0.4
     assert len({own.matrix.tobytes() for own in mean.runs + other.runs}) == 10
+
+
+def test_a_run_that_is_only_turned_leaves_the_mean_as_it_was():
+    random = np.random.default_rng(1)
+    vectors, w_out = random.standard_normal((2, 50, 4), np.float32)
+    turn, finished = np.linalg.qr(random.standard_normal((4, 4), np.float32))[0], {}
+    for own in (Record(range(50), vectors, w_out=w_out), Record(range(50), vectors @ turn, w_out=w_out @ turn)):
+        finished = ensemble.with_run(finished, own, own.vectors, rotate=True)
+    assert np.allclose(finished["vectors"], vectors, atol=1e-5) and np.allclose(finished["w_out"], w_out, atol=1e-5)
 
 
 def test_the_spread_is_that_of_the_runs_and_survives_saving(mean, tmp_path):
