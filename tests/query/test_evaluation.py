@@ -177,6 +177,7 @@ def test_a_damaged_set_gives_a_result_or_an_error_of_ours(topics, file, pieces):
         ("target,word2,word1,word3,difficulty\n", "{3},{1},{0},{2},0.5", "questions"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_analogies_in_a_table_are_no_pairs(file, header, row, section):
     found = read_testset(file(header + "\n".join(row.format(*own, n=n) for n, own in enumerate(QUESTIONS))))
     assert found.sections == {section: QUESTIONS} and len(found.columns) == 4

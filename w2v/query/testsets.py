@@ -94,7 +94,7 @@ def _analogies(rows: list[_Row], roles: Roles, headings: dict[int, str], name: s
         cells = cells_of.get(at, [])
         if at in headings:
             section = headings[at]
-        elif roles.header and (cells == roles.header or (not sections and len(cells) == 1)):
+        elif roles.header and (cells in (roles.header, roles.header[1:]) or (not sections and len(cells) == 1)):
             continue
         elif not roles.fits(cells):
             skipped.append(at)
