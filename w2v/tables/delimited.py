@@ -12,7 +12,7 @@ from w2v.errors import W2VError
 from w2v.files.decoding import MAX_LINE_BYTES, too_long
 from w2v.tables.columns import is_number
 from w2v.tables.headers import HEAD_ROWS, Cells, Found, is_filled, likeliest_header, with_header
-from w2v.tables.table import Layout, Table
+from w2v.tables.table import Layout, Table, again
 
 _HEAD_LINES = 1000  # how far to look for the header, the delimiter and the style of quoting
 _HEAD_SIZE = 1 << 25  # characters: fewer lines are looked at if they are long
@@ -49,7 +49,7 @@ def delimited_table(lines: Iterator[str], name: str, kind: str | None, layout: L
         header, start = (header, start) if layout.header else (["1"], 0)
         if _needs_spaces(layout, score, spaced := _header(sample, " ", bare, layout)):
             delimiter, (_, start, header) = " ", spaced
-    return with_header(name, split_rows(_again(head, lines), name, delimiter, bare, len(header)), start, header, layout)
+    return with_header(name, split_rows(again(head, lines), name, delimiter, bare, len(header)), start, header, layout)
 
 
 def split_rows(lines: Iterable[str], name: str, delimiter: str, bare: bool = False, width: int = 0) -> Iterator[Cells]:
@@ -67,14 +67,6 @@ def _head(lines: Iterator[str]) -> Iterator[str]:
         yield line
         if (size := size + len(line)) > _HEAD_SIZE:
             break
-
-
-def _again(head: list[str], rest: Iterator[str]) -> Iterator[str]:
-    """All the lines, letting go of the first ones as they are read."""
-    head.reverse()
-    while head:
-        yield head.pop()
-    yield from rest
 
 
 def _header(head: list[str], delimiter: str, bare: bool, layout: Layout) -> Found:

@@ -10,7 +10,7 @@ from w2v.errors import W2VError
 from w2v.files import decoding
 from w2v.tables.cells import cell, names_in, reach
 from w2v.tables.columns import find_columns
-from w2v.tables.table import Layout, Table, numbered
+from w2v.tables.table import Layout, Table, again, numbered
 
 _HEAD_RECORDS, _HEAD_SIZE = 1000, 1 << 25  # the fields are those of so many records, or fewer if they are long
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)  # numbers as written
@@ -66,7 +66,7 @@ def _table(records: Iterator[_Record], name: str, layout: Layout) -> Table:
     lacks = not any(find_columns(header, own) for own in layout.wanted)
     if len(head) == 1 and isinstance(first, dict) and lacks and (inside := _rows_inside(first, layout.wanted)):
         return _table(((line, row, 0) for row in inside), name, layout)
-    values = ((line, value) for line, value, _ in chain(_released(head), records))
+    values = ((line, value) for line, value, _ in again(head, records))
     if header or isinstance(first, dict):
         return Table(name, header, ((line, Cells(_object(value, name, line), header)) for line, value in values))
     if isinstance(first, list) and not layout.header:
@@ -75,12 +75,6 @@ def _table(records: Iterator[_Record], name: str, layout: Layout) -> Table:
         return Table(name, header, ((line, Cells(row, header)) for line, row in as_rows))
     header = ["value"]
     return Table(name, header, ((line, Cells({"value": value}, header)) for line, value in values), bare=True)
-
-
-def _released(head: list[_Record]) -> Iterator[_Record]:
-    head.reverse()
-    while head:
-        yield head.pop()
 
 
 def _object(value: Any, name: str, line: int) -> Any:

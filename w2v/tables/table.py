@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from w2v.errors import W2VError, warn
 from w2v.tables.cells import lists_in
 from w2v.tables.columns import find_columns, is_number
 
+T = TypeVar("T")
 Row = tuple[int, Sequence[str]]  # the line that it starts on, and its cells
 
 
@@ -81,3 +82,11 @@ class Table:
 def numbered(width: int) -> list[str]:
     """The header of a table that has none."""
     return [str(number) for number in range(1, width + 1)]
+
+
+def again(head: list[T], rest: Iterator[T]) -> Iterator[T]:
+    """All the lines or records, letting go of the first ones as they are read."""
+    head.reverse()
+    while head:
+        yield head.pop()
+    yield from rest
