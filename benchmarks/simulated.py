@@ -10,7 +10,9 @@ from w2v.cluster.driver import RayDriver
 from w2v.cluster.pool import WorkerPool
 from w2v.cluster.worker import Worker
 
-RAY = SimpleNamespace(put=lambda value: value, get=list, wait=lambda values, **_: (values, []))
+RAY = SimpleNamespace(
+    put=lambda value: value, get=lambda calls: [own.result() for own in calls], wait=lambda *_, **__: ([], [])
+)
 
 
 class Pool(WorkerPool):
@@ -20,7 +22,7 @@ class Pool(WorkerPool):
         self.ray, self.size, self._history, self._threads = RAY, size, [], ThreadPoolExecutor(size)
         self._own = [Worker(index, 1) for index in range(size)]
         # Nothing is copied: a sender does not touch its changes again until all of them have been merged.
-        self.workers = [SimpleNamespace(receive=SimpleNamespace(remote=own.receive)) for own in self._own]
+        self.workers = [SimpleNamespace(merge=SimpleNamespace(remote=own._inbox.put)) for own in self._own]
 
     def send(self, index, method, *arguments):
         work = getattr(self._own[index], method)

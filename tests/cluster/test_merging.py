@@ -3,27 +3,43 @@ import pytest
 
 from w2v.cluster import merging
 from w2v.cluster.exchange import Broken, Inbox
+from w2v.cluster.packing import row_bytes
 from w2v.cluster.plan import make_plan, round_edges, rounds_for
 from w2v.cluster.replica import Replica
 from w2v.engines import Task
 from w2v.training.presets import resolve
 
 
-def halves(values):
-    return (np.float32(values).view(np.uint32) >> 16).astype(np.uint16)
+def packed(values):
+    values = np.float32(values)
+    return Replica(values, *values.shape).cut(np.arange(len(values)), 1)[0]
 
 
-def floats(halves):
-    return (halves.astype(np.uint32) << 16).view(np.float32)
+def floats(rows):
+    return rows[:, :4].copy().view(np.float32) * rows[:, 4:]
+
+
+@pytest.mark.parametrize("dim", [1, 3, 16, 17, 100])
+def test_packing_rounds_each_row_at_its_own_scale(dim):
+    values = np.random.default_rng(dim).normal(size=(5, dim)) * np.c_[[1e-12, 1, 0, -1e6, 1]]
+    rows = packed(values)
+    assert rows.nbytes == 5 * (dim + 4)
+    assert (abs(floats(rows) - values) <= abs(values).max(axis=1, keepdims=True) / 253).all()
 
 
 def test_the_merge_sums_independent_changes_and_averages_alike_or_stiff_ones():
-    first, second = (
-        halves([[1, 0, 0], [2, 0, 0], [0, 0, 0], [1, 0, 4]]),
-        halves([[0, 3, 0], [4, 0, 0], [5, 6, 0], [0, 1, 2]]),
-    )
+    first = packed([[1, 0, 0], [2, 0, 0], [0, 0, 0], [1, 0, 4]])
+    second = packed([[0, 3, 0], [4, 0, 0], [5, 6, 0], [0, 1, 2]])
     total = floats(merging.merged([first, second], np.float32([0, 0, 1]))) / [1 + merging.GAIN, 1 + merging.GAIN, 1]
-    assert np.allclose(total, [[1, 3, 0], [3, 0, 0], [5, 6, 0], [1, 1, 3]], rtol=0.004)
+    assert np.allclose(total, [[1, 3, 0], [3, 0, 0], [5, 6, 0], [1, 1, 3]], rtol=0.02)
+
+
+@pytest.mark.parametrize("workers", [3, 5, 8, 13])
+def test_the_merge_leaves_out_no_worker_and_no_row(workers):
+    lengths = np.arange(1.0, 9001)[:, None]  # more rows than one block
+    parts = [packed(lengths * own) for own in np.eye(workers, 21)]
+    total = floats(merging.merged(parts, np.zeros(21, np.float32))) / lengths
+    assert 1 < total[0, 0] < 1.3 and np.allclose(total, total[0, 0] * (np.arange(21) < workers))
 
 
 def test_the_stiff_direction_is_the_main_one_of_the_rows_in_use():
@@ -33,20 +49,21 @@ def test_the_stiff_direction_is_the_main_one_of_the_rows_in_use():
 
 
 def test_a_replica_loses_nothing_to_rounding_or_to_training_meanwhile():
-    replica = Replica(np.zeros((7, 4), np.float32), 5, 3)
-    replica.weights[:] = 1.001
-    shares = replica.cut(4, 3)
-    assert [len(share) for share in shares] == [2, 1, 1] and (floats(shares[0]) == 1).all()
+    w = np.zeros((7, 4), np.float32)
+    replica, due = Replica(w, 5, 3), [0, 1, 3, 4]
+    replica.weights[:] = [127, 1.25, 0]
+    shares = replica.cut(np.array(due), 3)
+    assert [len(share) for share in shares] == [2, 1, 1] and (floats(shares[0]) == [127, 1, 0]).all()
     replica.weights += 10
-    replica.take_in([halves(floats(share) * 3) for share in shares])
-    assert replica.agreed[:, 0].tolist() == [3, 3, 3, 3, 0]
-    assert np.allclose(replica.weights[:, 0], [13.001] * 4 + [11.001])
+    replica.take_in([packed(floats(share) * 3) for share in shares])
+    assert (replica.agreed[due] == [381, 3, 0]).all() and (replica.weights[due] == [391, 13.25, 10]).all()
+    assert not replica.agreed[2].any() and w[2].tolist() == [137, 11.25, 10, 0] and not w[5:].any() | w[:, 3].any()
 
 
 @pytest.mark.parametrize(("is_behind", "expected"), [(True, 110), (False, 111)])
 def test_after_a_loss_a_replica_keeps_just_what_was_not_merged(is_behind, expected):
     replica = Replica(np.ones((2, 2), np.float32), 2, 2)
-    replica.cut(2, 2)
+    replica.cut(np.arange(2), 2)
     replica.weights += 10
     replica.rebase(np.full((2, 2), 100, np.float32), is_behind=is_behind)
     assert (replica.weights == expected).all() and (replica.agreed == 100).all()
@@ -54,21 +71,34 @@ def test_after_a_loss_a_replica_keeps_just_what_was_not_merged(is_behind, expect
 
 def test_an_exchange_of_an_earlier_team_waits_for_nothing():
     inbox = Inbox()
-    inbox.put((2, 0, "changes", 0), "new")
+    old = inbox.put((1, 0), 0, "old")
+    inbox.put((2, 0), 1, "second")
     inbox.give_up(2)
-    with pytest.raises(Broken):
-        inbox.take([(1, 0, "changes", 0)])
-    assert inbox.take([(2, 0, "changes", 0)]) == ["new"]
+    for call in (lambda: old.result(0), lambda: inbox.take((1, 0), 2), lambda: inbox.put((1, 1), 0, "late")):
+        with pytest.raises(Broken):
+            call()
+    inbox.put((2, 0), 0, "first")
+    assert [request.changes for request in inbox.take((2, 0), 2)] == ["first", "second"]
+
+
+def plan_for(workers):
+    counts = 1_400_000 // np.arange(1, 70_001)
+    task = Task(resolve({}, counts), counts, np.zeros((2, len(counts)), bool))
+    return make_plan(task, workers, rounds_for(task, workers))
 
 
 @pytest.mark.parametrize(("workers", "most"), [(8, 20), (32, 35)])
 def test_the_plan_keeps_to_its_traffic_and_merges_rare_rows_seldom(workers, most):
-    counts = 1_400_000 // np.arange(1, 70_001)
-    task = Task(resolve({}, counts), counts, np.zeros((2, len(counts)), bool))
-    plan = make_plan(task, workers, rounds_for(task, workers))
-    due = np.array([plan.rows(number) for number in range(1, len(plan.edges))])
-    assert 0.9 * most < due.sum() / (2 * len(counts)) * (workers - 1) / workers + 1 / workers < most
-    assert due.min() >= 200 and due[-1].min() == len(counts) and (due[:, 0] == len(counts)).sum() < len(due) / 20
+    plan = plan_for(workers)
+    rounds, merges, sizes = len(plan.edges) - 1, np.zeros((2, plan.size)), []
+    for number in range(1, rounds + 1):
+        for matrix, rows in enumerate(plan.rows(number)):
+            merges[matrix, rows] += 1
+        sizes.append(merges.sum())
+    assert merges.mean() * 2 * (workers - 1) / workers * row_bytes(100) / 400 + 1 / workers < most
+    assert (merges[:, :150] == rounds).all() and 4 <= merges.min() <= merges[:, -1].max() < rounds / 10
+    *usual, last = np.diff(sizes)
+    assert max(usual) < 1.3 * min(usual) and last == merges.size
 
 
 def test_rounds_grow_longer_and_end_with_each_epoch():

@@ -40,11 +40,17 @@ def start(corpus, folder, *flags, env=None):
     """Returns once training is under way."""
     command = [sys.executable, "-m", "w2v", "train", corpus, *OPTIONS, *flags]
     run = subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True)
+    await_line(run, "^epoch")
+    await_line(run, "^epoch")
+    return run, psutil.Process(run.pid).children(recursive=True)
+
+
+def await_line(run, pattern):
     seen = []
     for line in run.stderr:
         seen.append(line)
-        if line.startswith("epoch") and sum(line.startswith("epoch") for line in seen) == 2:
-            return run, psutil.Process(run.pid).children(recursive=True)
+        if re.search(pattern, line):
+            return
     pytest.fail("".join(seen))
 
 
@@ -141,8 +147,8 @@ def test_a_run_outlives_a_node_and_then_stops_with_a_checkpoint_that_resumes(
 
     run, _ = start(folder, folder, *flags, env=env)
     stop_node("4")
-    assert any("was lost" in line and "Replacing" in line for line in run.stderr)
-    assert any(line.startswith("epoch") for line in run.stderr)
+    await_line(run, "was lost.*Replacing")
+    await_line(run, "^epoch")
     run.send_signal(signal.SIGSTOP)
     (folder / "large.txt").rename(tmp_path / "away")
     stop_node("3")

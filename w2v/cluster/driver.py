@@ -104,7 +104,7 @@ class RayDriver:
         self._open.close()
 
     def _settle(self, tick: int) -> None:
-        shares, sent = zip(*self._pool.call("settle", self._pool.size), strict=True)
+        shares, sent = zip(*self._pool.call("settle"), strict=True)
         for matrix, parts in zip(self._weights, zip(*shares, strict=True), strict=True):
             np.concatenate(parts, out=matrix)
         self._seed = None

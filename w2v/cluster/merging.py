@@ -1,4 +1,4 @@
-"""Merge the changes that the workers made to some rows of a matrix. They come and go as bfloat16.
+"""Merge the changes that the workers made to some rows of a matrix.
 
 For w_in, Adasum alone is not enough. One direction, about that of w_out's mean, runs through every score, so each
 worker corrects it within moments, and all by the same amount. That makes all changes look alike, and Adasum would
@@ -6,12 +6,16 @@ average away the rest of what was learned. So changes are averaged along that di
 To do the same for w_out, or along more directions, does harm: w_in grows along them, to make up for the slow learning.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from w2v.cluster.packing import Floats, Packed
 from w2v.engines.adasum import coefficients
-from w2v.native.compiling import helper, kernel
+from w2v.native.code import Array, Code, Value
+from w2v.native.simd import LANES, Row, Tile, add, aligned, lane, splat, totals, zeros
+from w2v.native.tracing import traced
 
 # Adasum also shortens what all workers have rightly learned. So its result is stretched by this for each doubling of
 # the workers, up to eight.
@@ -36,62 +40,57 @@ def stiff_direction(other: np.ndarray, uses: np.ndarray, last: np.ndarray | None
 
 
 def merged(parts: Sequence[np.ndarray], direction: np.ndarray) -> np.ndarray:
-    """Each part is one worker's changes to the same rows."""
-    total, dim = np.empty_like(parts[0]), parts[0].shape[1]
-    size, work = max(16, _BLOCK_BYTES // (2 * dim * len(parts))), np.empty((len(parts), dim), np.float32)
-    gain = np.float32(1 + GAIN * min(np.log2(len(parts)), 3))
+    """Each part is one worker's packed changes to the same rows."""
+    total, workers = np.empty_like(parts[0]), len(parts)
+    size, work = max(16, _BLOCK_BYTES // (workers * total.shape[1])), aligned(workers + 1, len(direction))
+    work[workers, : len(direction)] = direction
+    gain = 1 + GAIN * min(math.log2(workers), 3)
     for start in range(0, len(total), size):
-        _merge(
-            np.stack([part[start : start + size] for part in parts]), direction, gain, work, total[start : start + size]
+        _merge(np.concatenate([part[start : start + size] for part in parts]), gain, work, total[start : start + size])
+    return total
+
+
+@traced
+def _merge(code: Code, changes: Array, gain: Value, work: Array, out: Array) -> None:
+    """`changes` has all of one worker's rows, and then the next one's. `work` has a row for each, and the direction."""
+    workers = work.rows - 1
+    with code.loop(0, out.rows) as row:
+        along = code.variable(0.0)
+        with code.loop(0, workers) as worker:
+            along.add(_take_across(code, Packed(code, changes, worker * out.rows + row), work, worker))
+        stride = code.variable(1)
+        with code.as_long_as(lambda: stride < workers):  # in a tree, so that each worker weighs about the same
+            with code.loop(0, workers - stride, 2 * stride) as worker:
+                _adasum(code, Row(work, worker), Row(work, worker + stride))
+            stride.add(stride)
+        of_across, of_direction = splat(gain), splat(along / workers)
+        Packed(code, out, row).pack(
+            lambda tile: of_across * Floats(work, 0)[tile] + of_direction * Floats(work, workers)[tile]
         )
-    return total
 
 
-@helper
-def narrow(value: np.float32) -> np.uint16:
-    """To bfloat16, which is the upper half of a float32."""
-    return np.uint16((np.float32(value).view(np.uint32) + np.uint32(0x8000)) >> np.uint32(16))
+def _take_across(code: Code, sent: Packed, work: Array, worker: Value) -> Value:
+    """Unpack the part of a change that lies across the direction. Returns the length of the part along it."""
+    change, direction, (product,) = Row(work, worker), Row(work, work.rows - 1), zeros(code, 1)
+
+    def unpack(tile: Tile) -> None:
+        vector, d = sent[tile], tile.start // LANES
+        change[d].set(vector)
+        product.add(vector * direction[d])
+
+    sent.each_tile(unpack)
+    length = lane(totals([product]), 0)
+    with code.loop(0, change.width) as d:
+        change[d].set(change[d] - splat(length) * direction[d])
+    return length
 
 
-@helper
-def widen(half: np.uint16) -> np.float32:
-    return np.uint32(np.uint32(half) << np.uint32(16)).view(np.float32)
-
-
-_coefficients = helper(coefficients)
-
-
-@helper
-def inner(a: np.ndarray, b: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for d in range(len(a)):
-        total += a[d] * b[d]
-    return total
-
-
-@kernel
-def _merge(changes: np.ndarray, direction: np.ndarray, gain: float, work: np.ndarray, out: np.ndarray) -> None:
-    """`changes` is (workers, rows, dim). They are merged in a tree, so that each worker weighs about the same."""
-    workers, dims = len(changes), range(out.shape[1])
-    for row in range(len(out)):
-        along = np.float32(0)
-        for worker in range(workers):
-            sent, change = changes[worker, row], work[worker]
-            for d in dims:
-                change[d] = widen(sent[d])
-            length = inner(change, direction)
-            along += length / np.float32(workers)
-            for d in dims:
-                change[d] -= length * direction[d]
-        stride = 1
-        while stride < workers:
-            for worker in range(0, workers - stride, 2 * stride):
-                a, b = work[worker], work[worker + stride]
-                x, y = _coefficients(inner(a, b), inner(a, a), inner(b, b))
-                of_a, of_b = np.float32(x), np.float32(y)
-                for d in dims:
-                    a[d] = of_a * a[d] + of_b * b[d]
-            stride *= 2
-        across, result = work[0], out[row]
-        for d in dims:
-            result[d] = narrow(gain * across[d] + along * direction[d])
+def _adasum(code: Code, a: Row, b: Row) -> None:
+    """Into a."""
+    sums = zeros(code, 3)
+    with code.loop(0, a.width) as d:
+        add(sums, [a[d] * b[d], a[d] * a[d], b[d] * b[d]])
+    products = totals(sums)
+    of_a, of_b = map(splat, coefficients(*(lane(products, n) for n in range(3))))
+    with code.loop(0, a.width) as d:
+        a[d].set(of_a * a[d] + of_b * b[d])

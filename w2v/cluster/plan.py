@@ -1,7 +1,6 @@
 """When the workers merge, and which rows: common ones in every round, and rarer ones ever more seldom.
 
-A row is worth merging once each worker has used it a few times. Rows run from the commonest word to the rarest, so
-those that are due are always the first so many, and no row numbers need be sent.
+Each round merges about as many rows as any other, so the network's load is steady, and the buffers are small.
 """
 
 import math
@@ -10,24 +9,32 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2v.cluster.packing import row_bytes
 from w2v.engines import Task
 
 WARM_UP = 1.5  # round r of R ends at (r/R) to this power of the run
 TICKS = 32  # for each round, on average: a checkpoint's position counts these
 SHORTEST_ROUND, LONGEST_ROUND = 2048, 50_000_000  # words, for one worker. A run can stop only between rounds
-ALWAYS = 200  # rows that are merged in every round
+GROUP = 32  # neighbouring rows that are merged together
+ALWAYS = 6  # groups that are merged in every round
+FEWEST_MERGES = 3  # of any row, before the last round
 # A run that is long for its vocabulary may send more: so much for each word trained, up to so many times all rows.
-BYTES_PER_WORD, MOST_MERGES = 10, 64
+BYTES_PER_WORD, MOST_MERGES = 5, 64
 
 
 class Plan(NamedTuple):
     edges: list[int]  # the ticks at which rounds end, after a 0
-    due: np.ndarray  # (levels, 2): the rows of w_in and of w_out that are merged every 2^level rounds
+    size: int  # of the vocabulary
+    rates: np.ndarray  # (2, groups): in what share of the rounds each group of w_in and of w_out is merged
 
-    def rows(self, number: int) -> list[int]:
-        """At the end of this round, counted from 1. The last level has all rows."""
-        level = len(self.due) if number == len(self.edges) - 1 else (number & -number).bit_length()
-        return self.due[min(level, len(self.due)) - 1].tolist()
+    def rows(self, number: int) -> list[np.ndarray]:
+        """Those of each matrix that are due at the end of this round, counted from 1. After the last, all are."""
+        if number == len(self.edges) - 1:
+            return [np.arange(self.size)] * 2
+        phases = np.arange(self.rates.shape[1]) * (math.sqrt(5) - 1) / 2  # spread evenly, over any run of groups
+        is_due = (phases + number * self.rates) % 1 < self.rates
+        rows = [(np.flatnonzero(own)[:, None] * GROUP + np.arange(GROUP)).ravel() for own in is_due]
+        return [own[own < self.size] for own in rows]
 
 
 def rounds_for(task: Task, workers: int) -> int:
@@ -49,27 +56,19 @@ def make_plan(task: Task, workers: int, rounds: int) -> Plan:
     """As many merges as a budget of traffic allows, shared out by how often each row is used."""
     size, s = len(task.counts), task.settings
     edges = round_edges(rounds, s.epochs, ticks_per_epoch(rounds, s.epochs))
-    levels = max(1, round(math.log2((len(edges) - 1) / 4)) + 1)  # so that all rows are merged about four times
-    budget = (
-        max(  # in rows: a merge sends half a float32 row to its owner, and half back, but for the worker's own share
-            min(0.6 * workers**2, 7.9 * workers**0.42) * workers / max(workers - 1, 1) * 2 * size,
-            min(BYTES_PER_WORD * _words_of_a_worker(task, workers) / (4 * s.dim), MOST_MERGES * 2 * max(size, 10_000)),
-        )
-    )
-    rising = [np.sort(own) for own in row_uses(task)]
+    uses = np.maximum.reduceat(np.array(row_uses(task)), np.arange(0, size, GROUP), axis=1)
+    before_last, budget = len(edges) - 2, _mean_merges(task, workers) - 1
 
-    def plan(least: float) -> Plan:
-        due = np.array([size - own.searchsorted(least / 2.0 ** np.arange(levels)) for own in rising]).T
-        due[-1] = size
-        return Plan(edges, due.clip(min(ALWAYS, size)))
+    def rates(scale: float) -> np.ndarray:
+        found = np.minimum(np.maximum(uses * scale, FEWEST_MERGES / before_last), 1)
+        found[:, :ALWAYS] = 1
+        return found
 
-    low, high = -45.0, 10.0  # the logarithm of the least use that is merged in every round
+    low, high = -10.0, 45.0  # the logarithm of the scale
     for _ in range(24):
         middle = (low + high) / 2
-        tried = plan(math.exp(middle))
-        is_over = sum(sum(tried.rows(number)) for number in range(1, len(edges))) > budget
-        low, high = (middle, high) if is_over else (low, middle)
-    return plan(math.exp(high))
+        low, high = (low, middle) if rates(math.exp(middle)).mean() * before_last > budget else (middle, high)
+    return Plan(edges, size, rates(math.exp(low)))
 
 
 def row_uses(task: Task) -> tuple[np.ndarray, np.ndarray]:
@@ -84,6 +83,14 @@ def round_edges(rounds: int, epochs: int, per_epoch: int) -> list[int]:
         done = np.linspace(before, after, max(1, round(rounds * (after - before))) + 1) ** WARM_UP
         edges.update(np.rint(done * epochs * per_epoch).astype(int).tolist())
     return sorted(edges)
+
+
+def _mean_merges(task: Task, workers: int) -> float:
+    """How often the average row is merged in a run. Each time it goes to its owner and comes back."""
+    size = len(task.counts)
+    affordable = BYTES_PER_WORD * _words_of_a_worker(task, workers) / (4 * size * row_bytes(task.settings.dim))
+    needed = min(0.6 * workers**2, 7.9 * workers**0.42) * workers / max(workers - 1, 1)
+    return max(needed, min(affordable, MOST_MERGES * max(1, 10_000 / size)))
 
 
 def _words_of_a_worker(task: Task, workers: int) -> float:

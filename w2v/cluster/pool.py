@@ -25,7 +25,8 @@ class Lost(Exception):
 class WorkerPool:
     def __init__(self, ray: Any, size: int, threads: int, cpus: float) -> None:
         self.ray, self._threads, self.size = ray, threads, size
-        self._actor = ray.remote(max_concurrency=4)(Worker)  # shares arrive while it trains
+        calls = size + 3  # at once: each peer's waits for the merge, beside the driver's
+        self._actor = ray.remote(max_concurrency=calls, enable_task_events=False)(Worker)
         self._nodes: dict[int, str] = {}
         self._history: list[tuple[str, Arguments, list[Any]]] = []
         self.workers = [self._place(index, cpus) for index in range(size)]

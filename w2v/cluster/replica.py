@@ -1,61 +1,63 @@
 """One worker's copy of a matrix: the weights that it trains, and those that all workers last agreed on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from w2v.cluster.merging import narrow, widen
-from w2v.native.compiling import kernel
+from w2v.cluster.packing import Floats, Packed, packed_zeros
+from w2v.native.code import Array, Code
+from w2v.native.simd import Tile
+from w2v.native.tracing import traced
 
 
 class Replica:
     """Training may go on between `cut` and `take_in`. What it adds, and what rounding left over, is sent later."""
 
-    def __init__(self, w: np.ndarray, rows: int, dim: int) -> None:
-        """`w` is the engine's own, which has more rows and columns."""
-        self._w, self.weights = w, w[:rows, :dim]
+    def __init__(self, w: np.ndarray, rows: int, dim: int, spread: Callable[..., Any] = map) -> None:
+        """`w` is the engine's own, which has more rows and columns. `spread` may map on several threads."""
+        self._w, self.weights, self._spread = w, w[:rows, :dim], spread
         self.agreed = np.zeros((rows, dim), np.float32)
-        self._sent = np.zeros((rows, dim), np.uint16)
-        self._out = 0  # rows of that which await their merge
+        self._buffer = packed_zeros(rows, dim)
+        self._out: list[tuple[np.ndarray, np.ndarray]] = []  # the rows and changes of each share that awaits its merge
 
-    def cut(self, rows: int, workers: int) -> list[np.ndarray]:
-        """The changes to the first so many rows, in a share for each worker to merge."""
-        self._out = rows
-        _cut(self._w, self.agreed, self._sent[:rows])
-        return np.array_split(self._sent[:rows], workers)
+    def cut(self, rows: np.ndarray, workers: int) -> list[np.ndarray]:
+        """The changes to these rows, in a share for each worker to merge."""
+        shares = np.array_split(self._buffer[: len(rows)], workers)
+        self._out = list(zip(np.array_split(rows, workers), shares, strict=True))
+        list(self._spread(lambda out: _cut(self._w, self.agreed, *out), self._out))
+        return shares
 
     def take_in(self, shares: Sequence[np.ndarray]) -> None:
         """Put the merged changes in the place of its own."""
-        start = 0
-        for share in shares:
-            fixed = share.view()
-            fixed.flags.writeable = False  # as those from Ray are, so that one compilation serves
-            _take_in(self._w[start:], self.agreed[start:], self._sent[start:], fixed)
-            start += len(share)
-        self._out = 0
+        list(self._spread(lambda out, share: _take_in(self._w, self.agreed, *out, share), self._out, shares))
+        self._out = []
 
     def rebase(self, agreed: np.ndarray, *, is_behind: bool) -> None:
         """Keep its own changes, on top of another worker's agreed weights. If it is behind, those have its last cut."""
         if is_behind:
-            self.take_in([np.zeros_like(self._sent[: self._out])])
+            self.take_in([np.zeros_like(sent) for _, sent in self._out])
         self.weights -= self.agreed
         self.weights += agreed
-        self.agreed[:], self._out = agreed, 0
+        self.agreed[:], self._out = agreed, []
 
 
-@kernel
-def _cut(w: np.ndarray, agreed: np.ndarray, sent: np.ndarray) -> None:
-    for row in range(len(sent)):
-        now, before, change = w[row], agreed[row], sent[row]
-        for d in range(len(change)):
-            change[d] = narrow(now[d] - before[d])
+@traced
+def _cut(code: Code, w: Array, agreed: Array, rows: Array, sent: Array) -> None:
+    with code.loop(0, rows.rows) as at:
+        row = rows[at].get()
+        Packed(code, sent, at).pack(lambda tile: Floats(w, row)[tile] - Floats(agreed, row)[tile])
 
 
-@kernel
-def _take_in(w: np.ndarray, agreed: np.ndarray, sent: np.ndarray, merged: np.ndarray) -> None:
-    for row in range(len(merged)):
-        now, before, own, total = w[row], agreed[row], sent[row], merged[row]
-        for d in range(len(total)):
-            before[d] += widen(total[d])
-        for d in range(len(total)):
-            now[d] += widen(total[d]) - widen(own[d])
+@traced
+def _take_in(code: Code, w: Array, agreed: Array, rows: Array, sent: Array, merged: Array) -> None:
+    with code.loop(0, rows.rows) as at:
+        row = rows[at].get()
+        now, before, own, total = Floats(w, row), Floats(agreed, row), Packed(code, sent, at), Packed(code, merged, at)
+
+        def write(tile: Tile) -> None:
+            change = total[tile]
+            now[tile] += change - own[tile]
+            before[tile] += change
+
+        own.each_tile(write)

@@ -1,9 +1,9 @@
 """One worker: its shard of the corpus on its own disk, and a full copy of the weights."""
 
 import logging
-import threading
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from w2v.cluster.exchange import Exchange, Inbox, Key, Share
+from w2v.cluster.exchange import Exchange, Inbox, Name, Share
 from w2v.cluster.merging import merged
 from w2v.cluster.plan import Plan, row_uses
 from w2v.cluster.replica import Replica
@@ -40,10 +40,11 @@ class Worker:
     def __init__(self, index: int, threads: int) -> None:
         self._index, self._threads = index, threads
         threadpool_limits(1, "blas")  # idle BLAS threads spin, on cores that training needs
-        self._inbox, self._training = Inbox(), threading.Lock()
+        self._inbox = Inbox()
+        self._turns = ThreadPoolExecutor(1)  # whatever changes the weights runs here, one call after another
+        self._spread = ThreadPoolExecutor(threads).map if threads > 1 else map
         self._engine: Any = None
         self._exchange: Any = None
-        self._has_joined = False
 
     def ping(self) -> None:
         """Shows that it lives."""
@@ -86,14 +87,14 @@ class Worker:
     def start(self, task: Task, chunking: Chunking, plan: Plan) -> None:
         """With the weights of a fresh run."""
         s, spool, rows = task.settings, self._corpus.spool, len(task.counts)
-        self._has_joined, self._exchange, self._engine = False, None, None  # of an earlier run
+        self._exchange = self._engine = None  # of an earlier run
         require_memory(rows, s.dim, matrices=7)
         self._engine = CpuEngine(task, self._threads)
         self._plan, seed = plan, s.seed + (self._index << 64)
         self._schedule = Schedule(spool, epochs=s.epochs, lr=s.lr, seed=seed, margin=task.margin, chunking=chunking)
-        replicas = [Replica(w, rows, s.dim) for w in (self._engine.model.w_in, self._engine.model.w_out)]
+        replicas = [Replica(w, rows, s.dim, self._spread) for w in (self._engine.model.w_in, self._engine.model.w_out)]
         for replica in replicas:  # compile now, and not in the first round
-            replica.take_in([merged(replica.cut(1, 1), np.zeros(s.dim, np.float32))])
+            replica.take_in([merged(replica.cut(np.arange(1), 1), np.zeros(s.dim, np.float32))])
         randomize(replicas[0].weights, s.seed)
         replicas[0].agreed[:] = replicas[0].weights
         self._exchange = Exchange(self._index, self._inbox, replicas, row_uses(task)[1])
@@ -106,47 +107,52 @@ class Worker:
             else:
                 replica.weights[:] = replica.agreed[:] = matrix
         self._exchange.join(require("ray", "ray"), peers, team, done)
-        self._has_joined, self._is_alone, self._tick = True, len(peers) == 1, tick
+        self._tick = tick
         self._chunks = self._schedule.chunks(self._chunk_at(tick))
 
     def train(self, rounds: range) -> list[tuple[float, int]]:
         """Returns each round's loss and examples. The last one's exchange goes on meanwhile."""
-        tallies = []
-        with self._training:
-            for number in rounds:
-                first, self._tick = self._chunk_at(self._tick), self._plan.edges[number]
-                count = self._chunk_at(self._tick) - first
-                results = list(train_chunks(self._engine, islice(self._chunks, count // OVERLAP)))
-                self._exchange.finish()
-                results += train_chunks(self._engine, islice(self._chunks, count - count // OVERLAP))
-                tallies.append((sum(loss for loss, _ in results), sum(examples for _, examples in results)))
-                if not self._is_alone:
-                    self._exchange.begin(self._plan.rows(number))
-        return tallies
+        return self._turns.submit(lambda: [self._train(number) for number in rounds]).result()
 
-    def settle(self, workers: int) -> tuple[Share, int]:
+    def settle(self) -> tuple[Share, int]:
         """Merge all that is left. Returns this worker's share of the weights, and the bytes that it has sent in all."""
-        exchange = self._exchange
-        with self._training:
-            if not self._is_alone and self._tick < self._plan.edges[-1]:
-                exchange.begin(self._plan.due[-1].tolist())
-            exchange.finish()
-        matrices = [own.weights if self._is_alone else own.agreed for own in exchange.replicas]
-        share = [np.array_split(matrix, workers)[self._index] for matrix in matrices]
-        exchange.bytes_sent += sum(part.nbytes for part in share)
-        return share, exchange.bytes_sent
+        return self._turns.submit(self._settle).result()
 
-    def receive(self, key: Key, share: Share) -> None:
-        self._inbox.put(key, share)
+    def merge(self, name: Name, sender: int, changes: Share) -> Share:
+        """Another worker's changes to this one's share of the rows. Returns everyone's, merged."""
+        return self._inbox.put(name, sender, changes).result()
 
     def stand_down(self, team: int) -> int:
         """Give up the exchanges before this team's. Returns how many were finished, or -1 if it has no part in any."""
         self._inbox.give_up(team)
-        with self._training:
-            return self._exchange.done if self._has_joined else -1
+        return self._turns.submit(
+            lambda: self._exchange.done if self._exchange and self._exchange.peers else -1
+        ).result()
 
     def agreed(self) -> Share:
         return [replica.agreed for replica in self._exchange.replicas]
+
+    def _train(self, number: int) -> tuple[float, int]:
+        first, self._tick = self._chunk_at(self._tick), self._plan.edges[number]
+        count = self._chunk_at(self._tick) - first
+        results = list(train_chunks(self._engine, islice(self._chunks, count // OVERLAP)))
+        self._exchange.finish()
+        results += train_chunks(self._engine, islice(self._chunks, count - count // OVERLAP))
+        if len(self._exchange.peers) > 1:
+            self._exchange.begin(self._plan.rows(number))
+        return sum(loss for loss, _ in results), sum(examples for _, examples in results)
+
+    def _settle(self) -> tuple[Share, int]:
+        exchange, workers = self._exchange, len(self._exchange.peers)
+        if workers == 1:
+            for replica in exchange.replicas:
+                replica.agreed[:] = replica.weights
+        elif self._tick < self._plan.edges[-1]:
+            exchange.begin(self._plan.rows(len(self._plan.edges) - 1))
+        exchange.finish()
+        share = [np.array_split(matrix, workers)[self._index] for matrix in self.agreed()]
+        exchange.bytes_sent += sum(part.nbytes for part in share)
+        return share, exchange.bytes_sent
 
     def _chunk_at(self, tick: int) -> int:
         return self._schedule.length * tick // self._plan.edges[-1]

@@ -83,12 +83,12 @@ class Value:
 class Place(Value):
     """A variable, or an element of an array. It is read anew wherever it is used."""
 
-    def __init__(self, b: Any, pointer: Any, *, signed: bool = True) -> None:
-        self.b, self.pointer, self._widen = b, pointer, b.sext if signed else b.zext
+    def __init__(self, b: Any, pointer: Any, *, signed: bool = True, align: int | None = None) -> None:
+        self.b, self.pointer, self._widen, self._align = b, pointer, b.sext if signed else b.zext, align
 
     @property
     def ir(self) -> Any:
-        value = self.b.load(self.pointer)
+        value = self.b.load(self.pointer, align=self._align)
         return self._widen(value, I64) if isinstance(value.type, ir.IntType) and value.type != I64 else value
 
     def get(self) -> Value:
@@ -97,18 +97,18 @@ class Place(Value):
 
     def set(self, value: Operand) -> None:
         kind = self.pointer.type.pointee
-        self.b.store(value.to(kind).ir if isinstance(value, Value) else kind(value or None), self.pointer)
+        self.b.store(value.to(kind).ir if isinstance(value, Value) else kind(value or None), self.pointer, self._align)
 
     def add(self, value: Operand) -> None:
         self.set(self + value)
 
-    def as_type(self, kind: Any) -> "Place":
-        """The memory from here on, as another type. It must be aligned for that."""
-        return Place(self.b, self.b.bitcast(self.pointer, kind.as_pointer()))
+    def as_type(self, kind: Any, *, is_aligned: bool = True) -> "Place":
+        """The memory from here on, as another type."""
+        return Place(self.b, self.b.bitcast(self.pointer, kind.as_pointer()), align=None if is_aligned else 1)
 
     def eight_bytes(self) -> Value:
         """Those from here on, as a little-endian number."""
-        return Value(self.b, self.b.load(self.as_type(I64).pointer, align=1))
+        return self.as_type(I64, is_aligned=False).get()
 
     def prefetch(self) -> None:
         """Start to fetch it into the cache, to be written. Any address will do."""

@@ -67,6 +67,18 @@ def add(places: Sequence[Place], values: Sequence[Value], times: Value | None = 
         place.add(value if times is None else times * value)
 
 
+def load_some(first: Place, count: int) -> Value:
+    """Up to LANES numbers from here on, aligned or not, as floats. The other lanes are zero."""
+    kind = ir.VectorType(first.pointer.type.pointee, count)
+    some, lanes = first.as_type(kind, is_aligned=False).get(), [min(n, count) for n in range(LANES)]
+    return _shuffle(some, Value(first.b, kind(None)), lanes).to(FLOATS)
+
+
+def store_some(first: Place, count: int, vector: Value) -> None:
+    kind = ir.VectorType(first.pointer.type.pointee, count)
+    first.as_type(kind, is_aligned=False).set(_shuffle(vector, vector, range(count)))
+
+
 def tiles(code: Code, start: int, stop: int, most: int, write: Callable[[Tile], None]) -> None:
     """Walk from start to stop `most` at a time, and then through what is left."""
     rest = (stop - start) % most
@@ -117,6 +129,13 @@ def totals(vectors: Sequence[Value]) -> Value:
     return vectors[0]
 
 
+def largest(code: Code, vector: Value) -> Value:
+    """In every lane."""
+    for step in (1 << power for power in range(LANES.bit_length() - 1)):
+        vector = code.max(vector, _shuffle(vector, vector, [n ^ step for n in range(LANES)]))
+    return vector
+
+
 def lane(vector: Value, n: int) -> Value:
     return Value(vector.b, vector.b.extract_element(vector.ir, I32(n)))
 
@@ -138,7 +157,7 @@ def split_power(x: Value) -> tuple[Value, Value]:
 
 
 def _shuffle(x: Value, y: Value, lanes: Sequence[int]) -> Value:
-    return Value(x.b, x.b.shuffle_vector(x.ir, y.ir, INTS(list(lanes))))
+    return Value(x.b, x.b.shuffle_vector(x.ir, y.ir, ir.VectorType(I32, len(lanes))(list(lanes))))
 
 
 def _same_bits(x: Value, kind: ir.Type) -> Value:
