@@ -140,7 +140,7 @@ def test_a_run_outlives_a_node_and_then_stops_with_a_checkpoint_that_resumes(
     cluster, corpus, tmp_path, solves_analogies
 ):
     (address, env), folder = cluster, shutil.copytree(corpus, tmp_path / "corpus")  # which gets the checkpoint too
-    flags = ["--address", address, "--workers", "3", "--epochs", "60"]
+    flags = ["--address", address, "--workers", "3", "--epochs", "400"]  # some seconds, on a fast machine too
 
     def stop_node(number):
         kill(lambda own: (own.get("W2V_TEST_CLUSTER"), own.get("W2V_TEST_NODE")) == (env["W2V_TEST_CLUSTER"], number))
@@ -163,7 +163,7 @@ def test_a_run_outlives_a_node_and_then_stops_with_a_checkpoint_that_resumes(
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0 and "on 1 node" in done.stderr and "Resuming" in done.stderr, done.stderr
     vectors = w2v.load(folder / "model.w2v")
-    assert solves_analogies(vectors) and len(vectors.info()["losses"]) == 60
+    assert solves_analogies(vectors) and len(vectors.info()["losses"]) == 400
 
 
 @needs_ray
