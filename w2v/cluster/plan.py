@@ -89,7 +89,7 @@ def _mean_merges(task: Task, workers: int) -> float:
     """How often the average row is merged in a run. Each time it goes to its owner and comes back."""
     size = len(task.counts)
     affordable = BYTES_PER_WORD * _words_of_a_worker(task, workers) / (4 * size * row_bytes(task.settings.dim))
-    needed = min(0.6 * workers**2, 7.9 * workers**0.42) * workers / max(workers - 1, 1)
+    needed = min(0.6 * workers**2, 14.6 * workers**0.42) * workers / max(workers - 1, 1)
     return max(needed, min(affordable, MOST_MERGES * max(1, 10_000 / size)))
 
 
