@@ -30,16 +30,20 @@ def test_packing_rounds_each_row_at_its_own_scale(dim):
 def test_the_merge_sums_independent_changes_and_averages_alike_or_stiff_ones():
     first = packed([[1, 0, 0], [2, 0, 0], [0, 0, 0], [1, 0, 4]])
     second = packed([[0, 3, 0], [4, 0, 0], [5, 6, 0], [0, 1, 2]])
-    total = floats(merging.merged([first, second], np.float32([0, 0, 1]))) / [1 + merging.GAIN, 1 + merging.GAIN, 1]
-    assert np.allclose(total, [[1, 3, 0], [3, 0, 0], [5, 6, 0], [1, 1, 3]], rtol=0.02)
+    total = floats(merging.merged([first, second], np.float32([1, 1, 1, 2]), np.float32([0, 0, 1])))
+    assert np.allclose(total, [[1, 3, 0], [3, 0, 0], [5, 6, 0], [2, 2, 3]], rtol=0.02)
+
+
+def test_rare_rows_are_stretched_and_common_ones_damped():
+    assert np.allclose(merging.row_gains(np.array([0, 1000, 10**12])), [1.4, 1, 0.6])
 
 
 @pytest.mark.parametrize("workers", [3, 5, 8, 13])
 def test_the_merge_leaves_out_no_worker_and_no_row(workers):
     lengths = np.arange(1.0, 9001)[:, None]  # more rows than one block
     parts = [packed(lengths * own) for own in np.eye(workers, 21)]
-    total = floats(merging.merged(parts, np.zeros(21, np.float32))) / lengths
-    assert 1 < total[0, 0] < 1.3 and np.allclose(total, total[0, 0] * (np.arange(21) < workers))
+    total = floats(merging.merged(parts, np.float32(1 / lengths.ravel()), np.zeros(21, np.float32)))
+    assert np.allclose(total, np.arange(21) < workers)
 
 
 def test_the_stiff_direction_is_the_main_one_of_the_rows_in_use():

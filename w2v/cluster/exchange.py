@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.cluster.merging import merged, stiff_direction
+from w2v.cluster.merging import merged, row_gains, stiff_direction
+from w2v.cluster.plan import row_uses
 from w2v.cluster.replica import Replica
+from w2v.engines import Task
 
 Share = Sequence[np.ndarray]  # of w_in, and of w_out
 Name = tuple[int, int]  # of an exchange: its team, and how many came before it
@@ -66,9 +68,9 @@ class Inbox:
 
 
 class Exchange:
-    def __init__(self, index: int, inbox: Inbox, replicas: Sequence[Replica], uses: np.ndarray) -> None:
-        """`uses` is of the rows of w_out."""
-        self._index, self._inbox, self.replicas, self._uses = index, inbox, replicas, uses
+    def __init__(self, index: int, inbox: Inbox, replicas: Sequence[Replica], task: Task) -> None:
+        self._index, self._inbox, self.replicas, self._uses = index, inbox, replicas, row_uses(task)[1]
+        self._gains = row_gains(task.counts * task.keep * task.settings.epochs)
         self._stiff: Any = None
         self._thread = ThreadPoolExecutor(1)
         self._pending: Future[list[Share]] | None = None
@@ -84,7 +86,8 @@ class Exchange:
         self.finish()
         self._stiff = stiff_direction(self.replicas[1].weights, self._uses, self._stiff)
         cuts = [replica.cut(own, len(self.peers)) for replica, own in zip(self.replicas, rows, strict=True)]
-        self._pending = self._thread.submit(self._run, list(zip(*cuts, strict=True)), (self._team, self.done))
+        gains = [self._gains[np.array_split(own, len(self.peers))[self._index]] for own in rows]
+        self._pending = self._thread.submit(self._run, list(zip(*cuts, strict=True)), gains, (self._team, self.done))
 
     def finish(self) -> None:
         if self._pending:
@@ -92,7 +95,7 @@ class Exchange:
                 replica.take_in(shares)
             self._pending, self.done = None, self.done + 1
 
-    def _run(self, shares: list[Share], name: Name) -> list[Share]:
+    def _run(self, shares: list[Share], gains: list[np.ndarray], name: Name) -> list[Share]:
         count, index = len(self.peers), self._index
         others = [(index + ahead) % count for ahead in range(1, count)]  # so that not all send to one at once
         self._inbox.put(name, index, shares[index])
@@ -100,7 +103,7 @@ class Exchange:
         # A call that failed on its way would leave the changes to be awaited for ever.
         requests = self._inbox.take(name, count, lambda: self._get(self._ray.wait(calls, timeout=0)[0]))
         of_w_in, of_w_out = zip(*(request.changes for request in requests), strict=True)
-        own = merged(of_w_in, self._stiff), merged(of_w_out, np.zeros_like(self._stiff))
+        own = merged(of_w_in, gains[0], self._stiff), merged(of_w_out, gains[1], np.zeros_like(self._stiff))
         for request in requests:
             request.answer.set_result(own)
         self.bytes_sent += sum(part.nbytes for to in others for part in (*shares[to], *own))

@@ -6,7 +6,6 @@ average away the rest of what was learned. So changes are averaged along that di
 To do the same for w_out, or along more directions, does harm: w_in grows along them, to make up for the slow learning.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,9 +16,7 @@ from w2v.native.code import Array, Code, Value
 from w2v.native.simd import LANES, Row, Tile, add, aligned, lane, splat, totals, zeros
 from w2v.native.tracing import traced
 
-# Adasum also shortens what all workers have rightly learned. So its result is stretched by this for each doubling of
-# the workers, up to eight.
-GAIN = 1 / 12
+RARE_GAIN, COMMON_GAIN, HALFWAY_USES = 1.4, 0.6, 1000
 COMMON_ROWS = 2000
 _BLOCK_BYTES = 1 << 19  # rows are merged a cacheful at a time
 
@@ -39,19 +36,28 @@ def stiff_direction(other: np.ndarray, uses: np.ndarray, last: np.ndarray | None
     return found * (len(found) >= 8)
 
 
-def merged(parts: Sequence[np.ndarray], direction: np.ndarray) -> np.ndarray:
-    """Each part is one worker's packed changes to the same rows."""
+def row_gains(uses: np.ndarray) -> np.ndarray:
+    """What Adasum's result is multiplied by, for rows that are used so often in the whole run.
+
+    Adasum shortens what all workers have rightly learned, and a rare row has no time to make that up. A common row has
+    plenty, but all workers correct its error at once, and together they overshoot.
+    """
+    return np.asarray(COMMON_GAIN + (RARE_GAIN - COMMON_GAIN) * HALFWAY_USES / (uses + HALFWAY_USES), np.float32)
+
+
+def merged(parts: Sequence[np.ndarray], gains: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """Each part is one worker's packed changes to the same rows, which have these gains."""
     total, workers = np.empty_like(parts[0]), len(parts)
     size, work = max(16, _BLOCK_BYTES // (workers * total.shape[1])), aligned(workers + 1, len(direction))
     work[workers, : len(direction)] = direction
-    gain = 1 + GAIN * min(math.log2(workers), 3)
     for start in range(0, len(total), size):
-        _merge(np.concatenate([part[start : start + size] for part in parts]), gain, work, total[start : start + size])
+        block = slice(start, start + size)
+        _merge(np.concatenate([part[block] for part in parts]), gains[block], work, total[block])
     return total
 
 
 @traced
-def _merge(code: Code, changes: Array, gain: Value, work: Array, out: Array) -> None:
+def _merge(code: Code, changes: Array, gains: Array, work: Array, out: Array) -> None:
     """`changes` has all of one worker's rows, and then the next one's. `work` has a row for each, and the direction."""
     workers = work.rows - 1
     with code.loop(0, out.rows) as row:
@@ -63,7 +69,7 @@ def _merge(code: Code, changes: Array, gain: Value, work: Array, out: Array) -> 
             with code.loop(0, workers - stride, 2 * stride) as worker:
                 _adasum(code, Row(work, worker), Row(work, worker + stride))
             stride.add(stride)
-        of_across, of_direction = splat(gain), splat(along / workers)
+        of_across, of_direction = splat(gains[row].get()), splat(along / workers)
         Packed(code, out, row).pack(
             lambda tile: of_across * Floats(work, 0)[tile] + of_direction * Floats(work, workers)[tile]
         )

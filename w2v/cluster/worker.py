@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from w2v.cluster.exchange import Exchange, Inbox, Name, Share
 from w2v.cluster.merging import merged
-from w2v.cluster.plan import Plan, row_uses
+from w2v.cluster.plan import Plan
 from w2v.cluster.replica import Replica
 from w2v.corpus.ingest import count
 from w2v.corpus.phrases import MIN_PAIR_COUNT, Phrase, find_pairs, join, join_phrases
@@ -94,10 +94,10 @@ class Worker:
         self._schedule = Schedule(spool, epochs=s.epochs, lr=s.lr, seed=seed, margin=task.margin, chunking=chunking)
         replicas = [Replica(w, rows, s.dim, self._spread) for w in (self._engine.model.w_in, self._engine.model.w_out)]
         for replica in replicas:  # compile now, and not in the first round
-            replica.take_in([merged(replica.cut(np.arange(1), 1), np.zeros(s.dim, np.float32))])
+            replica.take_in([merged(replica.cut(np.arange(1), 1), np.ones(1, np.float32), np.zeros(s.dim, np.float32))])
         randomize(replicas[0].weights, s.seed)
         replicas[0].agreed[:] = replicas[0].weights
-        self._exchange = Exchange(self._index, self._inbox, replicas, row_uses(task)[1])
+        self._exchange = Exchange(self._index, self._inbox, replicas, task)
 
     def join(self, peers: list[Any], team: int, done: int, tick: int, agreed: Share | None, keep_own: bool) -> None:
         """Go on from `tick` with these workers, and from the `agreed` weights after so many exchanges."""
