@@ -12,6 +12,7 @@ import sys
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -20,6 +21,7 @@ import safetensors.numpy
 
 import w2v
 from w2v.cluster import connection
+from w2v.cluster.pool import Lost, WorkerPool
 from w2v.cluster.worker import Worker
 
 needs_ray = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
@@ -189,3 +191,41 @@ def test_what_workers_cannot_see_is_refused(tmp_path):
             w2v.train(source, engine="ray")
     with pytest.raises(w2v.W2VError, match="storage that all nodes share"):
         Worker(0, 1).check_files({str(tmp_path / "elsewhere.txt"): 5})
+
+
+OWN_RAY = """
+import logging, sys, ray, w2v
+from w2v.cluster import connection, pool
+
+with connection.connected(None, 5):  # as if the program had called ray.init, on a node with more CPUs than cores
+    logging.basicConfig(level=logging.INFO)
+    w2v.train(sys.argv[1], engine="ray", workers=1, dim=4, epochs=1)
+    assert ray.is_initialized()
+    other_job = ray.remote(num_cpus=5)(type("Job", (), {"ping": lambda self: None})).remote()
+    ray.get(other_job.ping.remote())
+    pool.PLACING, pool.QUIET = 3, 1
+    try:
+        w2v.train(sys.argv[1], engine="ray")
+    except w2v.W2VError as error:
+        print(error)
+"""
+
+
+@needs_ray
+def test_a_programs_own_ray_sizes_the_workers_and_a_full_one_is_not_awaited(sample):
+    done = subprocess.run([sys.executable, "-c", OWN_RAY, sample], capture_output=True, text=True, timeout=120)
+    assert "with 5 thread(s) each" in done.stderr and "Still waiting for worker(s) 1, 2 to start" in done.stderr
+    assert "did not start within 3 s" in done.stdout, done.stderr
+
+
+@needs_ray
+@pytest.mark.parametrize(("name", "reason"), [("OutOfMemoryError", "out of memory"), ("NodeDiedError", "its node did")])
+def test_a_full_or_dead_node_counts_as_a_lost_worker(name, reason):
+    import ray
+
+    def get(_):
+        raise getattr(ray.exceptions, name)("from Ray")
+
+    pool = WorkerPool(SimpleNamespace(remote=ray.remote, get=get, exceptions=ray.exceptions), 0, 1, 1)
+    with pytest.raises(Lost, match=reason):
+        pool._result(None)
