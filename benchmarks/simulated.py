@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from unittest import mock
 
-from w2v.cluster import worker
+from w2v.cluster import exchange, worker
 from w2v.cluster.driver import RayDriver
 from w2v.cluster.pool import WorkerPool
 from w2v.cluster.worker import Worker
@@ -20,12 +20,10 @@ class Pool(WorkerPool):
 
     def __init__(self, size):
         self.ray, self.size, self._history, self._threads = RAY, size, [], ThreadPoolExecutor(size)
-        self._own = [Worker(index, 1) for index in range(size)]
-        # Nothing is copied: a sender does not touch its changes again until all of them have been merged.
-        self.workers = [SimpleNamespace(merge=SimpleNamespace(remote=own._inbox.put)) for own in self._own]
+        self.workers = [Worker(index, 1) for index in range(size)]
 
     def send(self, index, method, *arguments):
-        work = getattr(self._own[index], method)
+        work = getattr(self.workers[index], method)
         if method in ("train", "settle"):
             return self._threads.submit(work, *arguments)
         (done := Future()).set_result(work(*arguments))
@@ -43,5 +41,13 @@ def simulated():
         driver.threads = 1
         return Pool(driver._wanted[0])
 
-    with mock.patch.object(RayDriver, "_gather", gather), mock.patch.object(worker, "require", lambda *_: RAY):
+    def send(peer, *heading, share):
+        """Nothing is copied: a sender does not touch its changes again until all of them have been merged."""
+        return [peer._inbox.put(*heading, share)]
+
+    with (
+        mock.patch.object(RayDriver, "_gather", gather),
+        mock.patch.object(exchange, "send", send),
+        mock.patch.object(worker, "require", lambda *_: RAY),
+    ):
         yield

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from w2v.cluster import merging
+from w2v.cluster import merging, messages
 from w2v.cluster.exchange import Broken, Inbox
 from w2v.cluster.packing import row_bytes
 from w2v.cluster.plan import make_plan, round_edges, rounds_for
@@ -83,6 +83,15 @@ def test_an_exchange_of_an_earlier_team_waits_for_nothing():
             call()
     inbox.put((2, 0), 0, "first")
     assert [request.changes for request in inbox.take((2, 0), 2)] == ["first", "second"]
+
+
+@pytest.mark.parametrize(("rows", "count"), [(0, 1), (400, 1), (1001, 3), (4000, 9), (5000, 1)])
+def test_a_middling_share_travels_in_pieces_that_fit_in_a_call(rows, count):
+    share = [np.random.default_rng(n).integers(99, size=(rows + n, 104), dtype=np.int8) for n in (0, 1)]
+    pieces = messages.split(share)
+    assert len(pieces) == count and (count == 1 or all(a.nbytes + b.nbytes < 100_000 for a, b in pieces))
+    assert all(map(np.array_equal, messages.joined(pieces), share))
+    assert 0 < messages.bytes_on_the_wire(share) - (2 * rows + 1) * 104 < 10_000
 
 
 def plan_for(workers):

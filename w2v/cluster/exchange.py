@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.cluster.merging import merged, row_gains, stiff_direction
+from w2v.cluster.messages import Share, bytes_on_the_wire, joined, send
 from w2v.cluster.plan import row_uses
 from w2v.cluster.replica import Replica
 from w2v.engines import Task
 
-Share = Sequence[np.ndarray]  # of w_in, and of w_out
 Name = tuple[int, int]  # of an exchange: its team, and how many came before it
 
 
@@ -99,15 +99,18 @@ class Exchange:
         count, index = len(self.peers), self._index
         others = [(index + ahead) % count for ahead in range(1, count)]  # so that not all send to one at once
         self._inbox.put(name, index, shares[index])
-        calls = [self.peers[to].merge.remote(name, index, shares[to]) for to in others]
+        calls = {to: send(self.peers[to], name, index, share=shares[to]) for to in others}
+        firsts = [pieces[0] for pieces in calls.values()]
         # A call that failed on its way would leave the changes to be awaited for ever.
-        requests = self._inbox.take(name, count, lambda: self._get(self._ray.wait(calls, timeout=0)[0]))
+        requests = self._inbox.take(
+            name, count, lambda: self._get(self._ray.wait(firsts, num_returns=count - 1, timeout=0)[0])
+        )
         of_w_in, of_w_out = zip(*(request.changes for request in requests), strict=True)
         own = merged(of_w_in, gains[0], self._stiff), merged(of_w_out, gains[1], np.zeros_like(self._stiff))
         for request in requests:
             request.answer.set_result(own)
-        self.bytes_sent += sum(part.nbytes for to in others for part in (*shares[to], *own))
-        answers = {index: own} | dict(zip(others, self._get(calls), strict=True))
+        self.bytes_sent += sum(bytes_on_the_wire(shares[to]) + bytes_on_the_wire(own) for to in others)
+        answers = {index: own} | {to: joined(self._get(pieces)) for to, pieces in calls.items()}
         return [answers[owner] for owner in range(count)]
 
     def _get(self, calls: list[Any]) -> list[Any]:

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from w2v.cluster.exchange import Exchange, Inbox, Name, Share
+from w2v.cluster.exchange import Exchange, Inbox, Name
 from w2v.cluster.merging import merged
+from w2v.cluster.messages import Share, joined, split
 from w2v.cluster.plan import Plan
 from w2v.cluster.replica import Replica
 from w2v.corpus.ingest import count
@@ -118,9 +119,10 @@ class Worker:
         """Merge all that is left. Returns this worker's share of the weights, and the bytes that it has sent in all."""
         return self._turns.submit(self._settle).result()
 
-    def merge(self, name: Name, sender: int, changes: Share) -> Share:
-        """Another worker's changes to this one's share of the rows. Returns everyone's, merged."""
-        return self._inbox.put(name, sender, changes).result()
+    def merge(self, name: Name, sender: int, *pieces: Share) -> Share | list[Share]:
+        """Another worker's changes to this one's share of the rows. Returns everyone's, merged, in as many pieces."""
+        answer = split(self._inbox.put(name, sender, joined(pieces)).result())
+        return answer if len(answer) > 1 else answer[0]
 
     def stand_down(self, team: int) -> int:
         """Give up the exchanges before this team's. Returns how many were finished, or -1 if it has no part in any."""
