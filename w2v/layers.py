@@ -4,6 +4,7 @@ Each layer has `forward`, and a `backward` that takes the gradient of the loss w
 Shapes are in the comments: n examples, k negatives, c contexts and d dimensions.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,10 @@ class RowGradient:
 
     rows: np.ndarray  # (m,)
     values: np.ndarray  # (m, d)
+
+    def at_rates(self, rates: np.ndarray) -> "RowGradient":  # (words,)
+        """With a rate for each word: a row's step is longer or shorter by that factor."""
+        return RowGradient(self.rows, self.values * rates[self.rows, None])
 
     def add_to(self, matrix: np.ndarray, scale: float = 1.0) -> None:
         # The scatter-add. `matrix[rows] += values` would keep only the last value of a repeated row.
@@ -154,3 +159,80 @@ class CBOW:
         """
         grad_in, *others = self.backward()
         return [RowGradient(grad_in.rows, grad_in.values * self.sizes[self.owners]), *others]
+
+
+NEAR_FADE, SIDE_GAIN, SIDES = 0.4, 2.5, 6
+FAINTEST = 0.02
+
+
+@dataclass(frozen=True)
+class Fading:
+    """How much each word of an ordered context counts, in each dimension.
+
+    The word j places to the left has the weight left * fade^(j - 1), and likewise on the right. The first sixth of the
+    dimensions see only the nearest words on the left, and the next sixth only those on the right. The others are
+    *wide*: they see far, and both sides alike.
+    """
+
+    dim: int
+    window: int
+
+    @property
+    def side(self) -> int:
+        """How many dimensions each side has to itself."""
+        return int(self.dim // SIDES)
+
+    @property
+    def wide_fade(self) -> float:
+        """It makes the mean distance, 1 / (1 - fade), that of a flat window: (window + 2) / 3."""
+        return (self.window - 1) / (self.window + 2)
+
+    @property
+    def total(self) -> float:
+        """The summed weight of a whole context, in a wide dimension."""
+        return 2 / (1 - self.wide_fade)
+
+    @property
+    def reach(self) -> int:
+        """Beyond so many words lies so little of the weight that an engine need not look there."""
+        return math.ceil(math.log(FAINTEST, self.wide_fade)) if self.window > 1 else 1
+
+    def by_dimension(self) -> np.ndarray:  # -> (3, d): fade, left and right
+        near_fade, gain = min(NEAR_FADE, self.wide_fade), SIDE_GAIN * math.sqrt(self.total / 13.333)
+        kinds = [(near_fade, gain, 0), (near_fade, 0, gain), (self.wide_fade, 1, 1)]
+        return np.repeat(kinds, [self.side, self.side, self.dim - 2 * self.side], axis=0).T
+
+    def by_place(self, radius: int) -> np.ndarray:  # -> (2 * radius, d), from the furthest word on the left
+        fade, left, right = self.by_dimension()
+        faded = fade ** np.arange(radius)[:, None]
+        return np.concatenate([left * faded[::-1], right * faded])
+
+
+class OrderedCBOW:
+    """Predicts the target from a weighted mean of its context, in which a word's weight depends on its place."""
+
+    def __init__(self, w_in: np.ndarray, fading: Fading, *losses: Loss) -> None:
+        self.embedding, self.fading, self.losses = Embedding(w_in), fading, losses
+
+    def forward(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
+        """The target's place is in the middle of its row of contexts."""  # (n, c), (n,), (n, k)
+        present = contexts != NONE
+        weights = self.fading.by_place(contexts.shape[1] // 2).astype(self.embedding.w.dtype)  # (c, d)
+        self.owners, places = np.nonzero(present)  # of each context word: its example, and its place there
+        self.weights = weights[places]
+        self.totals = present @ weights[:, -1:]  # (n, 1): every dimension is divided by a wide one's total
+        rows = np.zeros((*contexts.shape, weights.shape[1]), weights.dtype)
+        rows[present] = self.weights * self.embedding.forward(contexts[present])
+        h = rows.sum(axis=1) / self.totals
+        return sum(loss.forward(h, targets, negatives) for loss in self.losses)
+
+    def backward(self) -> list[RowGradient]:
+        """The gradients of w_in, and of each loss's matrix. Each context word has its weighted share of dh."""
+        dh = np.sum([loss.backward() for loss in self.losses], axis=0)
+        self.embedding.backward(self.weights * (dh / self.totals)[self.owners])
+        return [self.embedding.grad, *(loss.dot.embedding.grad for loss in self.losses)]
+
+    def step(self) -> list[RowGradient]:
+        """The directions that training descends. As in CBOW, dh is not divided on its way back."""
+        grad_in, *others = self.backward()
+        return [RowGradient(grad_in.rows, grad_in.values * self.totals[self.owners]), *others]

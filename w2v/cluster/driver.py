@@ -62,6 +62,7 @@ class RayDriver:
         self._pool.set_up("start", self._start, repeatable=False)
         self._weights = np.zeros((2, len(task.counts), s.dim), np.float32)  # they take no memory until they are used
         self._seed: int | None = None  # while those stand for the random weights that the workers have made
+        self._start_range = s.start_range
         self._kept: int | None = None  # the tick that those are of
         return chunking
 
@@ -70,7 +71,7 @@ class RayDriver:
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         if self._seed is not None:
-            randomize(self._weights[0], self._seed)
+            randomize(self._weights[0], self._seed, self._start_range)
             self._seed = None
         return self._weights[0], self._weights[1]
 

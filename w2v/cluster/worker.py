@@ -91,12 +91,12 @@ class Worker:
         self._exchange = self._engine = None  # of an earlier run
         require_memory(rows, s.dim, matrices=7)
         self._engine = CpuEngine(task, self._threads)
-        self._plan, seed = plan, s.seed + (self._index << 64)
+        self._plan, self._task, seed = plan, task, s.seed + (self._index << 64)
         self._schedule = Schedule(spool, epochs=s.epochs, lr=s.lr, seed=seed, margin=task.margin, chunking=chunking)
         replicas = [Replica(w, rows, s.dim, self._spread) for w in (self._engine.model.w_in, self._engine.model.w_out)]
         for replica in replicas:  # compile now, and not in the first round
             replica.take_in([merged(replica.cut(np.arange(1), 1), np.ones(1, np.float32), np.zeros(s.dim, np.float32))])
-        randomize(replicas[0].weights, s.seed)
+        randomize(replicas[0].weights, s.seed, s.start_range)
         replicas[0].agreed[:] = replicas[0].weights
         self._exchange = Exchange(self._index, self._inbox, replicas, task)
 
@@ -139,10 +139,18 @@ class Worker:
         count = self._chunk_at(self._tick) - first
         results = list(train_chunks(self._engine, islice(self._chunks, count // OVERLAP)))
         self._exchange.finish()
+        self._decay(number)
         results += train_chunks(self._engine, islice(self._chunks, count - count // OVERLAP))
         if len(self._exchange.peers) > 1:
             self._exchange.begin(self._plan.rows(number))
         return sum(loss for loss, _ in results), sum(examples for _, examples in results)
+
+    def _decay(self, number: int) -> None:
+        """A round's worth. All workers shrink the agreed weights alike, between exchanges, so none of it is sent."""
+        edges, replicas = self._plan.edges, self._exchange.replicas
+        for shrink in self._task.decay.between(edges[number - 1], edges[number], edges[-1]):
+            shrink.apply([replica.weights for replica in replicas], self._task.frozen)
+            shrink.apply(self.agreed(), self._task.frozen)
 
     def _settle(self) -> tuple[Share, int]:
         exchange, workers = self._exchange, len(self._exchange.peers)

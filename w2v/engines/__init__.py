@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from w2v.engines.sampling import keep_probabilities, noise_probabilities
+from w2v.engines.decay import Shrink, WeightDecay
+from w2v.engines.sampling import keep_probabilities, noise_probabilities, word_rates
+from w2v.layers import Fading
 from w2v.tree import Tree
 
 if TYPE_CHECKING:
     from w2v.training.settings import Settings
 
 PIECE = 512  # ids
+# Engines take h for many CBOW examples before they change w_in, so a word's steps add up, unchecked by each other. This
+# is the most that rate times steps may come to. Item ids in long runs overshoot at several times more.
+MOST_STEPS = 1.5
+MOST_RATED_STEPS = 10  # where words have rates of their own, which are low for those that repeat most
 
 
 class Chunk(NamedTuple):
@@ -20,6 +26,7 @@ class Chunk(NamedTuple):
     pieces: np.ndarray  # (n, 2): the targets are ids[start:stop]; their contexts may lie outside
     rates: np.ndarray  # (n,) float32
     seed: int
+    decay: tuple[Shrink, ...] = ()  # to be done first
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,25 @@ class Task:
     def noise(self) -> np.ndarray:
         return noise_probabilities(self.counts, self.settings.noise_power)
 
+    @property
+    def rates(self) -> np.ndarray:
+        """What each word's steps are multiplied by, in both matrices."""
+        return word_rates(self.kept_shares, self.settings.rate_power)
+
+    @property
+    def decay(self) -> WeightDecay:
+        return WeightDecay(self.settings.weight_decay, len(self.counts))
+
+    @property
+    def fading(self) -> Fading | None:
+        """The weights of an ordered context. A flat one has none."""
+        return Fading(self.settings.dim, self.settings.window) if self.settings.ordered else None
+
+    @property
+    def reach(self) -> int:
+        """How many words on each side of a target an engine must have at hand."""
+        return self.fading.reach if self.fading else self.settings.window
+
     @cached_property
     def kept_shares(self) -> np.ndarray:
         """How often each word is met and kept, for each word of the corpus."""
@@ -76,20 +102,23 @@ class Task:
         return float(k + bool(k) + self.node_shares.sum() / self.kept_shares.sum())
 
     @property
-    def contexts(self) -> int:
-        """How many words a window holds, on average."""
+    def contexts(self) -> float:
+        """How many words a window holds, on average, or what an ordered context's weights add up to."""
+        if self.fading:
+            return self.fading.total
         return self.settings.window + 1 if self.shrinks else 2 * self.settings.window
 
     @property
     def margin(self) -> int:
         """How far to look for a window's words: 16 times as far as they reach on average after subsampling."""
-        return int(16 * (self.settings.window + 2) / max(self.kept_shares.sum(), 1e-6))
+        return int(16 * (self.reach + 2) / max(self.kept_shares.sum(), 1e-6))
 
     @property
     def work(self) -> float:
         """Roughly how many floats of rows are trained for each word of the corpus."""
         s = self.settings
-        rows = self.contexts * (self.outputs + 1) if s.skipgram else self.contexts + self.outputs
+        inputs = 4 if s.ordered else self.contexts  # two running sums, forward and back
+        rows = inputs * (self.outputs + 1) if s.skipgram else inputs + self.outputs
         return float(rows * (s.dim + 30) * self.kept_shares.sum())
 
     @cached_property
@@ -99,8 +128,9 @@ class Task:
         Examples that are scored together all push that row from where it was, so their steps add up and
         overshoot. Training diverges when this, times their number, passes about 0.6.
         """
-        s, commonest = self.settings, self.kept_shares.max() / self.kept_shares.sum()
-        as_output = commonest + s.negatives * self.noise.max()
+        s, rates = self.settings, self.rates
+        commonest = (rates * self.kept_shares).max() / self.kept_shares.sum()
+        as_output = commonest + s.negatives * (rates * self.noise).max()
         return float(s.lr * max(as_output, commonest * (1 if s.skipgram else self.contexts)))
 
 

@@ -4,7 +4,16 @@ import numpy as np
 
 from w2v.corpus.windows import batches, pairs, windows
 from w2v.engines import PIECE, Chunk, Chunking, Task
-from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, Loss, NegativeSamplingLoss, RowGradient, SkipGram
+from w2v.layers import (
+    CBOW,
+    NONE,
+    HierarchicalSoftmaxLoss,
+    Loss,
+    NegativeSamplingLoss,
+    OrderedCBOW,
+    RowGradient,
+    SkipGram,
+)
 
 MAX_BATCH = 64
 
@@ -18,12 +27,12 @@ class ReferenceEngine:
         self._weights = w = {name: np.zeros((rows, task.settings.dim), np.float32) for name, rows in task.rows.items()}
         losses: list[Loss] = [NegativeSamplingLoss(w["w_out"])] if "w_out" in w else []
         losses += [HierarchicalSoftmaxLoss(w["w_tree"], task.tree)] if task.tree else []
-        self.model = (SkipGram if task.settings.skipgram else CBOW)(w["w_in"], *losses)
+        self.model = _model(task, w["w_in"], losses)
         crowding = max(task.crowding, task.settings.lr * bool(task.tree))  # every example moves the root
         self.batch_size = int(np.clip(0.3 / crowding, 1, MAX_BATCH))
         self._frozen = dict(zip(("w_in", "w_out"), task.frozen, strict=True))
         self._keep, self._margin = np.append(task.keep, 1), task.margin  # a line's end always stays
-        self._noise = np.cumsum(task.noise)
+        self._noise, self._rates = np.cumsum(task.noise), task.rates
 
     def weights(self) -> tuple[np.ndarray, ...]:
         return tuple(self._weights.values())
@@ -31,6 +40,8 @@ class ReferenceEngine:
     def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
         random = np.random.default_rng(chunk.seed)
         loss, examples = 0.0, 0
+        for shrink in chunk.decay:
+            shrink.apply(self.weights(), self.task.frozen)
         for (start, stop), rate in zip(chunk.pieces, chunk.rates, strict=True):
             for contexts, targets in batches(*self._examples(chunk.ids, start, stop, random), self.batch_size, random):
                 draws = random.uniform(0, self._noise[-1], (len(targets), self.task.settings.negatives))
@@ -42,8 +53,10 @@ class ReferenceEngine:
         with np.errstate(all="ignore"):  # the trainer sees divergence in the loss
             loss = self.model.forward(contexts, targets, negatives)
             for (name, matrix), grad in zip(self._weights.items(), self.model.step(), strict=True):
-                free = ~self._frozen[name][grad.rows] if name in self._frozen else slice(None)
-                RowGradient(grad.rows[free], grad.values[free]).add_to(matrix, -rate)
+                if name != "w_tree":  # whose rows are no words
+                    free = ~self._frozen[name][grad.rows]
+                    grad = RowGradient(grad.rows[free], grad.values[free]).at_rates(self._rates)
+                grad.add_to(matrix, -rate)
         return loss
 
     def _examples(
@@ -52,6 +65,15 @@ class ReferenceEngine:
         places = np.arange(max(start - self._margin, 0), min(stop + self._margin, len(ids)))
         places = places[random.random(len(places)) < self._keep[ids[places]]]  # subsampling: the gaps close
         centres = np.flatnonzero((start <= places) & (places < stop) & (ids[places] != NONE))
-        radii = random.integers(1, self.task.settings.window + 1, len(centres))
+        if self.task.fading:
+            radii = np.full(len(centres), self.task.reach)
+        else:
+            radii = random.integers(1, self.task.settings.window + 1, len(centres))
         examples = windows(ids[places], centres, np.minimum(radii, len(places)))
         return pairs(*examples) if self.task.settings.skipgram else examples
+
+
+def _model(task: Task, w_in: np.ndarray, losses: list[Loss]) -> SkipGram | CBOW | OrderedCBOW:
+    if task.settings.skipgram:
+        return SkipGram(w_in, *losses)
+    return OrderedCBOW(w_in, task.fading, *losses) if task.fading else CBOW(w_in, *losses)

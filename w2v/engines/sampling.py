@@ -1,4 +1,4 @@
-"""Which words are kept, and which are drawn as noise."""
+"""Which words are kept, which are drawn as noise, and how long a step each takes."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from w2v.native.code import Array, Code, Value
 from w2v.native.tracing import traced
 
 SURE = 2**31  # as a threshold
+USUAL_SHARE, MOST_RATE = 1e-4, 4.0
 
 
 def keep_probabilities(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -20,6 +21,12 @@ def noise_probabilities(counts: np.ndarray, power: float) -> np.ndarray:
     """In proportion to count^power. A word that is not in this corpus is never drawn."""
     weights = np.where(counts > 0, np.maximum(counts, 1).astype(np.float64) ** power, 0)
     return weights / weights.sum()
+
+
+def word_rates(kept: np.ndarray, power: float) -> np.ndarray:
+    """What each word's steps are multiplied by, given how often it is kept. It is Adagrad's idea, with no state."""
+    rates = (kept.clip(1e-30) / kept.sum() / USUAL_SHARE) ** -power
+    return np.minimum(rates, MOST_RATE).astype(np.float32)
 
 
 def thresholds(probabilities: np.ndarray) -> np.ndarray:

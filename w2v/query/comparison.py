@@ -38,6 +38,8 @@ class Comparison:
                 "without loss. Swap the two models."
             )
         rotation, record = alignment.procrustes(self.unit_b, self.unit_a), self.b.record
+        if record.settings.get("context") == "ordered":  # its weights mean nothing once the sides are mixed
+            record = record.slim()
         tables = {name: getattr(record, name) for name in ("vectors", "w_in", "w_out", "w_tree")}
         turned = {name: table @ rotation for name, table in tables.items() if table is not None}
         subwords = record.subwords and record.subwords.times(rotation)

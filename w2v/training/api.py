@@ -45,6 +45,7 @@ def train(
     algorithm: str | None = None,
     objective: str | None = None,
     dim: int | None = None,
+    context: str | None = None,
     window: int | None = None,
     negatives: int | None = None,
     sample: float | None = None,
@@ -53,6 +54,7 @@ def train(
     max_vocab: int | None = None,
     epochs: int | None = None,
     lr: float | None = None,
+    weight_decay: float | None = None,
     vectors: str | None = None,
     seed: int | None = None,
     runs: int | None = None,
@@ -108,7 +110,7 @@ def train(
     spec = make_spec(source, Reading.among(arguments), tokenizing, texts=texts, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
     given |= {name: value for name, value in hardware.given().items() if name in ("engine", "workers")}
-    sizes = resolve(given, np.ones(1))  # settings that cannot go together are found now
+    sizes = resolve(given, np.ones(1), are_ids=spec.reading.gives_ids)  # settings that cannot go together are found now
 
     with ExitStack() as stack:
         checkpoint = None if output is None else Checkpoint(output, continuing.checkpoint_every)

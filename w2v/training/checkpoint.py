@@ -18,11 +18,12 @@ from w2v.errors import W2VError, warn
 from w2v.files.locks import claimed
 from w2v.files.paths import StrPath
 from w2v.formats.tensors import read_tensors, starts_with_key, write_tensors
-from w2v.options import flag, whole
+from w2v.options import Limits, flag, whole
 from w2v.text.tokenizer import Tokenizer
+from w2v.training.presets import check_together
 from w2v.training.settings import Hardware, Hyperparameters, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no context, weight decay or words' rates among its settings
 _KEY = "w2v-checkpoint"
 log = logging.getLogger("w2v")
 
@@ -155,14 +156,22 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
     """Kernels trust what they are given, and a checkpoint of the first release has no checksums."""
     whole("format_version", saved["format_version"], least=1)
     values = vars(Settings(**saved["settings"]))
-    if any(value is None for name, value in values.items() if name not in ("workers", "max_vocab", "runs")):
+    if any(
+        value is None for name, value in values.items() if name not in ("workers", "max_vocab", "runs", "start_range")
+    ):
         raise ValueError("a setting is missing")
     hardware = Hardware(engine=values["engine"], workers=values["workers"])
     tree_alone = values["objective"] == "hierarchical"
     chosen = vars(Hyperparameters.among(values | {"negatives": 1} if tree_alone else values))
+    chosen |= {
+        name: Limits(most=100).checked(name, values[name], float)
+        for name in ("rate_power", "start_range")
+        if values[name] is not None
+    }
     settings = Settings(
         **chosen | {"negatives": 0} if tree_alone else chosen, engine=values["engine"], workers=hardware.workers
     )
+    check_together(settings)
     sizes = {
         name: whole(name, size, least=int(name not in ("chunk", "workers")))
         for name, size in dict(saved["pace"]).items()

@@ -12,6 +12,7 @@ from w2v.engines import Task
 from w2v.errors import W2VError
 from w2v.formats.record import Record
 from w2v.text.tokenizer import Tokenizer
+from w2v.training.presets import PLAIN_STEPS
 from w2v.training.settings import Hyperparameters
 from w2v.training.weights import combined
 from w2v.tree import Tree
@@ -74,13 +75,20 @@ class StartingModel:
         objective = "negative" if record.tree is None else "hierarchical" if record.w_out is None else "both"
         if record.tree or "objective" in given:
             fixed["objective"] = objective
+        algorithm = given.get("algorithm", record.settings.get("algorithm", "cbow"))
+        context = record.settings.get("context", "flat") if algorithm == "cbow" else "flat"
+        if self._has_outputs:
+            fixed["context"] = context
         for name, value in fixed.items():
             if given.get(name, value) != value:
                 raise W2VError(f"Continuing from {self._name} needs --{name} {value}. Leave out --{name}.")
-        inherited = {"algorithm": record.settings.get("algorithm", "cbow"), "vectors": kind}
+        inherited = {"algorithm": algorithm, "context": context, "vectors": kind}
+        if context == "ordered":  # it decides what the dimensions mean
+            inherited["window"] = record.settings.get("window")
         if self._has_outputs and "preset" not in record.settings:  # gensim's output weights suit its own settings
             inherited |= {name: record.settings.get(name) for name in ("window", "negatives", "sample", "noise_power")}
-        inherited = Hyperparameters(**inherited).given()
+        # Decay would wipe out what a word has learned from the old text, wherever the new one has little to say of it.
+        inherited = PLAIN_STEPS | Hyperparameters(**inherited).given()
         return inherited | ({} if self.freeze else {"lr": CONTINUING_LR}) | given | fixed
 
     def checksum(self) -> int:
@@ -132,7 +140,7 @@ class StartingModel:
         vectors = all_in = joined(self._w_in, w_in)
         all_out = None if record.w_out is None else joined(record.w_out, weights["w_out"])
         if task.settings.vectors == "combined" and all_out is not None:
-            vectors = combined(all_in, all_out, order < size if self.freeze else None)
+            vectors = combined(task, all_in, all_out, order < size if self.freeze else None)
         if self.freeze:
             vectors = vectors.copy() if record.subwords and vectors is all_in else vectors
             vectors[places[:size]] = record.vectors

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from w2v.formats.record import Record, row_norms
+from w2v.layers import Fading
 from w2v.query.alignment import procrustes
 from w2v.query.search import unit
 
@@ -28,7 +29,7 @@ def with_run(finished: Finished, record: Record, own: np.ndarray, *, rotate: boo
     scaled = (own / (np.linalg.norm(own[:_ALIGNED_BY], axis=1).mean() or 1)).clip(-6e4, 6e4)[None].astype(np.float16)
     if not finished:
         return {name: matrix.copy() for name, matrix in matrices.items()} | {"runs": scaled}
-    rotation = procrustes(unit(record.vectors[:_ALIGNED_BY]), unit(finished["vectors"][:_ALIGNED_BY]))
+    rotation = _rotation(record, finished["vectors"])
     means = {"runs": np.concatenate([finished["runs"], scaled])}
     for name, matrix in matrices.items():
         mean = means[name] = matrix @ rotation if rotate else matrix.copy()
@@ -36,6 +37,16 @@ def with_run(finished: Finished, record: Record, own: np.ndarray, *, rotate: boo
         mean /= len(means["runs"])
         mean += finished[name]
     return means
+
+
+def _rotation(record: Record, mean: np.ndarray) -> np.ndarray:
+    """Each kind of dimension of an ordered context is turned within itself, so that the mean can be trained further."""
+    source, target = unit(record.vectors[:_ALIGNED_BY]), unit(mean[:_ALIGNED_BY])
+    side = Fading(record.dim, record.settings["window"]).side if record.settings.get("context") == "ordered" else 0
+    rotation = np.zeros((record.dim, record.dim), np.float32)
+    for kind in (slice(side), slice(side, 2 * side), slice(2 * side, None)):
+        rotation[kind, kind] = procrustes(source[:, kind], target[:, kind])
+    return rotation
 
 
 def mean_of(finished: Finished, last: Record, *, sharpen: bool) -> Record:

@@ -25,7 +25,7 @@ from w2v.text.tokenizer import Tokenizer
 from w2v.training import ensemble, trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.continuing import StartingModel
-from w2v.training.presets import resolve
+from w2v.training.presets import look_like_ids, resolve
 from w2v.training.settings import Settings
 from w2v.tree import huffman
 
@@ -67,7 +67,8 @@ class Job:
     ) -> Record:
         """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
         runner, start, vocabulary = self.runner, self.start, self.vocabulary
-        state = State(given | self.spec.options(), resolve(given, vocabulary.counts), {})
+        are_ids = self.spec.reading.gives_ids or look_like_ids(vocabulary)
+        state = State(given | self.spec.options(), resolve(given, vocabulary.counts, are_ids=are_ids), {})
         if checkpoint:
             state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}
             state = checkpoint.adopt(state)

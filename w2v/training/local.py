@@ -34,17 +34,23 @@ class LocalRunner:
         return self.corpus.checksum()
 
     def start(self, task: Task, chunking: Chunking | None) -> Chunking:
-        s = task.settings
+        s = self._settings = task.settings
         self.engine = make_engine(s.engine, task, self.threads)
         self.threads, chunking = self.engine.threads, chunking or self.engine.chunking
         self.schedule = Schedule(
-            self.corpus.spool, epochs=s.epochs, lr=s.lr, seed=s.seed, margin=task.margin, chunking=chunking
+            self.corpus.spool,
+            epochs=s.epochs,
+            lr=s.lr,
+            seed=s.seed,
+            margin=task.margin,
+            chunking=chunking,
+            decay=task.decay,
         )
         self.per_epoch = self.schedule.per_epoch
         return chunking
 
     def randomize(self, seed: int) -> None:
-        randomize(self.weights()[0], seed)
+        randomize(self.weights()[0], seed, self._settings.start_range)
 
     def weights(self) -> tuple[np.ndarray, ...]:
         return self.engine.weights()

@@ -1,15 +1,17 @@
 """What the user leaves open: the presets, and how they are fitted to a corpus."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import keep_probabilities
 from w2v.errors import W2VError
 from w2v.options import flag
-from w2v.training.settings import DEFAULTS, Settings
+from w2v.training.settings import DEFAULTS, MOST_DECAY, Settings
 
 
 @dataclass(frozen=True)
@@ -19,48 +21,102 @@ class Recipe:
     sample: float
     noise_power: float
     lr: float
-    vectors: str
     epochs: int  # on a corpus of FULL_SIZE words or more
+    vectors: str = "combined"
 
 
-# Chosen by measurement: see docs/performance.md.
+# Chosen by measurement: see docs/performance.md. The first two kinds are CBOW's contexts.
 RECIPES = {
-    ("cbow", "fast"): Recipe(4, 7, 1e-4, 0.5, 0.1, "combined", 3),
-    ("cbow", "default"): Recipe(7, 9, 1e-4, 0.5, 0.08, "combined", 5),
-    ("cbow", "best"): Recipe(9, 15, 1e-4, 0.5, 0.06, "combined", 14),
-    ("skipgram", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.05, "combined", 2),
-    ("skipgram", "default"): Recipe(5, 5, 1e-4, 0.5, 0.05, "combined", 5),
-    ("skipgram", "best"): Recipe(5, 9, 1e-4, 0.5, 0.035, "combined", 10),
+    ("ordered", "fast"): Recipe(18, 7, 3e-4, 0.5, 0.12, 2),
+    ("ordered", "default"): Recipe(18, 15, 3e-4, 0.5, 0.12, 3),
+    ("ordered", "best"): Recipe(18, 15, 3e-4, 0.5, 0.08, 10),
+    ("flat", "fast"): Recipe(4, 7, 1e-4, 0.5, 0.1, 3),
+    ("flat", "default"): Recipe(7, 9, 1e-4, 0.5, 0.08, 5),
+    ("flat", "best"): Recipe(9, 15, 1e-4, 0.5, 0.06, 14),
+    ("skipgram", "fast"): Recipe(5, 5, 1e-4, 0.5, 0.05, 2),
+    ("skipgram", "default"): Recipe(5, 5, 1e-4, 0.5, 0.05, 5),
+    ("skipgram", "best"): Recipe(5, 9, 1e-4, 0.5, 0.035, 10),
 }
+CLASSIC = Recipe(5, 5, 1e-3, 0.75, 0.025, 5, "input")  # gensim's defaults
+PLAIN_STEPS: dict[str, Any] = {"weight_decay": 0.0, "rate_power": 0.0, "start_range": None}  # as published
+DECAY = {"ordered": 6.0, "flat": 3.0, "skipgram": 10.0}  # times the root of lr × epochs
+RATE_POWER = {"ordered": 0.25, "flat": 0.25, "skipgram": 0.25}
 TREE_LR = {"cbow": 0.05, "skipgram": 0.025}  # at most: every example moves the root
 FULL_SIZE = 15_000_000
 LEAST_KEPT = 0.4  # of the corpus, after subsampling
 MOST_EPOCHS = 20  # times the recipe's
 
 
-def resolve(given: Mapping[str, Any], counts: np.ndarray) -> Settings:
+def resolve(given: Mapping[str, Any], counts: np.ndarray, *, are_ids: bool = False) -> Settings:
     """Fill in what the user left open, for a corpus with these counts of words."""
     chosen: dict[str, Any] = DEFAULTS | dict(given)
-    recipe = RECIPES[chosen["algorithm"], chosen["preset"]]
-    if chosen["objective"] != "negative":
-        _check_for_tree(chosen)
-        recipe = replace(recipe, lr=min(recipe.lr, TREE_LR[chosen["algorithm"]]))
-    if chosen["objective"] == "hierarchical":
-        recipe = replace(recipe, negatives=0, vectors="input")
-    # A small corpus needs more passes, though fewer words in all, and gentler steps so as not to learn it by heart.
-    stretch = 1 if "epochs" in given else min(max(FULL_SIZE / int(counts.sum()), 1) ** 0.6, MOST_EPOCHS)
-    fitted: dict[str, Any] = {"epochs": round(recipe.epochs * stretch), "lr": round(recipe.lr * stretch**-0.25, 3)}
-    fitted["sample"] = fitted_sample(recipe.sample, counts)
-    return Settings(**asdict(recipe) | fitted | chosen)
+    is_classic, has_tree = chosen["preset"] == "classic", chosen["objective"] != "negative"
+    is_flat = are_ids or is_classic or has_tree or chosen["algorithm"] == "skipgram"
+    chosen.setdefault("context", "flat" if is_flat else "ordered")
+    kind = chosen["context"] if chosen["algorithm"] == "cbow" else "skipgram"
+    recipe = CLASSIC if is_classic else RECIPES[kind, chosen["preset"]]
+    if has_tree:
+        recipe = _for_tree(recipe, chosen)
+    if not is_classic:
+        recipe = _fitted(recipe, kind, counts, stretches="epochs" not in given)
+    values = asdict(recipe) | chosen
+    settings = Settings(**(PLAIN_STEPS if is_classic or has_tree else _steps(values, kind, counts)) | values)
+    check_together(settings)
+    return settings
 
 
-def _check_for_tree(chosen: dict[str, Any]) -> None:
+def look_like_ids(vocabulary: Vocabulary) -> bool:
+    """Whether tokens that nobody called ids seem to be: most have a digit, or they are used too evenly for words.
+
+    In a language, the 10th commonest word is some 50 to 150 times as common as the 1,000th.
+    """
+    words, counts = vocabulary.words[:1000], vocabulary.counts[:1000]
+    have_digits = [any(map(str.isdigit, word)) for word in words]
+    return bool(2 * counts[have_digits].sum() > counts.sum() or (len(counts) == 1000 and counts[9] < 20 * counts[-1]))
+
+
+def check_together(settings: Settings) -> None:
+    if settings.ordered and (settings.skipgram or settings.hierarchical):
+        other = "--algorithm skipgram" if settings.skipgram else f"--objective {settings.objective}"
+        raise W2VError(f"--context ordered is for CBOW with negative sampling. Leave it out, or leave out {other}.")
+    if settings.hierarchical and settings.weight_decay:
+        raise W2VError("--weight-decay is for negative sampling alone. Leave it out, or leave out --objective.")
+
+
+def _for_tree(recipe: Recipe, chosen: dict[str, Any]) -> Recipe:
     if chosen["engine"] not in ("cpu", "reference"):
         raise W2VError(f"The {chosen['engine']} engine has no hierarchical softmax. Leave out --engine or --objective.")
+    recipe = replace(recipe, lr=min(recipe.lr, TREE_LR[chosen["algorithm"]]))
+    if chosen["objective"] == "both":
+        return recipe
     needs = [flag(name) for name in ("negatives", "noise_power") if name in chosen]
     needs += ["--vectors combined"] * (chosen.get("vectors") == "combined")
-    if needs and chosen["objective"] == "hierarchical":
+    if needs:
         raise W2VError(f"{needs[0]} is for negative sampling. Leave it out, or pass --objective both.")
+    return replace(recipe, negatives=0, vectors="input")
+
+
+def _smallness(counts: np.ndarray) -> float:
+    """From 1 for a corpus of FULL_SIZE words or more, up to MOST_EPOCHS."""
+    return float(min(max(FULL_SIZE / int(counts.sum()), 1) ** 0.6, MOST_EPOCHS))
+
+
+def _fitted(recipe: Recipe, kind: str, counts: np.ndarray, *, stretches: bool) -> Recipe:
+    """A small corpus needs more passes, though fewer words in all, and gentler steps so as not to learn it by heart."""
+    stretch = _smallness(counts) if stretches else 1
+    lr = recipe.lr * stretch ** (-0.1 if kind == "ordered" else -0.25)
+    return replace(
+        recipe, epochs=round(recipe.epochs * stretch), lr=round(lr, 3), sample=fitted_sample(recipe.sample, counts)
+    )
+
+
+def _steps(values: dict[str, Any], kind: str, counts: np.ndarray) -> dict[str, Any]:
+    """The decay grows with the training that pushes back. The start is as large as the decay can wipe out."""
+    push = (values["lr"] * values["epochs"]) ** 0.75 * (values["negatives"] / 15) ** 0.4
+    decay = DECAY[kind] * push * _smallness(counts) ** -0.35
+    decay = values.get("weight_decay", round(min(decay, MOST_DECAY), 2))
+    start_range = min(0.35 * math.exp(decay), 5) / math.sqrt(values["dim"])
+    return {"weight_decay": decay, "rate_power": RATE_POWER[kind], "start_range": start_range}
 
 
 def fitted_sample(sample: float, counts: np.ndarray) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 
 from w2v.corpus.spool import END, Spool
 from w2v.engines import PIECE, Chunk, Chunking
+from w2v.engines.decay import WeightDecay
 
 SPAN = 16 * PIECE
 FINAL_RATE = 1e-4  # as a share of the first
@@ -20,9 +21,18 @@ class Schedule:
     """Everything here follows from (seed, epoch, chunk), so training can go on from any chunk."""
 
     def __init__(
-        self, spool: Spool, *, epochs: int, lr: float, seed: int, margin: int, chunking: Chunking, last_lr: float = 0
+        self,
+        spool: Spool,
+        *,
+        epochs: int,
+        lr: float,
+        seed: int,
+        margin: int,
+        chunking: Chunking,
+        last_lr: float = 0,
+        decay: WeightDecay | None = None,
     ) -> None:
-        self._spool, self._epochs, self._seed = spool, epochs, seed
+        self._spool, self._epochs, self._seed, self._decay = spool, epochs, seed, decay
         self._last_lr, self._fall = last_lr, lr - last_lr
         spans = -(-spool.size // SPAN)
         self._blocks = -(-spool.size // chunking.block)
@@ -48,7 +58,8 @@ class Schedule:
                 done = (epoch + (block + np.arange(len(pieces)) / len(pieces)) / self._blocks) / self._epochs
                 rates = (self._last_lr + self._fall * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
             own = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
-            yield Chunk(ids, pieces[own], rates[own], seeds[part])
+            decay = self._decay.between(number, number + 1, self.length) if self._decay else ()
+            yield Chunk(ids, pieces[own], rates[own], seeds[part], decay)
 
     def _read(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = self._spool.size

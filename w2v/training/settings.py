@@ -15,6 +15,7 @@ DEFAULTS: dict[str, Any] = {
     "preset": "default",
     "engine": "cpu",
 }
+MOST_DECAY = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,10 @@ class Hyperparameters(Options):
     """What to learn. Those left at None follow the preset."""
 
     preset: str | None = option(
-        None, "NAME", "fast, default or best. Other flags win over it.", choices=("fast", "default", "best")
+        None,
+        "NAME",
+        "fast, default, best, or classic for word2vec as published. Other flags win over it.",
+        choices=("fast", "default", "best", "classic"),
     )
     algorithm: str | None = option(None, "NAME", "cbow (the default) or skipgram.", choices=("cbow", "skipgram"))
     objective: str | None = option(
@@ -32,7 +36,19 @@ class Hyperparameters(Options):
         choices=("negative", "hierarchical", "both"),
     )
     dim: int | None = option(None, "N", "Numbers in each vector.  [default: 100]", least=1, most=4096)
-    window: int | None = option(None, "N", "The furthest context word on each side.", least=1, most=10_000)
+    context: str | None = option(
+        None,
+        "KIND",
+        "In CBOW: ordered, where a word's place counts (the default for text), or flat (for item ids).",
+        choices=("ordered", "flat"),
+    )
+    window: int | None = option(
+        None,
+        "N",
+        "The furthest word on each side of a flat context. An ordered one sees as far on average.",
+        least=1,
+        most=10_000,
+    )
     negatives: int | None = option(None, "N", "Noise words for each example.", least=1, most=1000)
     sample: float | None = option(None, "SHARE", "Thin out words commoner than this; 0 keeps all.", most=1)
     noise_power: float | None = option(None, "X", "Noise words are drawn by count to this power.", least=-2, most=2)
@@ -43,6 +59,12 @@ class Hyperparameters(Options):
     )
     lr: float | None = option(
         None, "RATE", "The learning rate at the start. It falls to nearly 0.", positive=True, most=1e38
+    )
+    weight_decay: float | None = option(
+        None,
+        "X",
+        "Over the run, weights shrink by exp(-X), unless training pushes back. 0 turns it off.",
+        most=MOST_DECAY,
     )
     vectors: str | None = option(
         None,
@@ -124,6 +146,15 @@ class Settings:
     max_vocab: int | None = None
     objective: str = "negative"
     runs: int | None = None
+    # These default to word2vec as published, which is what checkpoints of version 1 were trained with.
+    context: str = "flat"
+    weight_decay: float = 0.0
+    rate_power: float = 0.0  # a word's own rate is its share of the corpus to minus this power
+    start_range: float | None = None  # w_in starts uniform in plus or minus this, or else 1/dim
+
+    @property
+    def ordered(self) -> bool:
+        return self.context == "ordered"
 
     @property
     def skipgram(self) -> bool:
@@ -139,5 +170,6 @@ class Settings:
         return ["w_in", *["w_out"] * bool(self.negatives), *["w_tree"] * self.hierarchical]
 
     def in_force(self) -> dict[str, Any]:
-        unused = () if self.negatives else ("negatives", "noise_power")
+        """As options that would repeat the run. The words' rates and the start follow from those."""
+        unused = ["rate_power", "start_range", *(() if self.negatives else ("negatives", "noise_power"))]
         return {name: value for name, value in vars(self).items() if value is not None and name not in unused}

@@ -8,15 +8,17 @@ from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines import Task
 from w2v.formats.record import Computed, LazyRecord, Record
 
+OUTPUT_WEIGHT = 2  # of w_out beside w_in, with an ordered context
 _ROWS = 1 << 10
 
 
-def randomize(w_in: np.ndarray, seed: int) -> None:
-    """Uniform in ±1/dim. The other matrices start at zero."""
+def randomize(w_in: np.ndarray, seed: int, start_range: float | None = None) -> None:
+    """Uniform in ±start_range, or else ±1/dim. The other matrices start at zero."""
     random = np.random.default_rng(seed)
     for start in range(0, len(w_in), _ROWS):
         rows = w_in[start : start + _ROWS]
-        rows[:] = (2 * random.random(rows.shape, np.float32) - 1) / rows.shape[1]
+        uniform = 2 * random.random(rows.shape, np.float32) - 1
+        rows[:] = uniform / rows.shape[1] if start_range is None else uniform * start_range
 
 
 def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Record:
@@ -26,15 +28,29 @@ def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], 
     if task.settings.vectors == "input":
         vectors: Any = Computed(w_in.shape, lambda start, stop: w_in[start:stop])
         return LazyRecord(vocabulary.words, vectors, vocabulary.counts, None, weights.get("w_out"), **facts)
-    w_out = weights["w_out"]
-    mean = np.float32(sum(w.mean(axis=0, dtype=np.float64) for w in (w_in, w_out)) if len(w_in) > 1 else 0)
-    vectors = Computed(w_in.shape, lambda start, stop: w_in[start:stop] + w_out[start:stop] - mean)
+    w_out, mix = weights["w_out"], output_mix(task)
+    mean_in, mean_out = (w.mean(axis=0, dtype=np.float64) for w in (w_in, w_out))
+    mean = np.float32(mean_in + mix * mean_out if len(w_in) > 1 else 0)
+    vectors = Computed(w_in.shape, lambda start, stop: w_in[start:stop] + mix * w_out[start:stop] - mean)
     return LazyRecord(vocabulary.words, vectors, vocabulary.counts, w_in, w_out, **facts)
 
 
-def combined(w_in: np.ndarray, w_out: np.ndarray, centred: np.ndarray | None = None) -> np.ndarray:
+def output_mix(task: Task) -> np.ndarray:
+    """How much of w_out a combined vector has, in each dimension.
+
+    In a wide one, a word's two rows tell of the same contexts. In a one-sided one, w_in tells what follows the word and
+    w_out what comes before it, so their sum would make neighbours of words that merely stand side by side.
+    """
+    mix = np.ones(task.settings.dim, np.float32)
+    if task.fading:
+        mix[:], mix[: 2 * task.fading.side] = OUTPUT_WEIGHT, 0
+    return mix
+
+
+def combined(task: Task, w_in: np.ndarray, w_out: np.ndarray, centred: np.ndarray | None = None) -> np.ndarray:
     """Input plus output vectors, less their mean, or that of the rows where `centred` is true."""
-    both = w_in + w_out
+    both = output_mix(task) * w_out
+    both += w_in
     if (len(both) if centred is None else centred.sum()) > 1:
         both -= both.mean(axis=0, dtype=np.float64, where=True if centred is None else centred[:, None]).astype(
             np.float32

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.engines import PIECE
-from w2v.native.simd import LANES, aligned
+from w2v.layers import Fading
+from w2v.native.code import Value
+from w2v.native.simd import LANES, aligned, splat
 from w2v.tree import MAX_DEPTH
 
 BATCH = 4  # examples that are scored together
@@ -26,6 +28,22 @@ class TreeModel(NamedTuple):
     tiers: Any  # of w_tree's hot rows
 
 
+class Order(NamedTuple):
+    """What an ordered context adds to the model: a `Fading`, as arrays."""
+
+    sided: Any  # (3, d): fade, left and right, for the vectors of a row that have one-sided dimensions
+    wide_fade: Any
+    totals: Any  # the summed wide weight of the nearest 0, 1, 2... words on one side
+
+    @classmethod
+    def of(cls, fading: Fading) -> "Order":
+        sided = aligned(3, 2 * fading.side)
+        columns = min(sided.shape[1], fading.dim)
+        sided[:, :columns] = fading.by_dimension()[:, :columns]
+        totals = np.append(0, np.cumsum(fading.wide_fade ** np.arange(PIECE + fading.reach)))
+        return cls(sided, fading.wide_fade, totals.astype(np.float32))
+
+
 class Path(NamedTuple):
     """The nodes between one word and the root."""
 
@@ -43,11 +61,17 @@ class Model(NamedTuple):
     alias: Any  # the noise distribution
     tiers: Any  # of the hot rows
     frozen: Any  # (rows, 2): of w_in, and of w_out. Only scalar steps look at it
-    window: Any
+    window: Any  # the most words on each side of an example
     skipgram: bool
     scalar: bool  # whether to take scalar steps
     tree: Any = ()  # or a TreeModel
     shrinks: bool = True  # whether windows have a random radius
+    order: Any = ()  # or an Order
+    rates: Any = ()  # or for each row, what its steps are multiplied by
+
+    def rate_of(self, word: Value) -> Value | None:
+        """In traced code: the word's own rate in every lane, if words have one."""
+        return splat(self.rates[word]) if self.rates else None
 
 
 class Scratch(NamedTuple):
@@ -58,6 +82,7 @@ class Scratch(NamedTuple):
     negatives: Any  # (draws, k)
     hidden: Any  # (PIECE, dim): in CBOW, each example's h, and then its dh
     gains: Any  # (outputs, BATCH): g of a batch, for the targets and then for each negative
+    steps: Any  # the same, at each output's own rate
     loss: Any  # the running product of 1 + exp(z) in each lane, as a fraction and a power of two
     tally: Any  # for counting a piece's words
     path: Path
@@ -71,6 +96,7 @@ class Scratch(NamedTuple):
             negatives=np.zeros((examples // SHARING + 3, negatives), np.int32),
             hidden=aligned(PIECE, dim),
             gains=aligned(1, BATCH * (negatives + 1)).reshape(-1, BATCH),
+            steps=aligned(1, BATCH * (negatives + 1)).reshape(-1, BATCH),
             loss=aligned(1, 2 * LANES),
             tally=np.zeros(1 << 12, np.int16),
             path=Path(np.zeros(MAX_DEPTH, np.int32), aligned(MAX_DEPTH // LANES, LANES), aligned(LANES, LANES)),

@@ -6,9 +6,9 @@ Here e is an example, and o one of its outputs: the target (sign -1) or a negati
     score_outputs      EmbeddingDot.forward         z = sign * w_out[o]·h[e]
                        SigmoidWithLoss              loss = log(1 + exp(z)),  g[o, e] = -sign * rate * sigmoid(z)
     hidden_gradient    EmbeddingDot.backward        dh[e] = sum over o of g[o, e] * w_out[o]
-    update_outputs     RowGradient.add_to           w_out[o] += sum over e of g[o, e] * h[e]
+    update_outputs     RowGradient.add_to           w_out[o] += o's own rate * sum over e of g[o, e] * h[e]
 
-In skip-gram, h is a row of w_in, and dh is added to it. In CBOW, dh takes h's place, and `contexts.py` does the rest.
+In skip-gram, h is a row of w_in, and dh is added to it. In CBOW, dh takes h's place, and the context does the rest.
 
 The four examples have the same negatives, so a negative's row is loaded and stored once for all four. Rows are changed
 one after another, so a repeated id adds up.
@@ -60,7 +60,10 @@ def batch_step(code: Code, model: Model, scratch: Scratch, batch: Batch) -> None
         dh = step.hidden_gradient(tile)  # from the output rows as they were
         h = [row.load(tile) for row in step.h]
         for e in reversed(range(BATCH)):  # the first comes last, since padding repeats it
-            (add if model.skipgram else store)(step.h[e].parts(tile), dh[e])
+            if model.skipgram:
+                add(step.h[e].parts(tile), dh[e], times=model.rate_of(step.input_ids[e]))
+            else:
+                store(step.h[e].parts(tile), dh[e])
         step.update_outputs(h, tile)
 
     first = min(SCORED, 1 + step.k)
@@ -81,10 +84,11 @@ class _Step:
         self.size = code.value(sum(place < batch.stop for place in places))
         self.target_ids = [examples[e, TARGET].get() for e in self.examples]
         self.targets = [Row(model.w_out, word) for word in self.target_ids]
-        self.h = [
-            Row(model.w_in, context_word(scratch, e, examples[e, LOW])) if model.skipgram else Row(scratch.hidden, e)
-            for e in self.examples
-        ]
+        if model.skipgram:
+            self.input_ids = [context_word(scratch, e, examples[e, LOW]) for e in self.examples]
+            self.h = [Row(model.w_in, word) for word in self.input_ids]
+        else:
+            self.h = [Row(scratch.hidden, e) for e in self.examples]
 
     def score_outputs(self, outputs: Tile, *, with_targets: bool = False) -> None:
         """g[o, e] = -sign * rate * sigmoid(sign * w_out[o]·h[e])"""
@@ -102,6 +106,15 @@ class _Step:
         counted = self.counted([code.value(-1)] * with_targets + ids)
         gains = sigmoid_with_loss(code, self.scratch, totals(sums), sign, counted, self.batch.rate)
         Row(self.scratch.gains, outputs.start)[0].set(gains)
+        if self.model.rates:
+            Row(self.scratch.steps, outputs.start)[0].set(gains * self.rates(ids, with_targets=with_targets))
+
+    def rates(self, negatives: list[Value], *, with_targets: bool) -> Value:
+        """In each lane, the rate of its output word."""
+        words = [*self.target_ids, *negatives] if with_targets else negatives
+        lanes = list(range(BATCH)) if with_targets else []
+        lanes += [n for n in range(len(lanes), len(words)) for _ in range(BATCH)]
+        return spread([self.model.rates[word].get() for word in words], lanes + [0] * (LANES - len(lanes)))
 
     def counted(self, ids: list[Value]) -> Value:
         """The lanes that count: not padding, and not a negative that is the example's own target."""
@@ -122,13 +135,13 @@ class _Step:
         return [[part.get() for part in total] for total in dh]
 
     def update_outputs(self, h: list[list[Value]], tile: Tile) -> None:
-        """w_out[o] += sum over e of g[o, e] * h[e]"""
-        for gain, own, target in zip(self.gains(0), h, self.targets, strict=True):
+        """w_out[o] += o's own rate * sum over e of g[o, e] * h[e]"""
+        for gain, own, target in zip(self.steps(0), h, self.targets, strict=True):
             add(target.parts(tile), own, times=gain)
         with self.code.loop(1, 1 + self.k) as o:
             row = Row(self.model.w_out, self.negative(o))
             out = row.load(tile)
-            for gain, own in zip(self.gains(o), h, strict=True):
+            for gain, own in zip(self.steps(o), h, strict=True):
                 out = [total + gain * x for total, x in zip(out, own, strict=True)]
             store(row.parts(tile), out)
 
@@ -142,6 +155,9 @@ class _Step:
 
     def gains(self, o: Operand) -> list[Value]:
         return [splat(self.scratch.gains[o, e]) for e in range(BATCH)]
+
+    def steps(self, o: Operand) -> list[Value]:
+        return [splat(self.scratch.steps[o, e]) for e in range(BATCH)] if self.model.rates else self.gains(o)
 
     def negative(self, o: Operand) -> Value:
         return self.scratch.negatives[self.batch.draw, o - 1].get()

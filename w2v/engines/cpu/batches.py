@@ -4,14 +4,14 @@ Sixteen examples share a draw of negatives, in four batches, so that those rows 
 the sixteen should have the same input: a word that meets the same negatives again and again costs accuracy.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from w2v.engines import MOST_RATED_STEPS, MOST_STEPS
+from w2v.engines.cpu import contexts, ordered_contexts
 from w2v.engines.cpu.arrays import BATCH, SHARING, TARGET, TURNS, Model, Scratch
 from w2v.engines.cpu.batch_step import Batch, batch_step
-from w2v.engines.cpu.contexts import mean_of_contexts, update_contexts
-from w2v.native.code import F32, I64, Code, Place, Value
-
-# A round of CBOW takes h for all its examples before it changes w_in, so a word's steps add up, unchecked by each
-# other. This is the most that rate times steps may come to. Item ids in long runs overshoot at several times more.
-MOST_STEPS = 1.5
+from w2v.native.code import I64, Code, Place, Value
 
 
 def draws_for(count: Value) -> Value:
@@ -31,21 +31,45 @@ def train_cbow(code: Code, model: Model, scratch: Scratch, count: Value, rate: V
     Usually one round is the whole piece. Where words repeat much, rounds are shorter, down to one example.
     """
     length = draws_for(count)
-    added_up = rate * (model.window + 1 if model.shrinks else 2 * model.window) * _repeats(code, scratch, count, length)
-    depth = (code.min(MOST_STEPS / added_up, 1) * length).to(I64)
+    added_up = rate * _context_size(model) * _repeats(code, model, scratch, count, length)
+    depth = (code.min((MOST_RATED_STEPS if model.rates else MOST_STEPS) / added_up, 1) * length).to(I64)
     end = code.choose(depth > 0, length, count)
     with code.loop(0, end, code.max(depth, 1)) as start:
         size, stop = code.min(code.max(depth, 1), end - start), code.choose(depth > 0, count, start + 1)
-        with code.loop(start, stop, length) as first:
-            mean_of_contexts(code, model, scratch, first, code.min(first + size, stop))
+        with _runs(code, model, start, stop, size, length) as (first, last):
+            if model.order:
+                ordered_contexts.mean_of_contexts(code, model, scratch, first, last, first)
+            else:
+                contexts.mean_of_contexts(code, model, scratch, first, last)
         with code.loop(start, start + size) as n, code.loop(0, TURNS) as turn, code.when(n + turn * length < stop):
             draw = code.choose(depth > 0, n, n % length)
             batch_step(code, model, scratch, Batch(n + turn * length, stop, TURNS * length, draw, turn, rate, reach))
-        with code.loop(start, stop, length) as first:
-            update_contexts(code, model, scratch, first, code.min(first + size, stop))
+        with _runs(code, model, start, stop, size, length) as (first, last):
+            if model.order:
+                ordered_contexts.update_contexts(code, model, scratch, first, last, first)
+            else:
+                contexts.update_contexts(code, model, scratch, first, last)
 
 
-def _repeats(code: Code, scratch: Scratch, count: Value, length: Value) -> Value:
+@contextmanager
+def _runs(
+    code: Code, model: Model, start: Value, stop: Value, size: Value, length: Value
+) -> Iterator[tuple[Value, Value]]:
+    """A loop over a round's examples: `size` from each run. An ordered context is cheaper if whole runs are joined."""
+    if model.order:
+        size, length = (code.choose(size == length, stop, either) for either in (size, length))
+    with code.loop(start, stop, length) as first:
+        yield first, code.min(first + size, stop)
+
+
+def _context_size(model: Model) -> Value:
+    """How many examples a word is a context of, on average, by weight."""
+    if model.order:
+        return 2 / (1 - model.order.wide_fade)
+    return model.window + 1 if model.shrinks else 2 * model.window
+
+
+def _repeats(code: Code, model: Model, scratch: Scratch, count: Value, length: Value) -> Value:
     """How many of the examples have a typical one's target, in the run where that is most.
 
     Words are counted by their low bits, in a tally that is left at zero.
@@ -54,14 +78,14 @@ def _repeats(code: Code, scratch: Scratch, count: Value, length: Value) -> Value
     def tally(e: Value) -> Place:
         return scratch.tally[scratch.examples[e, TARGET] & scratch.tally.rows - 1]
 
-    most = code.variable(0)
+    most = code.variable(0.0)
     with code.loop(0, count) as e:
         tally(e).add(1)
     with code.loop(0, count, length) as first:
-        total = code.variable(0)
+        total = code.variable(0.0)
         with code.loop(first, code.min(first + length, count)) as e:
-            total.add(tally(e))
+            total.add(tally(e) * model.rates[scratch.examples[e, TARGET]] if model.rates else tally(e))
         most.set(code.max(most, total))
     with code.loop(0, count) as e:
         tally(e).set(0)
-    return most.to(F32) / length
+    return most / length

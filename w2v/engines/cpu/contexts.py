@@ -1,8 +1,8 @@
-"""CBOW's input side, for the examples from `first` up to `stop`: `layers.py`, in vector registers.
+"""CBOW's flat context, for the examples from `first` up to `stop`: `layers.py`, in vector registers.
 
     function           layer                formula
     mean_of_contexts   Embedding.forward    h[e] = mean over the contexts c of w_in[c]
-    update_contexts    CBOW.step            w_in[c] += dh[e], for each context c: all of dh, not its share
+    update_contexts    CBOW.step            w_in[c] += c's own rate * dh[e], for each context c: all of dh
 
 From one word to the next the radius grows by one, so a window starts where the last one did, and takes in two more
 words. A running sum therefore costs the same whatever the window's size. It includes the centre, which is taken out.
@@ -54,11 +54,12 @@ def update_contexts(code: Code, model: Model, scratch: Scratch, first: Value, st
             e = first + stop - 1 - n
             low, fresh, high = _window(code, scratch.examples, e, first)
             centre = Row(w_in, scratch.examples[e, TARGET])
+            rate = model.rate_of(scratch.examples[e, TARGET])
             for part, whole, own in zip(Row(scratch.hidden, e).parts(tile), total, centre.parts(tile), strict=True):
                 whole.add(dh := part.get())
-                own.set(own - dh)
+                own.set(own - (dh if rate is None else rate * dh))
             with code.loop(fresh, high + 1) as place:
-                add(Row(w_in, words[place]).parts(tile), total)
+                add(Row(w_in, words[place]).parts(tile), total, times=model.rate_of(words[place]))
             with code.when(fresh == low):
                 store(total, [0] * tile.size)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from w2v.corpus.spool import END
 from w2v.engines import Chunk, Chunking, Task
-from w2v.engines.cpu.arrays import BATCH, Model, Scratch, TreeModel
+from w2v.engines.cpu.arrays import BATCH, Model, Order, Scratch, TreeModel
 from w2v.engines.cpu.hot_rows import HotRows, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
@@ -49,7 +49,7 @@ def compile_for(settings: "Settings") -> None:
 class CpuEngine:
     def __init__(self, task: Task, threads: int) -> None:
         s, words = task.settings, len(task.counts)
-        self.threads, self._dim, self._rows = threads, s.dim, task.rows
+        self.threads, self._dim, self._rows, self._frozen = threads, s.dim, task.rows, task.frozen
         self.chunking = Chunking(chunk_size(task))
         announce_steps(task)
         sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs
@@ -60,7 +60,7 @@ class CpuEngine:
         if task.tree:
             (leaves, inner), node_tiers = task.tree, merge_tiers(task.node_shares, *sharing)
             nodes, hot_nodes = len(inner), int(node_tiers[-1])
-            leaves = np.append(leaves, np.tile(leaves[:hot], 2 * threads))
+            leaves = _with_copies(leaves, hot, threads)
             tree = TreeModel(aligned(nodes + 2 * hot_nodes * threads, s.dim), leaves, inner.copy(), node_tiers)
         self.model = Model(
             w_in=aligned(rows, s.dim),
@@ -69,13 +69,15 @@ class CpuEngine:
             alias=alias_table(task.noise),
             tiers=tiers,
             frozen=np.pad(task.frozen.T, ((0, rows - words), (0, 0))).copy("C") if scalar else np.zeros((0, 2), bool),
-            window=s.window,
+            window=task.reach,
             skipgram=s.skipgram,
             scalar=scalar,
             tree=tree or (),
-            shrinks=task.shrinks,
+            shrinks=task.shrinks and not s.ordered,
+            order=Order.of(task.fading) if task.fading else (),
+            rates=_with_copies(task.rates, hot, threads) if s.rate_power else (),
         )
-        self.scratches = [Scratch.of(s.dim, s.window, s.negatives) for _ in range(threads)]
+        self.scratches = [Scratch.of(s.dim, task.reach, s.negatives) for _ in range(threads)]
         self.hot_rows = [
             (HotRows(hot, words + 2 * hot * n), HotRows(hot_nodes, nodes + 2 * hot_nodes * n)) for n in range(threads)
         ]
@@ -89,6 +91,15 @@ class CpuEngine:
     def train(self, chunk: Chunk, thread: int, pieces: range | None = None) -> tuple[float, int]:
         """A chunk may be trained a few `pieces` at a time, in order."""
         scratch, pieces = self.scratches[thread], pieces or range(len(chunk.pieces))
+        if pieces.start == 0:
+            for shrink in chunk.decay:
+                shrink.apply((self.model.w_in, self.model.w_out), self._frozen)
         start_loss(scratch)
+        chunk = chunk._replace(decay=())
         examples = train_pieces(self.model, scratch, *self.hot_rows[thread], chunk, pieces.start, pieces.stop)
         return read_loss(scratch), examples
+
+
+def _with_copies(of_words: np.ndarray, hot: int, threads: int) -> np.ndarray:
+    """From a value for each word, one for each row: the threads' copies of the hot rows follow the words."""
+    return np.append(of_words, np.tile(of_words[:hot], 2 * threads))

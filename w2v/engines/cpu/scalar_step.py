@@ -5,6 +5,7 @@ It is slower, but stays stable when one word makes up most of the corpus, and it
 
 from contextlib import nullcontext
 
+from w2v.engines.cpu import ordered_contexts
 from w2v.engines.cpu.arrays import HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.examples import context_word
 from w2v.engines.cpu.loss import sigmoid_with_loss
@@ -33,12 +34,14 @@ def scalar_step(code: Code, model: Model, scratch: Scratch, e: Value, rate: Valu
             gain = splat(lane(sigmoid_with_loss(code, scratch, totals([products]), sign, first_lane, rate), 0))
             add_to(dh, out, gain)
             with code.when(model.frozen[word, 1] == 0):
-                add_to(out, h, gain)
+                add_to(out, h, gain * splat(model.rates[word]) if model.rates else gain)
     give_dh(code, model, scratch, e)
 
 
 def take_h(code: Code, model: Model, scratch: Scratch, e: Value) -> None:
     """hidden[0] = the mean of example e's contexts"""
+    if model.order:
+        return ordered_contexts.mean_of_contexts(code, model, scratch, e, e + 1, 0)
     low, high = scratch.examples[e, LOW].get(), scratch.examples[e, HIGH].get()
 
     def mean(tile: Tile) -> None:
@@ -52,8 +55,10 @@ def take_h(code: Code, model: Model, scratch: Scratch, e: Value) -> None:
 
 def give_dh(code: Code, model: Model, scratch: Scratch, e: Value) -> None:
     """w_in[c] += hidden[1], for each of example e's contexts"""
+    if model.order:
+        return ordered_contexts.update_contexts(code, model, scratch, e, e + 1, 1)
     with code.loop(scratch.examples[e, LOW], scratch.examples[e, HIGH]) as c:
         word = context_word(scratch, e, c)
-        row, dh = Row(model.w_in, word), Row(scratch.hidden, 1)
+        row, dh, rate = Row(model.w_in, word), Row(scratch.hidden, 1), model.rate_of(word)
         with code.when(model.frozen[word, 0] == 0) if model.scalar else nullcontext():
-            along_rows(code, model.w_in, TILE, lambda tile: add(row.parts(tile), dh.parts(tile)))
+            along_rows(code, model.w_in, TILE, lambda tile: add(row.parts(tile), dh.parts(tile), rate))

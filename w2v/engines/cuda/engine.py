@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.engines import PIECE, Chunk, Chunking, Task
+from w2v.engines import MOST_RATED_STEPS, PIECE, Chunk, Chunking, Task
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.errors import W2VError
 from w2v.importing import require
@@ -18,6 +18,7 @@ WARPS_PER_MULTIPROCESSOR = 16
 WORDS_PER_WARP = 8000  # of the corpus: what is in flight must be a small part of an epoch
 BLOCK_IDS = 1 << 26  # of the corpus on the device at once: 256 MB
 CHUNK_WORK = 2e7  # floats of rows that each warp trains in a chunk
+STRETCH = 32  # examples whose ordered contexts come from the same running sums
 
 
 def source() -> str:
@@ -29,9 +30,11 @@ def compiler_options(task: Task) -> tuple[str, ...]:
     width = _padded(s.dim) // 4
     # Rows scored together hide each other's latency, but need registers, and add up if they are the same row.
     group = 1 if task.crowding > 0.1 else min(s.negatives + 1, max(1, 8 // -(-width // WARP)))
-    values = {"WIDTH": width, "WINDOW": s.window, "NEGATIVES": s.negatives, "SKIPGRAM": s.skipgram, "GROUP": group}
+    values = {"WIDTH": width, "WINDOW": task.reach, "NEGATIVES": s.negatives, "SKIPGRAM": s.skipgram, "GROUP": group}
     values |= {"FREEZE": bool(task.frozen.any()), "PIECE": PIECE, "BLOCK_WARPS": BLOCK_WARPS}
-    return tuple(f"-D{name}={int(value)}" for name, value in values.items())
+    values |= {"ORDERED": s.ordered, "STRETCH": STRETCH if s.ordered else 1, "MOST_STEPS": MOST_RATED_STEPS}
+    wide_fade = task.fading.wide_fade if task.fading else 0.0
+    return (*(f"-D{name}={int(value)}" for name, value in values.items()), f"-DWIDE_FADE={wide_fade}f")
 
 
 def stable_warps(task: Task) -> int:
@@ -63,22 +66,32 @@ class CudaEngine:
     def __init__(self, task: Task) -> None:
         cupy = self._cupy = require_device()
         s = task.settings
-        self._dim = s.dim
+        self._dim, self._task = s.dim, task
         self._host = np.zeros((2, len(task.counts), _padded(s.dim)), np.float32)
         self._sent = self._host_is_stale = False
         self._block: tuple[np.ndarray | None, Any] = (None, None)  # the ids last sent, and their copy
         self._device = cupy.cuda.Device()  # the caller's: each thread has a current one of its own
         most = WARPS_PER_MULTIPROCESSOR * self._device.attributes["MultiProcessorCount"]
         self.warps = min(most, stable_warps(task))
-        self.chunking = Chunking(chunk=int(self.warps * max(CHUNK_WORK / task.work, PIECE)), block=BLOCK_IDS)
+        chunk = self.warps * CHUNK_WORK / task.work
+        if task.decay.sweeps:  # weights decay only between chunks
+            chunk = min(chunk, int(task.counts.sum()) * s.epochs / task.decay.sweeps)
+        self.chunking = Chunking(chunk=int(max(chunk, self.warps * PIECE)), block=BLOCK_IDS)
+        fading = np.zeros((3, _padded(s.dim)), np.float32)
+        if task.fading:
+            fading[:, : s.dim] = task.fading.by_dimension()
         with self._on_the_device():
             self._kernel = cupy.RawKernel(source(), "train_pieces", compiler_options(task))
             self._kernel.compile()
             self._weights = cupy.zeros(self._host.shape, np.float32)
             self._frozen = cupy.asarray(task.frozen.astype(np.uint8))
+            self._rates, self._fading = cupy.asarray(task.rates), cupy.asarray(fading)
             self._keep = cupy.asarray(thresholds(np.append(1, task.keep)))
             self._alias = cupy.asarray(alias_table(task.noise))
-            self._scratch = cupy.zeros((self.warps, PIECE + 2 * s.window), np.int32)
+            self._scratch = (
+                cupy.zeros((self.warps, PIECE + 2 * task.reach), np.int32),
+                cupy.zeros((self.warps, STRETCH if s.ordered else 1, _padded(s.dim)), np.float32),
+            )
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         if self._host_is_stale:
@@ -96,11 +109,13 @@ class CudaEngine:
             if self._block[0] is not chunk.ids:  # a corpus of one block is sent only once
                 self._block = (None, None)
                 self._block = (chunk.ids, cupy.asarray(chunk.ids))
-            totals = cupy.zeros(2, np.float64)
-            model = (self._weights[0], self._weights[1], self._frozen, np.int32(self._host.shape[1]))
+            for shrink in chunk.decay:
+                self._weights[:, shrink.rows] *= cupy.asarray(shrink.factors(self._task.frozen))
+            totals, words = cupy.zeros(2, np.float64), np.int32(self._host.shape[1])
+            model = (self._weights[0], self._weights[1], self._frozen, self._rates, words, self._fading)
             corpus = (self._keep, self._alias, self._block[1], np.int64(len(chunk.ids)))
             work = (cupy.asarray(chunk.pieces), cupy.asarray(chunk.rates), np.int32(len(chunk.pieces)))
-            state = (np.uint64(chunk.seed), np.int32(self.warps), self._scratch, cupy.zeros(1, np.int32), totals)
+            state = (np.uint64(chunk.seed), np.int32(self.warps), *self._scratch, cupy.zeros(1, np.int32), totals)
             self._kernel((-(-self.warps // BLOCK_WARPS),), (BLOCK_WARPS * WARP,), model + corpus + work + state)
             loss, examples = totals.get()
         return float(loss), int(examples)
