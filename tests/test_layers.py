@@ -6,8 +6,11 @@ from w2v.layers import (
     CBOW,
     Embedding,
     EmbeddingDot,
+    Fading,
     HierarchicalSoftmaxLoss,
     NegativeSamplingLoss,
+    OrderedCBOW,
+    RowGradient,
     SigmoidWithLoss,
     SkipGram,
 )
@@ -53,13 +56,20 @@ def test_sigmoid_with_loss_does_not_overflow():
     assert np.allclose(layer.backward(1), [-0.5, 1, 0])
 
 
-@pytest.mark.parametrize(("kind", "contexts"), [(CBOW, [[0, 1, 1], [NONE, 2, 0]]), (SkipGram, [1, 1])])
+def ordered_cbow(w_in, *losses):
+    return OrderedCBOW(w_in, Fading(w_in.shape[1], window=4), *losses)
+
+
+@pytest.mark.parametrize(
+    ("kind", "contexts"),
+    [(CBOW, [[0, 1, 1], [NONE, 2, 0]]), (SkipGram, [1, 1]), (ordered_cbow, [[0, 1, 1, 2], [NONE, 2, 0, NONE]])],
+)
 def test_gradients_match_finite_differences(kind, contexts):
-    weights = RANDOM.normal(size=(3, 5, 3))
+    weights = RANDOM.normal(size=(3, 5, 6))
     model = kind(weights[0], NegativeSamplingLoss(weights[1]), HierarchicalSoftmaxLoss(weights[2], TREE))
     batch = (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
     model.forward(*batch)
-    grads = np.array([dense(grad, (5, 3)) for grad in model.backward()])
+    grads = np.array([dense(grad, (5, 6)) for grad in model.backward()])
     for place in np.ndindex(weights.shape):
         weights[place] += 1e-6
         above = model.forward(*batch)
@@ -72,6 +82,32 @@ def test_the_cbow_step_gives_each_context_the_whole_of_dh():
     model = CBOW(RANDOM.normal(size=(5, 3)), NegativeSamplingLoss(RANDOM.normal(size=(5, 3))))
     model.forward(np.array([[0, 1, NONE, 2]]), np.array([3]), np.array([[4]]))
     assert np.allclose(model.step()[0].values, 3 * model.backward()[0].values)
+
+
+def test_an_ordered_context_by_hand():
+    """Window 4 fades by a half. Of six dimensions, the first sees only the left, and the second only the right."""
+    loss = NegativeSamplingLoss(RANDOM.normal(size=(4, 6)))
+    model = ordered_cbow(np.array([[1.0], [10], [100], [0]]).repeat(6, axis=1), loss)
+    model.forward(np.array([[0, 1, 2, NONE]]), np.array([3]), np.array([[0]]))
+    gain, total = 0.685 * 2, 0.5 + 1 + 1
+    assert np.allclose(loss.dot.h * total, [gain * (0.4 * 1 + 10), gain * 100, *[0.5 * 1 + 10 + 100] * 4])
+    assert np.allclose(model.step()[0].values, total * model.backward()[0].values)
+
+
+@pytest.mark.parametrize("window", [1, 2, 5, 18, 100])
+def test_an_ordered_context_sees_as_far_on_average_as_a_flat_window(window):
+    distances = np.arange(1, 2001)
+    flat = (window + 1 - distances).clip(0)  # how many of the radii from 1 to the window take in each distance
+    fading = Fading(100, window)
+    ordered = fading.by_place(2000)[2000:, -1]
+    assert np.average(distances, weights=ordered) == pytest.approx(np.average(distances, weights=flat))
+    assert 2 * ordered.sum() == pytest.approx(fading.total)
+    assert ordered[fading.reach :].sum() <= 0.02 * ordered.sum() < ordered[fading.reach - 1 :].sum()
+
+
+def test_each_row_steps_at_its_own_rate():
+    grad = RowGradient(np.array([2, 0, 2]), np.ones((3, 1))).at_rates(np.array([0.5, 9, 4]))
+    assert dense(grad, (3, 1)).tolist() == [[0.5], [0], [8]]
 
 
 def test_the_tree_gives_probabilities_that_sum_to_one_and_branch_zero_has_the_sigmoid():

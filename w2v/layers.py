@@ -13,6 +13,11 @@ from w2v.tree import ROOT, Tree
 
 NONE = -1  # among the contexts, an empty place
 
+# Of an ordered context. See Fading.
+NEAR_FADE = 0.4  # in the one-sided dimensions
+SIDE_GAIN = 0.685  # the nearest word's weight there, over the root of a wide dimension's total
+FAINTEST = 0.02  # the share of that total which an engine may leave out
+
 
 @dataclass
 class RowGradient:
@@ -161,10 +166,6 @@ class CBOW:
         return [RowGradient(grad_in.rows, grad_in.values * self.sizes[self.owners]), *others]
 
 
-NEAR_FADE, SIDE_GAIN, SIDES = 0.4, 2.5, 6
-FAINTEST = 0.02
-
-
 @dataclass(frozen=True)
 class Fading:
     """How much each word of an ordered context counts, in each dimension.
@@ -180,7 +181,7 @@ class Fading:
     @property
     def side(self) -> int:
         """How many dimensions each side has to itself."""
-        return int(self.dim // SIDES)
+        return self.dim // 6
 
     @property
     def wide_fade(self) -> float:
@@ -198,7 +199,7 @@ class Fading:
         return math.ceil(math.log(FAINTEST, self.wide_fade)) if self.window > 1 else 1
 
     def by_dimension(self) -> np.ndarray:  # -> (3, d): fade, left and right
-        near_fade, gain = min(NEAR_FADE, self.wide_fade), SIDE_GAIN * math.sqrt(self.total / 13.333)
+        near_fade, gain = min(NEAR_FADE, self.wide_fade), SIDE_GAIN * math.sqrt(self.total)
         kinds = [(near_fade, gain, 0), (near_fade, 0, gain), (self.wide_fade, 1, 1)]
         return np.repeat(kinds, [self.side, self.side, self.dim - 2 * self.side], axis=0).T
 
@@ -215,7 +216,7 @@ class OrderedCBOW:
         self.embedding, self.fading, self.losses = Embedding(w_in), fading, losses
 
     def forward(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
-        """The target's place is in the middle of its row of contexts."""  # (n, c), (n,), (n, k)
+        """The shapes are CBOW's. The first half of a row of contexts is left of the target, and the rest is right."""
         present = contexts != NONE
         weights = self.fading.by_place(contexts.shape[1] // 2).astype(self.embedding.w.dtype)  # (c, d)
         self.owners, places = np.nonzero(present)  # of each context word: its example, and its place there

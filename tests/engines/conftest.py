@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
-from w2v.engines import Task
-from w2v.layers import NegativeSamplingLoss
+from w2v import layers
+from w2v.corpus.spool import END, Spool
+from w2v.corpus.windows import windows
+from w2v.engines import Chunking, Task, make_engine
+from w2v.engines.decay import Shrink
+from w2v.layers import NegativeSamplingLoss, OrderedCBOW
 from w2v.training.presets import resolve
+from w2v.training.schedule import Schedule
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +18,48 @@ def make_task():
         return Task(resolve(given, counts), counts, np.zeros((2, len(counts)), bool))
 
     return make
+
+
+@pytest.fixture
+def assert_ordered_as_the_layers(make_task, monkeypatch):
+    """Train one chunk at so low a rate that the order of its steps cannot matter, and compare their sum.
+
+    Its lines have every length from one word up, and some cross the edge of a piece. Word 0 is all the noise.
+    """
+    monkeypatch.setattr(layers, "FAINTEST", 1e-5)  # engines differ in how much they see beyond their reach
+    monkeypatch.setattr(Task, "noise", np.eye(300)[0])
+
+    def check(name, *, dim, window, frozen=False, rate=3e-5):
+        random = np.random.default_rng(1)
+        ids = random.integers(1, 300, 1200).astype(np.int32)
+        ids[[3, 5, 6, 9, 40, 530, 1020, -1]] = END
+        task = make_task(10**6 // np.arange(1, 301), dim=dim, window=window, negatives=2, sample=0, lr=rate)
+        task.frozen[0, 5:9] = task.frozen[1, 7:20] = frozen
+        engine, spool = make_engine(name, task, 1), Spool()
+        spool.append(ids)
+        (chunk,) = Schedule(spool, epochs=1, lr=rate, seed=1, margin=task.margin, chunking=Chunking(10**6)).chunks()
+        chunk.rates[:] = rate
+        start = (random.normal(size=(2, 300, dim)) / dim**0.5).astype(np.float32)
+        start[1, 0] /= 5  # or all of w_in would move one way, enough to change the later steps
+        for matrix, values in zip(engine.weights(), start, strict=True):
+            matrix[:] = values
+        loss, examples = engine.train(chunk._replace(decay=(Shrink(slice(6, 100), 0.5),)), 0)
+
+        start[:, 6:100] *= np.where(task.frozen[:, 6:100, None], 1, 0.5)
+        contexts, targets = windows(ids, np.arange(len(ids)), np.full(len(ids), task.reach))
+        model = OrderedCBOW(start[0], task.fading, NegativeSamplingLoss(start[1]))
+        assert examples == len(targets)
+        assert loss == pytest.approx(model.forward(contexts, targets, np.zeros((examples, 2), int)), rel=0.005)
+        expected = np.zeros(start.shape)
+        for change, grad in zip(expected, model.step(), strict=True):
+            grad.at_rates(task.rates).add_to(change, -rate)
+        expected[task.frozen] = 0
+        changes = np.array(engine.weights()) - start
+        errors, sizes = np.linalg.norm([changes - expected, expected], axis=3)
+        errors /= sizes + np.median(sizes, axis=1, keepdims=True)
+        assert errors.max() < 0.02 and not changes[task.frozen].any()
+
+    return check
 
 
 @pytest.fixture(scope="session")

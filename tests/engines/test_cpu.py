@@ -11,11 +11,13 @@ import w2v
 from w2v.corpus.spool import END, Spool
 from w2v.engines import Chunking
 from w2v.engines.cpu import batches
+from w2v.engines.cpu import engine as engine_module
 from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel
 from w2v.engines.cpu.batch_step import Batch, batch_step
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies
+from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.cpu.scalar_step import scalar_step
 from w2v.engines.cpu.tree_step import tree_step
@@ -123,6 +125,19 @@ def test_a_piece_of_cbow_equals_the_layers_in_rounds_that_shrink_as_its_words_re
             loss += step_layers(layers, exact, contexts[own], examples[own, 0], scratch.negatives[draw], rate)
     assert read_loss(scratch) == pytest.approx(loss, rel=1e-4)
     assert_same_weights(model, exact, 1e-4)
+
+
+@pytest.mark.parametrize(("dim", "window"), [(5, 5), (7, 1), (100, 18), (500, 5)])
+@pytest.mark.parametrize("frozen", [False, True])
+def test_an_ordered_context_with_rates_and_decay_equals_the_layers(assert_ordered_as_the_layers, dim, window, frozen):
+    assert_ordered_as_the_layers("cpu", dim=dim, window=window, frozen=frozen)
+
+
+@pytest.mark.parametrize("most_steps", [1e-9, 0.001])
+def test_an_ordered_context_is_the_same_in_short_rounds(assert_ordered_as_the_layers, monkeypatch, most_steps):
+    monkeypatch.setattr(batches, "MOST_RATED_STEPS", most_steps)
+    monkeypatch.setattr(engine_module, "train_pieces", traced(train_pieces.__wrapped__))
+    assert_ordered_as_the_layers("cpu", dim=24, window=18)
 
 
 def test_a_piece_of_skipgram_trains_each_example_once_and_sixteen_on_each_draw():

@@ -39,7 +39,7 @@ class RayDriver:
     def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
         sizes = file_sizes(spec)
         self._pool = self._gather()
-        vocabulary, tokenizer, self._checksum = read_corpus(self._pool, spec, sizes, cutoff)
+        vocabulary, tokenizer, self.pairs, self._checksum = read_corpus(self._pool, spec, sizes, cutoff)
         return vocabulary, tokenizer
 
     def checksum(self) -> int:

@@ -11,7 +11,7 @@ from w2v.corpus.counting import WordCounter
 from w2v.corpus.phrases import new_phrases
 from w2v.corpus.shards import deal
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words, require_pairs
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
 from w2v.errors import W2VError, warn
 from w2v.files.paths import can_reread, display_name, split_member
 from w2v.text.tokenizer import Tokenizer
@@ -21,8 +21,8 @@ log = logging.getLogger("w2v")
 
 def read_corpus(
     pool: WorkerPool, spec: CorpusSpec, sizes: dict[str, int], cutoff: Cutoff
-) -> tuple[Vocabulary, Tokenizer, int]:
-    """Also returns a checksum of what each worker has."""
+) -> tuple[Vocabulary, Tokenizer, int, int]:
+    """Also returns the number of neighbouring pairs, and a checksum of what each worker has."""
     pool.set_up("check_files", pool.same(sizes))
     files = [replace(file, path=path) for file, path in zip(spec.files, _paths(spec), strict=True)]
     shards = deal([sizes[str(file.path)] for file in files], pool.size, split_all=spec.reading.gives_ids)
@@ -46,8 +46,7 @@ def read_corpus(
         warn_of_twins(total.words, "ids")
     vocabulary = choose_words(total, cutoff)
     pairs, checksums = zip(*pool.set_up("encode", pool.same(vocabulary)), strict=True)
-    require_pairs(sum(pairs))
-    return vocabulary, tokenizer, zlib.crc32(repr(checksums).encode())
+    return vocabulary, tokenizer, sum(pairs), zlib.crc32(repr(checksums).encode())
 
 
 def _paths(spec: CorpusSpec) -> list[str]:

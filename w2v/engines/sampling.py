@@ -6,7 +6,8 @@ from w2v.native.code import Array, Code, Value
 from w2v.native.tracing import traced
 
 SURE = 2**31  # as a threshold
-USUAL_SHARE, MOST_RATE = 1e-4, 4.0
+USUAL_SHARE = 1e-4  # of the kept words. A word this common has the rate 1, as has the mean one of a small vocabulary
+MOST_RATE = 4.0
 
 
 def keep_probabilities(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -25,7 +26,8 @@ def noise_probabilities(counts: np.ndarray, power: float) -> np.ndarray:
 
 def word_rates(kept: np.ndarray, power: float) -> np.ndarray:
     """What each word's steps are multiplied by, given how often it is kept. It is Adagrad's idea, with no state."""
-    rates = (kept.clip(1e-30) / kept.sum() / USUAL_SHARE) ** -power
+    shares, usual = kept.clip(1e-30) / kept.sum(), max(USUAL_SHARE, 1 / len(kept))
+    rates = (shares / usual) ** -power
     return np.minimum(rates, MOST_RATE).astype(np.float32)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Cutoff, Vocabulary
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
 from w2v.engines import Task
 from w2v.errors import W2VError, warn
 from w2v.formats.model import write_model
@@ -47,6 +47,7 @@ class Job:
     def prepare(cls, runner: trainer.Runner, spec: CorpusSpec, cutoff: Cutoff, start: StartingModel | None) -> "Job":
         began = time.monotonic()
         vocabulary, tokenizer = runner.read(spec, cutoff._replace(known=start.words if start else ()))
+        require_pairs(runner.pairs)
         phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
         log.info(
             f"Read the corpus in {time.monotonic() - began:.1f} s: {vocabulary.total:,} words to train on, "
@@ -67,7 +68,7 @@ class Job:
     ) -> Record:
         """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
         runner, start, vocabulary = self.runner, self.start, self.vocabulary
-        are_ids = self.spec.reading.gives_ids or look_like_ids(vocabulary)
+        are_ids = self.spec.reading.gives_ids or look_like_ids(vocabulary, runner.pairs)
         state = State(given | self.spec.options(), resolve(given, vocabulary.counts, are_ids=are_ids), {})
         if checkpoint:
             state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.corpus.ingest import ingest
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode, require_pairs
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode
 from w2v.engines import Chunk, Chunking, Engine, Task, make_engine
 from w2v.text.tokenizer import Tokenizer
 from w2v.threads import submit
@@ -27,7 +27,7 @@ class LocalRunner:
     def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
         counter, vocabulary, tokenizer = ingest(spec, cutoff, progress=self._progress)
         self.corpus = encode(counter, vocabulary)
-        require_pairs(self.corpus.pairs)
+        self.pairs = self.corpus.pairs
         return vocabulary, tokenizer
 
     def checksum(self) -> int:

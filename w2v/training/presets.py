@@ -39,9 +39,10 @@ RECIPES = {
 }
 CLASSIC = Recipe(5, 5, 1e-3, 0.75, 0.025, 5, "input")  # gensim's defaults
 PLAIN_STEPS: dict[str, Any] = {"weight_decay": 0.0, "rate_power": 0.0, "start_range": None}  # as published
-DECAY = {"ordered": 6.0, "flat": 3.0, "skipgram": 10.0}  # times the root of lr × epochs
-RATE_POWER = {"ordered": 0.25, "flat": 0.25, "skipgram": 0.25}
+DECAY = {"ordered": 6.0, "flat": 3.0, "skipgram": 10.0}  # for each unit of push: see _steps
+RATE_POWER = 0.25
 TREE_LR = {"cbow": 0.05, "skipgram": 0.025}  # at most: every example moves the root
+SHORTEST_PROSE = 4  # words on the mean line
 FULL_SIZE = 15_000_000
 LEAST_KEPT = 0.4  # of the corpus, after subsampling
 MOST_EPOCHS = 20  # times the recipe's
@@ -65,14 +66,15 @@ def resolve(given: Mapping[str, Any], counts: np.ndarray, *, are_ids: bool = Fal
     return settings
 
 
-def look_like_ids(vocabulary: Vocabulary) -> bool:
-    """Whether tokens that nobody called ids seem to be: most have a digit, or they are used too evenly for words.
-
-    In a language, the 10th commonest word is some 50 to 150 times as common as the 1,000th.
-    """
+def look_like_ids(vocabulary: Vocabulary, pairs: int) -> bool:
+    """Whether tokens that nobody called ids seem to be items, nodes or tags, for which a flat context is better."""
     words, counts = vocabulary.words[:1000], vocabulary.counts[:1000]
-    have_digits = [any(map(str.isdigit, word)) for word in words]
-    return bool(2 * counts[have_digits].sum() > counts.sum() or (len(counts) == 1000 and counts[9] < 20 * counts[-1]))
+    have_digits = np.array([any(map(str.isdigit, word)) for word in words])
+    are_numbered = counts[have_digits].sum() > counts.sum() / 2
+    # In a language, the 10th commonest word is some 50 to 150 times as common as the 1,000th.
+    are_used_evenly = len(counts) == 1000 and counts[9] < 20 * counts[999]
+    lines = vocabulary.total - pairs
+    return bool(are_numbered or are_used_evenly or vocabulary.total < SHORTEST_PROSE * lines)
 
 
 def check_together(settings: Settings) -> None:
@@ -116,7 +118,7 @@ def _steps(values: dict[str, Any], kind: str, counts: np.ndarray) -> dict[str, A
     decay = DECAY[kind] * push * _smallness(counts) ** -0.35
     decay = values.get("weight_decay", round(min(decay, MOST_DECAY), 2))
     start_range = min(0.35 * math.exp(decay), 5) / math.sqrt(values["dim"])
-    return {"weight_decay": decay, "rate_power": RATE_POWER[kind], "start_range": start_range}
+    return {"weight_decay": decay, "rate_power": RATE_POWER, "start_range": start_range}
 
 
 def fitted_sample(sample: float, counts: np.ndarray) -> float:

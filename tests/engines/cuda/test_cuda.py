@@ -30,12 +30,14 @@ def test_the_kernel_compiles(make_task, architecture, given):
 )
 def test_an_example_equals_the_layers(gpu, make_task, one_row_at_a_time, dim, architecture, careful):
     cupy = gpu(32, architecture)
-    task = make_task([1000] + [1] * 6 if careful else [1] * 999, dim=dim, negatives=5, sample=0)
+    task = make_task(
+        [1000] + [1] * 6 if careful else [1] * 999, dim=dim, negatives=5, sample=0, preset="classic", lr=0.05
+    )
     exact = np.random.default_rng(1).normal(size=(2, 7, dim)) / dim**0.25
     weights = cupy.asarray(np.pad(exact, ((0, 0), (0, 0), (0, -dim % 8))).astype(np.float32))
     run = cupy.RawKernel(cuda.source(), "train_example", cuda.compiler_options(task))
     for contexts, outs in [([1, 2, 1, 1], [3, 0, 3, 6, 6, 2]), ([4], [1, 5, 5, 5, 0, 1])]:
-        model = weights[0], weights[1], cupy.zeros(14, np.uint8), np.int32(7)
+        model = weights[0], weights[1], cupy.zeros(14, np.uint8), cupy.asarray(np.ones(7, np.float32)), np.int32(7)
         example = cupy.asarray(np.int32(contexts)), np.int32(len(contexts)), cupy.asarray(np.int32(outs))
         run((1,), (32,), (*model, *example, np.float32(0.1), total := cupy.zeros(1, np.float64)))
         if careful:
@@ -49,6 +51,14 @@ def test_an_example_equals_the_layers(gpu, make_task, one_row_at_a_time, dim, ar
         assert np.allclose(weights.get()[:, :, :dim], exact, atol=1e-4)
 
 
+@pytest.mark.parametrize(("dim", "window", "frozen"), [(7, 1, False), (100, 18, False), (150, 5, True)])
+def test_an_ordered_context_with_rates_and_decay_equals_the_layers(
+    gpu, assert_ordered_as_the_layers, dim, window, frozen
+):
+    gpu(32)
+    assert_ordered_as_the_layers("cuda", dim=dim, window=window, frozen=frozen)
+
+
 def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(gpu, make_task, monkeypatch):
     """With w_out fixed at one value, a word's input row counts the times that it was a context."""
     gpu(32)
@@ -56,7 +66,7 @@ def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(gpu, make_task
     ids[[100, 101, 1023, 1400, 1402, -1]] = END
     stays = np.random.default_rng(1).random(1500) < 0.3
     stays[450:600] = False  # a gap wider than a warp, across the edge of a piece
-    task = make_task([10**4] * 1500, algorithm="skipgram", window=1, negatives=1, dim=1)
+    task = make_task([10**4] * 1500, preset="classic", algorithm="skipgram", window=1, negatives=1, dim=1)
     monkeypatch.setattr(type(task), "keep", stays * 1.0)
     monkeypatch.setattr(type(task), "noise", np.eye(1500)[100])
     task.frozen[1] = True
