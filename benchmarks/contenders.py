@@ -44,7 +44,12 @@ def arguments(description):
 
 
 def equal(algorithm="cbow", **changes):
-    return EQUAL | {"algorithm": algorithm, "lr": RATES[algorithm], "vectors": "input"} | changes
+    """The same work for every tool: word2vec as published, with each setting spelled out for the peers."""
+    return {"preset": "classic", **EQUAL, "algorithm": algorithm, "lr": RATES[algorithm], "vectors": "input"} | changes
+
+
+def without(settings, *names):
+    return {name: value for name, value in settings.items() if name not in names}
 
 
 def ours(corpus, output, threads, settings):
@@ -53,14 +58,18 @@ def ours(corpus, output, threads, settings):
     return Contender([sys.executable, "-m", "w2v", "train", corpus, "-o", output, "--threads", threads, *flags], output)
 
 
-def release(checkout, *given):
+def release(checkout, corpus, output, threads, settings):
     """The w2v in another folder, such as `git worktree add` makes. None without one."""
-    (python, *rest), output = ours(*given)
-    return checkout and Contender(["env", f"PYTHONPATH={checkout}", python, "-P", *rest], output)
+    if not checkout:
+        return None
+    python = ["env", f"PYTHONPATH={checkout}", sys.executable, "-P"]
+    if settings.get("preset") == "classic" and "classic" not in run([*python, "-m", "w2v", "train", "--help"]).stdout:
+        settings = without(settings, "preset")  # it has no other recipe
+    return Contender([*python, *ours(corpus, output, threads, settings).command[1:]], output)
 
 
 def gensim(corpus, output, threads, settings):
-    options = {_GENSIM_NAMES.get(name, name): value for name, value in settings.items() if name != "vectors"}
+    options = {_GENSIM_NAMES.get(name, name): value for name, value in without(settings, "preset", "vectors").items()}
     options |= {"sg": int(options.pop("algorithm", "cbow") == "skipgram"), "workers": threads}
     options |= {"hs": 1, "negative": 0} if options.pop("objective", None) == "hierarchical" else {}
     script = (
@@ -72,7 +81,7 @@ def gensim(corpus, output, threads, settings):
 
 def fasttext(corpus, output, threads, settings):
     """Without subwords. Its noise power is fixed at 0.5. None if it is not installed."""
-    usable = {name: value for name, value in settings.items() if name not in ("algorithm", "vectors", "noise_power")}
+    usable = without(settings, "preset", "algorithm", "vectors", "noise_power")
     flags = [word for name, value in usable.items() for word in ("-" + _FASTTEXT_NAMES.get(name, name), value)]
     command = ["fasttext", settings["algorithm"], "-input", corpus, "-output", output, "-thread", threads, *flags]
     return shutil.which("fasttext") and Contender(

@@ -18,7 +18,7 @@ from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import make_spec
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines import Task
-from w2v.engines.cpu import batches, engine, loop
+from w2v.engines.cpu import batches, contexts, engine, loop, ordered_contexts
 from w2v.native.simd import LANES, Row
 from w2v.native.tracing import traced
 from w2v.training.local import LocalRunner
@@ -32,13 +32,17 @@ def folded(row, matrix, index, plain=Row.__init__):
     plain(row, matrix, index & 255)
 
 
-def without(*names):
-    return [(batches, name, lambda *_: None) for name in names]
+def nothing(*_):
+    """Stands for a part that is left out."""
 
 
+NO_STEPS = [(batches, "batch_step", nothing)]
+NO_CONTEXTS = [
+    (kind, name, nothing) for kind in (contexts, ordered_contexts) for name in ("mean_of_contexts", "update_contexts")
+]
 PARTS = {
-    "Making examples": without("batch_step", "mean_of_contexts", "update_contexts"),
-    "And the contexts": without("batch_step"),
+    "Making examples": NO_STEPS + NO_CONTEXTS,
+    "And the contexts": NO_STEPS,
     "All": [],
     "All, in the cache": [(Row, "__init__", folded)],
 }

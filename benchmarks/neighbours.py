@@ -61,10 +61,16 @@ def walks(path, count, random):
         yield walk
 
 
-def next_item(path, count):
+def held_out_walks(path, count):
+    """Walks to train on, and the last steps of 5,000 others."""
     sequences = list(walks(path, count + 5000, np.random.default_rng(1)))
-    vectors = w2v.train(sequences[5000:])
-    pairs = [tuple(walk[-2:]) for walk in sequences[:5000] if walk[-2] in vectors]
+    return sequences[5000:], [tuple(walk[-2:]) for walk in sequences[:5000]]
+
+
+def next_item(path, count):
+    sequences, steps = held_out_walks(path, count)
+    vectors = w2v.train(sequences)
+    pairs = [step for step in steps if step[0] in vectors]
     hits = " | ".join(f"{found(vectors, pairs, rank):.1%}" for rank in RANKS)
     print(f"| {path.name} | {10 * count:,} | {np.median(vectors.counts):.0f} | {hits} |", flush=True)
 

@@ -11,10 +11,24 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from contenders import RATES, Result, arguments, equal, fasttext, fasttext_defaults, gensim, ours, race, release, show
+from contenders import (
+    RATES,
+    Result,
+    arguments,
+    equal,
+    fasttext,
+    fasttext_defaults,
+    gensim,
+    ours,
+    race,
+    release,
+    show,
+    without,
+)
 from timing import median, run
 
 PRESETS = ("fast", "default", "best")
+OTHER_RUNS = ({"preset": "fast", "epochs": 1}, {"preset": "fast", "subwords": True}, {"subwords": True})
 PARTS = (
     "cbow",
     "skipgram",
@@ -50,14 +64,30 @@ def presets(title, args, folder, corpus, names):
         for name in names
         for label, tool in {"w2v": ours, "release": partial(release, args.release)}.items()
     }
-    if names == PRESETS:
-        contenders["w2v --subwords"] = ours(corpus, folder / "w2v", args.threads, {"subwords": True})
+    for settings in OTHER_RUNS if names == PRESETS else ():
+        flags = [f"--{name} {value}".removesuffix(" True") for name, value in without(settings, "preset").items()]
+        name = " ".join(["w2v", settings.get("preset", "default"), *flags])
+        contenders[name] = ours(corpus, folder / "w2v", args.threads, settings)
     slow = {"gensim": args.slow_repeats} if names == PRESETS else None
     results = race(contenders | {"gensim": gensim(corpus, folder / "gensim", args.threads, {})}, args, slow)
     if names == PRESETS and args.subwords_once:
         results |= fasttext_with_subwords(args, folder)
     show(title, results, "gensim")
+    time_to_quality(results)
     return results
+
+
+def time_to_quality(results):
+    """For each peer, w2v's quickest run that is better on both scores."""
+    own = sorted((name for name in results if name.startswith("w2v")), key=lambda name: results[name].seconds)
+    for peer in (name for name in results if name.startswith(("gensim", "fasttext"))):
+        goal = results[peer]
+        better = [name for name in own if results[name].analogies > goal.analogies and results[name].pairs > goal.pairs]
+        if better:
+            seconds = results[better[0]].seconds
+            print(f"{better[0]} passes {peer} in {seconds:.1f} s, which is {goal.seconds / seconds:.0f} times as fast.")
+        else:
+            print(f"No run passes {peer}.")
 
 
 def fasttext_with_subwords(args, folder):
@@ -158,7 +188,7 @@ def main(args, folder):
     if "dim300" in args.only:
         same_work("CBOW, dim 300", args, folder, equal(dim=300), peers=[gensim])
     for algorithm in RATES if "hierarchical" in args.only else ():
-        settings = {name: own for name, own in equal(algorithm).items() if name not in ("negatives", "noise_power")}
+        settings = without(equal(algorithm), "negatives", "noise_power")
         changes = {"objective": "hierarchical", "epochs": 5 if algorithm == "cbow" else 1}
         same_work(f"{algorithm}, hierarchical", args, folder, settings | changes, peers=[gensim])
     if "small" in args.only:

@@ -65,11 +65,11 @@ def ordered_cbow(w_in, *losses):
     [(CBOW, [[0, 1, 1], [NONE, 2, 0]]), (SkipGram, [1, 1]), (ordered_cbow, [[0, 1, 1, 2], [NONE, 2, 0, NONE]])],
 )
 def test_gradients_match_finite_differences(kind, contexts):
-    weights = RANDOM.normal(size=(3, 5, 6))
+    weights = RANDOM.normal(size=(3, 5, 12))
     model = kind(weights[0], NegativeSamplingLoss(weights[1]), HierarchicalSoftmaxLoss(weights[2], TREE))
     batch = (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
     model.forward(*batch)
-    grads = np.array([dense(grad, (5, 6)) for grad in model.backward()])
+    grads = np.array([dense(grad, (5, 12)) for grad in model.backward()])
     for place in np.ndindex(weights.shape):
         weights[place] += 1e-6
         above = model.forward(*batch)
@@ -85,12 +85,12 @@ def test_the_cbow_step_gives_each_context_the_whole_of_dh():
 
 
 def test_an_ordered_context_by_hand():
-    """Window 4 fades by a half. Of six dimensions, the first sees only the left, and the second only the right."""
-    loss = NegativeSamplingLoss(RANDOM.normal(size=(4, 6)))
-    model = ordered_cbow(np.array([[1.0], [10], [100], [0]]).repeat(6, axis=1), loss)
+    """Window 4 fades by a half. Of twelve dimensions, the first sees only the left, and the second only the right."""
+    loss = NegativeSamplingLoss(RANDOM.normal(size=(4, 12)))
+    model = ordered_cbow(np.array([[1.0], [10], [100], [0]]).repeat(12, axis=1), loss)
     model.forward(np.array([[0, 1, 2, NONE]]), np.array([3]), np.array([[0]]))
     gain, total = 0.685 * 2, 0.5 + 1 + 1
-    assert np.allclose(loss.dot.h * total, [gain * (0.4 * 1 + 10), gain * 100, *[0.5 * 1 + 10 + 100] * 4])
+    assert np.allclose(loss.dot.h * total, [gain * (0.4 * 1 + 10), gain * 100, *[0.5 * 1 + 10 + 100] * 10])
     assert np.allclose(model.step()[0].values, total * model.backward()[0].values)
 
 

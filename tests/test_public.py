@@ -18,7 +18,7 @@ READING = """--format --field --no-header --lists --list-separator --markup --en
     --order-by --gap --hold-out"""
 TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
 LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
-    --epochs --lr --vectors --seed --runs"""
+    --epochs --lr --vectors --seed --runs --context --weight-decay"""
 FLAGS = {
     "train": f"""{READING} {TOKENIZING} {LEARNING} --output -o --subwords --from --freeze --keep-order --resume
         --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
@@ -74,7 +74,7 @@ def test_each_flag_of_train_is_a_keyword_with_the_same_default():
 def test_the_saved_settings(sample):
     names = "algorithm dim window negatives sample noise_power min_count epochs lr vectors seed preset engine threads"
     settings = w2v.train(sample, epochs=1).info()["settings"]
-    assert set(settings) == {*names.split(), "objective"}
+    assert set(settings) == {*names.split(), "objective", "context", "weight_decay"}
     assert (settings["algorithm"], settings["dim"]) == ("cbow", 100)
 
 

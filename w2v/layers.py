@@ -180,8 +180,8 @@ class Fading:
 
     @property
     def side(self) -> int:
-        """How many dimensions each side has to itself."""
-        return self.dim // 6
+        """How many dimensions each side has to itself. A short vector can spare only a twelfth."""
+        return self.dim // (6 if self.dim >= 48 else 12)
 
     @property
     def wide_fade(self) -> float:

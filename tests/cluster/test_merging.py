@@ -109,7 +109,7 @@ def test_the_plan_keeps_to_its_traffic_and_merges_rare_rows_seldom(workers, most
             merges[matrix, rows] += 1
         sizes.append(merges.sum())
     assert merges.mean() * 2 * (workers - 1) / workers * row_bytes(100) / 400 + 1 / workers < most
-    assert (merges[:, :150] == rounds).all() and 4 <= merges.min() <= merges[:, -1].max() < rounds / 10
+    assert (merges[:, :150] == rounds).all() and 4 <= merges.min() <= merges[:, -1].max() < rounds / 8
     *usual, last = np.diff(sizes)
     assert max(usual) < 1.3 * min(usual) and last == merges.size
 

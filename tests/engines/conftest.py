@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import w2v
 from w2v import layers
 from w2v.corpus.spool import END, Spool
 from w2v.corpus.windows import windows
@@ -78,6 +79,21 @@ def one_row_at_a_time():
         return loss
 
     return step
+
+
+@pytest.fixture(params=[(10, 4, 500, 0.12), (30, 20, 60, 0.2), (100, 8, 150, 0.2)], ids=str)
+def assert_stable_on_topics(request):
+    """Each line has the words of one topic alone, so that all its steps pull one way."""
+    words, topics, length, lr = request.param
+    random, lines = np.random.default_rng(1), 60_000 // length
+    corpus = (random.integers(words, size=(lines, length)) * topics + np.arange(lines)[:, None] % topics).tolist()
+
+    def check(**options):
+        vectors = w2v.train(corpus, dim=48, epochs=5, lr=lr, sample=0, threads=1, **options)
+        assert np.abs(vectors.matrix).max() < 10
+        assert all(int(vectors.similar(word, top=1)[0][0]) % topics == int(word) % topics for word in vectors.words)
+
+    return check
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from w2v.engines.cpu import batches
 from w2v.engines.cpu import engine as engine_module
 from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel
 from w2v.engines.cpu.batch_step import Batch, batch_step
+from w2v.engines.cpu.damping import damp_alike_steps
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies
@@ -127,15 +128,16 @@ def test_a_piece_of_cbow_equals_the_layers_in_rounds_that_shrink_as_its_words_re
     assert_same_weights(model, exact, 1e-4)
 
 
-@pytest.mark.parametrize(("dim", "window"), [(5, 5), (7, 1), (100, 18), (500, 5)])
+@pytest.mark.parametrize(("dim", "window"), [(5, 5), (13, 1), (100, 18), (500, 5)])
 @pytest.mark.parametrize("frozen", [False, True])
 def test_an_ordered_context_with_rates_and_decay_equals_the_layers(assert_ordered_as_the_layers, dim, window, frozen):
     assert_ordered_as_the_layers("cpu", dim=dim, window=window, frozen=frozen)
 
 
-@pytest.mark.parametrize("most_steps", [1e-9, 0.001])
+@pytest.mark.parametrize("most_steps", [1e-9, 0.0005])
 def test_an_ordered_context_is_the_same_in_short_rounds(assert_ordered_as_the_layers, monkeypatch, most_steps):
-    monkeypatch.setattr(batches, "MOST_RATED_STEPS", most_steps)
+    monkeypatch.setattr(batches, "MOST_STEPS", most_steps)
+    monkeypatch.setattr(batches, "MOST_DAMPING", 1)
     monkeypatch.setattr(engine_module, "train_pieces", traced(train_pieces.__wrapped__))
     assert_ordered_as_the_layers("cpu", dim=24, window=18)
 
@@ -284,6 +286,19 @@ def test_it_is_stable_when_rare_items_come_in_long_runs():
     vectors = w2v.train(lines + [[item] * 600 for item in range(10)], window=30, epochs=3, sample=0, lr=0.02, threads=1)
     assert np.linalg.norm(vectors.matrix, axis=1).max() < 30
     assert np.mean([int(vectors.similar(n, top=1)[0][0]) % 20 == n % 20 for n in range(10, 110)]) > 0.9
+
+
+@pytest.mark.parametrize("context", ["ordered", "flat"])
+def test_it_is_stable_when_lines_keep_to_a_few_words(assert_stable_on_topics, context):
+    assert_stable_on_topics(context=context)
+
+
+def test_alike_steps_are_damped_and_unrelated_ones_are_not():
+    steps = aligned(70, 200)
+    steps[:32], steps[32:64], steps[64:] = 1, np.random.default_rng(1).normal(size=(32, steps.shape[1])), 1
+    before = steps.copy()
+    traced(damp_alike_steps)(steps, 70, 0.1)
+    assert np.allclose(steps, before * np.repeat([0.1, 1, 2 / 6], [32, 32, 6])[:, None])
 
 
 def test_every_word_of_a_long_line_is_trained():

@@ -18,7 +18,6 @@ PIECE = 512  # ids
 # Engines take h for many CBOW examples before they change w_in, so a word's steps add up, unchecked by each other. This
 # is the most that rate times steps may come to. Item ids in long runs overshoot at several times more.
 MOST_STEPS = 1.5
-MOST_RATED_STEPS = 10  # where words have rates of their own, which are low for those that repeat most
 
 
 class Chunk(NamedTuple):

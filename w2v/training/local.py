@@ -27,8 +27,11 @@ class LocalRunner:
     def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
         counter, vocabulary, tokenizer = ingest(spec, cutoff, progress=self._progress)
         self.corpus = encode(counter, vocabulary)
-        self.pairs = self.corpus.pairs
         return vocabulary, tokenizer
+
+    @property
+    def pairs(self) -> int:
+        return self.corpus.pairs
 
     def checksum(self) -> int:
         return self.corpus.checksum()

@@ -27,7 +27,7 @@ class Recipe:
 
 # Chosen by measurement: see docs/performance.md. The first two kinds are CBOW's contexts.
 RECIPES = {
-    ("ordered", "fast"): Recipe(18, 7, 3e-4, 0.5, 0.12, 2),
+    ("ordered", "fast"): Recipe(18, 8, 3e-4, 0.5, 0.13, 2),
     ("ordered", "default"): Recipe(18, 15, 3e-4, 0.5, 0.12, 3),
     ("ordered", "best"): Recipe(18, 15, 3e-4, 0.5, 0.08, 10),
     ("flat", "fast"): Recipe(4, 7, 1e-4, 0.5, 0.1, 3),

@@ -41,10 +41,13 @@ class Runner(Protocol):
     """Where a run takes place: this machine, or a cluster."""
 
     threads: int
-    pairs: int  # words that follow another on their line; known once read
     per_epoch: int  # chunks; known once started
 
     def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]: ...
+
+    @property
+    def pairs(self) -> int:
+        """How many words of what was read follow another on their line."""
 
     def checksum(self) -> int: ...
 

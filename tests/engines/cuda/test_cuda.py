@@ -51,7 +51,7 @@ def test_an_example_equals_the_layers(gpu, make_task, one_row_at_a_time, dim, ar
         assert np.allclose(weights.get()[:, :, :dim], exact, atol=1e-4)
 
 
-@pytest.mark.parametrize(("dim", "window", "frozen"), [(7, 1, False), (100, 18, False), (150, 5, True)])
+@pytest.mark.parametrize(("dim", "window", "frozen"), [(13, 1, False), (100, 18, False), (150, 5, True)])
 def test_an_ordered_context_with_rates_and_decay_equals_the_layers(
     gpu, assert_ordered_as_the_layers, dim, window, frozen
 ):
@@ -109,6 +109,11 @@ def test_it_is_stable_when_one_word_is_most_of_the_corpus(gpu, dominated):
     vectors, on_cpu = (w2v.train(dominated[:1500], engine=engine, **options) for engine in ("cuda", "cpu"))
     assert vectors.info()["losses"][-1] == pytest.approx(on_cpu.info()["losses"][-1], rel=0.05)
     assert np.mean([vectors.similar(n, top=1)[0][0] in map(str, range(10)) for n in range(10)]) >= 0.9
+
+
+def test_it_is_stable_when_lines_keep_to_a_few_words(gpu, assert_stable_on_topics):
+    gpu(1)
+    assert_stable_on_topics(engine="cuda", context="ordered")
 
 
 def test_it_trains_on_the_callers_device(gpu, sample):

@@ -7,10 +7,11 @@ the sixteen should have the same input: a word that meets the same negatives aga
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from w2v.engines import MOST_RATED_STEPS, MOST_STEPS
+from w2v.engines import MOST_STEPS
 from w2v.engines.cpu import contexts, ordered_contexts
 from w2v.engines.cpu.arrays import BATCH, SHARING, TARGET, TURNS, Model, Scratch
 from w2v.engines.cpu.batch_step import Batch, batch_step
+from w2v.engines.cpu.damping import MOST_DAMPING, damp_alike_steps
 from w2v.native.code import I64, Code, Place, Value
 
 
@@ -28,11 +29,15 @@ def train_skipgram(code: Code, model: Model, scratch: Scratch, count: Value, rat
 def train_cbow(code: Code, model: Model, scratch: Scratch, count: Value, rate: Value, reach: Value) -> None:
     """The examples are cut into sixteen runs. Draw n takes the nth of each, and a round takes `depth` draws.
 
-    Usually one round is the whole piece. Where words repeat much, rounds are shorter, down to one example.
+    Usually one round is the whole piece. Where words repeat much, rounds are shorter, down to one example. An
+    ordered context is slow in short rounds, so it keeps to whole pieces for as long as damping can make them safe.
     """
     length = draws_for(count)
     added_up = rate * _context_size(model) * _repeats(code, model, scratch, count, length)
-    depth = (code.min((MOST_RATED_STEPS if model.rates else MOST_STEPS) / added_up, 1) * length).to(I64)
+    safe_share = code.min(MOST_STEPS / added_up, 1)
+    depth = (safe_share * length).to(I64)
+    if model.order:
+        depth = code.choose(safe_share * MOST_DAMPING >= 1, length, depth)
     end = code.choose(depth > 0, length, count)
     with code.loop(0, end, code.max(depth, 1)) as start:
         size, stop = code.min(code.max(depth, 1), end - start), code.choose(depth > 0, count, start + 1)
@@ -44,6 +49,9 @@ def train_cbow(code: Code, model: Model, scratch: Scratch, count: Value, rate: V
         with code.loop(start, start + size) as n, code.loop(0, TURNS) as turn, code.when(n + turn * length < stop):
             draw = code.choose(depth > 0, n, n % length)
             batch_step(code, model, scratch, Batch(n + turn * length, stop, TURNS * length, draw, turn, rate, reach))
+        if model.order:
+            with code.when((depth == length) & (safe_share < 1)):
+                damp_alike_steps(code, scratch.hidden, count, safe_share)
         with _runs(code, model, start, stop, size, length) as (first, last):
             if model.order:
                 ordered_contexts.update_contexts(code, model, scratch, first, last, first)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.engines import MOST_RATED_STEPS, PIECE, Chunk, Chunking, Task
+from w2v.engines import MOST_STEPS, PIECE, Chunk, Chunking, Task
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.errors import W2VError
 from w2v.importing import require
@@ -32,9 +32,10 @@ def compiler_options(task: Task) -> tuple[str, ...]:
     group = 1 if task.crowding > 0.1 else min(s.negatives + 1, max(1, 8 // -(-width // WARP)))
     values = {"WIDTH": width, "WINDOW": task.reach, "NEGATIVES": s.negatives, "SKIPGRAM": s.skipgram, "GROUP": group}
     values |= {"FREEZE": bool(task.frozen.any()), "PIECE": PIECE, "BLOCK_WARPS": BLOCK_WARPS}
-    values |= {"ORDERED": s.ordered, "STRETCH": STRETCH if s.ordered else 1, "MOST_STEPS": MOST_RATED_STEPS}
+    values |= {"ORDERED": s.ordered, "STRETCH": STRETCH if s.ordered else 1}
     wide_fade = task.fading.wide_fade if task.fading else 0.0
-    return (*(f"-D{name}={int(value)}" for name, value in values.items()), f"-DWIDE_FADE={wide_fade}f")
+    floats = f"-DWIDE_FADE={wide_fade}f", f"-DMOST_STEPS={MOST_STEPS}f"
+    return (*(f"-D{name}={int(value)}" for name, value in values.items()), *floats)
 
 
 def stable_warps(task: Task) -> int:
