@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from w2v.engines.decay import WeightDecay
 def shrunk(decay, edges, length):
     """The log of what is left of each row."""
     weights = np.ones((2, decay.words, 1))
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         for shrink in decay.between(start, stop, length):
             shrink.apply(weights, np.zeros((2, decay.words), bool))
     return np.log(weights)

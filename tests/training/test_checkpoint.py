@@ -51,7 +51,16 @@ def test_a_checkpoint_of_format_version_1_resumes_to_nearly_what_that_release_ma
     (tmp_path / "m.checkpoint").write_bytes(VERSION_1.read_bytes())
     vectors = train(resume=True)
     assert len(vectors.info()["losses"]) == 40
+    assert {"context": "flat", "weight_decay": 0}.items() <= vectors.info()["settings"].items()
     released = np.array([-0.17977, 4.43482, 1.15124, 3.72971])  # from other weights, the direction would be any
+    assert np.linalg.norm(vectors["a"] - released) < 0.2 * np.linalg.norm(released)
+
+
+def test_a_checkpoint_of_format_version_2_resumes_to_nearly_what_that_release_made_of_it(train, tmp_path):
+    (tmp_path / "m.checkpoint").write_bytes(VERSION_1.with_name("version2.checkpoint").read_bytes())
+    vectors = train(resume=True, dim=12)
+    assert vectors.info()["settings"]["context"] == "ordered"
+    released = np.array([1.03, 1.25, -1.01, -0.5, -0.39, -0.8, -2.07, 0.15, -2.02, 1.04, -2.37, 0.16])
     assert np.linalg.norm(vectors["a"] - released) < 0.2 * np.linalg.norm(released)
 
 
@@ -127,8 +136,12 @@ def test_a_run_saves_within_the_memory_that_it_checked_for(train, monkeypatch, m
         assert tracemalloc.get_traced_memory()[1] < checked[0] + 8e6
 
 
-@pytest.mark.parametrize("objective", ["hierarchical", "both"])
-def test_a_run_with_a_tree_resumes_exactly(train, interrupted, objective):
-    whole = train(objective=objective).matrix.copy()
-    interrupted(objective=objective)
-    assert np.array_equal(train(objective=objective, resume=True).matrix, whole)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"context": "flat"}, {"engine": "reference"}, {"objective": "hierarchical"}, {"objective": "both"}],
+    ids=str,
+)
+def test_a_run_resumes_exactly(train, interrupted, options):
+    whole = train(dim=12, **options).matrix.copy()
+    interrupted(dim=12, **options)
+    assert np.array_equal(train(dim=12, resume=True, **options).matrix, whole)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -24,6 +26,30 @@ def test_new_words_join_the_old(sample, new_text, tmp_path, name, kind, freeze):
     if name == "old.w2v":
         assert (np.diff(new.counts) <= 0).all()
         assert new.counts.sum() == old.counts.sum() + len(new_text.read_text().split())
+
+
+@pytest.mark.parametrize("context", ["ordered", "flat"])
+def test_the_context_and_its_window_are_the_models(sample, new_text, context):
+    old = w2v.train(sample, context=context, window=3, **QUICK)
+    settings = w2v.train(new_text, start_from=old, epochs=1).info()["settings"]
+    assert settings["context"] == context and (context == "flat" or settings["window"] == 3)
+    with pytest.raises(w2v.W2VError, match=f"needs --context {context}"):
+        w2v.train(new_text, start_from=old, context="flat" if context == "ordered" else "ordered")
+
+
+def test_a_model_of_the_first_release_continues_with_a_flat_context(sample):
+    old = Path(__file__).parents[1] / "formats" / "version-1.w2v"
+    assert w2v.train(sample, start_from=old, epochs=1).info()["settings"]["context"] == "flat"
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_decay_spares_frozen_words_and_those_that_the_new_text_lacks(sample, new_text, freeze):
+    old = w2v.train(sample, **QUICK)
+    new = w2v.train(new_text, start_from=old, freeze=freeze, weight_decay=2, lr=1e-9, epochs=1)
+    for word, left in {"king": 1, "crown": 1 if freeze else np.exp(-2)}.items():
+        for name in ("w_in", "w_out"):
+            before, after = (getattr(own._record, name)[own.index(word)] for own in (old, new))
+            assert np.allclose(after, left * before, atol=1e-5)
 
 
 def test_the_reference_engine_freezes_too(sample, new_text):

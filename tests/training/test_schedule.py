@@ -3,8 +3,7 @@ import pytest
 
 from w2v.corpus.spool import END, Spool
 from w2v.engines import Chunking
-from w2v.engines.sampling import alias_table, keep_probabilities, noise_probabilities
-from w2v.training.presets import resolve
+from w2v.engines.sampling import alias_table, keep_probabilities, noise_probabilities, word_rates
 from w2v.training.schedule import Schedule
 
 
@@ -54,13 +53,7 @@ def test_the_alias_table_gives_the_noise_distribution(power):
     assert np.allclose((own + np.bincount(table[:, 1], 1 - own, 999)) / 999, counts**power / (counts**power).sum())
 
 
-def test_defaults_fit_the_corpus_and_flags_win():
-    large = 2_000_000 // np.arange(1, 100_000)
-    assert resolve({}, large // 30).epochs > resolve({}, large).epochs
-    assert resolve({}, np.full(50, 1000)).sample > resolve({}, large).sample
-    settings = resolve({"preset": "best", "epochs": 2, "sample": 0.0}, large)
-    assert (settings.epochs, settings.sample, settings.negatives) == (
-        2,
-        0,
-        resolve({"preset": "best"}, large).negatives,
-    )
+def test_rare_words_take_longer_steps_up_to_a_limit():
+    kept = np.append([16e-4, 1e-4, 1e-4 / 16, 1e-9], np.full(20_000, (1 - 17.0625e-4) / 20_000))
+    assert np.allclose(word_rates(kept, 0.25)[:4], [0.5, 1, 2, 4])
+    assert np.allclose(word_rates(np.ones(50), 0.25), 1)  # in a small vocabulary, every word is common

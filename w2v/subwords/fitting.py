@@ -23,7 +23,7 @@ from w2v.subwords.solver import solve
 from w2v.text.ngrams import SIZES
 
 # Variances, where a word's n-grams together have 1: of its own part, and of its reading, FLOOR + NOISE / count.
-OWN, FLOOR, NOISE = 0.2, 0.6, 35.0
+OWN, FLOOR, NOISE = 0.3, 0.6, 25.0
 # Sums of n-grams crowd into a few directions, such as those of common endings. Each direction is therefore divided by
 # its variance to this power: once for all vectors, and once more for composed ones, which are nothing but such sums.
 EVENING = 0.15

@@ -140,7 +140,7 @@ class StartingModel:
         vectors = all_in = joined(self._w_in, w_in)
         all_out = None if record.w_out is None else joined(record.w_out, weights["w_out"])
         if task.settings.vectors == "combined" and all_out is not None:
-            vectors = combined(task, all_in, all_out, order < size if self.freeze else None)
+            vectors = combined(task, all_in, all_out, counts[order], order < size if self.freeze else None)
         if self.freeze:
             vectors = vectors.copy() if record.subwords and vectors is all_in else vectors
             vectors[places[:size]] = record.vectors

@@ -6,9 +6,11 @@ import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines import Task
+from w2v.engines.sampling import word_rates
 from w2v.formats.record import Computed, LazyRecord, Record
 
 OUTPUT_WEIGHT = 2  # of w_out beside w_in, with an ordered context
+LENGTH_POWER = 0.25
 _ROWS = 1 << 10
 
 
@@ -31,7 +33,12 @@ def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], 
     w_out, mix = weights["w_out"], output_mix(task)
     mean_in, mean_out = (w.mean(axis=0, dtype=np.float64) for w in (w_in, w_out))
     mean = np.float32(mean_in + mix * mean_out if len(w_in) > 1 else 0)
-    vectors = Computed(w_in.shape, lambda start, stop: w_in[start:stop] + mix * w_out[start:stop] - mean)
+    scale = lengths(task, vocabulary.counts)
+
+    def rows(start: int, stop: int) -> np.ndarray:
+        return scale[start:stop] * (w_in[start:stop] + mix * w_out[start:stop] - mean)
+
+    vectors = Computed(w_in.shape, rows)
     return LazyRecord(vocabulary.words, vectors, vocabulary.counts, w_in, w_out, **facts)
 
 
@@ -47,12 +54,22 @@ def output_mix(task: Task) -> np.ndarray:
     return mix
 
 
-def combined(task: Task, w_in: np.ndarray, w_out: np.ndarray, centred: np.ndarray | None = None) -> np.ndarray:
+def lengths(task: Task, counts: np.ndarray) -> np.ndarray:  # -> (words, 1)
+    """What each combined vector is multiplied by. No cosine changes, but the mean of a text's words does.
+
+    The one-sided dimensions make the commonest words long, so that they would drown the words that carry its meaning.
+    """
+    return word_rates(counts, LENGTH_POWER if task.fading else 0)[:, None]
+
+
+def combined(
+    task: Task, w_in: np.ndarray, w_out: np.ndarray, counts: np.ndarray, centred: np.ndarray | None = None
+) -> np.ndarray:
     """Input plus output vectors, less their mean, or that of the rows where `centred` is true."""
     both = output_mix(task) * w_out
     both += w_in
     if (len(both) if centred is None else centred.sum()) > 1:
-        both -= both.mean(axis=0, dtype=np.float64, where=True if centred is None else centred[:, None]).astype(
-            np.float32
-        )
+        among = True if centred is None else centred[:, None]
+        both -= both.mean(axis=0, dtype=np.float64, where=among).astype(np.float32)
+    both *= lengths(task, counts)
     return both
