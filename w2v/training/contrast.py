@@ -20,6 +20,7 @@ from w2v.query.settings import RESPLITS, Listing
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.job import Job
 from w2v.training.local import LocalRunner
+from w2v.training.presets import PLAIN_STEPS
 from w2v.training.report import Report
 from w2v.training.settings import DEFAULTS, Hardware, Hyperparameters
 
@@ -66,8 +67,9 @@ def contrast(
     threads: int | None,
     progress: bool,
 ) -> Comparison:
-    # Skip-gram learns rare words better than CBOW, and finds several times as many changes.
-    given: dict[str, Any] = {"algorithm": "skipgram", "preset": "fast"} | hyperparameters.given()
+    # Skip-gram learns rare words better than CBOW, and finds several times as many changes. A large random start
+    # would add to the noise that a change must stand out from.
+    given: dict[str, Any] = {"algorithm": "skipgram", "preset": "fast"} | PLAIN_STEPS | hyperparameters.given()
     resplits = whole("resplits", resplits, least=2)
     threads = Hardware(threads=threads).threads or usable_cores()
     specs = [make_spec(source, reading, tokenizing) for source in (a, b)]
