@@ -25,6 +25,16 @@ class Recipe:
     vectors: str = "combined"
 
 
+@dataclass(frozen=True)
+class Fitting:
+    """How a kind of training follows its corpus. The last three are powers of the corpus's smallness."""
+
+    decay: float  # for each unit of push: see _steps
+    epochs_power: float
+    lr_power: float
+    decay_power: float
+
+
 # Chosen by measurement: see docs/performance.md. The first two kinds are CBOW's contexts.
 RECIPES = {
     ("ordered", "fast"): Recipe(18, 8, 3e-4, 0.5, 0.13, 2),
@@ -39,7 +49,11 @@ RECIPES = {
 }
 CLASSIC = Recipe(5, 5, 1e-3, 0.75, 0.025, 5, "input")  # gensim's defaults
 PLAIN_STEPS: dict[str, Any] = {"weight_decay": 0.0, "rate_power": 0.0, "start_range": None}  # as published
-DECAY = {"ordered": 6.0, "flat": 3.0, "skipgram": 10.0}  # for each unit of push: see _steps
+FITTINGS = {
+    "ordered": Fitting(6, 0.92, 0, -0.2),
+    "flat": Fitting(3, 1, -0.25, -0.35),
+    "skipgram": Fitting(10, 1, -0.25, -0.35),
+}
 RATE_POWER = 0.25
 TREE_LR = {"cbow": 0.05, "skipgram": 0.025}  # at most: every example moves the root
 SHORTEST_PROSE = 4  # words on the mean line
@@ -104,18 +118,20 @@ def _smallness(counts: np.ndarray) -> float:
 
 
 def _fitted(recipe: Recipe, kind: str, counts: np.ndarray, *, stretches: bool) -> Recipe:
-    """A small corpus needs more passes, though fewer words in all, and gentler steps so as not to learn it by heart."""
-    stretch = _smallness(counts) if stretches else 1
-    lr = recipe.lr * stretch ** (-0.1 if kind == "ordered" else -0.25)
+    """A small corpus needs more passes, and gentler steps or more decay so as not to learn it by heart."""
+    smallness, fitting = _smallness(counts) if stretches else 1, FITTINGS[kind]
     return replace(
-        recipe, epochs=round(recipe.epochs * stretch), lr=round(lr, 3), sample=fitted_sample(recipe.sample, counts)
+        recipe,
+        epochs=round(recipe.epochs * smallness**fitting.epochs_power),
+        lr=round(recipe.lr * smallness**fitting.lr_power, 3),
+        sample=fitted_sample(recipe.sample, counts),
     )
 
 
 def _steps(values: dict[str, Any], kind: str, counts: np.ndarray) -> dict[str, Any]:
     """The decay grows with the training that pushes back. The start is as large as the decay can wipe out."""
     push = (values["lr"] * values["epochs"]) ** 0.75 * (values["negatives"] / 15) ** 0.4
-    decay = DECAY[kind] * push * _smallness(counts) ** -0.35
+    decay = FITTINGS[kind].decay * push * _smallness(counts) ** FITTINGS[kind].decay_power
     decay = values.get("weight_decay", round(min(decay, MOST_DECAY), 2))
     start_range = min(0.35 * math.exp(decay), 5) / math.sqrt(values["dim"])
     return {"weight_decay": decay, "rate_power": RATE_POWER, "start_range": start_range}
