@@ -37,6 +37,11 @@ def test_the_context_and_its_window_are_the_models(sample, new_text, context):
         w2v.train(new_text, start_from=old, context="flat" if context == "ordered" else "ordered")
 
 
+def test_vectors_that_no_step_has_moved_are_made_as_before(sample):
+    old = w2v.train(sample, **QUICK)
+    assert np.allclose(w2v.train(sample, start_from=old, lr=1e-9, epochs=1).matrix, old.matrix, atol=1e-4)
+
+
 def test_a_model_of_the_first_release_continues_with_a_flat_context(sample):
     old = Path(__file__).parents[1] / "formats" / "version-1.w2v"
     assert w2v.train(sample, start_from=old, epochs=1).info()["settings"]["context"] == "flat"

@@ -26,6 +26,16 @@ def test_two_means_agree_more_than_two_runs_and_share_none(mean, sample):
     assert len({own.matrix.tobytes() for own in mean.runs + other.runs}) == 10
 
 
+def test_runs_are_never_turned_across_the_kinds_of_dimension_of_an_ordered_context():
+    first, second = np.random.default_rng(1).normal(size=(2, 50, 48)).astype(np.float32)
+    first[:, :8] = second[:, :8] = second[:, 8:16] = 0  # and so the second run has nothing for the right side
+    runs = [
+        Record(list(map(str, range(50))), run, settings={"context": "ordered", "window": 5}) for run in (first, second)
+    ]
+    finished = ensemble.with_run(ensemble.with_run({}, runs[0], first, rotate=True), runs[1], second, rotate=True)
+    assert np.allclose(finished["vectors"][:, :16], first[:, :16] / 2)
+
+
 def test_a_run_that_is_only_turned_leaves_the_mean_as_it_was():
     random = np.random.default_rng(1)
     vectors, w_out = random.standard_normal((2, 50, 4), np.float32)

@@ -23,7 +23,7 @@ def embed(
     file: Annotated[str, Argument(metavar="FILE", help="A text on each line, or a table. - is standard input.")],
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The .npy file to write.")] = "embeddings.npy",
     weighting: Annotated[
-        str, Option(metavar="mean|sif", help="sif plays down common words, which usually compares texts better.")
+        str, Option(metavar="mean|sif", help="sif plays down common words, which helps with other tools' vectors.")
     ] = "mean",
     tokenizer: Annotated[
         str | None,
