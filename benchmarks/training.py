@@ -132,17 +132,12 @@ def with_large_vocabulary(corpus, path, size=2_000_000):
 
 
 def first_run(args, folder):
-    """The README's first command, with nothing compiled yet, and then again."""
-    tools = {"w2v": ours} | ({"release": partial(release, args.release)} if args.release else {})
-    runs = {name: [] for name in tools}
-    for turn, name in ((turn, name) for turn in range(args.repeats) for name in tools):
-        command = tools[name](
-            Path(__file__).parents[1] / "data" / "sample.txt", folder / "w2v", args.threads, {}
-        ).command
-        runs[name].append([run(command, {"NUMBA_CACHE_DIR": str(folder / f"{name}{turn}")}) for _ in range(2)])
-    for name, own in runs.items():
-        cold, warm = map(median, zip(*own, strict=True))
-        print(f"First run of {name}: {cold.seconds:.1f} s and {cold.peak_mb:.0f} MB. Then {warm.seconds:.1f} s.")
+    """The README's first command, and the same with phrases and subwords. Every run compiles its kernels."""
+    sample = Path(__file__).parents[1] / "data" / "sample.txt"
+    for settings in ({}, {"phrases": True, "subwords": True}):
+        command = ours(sample, folder / "w2v", args.threads, settings).command
+        typical = median([run(command) for _ in range(args.repeats)])
+        print(f"The sample with {settings}: {typical.seconds:.1f} s and {typical.peak_mb:.0f} MB.")
 
 
 def chart(path, points):

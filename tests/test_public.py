@@ -84,7 +84,7 @@ def test_the_saved_settings(sample):
 def test_help_and_queries_import_no_compiler_and_no_extra(args, tmp_path):
     w2v.Vectors(["a", "b"], [[1, 0], [1, 1]]).save(tmp_path / "model.w2v")
     w2v.Vectors(["cat", "cats"], [[1, 0], [1, 1]]).with_subwords().save(tmp_path / "sub.w2v")
-    heavy = {"numba", "torch", "ray", "cupy", "fugashi", "matplotlib", "sklearn", "pyarrow"}
+    heavy = {"llvmlite", "torch", "ray", "cupy", "fugashi", "matplotlib", "sklearn", "pyarrow"}
     code = f"import sys; from w2v.cli.app import main; sys.exit(main(sys.argv[1:]) or {heavy} & set(sys.modules) or 0)"
     done = subprocess.run([sys.executable, "-c", code, *args.split()], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

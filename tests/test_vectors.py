@@ -102,7 +102,7 @@ def test_an_unknown_extension_saves_a_model(vectors, tmp_path):
     assert w2v.load(tmp_path / "my.model", format="w2v").words == vectors.words
 
 
-def test_queries_and_help_import_neither_numba_nor_an_extra(vectors, tmp_path):
+def test_queries_and_help_import_neither_the_compiler_nor_an_extra(vectors, tmp_path):
     vectors.save(tmp_path / "v.w2v")
     vectors.save(tmp_path / "v.txt")
     script = """
@@ -110,7 +110,7 @@ import sys
 from w2v.cli.app import main
 for args in ("--help", "similar b -m v.w2v", "similar B -m v.txt", "cluster -k 2 -m v.txt", "convert v.txt v.bin"):
     assert main(args.split()) == 0
-heavy = {"numba", "scipy", "sklearn", "matplotlib", "pyarrow", "torch", "fugashi", "ray", "prompt_toolkit"}
+heavy = {"llvmlite", "scipy", "sklearn", "matplotlib", "pyarrow", "torch", "fugashi", "ray", "prompt_toolkit"}
 print(sorted(heavy & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)

@@ -14,14 +14,8 @@ _BLAS = threading.RLock()
 
 
 def submit(pool: "Executor", work: Callable[..., Any], *args: Any) -> "Future[Any]":
-    with starting_threads():
-        return pool.submit(work, *args)
-
-
-@contextmanager
-def starting_threads() -> Iterator[None]:
     try:
-        yield
+        return pool.submit(work, *args)
     except RuntimeError as error:
         raise W2VError(
             f"Cannot start a thread ({error}). Use fewer --threads, or raise the limit on memory or on processes."

@@ -249,7 +249,7 @@ def test_a_merge_stays_small_though_another_thread_changes_the_row_meanwhile():
     assert 0.2 < most[0] < 100
 
 
-def test_it_is_right_without_avx2(tmp_path):
+def test_it_is_right_without_avx2():
     command = [
         sys.executable,
         "-m",
@@ -261,7 +261,7 @@ def test_it_is_right_without_avx2(tmp_path):
         "-k",
         "layers or both_algorithms or each_example",
     ]
-    env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    env = os.environ | {"W2V_CPU_NAME": "generic"}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 

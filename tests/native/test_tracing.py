@@ -43,6 +43,28 @@ def test_a_python_if_on_a_value_of_run_time_is_refused():
         traced(lambda code, x: x if x > 0 else None)(1)
 
 
+@pytest.mark.parametrize("kind", [np.float64, np.float16, np.complex64, object])
+def test_an_array_that_would_be_misread_is_refused(kind):
+    with pytest.raises(TypeError, match="integers or float32"):
+        traced(lambda code, x: x[0])(np.ones(1, kind))
+
+
+def test_break_leaves_only_the_innermost_loop_and_several_results_come_back():
+    @traced
+    def triangle(code, size):
+        rows, cells = code.variable(0), code.variable(0)
+        with code.forever():
+            code.break_if(rows == size)
+            with code.loop(0, 1000) as column:
+                with code.when(column > 0):
+                    code.break_if(column > rows)
+                cells.add(1)
+            rows.add(1)
+        return rows, cells
+
+    assert [triangle(size) for size in (0, 1, 4)] == [(0, 0), (1, 1), (4, 10)]
+
+
 def test_exp_is_near_and_bounded():
     x = simd.aligned(100, simd.LANES)
     x.flat = np.append(np.linspace(-40, 40, x.size - 1), np.nan)

@@ -12,6 +12,7 @@ from w2v.compat.scanning import TrimRule
 from w2v.compat.word2vec import Sentences, Word2Vec
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
+from w2v.subwords.fitting import add_subwords
 
 
 class FastText(Word2Vec):
@@ -71,8 +72,6 @@ class FastText(Word2Vec):
             self.wv.vectors[: len(self._trained)], self._trained = self._trained, None
 
     def _finish(self) -> None:
-        from w2v.subwords.fitting import add_subwords  # and so numba
-
         wv, sizes = self.wv, (max(self.min_n, 1), self.max_n)
         words = Words.of([str(key) for key in wv.index_to_key])
         if self.bucket and sizes[0] <= min(sizes[1], max(map(len, words)) + 2):

@@ -112,18 +112,18 @@ class WordCounter:
 @traced
 def _expand(code: Code, raw_ids: Array, first: Array, starts: Array, expansions: Array, ids: Array) -> Value:
     """Replace raw tokens by their words. Returns how many there are, or -1 if `ids` is too short."""
-    size, at = code.variable(0), code.variable(0)
-    with code.as_long_as(lambda: (at < raw_ids.rows) & (size >= 0)):
+    size = code.variable(0)
+    with code.loop(0, raw_ids.rows) as at:
         raw = raw_ids[at].get()
         ids[size] = word = code.choose(raw == END, END, first[code.max(raw, 0)])
         size.add(word != DROP)
         with code.when(word == DROP):
             fits = size + starts[raw + 1] - starts[raw] + raw_ids.rows - at <= ids.rows
-            with code.when(fits), code.loop(starts[raw], starts[raw + 1] - 1) as k:
+            size.set(code.choose(fits, size, -1))
+            code.break_if(size < 0)
+            with code.loop(starts[raw], starts[raw + 1] - 1) as k:
                 ids[size] = expansions[k]
                 size.add(1)
-            size.set(code.choose(fits, size, -1))
-        at.add(1)
     return size
 
 

@@ -45,15 +45,14 @@ def look_up(
         with code.loop(0, batch) as k:
             start, stop = cuts[done + k] + 1, cuts[done + k + 1].get()
             low, high, slot = keys[k, 0].get(), keys[k, 1].get(), code.variable(keys[k, 2])
-            found = code.variable(stop == start)
-            with code.as_long_as(lambda: found == 0):
+            with code.when(stop > start), code.forever():
                 with code.when(slots[slot, TOKEN] == 0):
                     _append(code, table, size, data, start, stop)
                     slots[slot, LOW], slots[slot, HIGH], slots[slot, TOKEN] = low, high, size
                 ids[written] = token = slots[slot, TOKEN] - 1
-                found.set((slots[slot, LOW] == low) & (slots[slot, HIGH] == high))
-                with code.when((stop - start >= 16) & (found != 0)):
-                    found.set(_same(code, table, token, data, start, stop - start))
+                with code.when((slots[slot, LOW] == low) & (slots[slot, HIGH] == high)):
+                    code.break_if(stop - start < 16)  # then the key is the token itself
+                    code.break_if(_same(code, table, token, data, start, stop - start))
                 slot.set(slot + 1 & slots.rows - 1)
             written.add(stop > start)
             ids[written] = END

@@ -1,1 +1,1 @@
-"""All that touches the insides of numba and LLVM."""
+"""The tracer: it compiles kernels that are written in Python. No other part touches LLVM."""

@@ -135,6 +135,7 @@ class Array:
 class Code:
     def __init__(self, builder: Any) -> None:
         self.b = builder
+        self._exits: list[Any] = []  # of the loops that are being written
 
     def value(self, x: Operand) -> Value:
         return Value(self.b, x.ir if isinstance(x, Value) else F32(x) if isinstance(x, float) else I64(x))
@@ -165,9 +166,21 @@ class Code:
         self.b.position_at_end(test)
         self.b.cbranch(condition().ir, body, after)
         self.b.position_at_end(body)
+        self._exits.append(after)
         yield
+        self._exits.pop()
         self.b.branch(test)
         self.b.position_at_end(after)
+
+    def forever(self) -> Any:
+        """A loop that only `break_if` ends."""
+        return self.as_long_as(lambda: Value(self.b, BOOL(1)))
+
+    def break_if(self, condition: Value) -> None:
+        """Leave the innermost loop."""
+        rest = self.b.append_basic_block()
+        self.b.cbranch(condition.ir, self._exits[-1], rest)
+        self.b.position_at_end(rest)
 
     @contextmanager
     def loop(self, start: Operand, stop: Operand, step: Operand = 1) -> Iterator[Value]:

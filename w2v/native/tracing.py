@@ -1,43 +1,52 @@
 """Compile what a function writes with `code.py`, for this processor.
 
-That takes a tenth of numba's time, or less. So it needs no cache on disk, and the code can be
-written for the sizes of one run.
+That takes from a few hundredths of a second to half of one. So it needs no cache on disk, and the code can be written
+for the sizes of one run.
 """
 
 import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from functools import cache, wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import binding, ir
 
 from w2v.native.code import F32, I64, Array, Code, Value
 
+_MOST_RESULTS = 4
 
-def traced(write: Callable[..., Value | None]) -> Callable[..., int]:
-    """Make `write(code, *arguments)` a function of the arguments, which releases the GIL and returns an int.
 
-    They may be arrays, numbers, bools and named tuples of those. Bools and arrays' numbers of columns are constants:
-    the function is compiled anew when they change.
+class _Compiled(NamedTuple):
+    function: Any
+    results: int  # how many it gives
+    engine: Any  # it owns the code
+
+
+def traced(write: Callable[..., Any]) -> Callable[..., Any]:
+    """Make `write(code, *arguments)` a function of the arguments, which releases the GIL.
+
+    They may be numbers, bools, arrays of integers or float32, and named tuples of those. Bools and arrays' numbers of
+    columns are constants: the function is compiled anew when they change. It may return an integer, or a few.
     """
-    compiled: dict[tuple[Any, ...], tuple[Any, Any]] = {}
+    compiled: dict[tuple[Any, ...], _Compiled] = {}
     compiling = threading.Lock()
 
     @wraps(write)
-    def call(*arguments: Any) -> int:
+    def call(*arguments: Any) -> Any:
         leaves = list(_leaves(arguments))
         key = tuple(_constant_part(leaf) for leaf in leaves)
         values = [value for leaf in leaves for value in _as_c(leaf)]
-        with compiling if key not in compiled else nullcontext():
-            if key not in compiled:
-                engine = _compile(_module(write, arguments, values))
-                function = ctypes.CFUNCTYPE(ctypes.c_int64, *map(type, values))(engine.get_function_address("main"))
-                compiled[key] = function, engine  # the engine owns the code
-        return int(compiled[key][0](*values))
+        if key not in compiled:
+            with compiling:
+                if key not in compiled:
+                    compiled[key] = _trace_and_compile(write, arguments, values)
+        function, count, _ = compiled[key]
+        results = (ctypes.c_int64 * _MOST_RESULTS)()
+        function(results, *values)
+        return tuple(results[:count]) if count > 1 else results[0]
 
     return call
 
@@ -64,17 +73,24 @@ def _as_c(leaf: Any) -> list[Any]:
     if isinstance(leaf, np.ndarray):
         if not leaf.flags.c_contiguous:
             raise TypeError("Traced code takes arrays in C order.")
+        if leaf.dtype != np.float32 and leaf.dtype.kind not in "iub":
+            raise TypeError(f"Traced code takes arrays of integers or float32, not {leaf.dtype}.")
         return [ctypes.c_void_p(leaf.ctypes.data), ctypes.c_int64(len(leaf))]
-    return [] if isinstance(leaf, bool) else [ctypes.c_float(leaf) if isinstance(leaf, float) else ctypes.c_int64(leaf)]
+    if isinstance(leaf, bool):
+        return []
+    return [ctypes.c_float(leaf) if isinstance(leaf, float) else ctypes.c_int64(leaf)]
 
 
-def _module(write: Callable[..., Value | None], arguments: tuple[Any, ...], values: list[Any]) -> Any:
+def _trace_and_compile(write: Callable[..., Any], arguments: tuple[Any, ...], values: list[Any]) -> _Compiled:
+    """The function's first parameter is where its results go."""
     kinds = {ctypes.c_void_p: F32.as_pointer(), ctypes.c_int64: I64, ctypes.c_float: F32}
-    function = ir.Function(ir.Module(), ir.FunctionType(I64, [kinds[type(value)] for value in values]), "main")
+    signature = ir.FunctionType(ir.VoidType(), [I64.as_pointer(), *(kinds[type(value)] for value in values)])
+    function = ir.Function(ir.Module(), signature, "main")
     function.attributes.add("nounwind")
     b, parameters = ir.IRBuilder(function.append_basic_block()), iter(function.args)
     b.branch(body := function.append_basic_block())  # the first block is kept for variables
     b.position_at_end(body)
+    out = Array(b, next(parameters), Value(b, I64(_MOST_RESULTS)), 1)
 
     def stand_in(argument: Any) -> Any:
         if isinstance(argument, tuple):
@@ -86,8 +102,14 @@ def _module(write: Callable[..., Value | None], arguments: tuple[Any, ...], valu
         return argument if isinstance(argument, bool) else Value(b, next(parameters))
 
     result = write(Code(b), *map(stand_in, arguments))
-    b.ret(I64(0) if result is None else result.ir)
-    return function.module
+    results = result if isinstance(result, tuple) else [0 if result is None else result]
+    assert len(results) <= _MOST_RESULTS
+    for number, value in enumerate(results):
+        out[number] = value
+    b.ret_void()
+    engine = _compile(function.module)
+    prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, *map(type, values))
+    return _Compiled(prototype(engine.get_function_address("main")), len(results), engine)
 
 
 def _compile(code: Any) -> Any:
@@ -108,9 +130,9 @@ def _compile(code: Any) -> Any:
 
 @cache
 def _processor() -> tuple[str, str]:
-    """Its name and features, unless numba has been told to compile for another."""
-    if name := os.environ.get("NUMBA_CPU_NAME"):
-        return name, os.environ.get("NUMBA_CPU_FEATURES", "")
+    """Its name and features, unless the environment names another, as the tests do."""
+    if name := os.environ.get("W2V_CPU_NAME"):
+        return name, os.environ.get("W2V_CPU_FEATURES", "")
     try:
         return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot list them on this system, and goes by the name

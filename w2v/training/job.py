@@ -21,6 +21,7 @@ from w2v.formats.word_list import Words
 from w2v.interruption import Interruption
 from w2v.machine import release_freed_memory, require_memory
 from w2v.options import flag
+from w2v.subwords.fitting import add_subwords, require_room
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import ensemble, trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
@@ -75,8 +76,6 @@ class Job:
             state = checkpoint.adopt(state)
         at_end = self._require_memory(state.settings, saving=bool(checkpoint))
         if subwords := subwords or bool(start and start.record.subwords):
-            from w2v.subwords.fitting import require_room  # and so numba
-
             require_room(Words.of(vocabulary.words), state.settings.dim, matrices=len(state.settings.matrices) + 1)
         runs, finished = state.settings.runs or 1, checkpoint.finished if checkpoint else {}
         task = self._begin(state, finished, checkpoint, announce=True)
@@ -145,8 +144,6 @@ class Job:
         return state.settings.in_force() | {"threads": self.runner.threads}
 
     def _with_subwords(self, record: Record, progress: bool) -> Record:
-        from w2v.subwords.fitting import add_subwords
-
         threads = self.runner.threads if record.settings["engine"] == "cpu" else None
         frozen = bool(self.start and self.start.freeze)
         return add_subwords(record, keep_vectors=frozen, threads=threads, progress=progress)
