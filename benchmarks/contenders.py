@@ -11,7 +11,7 @@ from typing import NamedTuple
 from timing import median, run
 
 import w2v
-from w2v.machine import usable_cores
+from w2v.system.machine import usable_cores
 
 EQUAL = {"dim": 100, "window": 5, "negatives": 5, "sample": 1e-3, "min_count": 5, "epochs": 5, "noise_power": 0.75}
 RATES = {"cbow": 0.05, "skipgram": 0.025}

@@ -17,10 +17,10 @@ from contenders import equal
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import make_spec
 from w2v.corpus.vocabulary import Cutoff
-from w2v.engines import Task
 from w2v.engines.cpu import batches, contexts, engine, loop, ordered_contexts
-from w2v.native.simd import LANES, Row
-from w2v.native.tracing import traced
+from w2v.engines.task import Task
+from w2v.jit.simd import LANES, Row
+from w2v.jit.tracing import traced
 from w2v.training.local import LocalRunner
 from w2v.training.presets import resolve
 from w2v.training.weights import randomize

@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 
 import w2v
+from w2v.evaluation.testsets import read_testset
 from w2v.files.decoding import read_lines
 from w2v.query.settings import RANKS
-from w2v.query.testsets import read_testset
 
 
 def nearest(vectors, words, rank):

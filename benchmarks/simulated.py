@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from unittest import mock
 
-from w2v.cluster import exchange, worker
-from w2v.cluster.driver import RayDriver
-from w2v.cluster.pool import WorkerPool
-from w2v.cluster.worker import Worker
+from w2v.distributed import exchange, worker
+from w2v.distributed.driver import RayDriver
+from w2v.distributed.pool import WorkerPool
+from w2v.distributed.worker import Worker
 
 RAY = SimpleNamespace(
     put=lambda value: value, get=lambda calls: [own.result() for own in calls], wait=lambda *_, **__: ([], [])

@@ -18,8 +18,8 @@ import numpy as np
 from timing import alternate, run
 
 import w2v
+from w2v.evaluation.testsets import read_testset
 from w2v.query.search import unit
-from w2v.query.testsets import read_testset
 
 W2V = [sys.executable, "-m", "w2v"]
 

@@ -179,3 +179,13 @@ def packed():
         return gzip.compress(out.getvalue()) if kind == "tar.gz" else out.getvalue()
 
     return pack
+
+
+@pytest.fixture
+def as_gensim():
+    def convert(vectors):
+        theirs = pytest.importorskip("gensim.models").KeyedVectors(vectors.dim)
+        theirs.add_vectors(vectors.words, vectors.matrix)
+        return theirs
+
+    return convert

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from w2v.corpus.windows import NONE
+from w2v.huffman import huffman
 from w2v.layers import (
     CBOW,
     Embedding,
@@ -14,7 +15,6 @@ from w2v.layers import (
     SigmoidWithLoss,
     SkipGram,
 )
-from w2v.tree import huffman
 
 TREE = huffman(np.array([9, 5, 3, 2, 1]))
 RANDOM = np.random.default_rng(1)

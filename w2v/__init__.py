@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from w2v import importing
+from w2v.system import importing
 
 if TYPE_CHECKING:
     from w2v.errors import W2VError, W2VWarning
     from w2v.training.api import train
-    from w2v.training.contrast import compare_corpora
+    from w2v.training.compare_corpora import compare_corpora
     from w2v.vectors import Vectors, load
 
 __all__ = ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "load", "train"]
@@ -18,7 +18,7 @@ _HOMES = {
     "Vectors": "vectors",
     "W2VError": "errors",
     "W2VWarning": "errors",
-    "compare_corpora": "training.contrast",
+    "compare_corpora": "training.compare_corpora",
     "gpt": "gpt",
     "load": "vectors",
     "train": "training.api",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v.tree import ROOT, Tree
+from w2v.huffman import ROOT, Tree
 
 NONE = -1  # among the contexts, an empty place
 

@@ -55,7 +55,7 @@ def load(
     record = read_vectors(path, limit=limit, format=format, mapped=sys.platform != "win32", encoding=encoding)
     if vocab is not None:
         from w2v.files.decoding import read_lines
-        from w2v.formats.counts import read_counts
+        from w2v.formats.word2vec import read_counts
 
         record = replace(
             record,
@@ -230,7 +230,8 @@ class Vectors:
         """`similar`, for a model trained with `runs`: each "word", its "cosine" and "count", the "spread" of that
         cosine over the runs, and how many of them list it ("in_runs"). This does not cover the choice of texts.
         """
-        from w2v.query.stability import Search, judged
+        from w2v.query.neighbours import Search
+        from w2v.query.stability import judged
 
         if not self.runs:
             raise W2VError("This model is of one run, so nothing can be said of its spread. Train with runs=5.")
@@ -251,7 +252,7 @@ class Vectors:
         Each "word" has its "score", a cosine; its "count"; and its "spread", if the model was trained with `runs`.
         """
         from w2v.query.axis import axis
-        from w2v.query.stability import Search
+        from w2v.query.neighbours import Search
 
         search = Search(top, Listing(rank=rank, min_seen=min_seen))
         return axis(self._lexicon, as_words(*words), as_words(plus), as_words(minus), search)
@@ -292,7 +293,7 @@ class Vectors:
         self, path: StrPath, *, restrict: int = 300_000, case_sensitive: bool = False, encoding: str | None = None
     ) -> dict[str, Any]:
         """Score a file of analogies or word pairs, using the `restrict` commonest words (0 for all)."""
-        from w2v.query.evaluation import evaluate
+        from w2v.evaluation.scores import evaluate
 
         return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
 
@@ -304,7 +305,7 @@ class Vectors:
         `log` is any source of `w2v.train`, and `reading` its options for that, such as `field` and `group_by`.
         """
         from w2v.corpus.settings import Reading
-        from w2v.query.next_item import next_item
+        from w2v.evaluation.next_item import next_item
 
         return next_item(self._lexicon, log, Reading(**reading), top, Listing(rank=rank, min_seen=min_seen))
 
@@ -337,7 +338,7 @@ class Vectors:
 
     def cluster(self, k: int, *, top: int = 10, seed: int = 1) -> list[dict[str, Any]]:
         """`k` groups by spherical k-means, each with its "size", its `top` "central" words, and all its "words"."""
-        from w2v.query.clusters import cluster
+        from w2v.query.kmeans import cluster
 
         return cluster(self._record, k, top=top, seed=seed)
 
@@ -351,14 +352,14 @@ class Vectors:
         min_seen: int | None = None,
     ) -> dict[str, Any]:
         """How far the two models agree, and the `top` words whose use differs most, or just `word`."""
-        from w2v.query.comparison import Comparison
+        from w2v.comparison.models import Comparison
 
         listing, text = Listing(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
         return Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing)
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes)."""
-        from w2v.query.comparison import Comparison
+        from w2v.comparison.models import Comparison
 
         return Vectors._of(Comparison(other._lexicon, self._lexicon).aligned())
 

@@ -5,8 +5,9 @@ import w2v
 from w2v import layers
 from w2v.corpus.spool import END, Spool
 from w2v.corpus.windows import windows
-from w2v.engines import Chunking, Task, make_engine
+from w2v.engines.choice import make_engine
 from w2v.engines.decay import Shrink
+from w2v.engines.task import Chunking, Task
 from w2v.layers import NegativeSamplingLoss, OrderedCBOW
 from w2v.training.presets import resolve
 from w2v.training.schedule import Schedule

@@ -9,7 +9,6 @@ import pytest
 
 import w2v
 from w2v.corpus.spool import END, Spool
-from w2v.engines import Chunking
 from w2v.engines.cpu import batches
 from w2v.engines.cpu import engine as engine_module
 from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel
@@ -23,12 +22,13 @@ from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.cpu.scalar_step import scalar_step
 from w2v.engines.cpu.tree_step import tree_step
 from w2v.engines.sampling import alias_table, thresholds
+from w2v.engines.task import Chunking
+from w2v.huffman import huffman
+from w2v.jit.simd import Row, aligned
+from w2v.jit.tracing import traced
 from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, NegativeSamplingLoss, SkipGram
-from w2v.native.simd import Row, aligned
-from w2v.native.tracing import traced
 from w2v.training.schedule import Schedule
 from w2v.training.weights import randomize
-from w2v.tree import huffman
 
 WORDS = np.array([1, 2, 1, 3, 1, 0, 4, 2, 5, 0, 0, 0], np.int32)  # word 1 is three times in the first window
 CBOW_EXAMPLES = [(3, 3, 0, 6), (2, 1, 0, 2), (3, 3, 2, 3), (5, 8, 5, 8)]

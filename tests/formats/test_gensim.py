@@ -9,7 +9,7 @@ import pytest
 
 import w2v
 from w2v.compat import Phrases, Word2Vec
-from w2v.formats import inert
+from w2v.formats import pickles
 
 gensim = pytest.importorskip("gensim")
 SAMPLES = Path(gensim.__file__).parent / "test" / "test_data"
@@ -146,8 +146,8 @@ def test_a_small_file_cannot_ask_for_much(write, memory_within, program):
 @pytest.mark.parametrize("protocol", range(6))
 def test_arrays_of_any_layout_are_read(protocol):
     arrays = [np.arange(6, dtype=kind).reshape(2, 3, order=order) for kind in (">f4", "<i8") for order in "CF"]
-    for array, thing in zip(arrays, inert.parse(pickle.dumps(arrays, protocol)), strict=True):
-        assert np.array_equal(inert.plain(thing), array)
+    for array, thing in zip(arrays, pickles.parse(pickle.dumps(arrays, protocol)), strict=True):
+        assert np.array_equal(pickles.plain(thing), array)
 
 
 def test_fasttext_that_kept_only_the_buckets_in_use_composes_its_own_words():

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import w2v
 from w2v.formats.model import is_model, parse_model, read_model, write_model
 from w2v.formats.record import Record
-from w2v.formats.tensors import read_tensors, write_tensors
+from w2v.formats.safetensors import read_tensors, write_tensors
 from w2v.formats.word_list import Words
 
 VERSION_1 = Path(__file__).with_name("version-1.w2v")

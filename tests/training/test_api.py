@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v import machine
+from w2v.system import machine
 from w2v.training import local
 
 QUICK = {"dim": 16, "epochs": 3, "threads": 1}

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.engines import Task
 from w2v.engines.cpu.engine import CpuEngine
+from w2v.engines.task import Task
+from w2v.huffman import huffman
 from w2v.layers import HierarchicalSoftmaxLoss
 from w2v.training.presets import resolve
-from w2v.tree import huffman
 
 TREES = ["hierarchical", "both"]
 

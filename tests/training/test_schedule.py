@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from w2v.corpus.spool import END, Spool
-from w2v.engines import Chunking
 from w2v.engines.sampling import alias_table, keep_probabilities, noise_probabilities, word_rates
+from w2v.engines.task import Chunking
 from w2v.training.schedule import Schedule
 
 

@@ -7,8 +7,8 @@ from w2v.cli.output import note, print_json, print_table, print_tsv, safe
 from w2v.query import neighbours
 from w2v.query.expression import spell
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import Query
-from w2v.query.stability import NOT_COVERED, Search, judged
+from w2v.query.neighbours import Query, Search
+from w2v.query.stability import NOT_COVERED, judged
 
 Entries = list[dict[str, Any]]
 

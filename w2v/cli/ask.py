@@ -13,7 +13,7 @@ from w2v.query.settings import Listing
 
 if TYPE_CHECKING:
     from w2v.query.lexicon import Lexicon
-    from w2v.query.stability import Search
+    from w2v.query.neighbours import Search
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
 Exclude = Annotated[list[str] | None, Option(metavar="WORD", help="Never answer with this word. May be repeated.")]
@@ -205,7 +205,7 @@ def vector(
 def _search(
     top: int, listing: Listing, among: str | None, exclude: list[str], file: str | None, encoding: str | None
 ) -> "Search":
-    from w2v.query.stability import Search
+    from w2v.query.neighbours import Search
 
     return Search(top, listing, _read_list(among, encoding), [*exclude, *(_read_list(file, encoding) or [])])
 

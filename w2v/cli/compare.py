@@ -39,8 +39,8 @@ def compare(
     Chance alone moves words, and rare words most. So each word's change is scored against words of like
     frequency. --corpora finds much more, since it gives each word a baseline of its own. It takes the flags of train.
     """
+    from w2v.comparison.models import Comparison
     from w2v.formats.writing import format_of, write_vectors
-    from w2v.query.comparison import Comparison
 
     format = format_of(output or "") or "w2v"
     if output is not None:
@@ -49,7 +49,7 @@ def compare(
         raise BadParameter("--limit is for models. With --corpora, use --max-vocab.")
     if corpora:
         from w2v.corpus.sources import list_sources
-        from w2v.training.contrast import contrast
+        from w2v.training.compare_corpora import contrast
 
         first, second = (list_sources(expanded([own])) for own in (a, b))
         run = {"resplits": resplits, "word": word, "threads": threads, "progress": sys.stderr.isatty()}

@@ -74,7 +74,7 @@ def shell(
 def _answer(lexicon: "Lexicon", line: str, top: int, listing: Listing, json: bool) -> None:
     from w2v.cli.answers import show_analogy, show_similar
     from w2v.query.expression import parse
-    from w2v.query.stability import Search
+    from w2v.query.neighbours import Search
 
     if line not in lexicon and re.match(r":[a-z]", line):
         raise W2VError(f"{line!r} is not a command. There are :top N, :rank NAME, :min-seen N, :help and :quit.")

@@ -7,10 +7,10 @@ import numpy as np
 
 from w2v.compat.arguments import in_gensims_terms
 from w2v.compat.queries import Queries
-from w2v.query.correlation import correlations
+from w2v.evaluation.scores import correlations
+from w2v.evaluation.testsets import Analogies, Pairs, read_testset
 from w2v.query.lexicon import first_rows
 from w2v.query.search import nearest, unit
-from w2v.query.testsets import Analogies, Pairs, read_testset
 
 _LOOK_AT = 5  # answers, for one that is no other case of an input
 

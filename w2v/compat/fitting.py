@@ -9,20 +9,20 @@ import numpy as np
 
 from w2v.compat.scanning import Scanned
 from w2v.corpus.spool import DROP
-from w2v.engines import Task
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.sampling import noise_probabilities
+from w2v.engines.task import Task
+from w2v.huffman import Tree
 from w2v.training.local import train_chunks
 from w2v.training.schedule import Schedule
 from w2v.training.settings import Settings
 from w2v.training.trainer import check_loss, check_weights
-from w2v.tree import Tree
 
 _ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
-class Words:
+class RowFacts:
     """What training needs to know of a model's vocabulary, by row."""
 
     rows: Mapping[Any, int]  # of each key
@@ -41,7 +41,7 @@ class _Task(Task):
 
 
 class Fit:
-    def __init__(self, settings: Settings, words: Words, scanned: Scanned, *, threads: int, shrinks: bool) -> None:
+    def __init__(self, settings: Settings, words: RowFacts, scanned: Scanned, *, threads: int, shrinks: bool) -> None:
         rows = np.array([words.rows.get(key, DROP) for key in scanned.keys], np.int64)
         counts = np.zeros(len(words.counts), np.int64)
         counts[rows[rows >= 0]] = scanned.counts[rows >= 0]

@@ -12,11 +12,9 @@ from w2v.compat.arguments import in_gensims_terms
 from w2v.compat.queries import Queries
 from w2v.compat.saving import Saved, fill, record_of
 from w2v.files.archives import open_bytes
-from w2v.formats.binary import write_binary
-from w2v.formats.counts import read_counts, write_counts
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
-from w2v.formats.text import write_text
+from w2v.formats.word2vec import read_counts, write_binary, write_counts, write_text
 from w2v.formats.writing import as_fields, creating
 
 

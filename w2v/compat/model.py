@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from w2v.compat.arguments import in_gensims_terms, require_default
-from w2v.compat.fitting import Words
+from w2v.compat.fitting import RowFacts
 from w2v.compat.keyed_vectors import KeyedVectors
 from w2v.compat.scanning import TrimRule, wanted
 from w2v.engines.sampling import keep_probabilities
 from w2v.formats.gensim_terms import settings_of
-from w2v.machine import require_memory
+from w2v.huffman import ROOT, Tree, huffman
+from w2v.system.machine import require_memory
 from w2v.training.settings import Hardware, Hyperparameters, Settings
-from w2v.tree import ROOT, Tree, huffman
 
 _SURE = 2**32 - 1  # as a sample_int
 
@@ -56,7 +56,7 @@ class Model:
     def _weights(self) -> dict[str, np.ndarray]:
         return {"w_in": self.wv.vectors, "w_out": self.syn1neg, "w_tree": self.syn1}
 
-    def _words(self) -> Words:
+    def _words(self) -> RowFacts:
         wv = self.wv
         if not np.isin(wv.vectors_lockf, (0, 1)).all():
             raise ValueError("vectors_lockf cannot be honoured: a row is either trained, with 1, or not, with 0.")
@@ -64,7 +64,7 @@ class Model:
         locked = np.resize(locks, len(wv)) if len(wv.vectors_lockf) == 1 else np.pad(locks, (0, len(wv) - len(locks)))
         counts, thresholds = wv.expandos["count"], wv.expandos["sample_int"]
         keep = np.where(thresholds > 0, thresholds / _SURE, self._keep(counts)).clip(0, 1)
-        return Words(wv.key_to_index, counts, keep, locked, self._tree if self.hs else None)
+        return RowFacts(wv.key_to_index, counts, keep, locked, self._tree if self.hs else None)
 
     def _forget_words(self) -> None:
         self.wv = KeyedVectors(self.vector_size)

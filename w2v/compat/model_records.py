@@ -9,7 +9,7 @@ from w2v.compat.saving import fill, record_of
 from w2v.errors import warn
 from w2v.formats.gensim_terms import NAMES, settings_of
 from w2v.formats.record import Record
-from w2v.tree import Tree
+from w2v.huffman import Tree
 
 
 def model_record(model: Model, *, copy: bool) -> Record:

@@ -13,9 +13,9 @@ from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown
 from w2v.compat.saving import write_to
 from w2v.errors import W2VError
 from w2v.files.archives import open_bytes
-from w2v.formats import inert
+from w2v.formats import pickles
 from w2v.formats.gensim import damaged
-from w2v.formats.tensors import parse_tensors, write_tensors
+from w2v.formats.safetensors import parse_tensors, write_tensors
 
 ENGLISH_CONNECTOR_WORDS = frozenset("a an the and or at by for from in of on to with without".split())  # noqa: SIM905
 FORMAT_VERSION = 1
@@ -121,7 +121,7 @@ class _Joiner:
                 vars(model).update(
                     {name: kind(state[name]) for name, kind in _FIELDS.items() if name in state and name in vars(model)}
                 )
-            except inert.MALFORMED as error:
+            except pickles.MALFORMED as error:
                 raise damaged(str(fname), error) from None
         return model
 
@@ -258,14 +258,14 @@ def _from_gensim(content: bytes, name: str) -> dict[str, Any]:
     """Before version 4, words were bytes, and a frozen phrase was a tuple of them."""
 
     def text(own: Any) -> str:
-        own = inert.plain(own)
+        own = pickles.plain(own)
         return own.decode() if isinstance(own, bytes) else str.__str__(own)
 
     def number(own: Any) -> Any:
-        own = inert.plain(own[-1] if isinstance(own, tuple) else own)
+        own = pickles.plain(own[-1] if isinstance(own, tuple) else own)
         return own if type(own) is int else float(own)
 
-    own = inert.attributes(inert.parse(content))
+    own = pickles.attributes(pickles.parse(content))
     if not own.keys() & {"vocab", "phrasegrams"} or "threshold" not in own:
         raise W2VError(f"{name} is a pickle, but not of gensim's Phrases.")
     state = {key: number(own[key]) for key, kind in _FIELDS.items() if kind in (int, float) and key in own}
@@ -275,16 +275,16 @@ def _from_gensim(content: bytes, name: str) -> dict[str, Any]:
             text(word) for word in (connectors.args[0] if connectors.args else connectors.items)
         ]
     if "phrasegrams" in own:
-        found = ((key if isinstance(key, tuple) else [key], score) for key, score in inert.pairs(own["phrasegrams"]))
+        found = ((key if isinstance(key, tuple) else [key], score) for key, score in pickles.pairs(own["phrasegrams"]))
         return state | {"phrasegrams": {delimiter.join(map(text, words)): number(score) for words, score in found}}
     scorer = own.get("scoring", "default")
     scorer = (
         scorer.name.removesuffix("_scorer").replace("original", "default")
-        if isinstance(scorer, inert.Thing)
+        if isinstance(scorer, pickles.Thing)
         else text(scorer)
     )
     if scorer not in _SCORERS:
         raise W2VError(
             f"{name} has a scoring= function of its own, which w2v will not run. Save its freeze() in gensim."
         )
-    return state | {"scoring": scorer, "vocab": {text(word): int(number(n)) for word, n in inert.pairs(own["vocab"])}}
+    return state | {"scoring": scorer, "vocab": {text(word): int(number(n)) for word, n in pickles.pairs(own["vocab"])}}

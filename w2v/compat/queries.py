@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.compat.table import Table, unit
 from w2v.errors import warn
-from w2v.importing import require
+from w2v.system.importing import require
 
 
 class Queries(Table):

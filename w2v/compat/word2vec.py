@@ -20,7 +20,7 @@ from w2v.corpus.windows import pairs, windows
 from w2v.errors import warn
 from w2v.formats.record import Record
 from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
-from w2v.machine import usable_cores
+from w2v.system.machine import usable_cores
 
 Sentences = Iterable[Iterable[Any]] | None
 

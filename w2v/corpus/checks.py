@@ -8,7 +8,7 @@ import numpy as np
 
 from w2v.corpus.interning import Interner
 from w2v.errors import W2VError, warn
-from w2v.importing import how_to_install
+from w2v.system.importing import how_to_install
 from w2v.text.segmenters import LANGUAGES
 from w2v.text.tokenizer import Tokenizer
 

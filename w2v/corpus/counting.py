@@ -7,8 +7,8 @@ import numpy as np
 
 from w2v.corpus.interning import BREAK, GAP, TEXT, TOKENS, Interner, grown
 from w2v.corpus.spool import DROP, END, Spool
-from w2v.native.code import Array, Code, Value
-from w2v.native.tracing import traced
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.tracing import traced
 
 MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
 MAX_RAW, MAX_RAW_BYTES = 4_000_000, 1 << 26  # raw tokens whose words are remembered

@@ -17,7 +17,7 @@ from w2v.corpus.interning import Interner, grown
 from w2v.corpus.ordering import KEY, is_number, keys_of, per_second
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError, warn
-from w2v.progress import progress_bar
+from w2v.system.progress import progress_bar
 from w2v.tables.cells import Items
 from w2v.tables.table import Row, Table
 

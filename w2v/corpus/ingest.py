@@ -14,9 +14,9 @@ from w2v.corpus.sequences import read_blocks, read_ids
 from w2v.corpus.shards import Shard
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
-from w2v.progress import progress_bar
+from w2v.system.progress import progress_bar
+from w2v.system.threads import submit
 from w2v.text.tokenizer import Tokenizer
-from w2v.threads import submit
 
 
 class Ingested(NamedTuple):

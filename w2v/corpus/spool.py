@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.native.code import Array, Code, Value
-from w2v.native.tracing import traced
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.tracing import traced
 
 END = -1  # of a line
 DROP = -2  # in a mapping of ids

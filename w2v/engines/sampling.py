@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from w2v.native.code import Array, Code, Value
-from w2v.native.tracing import traced
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.tracing import traced
 
 SURE = 2**31  # as a threshold
 USUAL_SHARE = 1e-4  # of the kept words. A word this common has the rate 1, as has the mean one of a small vocabulary

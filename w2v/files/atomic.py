@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from w2v.errors import W2VError
-from w2v.files.locks import workspace
 from w2v.files.paths import StrPath, split_member
+from w2v.system.locks import workspace
 
 
 def check_output(

@@ -14,7 +14,7 @@ from w2v.errors import W2VError
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
 from w2v.formats.rows import Header, Rows, check_dim, tidy
-from w2v.formats.tensors import Content, gather_tensors, map_file
+from w2v.formats.safetensors import Content, gather_tensors, map_file
 from w2v.options import whole
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def read_vectors(
     else:
         from w2v.files.archives import open_one
         from w2v.files.decoding import check_encoding
-        from w2v.formats.matrices import read_sheet
+        from w2v.formats.tabular import read_sheet
 
         check_encoding(encoding)
         with open_one(path, holds_vectors) as part:
@@ -64,7 +64,7 @@ def read_vectors(
 def holds_vectors(part: "Part") -> bool:
     """By its first bytes: enough to tell vectors from the notes and lists that come with them."""
     from w2v.formats.fasttext import is_fasttext
-    from w2v.formats.table import delimiter_of
+    from w2v.formats.tabular import delimiter_of
 
     if part.kind:
         return False
@@ -78,11 +78,10 @@ def holds_vectors(part: "Part") -> bool:
 def _read_stream(
     part: "Part", path: str | os.PathLike[str], limit: int | None, format: str | None, encoding: str | None
 ) -> Record | Rows:
-    from w2v.formats import matrices
-    from w2v.formats.binary import read_binary
+    from w2v.formats import tabular
     from w2v.formats.fasttext import is_fasttext, read_fasttext
-    from w2v.formats.table import delimiter_of, needs_table
-    from w2v.formats.text import are_rows, read_text, sample_lines
+    from w2v.formats.tabular import delimiter_of, needs_table
+    from w2v.formats.word2vec import are_rows, read_binary, read_text, sample_lines
 
     name, blocks = part.name, _blocks(part.stream, part.name)
     start = next(blocks, b"")
@@ -98,7 +97,7 @@ def _read_stream(
 
         return read_gensim(_mapped(path, head, blocks, name), os.fspath(path))
     if head.startswith(b"\x93NUMPY"):
-        return matrices.read_array(_mapped(path, head, blocks, name), name, encoding)
+        return tabular.read_array(_mapped(path, head, blocks, name), name, encoding)
 
     first_line = _HEADER.match(head) if format != "glove" and not re.match(rb"\s*0[ \t]1\s", head) else None  # pandas
     if first_line is None:
@@ -108,7 +107,7 @@ def _read_stream(
             if not are_rows(sample_lines(head)):
                 _refuse(_FOREIGN_TEXT, head, name)
             if (delimiter := delimiter_of(sample := _sample(head))) and needs_table(sample, delimiter):
-                return matrices.read_delimited(chain([head], blocks), delimiter, name, limit, encoding)
+                return tabular.read_delimited(chain([head], blocks), delimiter, name, limit, encoding)
         if format is None and not are_rows(sample_lines(head)):
             raise _not_vectors(head, name)
         return read_text(head, blocks, None, limit, name)
@@ -129,7 +128,7 @@ def _read_stream(
 
 
 def _sample(head: bytes) -> list[str]:
-    from w2v.formats.text import sample_lines
+    from w2v.formats.word2vec import sample_lines
 
     lines = [line.decode(errors="replace").strip("\r") for line in sample_lines(head[: 1 << 18])]
     return [line for line in lines[: -1 if len(head) >= 1 << 16 and len(lines) > 1 else None] if line.strip(" \t,;")]

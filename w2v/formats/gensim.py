@@ -12,33 +12,33 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError, warn
-from w2v.formats import inert
+from w2v.formats import pickles
 from w2v.formats.fasttext import composed
 from w2v.formats.gensim_terms import real_counts, settings_of
 from w2v.formats.record import LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
-from w2v.tree import MAX_DEPTH, ROOT, Tree
+from w2v.huffman import MAX_DEPTH, ROOT, Tree
 
 
 class _Object:
     """The attributes of a saved object. `path` is how the names of its arrays' files begin."""
 
     def __init__(self, thing: Any, path: str, packed: bool) -> None:
-        self.own, self._path, self._packed = inert.attributes(thing), path, packed
+        self.own, self._path, self._packed = pickles.attributes(thing), path, packed
 
     def part(self, name: str) -> "_Object":
         return _Object(self.own.get(name), f"{self._path}.{name}", self._packed)
 
     def get(self, *names: str) -> Any:
-        return next((inert.plain(self.own[name]) for name in names if self.own.get(name) is not None), None)
+        return next((pickles.plain(self.own[name]) for name in names if self.own.get(name) is not None), None)
 
     def scalars(self) -> dict[str, Any]:
         found = {
-            name: own for name, own in self.own.items() if not isinstance(own, inert.Thing) or own.name == "scalar"
+            name: own for name, own in self.own.items() if not isinstance(own, pickles.Thing) or own.name == "scalar"
         }
-        values = ((name, inert.plain(value)) for name, value in found.items())
+        values = ((name, pickles.plain(value)) for name, value in found.items())
         return {
             name: own for name, own in values if type(own) in (bool, float) or (type(own) is int and abs(own) < 2**64)
         }
@@ -63,8 +63,8 @@ class _MissingFile(W2VError):
 def read_gensim(file: Any, name: str) -> Record:
     """`name` is also the path that side files are named after."""
     try:
-        return _read(inert.parse(file), name)
-    except inert.MALFORMED as error:
+        return _read(pickles.parse(file), name)
+    except pickles.MALFORMED as error:
         raise damaged(name, error) from None
 
 
@@ -126,7 +126,7 @@ def _spellings(keys: list[Any]) -> tuple[list[bytes], np.ndarray]:
 
 
 def _simple(key: Any) -> Any:
-    key = inert.plain(key)
+    key = pickles.plain(key)
     if type(key) not in (str, bytes, int, float) or (isinstance(key, str | bytes) and len(key) > MAX_WORD_BYTES):
         raise ValueError("a key is neither a word nor a number")
     return key
@@ -136,18 +136,18 @@ def _columns(wv: _Object, size: int) -> dict[str, Any]:
     """What is known of each word, by row: numbers as arrays, and the tree's codes and points as lists."""
     columns: dict[str, Any] = {}
     if "expandos" in wv.own:
-        found = {key: inert.plain(own) for key, own in list(inert.entries(wv.own["expandos"]).items())[:100]}
+        found = {key: pickles.plain(own) for key, own in list(pickles.entries(wv.own["expandos"]).items())[:100]}
         columns = {key: own[:size] for key, own in found.items() if len(own) >= size}
     elif "vocab" in wv.own:  # before version 4, an object for each word
-        things = [thing for _, thing in inert.pairs(wv.own["vocab"])]
+        things = [thing for _, thing in pickles.pairs(wv.own["vocab"])]
         if any(len(thing.state.items) > 100 for thing in things):
             raise ValueError("its vocabulary makes no sense")
-        rows = {int(inert.plain(own["index"])) % 2**32: own for own in map(inert.attributes, things)}
+        rows = {int(pickles.plain(own["index"])) % 2**32: own for own in map(pickles.attributes, things)}
         for key in ("count", "code", "point"):
             if all(rows.get(row, {}).get(key) is not None for row in range(size)):
                 columns[key] = [rows[row][key] for row in range(size)]
         if "count" in columns:
-            columns["count"] = np.array([int(inert.plain(count)) for count in columns["count"]], np.int64)
+            columns["count"] = np.array([int(pickles.plain(count)) for count in columns["count"]], np.int64)
     numbers = {key: own for key, own in columns.items() if isinstance(own, np.ndarray) and own.ndim == 1}
     numbers = {
         key: own.astype("f8" if own.dtype.kind == "f" else "i8")
@@ -175,7 +175,7 @@ def _subwords(wv: _Object, name: str) -> Subwords | None:
         return subwords
     # Version 3.7.0 kept only the buckets in use.
     keys, rows = np.array(
-        sorted(tuple(int(inert.plain(n)) for n in pair) for pair in inert.pairs(wv.own["hash2index"]))
+        sorted(tuple(int(pickles.plain(n)) for n in pair) for pair in pickles.pairs(wv.own["hash2index"]))
     ).T
     lists: Any = {
         "keys": keys.astype(np.uint64),
@@ -210,7 +210,7 @@ def _outputs(model: _Object, record: Record, facts: dict[str, Any], columns: dic
 def _tree(codes: list[Any], points: list[Any]) -> Tree:
     """A word's points are the nodes from the root down, and its code the branches taken. gensim's root comes last."""
     paths = []
-    for code, point in zip(map(inert.plain, codes), map(inert.plain, points), strict=True):
+    for code, point in zip(map(pickles.plain, codes), map(pickles.plain, points), strict=True):
         if not 0 < len(code) == len(point) <= MAX_DEPTH or code.ndim + point.ndim != 2:
             raise ValueError("its tree makes no sense")
         paths.append(2 * (len(codes) - 2 - point.astype(np.int32)) + code.astype(np.int32))

@@ -11,11 +11,11 @@ import numpy as np
 
 from w2v.errors import W2VError
 from w2v.formats.record import Computed, Record, row_norms
+from w2v.formats.safetensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.subwords import Subwords
-from w2v.formats.tensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.word_list import Words
+from w2v.huffman import Tree
 from w2v.options import whole
-from w2v.tree import Tree
 
 FORMAT_VERSION = 1
 _KEY = "w2v"

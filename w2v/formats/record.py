@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
-from w2v.tree import Tree
+from w2v.huffman import Tree
 
 RUN = 1 << 10  # rows that are computed at a time
 

@@ -16,13 +16,11 @@ import numpy as np
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import replacing
 from w2v.files.compression import SUFFIXES
-from w2v.formats.binary import write_binary
-from w2v.formats.counts import write_counts
-from w2v.formats.fasttext_export import write_fasttext
+from w2v.formats.fasttext import write_fasttext
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
-from w2v.formats.text import decimals, write_text
-from w2v.importing import require
+from w2v.formats.word2vec import decimals, write_binary, write_counts, write_text
+from w2v.system.importing import require
 
 WRITABLE = ("w2v", "text", "binary", "glove", "fasttext", "projector", "npy", "parquet")
 _BY_SUFFIX = {

@@ -5,7 +5,7 @@ import unicodedata
 from contextlib import suppress
 from typing import Any
 
-from w2v.importing import require
+from w2v.system.importing import require
 
 _DEFAULT = "DejaVu Sans"  # comes with matplotlib
 _PREFERRED = re.compile(r"sans|gothic|meiryo|hiragino", re.IGNORECASE)

@@ -10,13 +10,13 @@ import numpy as np
 
 from w2v.errors import W2VError, warn
 from w2v.files.atomic import replacing
-from w2v.importing import require
 from w2v.options import whole
 from w2v.pictures import fonts
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import candidates, rank
 from w2v.query.search import unit
 from w2v.query.settings import Listing
+from w2v.system.importing import require
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

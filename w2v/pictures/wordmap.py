@@ -13,14 +13,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from w2v.files.atomic import replacing
-from w2v.importing import require
 from w2v.options import whole
-from w2v.query.clusters import assign, fit_centres
+from w2v.query.kmeans import assign, fit_centres
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import candidates, pool_of, rank
 from w2v.query.search import unit
 from w2v.query.settings import Listing
-from w2v.threads import one_blas_thread
+from w2v.system.importing import require
+from w2v.system.threads import one_blas_thread
 
 NEIGHBOURS = 12
 _REGIONS = 24  # clusters, each with its colour

@@ -6,8 +6,9 @@ from typing import Any
 from w2v.errors import W2VError
 from w2v.query import neighbours
 from w2v.query.lexicon import Lexicon
+from w2v.query.neighbours import Search
 from w2v.query.search import unit
-from w2v.query.stability import Search, spreads
+from w2v.query.stability import spreads
 
 
 def axis(

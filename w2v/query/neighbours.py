@@ -211,3 +211,15 @@ def _rows_of(lexicon: Lexicon, texts: Iterable[str]) -> set[int]:
 
 def _inputs(lexicon: Lexicon, matches: list[Match]) -> set[str]:
     return {lexicon.words[row] for match in matches for row in match.rows} | set(map(lexicon.label, matches))
+
+
+class Search(NamedTuple):
+    """Which words may be answers, and how many are wanted."""
+
+    top: int
+    listing: Listing
+    among: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+
+    def pool(self, lexicon: Lexicon) -> Candidates:
+        return candidates(lexicon, self.listing, self.among, self.exclude)

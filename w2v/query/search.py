@@ -72,7 +72,7 @@ def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int
         return search(queries)
     from concurrent.futures import ThreadPoolExecutor
 
-    from w2v.threads import one_blas_thread, submit
+    from w2v.system.threads import one_blas_thread, submit
 
     # BLAS would share out only the products. Sharing out the queries keeps its cores busy in between, too.
     with one_blas_thread() as cores, ThreadPoolExecutor(threads := min(cores, len(queries) // _SHARE)) as pool:

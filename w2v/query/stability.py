@@ -2,32 +2,20 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from w2v.errors import W2VWarning
 from w2v.query import neighbours
 from w2v.query.lexicon import Lexicon, Match
-from w2v.query.neighbours import Asked, Query
+from w2v.query.neighbours import Asked, Query, Search
 from w2v.query.ranking import Candidates
 from w2v.query.search import unit
 from w2v.query.settings import Listing
 
 NEAREST = 10  # for a pair of words
 NOT_COVERED = "The spread is over seeds. It does not cover the choice of texts."
-
-
-class Search(NamedTuple):
-    """Which words may be answers, and how many are wanted."""
-
-    top: int
-    listing: Listing
-    among: Sequence[str] | None = None
-    exclude: Sequence[str] = ()
-
-    def pool(self, lexicon: Lexicon) -> Candidates:
-        return neighbours.candidates(lexicon, self.listing, self.among, self.exclude)
 
 
 def judged(lexicon: Lexicon, asked: Sequence[Asked], search: Search) -> Iterator[list[dict[str, Any]]]:

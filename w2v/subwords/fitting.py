@@ -15,11 +15,11 @@ from w2v.errors import W2VError
 from w2v.formats.record import Record, row_norms
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
-from w2v.machine import require_memory, usable_cores
-from w2v.progress import progress_bar
 from w2v.query.search import is_zero, unit
 from w2v.subwords.design import Design, design
 from w2v.subwords.solver import solve
+from w2v.system.machine import require_memory, usable_cores
+from w2v.system.progress import progress_bar
 from w2v.text.ngrams import SIZES
 
 # Variances, where a word's n-grams together have 1: of its own part, and of its reading, FLOOR + NOISE / count.

@@ -7,7 +7,7 @@ from typing import Any
 
 from w2v.errors import W2VError
 from w2v.files.compression import reading
-from w2v.importing import require
+from w2v.system.importing import require
 from w2v.tables.cells import cell, names_in, reach
 from w2v.tables.table import Row, Table
 

@@ -8,7 +8,7 @@ from typing import Any
 from w2v.errors import W2VError
 from w2v.files.archives import Part
 from w2v.files.compression import reading
-from w2v.importing import require
+from w2v.system.importing import require
 from w2v.tables.cells import cell
 from w2v.tables.headers import HEAD_ROWS, Cells, is_filled, likeliest_header, with_header
 from w2v.tables.table import Layout, Table

@@ -23,8 +23,8 @@ from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
 from w2v.gensim_names import refusing_gensim_keywords
-from w2v.machine import usable_cores
-from w2v.threads import submit
+from w2v.system.machine import usable_cores
+from w2v.system.threads import submit
 from w2v.training.checkpoint import Checkpoint, is_checkpoint
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
@@ -157,7 +157,7 @@ def _check_outputs(
 
 def _runner(hardware: Hardware, progress: bool) -> Runner:
     if hardware.engine == "ray":
-        from w2v.cluster.driver import RayDriver
+        from w2v.distributed.driver import RayDriver
 
         return RayDriver(hardware.workers, hardware.threads, hardware.address)
     if hardware.engine == "cuda":

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from w2v.engines import Chunking
+from w2v.engines.task import Chunking
 from w2v.errors import W2VError, warn
-from w2v.files.locks import claimed
 from w2v.files.paths import StrPath
-from w2v.formats.tensors import read_tensors, starts_with_key, write_tensors
+from w2v.formats.safetensors import read_tensors, starts_with_key, write_tensors
 from w2v.options import Limits, flag, whole
+from w2v.system.locks import claimed
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.presets import check_together
 from w2v.training.settings import Hardware, Hyperparameters, Settings

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
-from w2v.engines import Task
+from w2v.engines.task import Task
 from w2v.errors import W2VError
 from w2v.formats.record import Record
+from w2v.huffman import Tree
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.presets import PLAIN_STEPS
 from w2v.training.settings import Hyperparameters
 from w2v.training.weights import combined
-from w2v.tree import Tree
 
 CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows
 _ROWS = 1 << 12

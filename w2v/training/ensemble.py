@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from w2v.comparison.alignment import procrustes
 from w2v.formats.record import Record, row_norms
 from w2v.layers import Fading
-from w2v.query.alignment import procrustes
 from w2v.query.search import unit
 
 _ALIGNED_BY = 20_000  # the commonest words

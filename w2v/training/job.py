@@ -13,22 +13,22 @@ import numpy as np
 
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
-from w2v.engines import Task
+from w2v.engines.task import Task
 from w2v.errors import W2VError, warn
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
-from w2v.interruption import Interruption
-from w2v.machine import release_freed_memory, require_memory
+from w2v.huffman import huffman
 from w2v.options import flag
 from w2v.subwords.fitting import add_subwords, require_room
+from w2v.system.machine import release_freed_memory, require_memory
+from w2v.system.signals import Interruption
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import ensemble, trainer, weights
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.continuing import StartingModel
 from w2v.training.presets import look_like_ids, resolve
 from w2v.training.settings import Settings
-from w2v.tree import huffman
 
 _BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
 log = logging.getLogger("w2v")

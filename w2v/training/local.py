@@ -10,9 +10,10 @@ import numpy as np
 from w2v.corpus.ingest import ingest
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode
-from w2v.engines import Chunk, Chunking, Engine, Task, make_engine
+from w2v.engines.choice import make_engine
+from w2v.engines.task import Chunk, Chunking, Engine, Task
+from w2v.system.threads import submit
 from w2v.text.tokenizer import Tokenizer
-from w2v.threads import submit
 from w2v.training.schedule import Schedule
 from w2v.training.trainer import Pause
 from w2v.training.weights import randomize

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2v.corpus.spool import END, Spool
-from w2v.engines import PIECE, Chunk, Chunking
 from w2v.engines.decay import WeightDecay
+from w2v.engines.task import PIECE, Chunk, Chunking
 
 SPAN = 16 * PIECE
 FINAL_RATE = 1e-4  # as a share of the first

@@ -10,9 +10,9 @@ import numpy as np
 
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary
-from w2v.engines import Chunking, Task
+from w2v.engines.task import Chunking, Task
 from w2v.errors import W2VError, warn
-from w2v.interruption import Interruption, Stopped
+from w2v.system.signals import Interruption, Stopped
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.settings import Settings

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
-from w2v.engines import Task
 from w2v.engines.sampling import word_rates
+from w2v.engines.task import Task
 from w2v.formats.record import Computed, LazyRecord, Record
 
 OUTPUT_WEIGHT = 2  # of w_out beside w_in, with an ordered context

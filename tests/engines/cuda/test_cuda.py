@@ -5,8 +5,8 @@ import pytest
 
 import w2v
 from w2v.corpus.spool import END, Spool
-from w2v.engines import Chunking
 from w2v.engines.cuda import engine as cuda
+from w2v.engines.task import Chunking
 from w2v.layers import CBOW, NegativeSamplingLoss
 from w2v.training.schedule import Schedule
 

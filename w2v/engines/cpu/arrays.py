@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.engines import PIECE
+from w2v.engines.task import PIECE
+from w2v.huffman import MAX_DEPTH
+from w2v.jit.code import Value
+from w2v.jit.simd import LANES, aligned, splat
 from w2v.layers import Fading
-from w2v.native.code import Value
-from w2v.native.simd import LANES, aligned, splat
-from w2v.tree import MAX_DEPTH
 
 BATCH = 4  # examples that are scored together
 TURNS = 4  # batches that have the same negatives

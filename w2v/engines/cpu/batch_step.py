@@ -19,8 +19,8 @@ from typing import NamedTuple
 from w2v.engines.cpu.arrays import AHEAD, BATCH, CENTRE, LOW, TARGET, TURNS, Model, Scratch
 from w2v.engines.cpu.examples import context_word
 from w2v.engines.cpu.loss import sigmoid_with_loss
-from w2v.native.code import Code, Operand, Value
-from w2v.native.simd import (
+from w2v.jit.code import Code, Operand, Value
+from w2v.jit.simd import (
     LANES,
     REGISTERS,
     Row,

@@ -7,12 +7,12 @@ the sixteen should have the same input: a word that meets the same negatives aga
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from w2v.engines import MOST_STEPS
 from w2v.engines.cpu import contexts, ordered_contexts
 from w2v.engines.cpu.arrays import BATCH, SHARING, TARGET, TURNS, Model, Scratch
 from w2v.engines.cpu.batch_step import Batch, batch_step
 from w2v.engines.cpu.damping import MOST_DAMPING, damp_alike_steps
-from w2v.native.code import I64, Code, Place, Value
+from w2v.engines.task import MOST_STEPS
+from w2v.jit.code import I64, Code, Place, Value
 
 
 def draws_for(count: Value) -> Value:

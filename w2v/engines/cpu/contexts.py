@@ -11,8 +11,8 @@ words. A running sum therefore costs the same whatever the window's size. It inc
 from typing import NamedTuple
 
 from w2v.engines.cpu.arrays import AHEAD, HIGH, LOW, TARGET, Model, Scratch
-from w2v.native.code import F32, Array, Code, Value
-from w2v.native.simd import REGISTERS, Row, Tile, add, along_rows, splat, store, zeros
+from w2v.jit.code import F32, Array, Code, Value
+from w2v.jit.simd import REGISTERS, Row, Tile, add, along_rows, splat, store, zeros
 
 ROW_TILE = REGISTERS - 3  # so many vectors of the running sum stay in registers
 

@@ -4,8 +4,8 @@ In text, neighbouring examples err in unrelated directions, so their steps may s
 have been pushed too far, all its examples err alike. Their sum would push it further out on the other side.
 """
 
-from w2v.native.code import Array, Code, Value
-from w2v.native.simd import REGISTERS, Row, Tile, add, along_rows, lane, splat, totals, zeros
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.simd import REGISTERS, Row, Tile, add, along_rows, lane, splat, totals, zeros
 
 GROUP = 32  # neighbouring examples
 MOST_ALIKE = 2.0  # of the squared length of their sum over the sum of their squared lengths: 1 if they are unrelated

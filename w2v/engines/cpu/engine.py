@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from w2v.corpus.spool import END
-from w2v.engines import Chunk, Chunking, Task
 from w2v.engines.cpu.arrays import BATCH, Model, Order, Scratch, TreeModel
 from w2v.engines.cpu.hot_rows import HotRows, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.sampling import alias_table, thresholds
-from w2v.native.simd import aligned
-from w2v.tree import huffman
+from w2v.engines.task import Chunk, Chunking, Task
+from w2v.huffman import huffman
+from w2v.jit.simd import aligned
 
 if TYPE_CHECKING:
     from w2v.training.settings import Settings

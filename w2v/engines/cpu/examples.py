@@ -3,7 +3,7 @@
 from w2v.corpus.spool import END
 from w2v.engines.cpu.arrays import CENTRE, HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, own_row
-from w2v.native.code import Array, Code, Operand, Place, Value
+from w2v.jit.code import Array, Code, Operand, Place, Value
 
 
 def random_bits(seed: Value, n: Operand) -> Value:

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.engines import PIECE
 from w2v.engines.adasum import coefficients
-from w2v.native.code import Array, Code, Value
-from w2v.native.simd import Row, add, lane, splat, store, totals, zeros
+from w2v.engines.task import PIECE
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.simd import Row, add, lane, splat, store, totals, zeros
 
 HOT_ROWS_PER_THREAD, MOST_HOT_ROWS = 32, 512
 LONGEST_WAIT = 64  # pieces

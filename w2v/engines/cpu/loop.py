@@ -8,9 +8,9 @@ from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, ran
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies, rows_due, take_copies
 from w2v.engines.cpu.scalar_step import scalar_step
 from w2v.engines.cpu.tree_step import tree_step
-from w2v.native.code import Code, Value
-from w2v.native.simd import Row
-from w2v.native.tracing import traced
+from w2v.jit.code import Code, Value
+from w2v.jit.simd import Row
+from w2v.jit.tracing import traced
 
 
 @traced

@@ -3,8 +3,8 @@
 import numpy as np
 
 from w2v.engines.cpu.arrays import Scratch
-from w2v.native.code import Code, Value
-from w2v.native.simd import LANES, Row, exp, splat, split_power
+from w2v.jit.code import Code, Value
+from w2v.jit.simd import LANES, Row, exp, splat, split_power
 
 
 def sigmoid_with_loss(code: Code, scratch: Scratch, dots: Value, sign: Value, counted: Value, rate: Value) -> Value:

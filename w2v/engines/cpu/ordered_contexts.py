@@ -14,8 +14,8 @@ from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from w2v.engines.cpu.arrays import AHEAD, CENTRE, HIGH, LOW, Model, Scratch
-from w2v.native.code import Code, Operand, Value
-from w2v.native.simd import LANES, REGISTERS, Row, Tile, add, splat, store, tiles, zeros
+from w2v.jit.code import Code, Operand, Value
+from w2v.jit.simd import LANES, REGISTERS, Row, Tile, add, splat, store, tiles, zeros
 
 ROW_TILE = REGISTERS - 4  # so many vectors of a running sum stay in registers
 FADE, LEFT, RIGHT = range(3)  # the rows of Order.sided

@@ -9,8 +9,8 @@ from w2v.engines.cpu import ordered_contexts
 from w2v.engines.cpu.arrays import HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.examples import context_word
 from w2v.engines.cpu.loss import sigmoid_with_loss
-from w2v.native.code import F32, Code, Value
-from w2v.native.simd import LANES, Row, Tile, add, along_rows, constant, lane, splat, store, totals, zeros
+from w2v.jit.code import F32, Code, Value
+from w2v.jit.simd import LANES, Row, Tile, add, along_rows, constant, lane, splat, store, totals, zeros
 
 TILE = 8
 

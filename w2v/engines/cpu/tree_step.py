@@ -15,9 +15,9 @@ from w2v.engines.cpu.arrays import AHEAD, CENTRE, TARGET, Model, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, own_row
 from w2v.engines.cpu.loss import sigmoid_with_loss
 from w2v.engines.cpu.scalar_step import give_dh, take_h
-from w2v.native.code import Code, Value
-from w2v.native.simd import LANES, REGISTERS, Row, Tile, add, along_rows, constant, splat, store, totals, zeros
-from w2v.tree import ROOT
+from w2v.huffman import ROOT
+from w2v.jit.code import Code, Value
+from w2v.jit.simd import LANES, REGISTERS, Row, Tile, add, along_rows, constant, splat, store, totals, zeros
 
 _RARE_LEVELS = 4  # the nodes above these are busy enough to stay in the cache
 

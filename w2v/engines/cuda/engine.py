@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from w2v.engines import MOST_STEPS, PIECE, Chunk, Chunking, Task
 from w2v.engines.sampling import alias_table, thresholds
+from w2v.engines.task import MOST_STEPS, PIECE, Chunk, Chunking, Task
 from w2v.errors import W2VError
-from w2v.importing import require
+from w2v.system.importing import require
 
 WARP = 32
 BLOCK_WARPS = 4

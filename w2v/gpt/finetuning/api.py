@@ -7,11 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from w2v.errors import W2VError
-from w2v.files.locks import claimed
 from w2v.gpt.finetuning.columns import Columns
 from w2v.gpt.finetuning.examples import Rows, read_examples
 from w2v.gpt.finetuning.head import TaskNetwork
-from w2v.gpt.finetuning.loop import Settings, fit
+from w2v.gpt.finetuning.loop import FinetuningSettings, fit
 from w2v.gpt.finetuning.targets import learn_target, outputs
 from w2v.gpt.finetuning.task_model import Predictor, TaskModel
 from w2v.gpt.finetuning.transformations import SPECIAL_TOKENS
@@ -20,6 +19,7 @@ from w2v.gpt.model.decoder import set_dropout
 from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import locate, read_pretrained
 from w2v.gpt.settings import Finetuning, Running
+from w2v.system.locks import claimed
 
 log = logging.getLogger("w2v")
 
@@ -78,7 +78,7 @@ def finetune(
         inputs, cut = predictor.encode(examples)
         dev_data = (predictor.encode(dev_examples)[0], dev_truth) if dev_examples else None
         lr = options.lr or default_lr(decoder.config.width)
-        settings = Settings(options.epochs, lr, options.batch_size, options.lm_weight, run.seed)
+        settings = FinetuningSettings(options.epochs, lr, options.batch_size, options.lm_weight, run.seed)
         report = {"task": task, "rows": len(examples), "cut": cut, "settings": asdict(settings)}
         fit(predictor, (inputs, truth), dev_data, settings, report, checkpoint, progress)
         predictor.save(output, report)

@@ -17,7 +17,7 @@ from w2v.gpt.finetuning.transformations import Ids
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.optimizer import Optimizer
 from w2v.gpt.model.packing import pieces
-from w2v.progress import progress_bar
+from w2v.system.progress import progress_bar
 
 log = logging.getLogger("w2v")
 
@@ -28,7 +28,7 @@ Data = tuple[list[list[Ids]], Tensor]  # each example's sequences, and its targe
 
 
 @dataclass(frozen=True)
-class Settings:
+class FinetuningSettings:
     epochs: int
     lr: float
     batch_size: int
@@ -46,7 +46,7 @@ def fit(
     predictor: Predictor,
     data: Data,
     dev: Data | None,
-    settings: Settings,
+    settings: FinetuningSettings,
     report: dict[str, Any],
     checkpoint: Path,
     progress: bool,

@@ -4,7 +4,7 @@ import statistics
 
 from torch import Tensor
 
-from w2v.query.correlation import correlations
+from w2v.evaluation.scores import correlations
 
 
 def of_labels(guesses: Tensor, truth: Tensor, classes: int) -> dict[str, float]:

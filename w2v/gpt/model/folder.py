@@ -16,7 +16,7 @@ from torch import Tensor
 
 from w2v.errors import W2VError
 from w2v.files.atomic import replacing_folder
-from w2v.files.locks import workspace
+from w2v.system.locks import workspace
 
 VERSION = 1
 RECORD = "w2v-gpt.json"

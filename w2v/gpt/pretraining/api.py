@@ -13,17 +13,17 @@ from w2v.corpus.sequences import read_text
 from w2v.corpus.settings import Reading
 from w2v.corpus.sources import list_sources
 from w2v.errors import W2VError, warn
-from w2v.files.locks import claimed
 from w2v.files.paths import StrPath
 from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import Decoder, set_dropout
 from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import LanguageModel, read_pretrained
-from w2v.gpt.pretraining.data import Text, Windows
-from w2v.gpt.pretraining.loop import Pretrainer, Settings
+from w2v.gpt.pretraining.data import SpooledText, Windows
+from w2v.gpt.pretraining.loop import Pretrainer, PretrainingSettings
 from w2v.gpt.pretraining.schedule import Schedule
 from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
 from w2v.gpt.settings import SIZES, Pretraining, Running
+from w2v.system.locks import claimed
 
 log = logging.getLogger("w2v")
 
@@ -69,7 +69,7 @@ def pretrain(
     arguments = locals()
     options, run, reading = Pretraining.among(arguments), Running.among(arguments), Reading.among(arguments)
     preset, where, output = SIZES[options.size], choose_device(device), Path(output).expanduser()
-    settings = Settings(
+    settings = PretrainingSettings(
         size=options.size,
         vocab_size=options.vocab_size or preset.config.vocab_size,
         batch_size=options.batch_size or preset.batch_size,
@@ -83,7 +83,7 @@ def pretrain(
 
     with claimed(output), running(where, seed=run.seed, threads=run.threads):
         log.info("Reading the text.")
-        with Text(read_text(paths, reading)) as text:
+        with SpooledText(read_text(paths, reading)) as text:
             if not earlier:
                 tokenizer = bpe.learn(text.sample(), settings.vocab_size)
                 decoder = Decoder(replace(preset.config, vocab_size=tokenizer.get_vocab_size()))
@@ -131,7 +131,7 @@ def _paths(sources: StrPath | Sequence[StrPath]) -> list[StrPath]:
 
 
 def _earlier_run(
-    output: Path, checkpoint: Path, settings: Settings, resume: bool
+    output: Path, checkpoint: Path, settings: PretrainingSettings, resume: bool
 ) -> tuple[Path | None, dict[str, Any]]:
     """The folder to go on from, and its record: an unfinished run's checkpoint, or else the finished model."""
     for path in (output, checkpoint):
@@ -145,7 +145,7 @@ def _earlier_run(
         raise W2VError(f"There is nothing to resume: no {checkpoint}, and no model in {output}. Leave out --resume.")
     record = folder.read_record(found[0])
     with folder.reading(found[0]):
-        before = asdict(folder.build(Settings, record["report"]["settings"]))
+        before = asdict(folder.build(PretrainingSettings, record["report"]["settings"]))
     for name, value in asdict(settings).items():
         if value != before[name]:
             raise W2VError(
@@ -155,7 +155,9 @@ def _earlier_run(
     return found[0], record
 
 
-def _schedule(record: dict[str, Any], settings: Settings, windows: Windows, options: Pretraining) -> Schedule:
+def _schedule(
+    record: dict[str, Any], settings: PretrainingSettings, windows: Windows, options: Pretraining
+) -> Schedule:
     """An unfinished run keeps its limits, unless new ones are given. A finished one gets a whole new run."""
     minutes, epochs, steps = options.minutes, options.epochs, options.steps
     per_epoch = windows.steps_per_epoch(settings.batch_size)

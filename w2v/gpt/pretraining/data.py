@@ -14,18 +14,18 @@ from torch import Tensor
 from w2v.errors import W2VError
 from w2v.gpt.model import bpe
 
-PIECE = 1 << 14  # characters handed to the tokenizer at once
+BATCH_CHARACTERS = 1 << 14  # characters handed to the tokenizer at once
 SAMPLE = 4096  # pieces, at most, that the vocabulary is learned from
 HELD_OUT = 1 << 15  # tokens, at most
 
 
-class Text:
+class SpooledText:
     """The corpus, read once and kept for as long as the `with` block lasts."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = texts
 
-    def __enter__(self) -> "Text":
+    def __enter__(self) -> "SpooledText":
         self._file = tempfile.TemporaryFile("w+", encoding="utf-8", newline="")
         self.characters, digest = 0, hashlib.sha256()
         try:
@@ -45,7 +45,7 @@ class Text:
         """Cut before a space where there is one, because BPE joins a space to the word after it."""
         self._file.seek(0)
         held = ""
-        while block := self._file.read(PIECE):
+        while block := self._file.read(BATCH_CHARACTERS):
             text = held + block
             cut = text.rfind(" ") if " " in block[1:] else len(text)
             yield text[:cut]
@@ -53,13 +53,13 @@ class Text:
         yield held
 
     def sample(self) -> Iterator[str]:
-        return islice(self.pieces(), 0, None, max(1, math.ceil(self.characters / PIECE / SAMPLE)))
+        return islice(self.pieces(), 0, None, max(1, math.ceil(self.characters / BATCH_CHARACTERS / SAMPLE)))
 
 
 class Windows:
     """The corpus in runs of `length` tokens, each with the token after it. A few, evenly spread, are held out."""
 
-    def __init__(self, text: Text, tokenizer: Tokenizer, length: int) -> None:
+    def __init__(self, text: SpooledText, tokenizer: Tokenizer, length: int) -> None:
         with tempfile.TemporaryFile() as file:
             pieces = text.pieces()
             while group := list(islice(pieces, 64)):

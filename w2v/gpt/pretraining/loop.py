@@ -18,8 +18,8 @@ from w2v.gpt.model.optimizer import Optimizer
 from w2v.gpt.model.packing import Batch
 from w2v.gpt.pretraining.data import Windows
 from w2v.gpt.pretraining.schedule import Schedule
-from w2v.interruption import Interruption
-from w2v.progress import progress_bar
+from w2v.system.progress import progress_bar
+from w2v.system.signals import Interruption
 
 log = logging.getLogger("w2v")
 
@@ -27,7 +27,7 @@ BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 @dataclass(frozen=True)
-class Settings:
+class PretrainingSettings:
     """What a resumed run must share with the one that it continues."""
 
     size: str
@@ -44,7 +44,7 @@ class Pretrainer:
     tokenizer: Tokenizer
     windows: Windows
     digest: str  # of the text
-    settings: Settings
+    settings: PretrainingSettings
     schedule: Schedule
     history: list[dict[str, float]] = field(default_factory=list)
 

@@ -1,0 +1,32 @@
+import signal
+
+import pytest
+
+from w2v.system import signals
+from w2v.system.signals import Interruption, Stopped
+
+
+@pytest.fixture
+def heard():
+    numbers = []
+    before = signal.signal(signal.SIGTERM, lambda number, _: numbers.append(number))
+    yield numbers
+    signal.signal(signal.SIGTERM, before)
+
+
+def test_signals_close_together_wait_for_the_end_of_the_block(heard, monkeypatch):
+    monkeypatch.setattr(signals, "PATIENCE", 1000)
+    with pytest.raises(KeyboardInterrupt), Interruption() as held:
+        signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
+        assert held.asked == signal.SIGTERM and not heard
+        raise Stopped
+    assert heard == [signal.SIGTERM]
+
+
+def test_a_later_signal_acts_at_once(heard, monkeypatch):
+    monkeypatch.setattr(signals, "PATIENCE", -1)
+    with pytest.raises(KeyboardInterrupt), Interruption():
+        signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
+        assert heard == [signal.SIGTERM]

@@ -1,0 +1,174 @@
+"""Two models side by side: turn one onto the other, and find the words whose use differs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from w2v.comparison import alignment, resplits
+from w2v.errors import W2VError, warn
+from w2v.formats.record import Record
+from w2v.query.lexicon import Lexicon
+from w2v.query.neighbours import check_top, pool_of, rank
+from w2v.query.search import nearest, unit
+from w2v.query.settings import Listing
+
+NEIGHBOURS = 10
+MAX_WORDS = 10_000  # the commonest shared words are aligned, ranked, and offered as neighbours
+MIN_COUNT = 20  # in each model, unless that leaves fewer than MIN_WORDS
+MIN_WORDS = 200
+_BAND = 100  # a word is held against this many words on each side of it in frequency
+
+
+class Comparison:
+    def __init__(self, a: Lexicon, b: Lexicon) -> None:
+        self.a, self.b = a, b
+        self.resplits: list[resplits.Resplit] = []  # of `words_for`, if the texts are at hand
+        self.rows_a, self.rows_b, self.size = _shared_rows(a, b)
+        common_a, common_b = a.record.vectors[self.rows_a[: self.size]], b.record.vectors[self.rows_b[: self.size]]
+        self.unit_a, self.unit_b = unit(common_a), unit(common_b)
+        if self.size < 2 * min(common_a.shape[1], common_b.shape[1]):
+            warn(f"The models share only {self.size:,} usable words. With so few, a rotation fits almost anything.")
+
+    def aligned(self) -> Record:
+        """The second model, turned onto the first. Its own cosines stay as they were."""
+        if self.unit_b.shape[1] > self.unit_a.shape[1]:
+            raise W2VError(
+                f"Vectors of {self.unit_b.shape[1]} dimensions cannot be turned into {self.unit_a.shape[1]} "
+                "without loss. Swap the two models."
+            )
+        rotation, record = alignment.procrustes(self.unit_b, self.unit_a), self.b.record
+        if record.settings.get("context") == "ordered":  # its weights mean nothing once the sides are mixed
+            record = record.slim()
+        tables = {name: getattr(record, name) for name in ("vectors", "w_in", "w_out", "w_tree")}
+        turned = {name: table @ rotation for name, table in tables.items() if table is not None}
+        subwords = record.subwords and record.subwords.times(rotation)
+        return replace(record, subwords=subwords, **turned)
+
+    def words_for(self, word: str | None) -> list[str]:
+        """Those that a report measures, the compared ones first."""
+        count = self._count(None if word is None else self._position(word))
+        return [self.a.words[row] for row in self.rows_a[:count].tolist()]
+
+    def report(self, *, top: int, word: str | None, listing: Listing) -> dict[str, Any]:
+        top = check_top(top)
+        position = None if word is None else self._position(word)
+        changes, scores, baselines = self._scores(self._count(position))
+        # The largest of n normal draws is about sqrt(2 ln n). Real noise has longer tails, hence the margin.
+        threshold = resplits.THRESHOLD if self.resplits else float(np.sqrt(2 * np.log(self.size))) + 0.3
+
+        overlaps = _overlaps(*self._neighbours(np.arange(self.size)))
+        # A word that keeps most of its neighbours has moved with them, which is no change of use.
+        most_kept = min(NEIGHBOURS, self.size - 1) // 2
+        changed = (scores[: self.size] > threshold) & (overlaps <= most_kept)
+        # Of those that have changed, the commonest would have the highest scores. The largest changes matter more.
+        order = (
+            scores[: self.size]
+            if baselines is None
+            else np.where(changed, (changes - baselines)[: self.size], scores[: self.size])
+        )
+        listed = np.lexsort((-order, ~changed))[:top] if position is None else np.array([position])
+        shown_a, shown_b = self._shown(listed, listing)
+        words = [
+            {
+                "word": self._word(at),
+                "change": float(changes[at]),
+                "score": float(scores[at]),
+                "within_noise": not (scores[at] > threshold and overlap <= most_kept),
+                **({} if baselines is None else {"baseline": float(baselines[at])}),
+                "overlap": int(overlap),
+                "neighbours_a": in_a,
+                "neighbours_b": in_b,
+            }
+            for at, in_a, in_b, overlap in zip(
+                listed, shown_a, shown_b, _overlaps(*self._neighbours(listed)), strict=True
+            )
+        ]
+        return {
+            "shared": len(self.rows_a),
+            "compared": self.size,
+            "overlap": float(overlaps.mean()),
+            "threshold": threshold,
+            "changed": int(changed.sum()),
+            **({"resplits": len(self.resplits)} if self.resplits else {}),
+            "words": words,
+        }
+
+    def _word(self, position: int) -> str:
+        return self.a.words[int(self.rows_a[position])]
+
+    def _position(self, text: str) -> int:
+        match = self.a.match(text)
+        if match is None or not match.is_word:
+            raise W2VError(f"In the first model: {self.a.unknown([text])}")
+        self.a.announce([match])
+        positions = np.flatnonzero(self.rows_a == match.rows[0])
+        if len(positions) == 0:
+            raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)])}")
+        return int(positions[0])
+
+    def _count(self, position: int | None) -> int:
+        """How many words are measured: the rarest needs others of its kind on both sides."""
+        return max(self.size, position or 0) + 2 * _BAND
+
+    def _scores(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Each word's change, its score, and with re-splits, the change that chance alone would give it."""
+        rows_a, rows_b, a, b = self.rows_a[:count], self.rows_b[:count], self.a.record, self.b.record
+        changes = alignment.changes(a.vectors[rows_a], b.vectors[rows_b], self.size)
+        if not self.resplits:
+            return changes, _against_like_frequency(alignment.fisher(changes)), None
+        own = resplits.Resplit(alignment.fisher(changes), np.log(1 / a.seen()[rows_a] + 1 / b.seen()[rows_b]))
+        return changes, *resplits.against(own, self.resplits)
+
+    def _shown(self, positions: np.ndarray, listing: Listing) -> list[list[list[str]]]:
+        """In each model, the neighbours to show. The scores always go by the plain ones."""
+        labels, themselves = list(map(self._word, range(self.size))), [{self._word(at)} for at in positions]
+        shown = []
+        for lexicon, rows, vectors in ((self.a, self.rows_a, self.unit_a), (self.b, self.rows_b, self.unit_b)):
+            pool = pool_of(lexicon, listing, labels, vectors, np.ones(self.size, np.float32), rows[: self.size])
+            lists = rank(pool, lexicon.record.vectors[rows[positions]], themselves, min(NEIGHBOURS, self.size - 1))
+            shown.append([[word for word, _ in own] for own in lists])
+        return shown
+
+    def _neighbours(self, positions: np.ndarray) -> list[np.ndarray]:
+        """In each model, the positions of these words' neighbours among the compared words."""
+        found = []
+        for lexicon, rows, pool in ((self.a, self.rows_a, self.unit_a), (self.b, self.rows_b, self.unit_b)):
+            queries = unit(lexicon.record.vectors[rows[positions]])
+            near, _ = nearest(pool, np.ones(len(pool), np.float32), queries, NEIGHBOURS + 1)
+            itself_last = np.argsort(near == positions[:, None], axis=1, kind="stable")
+            found.append(np.take_along_axis(near, itself_last, axis=1)[:, :-1])
+        return found
+
+
+def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
+    """The shared words' rows in each model, commonest first, and how many of them are common enough to trust."""
+    pairs = [(row, other) for row, word in enumerate(a.words) if (other := b.words.find(word)) is not None]
+    if len(pairs) < 3:
+        raise W2VError(
+            f"The models share {len(pairs)} word(s), too few to compare. Were they trained with the same tokenizer?"
+        )
+    rows_a, rows_b = np.array(pairs).T
+    size = min(len(pairs), MAX_WORDS)
+    if a.record.counts is None or b.record.counts is None:
+        rarity = np.maximum(rows_a, rows_b)
+    else:
+        counts_a, counts_b = a.record.counts[rows_a].clip(1), b.record.counts[rows_b].clip(1)
+        rarity = 1 / counts_a + 1 / counts_b  # as the variance of a difference goes
+        size = min(size, max(MIN_WORDS, int((np.minimum(counts_a, counts_b) >= MIN_COUNT).sum())))
+    order = np.argsort(rarity, kind="stable")
+    return rows_a[order], rows_b[order], size
+
+
+def _against_like_frequency(sizes: np.ndarray) -> np.ndarray:
+    """How many standard deviations each change lies above those around it. Medians keep real changes out of both."""
+    marks = np.arange(0, len(sizes), _BAND // 4)
+    bands = [sizes[max(0, mark - _BAND) : mark + _BAND] for mark in marks]
+    middles = [np.median(band) for band in bands]
+    spreads = [1.4826 * np.median(np.abs(band - middle)) for band, middle in zip(bands, middles, strict=True)]
+    positions = np.arange(len(sizes))
+    return (sizes - np.interp(positions, marks, middles)) / np.interp(positions, marks, spreads).clip(0.025)
+
+
+def _overlaps(near_a: np.ndarray, near_b: np.ndarray) -> np.ndarray:
+    return (near_a[:, :, None] == near_b[:, None, :]).sum(axis=(1, 2))

@@ -1,0 +1,1 @@
+"""Scores for a model: on analogies and word pairs, and as a recommender."""

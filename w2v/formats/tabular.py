@@ -1,0 +1,236 @@
+"""Vectors as pandas, R, NumPy and spreadsheets save them: with a header, commas, quotes, or a list in a cell.
+
+The words of a bare matrix are in a list that lies beside it.
+"""
+
+import io
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import PurePath
+from tokenize import TokenError
+
+import numpy as np
+
+from w2v.errors import W2VError, warn
+from w2v.files.archives import Part
+from w2v.files.compression import SUFFIXES, Joined, peekable
+from w2v.files.decoding import lines_of, read_lines
+from w2v.formats.record import Record
+from w2v.formats.rows import check_dim, usable_rows
+from w2v.formats.safetensors import Content
+from w2v.tables.columns import plain
+from w2v.tables.delimited import split_rows
+from w2v.tables.detect import one_table
+from w2v.tables.table import Layout, Row
+
+_HEAD_ROWS = 50
+_WRAPPING = " \n\"'[]"
+_NUMBER = re.compile(r"(?i)[-+]?(?:(?:\d++[.,]?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|nan?)")
+_WORD_TITLE = re.compile(r"words?|tokens?|terms?|keys?|labels?|names?|vocab|rownames|items?|nodes?|(\w*_?)id|index|")
+_NO_DIMENSION = re.compile(r"counts?|freq(uency)?|n|rank|id|index|unnamed0|cluster|")
+Matrix = tuple[list[str] | None, np.ndarray]  # the words, if the table has them
+
+
+def read_delimited(
+    blocks: Iterator[bytes], delimiter: str, name: str, limit: int | None, encoding: str | None
+) -> Record:
+    lines = lines_of(Part(name, peekable(Joined(blocks), name, None)), encoding=encoding, unless_utf8=True)
+    return _labelled(read_table(split_rows(lines, name, delimiter), name, limit), name, encoding)
+
+
+def read_sheet(part: Part, limit: int | None) -> Record:
+    table = one_table(part, Layout(header=False))
+    rows = table.rows if part.kind == "xlsx" else chain([(0, table.header)], table.rows)
+    return _labelled(read_table(rows, table.name, limit), table.name, None)
+
+
+def read_array(content: Content, name: str, encoding: str | None) -> Record:
+    try:
+        matrix = np.load(io.BytesIO(content), allow_pickle=False)
+    except (ValueError, EOFError, OSError, SyntaxError, TokenError) as error:
+        raise W2VError(f"{name} is a NumPy array that is damaged, or holds objects ({error}). Save it again.") from None
+    if matrix.ndim != 2 or matrix.dtype.kind not in "fiu" or not matrix.size:
+        raise W2VError(f"{name} is a NumPy array, but not a matrix of numbers. Save one with a row for each word.")
+    with np.errstate(over="ignore"):
+        return _labelled((None, np.ascontiguousarray(matrix, np.float32)), name, encoding)
+
+
+def _labelled(found: Matrix, name: str, encoding: str | None) -> Record:
+    words, matrix = found
+    return usable_rows(_words_beside(name, len(matrix), encoding) if words is None else words, matrix, name)
+
+
+def _words_beside(name: str, rows: int, encoding: str | None) -> list[str]:
+    """Under the name that w2v gives such a list, or one that TensorBoard's tutorials and gensim do."""
+    path = PurePath(name)
+    stem = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).stem
+    other = [re.sub("vectors?|tensors?|vecs|embeddings?", word, stem) for word in ("metadata", "meta", "labels")]
+    names = [f"{stem}.words.tsv", f"{stem}.words.txt", *(f"{own}.tsv" for own in other if own != stem)]
+    for file in (path.with_name(own) for own in names):
+        lines = None
+        with suppress(W2VError):
+            lines = list(read_lines(file, encoding=encoding, unless_utf8=True))
+        if lines:
+            logging.getLogger("w2v").info(f"Taking the words of {name} from {file}.")
+            return _words(lines, rows, f"{file} has {len(lines):,} lines, and {name} has {rows:,} rows.")
+    raise W2VError(
+        f"{name} is a matrix with no words. Put them beside it, one on each line, as {names[0]}. "
+        "If its first numbers are the words, run: w2v convert --from glove"
+    )
+
+
+def _words(lines: list[str], rows: int, mismatch: str) -> list[str]:
+    """A list of several columns has a header."""
+    while len(lines) > rows and not lines[-1].strip():
+        lines.pop()
+    titles = [plain(title) for title in lines[0].split("\t")]
+    named = [at for at, title in enumerate(titles) if title in ("word", "words", "token", "label", "name")]
+    if len(lines) == rows + 1 and (len(titles) > 1 or named):
+        return [[*line.split("\t"), *[""] * len(titles)][(named or [0])[0]] for line in lines[1:]]
+    if len(lines) != rows:
+        raise W2VError(f"{mismatch} Check that they belong together.")
+    return lines
+
+
+def delimiter_of(lines: list[str]) -> str | None:
+    """The one that gives most numbers, if any gives some."""
+    if quoted := re.search(r'([,;\t])"(?:array\()?\[', "\n".join(lines)):  # such a list may take several lines
+        return quoted[1]
+
+    def numbers(line: str, delimiter: str) -> float:
+        sizes = [len(_numbers(cell)) for cell in line.rstrip(delimiter).split(delimiter)]
+        if len(sizes) == 1 or (delimiter == " " and re.match(r"\S+, ", line)):
+            return 0
+        return max(sizes.count(1), max(sizes) + (sizes[-1] > 1) / 2)
+
+    found = {own: sorted(numbers(line, own) for line in lines)[len(lines) // 2] for own in "\t;| ,"} if lines else {}
+    return max(found, key=found.__getitem__) if any(found.values()) else None
+
+
+def needs_table(lines: list[str], delimiter: str) -> bool:
+    """Whether these lines are more than a word and its plain numbers on each."""
+    rows = [line.split() for line in lines]
+    if delimiter not in "\t " or any(re.search(r'[,\]"]', cells[-1]) for cells in rows[1:-1] or rows[:2][-1:]):
+        return True
+    if all(re.fullmatch(r'"[^"]+".*', line) for line in lines[1:] or lines) or _lacks_words([own[0] for own in rows]):
+        return True
+    return _start(rows) > 0 or (len(rows) > 1 and not any(_numbers(cells[-1]) for cells in rows))
+
+
+def read_table(rows: Iterator[Row], name: str, limit: int | None) -> Matrix:
+    rows = (row for row in rows if any(map(str.strip, row[1])))
+    head = list(islice(rows, _HEAD_ROWS))
+    start = _start([cells for _, cells in head])
+    if start >= len(head):
+        raise W2VError(f"{name} has no rows of numbers. A table of vectors has a word and its numbers in each row.")
+    sample, header = [cells for _, cells in head[start:]], list(head[start - 1][1]) if start else []
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    header = [""] * (len(header) == width - 1) + header  # R leaves out the title of its row names
+    columns = list(zip(*(cells for cells in sample if len(cells) == width), strict=True))
+    word, dimensions = _roles(columns, header if len(header) == width else [], name)
+    dim = sum(max(1, *(len(_numbers(cell)) for cell in columns[at][:3])) for at in dimensions)
+    check_dim(dim, name)
+
+    words, values = [], bytearray()
+    for line, cells in islice(chain(head[start:], rows), None if word is None else limit):
+        if list(cells) == header:
+            continue
+        vector = _vector([cells[at] for at in dimensions]) if len(cells) == width else None
+        if vector is None or len(vector) != dim:
+            cut = " It was cut short with ... when it was printed." * ("..." in cells[-1])
+            raise W2VError(f"{name}, line {line}: {cells[0][:60]!r} should have {dim} numbers.{cut} Mend that row.")
+        words.append(cells[word or 0].strip(" ") or cells[word or 0])
+        values += vector.data
+    return None if word is None else words, np.frombuffer(values, np.float32).reshape(-1, dim)
+
+
+def _numbers(cell: str) -> list[str]:
+    """One, with a decimal point or comma, or a list of them. None if it holds anything else."""
+    text = cell.strip(_WRAPPING).removeprefix("array([").removesuffix("])").replace("−", "-")
+    if _NUMBER.fullmatch(text) and not (cell.lstrip('" ').startswith("[") and "]" in cell):
+        return [text.replace(",", ".")]
+    parts = text.replace(",", " ").split()
+    return parts if all(_NUMBER.fullmatch(part) or part == "..." for part in parts) else []
+
+
+def _vector(cells: list[str]) -> np.ndarray | None:
+    with np.errstate(over="ignore"):
+        try:
+            return np.array(cells, np.float32)
+        except ValueError:
+            parts = [_numbers(cell) or ["nan" * (not cell.strip())] for cell in cells]
+        try:
+            return np.array([re.sub("(?i)^na$", "nan", part) for part in chain.from_iterable(parts)], np.float32)
+        except ValueError:
+            return None
+
+
+def _start(rows: Sequence[Sequence[str]]) -> int:
+    """The first row of numbers. Above it may be a title, and a header of names or of the columns' own numbers."""
+    numbers = [[part for cell in cells for part in _numbers(cell)] for cells in rows]
+    usual = sorted(map(len, numbers))[len(rows) // 2] if rows else 0
+    for at, (cells, own) in enumerate(zip(rows, numbers, strict=True)):
+        counted = len(own) > 1 and any(own == [str(n) for n in range(k, k + len(own))] for k in (0, 1))
+        below = rows[at + 1] if at + 1 < len(rows) else cells
+        titled = any(_WORD_TITLE.fullmatch(plain(cell.strip('" '))) for cell in (cells[0], cells[-1])) or len(
+            cells
+        ) < len(below)
+        fractions = not all(part.lstrip("-").isdigit() for part in numbers[min(at + 1, len(rows) - 1)])
+        if counted and below is not cells and (titled or (fractions and (len(own) > 3 or len(own) == len(cells)))):
+            return at + 1
+        if own and (2 * len(own) > usual or any("." in part for part in own)):
+            return at
+    return len(rows)
+
+
+def _lacks_words(first: Sequence[str]) -> bool:
+    """Whole numbers may be ids."""
+    if not all(len(_numbers(cell)) == 1 for cell in first):
+        return False
+    return any(re.search(r"\d[.,e]", cell) for cell in first) or len(set(first)) < 0.8 * len(first) - 1
+
+
+def _roles(columns: Sequence[Sequence[str]], header: list[str], name: str) -> tuple[int | None, list[int]]:
+    """The column of the words, and those of the numbers."""
+    titles = [plain(title.strip()) for title in header]
+    sizes = [[len(_numbers(cell)) for cell in column if cell.strip()] for column in columns]
+    stems = [re.sub(r"\d+", "0", title) for title in titles]
+    may_be_words = [bool(_WORD_TITLE.fullmatch(title)) for title in titles] or [at == 0 for at in range(len(columns))]
+    numeric = [
+        at
+        for at, own in enumerate(sizes)  # a bad cell among numbers must be an error, and not cost their column
+        if own
+        and (all(own) if may_be_words[at] else 2 * own.count(0) <= len(own) or (stems and stems.count(stems[at]) > 1))
+    ]
+    texts = [at for at, own in enumerate(sizes) if own and at not in numeric]
+    dimensions = [at for at in numeric if max(sizes[at]) > 1][:1] or numeric
+    family, size = Counter(stems[at] for at in dimensions).most_common(1)[0] if titles and dimensions else ("", 0)
+    if size > 1:
+        dimensions = [at for at in dimensions if stems[at] == family]
+    elif titles:
+        dimensions = [
+            at for at in dimensions if not (_NO_DIMENSION.fullmatch(titles[at]) or _WORD_TITLE.fullmatch(titles[at]))
+        ]
+    elif texts and texts[0] == 1 < len(columns) - 1:  # after an index
+        dimensions = [at for at in dimensions if at]
+    ids = [at for at in numeric if at not in dimensions or (not titles and at == 0 and not _lacks_words(columns[0]))]
+    named = [at for at in texts or ids if titles and titles[at] and _WORD_TITLE.fullmatch(titles[at])]
+    word = next(iter(named or texts or [at for at in ids if at == 0]), None)
+    dimensions = [at for at in dimensions if at != word]
+    if not dimensions:
+        raise W2VError(f"{name} has no columns of numbers. A table of vectors has a word and its numbers in each row.")
+    if unused := [
+        header[at] if titles else str(at + 1) for at in texts + numeric if at != word and at not in dimensions
+    ]:
+        logging.getLogger("w2v").info(f"{name}: left out the column(s) {', '.join(map(repr, unused[:10]))}.")
+    if word == 0 and titles and not titles[0] and len(columns[0]) > 1 and _counts_rows(columns[0]):
+        warn(f"{name} has only row numbers for words. If that is wrong, save it with the words as its index.")
+    return word, dimensions
+
+
+def _counts_rows(column: Sequence[str]) -> bool:
+    return any(list(column) == [str(n) for n in range(first, first + len(column))] for first in (0, 1))

@@ -1,0 +1,1 @@
+"""What w2v asks of the machine and of Python: cores, memory, threads, signals, locks, bars and late imports."""

@@ -1,0 +1,108 @@
+"""`w2v.compare_corpora`: train on two corpora, and on random re-splits of them, which show what chance does."""
+
+import logging
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from w2v.comparison.models import Comparison
+from w2v.comparison.resplits import Resplit, measured
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spec import CorpusSpec, make_spec
+from w2v.corpus.splits import Splits
+from w2v.corpus.vocabulary import Corpus
+from w2v.errors import W2VError
+from w2v.options import whole
+from w2v.query.lexicon import Lexicon
+from w2v.query.settings import RESPLITS, Listing
+from w2v.system.machine import usable_cores
+from w2v.text.tokenizer import Tokenizer
+from w2v.training.job import Job
+from w2v.training.local import LocalRunner
+from w2v.training.presets import PLAIN_STEPS
+from w2v.training.report import Report
+from w2v.training.settings import DEFAULTS, Hardware, Hyperparameters
+
+log = logging.getLogger("w2v")
+
+
+def compare_corpora(
+    a: Any,
+    b: Any,
+    *,
+    top: int = 20,
+    word: str | None = None,
+    resplits: int = RESPLITS,
+    rank: str | None = None,
+    min_seen: int | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """The words whose use differs between two sources of `train` by more than between random re-splits of them.
+
+    The result is as that of `Vectors.compare`. `options` are those of `train` for reading and for learning.
+    """
+    groups: list[Any] = [Reading, Tokenizing, Hyperparameters]
+    if unknown := set(options).difference(own.name for group in groups for own in fields(group)):
+        raise W2VError(f"compare_corpora has no option {min(unknown)!r}. It takes those for reading and for learning.")
+    chosen = [
+        group(**{own.name: options[own.name] for own in fields(group) if own.name in options}) for group in groups
+    ]
+    listing, top = Listing(rank=rank, min_seen=min_seen), whole("top", top, least=1)
+    comparison = contrast(a, b, *chosen, resplits=resplits, word=word, threads=threads, progress=progress)
+    return comparison.report(top=top, word=word, listing=listing)
+
+
+def contrast(
+    a: Any,
+    b: Any,
+    reading: Reading,
+    tokenizing: Tokenizing,
+    hyperparameters: Hyperparameters,
+    *,
+    resplits: int,
+    word: str | None,
+    threads: int | None,
+    progress: bool,
+) -> Comparison:
+    # Skip-gram learns rare words better than CBOW, and finds several times as many changes. A large random start
+    # would add to the noise that a change must stand out from.
+    given: dict[str, Any] = {"algorithm": "skipgram", "preset": "fast"} | PLAIN_STEPS | hyperparameters.given()
+    resplits = whole("resplits", resplits, least=2)
+    threads = Hardware(threads=threads).threads or usable_cores()
+    specs = [make_spec(source, reading, tokenizing) for source in (a, b)]
+    if specs[0].tokenizer != specs[1].tokenizer:
+        raise W2VError("One corpus is text and the other is token lists. Give both in the same form.")
+    splits = Splits(specs[0], specs[1], given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), progress)
+    random = np.random.default_rng(given.get("seed", DEFAULTS["seed"]))
+
+    def trained(corpora: list[Corpus], what: str) -> list[Lexicon]:
+        log.info(f"Training on {what}: {' and '.join(f'{own.vocabulary.total:,}' for own in corpora)} words.")
+        seeded = (given | {"seed": int(random.integers(2**63))} for _ in corpora)
+        return [_fit(*own, specs[0], splits.tokenizer, threads, progress) for own in zip(corpora, seeded, strict=True)]
+
+    comparison = Comparison(*trained(splits.as_given(), "A and B"))
+    words = comparison.words_for(word)  # an unknown word is found now
+    found: list[Resplit] = []
+    for number in range(1, resplits + 1):
+        found.append(
+            measured(words, comparison.size, *trained(splits.at_random(random), f"re-split {number} of {resplits}"))
+        )
+    comparison.resplits = found
+    return comparison
+
+
+def _fit(
+    corpus: Corpus, given: dict[str, Any], spec: CorpusSpec, tokenizer: Tokenizer, threads: int, progress: bool
+) -> Lexicon:
+    """With a bar, but without the lines of its own log."""
+    runner, report = LocalRunner(threads), Report(corpus.vocabulary.total, progress, leave=False)
+    runner.corpus, level = corpus, log.level
+    log.setLevel(max(level, logging.WARNING))
+    try:
+        return Lexicon(Job(runner, spec, None, corpus.vocabulary, tokenizer).fit(given, report).made().slim())
+    finally:
+        log.setLevel(level)
+        report.close()
