@@ -1,58 +1,69 @@
 """The rules of docs/architecture.md."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "w2v"
-ORDER = [
-    "errors",
-    "gensim_names",
-    "importing",
-    "interruption",
-    "options",
-    "progress",
-    "threads",
-    "machine",
-    "tree",
-    "layers",
-    "native",
-    "files",
-    "tables",
-    "text",
-    "formats",
-    "corpus",
-    "query",
-    "subwords",
-    "pictures",
-    "vectors",
-    "engines",
-    "training",
-    "cluster",
-    "gpt",
-    "compat",
-    "cli",
-    "__main__",
-]
+ORDER = """errors results gensim_names options system huffman tree layers jit files tables text formats corpus query
+    evaluation comparison subwords pictures vectors engines training distributed gpt compat cli __main__""".split()  # noqa: SIM905
 # The choice of runner, and the name of a type.
-UPWARDS = {("training/api.py", "cluster"), ("engines/__init__.py", "training"), ("engines/cpu/engine.py", "training")}
+UPWARDS = {("training/api.py", "distributed"), ("engines/task.py", "training"), ("engines/cpu/engine.py", "training")}
 
 
 def nodes(path, kind):
     return [node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, kind)]
 
 
+def imported(path):
+    """The dotted names under w2v, however the import is written."""
+    names = [alias.name for node in nodes(path, ast.Import) for alias in node.names]
+    for node in nodes(path, ast.ImportFrom):
+        assert node.level == 0, f"{path} has a relative import"
+        names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return {name.removeprefix("w2v.") for name in names if name.startswith("w2v.")} - {"__version__"}
+
+
+def test_every_part_has_its_place():
+    assert {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")} == {
+        *ORDER,
+        "__init__",
+    }
+
+
 @pytest.mark.parametrize("part", ORDER)
 def test_imports_point_one_way(part):
-    paths = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
-    assert paths
-    for path in paths:
-        used = {node.module.split(".")[1] for node in nodes(path, ast.ImportFrom) if node.module.startswith("w2v.")}
+    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
+        used = {name.partition(".")[0] for name in imported(path)}
         above = {(path.relative_to(PACKAGE).as_posix(), name) for name in used - set(ORDER[: ORDER.index(part) + 1])}
         assert above <= UPWARDS
 
 
-def test_the_commands_touch_no_private_member():
-    used = {node.attr for path in PACKAGE.glob("cli/*.py") for node in nodes(path, ast.Attribute)}
-    assert {name for name in used if name[0] == "_" and name[1] != "_"} <= {"_exit"}
+def test_the_commands_get_their_answers_from_the_public_library():
+    """Of the parts that work out answers, they know only the options, the syntax of a sum, and one sentence."""
+    used = set().union(*map(imported, PACKAGE.glob("cli/*.py")))
+    inner = {
+        name for name in used if name.startswith(("query.", "evaluation.", "comparison.", "subwords.", "engines."))
+    }
+    assert {name for name in inner if not name.startswith(("query.settings.", "query.expression."))} == {
+        "query.texts.describe_coverage"
+    }
+    attributes = [node for path in PACKAGE.glob("cli/*.py") for node in nodes(path, ast.Attribute)]
+    of_others = {node.attr for node in attributes if getattr(node.value, "id", "") != "self"}
+    assert {name for name in of_others if re.match("_[a-z]", name)} <= {"_exit", "_replace"}
+
+
+def test_only_the_commands_spell_flags():
+    """The help of an option is for the command line, and a docstring may name what it likes."""
+    spelled = []
+    for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("cli/*.py")):
+        calls = [
+            call for call in nodes(path, ast.Call) if getattr(call.func, "id", "") in ("option", "switch", "required")
+        ]
+        docstrings = [node for node in nodes(path, ast.Expr) if isinstance(node.value, ast.Constant)]
+        allowed = {line for node in calls + docstrings for line in range(node.lineno, node.end_lineno + 1)}
+        texts = [str(node.value) for node in nodes(path, ast.Constant) if node.lineno not in allowed]
+        spelled += [text for text in texts if re.search(r"(^|[ (])--[a-z]", text)]
+    assert sorted(spelled) == ["--from", "run: w2v convert --from glove"]  # a saved name, and a text of by_face

@@ -24,14 +24,14 @@ def test_values_become_plain():
 @pytest.mark.parametrize(
     ("group", "options", "message"),
     [
-        (Hyperparameters, {"dim": True}, "--dim must be a whole number from 1 to 4,096, not True"),
+        (Hyperparameters, {"dim": True}, "dim= must be a whole number from 1 to 4,096, not True"),
         (Hyperparameters, {"preset": ["fast"]}, "Choose from: fast, default, best"),
-        (Pretraining, {"epochs": 1.5}, "--epochs must be a whole number of at least 1"),
-        (Pretraining, {"steps": float("inf")}, "--steps must be a whole number"),
-        (Finetuning, {"task": None}, "Unknown --task"),
-        (Reading, {"field": ["a", "b"]}, "--field takes one string"),
+        (Pretraining, {"epochs": 1.5}, "epochs= must be a whole number of at least 1"),
+        (Pretraining, {"steps": float("inf")}, "steps= must be a whole number"),
+        (Finetuning, {"task": None}, "task= cannot be None"),
+        (Reading, {"field": ["a", "b"]}, "field= takes one string"),
     ],
 )
-def test_a_value_outside_its_limits_is_named_by_its_flag(group, options, message):
+def test_a_value_outside_its_limits_is_named_by_its_keyword(group, options, message):
     with pytest.raises(w2v.W2VError, match=message):
         group(**options)

@@ -4,6 +4,7 @@ Pinned beside their own tests: the members of Vectors (test_vectors.py), JSON ke
 and all of w2v.gpt (gpt/test_commands.py).
 """
 
+import importlib
 import inspect
 import subprocess
 import sys
@@ -33,6 +34,9 @@ FLAGS = {
     "shell": "--rank --min-seen --top -n --model -m --limit --encoding --json",
     "eval": f"""{READING} --restrict --case-sensitive --next-item --top -n -k --rank --min-seen --model -m --limit
         --json""",
+    "eval-next-item": f"{READING} --top -n -k --rank --min-seen --model -m --limit --json",
+    "compare-corpora": f"""{READING} {TOKENIZING} {LEARNING} --resplits --threads --rank --min-seen --word --top -n
+        --output -o --force --json""",
     "info": "--model -m --limit --encoding --json",
     "vocab": f"{READING} {TOKENIZING} --model -m --limit --top -n --min-count --json",
     "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --encoding --force --json",
@@ -49,7 +53,7 @@ COMMANDS = typer.main.get_command(build_app()).commands
 
 
 def test_the_names():
-    assert w2v.__all__ == ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "load", "train"]
+    assert w2v.__all__ == ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "count_words", "load", "train"]
     assert all(getattr(w2v, name).__doc__ for name in w2v.__all__)
 
 
@@ -69,6 +73,20 @@ def test_each_flag_of_train_is_a_keyword_with_the_same_default():
     }
     renamed = {p.name: p.opts[0] for p in COMMANDS["train"].params if p.opts[0].strip("-").replace("-", "_") != p.name}
     assert renamed == {"start_from": "--from", "as_json": "--json"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    """compat.word2vec.Word2Vec compat.fasttext.FastText compat.keyed_vectors.KeyedVectors compat.phrases.Phrases
+    compat.phrases.FrozenPhrases compat.phrases.npmi_scorer compat.phrases.original_scorer compat.phrases._Joined
+    compat.callbacks.CallbackAny2Vec compat.sentences.LineSentence compat.evaluation.Correlation tree.Tree
+    formats.record.Record formats.record.LazyRecord formats.word_list.Words formats.subwords.Subwords vectors.Vectors
+    query.lexicon.Lexicon query.ranking.Candidates query.ranking.Part query.settings.Listing
+    text.tokenizer.Tokenizer""".split(),  # noqa: SIM905
+)
+def test_what_a_users_pickle_names_is_still_found_there(name):
+    module, _, attribute = f"w2v.{name}".rpartition(".")
+    assert getattr(importlib.import_module(module), attribute).__name__ == attribute
 
 
 def test_the_saved_settings(sample):

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from w2v.system import importing
 
 if TYPE_CHECKING:
+    from w2v.corpus.api import count_words
     from w2v.errors import W2VError, W2VWarning
     from w2v.training.api import train
     from w2v.training.compare_corpora import compare_corpora
     from w2v.vectors import Vectors, load
 
-__all__ = ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "load", "train"]
+__all__ = ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "count_words", "load", "train"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that a query never pays for the trainer's compiler.
@@ -19,7 +20,9 @@ _HOMES = {
     "W2VError": "errors",
     "W2VWarning": "errors",
     "compare_corpora": "training.compare_corpora",
+    "count_words": "corpus.api",
     "gpt": "gpt",
+    "results": "results",
     "load": "vectors",
     "train": "training.api",
 }

@@ -1,4 +1,4 @@
-"""What to use in place of gensim's names, for those who try them on `w2v.train` and `Vectors`."""
+"""gensim's names beside w2v's: for its files, for `w2v.compat`, and for those who try them on w2v's own interface."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -9,16 +9,32 @@ from w2v.errors import W2VError
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# gensim's names for the settings that it shares with w2v.
+SETTINGS = {
+    "dim": "vector_size",
+    "window": "window",
+    "negatives": "negative",
+    "sample": "sample",
+    "noise_power": "ns_exponent",
+    "min_count": "min_count",
+    "max_vocab": "max_final_vocab",
+    "epochs": "epochs",
+    "lr": "alpha",
+    "seed": "seed",
+    "threads": "workers",
+}
+OPTIONS = SETTINGS | {"limit": "limit"}  # those that a message may advise in w2v.compat
+
+# What to use in w2v.train and on Vectors. A key may have several names, and an empty value means w2v.compat alone.
 KEYWORDS = {
+    **{SETTINGS[ours]: f"{ours}=" for ours in ("dim", "negatives", "noise_power", "lr", "max_vocab")},
     "sentences corpus_iterable corpus_file": "the first argument, source",
-    "vector_size size": "dim=",
+    "size": "dim=",
     "sg": 'algorithm="skipgram"',
     "hs": 'objective="hierarchical"',
-    "negative": "negatives=",
-    "ns_exponent": "noise_power=",
-    "alpha start_alpha": "lr=",
+    "start_alpha": "lr=",
     "iter": "epochs=",
-    "max_final_vocab max_vocab_size": "max_vocab=",
+    "max_vocab_size": "max_vocab=",
     "min_n max_n bucket": "subwords=True",
     "update": "start_from=",
     "compute_loss": 'the result\'s info()["losses"]',
@@ -45,6 +61,34 @@ MEMBERS = {
     "train build_vocab": "w2v.train(source, start_from=vectors)",
     "get_latest_training_loss": 'info()["losses"]',
     "n_similarity distances add_vector add_vectors get_normed_vectors predict_output_word init_sims": "",
+}
+
+# What became of the names of gensim 3.
+OLD_ARGUMENTS = {
+    "size": "vector_size",
+    "iter": "epochs",
+    "sentences": "corpus_iterable",
+    "common_terms": "connector_words",
+    "use_norm": "norm",
+    "entities": "keys",
+}
+OLD_VECTORS_MEMBERS = {
+    "vocab": "key_to_index, with get_vecattr(key, 'count')",
+    "index2word": "index_to_key",
+    "index2entity": "index_to_key",
+    "syn0": "vectors",
+    "syn0norm": "get_normed_vectors()",
+    "vectors_norm": "get_normed_vectors()",
+    "add": "add_vectors",
+    "accuracy": "evaluate_word_analogies",
+    "wv": "the KeyedVectors itself",
+}
+OLD_MODEL_MEMBERS = {
+    "iter": "epochs",
+    "vocab": "model.wv.key_to_index",
+    "vocabulary": "the model itself",
+    "trainables": "the model itself",
+    "delete_temporary_training_data": "done by keeping only model.wv",
 }
 
 

@@ -10,7 +10,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Self, get_args
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Limits:
         if kind in (int, float):
             return self._number(name, value, kind)
         if self.choices and not (isinstance(value, str) and value in self.choices):
-            raise W2VError(f"Unknown {flag(name)} {value!r}. Choose from: {', '.join(self.choices)}.")
+            raise W2VError(f"{mention(name)} cannot be {value!r}. Choose from: {', '.join(self.choices)}.")
         if kind == tuple[str, ...]:
             names = value if isinstance(value, list | tuple) else [value]
             return (
@@ -33,7 +33,7 @@ class Limits:
                 or None
             )
         if kind is str and not isinstance(value, str | os.PathLike):
-            raise W2VError(f"{flag(name)} takes one string, not {value!r}.")
+            raise W2VError(f"{mention(name)} takes one string, not {value!r}.")
         return value
 
     def _number(self, name: str, value: Any, kind: type) -> Any:
@@ -48,7 +48,7 @@ class Limits:
             span = f"from {self.least} to {self.most:,}"
         else:
             span = f"of at least {self.least}" + f" (up to {self.most:.3g})" * (self.most < math.inf)
-        raise W2VError(f"{flag(name)} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
+        raise W2VError(f"{mention(name)} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
 
 
 def option(default: Any, metavar: str, help: str, *, flags: tuple[str, ...] = (), **limits: Any) -> Any:
@@ -86,10 +86,17 @@ class Options:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
+def grouped(function: str, keywords: Mapping[str, Any], *groups: type[Options]) -> list[Any]:
+    """The groups that a function's `**keywords` belong to."""
+    names = [{option.name for option in fields(group)} for group in groups]
+    if unknown := set(keywords).difference(*names):
+        raise W2VError(f"{function} has no option {min(unknown)!r}. See its docstring for those that it takes.")
+    return [
+        group(**{name: keywords[name] for name in keywords.keys() & known})
+        for group, known in zip(groups, names, strict=True)
+    ]
+
+
 def whole(name: str, value: Any, *, least: int) -> int:
     """For a function's own argument, which belongs to no group."""
     return Limits(least=least).checked(name, value, int)
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

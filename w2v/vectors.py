@@ -4,7 +4,6 @@ This is a thin face over `formats` and `query`. Most of those are imported on fi
 """
 
 import copy
-import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,16 +15,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from w2v import gensim_names
-from w2v.errors import W2VError, warn
+from w2v.errors import Face, W2VError, inform, mention, speaking_as, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
-from w2v.query import neighbours
+from w2v.query import neighbours, stability
 from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each
+from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import Query, candidates
-from w2v.query.ranking import Candidates, Ranking
+from w2v.query.neighbours import Search
+from w2v.query.ranking import Ranking
 from w2v.query.search import unit
 from w2v.query.settings import Listing
+from w2v.results import (
+    AnalogyScores,
+    Answer,
+    Cluster,
+    Coverage,
+    Differences,
+    Info,
+    Neighbour,
+    NextItemScores,
+    PairScores,
+    PairStability,
+    Placed,
+    ReadAs,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,6 +57,7 @@ def load(
     format: str | None = None,
     vocab: StrPath | None = None,
     encoding: str | None = None,
+    mmap: bool | None = None,
 ) -> "Vectors":
     """Open a w2v model, or word2vec text or binary, GloVe, fastText .vec or .bin, gensim's, or a table of vectors.
 
@@ -50,18 +65,18 @@ def load(
     The format is told by content, unless `format` is "w2v", "text", "binary", "glove", "fasttext" or "gensim".
     `limit` reads only the first rows, which are the commonest words.
     `vocab` is a file of the words' counts, as the C tool saves it. `encoding` is that of the words, if not UTF-8.
+    A w2v model is mapped and not read, unless `mmap` is False. On Windows, which cannot replace a file while it is
+    mapped, that is the default.
     """
-    # Windows cannot replace a file while it is mapped, and the caller may well save over this one.
-    record = read_vectors(path, limit=limit, format=format, mapped=sys.platform != "win32", encoding=encoding)
-    if vocab is not None:
-        from w2v.files.decoding import read_lines
-        from w2v.formats.word2vec import read_counts
+    mapped = sys.platform != "win32" if mmap is None else mmap
+    with speaking_as(Face({"limit", "format", "encoding"})):
+        record = read_vectors(path, limit=limit, format=format, mapped=mapped, encoding=encoding)
+        if vocab is not None:
+            from w2v.files.decoding import read_lines
+            from w2v.formats.word2vec import read_counts
 
-        record = replace(
-            record,
-            counts=read_counts(vocab, record.words, read_lines(vocab, encoding=encoding, unless_utf8=True)),
-            extras={},
-        ).by_count()
+            counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding, unless_utf8=True))
+            record = replace(record, counts=counts, extras={}).by_count()
     return Vectors._of(record)
 
 
@@ -149,9 +164,21 @@ class Vectors:
         """
         return self._lexicon.resolve(as_word(word))
 
-    def vector(self, word: Word) -> np.ndarray:
-        """The mean vector of what `word` resolves to, or else one composed from its subwords."""
-        return self._lexicon.vectors(self._lexicon.require([as_word(word)]))[0]
+    def read_as(self, *words: OneOrMore) -> ReadAs:
+        """What `resolve` gives for each word, and with subwords, which of the words are "composed" from those."""
+        found = ReadAs(read_as={word: self._lexicon.resolve(word) for word in as_words(*words)})
+        if self._record.subwords:
+            found["composed"] = self._lexicon.composed_among(found["read_as"])
+        return found
+
+    def count(self, word: Word) -> int | None:
+        """How often the corpus had exactly this word. None if it has no row, or if there are no counts."""
+        return self._lexicon.count(as_word(word))
+
+    def vector(self, word: OneOrMore) -> np.ndarray:
+        """The mean vector of what `word` resolves to, or else one composed from its subwords. A list gives a matrix."""
+        matrix = self._lexicon.vectors(self._lexicon.require(as_words(word)))
+        return matrix[0] if isinstance(word, str | Integral) else matrix
 
     def similar(
         self,
@@ -172,7 +199,7 @@ class Vectors:
         `rank` is "reliable", which lists a rare word only if it is clearly near, or "cosine"; by default, the model's
         own. `min_seen` leaves out rarer words altogether.
         """
-        pool = self._candidates(among, rank, min_seen, exclude)
+        pool = _search(top, among, rank, min_seen, exclude).pool(self._lexicon)
         if len(words) == 1 and are_numbers(words[0]) and not minus and weights is None:
             if np.shape(words[0])[1:] == (self.dim,):  # type: ignore[arg-type]
                 raise W2VError("That is a matrix. For the neighbours of each of its rows, use similar_batch.")
@@ -202,13 +229,13 @@ class Vectors:
         """
         asked: Any = queries if are_numbers(queries) else [queries] if isinstance(queries, str) else list(queries)
         shared, each = for_each(exclude, len(asked))
-        pool = self._candidates(among, rank, min_seen, shared)
+        pool = _search(top, among, rank, min_seen, shared).pool(self._lexicon)
         if len(asked) and are_numbers(asked[0]) and weights is None:
             return list(neighbours.near_vectors(self._lexicon, np.asarray(asked), each, top, pool))
         lists = [None] * len(asked) if weights is None else list(map(as_weights, weights))
         if len(lists) != len(asked):
             raise W2VError(f"weights needs a list for each of the {len(asked):,} queries, and has {len(lists):,}.")
-        given = [Query(as_words(query), (), *more) for query, *more in zip(asked, lists, each, strict=True)]  # type: ignore[arg-type]
+        given = list(map(Query, map(as_words, asked), [()] * len(asked), lists, each))
         resolved, unknown = neighbours.ask_all(self._lexicon, given, skip_unknown=skip_unknown)
         if unknown and skip_unknown:
             neighbours.warn_of_skipped(unknown)
@@ -219,6 +246,44 @@ class Vectors:
             )
         return list(neighbours.answers(self._lexicon, resolved, top, pool))
 
+    def neighbours(
+        self,
+        *words: OneOrMore,
+        minus: OneOrMore = (),
+        top: int = 10,
+        among: OneOrMore | None = None,
+        rank: str | None = None,
+        min_seen: int | None = None,
+        exclude: OneOrMore = (),
+        weights: Iterable[float] | None = None,
+        skip_unknown: bool = False,
+    ) -> list[Neighbour]:
+        """`similar`, with all that `w2v similar` shows of each word: its count, and what `stability` adds if it can."""
+        query = Query(as_words(*words), as_words(minus), as_weights(weights))
+        asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
+        return next(stability.judged(self._lexicon, [asked], _search(top, among, rank, min_seen, exclude)))
+
+    def neighbours_batch(
+        self,
+        lines: Iterable[Word],
+        *,
+        minus: OneOrMore = (),
+        top: int = 10,
+        among: OneOrMore | None = None,
+        rank: str | None = None,
+        min_seen: int | None = None,
+        exclude: OneOrMore = (),
+        skip_unknown: bool = False,
+    ) -> Iterator[Answer]:
+        """`neighbours` for each line, which is a word or a sum such as "king - man + woman", as they are found.
+
+        A line with an unknown word has none, and the error for such words is raised after the last answer.
+        """
+        from w2v.query.batches import answer_lines
+
+        search = _search(top, among, rank, min_seen, exclude)
+        return answer_lines(self._lexicon, as_words(lines), as_words(minus), search, skip_unknown=skip_unknown)
+
     def stability(
         self,
         *words: OneOrMore,
@@ -226,17 +291,17 @@ class Vectors:
         top: int = 10,
         rank: str | None = None,
         min_seen: int | None = None,
-    ) -> list[dict[str, Any]]:
+    ) -> list[Neighbour]:
         """`similar`, for a model trained with `runs`: each "word", its "cosine" and "count", the "spread" of that
         cosine over the runs, and how many of them list it ("in_runs"). This does not cover the choice of texts.
         """
-        from w2v.query.neighbours import Search
-        from w2v.query.stability import judged
+        self._require_runs()
+        return self.neighbours(*words, minus=minus, top=top, rank=rank, min_seen=min_seen)
 
-        if not self.runs:
-            raise W2VError("This model is of one run, so nothing can be said of its spread. Train with runs=5.")
-        asked = neighbours.ask(self._lexicon, Query(as_words(*words), as_words(minus)))
-        return next(judged(self._lexicon, [asked], Search(top, Listing(rank=rank, min_seen=min_seen))))
+    def pair_stability(self, a: Word, b: Word) -> PairStability:
+        """For a model trained with `runs`: the "spread" of `similarity`, and in how many `b` is among `a`'s nearest."""
+        self._require_runs()
+        return stability.of_pair(self._lexicon, as_word(a), as_word(b))
 
     def axis(
         self,
@@ -244,17 +309,17 @@ class Vectors:
         plus: OneOrMore,
         minus: OneOrMore,
         top: int = 10,
+        among: OneOrMore | None = None,
         rank: str | None = None,
         min_seen: int | None = None,
-    ) -> list[dict[str, Any]]:
+    ) -> list[Placed]:
         """Place `words` on the line from `minus` to `plus`, or without any, list the `top` at each of its ends.
 
         Each "word" has its "score", a cosine; its "count"; and its "spread", if the model was trained with `runs`.
         """
         from w2v.query.axis import axis
-        from w2v.query.neighbours import Search
 
-        search = Search(top, Listing(rank=rank, min_seen=min_seen))
+        search = _search(top, among, rank, min_seen)
         return axis(self._lexicon, as_words(*words), as_words(plus), as_words(minus), search)
 
     def analogy(
@@ -271,15 +336,8 @@ class Vectors:
         exclude: OneOrMore = (),
     ) -> Ranking:
         """a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out."""
-        return neighbours.analogy(
-            self._lexicon,
-            as_word(a),
-            as_word(b),
-            as_word(c),
-            top,
-            method,
-            self._candidates(among, rank, min_seen, exclude),
-        )
+        pool = _search(top, among, rank, min_seen, exclude).pool(self._lexicon)
+        return neighbours.analogy(self._lexicon, as_word(a), as_word(b), as_word(c), top, method, pool)
 
     def similarity(self, a: Word, b: Word) -> float:
         """The cosine of two words."""
@@ -287,19 +345,24 @@ class Vectors:
 
     def odd(self, *words: OneOrMore) -> str:
         """The word that fits the others least."""
-        return neighbours.odd(self._lexicon, as_words(*words))[0][0]
+        return self.centrality(*words)[0][0]
+
+    def centrality(self, *words: OneOrMore) -> Ranking:
+        """(word, cosine with the mean of them all), from the word that fits the others least."""
+        return neighbours.odd(self._lexicon, as_words(*words))
 
     def evaluate(
         self, path: StrPath, *, restrict: int = 300_000, case_sensitive: bool = False, encoding: str | None = None
-    ) -> dict[str, Any]:
+    ) -> AnalogyScores | PairScores:
         """Score a file of analogies or word pairs, using the `restrict` commonest words (0 for all)."""
         from w2v.evaluation.scores import evaluate
 
-        return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
+        with speaking_as(Face({"restrict", "encoding"})):
+            return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
 
     def evaluate_next_item(
         self, log: Any, *, top: int = 10, rank: str | None = None, min_seen: int | None = None, **reading: Any
-    ) -> dict[str, Any]:
+    ) -> NextItemScores:
         """Hit rate and MRR at `top` for the last item of each sequence, beside those of the commonest items.
 
         `log` is any source of `w2v.train`, and `reading` its options for that, such as `field` and `group_by`.
@@ -333,10 +396,22 @@ class Vectors:
         from w2v.query.texts import describe_coverage, embed, texts_in
 
         matrix, coverage = embed(self._lexicon, texts_in(texts, field), weighting=weighting, tokenizer=tokenizer)
-        logging.getLogger("w2v").info(describe_coverage(coverage))
+        inform(describe_coverage(coverage))
         return matrix
 
-    def cluster(self, k: int, *, top: int = 10, seed: int = 1) -> list[dict[str, Any]]:
+    def embed_file(
+        self, path: StrPath, *, weighting: str = "mean", tokenizer: str | None = None, **reading: Any
+    ) -> tuple[np.ndarray, Coverage]:
+        """`embed` for each line of a file, or with `field`, each row of a table; and how many of its words are known.
+
+        `reading` is options of `w2v.train` for that: `field`, `no_header`, `lists`, `list_separator`, `markup`,
+        `format` and `encoding`.
+        """
+        from w2v.query.texts import embed_file
+
+        return embed_file(self._lexicon, path, reading, weighting=weighting, tokenizer=tokenizer)
+
+    def cluster(self, k: int, *, top: int = 10, seed: int = 1) -> list[Cluster]:
         """`k` groups by spherical k-means, each with its "size", its `top` "central" words, and all its "words"."""
         from w2v.query.kmeans import cluster
 
@@ -350,7 +425,7 @@ class Vectors:
         word: Word | None = None,
         rank: str | None = None,
         min_seen: int | None = None,
-    ) -> dict[str, Any]:
+    ) -> Differences:
         """How far the two models agree, and the `top` words whose use differs most, or just `word`."""
         from w2v.comparison.models import Comparison
 
@@ -406,7 +481,7 @@ class Vectors:
 
         write_map(path, self._lexicon, size=size, title=title, listing=Listing(rank=rank, min_seen=min_seen))
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> Info:
         """The model's size, and how it was trained. The whole file is read, to check that it is sound."""
         record = self._record
         record.verify()
@@ -452,8 +527,16 @@ class Vectors:
         if vocab is not None and record.counts is not None:
             write_vocab(vocab, record.words, record.counts)
 
-    def _candidates(
-        self, among: OneOrMore | None, rank: str | None, min_seen: int | None, exclude: OneOrMore
-    ) -> Candidates:
-        listed = None if among is None else as_words(among)
-        return candidates(self._lexicon, Listing(rank=rank, min_seen=min_seen), listed, as_words(exclude))
+    def _require_runs(self) -> None:
+        if not self._lexicon.runs:
+            raise W2VError(
+                "This model is of one run, so nothing can be said of its spread. "
+                f"Train with {mention('runs', 5, elsewhere=True)}."
+            )
+
+
+def _search(
+    top: int, among: OneOrMore | None, rank: str | None, min_seen: int | None, exclude: OneOrMore = ()
+) -> Search:
+    listed = None if among is None else as_words(among)
+    return Search(top, Listing(rank=rank, min_seen=min_seen), listed, as_words(exclude))

@@ -39,7 +39,7 @@ def test_a_failure_is_one_message_and_a_status(run, monkeypatch, error, status, 
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(ask, "open_lexicon", fail)
+    monkeypatch.setattr(ask, "open_model", fail)
     done = run("similar", "king")
     assert (done.returncode, done.stdout, done.stderr) == (status, "", message)
 
@@ -93,7 +93,7 @@ def test_on_windows_a_closed_pipe_has_another_number(run, monkeypatch):
     def fail(*_):
         raise OSError(errno.EINVAL, "Invalid argument")
 
-    monkeypatch.setattr(ask, "open_lexicon", fail)
+    monkeypatch.setattr(ask, "open_model", fail)
     assert run("similar", "king").returncode == 1
     monkeypatch.setattr(sys, "platform", "win32")
     assert run("similar", "king").returncode == 0

@@ -122,7 +122,7 @@ def test_a_list_in_a_cell_keeps_its_items(lines_of, write, cell):
 
 
 @pytest.mark.parametrize(
-    ("cell", "fix"), [("a|b", "--list-separator"), ("['a' ... 'z']", "cut short"), ("[{'a': 1}]", "not plain")]
+    ("cell", "fix"), [("a|b", "list_separator="), ("['a' ... 'z']", "cut short"), ("[{'a': 1}]", "not plain")]
 )
 def test_a_cell_that_is_no_whole_list_is_refused(lines_of, write, cell, fix):
     with pytest.raises(W2VError, match=f"line 2.*{fix}"):
@@ -141,7 +141,7 @@ def test_lists_of_json_and_of_lines(lines_of, write):
     assert lines_of(write("b", "whole milk, tea\n"), {"list_separator": ","}) == [["whole milk", "tea"]]
     with pytest.raises(W2VError, match=r"objects.*id, t"):
         lines_of(path, {"field": "events", "lists": True})
-    with pytest.warns(W2VWarning, match="Blue Train.*--lists"):
+    with pytest.warns(W2VWarning, match="Blue Train.*lists=True"):
         assert lines_of(path, {"field": "tracks"}) == [["blue", "train", "so", "what"]]
 
 
@@ -149,7 +149,7 @@ def test_lists_of_json_and_of_lines(lines_of, write):
 def test_a_log_with_no_header_is_read_by_number(lines_of, write, gap):
     path = write("u.data", "7 10 4 9\n8 30 1 2\n7 20 2 1\n8 10 5 3\n".replace(" ", gap))
     assert lines_of(path, {"field": 2, "group_by": 1, "order_by": "4", "no_header": True}) == SESSIONS
-    with pytest.warns(W2VWarning, match="--no-header"):
+    with pytest.warns(W2VWarning, match="no_header=True"):
         lines_of(path, {"field": "2", "group_by": "1"})
 
 
@@ -185,7 +185,7 @@ def test_any_table_is_a_corpus_or_a_log(lines_of, table):
     with pytest.warns(W2VWarning, match="1 row"):
         assert lines_of(table({"id": [1, 2, 3], "Text": [TEXTS[0], None, TEXTS[1]]}), {"field": "text"}) == WORDS
     assert lines_of(table(LOG), BY_USER) == SESSIONS
-    with pytest.raises(W2VError, match="--field"):
+    with pytest.raises(W2VError, match="field="):
         lines_of(table(LOG))
 
 

@@ -70,7 +70,7 @@ def test_other_things_are_not_tokens(lines_of, source):
 
 
 def test_ids_under_the_words_tokenizer_get_a_warning(lines_of, write):
-    with pytest.warns(W2VWarning, match="--tokenizer whitespace"):
+    with pytest.warns(W2VWarning, match="tokenizer=.whitespace"):
         lines_of(write("a.txt", "SKU-12a 007 -5\n" * 5))
 
 
@@ -80,7 +80,7 @@ def test_ids_under_the_words_tokenizer_get_a_warning(lines_of, write):
     ids=["ja", "zh", "th"],
 )
 def test_unsegmented_text_is_refused(lines_of, write, line, request):
-    with pytest.raises(W2VError, match=f"--tokenizer {request.node.callspec.id}"):
+    with pytest.raises(W2VError, match=f"tokenizer=.{request.node.callspec.id}"):
         lines_of(write("a.txt", f"{line}\n" * 20))
 
 
@@ -100,7 +100,7 @@ def test_japanese_is_segmented_line_by_line(lines_of, write):
 def test_the_shift_jis_file(lines_of, shared):
     pytest.importorskip("fugashi", reason="needs the ja extra")
     path = shared / "corpora" / "ja-rashomon.sjis.txt"
-    with pytest.raises(W2VError, match=r"line 1: .*--encoding cp932"):
+    with pytest.raises(W2VError, match=r"line 1: .*encoding=.cp932"):
         lines_of(path, name="ja")
     assert sum(line.count("下人") for line in lines_of(path, {"encoding": "shift_jis"}, name="ja")) > 30
 

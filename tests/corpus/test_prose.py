@@ -15,21 +15,21 @@ def read(path, tokenizer="words"):
 @pytest.mark.parametrize(
     ("text", "fix"),
     [
-        ('<doc id="1" url="u" title="Otter">\n' + PROSE * 900 + "</doc>", "--markup wikiextractor"),
-        ('{"id": "1", "text": "The caf\\u00e9 is open."}', "JSON lines.*--field.*id, text"),
+        ('<doc id="1" url="u" title="Otter">\n' + PROSE * 900 + "</doc>", "markup=.wikiextractor"),
+        ('{"id": "1", "text": "The caf\\u00e9 is open."}', "JSON lines.*field=.*id, text"),
         ('{"id": 1, "text": "' + PROSE.strip() * 900 + '"}', "JSON lines"),
-        ('[\n  {\n    "text": "a b"\n  }\n]', "--field"),
-        ("id\tdocument\tlabel\n7\t영화 좋다\t1", "table.*--field"),
+        ('[\n  {\n    "text": "a b"\n  }\n]', "field="),
+        ("id\tdocument\tlabel\n7\t영화 좋다\t1", "table.*field="),
         ('1,"A film, good",pos\n2,"Bad,\nvery",neg\n3,so so,neg\n', "table"),
-        ("7::10::4\n8::20::3\n", "--no-header"),
-        ("['otter', 'new york']\n['a', 'b']", "--lists"),
-        ('<TEI><p>The <hi rend="italic">otter</hi></p></TEI>', "--markup xml"),
-        (PROSE * 5 + "<br /><br />" + PROSE * 5, "--markup html"),
-        (PROSE + "tea &amp; cake", "--markup html"),
-        ("수달/Noun 이/Josa", "--tokenizer whitespace"),
-        ("The/at otter/nn swims/vbz ./.", "--tokenizer whitespace"),
-        ("RT @someone: tea &amp; cake 😂 #TeaTime https://t.co/Ab3xZ", "--tokenizer social"),
-        ("川獺《かわうそ》が泳ぐ。［＃「泳ぐ」に傍点］", "--markup aozora"),
+        ("7::10::4\n8::20::3\n", "no_header=True"),
+        ("['otter', 'new york']\n['a', 'b']", "lists=True"),
+        ('<TEI><p>The <hi rend="italic">otter</hi></p></TEI>', "markup=.xml"),
+        (PROSE * 5 + "<br /><br />" + PROSE * 5, "markup=.html"),
+        (PROSE + "tea &amp; cake", "markup=.html"),
+        ("수달/Noun 이/Josa", "tokenizer=.whitespace"),
+        ("The/at otter/nn swims/vbz ./.", "tokenizer=.whitespace"),
+        ("RT @someone: tea &amp; cake 😂 #TeaTime https://t.co/Ab3xZ", "tokenizer=.social"),
+        ("川獺《かわうそ》が泳ぐ。［＃「泳ぐ」に傍点］", "markup=.aozora"),
         ("# text = a\n" + "1\tThe\tthe\tDET\tDT\t_\t2\tdet\t_\t_\n" * 3, "CoNLL"),
         ("1\n00:00:01,000 --> 00:00:02,000\nHello.\n", "subtitles"),
         ("The [[otter]] lives in [[river]]s.", "WikiExtractor"),
@@ -43,7 +43,7 @@ def test_what_is_not_prose_is_read_as_before_and_the_fix_is_named(write, text, f
 
 
 def test_the_whole_of_a_long_file_is_sampled(write):
-    with pytest.warns(W2VWarning, match="--markup"):
+    with pytest.warns(W2VWarning, match="markup="):
         read(write("a.txt", PROSE * 50_000 + f"<p>{PROSE}</p>" * 200_000))
 
 

@@ -64,7 +64,7 @@ def test_a_zip_archive_is_a_folder(lines_of, tmp_path):
 
 def test_a_table_needs_a_field_and_lists_them(lines_of, write):
     path = write("a.csv.gz", gzip.compress(b"Report\nid;Body\n1;hello there\n"))
-    with pytest.raises(W2VError, match=r"id, Body.*--field"):
+    with pytest.raises(W2VError, match=r"id, Body.*field="):
         lines_of(path)
     assert lines_of(path, {"field": "body"}) == [["hello", "there"]]
     assert lines_of(path, {"format": "text"})[0] == ["report"]
@@ -74,7 +74,7 @@ def test_a_field_is_never_ignored(lines_of, write):
     path = write("a.txt", '{"text": "hello there"}\n{"text": null}')
     with pytest.warns(W2VWarning, match="1 row"):
         assert lines_of(path, {"field": "text"}) == [["hello", "there"]]
-    with pytest.raises(W2VError, match=r"no field 'text'.*leave out --field"):
+    with pytest.raises(W2VError, match=r"no field 'text'.*leave out field="):
         lines_of(write("b.txt", CLEAN), {"field": "text"})
 
 

@@ -42,7 +42,7 @@ def test_outputs_that_must_not_be_written(write, tmp_path):
     os.link(path, tmp_path / "alias")
     os.mkfifo(tmp_path / "pipe")
     for name, options, message in [
-        ("notes", {}, "--force"),
+        ("notes", {}, "force=True"),
         ("alias", {"force": True, "inputs": [path]}, "also an input"),
         ("missing/out", {}, "does not exist"),
         (".", {"force": True}, "is a folder"),

@@ -67,7 +67,7 @@ def test_unicode_encodings_and_line_ends_need_no_flag(write, encoding, end):
 )
 def test_another_encoding_is_named_with_its_line(write, text, encoding, guess):
     path = write("old.txt", f"one\r\ntwo\r\n{text}\r\n".encode(encoding))
-    with pytest.raises(W2VError, match=rf"old.txt, line 3: .*--encoding {guess}"):
+    with pytest.raises(W2VError, match=rf"old.txt, line 3: .*encoding=.{guess}"):
         list(read_lines(path))
     assert list(read_lines(path, encoding=guess))[2] == text
 

@@ -80,13 +80,13 @@ def test_binary_values_may_look_like_spaces_and_newlines(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"2 2\na 1 2\nb 3", r"file, line 3: 'b' should have 2 numbers, and has 1.*--limit 1"),
+        (b"2 2\na 1 2\nb 3", r"file, line 3: 'b' should have 2 numbers, and has 1.*limit=1"),
         (b"a 1 2\nb 3\nc 5 6\n", r"line 2: 'b' should have 2 numbers, and has 1"),
         (b"1 2\na " + f(1), r"file, row 1 of 1: 'a' should have 2 numbers, and has 1"),
         (b"1 2\na 1 x\n", r"line 2: 'a' should have 2 numbers, and has 'x'"),
         (b"1 2\na 0,5 1,5\n", r"has '0,5'"),
-        (b"2 2\na 1 2\n", r"promises 2 rows, but the file ends after 1.*--limit 1"),
-        (BINARY[:-11], r"promises 2 rows, but the file ends after 1.*--limit 1"),
+        (b"2 2\na 1 2\n", r"promises 2 rows, but the file ends after 1.*limit=1"),
+        (BINARY[:-11], r"promises 2 rows, but the file ends after 1.*limit=1"),
         (b"2 2\na 1 2 3\nb 4 5 6\n", r"says 2 dimensions.* have 3 numbers"),
         (b"1 0\na\n", "claims 0 dimensions"),
         (b"1 99999999999\na 1\n", "claims 99,999,999,999 dimensions"),
@@ -158,7 +158,7 @@ def test_a_word_is_taken_as_it_stands(read, word):
 
 
 def test_a_first_line_that_may_be_a_row_needs_the_format_named(read):
-    with pytest.raises(W2VError, match="--from glove"):
+    with pytest.raises(W2VError, match="format=.glove"):
         read(b"7 3\n8 4\n9 5\n")
     assert read(b"7 3\n8 4\n9 5\n", format="glove") == {"7": [3], "8": [4], "9": [5]}
 

@@ -105,6 +105,6 @@ def test_words_in_another_encoding(write, text):
 
 def test_without_the_encoding_the_flag_is_named(write, cli):
     path = write("v", "水獭 1 2\n中国 3 4\n".encode("gbk"))
-    with pytest.warns(W2VWarning, match="--encoding"):
+    with pytest.warns(W2VWarning, match="encoding="):
         w2v.load(path)
     assert cli("vector", "水獭", "-m", path, "--encoding", "gbk").stdout == "水獭\t1.0\t2.0\n"

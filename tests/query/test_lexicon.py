@@ -75,7 +75,7 @@ def test_suggestions_show_how_the_model_spells_its_words(word):
 
 
 def test_a_word_like_no_other_is_told_about_the_minimum_count(model):
-    with pytest.raises(W2VError, match=r"at least 5 times \(--min-count\)"):
+    with pytest.raises(W2VError, match=r"at least 5 times \(min_count=\)"):
         model(["a", "b"], settings={"min_count": 5}).similar("zebra")
 
 

@@ -70,7 +70,7 @@ def test_the_least_count_holds_for_answers_and_not_for_questions(zipf, rank):
     rarest = zipf.words[zipf.counts.argmin()]
     found = zipf.similar(rarest, top=SIZE, min_seen=50, rank=rank)
     assert set(words(found)) == {word for word, count in zip(zipf, zipf.counts, strict=True) if count >= 50}
-    with pytest.raises(w2v.W2VError, match="Lower --min-seen"):
+    with pytest.raises(w2v.W2VError, match="Lower min_seen="):
         zipf.similar(rarest, min_seen=10**6)
 
 

@@ -58,5 +58,5 @@ def test_the_next_item_is_scored_by_hand(model):
 
 
 def test_the_log_that_was_trained_on_gets_a_warning(model):
-    with pytest.warns(W2VWarning, match="--hold-out"):
+    with pytest.warns(W2VWarning, match="hold_out=True"):
         model(["a", "b"], counts=[1, 1]).evaluate_next_item([["a", "b"]])

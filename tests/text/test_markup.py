@@ -66,7 +66,7 @@ def test_entities_that_a_file_declares_are_not_expanded(lines, write):
 
 
 def test_text_is_never_lost_without_a_word(lines, monkeypatch):
-    with pytest.raises(W2VError, match=r"line 2: bad XML.*--markup html"):
+    with pytest.raises(W2VError, match=r"line 2: bad XML.*markup=.html"):
         lines("<a>one\n<b>two</a>", "xml")
     with pytest.warns(W2VWarning, match="<script> is never closed"):
         assert lines("one<script>two", "html") == ["one"]

@@ -63,20 +63,20 @@ def test_the_library_is_silent_unless_asked(sample, capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"dim": 0}, "--dim"),
+        ({"dim": 0}, "dim="),
         ({"dim": 10**9}, "4,096"),
-        ({"window": 1.5}, "--window"),
-        ({"negatives": 0}, "--negatives"),
-        ({"lr": float("nan")}, "--lr"),
-        ({"lr": 0}, "--lr"),
-        ({"sample": -1}, "--sample"),
-        ({"seed": -1}, "--seed"),
-        ({"threads": 0}, "--threads"),
+        ({"window": 1.5}, "window="),
+        ({"negatives": 0}, "negatives="),
+        ({"lr": float("nan")}, "lr="),
+        ({"lr": 0}, "lr="),
+        ({"sample": -1}, "sample="),
+        ({"seed": -1}, "seed="),
+        ({"threads": 0}, "threads="),
         ({"algorithm": "glove"}, "cbow, skipgram"),
         ({"tokenizer": "bpe"}, "words, whitespace, social, ja"),
-        ({"encoding": "hex"}, "--encoding"),
-        ({"freeze": True}, "--from"),
-        ({"workers": 2}, "--engine ray"),
+        ({"encoding": "hex"}, "encoding="),
+        ({"freeze": True}, "start_from="),
+        ({"workers": 2}, "engine=.ray"),
         ({"min_count": 10**6}, r"of 42,000 words read, the commonest appears [\d,]+ time"),
     ],
 )
@@ -89,7 +89,7 @@ def test_impossible_settings_are_named(sample, options, message):
 @pytest.mark.parametrize("lr", [30, 1e30])
 def test_divergence_stops_the_run_and_keeps_the_old_model(write, engine, lr):
     output = write("model.w2v", "old")
-    with pytest.raises(w2v.W2VError, match=r"diverged.*--lr"):
+    with pytest.raises(w2v.W2VError, match=r"diverged.*lr="):
         w2v.train([list("abcdefgh")] * 500, lr=lr, engine=engine, output=output, force=True)
     assert output.read_text() == "old"
 
@@ -97,7 +97,7 @@ def test_divergence_stops_the_run_and_keeps_the_old_model(write, engine, lr):
 def test_a_model_too_large_for_memory_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setattr(machine, "usable_memory", lambda: 10**9)
     monkeypatch.setattr(local.LocalRunner, "start", lambda *_: pytest.fail("allocated"))
-    with pytest.raises(w2v.W2VError, match=r"needs 5.0 GB .* --min-count"):
+    with pytest.raises(w2v.W2VError, match=r"needs 5.0 GB .* min_count="):
         w2v.train([range(100_000)], dim=4096, min_count=1)
 
 
@@ -126,7 +126,7 @@ def test_threads_that_cannot_start_are_named(sample, monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr("threading.Thread.start", refuse)
-    with pytest.raises(w2v.W2VError, match="fewer --threads"):
+    with pytest.raises(w2v.W2VError, match="fewer threads="):
         w2v.train(sample)
 
 

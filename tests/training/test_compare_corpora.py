@@ -42,4 +42,4 @@ def test_a_resplit_deals_out_whole_lines_in_the_same_shares():
 def test_the_command(cli, sample):
     done = cli("compare", "--corpora", sample, sample, "--word", "king", "--resplits", 2, "--epochs", 1)
     assert "by chance" in done.stdout and "undecided" in done.stdout
-    assert "--corpora" in cli("compare", sample, sample, "--epochs", 1).stderr
+    assert "compare-corpora" in cli("compare", sample, sample, "--epochs", 1).stderr

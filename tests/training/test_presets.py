@@ -39,7 +39,7 @@ def test_a_tree_is_trained_as_published(objective):
         ({"context": "ordered", "algorithm": "skipgram"}, "is for CBOW"),
         ({"context": "ordered", "objective": "hierarchical"}, "with negative sampling"),
         ({"weight_decay": 1, "objective": "both"}, "for negative sampling alone"),
-        ({"weight_decay": -1}, "--weight-decay"),
+        ({"weight_decay": -1}, "weight_decay="),
         ({"context": "wide"}, "ordered, flat"),
     ],
 )

@@ -1,87 +1,91 @@
 """How lists of words are printed, by the commands that ask and by the shell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
-from w2v.query import neighbours
-from w2v.query.expression import spell
-from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import Query, Search
-from w2v.query.stability import NOT_COVERED, judged
+from w2v.errors import W2VError
+from w2v.query.expression import Query, spell
+from w2v.results import Answer
+from w2v.vectors import Vectors
 
-Entries = list[dict[str, Any]]
+NOT_COVERED = "The spread is over seeds. It does not cover the choice of texts."
+Entries = Sequence[Mapping[str, Any]]
 
 
-def show_similar(lexicon: Lexicon, query: Query, search: Search, json: bool, *, skip_unknown: bool = False) -> None:
-    found = rounded(next(judged(lexicon, [neighbours.ask(lexicon, query, skip_unknown=skip_unknown)], search)))
+def show_similar(vectors: Vectors, query: Query, json: bool, **options: Any) -> None:
+    found = rounded(vectors.neighbours(query.plus, minus=query.minus, **options))
     asked = [*query.plus, *query.minus]
     if json:
-        print_json({"query": spell(query), **read_as(lexicon, asked), **runs_of(lexicon), "neighbours": found})
+        print_json({"query": spell(query), **vectors.read_as(asked), **runs_of(vectors), "neighbours": found})
     else:
         if len(asked) > 1:
             print(safe(spell(query)))
-        print_entries(lexicon, found, "cosine")
+        print_entries(vectors, found, "cosine")
 
 
-def show_analogy(lexicon: Lexicon, a: str, b: str, c: str, search: Search, json: bool, *, method: str = "add") -> None:
-    ranking = neighbours.analogy(lexicon, a, b, c, search.top, method, search.pool(lexicon))
-    found = rounded([{"word": word, "score": score, "count": lexicon.count(word)} for word, score in ranking])
+def show_analogy(vectors: Vectors, a: str, b: str, c: str, json: bool, *, method: str = "add", **options: Any) -> None:
+    ranking = vectors.analogy(a, b, c, method=method, **options)
+    found = rounded([{"word": word, "score": score, "count": vectors.count(word)} for word, score in ranking])
     reading = f"{a} : {b} :: {c} : ?"
     if json:
-        print_json({"query": reading, **read_as(lexicon, [a, b, c]), "method": method, "answers": found})
+        print_json({"query": reading, **vectors.read_as(a, b, c), "method": method, "answers": found})
     else:
         print(safe(reading))
-        print_entries(lexicon, found, "cosine" if method == "add" else "score")
+        print_entries(vectors, found, "cosine" if method == "add" else "score")
 
 
-def show_batch(
-    lexicon: Lexicon, lines: list[str], queries: list[Query], search: Search, json: bool, skip: bool
-) -> None:
-    """Unknown words are reported at the end, when all the other lines have their answers."""
-    asked, unknown = neighbours.ask_all(lexicon, queries, skip_unknown=skip)
-    answers = zip(lines, map(rounded, judged(lexicon, asked, search)), strict=True)
-    if json:
-        results = [{"query": line, "neighbours": found} for line, found in answers]
-        terms = dict.fromkeys(term for query in queries for term in (*query.plus, *query.minus))
-        print_json({"results": results, "unknown": unknown, **_composed(lexicon, terms), **runs_of(lexicon)})
-    else:
-        print_tsv([["query", "rank", "word", "cosine", "count", *["spread", "in_runs"] * bool(lexicon.runs)]])
-        for line, found in answers:
-            print_tsv([line, rank, *entry.values()] for rank, entry in enumerate(found, 1))
-    if unknown and not skip:
-        raise lexicon.unknown(unknown)
-    if unknown:
-        neighbours.warn_of_skipped(unknown)
+def show_batch(vectors: Vectors, answers: Iterator[Answer], json: bool) -> None:
+    if not json:
+        print_tsv([["query", "rank", "word", "cosine", "count", *(["spread", "in_runs"] if vectors.runs else [])]])
+        for answer in answers:
+            ranked = enumerate(rounded(answer["neighbours"]), 1)
+            print_tsv([answer["query"], rank, *entry.values()] for rank, entry in ranked)
+        return
+    found: list[Answer] = []
+    try:
+        found.extend(answers)
+    except W2VError as error:
+        if isinstance(error, KeyError):  # for unknown words, which comes after the last answer
+            _print_batch_as_json(vectors, found)
+        raise
+    _print_batch_as_json(vectors, found)
 
 
-def print_entries(lexicon: Lexicon, found: Entries, score: str) -> None:
-    runs = len(lexicon.runs) if found and "spread" in found[0] else 0
-    header = ["word", score, *["count"] * (lexicon.record.counts is not None)]
-    rows = [[*entry.values()][: len(header)] for entry in found]
-    for row, entry in zip(rows, found if runs else [], strict=False):
-        row.append(entry["spread"])
-        row += [None if entry["in_runs"] is None else f"{entry['in_runs']}/{runs}"] if "in_runs" in entry else []
-    header += ["spread", "in runs"][: len(rows[0]) - len(header) if rows else 0]
-    print_table(header, rows, align="<" + ">" * (len(header) - 1))
-    if runs:
+def _print_batch_as_json(vectors: Vectors, answers: list[Answer]) -> None:
+    document: dict[str, Any] = {
+        "results": [{"query": answer["query"], "neighbours": rounded(answer["neighbours"])} for answer in answers],
+        "unknown": list(dict.fromkeys(chain.from_iterable(answer["unknown"] for answer in answers))),
+    }
+    if "composed" in vectors.read_as():  # then the model has subwords
+        document["composed"] = list(dict.fromkeys(chain.from_iterable(answer["composed"] for answer in answers)))
+    print_json(document | runs_of(vectors))
+
+
+def print_entries(vectors: Vectors, found: Entries, score: str) -> None:
+    """Each entry has a word, its score and its count, in that order. A model's runs add their columns."""
+    header = ["word", score] if vectors.counts is None else ["word", score, "count"]
+    rows = [list(entry.values())[: len(header)] for entry in found]
+    has_spread = bool(vectors.runs and found and "spread" in found[0])
+    if has_spread:
+        header.append("spread")
+        for row, entry in zip(rows, found, strict=True):
+            row.append(entry["spread"])
+    if has_spread and "in_runs" in found[0]:
+        header.append("in runs")
+        for row, entry in zip(rows, found, strict=True):
+            row.append(None if entry["in_runs"] is None else f"{entry['in_runs']}/{len(vectors.runs)}")
+    print_table(header, rows, align="<".ljust(len(header), ">"))
+    if has_spread:
         note(NOT_COVERED)
 
 
 def rounded(found: Entries) -> Entries:
-    return [{key: round(own, 6) if isinstance(own, float) else own for key, own in entry.items()} for entry in found]
+    return [
+        {key: round(value, 6) if isinstance(value, float) else value for key, value in entry.items()} for entry in found
+    ]
 
 
-def runs_of(lexicon: Lexicon) -> dict[str, int]:
-    return {"runs": len(lexicon.runs)} if lexicon.runs else {}
-
-
-def read_as(lexicon: Lexicon, words: Iterable[str]) -> dict[str, Any]:
-    resolved = {word: lexicon.resolve(word) for word in words}
-    return {"read_as": resolved, **_composed(lexicon, resolved)}
-
-
-def _composed(lexicon: Lexicon, words: Iterable[str]) -> dict[str, list[str]]:
-    if not lexicon.record.subwords:
-        return {}
-    return {"composed": [word for word in words if (match := lexicon.match(word)) and match.unseen]}
+def runs_of(vectors: Vectors) -> dict[str, int]:
+    return {"runs": len(vectors.runs)} if vectors.runs else {}

@@ -18,7 +18,7 @@ from w2v import __version__
 from w2v.cli.output import note
 from w2v.cli.parsing import Command, WordCommand
 from w2v.cli.streams import is_closed_pipe, standard_streams
-from w2v.errors import W2VError, W2VWarning
+from w2v.errors import W2VError, W2VWarning, template_of
 
 # Each command, in the order of the help, and the module of `w2v.cli` that has a function of its name.
 COMMANDS = {
@@ -30,18 +30,21 @@ COMMANDS = {
     "axis": "ask",
     "vector": "ask",
     "shell": "shell",
-    "eval": "evaluate",
-    "info": "files",
+    "eval": "eval",
+    "eval-next-item": "eval",
+    "info": "info",
     "vocab": "vocab",
-    "convert": "files",
-    "subwords": "files",
-    "embed": "explore",
-    "cluster": "explore",
+    "convert": "convert",
+    "subwords": "subwords",
+    "embed": "embed",
+    "cluster": "cluster",
     "compare": "compare",
+    "compare-corpora": "compare",
     "plot": "pictures",
     "map": "pictures",
     "gpt": "gpt",
 }
+_FUNCTIONS = {"eval": "eval_", "map": "map_"}  # which spare the built-ins
 _TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "axis", "vector", "plot"}
 
 
@@ -79,7 +82,7 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
         if name == "gpt":
             app.add_typer(module.app, name=name)
         else:
-            function = getattr(module, name, None) or getattr(module, f"{name}_")  # `eval_` spares the built-in
+            function = getattr(module, _FUNCTIONS.get(name, name.replace("-", "_")))
             app.command(name, cls=WordCommand if name in _TAKE_WORDS else Command)(function)
     return app
 
@@ -91,7 +94,7 @@ def describe(error: BaseException) -> str:
         return "Standard input or output is closed. Run the command without <&- or >&-."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error)
+    return template_of(error)
 
 
 def _show_version(wanted: bool) -> None:
@@ -126,7 +129,7 @@ class _Group(TyperGroup):
 
 class _NoteHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+        note(template_of(record))
 
 
 @contextmanager
@@ -140,7 +143,7 @@ def _notes_on_stderr() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", W2VWarning)
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {template_of(message)}")
             yield
     finally:
         logger.removeHandler(handler)

@@ -1,19 +1,14 @@
-"""similar, analogy, similarity, odd, axis and vector."""
+"""The questions about words: w2v similar, analogy, similarity, odd, axis and vector."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
-from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Encoding, Json, Limit, Model, Top, open_lexicon
+from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model
+from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
 from w2v.errors import W2VError
-from w2v.query.settings import Listing
-
-if TYPE_CHECKING:
-    from w2v.query.lexicon import Lexicon
-    from w2v.query.neighbours import Search
+from w2v.query.settings import NEAREST, Listing
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
 Exclude = Annotated[list[str] | None, Option(metavar="WORD", help="Never answer with this word. May be repeated.")]
@@ -24,6 +19,7 @@ Words = Annotated[list[str], Argument(metavar="WORD", show_default=False)]
 @with_flags
 def similar(
     *,
+    ctx: Context,
     words: Annotated[list[str] | None, Argument(metavar="WORD", help="Several words are added up.")] = None,
     minus: Annotated[list[str] | None, Option(metavar="WORD", help="Subtract this word. May be repeated.")] = None,
     top: Top = 10,
@@ -55,7 +51,6 @@ def similar(
     """
     from w2v.cli.answers import show_batch, show_similar
     from w2v.query.expression import from_terms, parse
-    from w2v.query.neighbours import Query
 
     if bool(words) + (batch is not None) + all_ != 1:
         raise BadParameter("give either words or --batch FILE, or --all.")
@@ -63,19 +58,17 @@ def similar(
         raise BadParameter("--weights is for words on the command line.")
     if [batch, among, exclude_from, model].count("-") > 1:
         raise BadParameter("only one file can be standard input.")
-    lexicon, minus = open_lexicon(model, limit, encoding), minus or []
-    search = _search(top, listing, among, exclude or [], exclude_from, encoding)
+    if all_:
+        warn_of_unused(ctx, "skip_unknown", where="with --all")
+    vectors, minus = open_model(model, limit, encoding), minus or []
+    options = {"top": top, **vars(listing), **_candidates(among, exclude, exclude_from, encoding)}
     if words:
-        query = parse(words[0], lexicon) if len(words) == 1 else from_terms(words)  # a sum may be quoted whole
-        query = Query(query.plus, [*query.minus, *minus], _weights(weights))
-        show_similar(lexicon, query, search, json, skip_unknown=skip_unknown)
-        return
-    lexicon.require(minus)
-    lines = _read_list(batch, encoding) or list(lexicon.words)
-    queries = [Query([line]) if all_ else parse(line, lexicon) for line in lines]
-    if skip_unknown and ord(" ") not in lexicon.words.data:  # or a space may be part of an id
-        queries = [Query(_basket(query.plus, lexicon), query.minus) for query in queries]
-    show_batch(lexicon, lines, [Query(own.plus, [*own.minus, *minus]) for own in queries], search, json, skip_unknown)
+        query = parse(words[0], vectors) if len(words) == 1 else from_terms(words)  # a sum may be quoted whole
+        query = query._replace(minus=[*query.minus, *minus])
+        show_similar(vectors, query, json, weights=_weights(weights), skip_unknown=skip_unknown, **options)
+    else:
+        lines = _read_list(batch, encoding) or vectors.words
+        show_batch(vectors, vectors.neighbours_batch(lines, minus=minus, skip_unknown=skip_unknown, **options), json)
 
 
 @with_flags
@@ -102,10 +95,9 @@ def analogy(
     """
     from w2v.cli.answers import show_analogy
 
-    lexicon = open_lexicon(model, limit, encoding)
-    show_analogy(
-        lexicon, a, b, c, _search(top, listing, among, exclude or [], exclude_from, encoding), json, method=method
-    )
+    vectors = open_model(model, limit, encoding)
+    options = {"top": top, **vars(listing), **_candidates(among, exclude, exclude_from, encoding)}
+    show_analogy(vectors, a, b, c, json, method=method, **options)
 
 
 def similarity(
@@ -117,26 +109,26 @@ def similarity(
     json: Json = False,
 ) -> None:
     """Print the cosine of two words, from -1 to 1. A model that was trained with --runs also gives its spread."""
-    from w2v.cli.answers import read_as, rounded, runs_of
-    from w2v.query import neighbours, stability
+    from w2v.cli.answers import NOT_COVERED, rounded, runs_of
 
-    lexicon = open_lexicon(model, limit, encoding)
-    cosine = neighbours.similarity(lexicon, a, b)
-    (facts,) = rounded([{"cosine": cosine} | (stability.of_pair(lexicon, a, b) if lexicon.runs else {})])
+    vectors = open_model(model, limit, encoding)
+    cosine = vectors.similarity(a, b)
+    (facts,) = rounded([{"cosine": cosine, **(vectors.pair_stability(a, b) if vectors.runs else {})}])
     if json:
-        print_json({"a": a, "b": b, **read_as(lexicon, [a, b]), **runs_of(lexicon), **facts})
+        print_json({"a": a, "b": b, **vectors.read_as(a, b), **runs_of(vectors), **facts})
         return
     print(f"{cosine:.4f}")
     if facts.get("spread") is not None:
-        print(f"Its spread over {len(lexicon.runs)} runs is {facts['spread']:.4f}.")
+        print(f"Its spread over {len(vectors.runs)} runs is {facts['spread']:.4f}.")
         if facts["in_runs"] is not None:
-            print(f"In {facts['in_runs']} of them, {safe(b)} is among the {stability.NEAREST} nearest to {safe(a)}.")
-        note(stability.NOT_COVERED)
+            print(f"In {facts['in_runs']} of them, {safe(b)} is among the {NEAREST} nearest to {safe(a)}.")
+        note(NOT_COVERED)
 
 
 @with_flags
 def axis(
     *,
+    ctx: Context,
     words: Annotated[list[str] | None, Argument(metavar="WORD", help="Without any, the extremes are listed.")] = None,
     plus: Annotated[list[str], Option(metavar="WORD", help="A word of the positive end. May be repeated.")],
     minus: Annotated[list[str], Option(metavar="WORD", help="A word of the negative end. May be repeated.")],
@@ -156,31 +148,30 @@ def axis(
     \b
       w2v axis nurse soldier --plus she --plus woman --minus he --minus man
     """
-    from w2v.cli.answers import print_entries, read_as, rounded, runs_of
-    from w2v.query import axis
+    from w2v.cli.answers import print_entries, rounded, runs_of
 
-    lexicon, words = open_lexicon(model, limit, encoding), words or []
-    found = rounded(axis.axis(lexicon, words, plus, minus, _search(top, listing, among, [], None, encoding)))
+    words = words or []
+    if words:
+        warn_of_unused(ctx, "top", "among", Listing, where="when the words are given")
+    vectors, candidates = open_model(model, limit, encoding), _read_list(among, encoding)
+    found = rounded(vectors.axis(words, plus=plus, minus=minus, top=top, among=candidates, **vars(listing)))
     if json:
-        facts = {**read_as(lexicon, [*words, *plus, *minus]), **runs_of(lexicon)}
+        facts = {**vectors.read_as(words, plus, minus), **runs_of(vectors)}
         print_json({"plus": plus, "minus": minus, **facts, "words": found})
         return
     print(safe(f"+ {', '.join(plus)}   - {', '.join(minus)}"))
-    print_entries(lexicon, found, "score")
-    if not lexicon.runs:
+    print_entries(vectors, found, "score")
+    if not vectors.runs:
         note("These scores are of one run. To see their spread, train with --runs 5.")
 
 
 def odd(words: Words, model: Model = None, limit: Limit = None, encoding: Encoding = None, json: Json = False) -> None:
     """Find the word that fits the others least."""
-    from w2v.cli.answers import read_as
-    from w2v.query import neighbours
-
-    lexicon = open_lexicon(model, limit, encoding)
-    ranking = neighbours.odd(lexicon, words)
+    vectors = open_model(model, limit, encoding)
+    ranking = vectors.centrality(words)
     if json:
         listed = [{"word": word, "cosine": round(cosine, 6)} for word, cosine in ranking]
-        print_json({"odd": ranking[0][0], **read_as(lexicon, words), "words": listed})
+        print_json({"odd": ranking[0][0], **vectors.read_as(words), "words": listed})
     else:
         print(safe(ranking[0][0]), end="\n\n")
         print_table(["word", "cosine with the mean"], ranking)
@@ -190,24 +181,17 @@ def vector(
     words: Words, model: Model = None, limit: Limit = None, encoding: Encoding = None, json: Json = False
 ) -> None:
     """Print each word and its numbers, separated by tabs."""
-    from w2v.cli.answers import read_as
-
-    lexicon = open_lexicon(model, limit, encoding)
-    matrix = lexicon.vectors(lexicon.require(words))
-    rows = [[float(str(value)) for value in row] for row in matrix]  # float32's own digits, and no more
+    vectors = open_model(model, limit, encoding)
+    rows = [[float(str(value)) for value in row] for row in vectors.vector(words)]  # float32's own digits, and no more
     if json:
         listed = [{"word": word, "vector": row} for word, row in zip(words, rows, strict=True)]
-        print_json({**read_as(lexicon, words), "vectors": listed})
+        print_json({**vectors.read_as(words), "vectors": listed})
     else:
         print_tsv([word, *row] for word, row in zip(words, rows, strict=True))
 
 
-def _search(
-    top: int, listing: Listing, among: str | None, exclude: list[str], file: str | None, encoding: str | None
-) -> "Search":
-    from w2v.query.neighbours import Search
-
-    return Search(top, listing, _read_list(among, encoding), [*exclude, *(_read_list(file, encoding) or [])])
+def _candidates(among: str | None, exclude: list[str] | None, file: str | None, encoding: str | None) -> dict[str, Any]:
+    return {"among": _read_list(among, encoding), "exclude": [*(exclude or []), *(_read_list(file, encoding) or [])]}
 
 
 def _weights(text: str | None) -> list[float] | None:
@@ -215,11 +199,6 @@ def _weights(text: str | None) -> list[float] | None:
         return None if text is None else [float(own) for own in text.replace(",", " ").split()]
     except ValueError:
         raise BadParameter(f"--weights takes a number for each word, as in 2,1,0.5, not {text!r}.") from None
-
-
-def _basket(terms: Sequence[str], lexicon: "Lexicon") -> list[str]:
-    """A line may have items with only spaces between them, of which some are unknown."""
-    return [own for term in terms for own in ([term] if lexicon.match(term) else term.split())]
 
 
 def _read_list(path: str | None, encoding: str | None) -> list[str] | None:

@@ -1,74 +1,124 @@
-"""w2v compare"""
+"""w2v compare and w2v compare-corpora"""
 
 import sys
 from dataclasses import replace
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
-from w2v.cli.corpus_options import expanded
-from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Force, Json, Limit, Top, check_model_output, open_lexicon
+from w2v.cli.arguments import Force, Json, Limit, Top, check_model_output, expanded, open_model
+from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.query.settings import RESPLITS, Listing
+from w2v.results import Differences
 from w2v.training.settings import Hyperparameters
+
+Word = Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")]
+Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")]
 
 
 @with_flags
 def compare(
     *,
-    a: Annotated[str, Argument(metavar="A", help="A model, or another tool's vectors; or a corpus.")],
+    ctx: Context,
+    a: Annotated[str, Argument(metavar="A", help="A model, or another tool's vectors.")],
     b: Annotated[str, Argument(metavar="B", help="The one to align with it.")],
-    word: Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")] = None,
+    word: Word = None,
     top: Top = 20,
-    corpora: Annotated[bool, Option("--corpora", help="A and B are texts: train on them, and on re-splits.")] = False,
-    resplits: Annotated[int, Option(min=2, metavar="N", help="With --corpora: how many random re-splits.")] = RESPLITS,
     listing: Listing,
-    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")] = None,
+    output: Output = None,
     force: Force = False,
     limit: Limit = None,
+    json: Json = False,
+    # The old spelling of compare-corpora.
+    corpora: Annotated[bool, Option("--corpora", hidden=True)] = False,
+    resplits: Annotated[int, Option(min=2, hidden=True)] = RESPLITS,
+    threads: Annotated[int | None, Option(min=1, hidden=True)] = None,
+    hyperparameters: Annotated[Hyperparameters, Hidden()],
+    tokenizing: Annotated[Tokenizing, Hidden()],
+    reading: Annotated[Reading, Hidden(but=("encoding",))],
+) -> None:
+    """Find the words whose use differs between two models.
+
+    Chance alone moves words, and rare words most. So each word's change is scored against words of like
+    frequency. If you have the texts, compare-corpora finds much more.
+    """
+    if corpora:
+        if limit:
+            raise BadParameter("--limit is for models. With --corpora, use --max-vocab.")
+        _check(ctx, a, b, word, output, force)
+        options = vars(listing) | vars(hyperparameters) | vars(tokenizing) | vars(reading)
+        _compare_texts(a, b, word, output, json, top=top, resplits=resplits, threads=threads, **options)
+        return
+    if hyperparameters.given() or tokenizing != Tokenizing() or replace(reading, encoding=None) != Reading():
+        raise BadParameter("the flags of training are for two texts. Use w2v compare-corpora.")
+    warn_of_unused(ctx, "resplits", "threads", Reading, but="encoding", where="on two models")
+    _check(ctx, a, b, word, output, force)
+    first, second = (open_model(path, limit, reading.encoding) for path in (a, b))
+    report = first.compare(second, top=top, word=word, **vars(listing))
+    if output is not None:
+        second.aligned_to(first).save(output)
+    _show(report, a, b, word, output, json)
+
+
+@with_flags
+def compare_corpora(
+    *,
+    ctx: Context,
+    a: Annotated[str, Argument(metavar="A", help="A corpus, as for train.")],
+    b: Annotated[str, Argument(metavar="B", help="The other corpus.")],
+    word: Word = None,
+    top: Top = 20,
+    resplits: Annotated[int, Option(min=2, metavar="N", help="How many random re-splits to train on.")] = RESPLITS,
+    listing: Listing,
+    output: Output = None,
+    force: Force = False,
     hyperparameters: Hyperparameters,
     tokenizing: Tokenizing,
     reading: Reading,
     threads: Annotated[int | None, Option(min=1, metavar="N", help="By default, one for each usable core.")] = None,
     json: Json = False,
 ) -> None:
-    """Find the words whose use differs between two models, or two corpora.
+    """Find the words whose use differs between two corpora.
 
-    Chance alone moves words, and rare words most. So each word's change is scored against words of like
-    frequency. --corpora finds much more, since it gives each word a baseline of its own. It takes the flags of train.
+    It trains on both, and on random re-splits of their paragraphs, which show how far each word moves by chance.
     """
-    from w2v.comparison.models import Comparison
-    from w2v.formats.writing import format_of, write_vectors
+    _check(ctx, a, b, word, output, force)
+    options = vars(listing) | vars(hyperparameters) | vars(tokenizing) | vars(reading)
+    _compare_texts(a, b, word, output, json, top=top, resplits=resplits, threads=threads, **options)
 
-    format = format_of(output or "") or "w2v"
-    if output is not None:
-        check_model_output(output, format, inputs=[a, b], force=force)
-    if corpora and limit:
-        raise BadParameter("--limit is for models. With --corpora, use --max-vocab.")
-    if corpora:
-        from w2v.corpus.sources import list_sources
-        from w2v.training.compare_corpora import contrast
 
-        first, second = (list_sources(expanded([own])) for own in (a, b))
-        run = {"resplits": resplits, "word": word, "threads": threads, "progress": sys.stderr.isatty()}
-        comparison = contrast(first, second, reading, tokenizing, hyperparameters, **run)  # type: ignore[arg-type]
-    elif hyperparameters.given() or tokenizing != Tokenizing() or replace(reading, encoding=None) != Reading():
-        raise BadParameter("the flags of training are for two texts. Pass --corpora too.")
+def _check(ctx: Context, a: str, b: str, word: str | None, output: str | None, force: bool) -> None:
+    from w2v.formats.writing import format_of
+
+    if word is not None:
+        warn_of_unused(ctx, "top", where="with --word")
+    if output is None:
+        warn_of_unused(ctx, "force", where="without --output")
     else:
-        comparison = Comparison(open_lexicon(a, limit, reading.encoding), open_lexicon(b, limit, reading.encoding))
-    report = comparison.report(top=top, word=word, listing=listing)
+        check_model_output(output, format_of(output) or "w2v", inputs=[a, b], force=force)
+
+
+def _compare_texts(a: str, b: str, word: str | None, output: str | None, json: bool, **options: Any) -> None:
+    from w2v.corpus.sources import list_sources
+    from w2v.training.compare_corpora import compare_corpora
+
+    first, second = (list_sources(expanded([path])) for path in (a, b))
+    report = compare_corpora(first, second, word=word, output=output, progress=sys.stderr.isatty(), **options)
+    _show(report, a, b, word, output, json)
+
+
+def _show(report: Differences, a: str, b: str, word: str | None, output: str | None, json: bool) -> None:
     if output is not None:
-        write_vectors(output, comparison.aligned(), format)
         note(f"Wrote {b}, rotated onto {a}, to {output}.")
     if json:
         print_json(report)
     else:
-        _print_comparison(report, a, b, shown=10 if word else 5)
+        _print_differences(report, a, b, shown=10 if word else 5)
 
 
-def _print_comparison(report: dict[str, Any], a: str, b: str, *, shown: int) -> None:
+def _print_differences(report: Differences, a: str, b: str, *, shown: int) -> None:
     neighbours = min(10, report["compared"] - 1)
     print(
         f"A is {safe(a)}, and B is {safe(b)}. They share {report['shared']:,} words.\n"
@@ -80,13 +130,11 @@ def _print_comparison(report: dict[str, Any], a: str, b: str, *, shown: int) -> 
     for entry in report["words"]:
         verdict = "undecided" if entry["within_noise"] else "changed"
         facts = [entry["word"], verdict, f"{entry['score']:.1f}", entry["change"], f"{entry['overlap']}/{neighbours}"]
-        facts[4:4] = [entry["baseline"]] if "baseline" in entry else []
+        if "baseline" in entry:
+            facts.insert(4, entry["baseline"])
         rows.append([*facts, "A: " + ", ".join(entry["neighbours_a"][:shown])])
         rows.append([*[""] * len(facts), "B: " + ", ".join(entry["neighbours_b"][:shown])])
-    print_table(
-        ["word", "verdict", "score", "change", *["by chance"] * ("resplits" in report), "kept", "neighbours"],
-        rows,
-        align="<<>>>" + ">" * ("resplits" in report) + "<",
-    )
+    numbers = ["score", "change", "by chance", "kept"] if "resplits" in report else ["score", "change", "kept"]
+    print_table(["word", "verdict", *numbers, "neighbours"], rows, align="<<" + ">" * len(numbers) + "<")
     if "resplits" not in report:
-        note("Undecided words may have changed too. If you have the texts, w2v compare --corpora can tell more.")
+        note("Undecided words may have changed too. If you have the texts, w2v compare-corpora can tell more.")

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from w2v import gpt
-from w2v.cli.corpus_options import Quiet, Sources, expanded
+from w2v.cli.arguments import Encoding, Json, Quiet, Sources, expanded
 from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Encoding, Json
 from w2v.cli.output import print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command
 from w2v.corpus.settings import Reading

@@ -3,9 +3,12 @@
 import json
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+from w2v.errors import Face
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 _ACTIVE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -15,14 +18,41 @@ _ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
 _FORMULA = re.compile(r" *(=.|[-+@].*[^\w.-])")
 
 
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+class CommandFace(Face):
+    """Spells options as the flags of the command that is running."""
+
+    kind = "command"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._flags: dict[str, str] = {}
+
+    def take(self, flags: dict[str, str]) -> None:
+        """By the names of their options."""
+        self.offered = self._flags = flags
+
+    def spell(self, name: str, value: Any) -> str:
+        spelled = self._flags.get(name) or flag(name)
+        if value is None or value is True:
+            return spelled
+        return f"{spelled} {shlex.quote(str(value))}"
+
+
+face = CommandFace()
+
+
 def safe(text: str) -> str:
     r"""The text on one line, with anything that a terminal would obey spelled out, as in `\x1b`."""
     return _ACTIVE_IN_TEXT.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def note(message: str) -> None:
+def note(template: str) -> None:
     """Print to stderr, above any progress bar."""
-    text = "\n".join(map(safe, message.split("\n")))
+    text = "\n".join(map(safe, face.render(template).split("\n")))
     if "tqdm" in sys.modules:  # otherwise there is no bar, and a query is spared the import
         from tqdm import tqdm
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+from w2v.cli.output import face, flag
 from w2v.errors import warn
 
 
@@ -14,10 +15,21 @@ class Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        face.take(_flags_of(self, hidden_too=any(getattr(param, "hidden", False) for param in given)))
         for param, times in Counter(given).items():
             if times > 1 and not param.multiple and not getattr(param, "is_flag", False):
                 warn(f"{max(param.opts, key=len)} takes one value, and was given {times} times. The last one is used.")
         return super().parse_args(ctx, args)
+
+
+def _flags_of(command: Any, *, hidden_too: bool) -> dict[str, str]:
+    """By the names of their options."""
+    options = [param for param in command.params if param.param_type_name == "option"]
+    return {
+        option.name: flag(option.name) if flag(option.name) in option.opts else option.opts[0]
+        for option in options
+        if hidden_too or not option.hidden
+    }
 
 
 class WordCommand(Command):

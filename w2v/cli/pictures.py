@@ -1,12 +1,12 @@
-"""plot and map."""
+"""w2v plot and w2v map"""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
-from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Encoding, Force, Limit, Model, model_path, open_model
+from w2v.cli.arguments import Encoding, Force, Limit, Model, model_path, open_model
+from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note
 from w2v.errors import W2VError
 from w2v.query.settings import Listing
@@ -15,6 +15,7 @@ from w2v.query.settings import Listing
 @with_flags
 def plot(
     *,
+    ctx: Context,
     words: Annotated[list[str] | None, Argument(metavar="WORD", show_default=False)] = None,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png or .svg file.")] = "plot.png",
     top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help="Neighbours for each word.")] = 8,
@@ -34,6 +35,8 @@ def plot(
 
     if bool(words) == loss:
         raise BadParameter("give either words or --loss.")
+    if loss:
+        warn_of_unused(ctx, "top", Listing, where="with --loss")
     picture_format(output)
     check_output(output, inputs=[model_path(model)], force=force, is_ours=is_picture)
     vectors = open_model(model, limit, encoding)

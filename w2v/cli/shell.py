@@ -1,4 +1,4 @@
-"""shell."""
+"""w2v shell"""
 
 import os
 import re
@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from typer import BadParameter
 
+from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model
 from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Encoding, Json, Limit, Model, Top, open_lexicon
 from w2v.cli.output import note, safe
 from w2v.errors import W2VError
 from w2v.query.settings import Listing
 
 if TYPE_CHECKING:
-    from w2v.query.lexicon import Lexicon
+    from w2v.vectors import Vectors
 
 HELP = """\
   king                   the nearest words
@@ -49,41 +49,54 @@ def shell(
     """
     if model == "-":
         raise BadParameter("the shell reads its questions from standard input, so the model must be a file.")
-    lexicon = open_lexicon(model, limit, encoding)
-    for line in map(str.strip, _typed_lines(lexicon) if sys.stdin.isatty() else _piped_lines()):
+    vectors = open_model(model, limit, encoding)
+    settings = _Settings(top, listing)
+    for line in map(str.strip, _typed_lines(vectors) if sys.stdin.isatty() else _piped_lines()):
+        if line in (":quit", ":q", ":exit"):
+            break
         try:
-            if line in (":quit", ":q", ":exit"):
-                break
             if line == ":help":
                 note(HELP)
-            elif setting := re.fullmatch(r":top\s+([1-9]\d{0,8})", line):
-                top = int(setting[1])
-            elif setting := re.fullmatch(r":rank\s+(\S+)", line):
-                listing = replace(listing, rank=setting[1])
-            elif setting := re.fullmatch(r":min-seen\s+(\d{1,18})", line):
-                listing = replace(listing, min_seen=int(setting[1]))
+            elif changed := _changed(settings, line):
+                settings = changed
             elif line:
-                _answer(lexicon, line, top, listing, json)
+                _answer(vectors, line, settings, json)
         except W2VError as error:
-            note(f"error: {error}")
+            note(f"error: {error.template}")
         except KeyboardInterrupt:
             note("Stopped.")
         sys.stdout.flush()
 
 
-def _answer(lexicon: "Lexicon", line: str, top: int, listing: Listing, json: bool) -> None:
+class _Settings(NamedTuple):
+    top: int
+    listing: Listing
+
+
+def _changed(settings: _Settings, line: str) -> _Settings | None:
+    """The new settings, if the line is a command that changes one."""
+    if found := re.fullmatch(r":top\s+([1-9]\d{0,8})", line):
+        return settings._replace(top=int(found[1]))
+    if found := re.fullmatch(r":rank\s+(\S+)", line):
+        return settings._replace(listing=replace(settings.listing, rank=found[1]))
+    if found := re.fullmatch(r":min-seen\s+(\d{1,18})", line):
+        return settings._replace(listing=replace(settings.listing, min_seen=int(found[1])))
+    return None
+
+
+def _answer(vectors: "Vectors", line: str, settings: _Settings, json: bool) -> None:
     from w2v.cli.answers import show_analogy, show_similar
     from w2v.query.expression import parse
-    from w2v.query.neighbours import Search
 
-    if line not in lexicon and re.match(r":[a-z]", line):
+    options = {"top": settings.top, **vars(settings.listing)}
+    if line not in vectors and re.match(r":[a-z]", line):
         raise W2VError(f"{line!r} is not a command. There are :top N, :rank NAME, :min-seen N, :help and :quit.")
     if line in ("quit", "exit", "help"):
         note(f"Looking up {line!r} as a word. The commands are :quit and :help.")
-    if line not in lexicon and (terms := _ANALOGY.fullmatch(line)):
-        show_analogy(lexicon, terms[1].strip(), terms[2].strip(), terms[3].strip(), Search(top, listing), json)
+    if line not in vectors and (terms := _ANALOGY.fullmatch(line)):
+        show_analogy(vectors, terms[1].strip(), terms[2].strip(), terms[3].strip(), json, **options)
     else:
-        show_similar(lexicon, parse(line, lexicon), Search(top, listing), json)
+        show_similar(vectors, parse(line, vectors), json, **options)
 
 
 def _piped_lines() -> Iterator[str]:
@@ -96,18 +109,18 @@ def _piped_lines() -> Iterator[str]:
         yield line.decode("utf-8-sig", "replace")
 
 
-def _typed_lines(lexicon: "Lexicon") -> Iterator[str]:
+def _typed_lines(vectors: "Vectors") -> Iterator[str]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.output import create_output
 
     session: PromptSession[str] = PromptSession(
         "w2v> ",
         history=_history(),
-        completer=word_completer(lexicon),
+        completer=word_completer(vectors),
         complete_while_typing=False,
         output=create_output(always_prefer_tty=True),
     )
-    size = len(lexicon.words)
+    size = len(vectors)
     note(f"{size:,} words. Type a word, or a sum such as king - man + woman. :help says more; Ctrl-D leaves.")
     while True:
         try:
@@ -118,13 +131,13 @@ def _typed_lines(lexicon: "Lexicon") -> Iterator[str]:
             return
 
 
-def word_completer(lexicon: "Lexicon") -> Any:
+def word_completer(vectors: "Vectors") -> Any:
     from prompt_toolkit.completion import Completer, Completion
 
     class WordCompleter(Completer):
         def get_completions(self, document: Any, complete_event: Any) -> Iterator[Completion]:
             start = document.get_word_before_cursor(WORD=True)
-            words = (word for word in lexicon.words if word.startswith((start, start.lower())))  # commonest first
+            words = (word for word in vectors if word.startswith((start, start.lower())))  # commonest first
             return (Completion(word, -len(start), display=safe(word)) for word in islice(words, 50))
 
     return WordCompleter()

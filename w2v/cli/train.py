@@ -7,9 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-from w2v.cli.corpus_options import Quiet, Sources, expanded
+from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, expanded
 from w2v.cli.flags import with_flags
-from w2v.cli.model_options import DEFAULT_MODEL
 from w2v.cli.output import print_json
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError
@@ -45,12 +44,12 @@ def train(
     files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
     if quiet:
         log.setLevel(logging.WARNING)
-    from w2v.training import api
+    from w2v.training.api import TrainingOptions, train_with
 
-    options = vars(hyperparameters) | vars(tokenizing) | vars(reading) | vars(continuing) | vars(hardware)
+    options = TrainingOptions(hyperparameters, hardware, continuing, tokenizing, reading)
     try:
-        model = api.train(
-            files, **options, subwords=subwords, output=output, force=force, progress=sys.stderr.isatty() and not quiet
+        model = train_with(
+            options, files, subwords=subwords, output=output, force=force, progress=sys.stderr.isatty() and not quiet
         )
     except KeyboardInterrupt:  # all is cleaned up, but a kernel may be half compiled, and LLVM cannot be stopped
         sys.stderr.flush()

@@ -1,16 +1,15 @@
 """w2v vocab"""
 
 import sys
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from w2v.cli.corpus_options import expanded
-from w2v.cli.flags import with_flags
-from w2v.cli.model_options import Json, Limit, Model, open_model
+from w2v.cli.arguments import Json, Limit, Model, expanded, open_model
+from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import print_json, print_tsv
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError
@@ -20,6 +19,7 @@ from w2v.training.settings import DEFAULTS
 @with_flags
 def vocab(
     *,
+    ctx: Context,
     sources: Annotated[
         list[str] | None, Argument(metavar="[SOURCE]...", help="A corpus, as for train. Without one, the model.")
     ] = None,
@@ -37,27 +37,23 @@ def vocab(
     sources = expanded(sources or [])
     if sources and model:
         raise W2VError("Give either a corpus or --model, not both.")
-    if (
-        sources
-        and len(sources) == 1
-        and not (reading.format or reading.field or reading.markup or reading.lists)
-        and _holds_vectors(sources[0])
-    ):
-        model, sources = sources[0], None
-    words: Sequence[str]
+    is_read_as_text = reading.format or reading.field or reading.markup or reading.lists
+    if len(sources) == 1 and not is_read_as_text and _holds_vectors(sources[0]):
+        model, sources = sources[0], []
+    counted: Iterable[tuple[str, int | None]]
     if sources:
-        from w2v.corpus.ingest import ingest
+        from w2v.corpus.api import count_words
         from w2v.corpus.sources import list_sources
-        from w2v.corpus.spec import make_spec
-        from w2v.corpus.vocabulary import Cutoff
 
-        spec = make_spec(list_sources(sources), reading, tokenizing)
-        vocabulary = ingest(spec, Cutoff(min_count or DEFAULTS["min_count"]), progress=sys.stderr.isatty()).vocabulary
-        words, counts = vocabulary.words[:limit], vocabulary.counts[:limit].tolist()
+        options = {"min_count": min_count or DEFAULTS["min_count"], **vars(reading), **vars(tokenizing)}
+        counted = islice(count_words(list_sources(sources), progress=sys.stderr.isatty(), **options).items(), limit)
     else:
+        warn_of_unused(ctx, Tokenizing, Reading, but="encoding", where="on a model, whose words are as they are")
         vectors = open_model(model, limit, reading.encoding)
-        words, counts = vectors.words, [None] * len(vectors) if vectors.counts is None else vectors.counts.tolist()
-    rows = islice(((w, n) for w, n in zip(words, counts, strict=True) if n is None or n >= (min_count or 0)), top)
+        if vectors.counts is None:
+            warn_of_unused(ctx, "min_count", where="on vectors that have no counts")
+        counted = zip_longest(vectors, [] if vectors.counts is None else vectors.counts.tolist())
+    rows = islice(((word, count) for word, count in counted if count is None or count >= (min_count or 0)), top)
     if as_json:
         print_json({"words": [{"word": word, "count": count} for word, count in rows]})
     else:

@@ -1,7 +1,6 @@
 """Two models side by side: turn one onto the other, and find the words whose use differs."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import check_top, pool_of, rank
 from w2v.query.search import nearest, unit
 from w2v.query.settings import Listing
+from w2v.results import Change, Differences
 
 NEIGHBOURS = 10
 MAX_WORDS = 10_000  # the commonest shared words are aligned, ranked, and offered as neighbours
@@ -50,7 +50,7 @@ class Comparison:
         count = self._count(None if word is None else self._position(word))
         return [self.a.words[row] for row in self.rows_a[:count].tolist()]
 
-    def report(self, *, top: int, word: str | None, listing: Listing) -> dict[str, Any]:
+    def report(self, *, top: int, word: str | None, listing: Listing) -> Differences:
         top = check_top(top)
         position = None if word is None else self._position(word)
         changes, scores, baselines = self._scores(self._count(position))
@@ -69,30 +69,31 @@ class Comparison:
         )
         listed = np.lexsort((-order, ~changed))[:top] if position is None else np.array([position])
         shown_a, shown_b = self._shown(listed, listing)
-        words = [
-            {
-                "word": self._word(at),
-                "change": float(changes[at]),
-                "score": float(scores[at]),
-                "within_noise": not (scores[at] > threshold and overlap <= most_kept),
-                **({} if baselines is None else {"baseline": float(baselines[at])}),
-                "overlap": int(overlap),
-                "neighbours_a": in_a,
-                "neighbours_b": in_b,
-            }
-            for at, in_a, in_b, overlap in zip(
-                listed, shown_a, shown_b, _overlaps(*self._neighbours(listed)), strict=True
+        words = []
+        for at, in_a, in_b, kept in zip(listed, shown_a, shown_b, _overlaps(*self._neighbours(listed)), strict=True):
+            entry = Change(
+                word=self._word(at),
+                change=float(changes[at]),
+                score=float(scores[at]),
+                within_noise=not (scores[at] > threshold and kept <= most_kept),
+                overlap=int(kept),
+                neighbours_a=in_a,
+                neighbours_b=in_b,
             )
-        ]
-        return {
-            "shared": len(self.rows_a),
-            "compared": self.size,
-            "overlap": float(overlaps.mean()),
-            "threshold": threshold,
-            "changed": int(changed.sum()),
-            **({"resplits": len(self.resplits)} if self.resplits else {}),
-            "words": words,
-        }
+            if baselines is not None:
+                entry["baseline"] = float(baselines[at])
+            words.append(entry)
+        report = Differences(
+            shared=len(self.rows_a),
+            compared=self.size,
+            overlap=float(overlaps.mean()),
+            threshold=threshold,
+            changed=int(changed.sum()),
+            words=words,
+        )
+        if self.resplits:
+            report["resplits"] = len(self.resplits)
+        return report
 
     def _word(self, position: int) -> str:
         return self.a.words[int(self.rows_a[position])]
@@ -100,11 +101,11 @@ class Comparison:
     def _position(self, text: str) -> int:
         match = self.a.match(text)
         if match is None or not match.is_word:
-            raise W2VError(f"In the first model: {self.a.unknown([text])}")
+            raise W2VError(f"In the first model: {self.a.unknown([text]).template}")
         self.a.announce([match])
         positions = np.flatnonzero(self.rows_a == match.rows[0])
         if len(positions) == 0:
-            raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)])}")
+            raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)]).template}")
         return int(positions[0])
 
     def _count(self, position: int | None) -> int:

@@ -1,27 +1,23 @@
 """Arguments that are old or cannot be honoured, and errors in gensim's terms."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from w2v.errors import W2VError, warn
-from w2v.formats.gensim_terms import NAMES
-from w2v.options import flag
+from w2v.errors import Face, Mention, W2VError, warn
+from w2v.gensim_names import OLD_ARGUMENTS, OPTIONS
 
-_OLD_ARGUMENTS = {
-    "size": "vector_size",
-    "iter": "epochs",
-    "sentences": "corpus_iterable",
-    "common_terms": "connector_words",
-    "use_norm": "norm",
-    "entities": "keys",
-}
-_ARGUMENTS = {flag(ours): theirs for ours, theirs in NAMES.items()} | {"--limit": "limit", "--encoding": "encoding"}
-_ADVICE = {
-    r"name the format: w2v convert --from glove|Is it in glove format\?": "pass no_header=True.",
-    r"(?<=is not valid )([\w-]+\. ).*": r"\1Save it as UTF-8.",
-}
+
+class _Gensim(Face):
+    """Only the options that gensim has a name for."""
+
+    kind = "gensim"
+
+    def spell(self, name: str, value: Any) -> str:
+        return super().spell(OPTIONS.get(name, name), value)
+
+    def offers(self, mentioned: Mention) -> bool:
+        return mentioned.name in OPTIONS if mentioned.name else super().offers(mentioned)
 
 
 class _ValueError(W2VError, ValueError):
@@ -34,27 +30,20 @@ class _EOFError(_ValueError, EOFError):
 
 @contextmanager
 def in_gensims_terms() -> Iterator[None]:
-    """Raise the library's errors as the kinds that scripts catch, with arguments in place of flags."""
+    """Raise the library's errors as the kinds that scripts catch, with gensim's names for the options."""
     try:
         yield
     except W2VError as error:
         if isinstance(error.__context__, FileNotFoundError | PermissionError | IsADirectoryError):
             raise error.__context__ from None
-        message = str(error)
-        for ours, theirs in _ADVICE.items():
-            message = re.sub(ours, theirs, message)
-        message = re.sub(r"(--[a-z-]+)( (?=\d))?", _as_argument, message)
+        message = _Gensim().render(error.template)
         raise (_EOFError if "a whole copy" in message else _ValueError)(message) from None
-
-
-def _as_argument(match: re.Match[str]) -> str:
-    return _ARGUMENTS[match[1]] + "=" * bool(match[2]) if match[1] in _ARGUMENTS else match[0]
 
 
 def refuse_unknown(function: str, keywords: Mapping[str, Any]) -> None:
     for name in keywords:
-        if name in _OLD_ARGUMENTS:
-            raise TypeError(f"{function} has no {name}=. Since gensim 4.0, that is {_OLD_ARGUMENTS[name]}=.")
+        if name in OLD_ARGUMENTS:
+            raise TypeError(f"{function} has no {name}=. Since gensim 4.0, that is {OLD_ARGUMENTS[name]}=.")
         raise TypeError(f"{function} of w2v.compat has no {name}=. Leave it out.")
 
 

@@ -1,18 +1,19 @@
 """Analogies and word pairs, with gensim's rules and in the shapes that it returns."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from itertools import chain, starmap
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from w2v.compat.arguments import in_gensims_terms
-from w2v.compat.queries import Queries
-from w2v.evaluation.scores import correlations
+from w2v.evaluation.scores import correlations, solves_analogies
 from w2v.evaluation.testsets import Analogies, Pairs, read_testset
 from w2v.query.lexicon import first_rows
-from w2v.query.search import nearest, unit
 
-_LOOK_AT = 5  # answers, for one that is no other case of an input
+if TYPE_CHECKING:
+    from w2v.compat.keyed_vectors import KeyedVectors
 
 
 class Correlation(NamedTuple):
@@ -25,39 +26,35 @@ class Correlation(NamedTuple):
 
 
 def analogies(
-    wv: Queries, path: Any, restrict: int, case_insensitive: bool, count_unknown: bool, *, cosmul: bool
+    wv: "KeyedVectors", path: Any, restrict: int, case_insensitive: bool, count_unknown: bool, *, method: str
 ) -> tuple[float, list[dict[str, Any]]]:
     fold, keys = _folded(wv, restrict, case_insensitive)
-    rows, sections = first_rows(keys), []
-    for name, lines in _read(path, Analogies, None).sections.items():
-        questions = [tuple(map(fold, line)) for line in lines]
-        known = [question for question in questions if all(word in rows for word in question)]
-        asked = np.array([[rows[word] for word in question[:3]] for question in known], np.int64).reshape(-1, 3)
-        right = {}
-        for question, inputs, found in zip(known, asked.tolist(), _answers(wv, asked, len(keys), cosmul), strict=True):
-            answers = [keys[row] for row in found if row not in inputs][:_LOOK_AT]
-            right[question] = next((word for word in answers if word not in question[:3]), None) == question[3]
-        wrong = [question for question in (questions if count_unknown else known) if not right.get(question)]
-        sections.append({"section": name, "correct": [own for own in known if right[own]], "incorrect": wrong})
-    total = {kind: [own for section in sections for own in section[kind]] for kind in ("correct", "incorrect")}
-    return len(total["correct"]) / max(sum(map(len, total.values())), 1), [
-        *sections,
-        {"section": "Total accuracy"} | total,
-    ]
+    rows = first_rows(keys)
+    asked = {
+        name: [tuple(map(fold, line)) for line in lines]
+        for name, lines in _read(path, Analogies, None).sections.items()
+    }
+    known = [question for question in chain.from_iterable(asked.values()) if all(word in rows for word in question)]
+    is_right: dict[tuple[str, ...], bool] = {}
+    if known:
+        matrix, norms = wv.vectors[: len(keys)].astype(np.float32, copy=False), wv._lengths()[: len(keys)]
+        word_of = np.array([rows[key] for key in keys])
+        questions = np.array([[rows[word] for word in question] for question in known])
+        is_right = dict(zip(known, solves_analogies(matrix, norms, word_of, questions, method=method), strict=True))
 
+    def section(name: str, questions: Iterable[tuple[str, ...]]) -> dict[str, Any]:
+        counted = [question for question in questions if count_unknown or question in is_right]
+        correct = [question for question in counted if is_right.get(question)]
+        incorrect = [question for question in counted if not is_right.get(question)]
+        return {"section": name, "correct": correct, "incorrect": incorrect}
 
-def _answers(wv: Queries, asked: np.ndarray, size: int, cosmul: bool) -> list[list[int]]:
-    if not len(asked):
-        return []
-    a, b, c = (unit(wv.vectors[rows].astype(np.float32)) for rows in asked.T)
-    if not cosmul:
-        return nearest(wv.vectors[:size], wv._lengths()[:size], unit(b - a + c), _LOOK_AT + 3)[0].tolist()
-    lists = (wv.most_similar_cosmul([y, z], [x], _LOOK_AT + 3, size) for x, y, z in zip(a, b, c, strict=True))
-    return [[wv.key_to_index[key] for key, _ in own] for own in lists]
+    total = section("Total accuracy", chain.from_iterable(asked.values()))
+    accuracy = len(total["correct"]) / max(len(total["correct"]) + len(total["incorrect"]), 1)
+    return accuracy, [*starmap(section, asked.items()), total]
 
 
 def word_pairs(
-    wv: Queries, path: Any, encoding: str, restrict: int, case_insensitive: bool, count_unknown: bool
+    wv: "KeyedVectors", path: Any, encoding: str, restrict: int, case_insensitive: bool, count_unknown: bool
 ) -> tuple[Correlation, Correlation, float]:
     fold, keys = _folded(wv, restrict, case_insensitive)
     rows, pairs = first_rows(keys), _read(path, Pairs, encoding).pairs
@@ -67,11 +64,12 @@ def word_pairs(
             scored.append((gold, wv.similarity(*(wv.index_to_key[rows[fold(word)]] for word in words))))
         else:
             unknown.append((gold, np.float32(0)))
-    scored += unknown if count_unknown else []
+    if count_unknown:
+        scored += unknown
     if not scored:
         raise ValueError(f"{path}: the model knows both words of none of its pairs.")
     found = correlations(*np.array(scored).T)
-    pearson, spearman = (_with_pvalue(found[kind], len(scored)) for kind in ("pearson", "spearman"))
+    pearson, spearman = _with_pvalue(found["pearson"], len(scored)), _with_pvalue(found["spearman"], len(scored))
     return pearson, spearman, 100 * len(unknown) / len(pairs)
 
 
@@ -84,7 +82,7 @@ def _with_pvalue(r: float | None, size: int) -> Correlation:
     return Correlation(r, float(tail / whole))
 
 
-def _folded(wv: Queries, restrict: int, case_insensitive: bool) -> tuple[Any, list[str]]:
+def _folded(wv: "KeyedVectors", restrict: int, case_insensitive: bool) -> tuple[Any, list[str]]:
     fold = str.upper if case_insensitive else str
     return fold, [fold(str(key)) for key in wv.index_to_key[:restrict]]
 

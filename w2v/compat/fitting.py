@@ -1,7 +1,6 @@
 """One call of `train`: a model's rows go into the CPU engine, and come back changed."""
 
-import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +8,15 @@ import numpy as np
 
 from w2v.compat.scanning import Scanned
 from w2v.corpus.spool import DROP
-from w2v.engines.cpu.engine import CpuEngine
+from w2v.corpus.vocabulary import Corpus, Vocabulary
 from w2v.engines.sampling import noise_probabilities
 from w2v.engines.task import Task
 from w2v.huffman import Tree
-from w2v.training.local import train_chunks
-from w2v.training.schedule import Schedule
+from w2v.training.checkpoint import State
+from w2v.training.local import LocalRunner
+from w2v.training.report import Report
 from w2v.training.settings import Settings
-from w2v.training.trainer import check_loss, check_weights
+from w2v.training.trainer import check_weights, follow
 
 _ROWS = 1 << 14
 
@@ -52,65 +52,46 @@ class Fit:
         self._rows = self._rows[np.argsort(-counts[self._rows], kind="stable")]
         places = np.full(len(counts) - DROP, DROP)
         places[self._rows] = np.arange(len(self._rows))
-        self._spool, self._engine = scanned.spool, None
-        if self._spool.renumber(places[rows]):
+        self._runner: LocalRunner | None = None
+        if pairs := scanned.spool.renumber(places[rows]):
+            counts, keep, noise = counts[self._rows], words.keep[self._rows], noise[self._rows]
             frozen = np.stack([words.locked[self._rows], np.zeros(len(self._rows), bool)])
             tree = words.tree and words.tree.of_words(self._rows)
-            self._task = _Task(
-                settings,
-                counts[self._rows],
-                frozen,
-                tree,
-                shrinks,
-                keep=words.keep[self._rows],
-                noise=noise[self._rows],
-            )
-            self._engine = CpuEngine(self._task, threads)
+            self._task = _Task(settings, counts, frozen, tree, shrinks, keep=keep, noise=noise)
+            self._runner = LocalRunner(threads)
+            self._runner.corpus = Corpus(Vocabulary((), counts), scanned.spool, pairs)
+            self._state = State({}, settings, {}, self._runner.start(self._task, None))
+            self._report = Report(int(counts.sum()), False)
+            self._report.on_start(self._state, self._runner.per_epoch)
 
     @property
     def has_pairs(self) -> bool:
-        return self._engine is not None
+        return self._runner is not None
 
     def take(self, matrices: Mapping[str, np.ndarray]) -> None:
-        for own, run, matrix, rows in self._runs(matrices):
-            own[run] = matrix[rows]
+        for name, weights, rows in self._blocks():
+            weights[:] = matrices[name][rows]
 
     def give(self, matrices: Mapping[str, np.ndarray]) -> None:
-        if self._engine:
-            check_weights(self._engine.weights(), self._task.settings)
-        for own, run, matrix, rows in self._runs(matrices):
-            matrix[rows] = own[run]
+        if self._runner:
+            check_weights(self._runner.weights(), self._task.settings)
+        for name, weights, rows in self._blocks():
+            matrices[name][rows] = weights
 
     def epoch(self, number: int, lr: float, last_lr: float) -> float:
-        """Train one of the epochs of a run whose rate falls from `lr` to `last_lr`. Returns its summed loss."""
-        if not (engine := self._engine):
+        """Train the next epoch of a run whose rate falls from `lr` to `last_lr`. Returns its summed loss."""
+        if not self._runner:
             return 0.0
-        task, s = self._task, self._task.settings
-        schedule = Schedule(
-            self._spool,
-            epochs=s.epochs,
-            lr=lr,
-            last_lr=last_lr,
-            seed=s.seed,
-            margin=task.margin,
-            chunking=engine.chunking,
-        )
-        loss = examples = 0.0
-        for more_loss, more in train_chunks(
-            engine, schedule.chunks(number * schedule.per_epoch, (number + 1) * schedule.per_epoch)
-        ):
-            check_loss(more_loss, more, 3, task)
-            loss, examples = loss + more_loss, examples + more
-        logging.getLogger("w2v").info(f"epoch {number + 1}/{s.epochs}: loss {loss / max(examples, 1):.4f}")
-        return loss
+        follow(self._runner.epoch(number, lr, last_lr), self._task, self._state, self._runner.per_epoch, self._report)
+        return self._state.tally[-1][0]
 
-    def _runs(self, matrices: Mapping[str, np.ndarray]) -> Any:
-        """Some rows at a time, so that no whole matrix is made on the way."""
-        if self._engine:
-            for name, own in zip(self._task.rows, self._engine.weights(), strict=True):
-                for start in range(0, len(own), _ROWS):
-                    run = slice(start, min(start + _ROWS, len(own)))
-                    yield own, run, matrices[name], run if name == "w_tree" else self._rows[run]
+    def _blocks(self) -> Iterator[tuple[str, np.ndarray, np.ndarray | slice]]:
+        """Some of the engine's rows at a time, and which rows of the model they are. So no whole matrix is copied."""
+        if self._runner:
+            for name, weights in zip(self._task.rows, self._runner.weights(), strict=True):
+                for start in range(0, len(weights), _ROWS):
+                    block = slice(start, min(start + _ROWS, len(weights)))
+                    yield name, weights[block], block if name == "w_tree" else self._rows[block]
 
 
 def _noise(counts: np.ndarray, settings: Settings, tokens: int) -> np.ndarray:

@@ -1,29 +1,341 @@
-"""KeyedVectors: a table, its queries, and its files."""
+"""KeyedVectors: keys with their vectors, the questions that they answer, and their files."""
 
 import codecs
+import math
 import shutil
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from w2v.compat import evaluation
-from w2v.compat.arguments import in_gensims_terms
-from w2v.compat.queries import Queries
+from w2v.compat.arguments import OldNames, in_gensims_terms, refuse_unknown, require_default
 from w2v.compat.saving import Saved, fill, record_of
+from w2v.errors import warn
 from w2v.files.archives import open_bytes
 from w2v.formats.detect import read_vectors
-from w2v.formats.record import Record
+from w2v.formats.record import Record, row_norms
+from w2v.formats.subwords import Subwords
 from w2v.formats.word2vec import read_counts, write_binary, write_counts, write_text
 from w2v.formats.writing import as_fields, creating
+from w2v.gensim_names import OLD_VECTORS_MEMBERS
+from w2v.query.search import cos_mul, top_rows, unit
+from w2v.system.importing import require
+from w2v.training.weights import randomize
+
+ONE_KEY = (str, int, np.integer)
 
 
-class KeyedVectors(Queries, Saved):
+class KeyedVectors(OldNames, Saved):
     """Keys with their vectors. `count` sets rows aside for `add_vector`.
 
     `wv[key]` is a key's vector, or a matrix for a list of keys, and can be assigned. An unknown key raises KeyError.
     `index_to_key` and `key_to_index` relate keys and rows.
     """
+
+    _OLD: ClassVar[dict[str, str]] = OLD_VECTORS_MEMBERS
+    _HOLDS_ONLY_VECTORS = True
+
+    def __init__(self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: None = None) -> None:
+        require_default("mapfile_path", mapfile_path, None, "vectors are mapped only by load(path, mmap='r')")
+        self.vector_size, self.next_index = vector_size, 0
+        self.index_to_key: list[Any] = [None] * count
+        self.key_to_index: dict[Any, int] = {}
+        self.vectors = np.zeros((count, vector_size), dtype)
+        self.expandos: dict[str, np.ndarray] = {}
+        self.vectors_lockf = np.ones(1, np.float32)  # for each row, or for all: 0 keeps it from being trained
+        self._subwords: Subwords | None = None
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """A row for each key. After writing into it, call `fill_norms(force=True)`."""
+        return self._vectors
+
+    @vectors.setter
+    def vectors(self, matrix: np.ndarray) -> None:
+        self._vectors = matrix
+        self.norms: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def __contains__(self, key: Any) -> bool:
+        return self._subwords is not None or self.has_index_for(key)
+
+    def __getitem__(self, keys: Any) -> np.ndarray:
+        if self._is_one(keys):
+            return self.get_vector(keys)
+        return np.vstack([self.get_vector(key) for key in keys])
+
+    def __setitem__(self, keys: Any, weights: Any) -> None:
+        self.add_vectors(keys, weights, replace=True)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    def get_index(self, key: Any, default: int | None = None) -> int:
+        """The key's row. A number that is no key stands for that row."""
+        row = self.key_to_index.get(key, -1)
+        if row < 0 and isinstance(key, int | np.integer) and 0 <= key < len(self):
+            return int(key)
+        if row < 0 and default is None:
+            raise KeyError(f"Key {key!r} not present")
+        return row if row >= 0 or default is None else default
+
+    def has_index_for(self, key: Any) -> bool:
+        """Whether the key has a row of its own."""
+        return self.get_index(key, -1) >= 0
+
+    def get_vector(self, key: Any, norm: bool = False, **unknown: Any) -> np.ndarray:
+        """Read-only. With subwords an unseen word gets a vector too, which is zeros if none of its n-grams is known."""
+        refuse_unknown("get_vector", unknown)
+        if self._subwords and isinstance(key, str) and key not in self.key_to_index:
+            vector = self._subwords.compose(key)[0]
+        else:
+            vector = self.vectors[self.get_index(key)]
+        vector = unit(vector) if norm else vector
+        vector.flags.writeable = False
+        return vector
+
+    word_vec = get_vector
+
+    def get_mean_vector(
+        self,
+        keys: Any,
+        weights: Any = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> np.ndarray:
+        """The weighted mean. An array among the keys is taken as it is."""
+        weights = [1.0] * len(keys) if weights is None else weights
+        if not len(keys) or len(weights) != len(keys):
+            raise ValueError("A mean needs at least one key, and as many weights as keys.")
+        mean, total = np.zeros(self.vector_size, self.vectors.dtype), 0.0
+        for key, weight in zip(keys, weights, strict=True):
+            if isinstance(key, np.ndarray) or not ignore_missing or key in self:
+                mean += weight * (key if isinstance(key, np.ndarray) else self.get_vector(key, pre_normalize))
+                total += abs(float(weight))
+        return unit(mean) if post_normalize else mean / (total or 1)
+
+    def fill_norms(self, force: bool = False) -> None:
+        """Work out `norms`, the length of each vector, which queries keep."""
+        if force or self.norms is None:
+            self.norms = row_norms(self.vectors)
+
+    def get_normed_vectors(self) -> np.ndarray:
+        """A copy of `vectors`, with each row scaled to length 1."""
+        self.fill_norms(force=True)
+        return self.vectors / self._lengths()[:, None]
+
+    def unit_normalize_all(self) -> None:
+        """Scale each vector to length 1, for good."""
+        self.vectors = self.get_normed_vectors().astype(self.vectors.dtype, copy=False)
+
+    def init_sims(self, replace: bool = False) -> None:
+        """The old name of `fill_norms`, or with `replace`, of `unit_normalize_all`."""
+        if replace:
+            self.unit_normalize_all()
+        else:
+            self.fill_norms()
+
+    def get_vecattr(self, key: Any, attr: str) -> Any:
+        """What is known of a key, such as its "count"."""
+        return self.expandos[attr][self.get_index(key)]
+
+    def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
+        """All keys' values of one `attr` have the same type."""
+        self.allocate_vecattrs([attr], [object if isinstance(val, str) else type(val)])
+        self.expandos[attr][self.get_index(key)] = val
+
+    def allocate_vecattrs(self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None) -> None:
+        """Give these attributes, or else all that there are, a place for each key."""
+        attrs = list(self.expandos if attrs is None else attrs)
+        for attr, kind in zip(attrs, types or [self.expandos[attr].dtype for attr in attrs], strict=True):
+            old = self.expandos.get(attr, np.zeros(0, kind))
+            if attr not in self.expandos or len(old) != len(self) or not np.can_cast(kind, old.dtype, "same_kind"):
+                self.expandos[attr] = np.zeros(len(self), np.result_type(old.dtype, kind))
+                self.expandos[attr][: len(old)] = old[: len(self)]
+
+    def add_vector(self, key: Any, vector: Any) -> int:
+        """Put one key in the next row that `count` set aside, or else after the last. Returns its row."""
+        row = self.next_index
+        if row < len(self) and self.index_to_key[row] is None and key not in self.key_to_index:
+            self.index_to_key[row], self.key_to_index[key], self.next_index = key, row, row + 1
+        self.add_vectors([key], [vector], replace=True)
+        return self.key_to_index[key]
+
+    def add_vectors(
+        self, keys: Any, weights: Any, extras: Mapping[str, Any] | None = None, replace: bool = False
+    ) -> None:
+        """Add new keys. Those that are there already keep their vectors, unless `replace`."""
+        keys = [keys] if self._is_one(keys) else list(keys)
+        weights = np.atleast_2d(weights) if len(keys) else np.zeros((0, self.vector_size))
+        if weights.shape != (len(keys), self.vector_size):
+            raise ValueError(
+                f"{len(keys)} key(s) of vector_size {self.vector_size} cannot take weights of shape {weights.shape}."
+            )
+        size = len(self)
+        self._append(key for key in dict.fromkeys(keys) if key not in self.key_to_index)
+        rows = np.array([self.key_to_index[key] for key in keys], np.int64)
+        chosen = slice(None) if replace else rows >= size
+        self.vectors = np.pad(self.vectors, ((0, len(self) - size), (0, 0))) if len(self) > size else self.vectors
+        self.vectors[rows[chosen]] = weights[chosen]
+        for attr, values in dict(extras or {}).items():
+            column = np.asarray(values)
+            self.allocate_vecattrs([attr], [object if column.dtype.kind == "U" else column.dtype])
+            self.expandos[attr][rows[chosen]] = column[chosen]
+
+    def resize_vectors(self, seed: int = 0) -> None:
+        """Give small random vectors to the keys that have none yet."""
+        new = np.empty((len(self) - len(self.vectors), self.vector_size), self.vectors.dtype)
+        randomize(new, seed + len(self.vectors))
+        self.vectors = np.concatenate([self.vectors, new]) if len(self.vectors) else new
+        self.allocate_vecattrs()
+
+    def sort_by_descending_frequency(self) -> None:
+        """Reorder the rows by their "count"."""
+        order = np.argsort(self.expandos["count"], kind="stable")[::-1]
+        keys, self.index_to_key, self.key_to_index = self.index_to_key, [], {}
+        self._append(keys[row] for row in order)
+        self.vectors, self.expandos = self.vectors[order], {attr: own[order] for attr, own in self.expandos.items()}
+
+    def vectors_for_all(self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False) -> Self:
+        """New KeyedVectors of just these keys, in this order, less those that have no vector."""
+        found = [key for key in dict.fromkeys(keys) if key in (self if allow_inference else self.key_to_index)]
+        others = type(self)(self.vector_size, dtype=self.vectors.dtype)
+        others.add_vectors(found, [self.get_vector(key) for key in found])
+        others.expandos["count"] = np.zeros(len(found), np.int64)
+        rows = np.array([self.get_index(key, -1) for key in found], np.int64)
+        if copy_vecattrs:
+            others.expandos |= {attr: np.where(rows >= 0, own[rows], 0) for attr, own in self.expandos.items()}
+        return others
+
+    # Questions, by exact keys and plain cosines
+
+    def most_similar(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+        indexer: Any = None,
+    ) -> Any:
+        """(key, cosine) for the keys nearest to the sum of `positive` less `negative`, without those.
+
+        Each is a key, a vector, or a list of those or of (key, weight). With topn=None, every row's cosine.
+        """
+        terms = [(own, 1.0) for own in self._listed(positive)] + [(own, -1.0) for own in self._listed(negative)]
+        terms = [(own, sign) if isinstance(own, np.ndarray) or self._is_one(own) else own for own, sign in terms]
+        keys, weights = [key for key, _ in terms], [weight for _, weight in terms]
+        mean = self.get_mean_vector(keys, weights, post_normalize=True, ignore_missing=False)
+        if indexer is not None and topn is not None:
+            return indexer.most_similar(mean, topn)
+        rows = slice(0, restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
+        return self._best(self.vectors[rows] @ mean / self._lengths()[rows], topn, keys, rows.start)
+
+    def most_similar_cosmul(
+        self, positive: Any = None, negative: Any = None, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        """As `most_similar`, by 3CosMul: the product of the positive cosines over that of the negative ones."""
+        plus, minus, rows = self._listed(positive), self._listed(negative), slice(restrict_vocab or None)
+        if not plus:
+            raise ValueError("3CosMul needs at least one positive key.")
+        terms = (key if isinstance(key, np.ndarray) else self.get_vector(key, norm=True) for key in plus + minus)
+        cosines = np.array([self.vectors[rows] @ term / self._lengths()[rows] for term in terms])
+        return self._best(cos_mul(cosines[: len(plus)], cosines[len(plus) :]), topn, plus + minus)
+
+    def similar_by_key(self, key: Any, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
+        """`most_similar` for one key."""
+        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
+
+    def similar_by_word(self, word: Any, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
+        """The same as `similar_by_key`."""
+        return self.similar_by_key(word, topn, restrict_vocab)
+
+    def similar_by_vector(self, vector: Any, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
+        """`most_similar` for one vector."""
+        return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
+
+    def most_similar_to_given(self, key1: Any, keys_list: Sequence[Any]) -> Any:
+        """The one of `keys_list` that is nearest."""
+        return max(keys_list, key=lambda key: self.similarity(key1, key))
+
+    def similarity(self, w1: Any, w2: Any) -> np.float32:
+        """The cosine of two keys."""
+        return _cosine(self[w1], self[w2])
+
+    def n_similarity(self, ws1: Sequence[Any], ws2: Sequence[Any]) -> np.float32:
+        """The cosine of the means of two lists of keys. Unknown keys are passed over."""
+        if not len(ws1) or not len(ws2):
+            raise ZeroDivisionError("n_similarity needs at least one key in each list.")
+        return _cosine(*(self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2)))
+
+    def relative_cosine_similarity(self, wa: Any, wb: Any, topn: int = 10) -> float:
+        """Their cosine, over the sum of those of `wa` with its `topn` nearest."""
+        if not (nearest := self.similar_by_key(wa, topn)):
+            raise ValueError("relative_cosine_similarity needs a topn of at least 1.")
+        return float(self.similarity(wa, wb)) / sum(cosine for _, cosine in nearest)
+
+    @staticmethod
+    def cosine_similarities(vector_1: Any, vectors_all: Any) -> np.ndarray:
+        """Of one vector with each row of a matrix."""
+        return np.dot(vectors_all, unit(np.asarray(vector_1))) / np.linalg.norm(vectors_all, axis=1).clip(1e-30)
+
+    def distance(self, w1: Any, w2: Any) -> np.float32:
+        """One less the cosine."""
+        return 1 - self.similarity(w1, w2)
+
+    def distances(self, word_or_vector: Any, other_words: Iterable[Any] = ()) -> np.ndarray:
+        """The distance to each of `other_words`, or to every key."""
+        vector = self[word_or_vector] if self._is_one(word_or_vector) else word_or_vector
+        others = list(other_words)
+        return 1 - self.cosine_similarities(vector, self[others] if others else self.vectors)
+
+    def closer_than(self, key1: Any, key2: Any) -> list[Any]:
+        """The keys that are nearer to `key1` than `key2` is."""
+        distances, own = self.distances(key1), self.get_index(key1)
+        return [
+            self.index_to_key[row] for row in np.flatnonzero(distances < distances[self.get_index(key2)]) if row != own
+        ]
+
+    def words_closer_than(self, word1: Any, word2: Any) -> list[Any]:
+        """The old name of `closer_than`."""
+        return self.closer_than(word1, word2)
+
+    def rank(self, key1: Any, key2: Any) -> int:
+        """The place of `key2` among the neighbours of `key1`, from 1."""
+        return len(self.closer_than(key1, key2)) + 1
+
+    def rank_by_centrality(self, words: Iterable[Any], use_norm: bool = True) -> list[tuple[Any, Any]]:
+        """(cosine with their mean, key), from the most central. Unknown keys are passed over, with a warning."""
+        words = list(words)
+        known = [word for word in words if word in self]
+        if not known:
+            raise ValueError("None of the words has a vector.")
+        if unknown := [word for word in words if word not in self]:
+            warn(f"Passed over {len(unknown)} word(s) with no vector, such as {unknown[0]!r}.")
+        vectors = np.array([self.get_vector(word, use_norm) for word in known])
+        return sorted(zip(vectors @ unit(vectors.mean(axis=0)), known, strict=True), reverse=True)
+
+    def doesnt_match(self, words: Iterable[Any]) -> Any:
+        """The key that is furthest from their mean."""
+        return self.rank_by_centrality(words)[-1][1]
+
+    def wmdistance(self, document1: Iterable[Any], document2: Iterable[Any], norm: bool = True) -> float:
+        """Word Mover's Distance between two lists of keys, less the unknown ones. It needs the `wmd` extra."""
+        bags = [Counter(key for key in document if key in self) for document in (document1, document2)]
+        if not all(bags):
+            return math.inf
+        a, b = (np.array([self.get_vector(key, norm) for key in bag], np.float64) for bag in bags)
+        costs = np.array([np.linalg.norm(b - row, axis=1) for row in a])
+        return float(require("ot", "wmd").emd2(*(np.array([*bag.values()]) / bag.total() for bag in bags), costs))
+
+    # Files
 
     @classmethod
     def load_word2vec_format(
@@ -75,7 +387,8 @@ class KeyedVectors(Queries, Saved):
         with in_gensims_terms():
             with creating(Path(fname)) as file:
                 _copy_old(fname, file, append)
-                file.write(b"%d %d\n" % (total_vec or len(rows), self.vector_size) * bool(write_header))
+                if write_header:
+                    file.write(b"%d %d\n" % (total_vec or len(rows), self.vector_size))
                 for start in range(0, len(rows), 1 << 12):
                     run = slice(start, start + (1 << 12))
                     (write_binary if binary else write_text)(file, words[run], self.vectors[rows[run]], header=False)
@@ -110,8 +423,8 @@ class KeyedVectors(Queries, Saved):
         """The accuracy, and each section's "correct" and "incorrect" questions, with the total last."""
         if similarity_function not in ("most_similar", "most_similar_cosmul"):
             raise ValueError("similarity_function must be 'most_similar' or 'most_similar_cosmul'.")
-        cosmul = similarity_function != "most_similar"
-        return evaluation.analogies(self, analogies, restrict_vocab, case_insensitive, dummy4unknown, cosmul=cosmul)
+        method = "add" if similarity_function == "most_similar" else "mul"
+        return evaluation.analogies(self, analogies, restrict_vocab, case_insensitive, dummy4unknown, method=method)
 
     def evaluate_word_pairs(
         self,
@@ -129,6 +442,34 @@ class KeyedVectors(Queries, Saved):
             )
         return evaluation.word_pairs(self, pairs, encoding, restrict_vocab, case_insensitive, dummy4unknown)
 
+    def _is_one(self, keys: Any) -> bool:
+        return isinstance(keys, (*ONE_KEY, bytes)) or (isinstance(keys, tuple) and keys in self.key_to_index)
+
+    def _append(self, keys: Iterable[Any]) -> None:
+        new, size = list(keys), len(self)
+        self.index_to_key += new
+        self.key_to_index.update(zip(new, range(size, len(self)), strict=True))
+        self.allocate_vecattrs()
+
+    def _lengths(self) -> np.ndarray:
+        """To divide by. A row of zeros then has a cosine of 0 with everything."""
+        self.fill_norms()
+        return np.maximum(self.norms, np.float32(1e-30))  # type: ignore[arg-type]
+
+    def _listed(self, keys: Any) -> list[Any]:
+        if self._is_one(keys) or (isinstance(keys, np.ndarray) and keys.ndim == 1 and keys.dtype.kind == "f"):
+            return [keys]
+        return [] if keys is None else list(keys)
+
+    def _best(self, scores: np.ndarray, topn: int | None, inputs: Iterable[Any] = (), first: int = 0) -> Any:
+        """`scores` are of the rows from `first` on."""
+        if topn is None:
+            return scores
+        left_out = {self.get_index(key, -1) - first for key in inputs if not isinstance(key, np.ndarray)}
+        wanted = max(int(topn), 0)
+        rows = [row for row in top_rows(scores, wanted + len(left_out)).tolist() if row not in left_out]
+        return [(self.index_to_key[first + row], float(scores[row])) for row in rows[:wanted]]
+
     def _record(self, *, copy: bool) -> Record:
         return record_of(self, copy=copy)
 
@@ -137,6 +478,10 @@ class KeyedVectors(Queries, Saved):
         wv = cls(record.dim)
         fill(wv, record, record.vectors, mapped=mapped)
         return wv
+
+
+def _cosine(a: np.ndarray, b: np.ndarray) -> np.float32:
+    return np.float32(unit(a.astype(np.float64)) @ unit(b.astype(np.float64)))
 
 
 def _copy_old(path: Any, file: Any, append: bool) -> None:

@@ -13,12 +13,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown
-from w2v.compat.table import Table
 from w2v.errors import W2VError, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.gensim_terms import real_counts
@@ -27,6 +26,9 @@ from w2v.formats.record import Record
 from w2v.text.tokenizer import Tokenizer
 from w2v.vectors import Vectors
 
+if TYPE_CHECKING:
+    from w2v.compat.keyed_vectors import KeyedVectors
+
 _DERIVED = ("code", "point")  # the tree has them
 
 
@@ -34,6 +36,7 @@ class Saved:
     """Saving and loading, for a class that can be made into a record and from one."""
 
     _CLASSES: ClassVar[dict[str, Any]] = {}
+    _HOLDS_ONLY_VECTORS: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         Saved._CLASSES.setdefault(cls.__name__, cls)
@@ -75,9 +78,8 @@ class Saved:
                 record.verify()
             saved = cls._CLASSES.get(str(record.extras.get("class")), cls)
             kind = cls if issubclass(cls, saved) else saved
-            if not issubclass(cls, Table) and (
-                issubclass(kind, Table) or (record.w_out is None and not record.tree and "class" not in record.extras)
-            ):
+            lacks_outputs = record.w_out is None and not record.tree and "class" not in record.extras
+            if not cls._HOLDS_ONLY_VECTORS and (kind._HOLDS_ONLY_VECTORS or lacks_outputs):
                 raise AttributeError(f"{fname} holds only vectors, and no {cls.__name__}. Use KeyedVectors.load.")
             try:
                 return kind._from_record(_in_saved_order(record), mapped=bool(mmap))
@@ -102,15 +104,13 @@ def write_to(target: Any, write: Callable[[Path], None]) -> None:
             shutil.copyfileobj(file, target)
 
 
-def record_of(wv: Table, *, copy: bool) -> Record:
+def record_of(wv: "KeyedVectors", *, copy: bool) -> Record:
     size = len(wv) - wv.index_to_key.count(None)  # rows that were set aside, and never filled
     if not size:
         raise W2VError("There are no vectors yet. Call build_vocab or add_vectors first.")
     keys = wv.index_to_key[:size]
-    words, literal = (
-        [key if isinstance(key, str) else _literal(key) for key in keys],
-        [not isinstance(key, str) for key in keys],
-    )
+    words = [key if isinstance(key, str) else _literal(key) for key in keys]
+    literal = [not isinstance(key, str) for key in keys]
     if len(set(words)) < size:
         raise W2VError(f"Two keys are both written {Counter(words).most_common(1)[0][0]!r}. Make all keys strings.")
     extras: dict[str, Any] = {"class": "KeyedVectors", "literal": np.array(literal, np.uint8)}
@@ -126,7 +126,7 @@ def record_of(wv: Table, *, copy: bool) -> Record:
     )
 
 
-def fill(wv: Table, record: Record, vectors: np.ndarray, *, mapped: bool) -> None:
+def fill(wv: "KeyedVectors", record: Record, vectors: np.ndarray, *, mapped: bool) -> None:
     """Into an empty table."""
     keys: list[Any] = list(record.words)
     extras = record.extras
@@ -138,10 +138,9 @@ def fill(wv: Table, record: Record, vectors: np.ndarray, *, mapped: bool) -> Non
     wv.vectors, wv._subwords = vectors if mapped else np.array(vectors), record.subwords
     columns = {"count": np.arange(len(keys), 0, -1) if record.counts is None else record.counts}
     columns |= {name[5:]: own for name, own in extras.items() if name.startswith("attr_")}
-    for attr, own in columns.items():
-        wv.expandos[attr] = (np.array(own) if isinstance(own, np.ndarray) else np.fromiter(own, object)).reshape(
-            len(keys)
-        )
+    for attr, values in columns.items():
+        column = np.array(values) if isinstance(values, np.ndarray) else np.fromiter(values, object)
+        wv.expandos[attr] = column.reshape(len(keys))
     wv.vectors_lockf = np.array(extras.get("lockf", wv.vectors_lockf))
 
 

@@ -1,5 +1,6 @@
 """Word2Vec: a vocabulary, its weights, and gensim's two steps of building and training."""
 
+import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,34 +11,34 @@ import numpy as np
 
 from w2v.compat.arguments import OldNames, in_gensims_terms, note_needless, refuse_unknown, require_default
 from w2v.compat.callbacks import CallbackAny2Vec
-from w2v.compat.fitting import Fit
+from w2v.compat.fitting import Fit, RowFacts
 from w2v.compat.keyed_vectors import KeyedVectors
-from w2v.compat.model import Model
-from w2v.compat.model_records import fill_model, model_record
-from w2v.compat.saving import Saved
-from w2v.compat.scanning import Scanned, TrimRule, pruned, scan
+from w2v.compat.saving import Saved, fill, record_of
+from w2v.compat.scanning import Scanned, TrimRule, pruned, scan, wanted
 from w2v.corpus.windows import pairs, windows
+from w2v.engines.sampling import keep_probabilities
 from w2v.errors import warn
+from w2v.formats.gensim_terms import settings_of
 from w2v.formats.record import Record
+from w2v.gensim_names import OLD_MODEL_MEMBERS, SETTINGS
+from w2v.huffman import ROOT, Tree, huffman
 from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
-from w2v.system.machine import usable_cores
+from w2v.system.machine import require_memory, usable_cores
+from w2v.training.settings import Hardware, Hyperparameters, Settings
 
 Sentences = Iterable[Iterable[Any]] | None
+_SURE = 2**32 - 1  # as a sample_int
 
 
-class Word2Vec(Model, OldNames, Saved):
+class Word2Vec(OldNames, Saved):
     """With `sentences` or `corpus_file`, builds the vocabulary and trains at once. The vectors are in `wv`.
 
     The arguments are gensim's, and stay as attributes. `workers` is capped at the usable cores, and -1 takes them all.
     """
 
-    _OLD: ClassVar[dict[str, str]] = {name: f"model.wv.{name}" for name in dir(KeyedVectors) if name[0] != "_"} | {
-        "iter": "epochs",
-        "vocab": "model.wv.key_to_index",
-        "vocabulary": "the model itself",
-        "trainables": "the model itself",
-        "delete_temporary_training_data": "done by keeping only model.wv",
-    }
+    _OLD: ClassVar[dict[str, str]] = {
+        name: f"model.wv.{name}" for name in dir(KeyedVectors) if name[0] != "_"
+    } | OLD_MODEL_MEMBERS
 
     def __init__(
         self,
@@ -262,7 +263,9 @@ class Word2Vec(Model, OldNames, Saved):
         with in_gensims_terms():
             try:
                 for epoch in epochs:
-                    self.running_training_loss += fit.epoch(epoch, self.alpha, self.min_alpha) * bool(self.compute_loss)
+                    loss = fit.epoch(epoch, self.alpha, self.min_alpha)
+                    if self.compute_loss:
+                        self.running_training_loss += loss
             except KeyboardInterrupt:
                 fit.give(self._weights())
                 raise
@@ -272,12 +275,157 @@ class Word2Vec(Model, OldNames, Saved):
         for callback in callbacks:
             getattr(callback, event)(self)
 
+    def _settings(self) -> Settings:
+        if not self.hs and not self.negative:
+            raise ValueError("With hs=0 and negative=0 there is nothing to learn. Set negative=5, or hs=1.")
+        require_default("cbow_mean", self.cbow_mean if not self.sg else 1, 1, "w2v always takes the context's mean")
+        if not (self.sample or 0) >= 0 or not self.min_alpha >= 0:
+            raise ValueError("Neither sample nor min_alpha can be negative.")
+        self.sample = self.sample or 0
+        given = settings_of(
+            vars(self) | {"min_count": 1, "max_final_vocab": None, "sample": 0, "seed": self.seed or 0},
+            self.vector_size,
+        )
+        threads = given.pop("threads", 1)
+        with in_gensims_terms():
+            Hardware(threads=1 if threads == -1 else threads)
+            checked: Any = {"negatives": 0, "noise_power": 0.0} | Hyperparameters(**given).given()
+        return Settings(**checked, preset="default", engine="cpu")
+
+    def _seed(self) -> int:
+        """Another for each call of `train`."""
+        return secrets.randbits(64) if self.seed is None else int(self.seed) + (self.train_count << 64)
+
+    def _weights(self) -> dict[str, np.ndarray]:
+        return {"w_in": self.wv.vectors, "w_out": self.syn1neg, "w_tree": self.syn1}
+
+    def _words(self) -> RowFacts:
+        wv = self.wv
+        if not np.isin(wv.vectors_lockf, (0, 1)).all():
+            raise ValueError("vectors_lockf cannot be honoured: a row is either trained, with 1, or not, with 0.")
+        locks = wv.vectors_lockf[: len(wv)] == 0
+        locked = np.resize(locks, len(wv)) if len(wv.vectors_lockf) == 1 else np.pad(locks, (0, len(wv) - len(locks)))
+        counts, thresholds = wv.expandos["count"], wv.expandos["sample_int"]
+        keep = np.where(thresholds > 0, thresholds / _SURE, self._keep(counts)).clip(0, 1)
+        return RowFacts(wv.key_to_index, counts, keep, locked, self._tree if self.hs else None)
+
+    def _forget_words(self) -> None:
+        self.wv = KeyedVectors(self.vector_size)
+        self.syn1neg, self.syn1 = np.zeros((2, 0, self.vector_size), np.float32)
+        self.raw_vocab: dict[Any, int] = {}
+        self._tree: Tree | None = None
+
+    def _require_words(self) -> None:
+        if not len(self.wv):
+            raise RuntimeError(
+                f"There is no vocabulary. Call build_vocab, on text where words reach min_count={self.min_count}."
+            )
+
+    def _choose(self, keys: list[Any], counts: np.ndarray, update: bool, keep_raw: bool, rule: TrimRule) -> None:
+        if update:
+            self._require_words()
+        elif len(self.wv) and self.train_count:
+            raise RuntimeError("A new vocabulary would throw away the trained vectors. Pass update=True to add to it.")
+        elif len(self.wv):
+            self._forget_words()
+        wv, self.effective_min_count = self.wv, self.min_count
+        if self.max_final_vocab is not None and self.max_final_vocab < len(counts):
+            self.effective_min_count = max(self.min_count, int(np.sort(counts)[::-1][self.max_final_vocab]) + 1)
+        self.raw_vocab = {key: n for key, n in zip(keys, counts.tolist(), strict=True) if n} if keep_raw else {}
+        chosen = np.flatnonzero(wanted(keys, counts, self.effective_min_count, rule))
+        if self.sorted_vocab and not update:
+            chosen = chosen[np.argsort(counts[chosen], kind="stable")[::-1]]  # of equals, the later comes first
+        wv._append(keys[place] for place in chosen.tolist() if keys[place] not in wv.key_to_index)
+        wv.allocate_vecattrs(["count", "sample_int"], [np.int64, np.int64])
+        rows = np.array([wv.key_to_index.get(key, -1) for key in keys], np.int64)
+        wv.expandos["count"][rows[rows >= 0]] += counts[rows >= 0]
+        wv.expandos["sample_int"][rows[chosen]] = np.ceil(self._keep(counts[chosen]) * _SURE)
+        self._grow()
+
+    def _keep(self, counts: np.ndarray) -> np.ndarray:
+        """A `sample` of 1 or more is the count from which words are thinned out."""
+        share = self.sample if self.sample < 1 else int(self.sample * (3 + 5**0.5) / 2) / max(counts.sum(), 1)
+        return keep_probabilities(counts, share or 0)
+
+    def _grow(self) -> None:
+        """Give weights to the keys that have none."""
+        wv, size = self.wv, len(self.wv)
+        wv.allocate_vecattrs(["count", "sample_int"], [np.int64, np.int64])
+        if len(wv.vectors) < size:
+            with in_gensims_terms():
+                require_memory(size, wv.vector_size, matrices=2 * len(self._settings().matrices))
+            wv.resize_vectors(self._seed())
+        if self.negative and len(self.syn1neg) < size:
+            self.syn1neg = _padded(self.syn1neg, size, wv.vector_size)
+        if self.hs and size > (len(self._tree.leaves) if self._tree else 0):
+            counts, old = wv.expandos["count"], self.syn1
+            self._tree, places = self._tree.grafted(counts) if self._tree else (huffman(counts), np.arange(0))
+            self.syn1 = np.zeros((max(size, len(self._tree.inner)), wv.vector_size), np.float32)
+            self.syn1[places] = old[: len(places), : wv.vector_size] if len(places) else 0
+            self._spell_paths(self._tree)
+
+    def _spell_paths(self, tree: Tree) -> None:
+        paths = [path[path != ROOT][::-1] for path in tree.paths(np.arange(len(tree.leaves)))]
+        self.wv.expandos["code"] = np.fromiter(((path & 1).astype(np.uint8) for path in paths), object)
+        self.wv.expandos["point"] = np.fromiter(((path >> 1).astype(np.uint32) for path in paths), object)
+
     def _record(self, *, copy: bool) -> Record:
-        return model_record(self, copy=copy)
+        return _model_record(self, copy=copy)
 
     @classmethod
     def _from_record(cls, record: Record, *, mapped: bool) -> Self:
         model = cls.__new__(cls)
         Word2Vec.__init__(model, vector_size=record.dim)
-        fill_model(model, record, mapped=mapped)
+        _fill_model(model, record, mapped=mapped)
         return model
+
+
+def _padded(matrix: np.ndarray, rows: int, dim: int) -> np.ndarray:
+    larger = np.zeros((rows, dim), np.float32)
+    if len(matrix):
+        larger[: len(matrix)] = matrix
+    return larger
+
+
+def _model_record(model: Word2Vec, *, copy: bool) -> Record:
+    model._grow()
+    record, tree = record_of(model.wv, copy=copy), model._tree if model.hs else None
+    public = {
+        name: own.item() if isinstance(own, np.generic) else own for name, own in vars(model).items() if name[0] != "_"
+    }
+    attributes = {name: own for name, own in public.items() if isinstance(own, int | float | str | None)}
+    lost = sorted(public.keys() - attributes.keys() - {"wv", "syn1", "syn1neg", "raw_vocab"})
+    if model.raw_vocab:
+        lost.append("raw_vocab")
+    if lost:
+        warn(f"The model's {', '.join(lost)} will not be kept: of your own attributes, only numbers and strings are.")
+    kind = next(own.__name__ for own in type(model).__mro__ if own.__module__.startswith("w2v.compat"))
+    return replace(
+        record,
+        counts=model.wv.expandos["count"].astype(np.int64),
+        w_out=model.syn1neg.astype(np.float32, copy=copy) if model.negative else None,
+        w_tree=model.syn1[: len(tree.inner)].astype(np.float32, copy=copy) if tree else None,
+        tree=tree,
+        settings=settings_of(attributes, record.dim),
+        extras=record.extras | {"class": kind, "attributes": attributes},
+    )
+
+
+def _fill_model(model: Word2Vec, record: Record, *, mapped: bool) -> None:
+    """Into a model that has the default settings, and no words."""
+    attributes = {theirs: record.settings[ours] for ours, theirs in SETTINGS.items() if ours in record.settings}
+    attributes |= {"sg": int(record.settings.get("algorithm") == "skipgram"), "hs": int(record.tree is not None)}
+    attributes |= {"corpus_total_words": None, "train_count": 1}
+    if record.w_out is None and record.tree:
+        attributes["negative"] = 0
+    attributes |= dict(record.extras.get("attributes", {})) | {"vector_size": record.dim, "layer1_size": record.dim}
+    taken = {"wv", "syn1", "syn1neg", "raw_vocab", *dir(type(model))}
+    vars(model).update({name: value for name, value in attributes.items() if name not in taken and name[:1] != "_"})
+    fill(model.wv, record, record.vectors if record.w_in is None else record.w_in, mapped=mapped)
+    if record.w_out is not None:
+        model.syn1neg = record.w_out if mapped else np.array(record.w_out)
+    if record.tree and record.w_tree is not None:
+        record.tree.check()
+        model._tree = Tree(*map(np.array, record.tree))
+        model.syn1 = _padded(record.w_tree, max(len(record.w_tree), len(record.words)), record.dim)
+        model._spell_paths(record.tree)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from w2v.corpus.interning import Interner
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.system.importing import how_to_install
 from w2v.text.segmenters import LANGUAGES
 from w2v.text.tokenizer import Tokenizer
@@ -46,7 +46,7 @@ def checked(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
         example = f" ({changed} is read as {' '.join(tokenizer.segments(changed))})" if changed else ""
         warn(
             f"The input looks like item ids, and the {tokenizer.name} tokenizer drops case and punctuation{example}. "
-            "Pass --tokenizer whitespace to keep ids as written."
+            f"Pass {mention('tokenizer', 'whitespace')} to keep ids as written."
         )
 
 
@@ -92,11 +92,13 @@ def _check_spaces(text: str, tokenizer: Tokenizer, least: float) -> None:
         code = "th"
     else:
         code = "ja" if len(_KANA.findall(main)) > len(main) / 20 else "zh" if max(main) > "\u3000" else ""
-    flag = "--language" if tokenizer.name == "social" else "--tokenizer"
-    fix = f"Pass {flag} {code}, which needs the {code} extra. {how_to_install(code)}"
+    fix = f"Segment it first, and pass {mention('tokenizer', 'whitespace')}."
+    if code:
+        option = mention("language" if tokenizer.name == "social" else "tokenizer", code)
+        fix = f"Pass {option}, which needs the {code} extra. {how_to_install(code)}"
     message = (
         f"{LANGUAGES.get(code, 'Lao, Khmer or Burmese')} without spaces between the words, so whole clauses would be "
-        f"taken for words. {fix if code else 'Segment it first, and pass --tokenizer whitespace.'}"
+        f"taken for words. {fix}"
     )
     if size > 0.3 * len(text):
         raise W2VError(f"The text looks like {message}")

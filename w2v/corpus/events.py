@@ -14,9 +14,9 @@ import numpy as np
 
 from w2v.corpus.checks import warn_of_twins
 from w2v.corpus.interning import Interner, grown
-from w2v.corpus.ordering import KEY, is_number, keys_of, per_second
+from w2v.corpus.ordering import KEY, is_amount, keys_of, per_second
 from w2v.corpus.settings import Reading
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.system.progress import progress_bar
 from w2v.tables.cells import Items
 from w2v.tables.table import Row, Table
@@ -69,12 +69,12 @@ def _write_log(
 def _gap_for(time: str, reading: Reading) -> float:
     """In the units of this time's key."""
     size, in_seconds = reading.pause
-    if not in_seconds and not is_number(time):
-        raise W2VError(f"{reading.order_by!r} holds dates, so --gap needs a unit, as in {reading.gap}m.")
+    if not in_seconds and not is_amount(time):
+        raise W2VError(f"{reading.order_by!r} holds dates, so {mention('gap')} needs a unit, as in {reading.gap}m.")
     if in_seconds and not per_second(time):
         raise W2VError(
             f"{reading.order_by!r} holds numbers such as {time[:30]}, which are no Unix times. "
-            "Give --gap as a plain number, in that column's own units."
+            f"Give {mention('gap')} as a plain number, in that column's own units."
         )
     return size * (per_second(time) or 1) if in_seconds else size
 

@@ -30,13 +30,13 @@ def keys_of(values: list[str]) -> np.ndarray:
 
 def per_second(value: str) -> float | None:
     """How many of its key's units make a second. For a number, that is known only if it is a Unix time of our age."""
-    if not is_number(value):
+    if not is_amount(value):
         return 1
     number = _number(value.strip()) or 0
     return next((scale for scale in (1, 1e3, 1e6, 1e9) if 3e8 < number / scale < 4.2e9), None)
 
 
-def is_number(value: str) -> bool:
+def is_amount(value: str) -> bool:
     return _number(value.strip().replace(",", "")) is not None
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from w2v.corpus.settings import Reading
 from w2v.corpus.sources import Source, report_skipped, some_of
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.files.archives import BinaryFileError, Part, open_parts
 from w2v.files.decoding import decode
 from w2v.files.encodings import declared_encoding, encoding_of
@@ -63,7 +63,9 @@ class Parts:
         reading, name = self._reading, part.name
         if reading.format in BINARY and part.kind != reading.format:
             if alone:
-                raise W2VError(f"{name} is not in {reading.format} format. Check the file, or leave out --format.")
+                raise W2VError(
+                    f"{name} is not in {reading.format} format. Check the file, or leave out {mention('format')}."
+                )
             self._skipped["other"].append(name)
             return []
         if part.kind in BINARY and (alone or reading.format != "text"):
@@ -85,7 +87,11 @@ class Parts:
         if kind is None and reading.field:
             if (reading.group_by and alone) or (not self._has_ordinary_parts and self._has_fields(first, name)):
                 return [text_table(blocks, name, None, reading.layout)]
-            self._lack = self._lack or "--field was given, but no source is a table. Pass --format csv, tsv or json."
+            self._lack = (
+                self._lack
+                or f"{mention('field')} was given, but no source is a table. "
+                f"Pass {mention('format', 'csv')}, or tsv or json."
+            )
             if reading.group_by or not (alone or self._has_ordinary_parts):
                 self._skipped["fieldless"].append(name)
                 return []
@@ -101,7 +107,7 @@ class Parts:
             for column in self._reading.layout.wanted:
                 table.column(column)
         except W2VError as error:
-            self._lack = self._lack or f"{error} If it is plain text, leave out --field."
+            self._lack = self._lack or f"{error.template} If it is plain text, leave out {mention('field')}."
             return False
         return True
 
@@ -135,14 +141,15 @@ class Parts:
         if names := self._skipped["fieldless"]:
             warn(
                 f"Skipped {len(names):,} file(s) that are no tables with {self._reading.field!r}: {some_of(names)}. "
-                "If they are, pass --format."
+                f"If they are, pass {mention('format')}."
             )
 
 
 def require_field(table: Table, reading: Reading) -> Table:
     if not reading.field and not table.bare:
-        as_text = ", or read the file as plain text with --format text" * (table.unit == "line")
+        as_text = f", or read the file as plain text with {mention('format', 'text')}" * (table.unit == "line")
         raise W2VError(
-            f"{table.name} is a table with the fields: {table.fields}. Choose one with --field NAME{as_text}."
+            f"{table.name} is a table with the fields: {table.fields}. "
+            f"Choose one with {mention('field', 'NAME')}{as_text}."
         )
     return table

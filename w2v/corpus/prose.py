@@ -1,12 +1,12 @@
 """Notice a file that is read as prose, and does not look like it. The text is passed on as it is."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from w2v.errors import warn
+from w2v.errors import mention, warn
 from w2v.tables.cells import Items
+from w2v.tables.delimited import looks_like_table
 from w2v.text.segmenters import LANGUAGES
 
 _HEAD, _SAMPLE, _SAMPLES = 1 << 14, 1 << 11, 16  # bytes of a file's start, bytes of each later sample, and their number
@@ -23,25 +23,35 @@ class Sign(NamedTuple):
     tokenizers: str = ""  # those that take no harm
 
 
-_TAGS = "Pass --markup html, or --markup xml, to read its text alone."
+_TAGS = f"Pass {mention('markup', 'html')}, or {mention('markup', 'xml')}, to read its text alone."
 _OBJECT = r"""\{\s*["'][^"'\n]{1,60}["']\s*:"""
-_FIELD = "Pass --field NAME to read one field{fields}."
+_FIELD = f"Pass {mention('field', 'NAME')} to read one field."
 _OWN = "Take that out first: w2v would learn it as words."
 # The first that is found is named. A table is looked for between the two lists.
 _OF_THE_WHOLE = [
     Sign(
-        r"(?m)^<doc id=.* url=", 10**6, "WikiExtractor's output", "Pass --markup wikiextractor to read its text alone."
+        r"(?m)^<doc id=.* url=",
+        10**6,
+        "WikiExtractor's output",
+        f"Pass {mention('markup', 'wikiextractor')} to read its text alone.",
     ),
-    Sign(r"\A\s*(?i:<\?xml\s|<TEI\b)", 10**6, "XML", "Pass --markup xml to read its text alone."),
-    Sign(r"\A\s*(?i:<!doctype html|<html\b)", 10**6, "HTML", "Pass --markup html to read its text alone."),
-    Sign(r"《[ぁ-ヿ]+》|［＃", 500, "Aozora Bunko's notation", "Pass --markup aozora to leave out readings and notes."),
+    Sign(r"\A\s*(?i:<\?xml\s|<TEI\b)", 10**6, "XML", f"Pass {mention('markup', 'xml')} to read its text alone."),
+    Sign(
+        r"\A\s*(?i:<!doctype html|<html\b)", 10**6, "HTML", f"Pass {mention('markup', 'html')} to read its text alone."
+    ),
+    Sign(
+        r"《[ぁ-ヿ]+》|［＃",
+        500,
+        "Aozora Bunko's notation",
+        f"Pass {mention('markup', 'aozora')} to leave out readings and notes.",
+    ),
     Sign(rf"\A\s*(?:\[\s*)?{_OBJECT}", 10**6, "JSON", _FIELD),
     Sign(rf"(?m)^{_OBJECT}", 2000, "JSON", _FIELD),
     Sign(
         r"""(?m)^[ \t]*(?:c\(|\[\[?)u?["'].{0,80}?["'](?:,? ?u?["']|\]$)|^\[\d+(?:, ?\d+){2}""",
         2000,
         "lists",
-        "Pass --lists to keep each item as one token.",
+        f"Pass {mention('lists', True)} to keep each item as one token.",
     ),
     Sign(
         r"(?m)^\d+\t(?:[^\t\n]*\t){8}|^\S+[ \t](?:\S+[ \t]){0,4}(?:O|[BI]-[A-Z]+)$",
@@ -56,7 +66,7 @@ _IN_THE_TEXT = [
         r"[@#](?<![A-Za-z0-9&@#/].)[^\W\d]\w+|https?://|[\U0001f300-\U0001faff\u2764]",
         300,
         "posts, or text with addresses",
-        "Pass --tokenizer social to keep emoji, hashtags and mentions, and to drop addresses.",
+        f"Pass {mention('tokenizer', 'social')} to keep emoji, hashtags and mentions, and to drop addresses.",
         "social whitespace",
     ),
     Sign(r"&(?:amp|quot|lt|gt|nbsp|apos|#x?[0-9a-fA-F]+|[a-z](?:acute|uml|grave));", 1000, "markup", _TAGS, "social"),
@@ -64,12 +74,15 @@ _IN_THE_TEXT = [
         r"[/|](?<=[^\s/|].)[A-Za-z][A-Za-z$+-]{0,11}(?![^\s+])",
         25,
         "words with tags",
-        "Pass --tokenizer whitespace to keep each word and its tag as one token.",
+        f"Pass {mention('tokenizer', 'whitespace')} to keep each word and its tag as one token.",
         "whitespace",
     ),
     Sign(r"\((?:NP|VP|PP|NN|DT)\b", 200, "parse trees", _OWN),
     Sign(
-        r"\[\[[^\[\]\n]{1,100}\]\]|\{\{\w", 400, "wiki markup", "Run WikiExtractor, then pass --markup wikiextractor."
+        r"\[\[[^\[\]\n]{1,100}\]\]|\{\{\w",
+        400,
+        "wiki markup",
+        f"Run WikiExtractor, then pass {mention('markup', 'wikiextractor')}.",
     ),
     Sign(r"\d\d:\d\d[,.]\d+ --> ", 500, "subtitles, with their times", _OWN),
     Sign(r"\\(?:[a-z]{2,20}\{|par\b|rtf1)", 300, "LaTeX or RTF", _OWN),
@@ -118,7 +131,11 @@ class ProseCheck:
         self._items, self._broken = self._items + len(cell.values[:1000]), self._broken + len(broken)
         if broken and self._broken > self._items / 20:
             is_text = isinstance(broken[0], str)
-            fix = "Pass --lists to keep each as one token." if is_text else "Name one key, as in --field events.id."
+            fix = (
+                f"Pass {mention('lists', True)} to keep each as one token."
+                if is_text
+                else f"Name one key, as in {mention('field', 'events.id')}."
+            )
             self._say("items", f"{name} has lists whose items are cut into words, such as {broken[0]!r:.80}. {fix}")
 
     def _judge(self, name: str, samples: list[bytes], is_file: bool) -> bool:
@@ -128,16 +145,22 @@ class ProseCheck:
         head, text = samples[0].decode(errors="ignore"), b"\n".join(samples).decode(errors="ignore")
         signs = (own for own in _OF_THE_WHOLE + _IN_THE_TEXT if self._tokenizer not in own.tokenizers.split())
         sign = next((own for own in signs if _shows(text, own)), None)
-        if is_file and sign not in _OF_THE_WHOLE and _is_table(head, self._tokenizer):
-            what, fix = "a table", "Pass --field NAME to read one column, or --no-header --field NUMBER."
+        is_cut, are_ids = len(head) > _HEAD // 4, self._tokenizer == "whitespace"
+        if is_file and sign not in _OF_THE_WHOLE and looks_like_table(head, is_cut=is_cut, numbers_are_words=are_ids):
+            what, fix = (
+                "a table",
+                f"Pass {mention('field', 'NAME')} to read one column, or {mention('no_header', True)} "
+                f"{mention('field', 'NUMBER')}.",
+            )
             example = head.lstrip().partition("\n")[0]
         elif sign:
             keys = list(dict.fromkeys(re.findall(r'[{,]\s*"([^"\n]{1,40})"\s*:', head)))
-            what, fix = (
-                sign.what,
-                sign.fix.replace("{fields}", f". Its fields are: {', '.join(keys[:30])}" * bool(keys)),
-            )
-            fix = fix.replace("social", f"social --language {self._tokenizer}") if self._tokenizer in LANGUAGES else fix
+            what, fix = sign.what, sign.fix
+            if fix == _FIELD and keys:
+                fix += f" Its fields are: {', '.join(keys[:30])}."
+            if self._tokenizer in LANGUAGES:
+                social = mention("tokenizer", "social")
+                fix = fix.replace(social, f"{social} {mention('language', self._tokenizer)}")
             example = text[re.search(sign.pattern, text).start() :].lstrip().partition("\n")[0]  # type: ignore[union-attr]
         else:
             return False
@@ -155,27 +178,3 @@ def _shows(text: str, sign: Sign) -> bool:
     """One address or one slash is nothing, even in a short text."""
     found = len(re.findall(sign.pattern, text))
     return found * sign.spacing > len(text) and found >= 1 + (sign.spacing <= 300)
-
-
-def _is_table(head: str, tokenizer: str) -> bool:
-    """Whether something parts nearly all lines into as many cells, which are not just words with tabs between."""
-    head = re.sub(r'(?m)(?:^|(?<=[,;\t]))"(?:[^"]++|"")*+"(?=[,;\t]|$)', "a a", head)
-    lines = [line for line in head.split("\n")[: -1 if len(head) > _HEAD // 4 else None] if line.strip(' \t,;"')]
-    for delimiter in ("\t", "::", "|", ",", ";") if len(lines) > 1 else ():
-        width, times = Counter(line.count(delimiter) for line in lines).most_common(1)[0]
-        if not width or times < max(2, 0.8 * (len(lines) - 1)):
-            continue
-        columns = list(zip(*(line.split(delimiter) for line in lines if line.count(delimiter) == width), strict=True))
-        numbers = any(all(re.fullmatch(r"[\d .,:/T-]+", cell) for cell in column[1:]) for column in columns)
-        if delimiter == "\t":
-            is_table = any(" " in cell.strip() for column in columns for cell in column) or (
-                numbers and tokenizer != "whitespace"
-            )
-            is_table &= sum(any(map(str.strip, column)) for column in columns) > 1  # not just an indent
-        else:  # in prose, a space follows, or a number's thousands
-            tight = (own for own in columns[1:] if own[0].isascii() and all(cell[:1].strip() for cell in own[1:]))
-            is_table = any(not re.match(r"\d{3} ", column[-1]) for column in tight)
-            is_table |= numbers
-        if is_table:
-            return True
-    return False

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 from w2v.files.decoding import check_encoding
 from w2v.files.paths import StrPath
 from w2v.options import Options, option, switch
@@ -65,7 +65,7 @@ class Reading(Options):
     )
     order_by: str | None = option(None, "COLUMN", "Order each group by these numbers or dates.")
     gap: str | None = option(None, "TIME", "Cut a group into sessions at pauses longer than this, such as 30m or 2h.")
-    hold_out: bool = switch("Leave out the last item of each sequence, for eval --next-item to ask for.")
+    hold_out: bool = switch("Leave out the last item of each sequence, for eval-next-item to ask for.")
 
     def __post_init__(self) -> None:
         for name in ("field", "order_by"):
@@ -77,25 +77,43 @@ class Reading(Options):
             )
         if self.format in MARKUPS:
             raise W2VError(
-                f"{self.format} is a kind of markup, which a cell may have too. Pass --markup {self.format}."
+                f"{self.format} is a kind of markup, which a cell may have too. Pass {mention('markup', self.format)}."
             )
         super().__post_init__()
         check_encoding(self.encoding)
         if self.list_separator:
             object.__setattr__(self, "lists", True)
             object.__setattr__(self, "list_separator", self.list_separator.replace("\\t", "\t"))
+        self._check_together()
+
+    def _check_together(self) -> None:
         if self.no_header and not self.field:
-            raise W2VError("--no-header is for tables. Give a column by its number too, as in --field 2.")
+            raise W2VError(
+                f"{mention('no_header', True)} is for tables. "
+                f"Give a column by its number too, as in {mention('field', 2)}."
+            )
         if self.markup and self.gives_ids:
-            raise W2VError("With --group-by or --lists, each item is kept as written. Leave out --markup.")
+            raise W2VError(
+                f"With {mention('group_by')} or {mention('lists', True)}, each item is kept as written. "
+                f"Leave out {mention('markup')}."
+            )
         if self.order_by and not self.group_by:
-            raise W2VError("--order-by sorts within groups. Pass --group-by too.")
+            raise W2VError(f"{mention('order_by')} sorts within groups. Pass {mention('group_by')} too.")
         if self.gap is not None and not (self.pause and self.order_by):
-            raise W2VError("--gap cuts groups by their times. Pass --group-by and --order-by too.")
+            raise W2VError(
+                f"{mention('gap')} cuts groups by their times. "
+                f"Pass {mention('group_by')} and {mention('order_by')} too."
+            )
         if self.hold_out and not self.gives_ids:
-            raise W2VError("--hold-out is for sequences of items. Pass --group-by, --lists or --list-separator too.")
+            raise W2VError(
+                f"{mention('hold_out', True)} is for sequences of items. "
+                f"Pass {mention('group_by')}, {mention('lists', True)} or {mention('list_separator')} too."
+            )
         if self.format == "text" and (self.field or self.group_by):
-            raise W2VError("Plain text has no fields. Leave out --format text, or --field and --group-by.")
+            raise W2VError(
+                "Plain text has no fields. "
+                f"Leave out {mention('format', 'text')}, or {mention('field')} and {mention('group_by')}."
+            )
 
     @property
     def gives_ids(self) -> bool:
@@ -122,7 +140,7 @@ class Reading(Options):
             float(amount) * _SECONDS.get(unit, _SECONDS.get(unit.removesuffix("s"), math.nan)) for amount, unit in parts
         ]
         if "".join(map("".join, parts)) != text or not sum(sizes) > 0:
-            raise W2VError(f"Cannot read --gap {self.gap!r}. Write a time such as 90s, 30m, 1h30m or 2d.")
+            raise W2VError(f"Cannot read {mention('gap', self.gap)}. Write a time such as 90s, 30m, 1h30m or 2d.")
         return sum(sizes), True
 
 

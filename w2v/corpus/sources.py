@@ -1,12 +1,11 @@
 """What is to be read: files, the files in folders, pipes, or something in memory."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, inform
 from w2v.files.paths import StrPath, exists, is_hidden
 
 
@@ -55,7 +54,7 @@ def _walk(folder: Path, skipped: list[str], above: tuple[Path, ...]) -> Iterator
 
 def report_skipped(kind: str, names: list[str]) -> None:
     if names:
-        logging.getLogger("w2v").info(f"Skipped {len(names):,} {kind} file(s): {some_of(names)}")
+        inform(f"Skipped {len(names):,} {kind} file(s): {some_of(names)}")
 
 
 def some_of(names: list[str]) -> str:

@@ -11,7 +11,7 @@ from w2v.corpus.sequences import held_texts
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.shards import Shard
 from w2v.corpus.sources import Source, list_sources
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.files.decoding import read_lines
 from w2v.files.paths import exists
 from w2v.tables.frames import frame_table, is_frame, values_of
@@ -63,7 +63,12 @@ def make_spec(
     if sentences is not None and reading != Reading():
         raise W2VError("Token lists are used as given. Leave out the options that say how to read files.")
     if reading.gives_ids and name not in (None, "whitespace"):
-        raise W2VError("With --group-by or --lists, each item is one id, kept as written. Leave out --tokenizer.")
+        raise W2VError(
+            f"With {mention('group_by')} or {mention('lists', True)}, each item is one id, kept as written. "
+            f"Leave out {mention('tokenizer')}."
+        )
+    if reading.gives_ids and reading.unit != "line":
+        warn(f"{mention('unit')} has no effect on ids: each group or list is one sequence.")
     if inherited is None:
         usual = (
             "whitespace" if sentences is not None or reading.gives_ids else language if language in LANGUAGES else ""
@@ -77,7 +82,8 @@ def make_spec(
     ):
         raise W2VError(
             f"New text must be read as the model's own was, with the {inherited.name} tokenizer and its options. "
-            "Leave out --tokenizer, --language, --keep-case and --base-forms."
+            f"Leave out {mention('tokenizer')}, {mention('language')}, {mention('keep_case', True)} and "
+            f"{mention('base_forms', True)}."
         )
     else:
         tokenizer = inherited

@@ -10,7 +10,7 @@ from w2v.corpus.phrases import join_phrases
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.spool import DROP, END, Spool
 from w2v.corpus.vocabulary import MAX_WORD_BYTES, Corpus, Vocabulary
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 
 # Lines that begin within so many words stay together, which keeps a hard-wrapped paragraph whole. A long one is cut.
 PARAGRAPH, LONGEST = 100, 1000
@@ -70,5 +70,7 @@ class Splits:
         mapping[ids] = np.arange(len(ids))
         spool.append(np.array([END], np.int32))
         if not (pairs := spool.renumber(mapping)):
-            raise W2VError(f"Corpus {name} has too little text: no two words on a line reach --min-count. Check it.")
+            raise W2VError(
+                f"Corpus {name} has too little text: no two words on a line reach {mention('min_count')}. Check it."
+            )
         return Corpus(Vocabulary(words.packed(ids), counts[ids]), spool, pairs)

@@ -1,6 +1,5 @@
 """Choose the words to train, and give the corpus its final ids."""
 
-import logging
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import numpy as np
 from w2v.corpus.counting import MAX_DISTINCT, WordCounter
 from w2v.corpus.interning import pack
 from w2v.corpus.spool import DROP, Spool
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, mention, warn
 
 MAX_WORD_BYTES = 10_000
 
@@ -72,11 +71,11 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
 def _within(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:
     extra = np.flatnonzero(~np.isin(ids, known_ids))[max(most - len(known_ids), 0) :]
     if len(extra) == len(ids):
-        raise W2VError(f"The model has {len(known_ids):,} words already, and none is in the text. Raise --max-vocab.")
-    if len(extra):
-        logging.getLogger("w2v").info(
-            f"--max-vocab leaves out {len(extra):,} word(s), seen up to {counts[ids[extra[0]]]:,} times."
+        raise W2VError(
+            f"The model has {len(known_ids):,} words already, and none is in the text. Raise {mention('max_vocab')}."
         )
+    if len(extra):
+        inform(f"{mention('max_vocab')} leaves out {len(extra):,} word(s), seen up to {counts[ids[extra[0]]]:,} times.")
     return np.delete(ids, extra)
 
 
@@ -90,18 +89,21 @@ def encode(counter: WordCounter, vocabulary: Vocabulary) -> Corpus:
 
 def _no_words(tokens: int, top_count: int, min_count: int) -> W2VError:
     if not tokens:
-        return W2VError("The input is empty: it has no words. Check the sources, and --tokenizer if it is all symbols.")
+        return W2VError(
+            f"The input is empty: it has no words. Check the sources, and {mention('tokenizer')} if it is all symbols."
+        )
     if top_count >= min_count:
         return W2VError(f"Every frequent token is over {MAX_WORD_BYTES:,} bytes long. Split the text into words first.")
     return W2VError(
-        f"No word reaches --min-count {min_count}: of {tokens:,} words read, the commonest appears "
-        f"{top_count:,} time(s). Lower --min-count, or use more text."
+        f"No word reaches {mention('min_count', min_count)}: of {tokens:,} words read, the commonest appears "
+        f"{top_count:,} time(s). Lower {mention('min_count')}, or use more text."
     )
 
 
 def require_pairs(pairs: int) -> None:
     if not pairs:
         raise W2VError(
-            "No line has two words that reach --min-count, and windows never cross a line, so there is nothing to "
-            "learn from. Put each sentence on one line, pass --unit paragraph, or lower --min-count."
+            f"No line has two words that reach {mention('min_count')}, and windows never cross a line, so there is "
+            "nothing to learn from. "
+            f"Put each sentence on one line, pass {mention('unit', 'paragraph')}, or lower {mention('min_count')}."
         )

@@ -3,7 +3,6 @@
 Weights pass through it only for a checkpoint, a starting model and the result.
 """
 
-import logging
 import math
 import time
 from bisect import bisect_right
@@ -21,14 +20,13 @@ from w2v.distributed.pool import MAX_LOSSES, Lost, WorkerPool, cpus_of_nodes
 from w2v.distributed.reading import file_sizes, read_corpus
 from w2v.engines.cpu.engine import announce_steps, chunk_size
 from w2v.engines.task import Chunking, Task
-from w2v.errors import W2VError
+from w2v.errors import W2VError, inform, mention
 from w2v.system.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.trainer import Halted, Pause
 from w2v.training.weights import randomize
 
 STRETCH = 1.0  # seconds of rounds that are asked for at a time
-log = logging.getLogger("w2v")
 
 
 class RayDriver:
@@ -110,7 +108,7 @@ class RayDriver:
             np.concatenate(parts, out=matrix)
         self._seed = None
         if tick == self._plan.edges[-1]:
-            log.info(
+            inform(
                 f"{len(self._plan.edges) - 1:,} rounds on {self._pool.size} workers. The most that one sent is "
                 f"{max(sent) / 1e6:,.0f} MB, or {max(sent) / self._weights.nbytes:.1f} times the float32 weights."
             )
@@ -128,7 +126,7 @@ class RayDriver:
                 lost = pool.replace([index for index in range(pool.size) if index not in done], trouble)
                 pool.gather({index: pool.send(index, "start", *self._start[index]) for index in lost}, "to catch up")
             except W2VError as error:
-                raise self._halted(f"A worker was lost ({trouble}), and was not replaced. {error}") from None
+                raise self._halted(f"A worker was lost ({trouble}), and was not replaced. {error.template}") from None
         self._team += 1
         if done:
             agreed = pool.send(max(done, key=done.__getitem__), "agreed")
@@ -155,7 +153,7 @@ class RayDriver:
                 (agreed,) = self._pool.gather({leader: self._pool.send(leader, "agreed")}, "to answer")
                 self._weights[:], self._seed = agreed, None
                 return Halted(reason)
-        return W2VError(f"{reason} No worker is left. Pass --resume, if there is a checkpoint.")
+        return W2VError(f"{reason} No worker is left. Pass {mention('resume', True)}, if there is a checkpoint.")
 
     def _gather(self) -> WorkerPool:
         (workers, threads), private = self._wanted, is_private(self._address)
@@ -166,7 +164,7 @@ class RayDriver:
         self.threads = threads or max(1, (usable_cores() if private else min(nodes)) // on_a_node)
         # Ray would not place more than there is, so crowded workers share their cores.
         cpus_each: Any = min(self.threads, min(nodes) // on_a_node or math.floor(100 * min(nodes) / on_a_node) / 100)
-        log.info(f"Starting {workers} worker(s), with {self.threads} thread(s) each, on {len(nodes)} node(s).")
+        inform(f"Starting {workers} worker(s), with {self.threads} thread(s) each, on {len(nodes)} node(s).")
         pool = WorkerPool(ray, workers, self.threads, cpus_each)
         self._open.callback(pool.close)
         with suppress(Lost):  # the first call replaces it

@@ -1,6 +1,5 @@
 """Place the workers, call them all at once, and replace any that is lost."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -9,13 +8,12 @@ from typing import Any
 
 from w2v.distributed.exchange import Broken
 from w2v.distributed.worker import Worker
-from w2v.errors import W2VError
+from w2v.errors import W2VError, inform, mention
 
 MAX_LOSSES = 3  # in a row, with no work done in between
 PLACING = 60  # seconds that a worker may take to start
 QUIET = 20  # seconds of waiting without a word
 Arguments = Sequence[tuple[Any, ...]]  # for each worker
-log = logging.getLogger("w2v")
 
 
 class Lost(Exception):
@@ -69,10 +67,10 @@ class WorkerPool:
             if waiting and now > began + patience:
                 raise W2VError(
                     f"Worker(s) {names} did not start within {patience} s: other jobs may hold the cluster's CPUs. "
-                    "See `ray status`, or lower --workers or --threads."
+                    f"See `ray status`, or lower {mention('workers')} or {mention('threads')}."
                 )
             if waiting and now > said + QUIET:
-                log.info(f"Still waiting for worker(s) {names} {what}, after {now - began:.0f} s.")
+                inform(f"Still waiting for worker(s) {names} {what}, after {now - began:.0f} s.")
                 said = now
         return [results[index] for index in pending]
 
@@ -89,7 +87,7 @@ class WorkerPool:
     def replace(self, lost: list[int], reason: str) -> list[int]:
         """A replacement reserves no CPU, so it finds room on a node that is full."""
         for index in lost:
-            log.info(f"Worker {index + 1} was lost ({reason}). Replacing it, which reads its part of the corpus again.")
+            inform(f"Worker {index + 1} was lost ({reason}). Replacing it, which reads its part of the corpus again.")
             self.ray.kill(self.workers[index])
             self.workers[index] = self._place(index, 0)
         try:
@@ -125,7 +123,9 @@ class WorkerPool:
         except errors.RayError as error:
             cause = getattr(error, "cause", None)
             if isinstance(error, errors.RayTaskError) and not isinstance(cause, Broken | errors.RayError):
-                raise W2VError(str(cause) if isinstance(cause, W2VError) else f"A worker failed: {cause!r}") from error
+                raise W2VError(
+                    cause.template if isinstance(cause, W2VError) else f"A worker failed: {cause!r}"
+                ) from error
             is_memory = isinstance(error, errors.OutOfMemoryError)
             raise Lost("its node ran out of memory" if is_memory else "it died, or its node did") from error
 
@@ -133,5 +133,5 @@ class WorkerPool:
 def cpus_of_nodes(ray: Any) -> dict[str, int]:
     nodes = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
     if not any(nodes.values()):
-        raise W2VError("The Ray cluster has no node with a CPU. Add one with `ray start --address`.")
+        raise W2VError("The Ray cluster has no node with a CPU. Add one with `ray start`, as docs/cluster.md says.")
     return {node: cpus for node, cpus in nodes.items() if cpus}

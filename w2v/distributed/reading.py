@@ -1,6 +1,5 @@
 """The workers read the corpus, and agree on one vocabulary. Only words and counts reach the driver."""
 
-import logging
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +11,9 @@ from w2v.corpus.shards import deal
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
 from w2v.distributed.pool import WorkerPool
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.paths import can_reread, display_name, split_member
 from w2v.text.tokenizer import Tokenizer
-
-log = logging.getLogger("w2v")
 
 
 def read_corpus(
@@ -30,7 +27,7 @@ def read_corpus(
     for message in dict.fromkeys(message for warnings, _ in reports for message in warnings):
         warn(message)
     for message in dict.fromkeys(message for _, notices in reports for message in notices):
-        log.info(message)
+        inform(message)
 
     tokenizer = spec.tokenizer
     if spec.phrase_threshold is not None:  # a pair is a phrase if it scores well in any shard

@@ -23,7 +23,7 @@ from w2v.distributed.plan import Plan
 from w2v.distributed.replica import Replica
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.task import Chunking, Task
-from w2v.errors import W2VError, W2VWarning
+from w2v.errors import W2VError, W2VWarning, template_of
 from w2v.files.paths import split_member
 from w2v.system.importing import require
 from w2v.system.machine import require_memory
@@ -59,7 +59,7 @@ class Worker:
                 )
 
     def read(self, spec: CorpusSpec) -> tuple[list[str], list[str]]:
-        """Returns its warnings and its notices."""
+        """Returns the templates of its warnings and its notices."""
         log, notices = logging.getLogger("w2v"), BufferingHandler(1000)
         log.setLevel(logging.INFO)
         log.addHandler(notices)
@@ -68,7 +68,8 @@ class Worker:
             self._counter = count(spec)
         join_phrases(self._counter, spec.tokenizer, None, 1)  # only those that are known already
         log.removeHandler(notices)
-        return [str(w.message) for w in caught if w.category is W2VWarning], [r.getMessage() for r in notices.buffer]
+        warned = [template_of(warning.message) for warning in caught if warning.category is W2VWarning]
+        return warned, list(map(template_of, notices.buffer))
 
     def find_phrases(self, threshold: float, min_count: int) -> list[Phrase]:
         return find_pairs(self._counter, threshold, max(min_count, MIN_PAIR_COUNT))

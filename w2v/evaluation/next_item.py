@@ -10,22 +10,28 @@ import numpy as np
 from w2v.corpus.prose import ProseCheck
 from w2v.corpus.sequences import read_blocks, read_ids
 from w2v.corpus.settings import Reading, Tokenizing
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.files.decoding import split_lines
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import candidates, check_top, in_batches
 from w2v.query.search import unit
 from w2v.query.settings import Listing
+from w2v.results import NextItemScores, Offers
 
 
-def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: Listing) -> dict[str, Any]:
+def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: Listing) -> NextItemScores:
     """Each sequence asks one question: from the item before its last, is the last among the `top` offered?"""
     top, words, counts = check_top(top), lexicon.words, lexicon.record.counts
     steps, known_events = _last_steps(_sequences(lexicon, log, reading), lexicon)
     if not steps:
-        raise W2VError("No sequence of the log has two different items. Check --group-by, and --gap.")
+        raise W2VError(
+            f"No sequence of the log has two different items. Check {mention('group_by')}, and {mention('gap')}."
+        )
     if counts is not None and known_events == counts.sum():
-        warn("The model seems to be trained on this very log, so it has seen the answers. Train it with --hold-out.")
+        warn(
+            "The model seems to be trained on this very log, so it has seen the answers. "
+            f"Train it with {mention('hold_out', True, elsewhere=True)}."
+        )
     asked = {(before, last): times for (before, last), times in steps.items() if before in words and last in words}
     if not asked:
         warn(f"The model knows the last two items of none of the {steps.total():,} sequences, so there is no score.")
@@ -51,7 +57,9 @@ def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterabl
     from w2v.corpus.spec import make_spec
 
     if reading.hold_out:
-        raise W2VError("--hold-out is for training. Here, the last items are what is asked for: leave it out.")
+        raise W2VError(
+            f"{mention('hold_out', True)} is for training. Here, the last items are what is asked for: leave it out."
+        )
     spec = make_spec(log, reading, Tokenizing())
     if spec.sentences is not None:
         for own in spec.sentences:
@@ -79,7 +87,7 @@ def _last_steps(sequences: Iterator[Iterable[str]], lexicon: Lexicon) -> tuple[C
     return steps, events
 
 
-def _scores(asked: dict[tuple[str, str], int], offered: dict[str, list[str]], items: int) -> dict[str, float | None]:
+def _scores(asked: dict[tuple[str, str], int], offered: dict[str, list[str]], items: int) -> Offers:
     total = sum(asked.values())
     hits = [
         (times, offered[before].index(last) + 1) for (before, last), times in asked.items() if last in offered[before]

@@ -1,15 +1,15 @@
 """Which columns of an evaluation file hold what: by the header's names if they tell, or else by their content."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from w2v.tables.columns import plain
+from w2v.tables.headers import names_numbers, with_row_names
+from w2v.tables.numbers import number
 
-_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?")
 # These are matched against a column's plain name.
 _WORD = re.compile(r"(word|w|term|item|text|concept|wort)[1-4a-d]")
 _ANSWER = re.compile(r"target|answer|expected|solution")
@@ -42,8 +42,8 @@ class _Columns:
         self.width = max(widths, key=widths.__getitem__, default=0)
         above = next((cells for cells in rows if len(cells) >= least), [])
         rows = [cells for cells in rows if len(cells) == self.width]
-        if len(above) == self.width - 1 and is_heading(above):  # R leaves out the title of its row names
-            rows.insert(0, ["", *above])
+        if len(above) == self.width - 1 and is_heading(above):
+            rows.insert(0, with_row_names(above, self.width))
         self.header = rows[0] if len(rows) > 1 and _is_header(rows[0], rows[1]) else []
         self.titles = [plain(title) for title in self.header] or ["?"] * self.width
         self.values: list[Sequence[str]] = list(zip(*rows[bool(self.header) :], strict=True))
@@ -63,11 +63,6 @@ class _Columns:
         if _INDEX.fullmatch(self.titles[at]) or (leads and self.texts and steps and min(steps) > 0):
             return True
         return steps == {1} and (leads or (at > 1 and len(cells) > 9))
-
-
-def number(cell: str) -> float | None:
-    text = unicodedata.normalize("NFKC", cell[:1000])
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
 def is_heading(cells: list[str]) -> bool:
@@ -113,7 +108,7 @@ def _is_header(cells: list[str], below: list[str]) -> bool:
     """Names where the next row has numbers, or several of the usual names."""
     titles = list(map(plain, cells))
     known = sum(any(own.fullmatch(title) for own in (_WORD, _ANSWER, _SCORE, _SECTION)) for title in titles)
-    over_numbers = any(number(a) is None and number(b) is not None for a, b in zip(cells, below, strict=True))
     usual = known > 2 or sum(bool(_WORD.fullmatch(title)) for title in titles) > 1
     is_labelled = len(cells) > 4 and bool(_INDEX.fullmatch(titles[0]) or _SECTION.fullmatch(titles[0]))
-    return over_numbers or usual or (titles[-4:] == list("abcd") and (is_labelled or len("".join(below[-4:])) > 4))
+    is_lettered = titles[-4:] == list("abcd") and (is_labelled or len("".join(below[-4:])) > 4)
+    return names_numbers(cells, below) or usual or is_lettered

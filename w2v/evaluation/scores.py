@@ -4,7 +4,7 @@ import os
 import re
 from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from w2v.errors import warn
 from w2v.evaluation.testsets import Analogies, Pairs, read_testset
 from w2v.options import whole
 from w2v.query.lexicon import Lexicon, Match, first_rows
-from w2v.query.search import nearest, unit
+from w2v.query.search import CosMul, nearest, unit
+from w2v.results import Accuracy, AnalogyScores, Correlations, PairScores
 from w2v.text.rules import DOTLESS
 
 _TAGGED = re.compile(r"(.+?)[-_./|#](?i:[nvjars]|noun|verb|adj|adv|propn|nn[ps]*|vb[dgnpz]?|jj|rb)(?:[.#]\d\d?)?")
@@ -21,7 +22,7 @@ _LOOK_AT = 5  # answers, for one that is no other case of an input
 
 def evaluate(
     lexicon: Lexicon, path: str | os.PathLike[str], *, restrict: int, case_sensitive: bool, encoding: str | None
-) -> dict[str, Any]:
+) -> AnalogyScores | PairScores:
     restrict = whole("restrict", restrict, least=0)
     testset = read_testset(path, encoding=encoding)
     scorer = _Scorer(lexicon, restrict, case_sensitive)
@@ -30,7 +31,8 @@ def evaluate(
     if not scores["answered"] and not scores.get("segmented") and not scores.get("composed"):
         warn(f"{path}: the model knows the words of none of its {scores['total']:,} lines, so there is no score.")
     columns = {"columns": testset.columns} if testset.columns else {}
-    return {"file": str(path), **scores, **columns, "words": scorer.size, "case_sensitive": case_sensitive}
+    result = {"file": str(path), **scores, **columns, "words": scorer.size, "case_sensitive": case_sensitive}
+    return cast(AnalogyScores | PairScores, result)
 
 
 def _without_tags(testset: Analogies | Pairs, scorer: "_Scorer", path: object) -> Analogies | Pairs:
@@ -78,27 +80,15 @@ class _Scorer:
             if all(match and match.is_word for match in matches)
         ]
         sections = np.array([section for section, _ in asked], np.int64)
-        right = self._are_right(np.array([rows for _, rows in asked], np.int64).reshape(-1, 4))
+        record = self.lexicon.record
+        word_of = np.array([self.rows[key] for key in self.keys])
+        rows = np.array([rows for _, rows in asked], np.int64).reshape(-1, 4)
+        right = solves_analogies(record.vectors[: self.size], record.norms[: self.size], word_of, rows)
         tallies = [
             {"name": name, **_tally(right[sections == section], len(questions))}
             for section, (name, questions) in enumerate(testset.sections.items())
         ]
         return {"kind": "analogies", **_tally(right, sum(map(len, testset.sections.values()))), "sections": tallies}
-
-    def _are_right(self, questions: np.ndarray) -> np.ndarray:
-        """`questions` has the rows of a, b, c and d. The answer to b - a + c is the nearest word that is no input."""
-        matrix, norms = self.lexicon.record.vectors[: self.size], self.lexicon.record.norms[: self.size]
-        a, b, c = (unit(matrix[rows]) for rows in questions.T[:3])
-        has_variants = len(self.rows) < self.size
-        found, _ = nearest(matrix, norms, unit(b - a + c), 3 + (_LOOK_AT if has_variants else 1))
-
-        word_of = np.array([self.rows[key] for key in self.keys])  # all cases of a word share one row
-        inputs = questions[:, None, :3]
-        is_other_row = (found[:, :, None] != inputs).all(axis=2)
-        is_other_word = (word_of[found][:, :, None] != word_of[inputs]).all(axis=2)
-        usable = is_other_word & (is_other_row.cumsum(axis=1) <= _LOOK_AT)
-        answers = found[np.arange(len(found)), usable.argmax(axis=1)]
-        return usable.any(axis=1) & (word_of[answers] == word_of[questions[:, 3]])
 
     def pairs(self, testset: Pairs) -> dict[str, Any]:
         matched = ((self.match(first), self.match(second), score) for first, second, score in testset.pairs)
@@ -120,12 +110,36 @@ class _Scorer:
         }
 
 
-def _tally(right: np.ndarray, total: int) -> dict[str, Any]:
+def solves_analogies(
+    matrix: np.ndarray, norms: np.ndarray, word_of: np.ndarray, questions: np.ndarray, *, method: str = "add"
+) -> np.ndarray:
+    """For each question, the rows of a, b, c and d: whether d is the best answer that is no input.
+
+    `word_of` has, for each row, the first row of the same word in any case.
+    """
+    a, b, c = (unit(matrix[rows]) for rows in questions.T[:3])
+    has_variants = (word_of != np.arange(len(word_of))).any()
+    top = min(3 + (_LOOK_AT if has_variants else 1), len(matrix))
+    if method == "add":
+        found, _ = nearest(matrix, norms, unit(b - a + c), top)
+    else:
+        measures = map(CosMul, np.stack([b, c], axis=1), a[:, None])
+        found = np.array([measure.best(matrix, norms, top)[0] for measure in measures], np.int64).reshape(-1, top)
+
+    inputs = questions[:, None, :3]
+    is_other_row = (found[:, :, None] != inputs).all(axis=2)
+    is_other_word = (word_of[found][:, :, None] != word_of[inputs]).all(axis=2)
+    usable = is_other_word & (is_other_row.cumsum(axis=1) <= _LOOK_AT)
+    answers = found[np.arange(len(found)), usable.argmax(axis=1)]
+    return usable.any(axis=1) & (word_of[answers] == word_of[questions[:, 3]])
+
+
+def _tally(right: np.ndarray, total: int) -> Accuracy:
     accuracy = float(right.mean()) if len(right) else None
     return {"accuracy": accuracy, "correct": int(right.sum()), "answered": len(right), "total": total}
 
 
-def correlations(x: np.ndarray, y: np.ndarray) -> dict[str, float | None]:
+def correlations(x: np.ndarray, y: np.ndarray) -> Correlations:
     """None where there is nothing to correlate."""
     if len(x) < 2 or np.ptp(x) == 0 or np.ptp(y) == 0:
         return {"spearman": None, "pearson": None}

@@ -1,21 +1,22 @@
 """Evaluation files as they are published: analogies or word pairs, told apart by content."""
 
-import csv
 import os
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from w2v.errors import W2VError, warn
-from w2v.evaluation.roles import Roles, is_heading, number, pair_roles, question_roles
+from w2v.evaluation.roles import Roles, is_heading, pair_roles, question_roles
 from w2v.files.archives import Part, open_one
 from w2v.files.decoding import lines_of
+from w2v.tables.delimited import best_split
 from w2v.tables.detect import one_table
+from w2v.tables.headers import Cells, trimmed
 from w2v.tables.json_records import is_json
+from w2v.tables.numbers import number
 from w2v.tables.table import Layout
 
-_Row = tuple[int, list[str]]  # a line's number and its cells
-_DELIMITERS = ("\t", ";", ",", "|", None)  # None is any whitespace
-_MOST_CELLS = 1000  # a line of prose is not worth splitting to its end
+_BestRows = Callable[[Callable[[list[Cells]], int]], list[Cells]]  # by the delimiter that scores best
 _SECTION = re.compile(r'"?:\s*([^\s,;":][^\t,;"]*?)"?[\s,;]*')
 
 
@@ -31,14 +32,13 @@ class Pairs(NamedTuple):
 
 def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -> Analogies | Pairs:
     with open_one(path) as part:
-        name, (tables, headings) = part.name, _readings(part, encoding)
-    size = len(tables[0])
-    asked = [(rows, question_roles([cells for _, cells in rows], bool(headings))) for rows in tables]
-    rows, roles = max(asked, key=lambda found: sum(map(found[1].fits, (c for _, c in found[0]))) if found[1] else -1)
-    if roles and 2 * sum(roles.fits(cells) for _, cells in rows) < size - 2 * bool(roles.header):
+        name, (best_rows, headings) = part.name, _read(part, encoding)
+    rows = best_rows(lambda rows: _count_questions(rows, headings))
+    size, roles = len(rows), question_roles([cells for _, cells in rows], bool(headings))
+    if roles and 2 * _count_questions(rows, headings) < size - 2 * bool(roles.header):
         roles = None
     if not (roles and (headings or roles.named)):
-        pairs, others, chosen = max(map(_pairs, tables), key=lambda found: len(found[0]))
+        pairs, others, chosen = _pairs(best_rows(lambda rows: len(_pairs(rows)[0])))
         if pairs and chosen and 2 * len(pairs) >= size - 3:  # a short file may be mostly title and header
             first = min(pairs)
             skipped = [at for at, cells in others if at not in pairs and (at > first or not is_heading(cells))]
@@ -54,40 +54,32 @@ def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -
     )
 
 
-def _readings(part: Part, encoding: str | None) -> tuple[list[list[_Row]], dict[int, str]]:
-    """The rows, by each delimiter that the file might have; and its headings."""
+def _read(part: Part, encoding: str | None) -> tuple[_BestRows, dict[int, str]]:
+    """A way to get the file's rows; and its headings, by their lines."""
     if part.kind or is_json(part.stream.peek()):
         table = one_table(part, Layout(header=False), encoding, None if part.kind else "json")
-        rows = [(0, table.header)] * (table.header[0] != "1") + [
-            (at + 1, list(c)) for at, (_, c) in enumerate(table.rows)
-        ]
+        rows = [(at, list(cells)) for at, (_, cells) in enumerate(table.rows, 1)]
+        if table.header[0] != "1":  # then it has names, and not just numbers
+            rows.insert(0, (0, table.header))
         headings = {at: match[1] for at, cells in rows if (match := _SECTION.fullmatch(",".join(cells)))}
-        return [[(at, _trimmed(cells)) for at, cells in rows if at not in headings]], headings
+        return lambda _: _trimmed([row for row in rows if row[0] not in headings]), headings
     numbered = enumerate((line.strip(" \xa0") for line in lines_of(part, encoding=encoding, unless_utf8=True)), 1)
     lines = [(at, line) for at, line in numbered if line.strip('\t ,;"') and not line.startswith(("#", '"#'))]
     headings = {at: match[1] for at, line in lines if (match := _SECTION.fullmatch(line))}
     body = [(at, line) for at, line in lines if at not in headings]
-    return [[(at, _cells(line, delimiter)) for at, line in body] for delimiter in _DELIMITERS], headings
+    return lambda fit: _trimmed(best_split(body, lambda rows, _: fit(_trimmed(rows))).rows), headings
 
 
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    cells = line.split(delimiter, _MOST_CELLS)
-    if delimiter and '"' in line and len(cells) < _MOST_CELLS:
-        try:
-            cells = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
-        except csv.Error:  # then the quote belongs to a word
-            cells = line.split(delimiter, _MOST_CELLS)
-    return _trimmed(cells)
+def _trimmed(rows: list[Cells]) -> list[Cells]:
+    return [(at, trimmed(cells)) for at, cells in rows]
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _count_questions(rows: list[Cells], headings: dict[int, str]) -> int:
+    roles = question_roles([cells for _, cells in rows], bool(headings))
+    return sum(roles.fits(cells) for _, cells in rows) if roles else -1
 
 
-def _analogies(rows: list[_Row], roles: Roles, headings: dict[int, str], name: str) -> Analogies:
+def _analogies(rows: list[Cells], roles: Roles, headings: dict[int, str], name: str) -> Analogies:
     sections: dict[str, list[list[str]]] = {}
     section, skipped, cells_of = "questions", [], dict(rows)
     for at in sorted({*headings, *cells_of}):
@@ -107,7 +99,7 @@ def _analogies(rows: list[_Row], roles: Roles, headings: dict[int, str], name: s
     return Analogies(sections, roles.names)
 
 
-def _pairs(rows: list[_Row]) -> tuple[dict[int, tuple[str, str, float]], list[_Row], Roles | None]:
+def _pairs(rows: list[Cells]) -> tuple[dict[int, tuple[str, str, float]], list[Cells], Roles | None]:
     """The pair on each line that has one."""
     if (roles := pair_roles([cells for _, cells in rows])) is None:
         return {}, rows, None

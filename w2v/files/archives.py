@@ -4,7 +4,6 @@ An archive's members are read as streams. Their names are only shown and compare
 """
 
 import io
-import logging
 import re
 import shutil
 import sys
@@ -16,7 +15,7 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, inform
 from w2v.files.compression import MAGIC, decompressed, peekable, reading
 from w2v.files.paths import StrPath, can_reread, display_name, is_hidden, split_member
 
@@ -151,7 +150,7 @@ def _members(entries: Iterator[_Entry], name: str, kind: str, wanted: str, layer
     if wanted and not found:
         raise W2VError(f"{name} has no file {wanted!r}. Among its files are: {', '.join(others) or '(none)'}.")
     if skipped:
-        logging.getLogger("w2v").info(f"Skipped {skipped:,} hidden file(s) or link(s) in {name}.")
+        inform(f"Skipped {skipped:,} hidden file(s) or link(s) in {name}.")
 
 
 def _zip(file: Any, name: str, member: str, layers: int, enter: Enter) -> Iterator[Part]:

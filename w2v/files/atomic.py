@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 from w2v.files.paths import StrPath, split_member
 from w2v.system.locks import workspace
 
@@ -31,7 +31,10 @@ def check_output(
             if not target.is_file():
                 raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
             if not force and not is_ours(target):
-                raise W2VError(f"{path} exists and would be lost. Choose another name, or pass --force to replace it.")
+                raise W2VError(
+                    f"{path} exists and would be lost. "
+                    f"Choose another name, or pass {mention('force', True)} to replace it."
+                )
         with workspace(target.parent):
             pass
     except OSError as error:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.files import encodings
 from w2v.files.archives import BinaryFileError, Part, open_one
 from w2v.files.paths import StrPath
@@ -69,7 +69,9 @@ def check_encoding(encoding: str | None) -> None:
     try:
         "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
-        raise W2VError(f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
+        raise W2VError(
+            f"Unknown encoding {encoding!r}. Give {mention('encoding')} a name such as utf-8, cp1252 or shift_jis."
+        ) from None
 
 
 def decode(
@@ -99,7 +101,7 @@ def decode(
             line += len(block) - len(block.replace(b"\n", b""))  # several times as fast as count()
             yield block
     except UnicodeError as error:
-        raise W2VError(f"{name} is not {file.encoding} ({error}). Pass another --encoding.") from None
+        raise W2VError(f"{name} is not {file.encoding} ({error}). Pass another {mention('encoding')}.") from None
     if broken:
         warn(f"{name}: replaced {broken:,} broken byte sequence(s) with U+FFFD.")
 
@@ -112,6 +114,6 @@ def _undecodable(text: str, at: int, name: str, first_line: int, encoding: str) 
     fix = encodings.hint(near.encode(errors="surrogateescape")) if encoding == "utf-8" else None
     return W2VError(
         f"{name}, line {line}: byte 0x{byte:02x} is not valid {encoding.upper()}. "
-        f"{fix or 'If it has another encoding, name that with --encoding'}, "
-        "or pass --errors replace to carry on past broken bytes."
+        f"{fix or encodings.NO_HINT}. "
+        f"To carry on past broken bytes, pass {mention('errors', 'replace')}."
     )

@@ -4,6 +4,8 @@ import codecs
 import re
 from typing import Any
 
+from w2v.errors import mention
+
 _MARKS = {  # UTF-32 comes first: its little-endian mark starts with that of UTF-16
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -16,6 +18,7 @@ _CONTAINER = re.compile(rb"(?s).{257}ustar(\0|  \0)|%PDF-\d|....\0\0\0\0\{")
 _UTF8, _UTF16 = ["ascii", "utf_8"], ["utf_16_le", "utf_16_be"]
 # The encodings that are worth suggesting. Of those that fit equally well, the first here is named.
 _LEGACY = "cp1252 cp1250 cp1251 koi8_r cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp932 euc_jp gb18030 cp950 cp949"
+NO_HINT = f"If it has another encoding, name that with {mention('encoding')}"
 
 
 def encoding_of(head: bytes, given: str | None) -> str | None:
@@ -63,7 +66,7 @@ def hint(sample: bytes) -> str | None:
     if not ranked:
         return None
     best, *others = (order[place] for _, place in ranked[:3])
-    return f"It looks like {best}: pass --encoding {best}" + f" (or {', '.join(others)})" * bool(others)
+    return f"It looks like {best}: pass {mention('encoding', best)}" + f" (or {', '.join(others)})" * bool(others)
 
 
 def _matches(sample: bytes, encodings: list[str], mess: float) -> list[Any]:

@@ -10,10 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, by_face, mention
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
-from w2v.formats.rows import Header, Rows, check_dim, tidy
+from w2v.formats.rows import AS_GLOVE, Header, Rows, check_dim, tidy
 from w2v.formats.safetensors import Content, gather_tensors, map_file
 from w2v.options import whole
 
@@ -102,7 +102,9 @@ def _read_stream(
     first_line = _HEADER.match(head) if format != "glove" and not re.match(rb"\s*0[ \t]1\s", head) else None  # pandas
     if first_line is None:
         if format in ("text", "binary"):
-            raise W2VError(f"{name} does not start with its numbers of rows and dimensions. Is it in glove format?")
+            raise W2VError(
+                f"{name} does not start with its numbers of rows and dimensions. If it is in GloVe's format, {AS_GLOVE}"
+            )
         if format is None and not _CONTROL.search(head[:4096]):
             if not are_rows(sample_lines(head)):
                 _refuse(_FOREIGN_TEXT, head, name)
@@ -118,7 +120,7 @@ def _read_stream(
     if format is None and header.dim != 1 and one_number_each:
         raise W2VError(
             f"{name}: the first line says {header.dim:,} dimensions, but the rows have one number each. "
-            "If that line is a row too, name the format: w2v convert --from glove"
+            f"If that line is a row too, {AS_GLOVE}"
         )
     check_dim(header.dim, name)
     is_text = format == "text" or (format is None and (are_rows(lines) or _is_plain(body[:4096])))
@@ -184,7 +186,7 @@ def _check_size(
     if min(header.rows, limit or header.rows) > room:
         raise W2VError(
             f"{path}: the header promises {header.rows:,} rows of {header.dim:,} numbers, but its {size:,} bytes "
-            f"can hold {room:,} at most. Get a whole copy of the file, or load its first rows with --limit."
+            f"can hold {room:,} at most. Get a whole copy of the file. Or load its first rows with {mention('limit')}."
         )
 
 
@@ -198,4 +200,7 @@ def _not_vectors(head: bytes, name: str) -> W2VError:
     readable = "w2v reads its own models, word2vec text and binary, GloVe, fastText's and gensim's"
     if _CONTROL.search(head[:4096]):
         return W2VError(f"{name} is a binary file of an unknown kind, or one without its header. {readable}.")
-    return W2VError(f"{name} is text, but not words with their numbers. {readable}. To train on text, use w2v train.")
+    return W2VError(
+        f"{name} is text, but not words with their numbers. {readable}. "
+        f"To train on text, use {by_face(command='w2v train', python='w2v.train')}."
+    )

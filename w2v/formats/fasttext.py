@@ -4,14 +4,13 @@ The input matrix has a row for each word, and then one for each bucket of n-gram
 is the mean of its own row and those of its n-grams.
 """
 
-import logging
 import struct
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, inform
 from w2v.formats.record import RUN, Computed, LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.safetensors import Content
@@ -51,7 +50,7 @@ def composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line
 
     def compute(start: int, stop: int) -> np.ndarray:
         if (start, stop) == (0, RUN) and (size := len(spellings)) > 200_000:
-            logging.getLogger("w2v").info(f"Composing {size:,} words' vectors. A model from w2v convert opens at once.")
+            inform(f"Composing {size:,} words' vectors. A model from w2v convert opens at once.")
         own = take_rows(rows, np.arange(start, stop))
         if not subwords:
             return own

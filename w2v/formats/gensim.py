@@ -4,14 +4,13 @@ The layout has changed often, so each part is looked for under every name that i
 needs goes into the record's extras, as it would save them itself.
 """
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.formats import pickles
 from w2v.formats.fasttext import composed
 from w2v.formats.gensim_terms import real_counts, settings_of
@@ -197,10 +196,10 @@ def _outputs(model: _Object, record: Record, facts: dict[str, Any], columns: dic
         w_out = owner.matrix("syn1neg") if facts.get("negative") else None
         w_tree = owner.matrix("syn1") if facts.get("hs") and {"code", "point"} <= columns.keys() and size > 1 else None
     except _MissingFile as error:
-        warn(f"{error} Without it the model answers queries, but further training is less exact.")
+        warn(f"{error.template} Without it the model answers queries, but further training is less exact.")
         return {}
     if any(matrix is not None and matrix.shape != (size, record.dim) for matrix in (w_out, w_tree)):
-        logging.getLogger("w2v").info("The output weights do not fit the words, so they are left out.")
+        inform("The output weights do not fit the words, so they are left out.")
         return {}
     if w_tree is None:
         return {"w_out": w_out}

@@ -4,31 +4,20 @@ from typing import Any
 
 import numpy as np
 
-# gensim's names for the settings that it shares with w2v.
-NAMES = {
-    "dim": "vector_size",
-    "window": "window",
-    "negatives": "negative",
-    "sample": "sample",
-    "noise_power": "ns_exponent",
-    "min_count": "min_count",
-    "max_vocab": "max_final_vocab",
-    "epochs": "epochs",
-    "lr": "alpha",
-    "seed": "seed",
-    "threads": "workers",
-}
+from w2v.gensim_names import SETTINGS
 
 
 def settings_of(attributes: dict[str, Any], dim: int) -> dict[str, Any]:
     """The settings that w2v would have saved."""
-    settings = {ours: attributes[theirs] for ours, theirs in NAMES.items() if attributes.get(theirs) is not None}
+    settings = {ours: attributes[theirs] for ours, theirs in SETTINGS.items() if attributes.get(theirs) is not None}
     objective = ("both" if settings.get("negatives") else "hierarchical") if attributes.get("hs") else "negative"
-    unused = ["negatives", "noise_power"] * (objective == "hierarchical") + ["sample"] * (
-        settings.get("sample", 0) >= 1
-    )
+    if objective == "hierarchical":
+        settings.pop("negatives", None)
+        settings.pop("noise_power", None)
+    if settings.get("sample", 0) >= 1:  # a count, which w2v has no setting for
+        del settings["sample"]
     kind = {"algorithm": "skipgram" if attributes.get("sg") else "cbow", "objective": objective}
-    return kind | {name: own for name, own in settings.items() if name not in unused} | {"dim": dim, "vectors": "input"}
+    return kind | settings | {"dim": dim, "vectors": "input"}
 
 
 def real_counts(counts: np.ndarray | None) -> np.ndarray | None:

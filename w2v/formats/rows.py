@@ -5,12 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
-from w2v.files.encodings import hint, unless_utf8
+from w2v.errors import W2VError, by_face, mention, warn
+from w2v.files.encodings import NO_HINT, hint, unless_utf8
 from w2v.formats.record import Record, row_norms
 
 MAX_DIM = 100_000
 MAX_WORD_BYTES = 1 << 16
+AS_GLOVE = by_face(
+    command=f"run: w2v convert {mention('start_from')} glove",
+    python='pass format="glove"',
+    gensim="pass no_header=True",
+)
 Rows = tuple[list[bytes], bytearray]  # the words, and their float32 numbers
 
 
@@ -31,8 +36,8 @@ def check_dim(dim: int, name: str) -> None:
 
 
 def how_to_salvage(rows: int) -> str:
-    salvage = f", or pass --limit {rows} to load the rows before that" if rows else ""
-    return f"Get a whole copy of the file{salvage}."
+    salvage = f" Or pass {mention('limit', rows)} to load the rows before that." if rows else ""
+    return f"Get a whole copy of the file.{salvage}"
 
 
 def check_count(found: int, header: Header, limit: int | None, name: str) -> None:
@@ -105,7 +110,7 @@ def decode_words(raw_words: list[bytes], name: str, encoding: str | None = None)
     guess = hint(b" ".join(raw_words[row] for row in broken[:2000])) if many_broken else None
     warn(
         f"{name}: {len(broken):,} word(s) are not valid {used.upper()}. Their broken bytes are spelled out, as in "
-        f"{words[broken[0]][:60]}. {guess or 'If the whole file has another encoding, name that with --encoding'}."
+        f"{words[broken[0]][:60]}. {guess or NO_HINT}."
     )
     return words
 

@@ -4,8 +4,8 @@ The words of a bare matrix are in a list that lies beside it.
 """
 
 import io
-import logging
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,21 +15,21 @@ from tokenize import TokenError
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.archives import Part
 from w2v.files.compression import SUFFIXES, Joined, peekable
 from w2v.files.decoding import lines_of, read_lines
 from w2v.formats.record import Record
-from w2v.formats.rows import check_dim, usable_rows
+from w2v.formats.rows import AS_GLOVE, check_dim, usable_rows
 from w2v.formats.safetensors import Content
 from w2v.tables.columns import plain
-from w2v.tables.delimited import split_rows
+from w2v.tables.delimited import best_split, split_rows
 from w2v.tables.detect import one_table
+from w2v.tables.headers import Cells, first_row_of_numbers, trimmed, with_row_names
+from w2v.tables.numbers import counts_up, numbers_in
 from w2v.tables.table import Layout, Row
 
 _HEAD_ROWS = 50
-_WRAPPING = " \n\"'[]"
-_NUMBER = re.compile(r"(?i)[-+]?(?:(?:\d++[.,]?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|nan?)")
 _WORD_TITLE = re.compile(r"words?|tokens?|terms?|keys?|labels?|names?|vocab|rownames|items?|nodes?|(\w*_?)id|index|")
 _NO_DIMENSION = re.compile(r"counts?|freq(uency)?|n|rank|id|index|unnamed0|cluster|")
 Matrix = tuple[list[str] | None, np.ndarray]  # the words, if the table has them
@@ -75,11 +75,11 @@ def _words_beside(name: str, rows: int, encoding: str | None) -> list[str]:
         with suppress(W2VError):
             lines = list(read_lines(file, encoding=encoding, unless_utf8=True))
         if lines:
-            logging.getLogger("w2v").info(f"Taking the words of {name} from {file}.")
+            inform(f"Taking the words of {name} from {file}.")
             return _words(lines, rows, f"{file} has {len(lines):,} lines, and {name} has {rows:,} rows.")
     raise W2VError(
         f"{name} is a matrix with no words. Put them beside it, one on each line, as {names[0]}. "
-        "If its first numbers are the words, run: w2v convert --from glove"
+        f"If its first numbers are the words, {AS_GLOVE}"
     )
 
 
@@ -101,14 +101,17 @@ def delimiter_of(lines: list[str]) -> str | None:
     if quoted := re.search(r'([,;\t])"(?:array\()?\[', "\n".join(lines)):  # such a list may take several lines
         return quoted[1]
 
-    def numbers(line: str, delimiter: str) -> float:
-        sizes = [len(_numbers(cell)) for cell in line.rstrip(delimiter).split(delimiter)]
-        if len(sizes) == 1 or (delimiter == " " and re.match(r"\S+, ", line)):
+    def count_numbers(cells: list[str], delimiter: str) -> float:
+        sizes = [len(numbers_in(cell)) for cell in trimmed(cells)]
+        if len(sizes) <= 1 or (delimiter == " " and cells[0].endswith(",") and len(cells[0]) > 1):
             return 0
         return max(sizes.count(1), max(sizes) + (sizes[-1] > 1) / 2)
 
-    found = {own: sorted(numbers(line, own) for line in lines)[len(lines) // 2] for own in "\t;| ,"} if lines else {}
-    return max(found, key=found.__getitem__) if any(found.values()) else None
+    def fit(rows: list[Cells], delimiter: str) -> float:
+        return statistics.median_high(count_numbers(cells, delimiter) for _, cells in rows) if rows else 0
+
+    best = best_split(list(enumerate(lines)), fit, "\t;| ,")  # a comma comes last, since it may be a decimal one
+    return best.delimiter if best.fit else None
 
 
 def needs_table(lines: list[str], delimiter: str) -> bool:
@@ -118,21 +121,23 @@ def needs_table(lines: list[str], delimiter: str) -> bool:
         return True
     if all(re.fullmatch(r'"[^"]+".*', line) for line in lines[1:] or lines) or _lacks_words([own[0] for own in rows]):
         return True
-    return _start(rows) > 0 or (len(rows) > 1 and not any(_numbers(cells[-1]) for cells in rows))
+    return first_row_of_numbers(rows, _WORD_TITLE) > 0 or (
+        len(rows) > 1 and not any(numbers_in(cells[-1]) for cells in rows)
+    )
 
 
 def read_table(rows: Iterator[Row], name: str, limit: int | None) -> Matrix:
     rows = (row for row in rows if any(map(str.strip, row[1])))
     head = list(islice(rows, _HEAD_ROWS))
-    start = _start([cells for _, cells in head])
+    start = first_row_of_numbers([cells for _, cells in head], _WORD_TITLE)
     if start >= len(head):
         raise W2VError(f"{name} has no rows of numbers. A table of vectors has a word and its numbers in each row.")
     sample, header = [cells for _, cells in head[start:]], list(head[start - 1][1]) if start else []
     width = Counter(map(len, sample)).most_common(1)[0][0]
-    header = [""] * (len(header) == width - 1) + header  # R leaves out the title of its row names
+    header = with_row_names(header, width)
     columns = list(zip(*(cells for cells in sample if len(cells) == width), strict=True))
     word, dimensions = _roles(columns, header if len(header) == width else [], name)
-    dim = sum(max(1, *(len(_numbers(cell)) for cell in columns[at][:3])) for at in dimensions)
+    dim = sum(max(1, *(len(numbers_in(cell)) for cell in columns[at][:3])) for at in dimensions)
     check_dim(dim, name)
 
     words, values = [], bytearray()
@@ -148,48 +153,21 @@ def read_table(rows: Iterator[Row], name: str, limit: int | None) -> Matrix:
     return None if word is None else words, np.frombuffer(values, np.float32).reshape(-1, dim)
 
 
-def _numbers(cell: str) -> list[str]:
-    """One, with a decimal point or comma, or a list of them. None if it holds anything else."""
-    text = cell.strip(_WRAPPING).removeprefix("array([").removesuffix("])").replace("−", "-")
-    if _NUMBER.fullmatch(text) and not (cell.lstrip('" ').startswith("[") and "]" in cell):
-        return [text.replace(",", ".")]
-    parts = text.replace(",", " ").split()
-    return parts if all(_NUMBER.fullmatch(part) or part == "..." for part in parts) else []
-
-
 def _vector(cells: list[str]) -> np.ndarray | None:
     with np.errstate(over="ignore"):
         try:
             return np.array(cells, np.float32)
         except ValueError:
-            parts = [_numbers(cell) or ["nan" * (not cell.strip())] for cell in cells]
+            parts = [numbers_in(cell) or ["" if cell.strip() else "nan"] for cell in cells]
         try:
-            return np.array([re.sub("(?i)^na$", "nan", part) for part in chain.from_iterable(parts)], np.float32)
+            return np.array(list(chain.from_iterable(parts)), np.float32)
         except ValueError:
             return None
 
 
-def _start(rows: Sequence[Sequence[str]]) -> int:
-    """The first row of numbers. Above it may be a title, and a header of names or of the columns' own numbers."""
-    numbers = [[part for cell in cells for part in _numbers(cell)] for cells in rows]
-    usual = sorted(map(len, numbers))[len(rows) // 2] if rows else 0
-    for at, (cells, own) in enumerate(zip(rows, numbers, strict=True)):
-        counted = len(own) > 1 and any(own == [str(n) for n in range(k, k + len(own))] for k in (0, 1))
-        below = rows[at + 1] if at + 1 < len(rows) else cells
-        titled = any(_WORD_TITLE.fullmatch(plain(cell.strip('" '))) for cell in (cells[0], cells[-1])) or len(
-            cells
-        ) < len(below)
-        fractions = not all(part.lstrip("-").isdigit() for part in numbers[min(at + 1, len(rows) - 1)])
-        if counted and below is not cells and (titled or (fractions and (len(own) > 3 or len(own) == len(cells)))):
-            return at + 1
-        if own and (2 * len(own) > usual or any("." in part for part in own)):
-            return at
-    return len(rows)
-
-
 def _lacks_words(first: Sequence[str]) -> bool:
     """Whole numbers may be ids."""
-    if not all(len(_numbers(cell)) == 1 for cell in first):
+    if not all(len(numbers_in(cell)) == 1 for cell in first):
         return False
     return any(re.search(r"\d[.,e]", cell) for cell in first) or len(set(first)) < 0.8 * len(first) - 1
 
@@ -197,7 +175,7 @@ def _lacks_words(first: Sequence[str]) -> bool:
 def _roles(columns: Sequence[Sequence[str]], header: list[str], name: str) -> tuple[int | None, list[int]]:
     """The column of the words, and those of the numbers."""
     titles = [plain(title.strip()) for title in header]
-    sizes = [[len(_numbers(cell)) for cell in column if cell.strip()] for column in columns]
+    sizes = [[len(numbers_in(cell)) for cell in column if cell.strip()] for column in columns]
     stems = [re.sub(r"\d+", "0", title) for title in titles]
     may_be_words = [bool(_WORD_TITLE.fullmatch(title)) for title in titles] or [at == 0 for at in range(len(columns))]
     numeric = [
@@ -226,11 +204,7 @@ def _roles(columns: Sequence[Sequence[str]], header: list[str], name: str) -> tu
     if unused := [
         header[at] if titles else str(at + 1) for at in texts + numeric if at != word and at not in dimensions
     ]:
-        logging.getLogger("w2v").info(f"{name}: left out the column(s) {', '.join(map(repr, unused[:10]))}.")
-    if word == 0 and titles and not titles[0] and len(columns[0]) > 1 and _counts_rows(columns[0]):
+        inform(f"{name}: left out the column(s) {', '.join(map(repr, unused[:10]))}.")
+    if word == 0 and titles and not titles[0] and len(columns[0]) > 1 and counts_up(columns[0]):
         warn(f"{name} has only row numbers for words. If that is wrong, save it with the words as its index.")
     return word, dimensions
-
-
-def _counts_rows(column: Sequence[str]) -> bool:
-    return any(list(column) == [str(n) for n in range(first, first + len(column))] for first in (0, 1))

@@ -19,10 +19,11 @@ from w2v.errors import W2VError, warn
 from w2v.files.decoding import read_lines
 from w2v.files.paths import display_name
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, Header, Rows, check_count, check_dim, how_to_salvage, shown
+from w2v.tables import numbers
 
 MAX_LINE_BYTES = MAX_WORD_BYTES + 32 * MAX_DIM
-_NUMBER = re.compile(rb"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan(?:\(\w*\))?)", re.IGNORECASE)
-_COUNT = re.compile(r'[ \t,;]"?(\d+(?:\.\d*)?(?:[eE]\+?\d\d?)?)"?\Z')  # also as a spreadsheet saves it
+_NUMBER = re.compile(numbers.PRINTED.encode())
+_LAST_CELL = re.compile(r'[ \t,;]"?(\d[^ \t,;"]*)"?\Z')  # also as a spreadsheet saves it
 _MOST_HEADINGS = 10  # lines before the first count
 
 
@@ -103,8 +104,8 @@ def _count_numbers(line: bytes) -> int:
 def _plain_rows(lines: list[bytes], dim: int) -> tuple[list[bytes], np.ndarray] | None:
     """The fast way, if each line is one word and `dim` ordinary numbers."""
     try:
-        words, numbers = zip(*(line.split(None, 1) for line in lines), strict=True)
-        matrix = np.loadtxt(numbers, np.float32, comments=None, ndmin=2, encoding="ascii")
+        words, rest = zip(*(line.split(None, 1) for line in lines), strict=True)
+        matrix = np.loadtxt(rest, np.float32, comments=None, ndmin=2, encoding="ascii")
     except ValueError:
         return None
     return (list(words), matrix) if matrix.shape == (len(lines), dim) else None
@@ -122,7 +123,7 @@ def _odd_rows(lines: list[tuple[int, bytes]], dim: int, before: int, name: str) 
             found = f"has {shown(bad)} among them" if bad else f"has {len(fields)}"
             raise W2VError(
                 f"{name}, line {number}: {shown(word)} should have {dim} numbers, and {found}. Mend that line. "
-                f"If the file is damaged: {how_to_salvage(before + row).lower()}"
+                f"Is the file damaged? {how_to_salvage(before + row)}"
             )
         words.append(word.strip() or word)
         with np.errstate(over="ignore"):
@@ -221,10 +222,11 @@ def read_counts(path: str | os.PathLike[str], words: Sequence[str], lines: Itera
 
 
 def _cells(line: str) -> tuple[str, int | None]:
-    match = _COUNT.search(line[-60:])
+    match = _LAST_CELL.search(line[-60:])
     word = line[: -len(match[0])].rstrip(" \t") if match else ""
-    count = Decimal(match[1]) if match and word else Decimal(-1)
-    return (word, int(count)) if 0 <= count < 2**62 else (line, None)
+    if match and word and (count := numbers.number(match[1])) is not None and count < 2**62:
+        return word, int(Decimal(match[1]))  # which is exact, where a float is not
+    return line, None
 
 
 def write_counts(file: IO[bytes], words: Sequence[str], counts: np.ndarray) -> None:

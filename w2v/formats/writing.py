@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import logging
 import lzma
 import os
 import re
@@ -13,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.atomic import replacing
 from w2v.files.compression import SUFFIXES
 from w2v.formats.fasttext import write_fasttext
@@ -64,7 +63,7 @@ def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> 
     path, *word_list = files_of(path, format)
     record.verify()  # or the damage would be passed on, with a new checksum
     if record.subwords and format not in ("w2v", "fasttext"):
-        logging.getLogger("w2v").info(f"The {format} format has no place for subwords. The fasttext format keeps them.")
+        inform(f"The {format} format has no place for subwords. The fasttext format keeps them.")
     if format == "w2v":
         write_model(path, record.made())
     elif format == "parquet":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, by_face, mention, warn
 from w2v.files.atomic import replacing
 from w2v.options import whole
 from w2v.pictures import fonts
@@ -34,7 +34,10 @@ def plot_words(
     if not texts:
         raise W2VError("Give at least one word.")
     if len(texts) * (1 + top) > MAX_LABELS:
-        raise W2VError(f"Over {MAX_LABELS} labels cannot be read. Give fewer words or a lower --top, or use w2v map.")
+        raise W2VError(
+            f"Over {MAX_LABELS} labels cannot be read. "
+            f"Give fewer words or a lower {mention('top')}, or use {by_face(command='w2v map', python='save_map')}."
+        )
     matches = {lexicon.label(match): match for match in lexicon.require(texts)}
     asked = lexicon.vectors(list(matches.values()))
     rankings = rank(candidates(lexicon, listing), asked, [set(matches)] * len(asked), top) if top else []
@@ -66,7 +69,7 @@ def plot_words(
 
 def plot_loss(losses: np.ndarray | None, path: str | os.PathLike[str] | None) -> "Figure":
     if losses is None or len(losses) == 0:
-        raise W2VError("These vectors have no record of their loss. Only a model from w2v train has one.")
+        raise W2VError("These vectors have no record of their loss. Only a model that w2v trained has one.")
     figure = _figure(7, 4.2, layout="constrained")
     axes = figure.add_subplot(xlabel="epoch", ylabel="mean loss of an example", title="Training loss")
     axes.plot(np.arange(1, len(losses) + 1), losses, marker="o" if len(losses) <= 50 else None, color=_COLOURS[0])

@@ -2,7 +2,6 @@
 
 import html
 import json
-import logging
 import os
 import re
 from importlib.resources import files
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from w2v.errors import inform
 from w2v.files.atomic import replacing
 from w2v.options import whole
 from w2v.query.kmeans import assign, fit_centres
@@ -81,7 +81,7 @@ def _lay_out(points: np.ndarray) -> np.ndarray:
     if len(points) < 5 or points.shape[1] < 2 or np.ptp(points, axis=0).max() < 1e-5:
         places = np.pad(points, ((0, 0), (0, 1)))[:, :2].astype(np.float64)
     else:
-        logging.getLogger("w2v").info(f"Laying out {len(points):,} words. Ten thousand take about a minute.")
+        inform(f"Laying out {len(points):,} words. Ten thousand take about a minute.")
         perplexity = min(20.0, (len(points) - 1) / 3)
         layout = manifold.TSNE(perplexity=perplexity, max_iter=600, angle=0.7, init="pca", random_state=1)
         # On few points, threads mostly wait for each other, and on a busy machine that takes very long.

@@ -1,22 +1,24 @@
 """Words on a line between two poles, such as she and he."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 from w2v.query import neighbours
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import Search
 from w2v.query.search import unit
 from w2v.query.stability import spreads
+from w2v.results import Placed
 
 
 def axis(
     lexicon: Lexicon, words: Sequence[str], plus: Sequence[str], minus: Sequence[str], search: Search
-) -> list[dict[str, Any]]:
+) -> list[Placed]:
     """Each word's cosine with the mean of `plus` less that of `minus`, highest first. Without words, both extremes."""
     if not plus or not minus:
-        raise W2VError("An axis needs a word at each end. Give --plus and --minus, as in --plus she --minus he.")
+        raise W2VError(
+            f"An axis needs a word at each end. Give both {mention('plus')} and {mention('minus')}, such as she and he."
+        )
     weights = [1 / len(plus)] * len(plus) + [-1 / len(minus)] * len(minus)
     asked = neighbours.ask(lexicon, neighbours.Query([*plus, *minus], weights=weights))
     if words:

@@ -1,17 +1,36 @@
-"""Sums of words, such as `king - man + woman`."""
+"""Sums of words, such as `king - man + woman`, and how they are written."""
 
+import math
 import re
 from collections.abc import Container, Sequence
+from numbers import Real
+from typing import NamedTuple
 
+from w2v.errors import W2VError
 from w2v.query.lexicon import MAX_QUERY
-from w2v.query.neighbours import Query
 
 _GLUED = re.compile(r"^[-+]\w|\w\+\w")  # as in "king -man" and "king-man+woman"
 
 
+class Query(NamedTuple):
+    """The sum of the unit vectors of `plus`, less those of `minus`."""
+
+    plus: Sequence[str]
+    minus: Sequence[str] = ()
+    weights: Sequence[float] | None = None  # one for each of `plus`
+    exclude: Sequence[str] = ()  # words that are no answers to it
+
+    @property
+    def terms(self) -> list[tuple[str, float]]:
+        weights = [1.0] * len(self.plus) if self.weights is None else self.weights
+        if len(weights) != len(self.plus) or not all(isinstance(w, Real) and math.isfinite(w) for w in weights):
+            raise W2VError(f"Give a number as the weight of each of the {len(self.plus):,} words, not {weights!r:.80}.")
+        return [*zip(self.plus, weights, strict=True), *((text, -1.0) for text in self.minus)]
+
+
 def parse(line: str, known: Container[str]) -> Query:
     """Words with no sign between them make one term, such as `new york`. What is `known` is never split."""
-    line = line.strip()
+    line = line if line in known else line.strip()
     if len(line) > MAX_QUERY or line in known:
         return Query([line], [])
     parts: list[list[str]] = []

@@ -1,26 +1,26 @@
 """Spherical k-means: words belong to the centre that they have the largest cosine with."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 from w2v.formats.record import Record
 from w2v.options import whole
 from w2v.query.neighbours import check_top
 from w2v.query.search import unit
+from w2v.results import Cluster
 
 FIT_WORDS = 20_000  # rarer words have noisy vectors, which would gather in clusters of their own
 _ROUNDS = 100
 _BLOCK = 1 << 14
 
 
-def cluster(record: Record, k: int, *, top: int, seed: int) -> list[dict[str, Any]]:
+def cluster(record: Record, k: int, *, top: int, seed: int) -> list[Cluster]:
     """The centres are fitted to the commonest words, and then every word joins one. The largest cluster is first."""
     top, seed = check_top(top), whole("seed", seed, least=0)
     if not isinstance(k, Integral) or not 1 <= k <= len(record.words):
-        raise W2VError(f"-k must be from 1 to the number of words, {len(record.words):,}, not {k}.")
+        raise W2VError(f"{mention('k')} must be from 1 to the number of words, {len(record.words):,}, not {k}.")
     fitted = max(FIT_WORDS, 20 * k)
     labels, cosines = assign(record.vectors, fit_centres(unit(record.vectors[:fitted]), k, seed))
     order = np.lexsort((-cosines, labels))

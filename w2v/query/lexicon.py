@@ -1,6 +1,5 @@
 """From what a user typed to rows of the model."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, by_face, inform, mention, warn
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
 from w2v.query.search import finite
@@ -78,6 +77,12 @@ class Lexicon:
         """The words that stand for `text`, or none."""
         match = self.match(text)
         return [self.words[row] for row in match.rows] if match else []
+
+    def composed_among(self, texts: Iterable[str]) -> list[str]:
+        """Those that get their vector, or a part of it, from subwords."""
+        if not self.record.subwords:
+            return []
+        return [text for text in texts if (match := self.match(text)) and match.unseen]
 
     def match(self, text: str) -> Match | None:
         """The exact word, else its normal form or phrase, a case variant, all of its segments, or its subwords."""
@@ -153,7 +158,7 @@ class Lexicon:
         for match in inexact[:5]:
             words = ", ".join(repr(self.words[row]) for row in match.rows[:_NAMED])
             if match.how == "normal":
-                logging.getLogger("w2v").info(f"Reading {quoted(match.text)} as {words}.")
+                inform(f"Reading {quoted(match.text)} as {words}.")
                 continue
             stand_in = f"the mean of its segments: {words}" if match.how == "segments" else words
             if match.how == "subwords":
@@ -177,7 +182,10 @@ class Lexicon:
                 f"Nor are these {len(rest):,}: {', '.join(map(quoted, rest[:_NAMED]))}{', ..' * (len(rest) > _NAMED)}."
             )
         if not self.record.subwords:
-            lines.append("To give unseen words a vector, train with --subwords, or run: w2v subwords MODEL -o OUT")
+            add = by_face(command="run: w2v subwords MODEL -o OUT", python="call with_subwords()")
+            lines.append(
+                f"To give unseen words a vector, train with {mention('subwords', True, elsewhere=True)}, or {add}"
+            )
         elif self.compose(texts[0]) is None:
             lines.append("No subword of it is known either.")
         return UnknownWordError("\n".join(lines))
@@ -195,9 +203,11 @@ class Lexicon:
         if near:
             return f"{message}. Did you mean {', '.join(map(repr, near))}?"
         if (most := self.record.settings.get("max_vocab")) == len(self.words):
-            return f"{message}, which has only the {most:,} commonest words (--max-vocab)."
+            return f"{message}, which has only the {most:,} commonest words ({mention('max_vocab', elsewhere=True)})."
         if (least := self.record.settings.get("min_count", 1)) != 1:
-            return f"{message}, which has only words seen at least {least} times (--min-count)."
+            return (
+                f"{message}, which has only words seen at least {least} times ({mention('min_count', elsewhere=True)})."
+            )
         return f"{message}, whose words look like {', '.join(map(repr, self.words[:3]))}."
 
     def _near_spellings(self, text: str) -> list[str]:

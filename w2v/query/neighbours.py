@@ -1,17 +1,16 @@
 """The questions about single words: what is near, what completes an analogy, and what does not belong."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.formats.record import row_norms
 from w2v.options import whole
+from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon, Match, quoted
 from w2v.query.ranking import Candidates, Ranking
 from w2v.query.search import Cosine, CosMul, unit
@@ -19,22 +18,6 @@ from w2v.query.settings import Listing
 
 _BATCH_ANSWERS = 1 << 20  # how many neighbours are held at once
 _LEAST = 1e-5  # the length of a direction that is more than rounding
-
-
-class Query(NamedTuple):
-    """The sum of the unit vectors of `plus`, less those of `minus`."""
-
-    plus: Sequence[str]
-    minus: Sequence[str] = ()
-    weights: Sequence[float] | None = None  # one for each of `plus`
-    exclude: Sequence[str] = ()  # words that are no answers to it
-
-    @property
-    def terms(self) -> list[tuple[str, float]]:
-        weights = [1.0] * len(self.plus) if self.weights is None else self.weights
-        if len(weights) != len(self.plus) or not all(isinstance(w, Real) and math.isfinite(w) for w in weights):
-            raise W2VError(f"Give a number as the weight of each of the {len(self.plus):,} words, not {weights!r:.80}.")
-        return [*zip(self.plus, weights, strict=True), *((text, -1.0) for text in self.minus)]
 
 
 class Asked(NamedTuple):
@@ -89,7 +72,10 @@ def pool_of(
     """Candidates that are these `rows` of the model. Row -1 is a word that was never seen."""
     record = lexicon.record
     if listing.min_seen and record.counts is None:
-        raise W2VError("These vectors have no counts for --min-seen. To keep to their commonest words, use --limit.")
+        raise W2VError(
+            f"These vectors have no counts for {mention('min_seen')}. "
+            f"To keep to their commonest words, load them with {mention('limit', elsewhere=True)}."
+        )
     listing = replace(listing, rank=listing.rank or record.rank)
     seen = np.append(record.seen(), 0)[rows][: len(norms)] if listing.min_seen or listing.rank == "reliable" else None
     return Candidates(labels, matrix, norms, seen, listing)

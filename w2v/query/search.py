@@ -14,6 +14,8 @@ _SHARE = 128  # the fewest queries that are worth a thread
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each row scaled to length 1. A row of zeros stays so, which gives it a cosine of 0 with everything."""
+    if vectors.ndim == 1:
+        return vectors / (float(np.linalg.norm(vectors.astype(np.float64))) or 1)
     return vectors * _inverse(finite(row_norms(vectors)))[:, None]
 
 
@@ -43,22 +45,35 @@ class Cosine:
 
 
 class CosMul:
-    """3CosMul (Levy and Goldberg 2014) for one query of unit vectors, with the cosines moved to [0, 1]."""
+    """Nearness by `cos_mul`, for one query of unit vectors."""
 
     def __init__(self, plus: np.ndarray, minus: np.ndarray) -> None:
         self._terms, self._plus = np.concatenate([plus, minus]), len(plus)
 
     def best(self, matrix: np.ndarray, norms: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
         scores = self.scores(0, matrix, norms)
-        rows = np.argsort(-scores, kind="stable")[None, :top]
+        rows = top_rows(scores, top)[None]
         return rows, scores[rows]
 
     def scores(self, query: int, matrix: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        near = finite(1 + self._terms @ matrix.T * _inverse(norms)).clip(0, 2) / 2
-        return np.where(is_zero(norms), -1, near[: self._plus].prod(axis=0) / (near[self._plus :].prod(axis=0) + 1e-6))
+        cosines = finite(self._terms @ matrix.T * _inverse(norms)).clip(-1, 1)
+        return np.where(is_zero(norms), -1, cos_mul(cosines[: self._plus], cosines[self._plus :]))
 
 
 Measure = Cosine | CosMul
+
+
+def cos_mul(plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
+    """3CosMul (Levy and Goldberg 2014), from each term's cosines with all candidates. They are moved to [0, 1]."""
+    return ((1 + plus) / 2).prod(axis=0) / (((1 + minus) / 2).prod(axis=0) + 1e-6)
+
+
+def top_rows(scores: np.ndarray, top: int) -> np.ndarray:
+    """The places of the `top` highest scores, best first. A tie goes to the earlier place, and NaN comes last."""
+    rows = np.arange(len(scores))
+    if 0 < top < len(scores):
+        rows = np.flatnonzero(~(scores < -np.partition(-scores, top - 1)[top - 1]))
+    return rows[np.argsort(-scores[rows], kind="stable")[:top]]
 
 
 def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from w2v.options import Options, option
 
 RANKS = ("reliable", "cosine")
 RESPLITS = 5
+NEAREST = 10  # how far down a list is searched for the second word of a pair
 
 
 @dataclass(frozen=True, kw_only=True)

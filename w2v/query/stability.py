@@ -8,46 +8,48 @@ import numpy as np
 
 from w2v.errors import W2VWarning
 from w2v.query import neighbours
+from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon, Match
-from w2v.query.neighbours import Asked, Query, Search
-from w2v.query.ranking import Candidates
+from w2v.query.neighbours import Asked, Search
+from w2v.query.ranking import Candidates, Ranking
 from w2v.query.search import unit
-from w2v.query.settings import Listing
-
-NEAREST = 10  # for a pair of words
-NOT_COVERED = "The spread is over seeds. It does not cover the choice of texts."
+from w2v.query.settings import NEAREST, Listing
+from w2v.results import Neighbour, PairStability
 
 
-def judged(lexicon: Lexicon, asked: Sequence[Asked], search: Search) -> Iterator[list[dict[str, Any]]]:
+def judged(lexicon: Lexicon, asked: Sequence[Asked], search: Search) -> Iterator[list[Neighbour]]:
     """Each query's answers. If the model has runs, each has its spread, and the number of runs that list it too."""
     rankings = neighbours.answers(lexicon, asked, search.top, search.pool(lexicon))
-    known = (
-        [own if _is_seen(own.matches) else Asked([], np.zeros(0, np.float32), set()) for own in asked]
-        if lexicon.runs
-        else []
-    )
-    of_runs = [neighbours.answers(run, known, search.top, _pool_of_run(lexicon, run, search)) for run in lexicon.runs]
-    for own, ranking, *others in zip(asked, rankings, *of_runs, strict=True):
-        found: list[dict[str, Any]] = [
-            {"word": word, "cosine": cosine, "count": lexicon.count(word)} for word, cosine in ranking
+    of_runs = []
+    if lexicon.runs:
+        nothing = Asked([], np.zeros(0, np.float32), set())  # a run has no subwords
+        seen = [query if _is_seen(query.matches) else nothing for query in asked]
+        of_runs = [
+            neighbours.answers(run, seen, search.top, _pool_of_run(lexicon, run, search)) for run in lexicon.runs
         ]
-        listed = [dict(other) for other in others]
-        for entry, spread in zip(found, spreads(lexicon, own, [word for word, _ in ranking]), strict=False):
-            times = sum(entry["word"] in other for other in listed)
-            entry |= {"spread": spread, "in_runs": None if spread is None else times}
-        yield found
+    return (_with_facts(lexicon, *answered) for answered in zip(asked, rankings, *of_runs, strict=True))
 
 
-def of_pair(lexicon: Lexicon, a: str, b: str) -> dict[str, Any]:
+def _with_facts(lexicon: Lexicon, query: Asked, ranking: Ranking, *of_runs: Ranking) -> list[Neighbour]:
+    found = [Neighbour(word=word, cosine=cosine, count=lexicon.count(word)) for word, cosine in ranking]
+    lists = [dict(of_run) for of_run in of_runs]
+    for entry, spread in zip(found, spreads(lexicon, query, [word for word, _ in ranking]), strict=False):
+        entry["spread"] = spread
+        entry["in_runs"] = None if spread is None else sum(entry["word"] in listed for listed in lists)
+    return found
+
+
+def of_pair(lexicon: Lexicon, a: str, b: str) -> PairStability:
     """The spread of their cosine, and in how many runs `b` is among the nearest of `a`."""
-    with warnings.catch_warnings(action="ignore", category=W2VWarning):  # they were given with the cosine
+    with warnings.catch_warnings(action="ignore", category=W2VWarning):  # they come with the cosine itself
+        lexicon.require([a, b])
         asked = neighbours.ask(lexicon, Query([a]))
     (spread,) = spreads(lexicon, asked, [b])
     if spread is None or len(words := lexicon.resolve(b)) > 1:
         return {"spread": spread, "in_runs": None}
     search = Search(NEAREST, Listing())
-    lists = (next(neighbours.answers(run, [asked], NEAREST, search.pool(run))) for run in lexicon.runs)
-    return {"spread": spread, "in_runs": sum(words[0] in dict(own) for own in lists)}
+    rankings = (next(neighbours.answers(run, [asked], NEAREST, search.pool(run))) for run in lexicon.runs)
+    return {"spread": spread, "in_runs": sum(words[0] in dict(ranking) for ranking in rankings)}
 
 
 def spreads(lexicon: Lexicon, asked: Asked, words: Sequence[str]) -> list[float | None]:

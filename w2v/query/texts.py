@@ -9,18 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import Face, W2VError, speaking_as, warn
+from w2v.files.paths import StrPath, display_name
 from w2v.formats.record import Record
 from w2v.query.lexicon import Lexicon
 from w2v.query.search import finite, unit
+from w2v.results import Coverage
 from w2v.text.tokenizer import Tokenizer
 
+_READING = ("field", "no_header", "lists", "list_separator", "markup", "format", "encoding")
 _SIF = 1e-3  # the paper's a: a word with this share of the corpus gets half the weight of a rare one
 
 
 def embed(
     lexicon: Lexicon, texts: Iterable[Any], *, weighting: str, tokenizer: str | None
-) -> tuple[np.ndarray, dict[str, Any]]:
+) -> tuple[np.ndarray, Coverage]:
     """A row for each text, of zeros if none of its words is known; and the coverage."""
     if weighting not in ("mean", "sif"):
         raise W2VError(f"Unknown weighting {weighting!r}. Choose mean or sif.")
@@ -28,7 +31,7 @@ def embed(
     splitter = tokenizer_for(lexicon, tokenizer)
     weights, common = _sif(lexicon.record) if weighting == "sif" else (np.ones(len(matrix), np.float32), None)
     values = bytearray()
-    coverage = dict.fromkeys(("lines", "empty_lines", "tokens", "known_tokens", "composed_tokens"), 0)
+    coverage = Coverage(lines=0, empty_lines=0, tokens=0, known_tokens=0, composed_tokens=0)
     for text in texts:
         counts, unseen, composed = _count(lexicon, _words(text, splitter, coverage["lines"] + 1))
         rows = sorted(row for row in counts if row is not None)
@@ -36,16 +39,34 @@ def embed(
         used = max(1, int(repeats.sum()) + composed)
         vector = (weights[rows] * repeats / used).astype(np.float32) @ matrix[rows] + unseen / used
         values += (vector if common is None else vector - (vector @ common) * common).astype(np.float32).tobytes()
-        for key, more in zip(
-            coverage, (1, not rows and not composed, counts.total(), repeats.sum(), composed), strict=True
-        ):
-            coverage[key] += int(more)
+        coverage["lines"] += 1
+        coverage["empty_lines"] += not rows and not composed
+        coverage["tokens"] += counts.total()
+        coverage["known_tokens"] += int(repeats.sum())
+        coverage["composed_tokens"] += composed
     lines, empty = coverage["lines"], coverage["empty_lines"]
     if empty:
         warn(f"{empty:,} of {lines:,} lines have no word that the model knows. Their rows are zeros.")
     if not lexicon.record.subwords:
         del coverage["composed_tokens"]
     return finite(np.frombuffer(values, np.float32).reshape(lines, matrix.shape[1])), coverage
+
+
+def embed_file(
+    lexicon: Lexicon, path: StrPath, options: Mapping[str, Any], *, weighting: str, tokenizer: str | None
+) -> tuple[np.ndarray, Coverage]:
+    from w2v.corpus.prose import ProseCheck
+    from w2v.corpus.sequences import read_rows
+    from w2v.corpus.settings import Reading
+
+    if unknown := options.keys() - _READING:
+        raise W2VError(f"embed_file has no option {min(unknown)!r}. It takes: {', '.join(_READING)}.")
+    with speaking_as(Face([*_READING, "tokenizer"])):
+        rows = read_rows(path, Reading(**options), ProseCheck(tokenizer_for(lexicon, tokenizer).name))
+        matrix, coverage = embed(lexicon, rows, weighting=weighting, tokenizer=tokenizer)
+    if not coverage["lines"]:
+        raise W2VError(f"{display_name(path)} is empty. Write one text on each line.")
+    return matrix, coverage
 
 
 def texts_in(texts: Any, field: str | int | None) -> Iterable[Any]:
@@ -62,7 +83,7 @@ def texts_in(texts: Any, field: str | int | None) -> Iterable[Any]:
     return (getattr(cells[column], "values", cells[column]) for _, cells in rows)
 
 
-def describe_coverage(coverage: dict[str, int]) -> str:
+def describe_coverage(coverage: Coverage) -> str:
     known, tokens, composed = coverage["known_tokens"], coverage["tokens"], coverage.get("composed_tokens")
     more = f" {composed:,} more were composed from their subwords." if composed else ""
     return f"Coverage: the model knows {known:,} of the {tokens:,} words ({known / max(1, tokens):.1%}).{more}"

@@ -5,13 +5,12 @@ of its own. The rarer the word, the noisier the reading. With normal priors, the
 and the n-grams follow from one sparse linear system.
 """
 
-import logging
 import time
 from dataclasses import replace
 
 import numpy as np
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, inform
 from w2v.formats.record import Record, row_norms
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
@@ -63,7 +62,7 @@ def add_subwords(
             x += mean
             x *= (norms / row_norms(x).clip(1e-12))[:, None]
         subwords = _table(matrix, g, sizes, words, evening, mean, spread, _typical(record.vectors))
-    logging.getLogger("w2v").info(f"Fitted {subwords.size:,} subwords in {time.monotonic() - began:.1f} s.")
+    inform(f"Fitted {subwords.size:,} subwords in {time.monotonic() - began:.1f} s.")
     if keep_vectors:
         return replace(record, subwords=subwords)
     trained = record.vectors if record.w_in is None else record.w_in  # kept, for further training

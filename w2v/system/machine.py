@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -42,7 +42,8 @@ def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> Non
     if needed > free:
         raise W2VError(
             f"A model of {words:,} words and {dim:,} dimensions needs {needed / 1e9:,.1f} GB of memory, and "
-            f"{free / 1e9:,.1f} GB is free. Raise --min-count or lower --dim, or set --max-vocab."
+            f"{free / 1e9:,.1f} GB is free. "
+            f"Raise {mention('min_count')} or lower {mention('dim')}, or set {mention('max_vocab')}."
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -18,7 +18,8 @@ def submit(pool: "Executor", work: Callable[..., Any], *args: Any) -> "Future[An
         return pool.submit(work, *args)
     except RuntimeError as error:
         raise W2VError(
-            f"Cannot start a thread ({error}). Use fewer --threads, or raise the limit on memory or on processes."
+            f"Cannot start a thread ({error}). Raise the limit on memory or on processes. "
+            f"Or use fewer {mention('threads')}."
         ) from error
 
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 from numbers import Real
 from typing import Any
 
+from w2v.errors import mention
 from w2v.tables.columns import folded
 
 _BRACKETS = re.compile(r"(?s)(?:\[(.*)\]|\{(.*)\}|c?\((.*)\))")
@@ -91,7 +92,7 @@ def lists_in(text: str, separator: str | None) -> list[list[str]]:
     if isinstance(text, Items):
         if any(isinstance(own, dict) for own in text.values):
             keys = ", ".join(list(dict.fromkeys(names_in(text.values)))[:20])
-            raise ValueError(f"its items are objects. Add a dot and one of their keys to --field: {keys}.")
+            raise ValueError(f"its items are objects. Add a dot and one of their keys to {mention('field')}: {keys}.")
         if any(isinstance(own, Items) for own in text.values):
             return [inner for own in text.values for inner in (lists_in(own, None) if type(own) is Items else [[own]])]
         return [list(filter(None, map(str.strip, text.values)))]
@@ -103,7 +104,9 @@ def lists_in(text: str, separator: str | None) -> list[list[str]]:
 def _written_lists(text: str) -> list[list[str]]:
     """As JSON, Python, NumPy, R, Spark or PostgreSQL prints them."""
     if not (found := _BRACKETS.fullmatch(text)):
-        raise ValueError("it is not a list in brackets. Name what parts its items, as in --list-separator '|'.")
+        raise ValueError(
+            f"it is not a list in brackets. Name what parts its items, as in {mention('list_separator', '|')}."
+        )
     with suppress(ValueError, RecursionError):
         if isinstance(values := json.loads(text, parse_int=str, parse_float=str), list):
             return lists_in(cell(values), None)

@@ -22,6 +22,6 @@ def find_columns(header: Sequence[str], name: str) -> list[int]:
     return []
 
 
-def is_number(name: str) -> bool:
+def is_place(name: str) -> bool:
     """Whether it could be a column's place."""
     return re.fullmatch("[1-9][0-9]{0,4}", name) is not None

@@ -1,27 +1,34 @@
-"""CSV, TSV and their kin, as people and spreadsheets save them."""
+"""CSV, TSV and their kin, as people and spreadsheets save them.
+
+All that guesses a delimiter is here. Where a table's columns are not known by name, as in a file of vectors or of word
+pairs, its reader says how well some rows fit what it wants, and `best_split` finds the rows that fit best.
+"""
 
 import importlib.util
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from w2v.errors import W2VError
 from w2v.files.decoding import MAX_LINE_BYTES, too_long
-from w2v.tables.columns import is_number
+from w2v.tables.columns import is_place
 from w2v.tables.headers import HEAD_ROWS, Cells, Found, is_filled, likeliest_header, with_header
 from w2v.tables.table import Layout, Table, again
 
+DELIMITERS = ("\t", "::", ";", ",", "|", " ")  # a space stands for any run of whitespace
+_MOST_CELLS = 1000  # a line of prose is not worth splitting to its end
 _HEAD_LINES = 1000  # how far to look for the header, the delimiter and the style of quoting
 _HEAD_SIZE = 1 << 25  # characters: fewer lines are looked at if they are long
 _QUOTED_CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
 _QUOTED_ROW = re.compile(rf"{_QUOTED_CELL}(?:\t{_QUOTED_CELL})*")
 _BARE_QUOTE = re.compile(r'[^"\t]"[^"\t]')  # a spreadsheet would have doubled it
+_NUMBER_OR_DATE = re.compile(r"[\d .,:/T-]+")
 
 
-def _own_csv() -> Any:
+def _private_csv() -> Any:
     """A second instance of the csv module's core: its limit on a cell is global, and the host program has its own."""
     spec: Any = importlib.util.find_spec("_csv")
     module = importlib.util.module_from_spec(spec)
@@ -30,7 +37,7 @@ def _own_csv() -> Any:
     return module
 
 
-csv = _own_csv()
+csv = _private_csv()
 
 
 def delimited_table(lines: Iterator[str], name: str, kind: str | None, layout: Layout) -> Table:
@@ -50,6 +57,53 @@ def delimited_table(lines: Iterator[str], name: str, kind: str | None, layout: L
         if _needs_spaces(layout, score, spaced := _header(sample, " ", bare, layout)):
             delimiter, (_, start, header) = " ", spaced
     return with_header(name, split_rows(again(head, lines), name, delimiter, bare, len(header)), start, header, layout)
+
+
+class Split(NamedTuple):
+    fit: Any
+    delimiter: str
+    rows: list[Cells]
+
+
+def best_split(
+    lines: Sequence[tuple[int, str]], fit: Callable[[list[Cells], str], Any], delimiters: Iterable[str] = DELIMITERS
+) -> Split:
+    """Split these numbered lines by each delimiter, and take the rows that `fit` best. In a tie, the earlier wins."""
+    splits = ((delimiter, [(at, _split_line(line, delimiter)) for at, line in lines]) for delimiter in delimiters)
+    return max(
+        (Split(fit(rows, delimiter), delimiter, rows) for delimiter, rows in splits), key=lambda split: split.fit
+    )
+
+
+def looks_like_table(head: str, *, is_cut: bool, numbers_are_words: bool) -> bool:
+    """Whether something parts nearly all lines into as many cells, which are not just words with tabs between."""
+    head = re.sub(r'(?m)(?:^|(?<=[,;\t]))"(?:[^"]++|"")*+"(?=[,;\t]|$)', "a a", head)
+    lines = [line.replace('"', "'") for line in head.split("\n")[: -1 if is_cut else None] if line.strip(' \t,;"')]
+
+    def is_table(rows: list[Cells], delimiter: str) -> bool:
+        width, times = Counter(len(cells) for _, cells in rows).most_common(1)[0]
+        if width == 1 or times < max(2, 0.8 * (len(rows) - 1)):
+            return False
+        columns = list(zip(*(cells for _, cells in rows if len(cells) == width), strict=True))
+        has_numbers = any(all(_NUMBER_OR_DATE.fullmatch(cell) for cell in column[1:]) for column in columns)
+        if delimiter == "\t":
+            has_phrases = any(" " in cell.strip() for column in columns for cell in column)
+            is_indent = sum(any(map(str.strip, column)) for column in columns) <= 1
+            return (has_phrases or (has_numbers and not numbers_are_words)) and not is_indent
+        # In prose, a space follows a comma, or else a number's thousands do.
+        tight = (cells for cells in columns[1:] if cells[0].isascii() and all(cell[:1].strip() for cell in cells[1:]))
+        return has_numbers or any(not re.match(r"\d{3} ", cells[-1]) for cells in tight)
+
+    return len(lines) > 1 and best_split(list(enumerate(lines)), is_table, DELIMITERS[:-1]).fit
+
+
+def _split_line(line: str, delimiter: str) -> list[str]:
+    """By itself, so that a stray quote spoils no other line."""
+    cells = line.split(delimiter.strip(" ") or None, _MOST_CELLS)
+    if '"' in line and delimiter not in (" ", "::") and len(cells) < _MOST_CELLS:
+        with suppress(csv.Error):  # or else the quote belongs to a word
+            return next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
+    return cells
 
 
 def split_rows(lines: Iterable[str], name: str, delimiter: str, bare: bool = False, width: int = 0) -> Iterator[Cells]:
@@ -79,7 +133,7 @@ def _header(head: list[str], delimiter: str, bare: bool, layout: Layout) -> Foun
 
 def _needs_spaces(layout: Layout, score: tuple[int, ...], spaced: Found) -> bool:
     """Spaces part cells only if that gives the columns which were asked for."""
-    by_place = any(is_number(name) and int(name) > 1 for name in layout.wanted)
+    by_place = any(is_place(name) and int(name) > 1 for name in layout.wanted)
     if not layout.header:
         return by_place and spaced[0] == (True,)
     return spaced[0][1:3] == (True, True) and (by_place or spaced[0][:1] > max(score[:1], (1,)))

@@ -1,10 +1,16 @@
-"""Where a table starts, in rows that may have a title above them."""
+"""Where a table starts, in rows that may have a title above them. All that guesses a header is here.
 
+A header is told by the names that are wanted of it, or else by the numbers that are under it.
+"""
+
+import re
+import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from w2v.errors import W2VError, warn
 from w2v.tables.columns import plain
+from w2v.tables.numbers import counts_up, number, numbers_in
 from w2v.tables.table import Layout, Table, numbered
 
 HEAD_ROWS = 60
@@ -14,6 +20,40 @@ Found = tuple[tuple[int, ...], int, list[str]]  # how likely it is, the header's
 
 def is_filled(row: Cells) -> bool:
     return bool(row[1]) and bool(row[1][0].strip() or any(map(str.strip, row[1])))
+
+
+def trimmed(cells: Sequence[str]) -> list[str]:
+    """Without spaces around the cells, and without the empty ones at the end."""
+    bare = [cell.strip() for cell in cells]
+    while bare and not bare[-1]:
+        bare.pop()
+    return bare
+
+
+def with_row_names(header: list[str], width: int) -> list[str]:
+    """R leaves out the title of its row names."""
+    return ["", *header] if len(header) == width - 1 else header
+
+
+def names_numbers(cells: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a row has a name where the next one has a number."""
+    return any(number(name) is None and number(value) is not None for name, value in zip(cells, below, strict=True))
+
+
+def first_row_of_numbers(rows: Sequence[Sequence[str]], usual_title: re.Pattern[str]) -> int:
+    """Above it may be a title, and a header of names or of the columns' own numbers, beside a `usual_title`."""
+    numbers = [[part for cell in cells for part in numbers_in(cell)] for cells in rows]
+    usual = statistics.median_high(map(len, numbers)) if rows else 0
+    for at, (cells, found) in enumerate(zip(rows, numbers, strict=True)):
+        if at + 1 < len(rows) and len(found) > 1 and counts_up(found):
+            is_titled = any(usual_title.fullmatch(plain(cell.strip('" '))) for cell in (cells[0], cells[-1]))
+            over_fractions = not all(part.lstrip("-").isdigit() for part in numbers[at + 1])
+            is_plainly_counted = over_fractions and (len(found) > 3 or len(found) == len(cells))
+            if is_titled or len(cells) < len(rows[at + 1]) or is_plainly_counted:
+                return at + 1
+        if found and (2 * len(found) > usual or any("." in part for part in found)):
+            return at
+    return len(rows)
 
 
 def likeliest_header(rows: list[Cells], layout: Layout) -> Found:

@@ -1,13 +1,12 @@
 """A table: a header, and rows that can be read once."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.tables.cells import lists_in
-from w2v.tables.columns import find_columns, is_number
+from w2v.tables.columns import find_columns, is_place
 
 T = TypeVar("T")
 Row = tuple[int, Sequence[str]]  # the line that it starts on, and its cells
@@ -31,7 +30,7 @@ class Table:
     unit: str = "line"  # what its rows are counted in
 
     def has(self, name: str) -> bool:
-        return bool(find_columns(self.header, name)) or (is_number(name) and int(name) <= len(self.header))
+        return bool(find_columns(self.header, name)) or (is_place(name) and int(name) <= len(self.header))
 
     def column(self, name: str) -> int:
         """By its name, or else by its number, counted from 1."""
@@ -42,20 +41,24 @@ class Table:
             )
         if not found and not self.has(name):
             fix = " Columns are counted from 1." * name.isdigit()
-            fix += " If that is data, pass --no-header, and give columns by number." * self._header_is_data
+            fix += (
+                f" If that is data, pass {mention('no_header', True)}, and give columns by number."
+                * self._header_is_data
+            )
             raise W2VError(f"{self.name} has no field {name!r}. Its fields are: {self.fields}.{fix}")
         return found[0] if found else int(name) - 1
 
     def select(self, names: Sequence[str]) -> tuple[list[int], Iterator[Row]]:
         """The rows, and where these columns are in them."""
         columns = [self.column(name) for name in names]
-        numbered = [(name, at) for name, at in zip(names, columns, strict=True) if is_number(name)]
+        numbered = [(name, at) for name, at in zip(names, columns, strict=True) if is_place(name)]
         if self._header_is_data and any(int(name) <= len(self.header) for name, _ in numbered):
             warn(
-                f"{self.name}: the first row was taken for the header ({self.fields}). If it is data, pass --no-header."
+                f"{self.name}: the first row was taken for the header ({self.fields}). "
+                f"If it is data, pass {mention('no_header', True)}."
             )
         elif self.guessed and (read := [f"{n} is {self.header[at]!r}" for n, at in numbered if self.header[at] != n]):
-            logging.getLogger("w2v").info(f"{self.name}: column {', '.join(read)}. If that is data, pass --no-header.")
+            inform(f"{self.name}: column {', '.join(read)}. If that is data, pass {mention('no_header', True)}.")
         return columns, self.rows
 
     def place(self, line: int) -> str:

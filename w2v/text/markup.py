@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from itertools import chain
 from xml.parsers import expat
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 
 MAX_TAG = 1 << 25  # characters of one tag, comment or script
 _UNSEEN = {"script", "style", "template", "rt", "rp", "svg", "teiheader", "fw"}
@@ -57,7 +57,7 @@ def xml_text(pieces: Iterable[str], name: str) -> Iterator[str]:
     except expat.ExpatError as error:
         raise W2VError(
             f"{name}, line {error.lineno}: bad XML ({expat.ErrorString(error.code)}). If the file is whole, "
-            "pass --markup html, which takes loose markup."
+            f"pass {mention('markup', 'html')}, which takes loose markup."
         ) from None
     yield _taken(reader.out)
     if reader.unknown:

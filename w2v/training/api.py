@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from w2v.corpus.sources import Source
 from w2v.corpus.spec import CorpusSpec, make_spec
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu.engine import compile_for
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention, warn
 from w2v.files.atomic import check_output
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
@@ -31,7 +31,7 @@ from w2v.training.job import Job
 from w2v.training.local import LocalRunner
 from w2v.training.presets import resolve
 from w2v.training.report import Report
-from w2v.training.settings import DEFAULTS, Continuing, Hardware, Hyperparameters
+from w2v.training.settings import Continuing, Hardware, Hyperparameters
 from w2v.training.trainer import Runner
 from w2v.vectors import Vectors
 
@@ -100,37 +100,57 @@ def train(
     With `output`, the model is saved there, and the run keeps a checkpoint beside it that `resume` carries on from.
     """
     arguments = locals()
-    hyperparameters, hardware = Hyperparameters.among(arguments), Hardware.among(arguments)
-    continuing, tokenizing = Continuing.among(arguments), Tokenizing.among(arguments)
-    if resume and output is None:
-        raise W2VError("The checkpoint to resume lies beside the output. Pass output= too.")
+    options = TrainingOptions(*(group.among(arguments) for group in get_type_hints(TrainingOptions).values()))
+    return train_with(options, source, texts, subwords=subwords, output=output, force=force, progress=progress)
 
-    start = None if start_from is None else _open_start(continuing, encoding)
+
+class TrainingOptions(NamedTuple):
+    hyperparameters: Hyperparameters
+    hardware: Hardware
+    continuing: Continuing
+    tokenizing: Tokenizing
+    reading: Reading
+
+
+def train_with(
+    options: TrainingOptions,
+    source: Any,
+    texts: Iterable[str] | None = None,
+    *,
+    subwords: bool,
+    output: StrPath | None,
+    force: bool,
+    progress: bool,
+) -> Vectors:
+    """What `w2v.train` and the command both call."""
+    hyperparameters, hardware, continuing, tokenizing, reading = options
+    if continuing.resume and output is None:
+        raise W2VError(f"The checkpoint to resume lies beside the output. Pass {mention('output')} too.")
+    start = None if continuing.start_from is None else _open_start(continuing, reading.encoding)
     inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
-    spec = make_spec(source, Reading.among(arguments), tokenizing, texts=texts, inherited=inherited, cased=cased)
+    spec = make_spec(source, reading, tokenizing, texts=texts, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
     given |= {name: value for name, value in hardware.given().items() if name in ("engine", "workers")}
-    sizes = resolve(given, np.ones(1), are_ids=spec.reading.gives_ids)  # settings that cannot go together are found now
+    sizes = resolve(given, np.ones(1), are_ids=reading.gives_ids)  # settings that cannot go together are found now
 
     with ExitStack() as stack:
-        checkpoint = None if output is None else Checkpoint(output, continuing.checkpoint_every)
-        if output is not None and checkpoint:
-            _check_outputs(output, checkpoint, spec, [phrase_list, start_from], force)
-            stack.enter_context(checkpoint).open(resume=resume)
+        checkpoint = None
+        if output is not None:
+            checkpoint = Checkpoint(output, continuing.checkpoint_every)
+            _check_outputs(output, checkpoint, spec, [tokenizing.phrase_list, continuing.start_from], force)
+            stack.enter_context(checkpoint).open(resume=continuing.resume)
             # They may lie among the sources. Though never read, they would change how a cluster deals out the files.
-            spec = replace(spec, files=[own for own in spec.files if own.named or not checkpoint.owns(own.path)])
+            spec = replace(spec, files=[file for file in spec.files if file.named or not checkpoint.owns(file.path)])
             if checkpoint.saved and checkpoint.saved.pace and hardware.engine == "ray":
                 hardware = replace(hardware, workers=hardware.workers or checkpoint.saved.pace.workers or None)
             if checkpoint.saved and not inherited:
                 spec = spec.with_rules(checkpoint.saved.given.get("rules", 1), tokenizing)
         runner = stack.enter_context(closing(_runner(hardware, progress)))
-        if hardware.engine in (None, "cpu") and not freeze:  # compile while the corpus is read
+        if hardware.engine in (None, "cpu") and not continuing.freeze:  # compile while the corpus is read
             compiler = stack.enter_context(ThreadPoolExecutor(1))
             submit(compiler, compile_reader)  # first, since LLVM does one thing at a time
             submit(compiler, compile_for, sizes)
-        job = Job.prepare(
-            runner, spec, Cutoff(given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab")), start
-        )
+        job = Job.prepare(runner, spec, Cutoff(sizes.min_count, sizes.max_vocab), start)
         report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))
         return Vectors._of(job.fit(given, report, checkpoint, subwords=subwords, progress=progress))
 
@@ -160,6 +180,8 @@ def _runner(hardware: Hardware, progress: bool) -> Runner:
         from w2v.distributed.driver import RayDriver
 
         return RayDriver(hardware.workers, hardware.threads, hardware.address)
+    if hardware.engine in ("reference", "cuda") and (hardware.threads or 1) > 1:
+        warn(f"{mention('threads')} has no effect with {mention('engine', hardware.engine)}.")
     if hardware.engine == "cuda":
         from w2v.engines.cuda.engine import require_device
 

@@ -1,6 +1,5 @@
 """A run's state on disk: its weights and its place in the schedule. All randomness follows from that place."""
 
-import logging
 import os
 import re
 import time
@@ -14,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from w2v.engines.task import Chunking
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, mention, template_of, warn
 from w2v.files.paths import StrPath
 from w2v.formats.safetensors import read_tensors, starts_with_key, write_tensors
-from w2v.options import Limits, flag, whole
+from w2v.options import Limits, whole
 from w2v.system.locks import claimed
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.presets import check_together
@@ -25,7 +24,8 @@ from w2v.training.settings import Hardware, Hyperparameters, Settings
 
 FORMAT_VERSION = 2  # version 1 has no context, weight decay or words' rates among its settings
 _KEY = "w2v-checkpoint"
-log = logging.getLogger("w2v")
+_FROM = "--from"
+STARTING_MODEL = f"model given by {_FROM}"  # among the inputs. The name is part of the format
 
 
 @dataclass
@@ -74,7 +74,10 @@ class Checkpoint:
             saved = ((name.partition("finished_")[2], own) for name, own in self._weights.items())
             self.finished = {name: own.copy() for name, own in saved if name}
         elif is_checkpoint(self.path):
-            warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass --resume.")
+            warn(
+                "Starting from the beginning. "
+                f"To carry on from {self.path} instead, stop and pass {mention('resume', True)}."
+            )
 
     def owns(self, path: StrPath) -> bool:
         """Whether this is the output, or one of its checkpoints."""
@@ -93,7 +96,10 @@ class Checkpoint:
         if self.saved is None:
             return now
         if reason := _difference(self.saved, now):
-            raise W2VError(f"Cannot resume {self.path}: {reason}. Repeat the first command, or leave out --resume.")
+            raise W2VError(
+                f"Cannot resume {self.path}: {reason}. "
+                f"Repeat the first command, or leave out {mention('resume', True)}."
+            )
         self._is_own = True
         return self.saved
 
@@ -133,11 +139,14 @@ class Checkpoint:
             self.path.rename(free)
         except OSError as error:
             raise W2VError(f"Cannot move {self.path} out of the way: {error.strerror}.") from error
-        log.info(f"Kept the earlier checkpoint as {free}.")
+        inform(f"Kept the earlier checkpoint as {free}.")
 
     def _load(self) -> tuple[State, dict[str, np.ndarray]]:
         if not self.path.exists():
-            raise W2VError(f"There is no checkpoint {self.path} to resume. Check --output, or leave out --resume.")
+            raise W2VError(
+                f"There is no checkpoint {self.path} to resume. "
+                f"Check {mention('output')}, or leave out {mention('resume', True)}."
+            )
         file = read_tensors(self.path, _KEY)
         version = file.metadata.get("format_version") if isinstance(file.metadata, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
@@ -146,32 +155,18 @@ class Checkpoint:
         try:
             return _checked(file.metadata, file.arrays), file.arrays
         except (W2VError, KeyError, TypeError, ValueError) as error:
-            raise self._damaged(str(error).rstrip(".")) from error
+            raise self._damaged(template_of(error).rstrip(".")) from error
 
     def _damaged(self, reason: str) -> W2VError:
-        return W2VError(f"{self.path} is damaged ({reason}). Copy it again, or leave out --resume to start afresh.")
+        return W2VError(
+            f"{self.path} is damaged ({reason}). Copy it again, or leave out {mention('resume', True)} to start afresh."
+        )
 
 
 def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
     """Kernels trust what they are given, and a checkpoint of the first release has no checksums."""
     whole("format_version", saved["format_version"], least=1)
-    values = vars(Settings(**saved["settings"]))
-    if any(
-        value is None for name, value in values.items() if name not in ("workers", "max_vocab", "runs", "start_range")
-    ):
-        raise ValueError("a setting is missing")
-    hardware = Hardware(engine=values["engine"], workers=values["workers"])
-    tree_alone = values["objective"] == "hierarchical"
-    chosen = vars(Hyperparameters.among(values | {"negatives": 1} if tree_alone else values))
-    chosen |= {
-        name: Limits(most=100).checked(name, values[name], float)
-        for name in ("rate_power", "start_range")
-        if values[name] is not None
-    }
-    settings = Settings(
-        **chosen | {"negatives": 0} if tree_alone else chosen, engine=values["engine"], workers=hardware.workers
-    )
-    check_together(settings)
+    settings = _checked_settings(saved["settings"])
     sizes = {
         name: whole(name, size, least=int(name not in ("chunk", "workers")))
         for name, size in dict(saved["pace"]).items()
@@ -194,16 +189,33 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
     return State(dict(saved["given"]), settings, dict(saved["inputs"]), Chunking(**sizes), position, tally.tolist())
 
 
+def _checked_settings(saved: dict[str, Any]) -> Settings:
+    values = vars(Settings(**saved))
+    if any(values[name] is None and kind in (int, float, str) for name, kind in Settings.__annotations__.items()):
+        raise ValueError("a setting is missing")
+    hardware = Hardware(engine=values["engine"], workers=values["workers"])
+    is_tree_alone = values["objective"] == "hierarchical"
+    checked = dict(vars(Hyperparameters.among(values | {"negatives": 1} if is_tree_alone else values)))
+    if is_tree_alone:
+        checked["negatives"] = 0
+    for name in ("rate_power", "start_range"):
+        if values[name] is not None:
+            checked[name] = Limits(most=100).checked(name, values[name], float)
+    settings = Settings(**checked, engine=values["engine"], workers=hardware.workers)
+    check_together(settings)
+    return settings
+
+
 def _difference(saved: State, now: State) -> str | None:
     before, after = saved.given | asdict(saved.settings), now.given | asdict(now.settings)
     changed = sorted(name for name in before | after if before.get(name) != after.get(name))
     explicit = [name for name in changed if name in saved.given or name in now.given]
     if saved.given != now.given and explicit:
-        changes = ", ".join(f"{flag(name)} was {before.get(name)} and is now {after.get(name)}" for name in explicit)
+        changes = ", ".join(f"{mention(name)} was {before.get(name)} and is now {after.get(name)}" for name in explicit)
         return f"the settings have changed ({changes})"
     for name in saved.inputs | now.inputs:
         if saved.inputs.get(name) != now.inputs.get(name):
-            return f"the {name} has changed"
+            return f"the {name.replace(_FROM, mention('start_from'))} has changed"
     return None
 
 

@@ -1,7 +1,6 @@
 """`w2v.compare_corpora`: train on two corpora, and on random re-splits of them, which show what chance does."""
 
 import logging
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,13 @@ from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import CorpusSpec, make_spec
 from w2v.corpus.splits import Splits
 from w2v.corpus.vocabulary import Corpus
-from w2v.errors import W2VError
-from w2v.options import whole
+from w2v.errors import W2VError, inform
+from w2v.files.paths import StrPath
+from w2v.formats.writing import format_of, write_vectors
+from w2v.options import grouped, whole
 from w2v.query.lexicon import Lexicon
 from w2v.query.settings import RESPLITS, Listing
+from w2v.results import Differences
 from w2v.system.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.job import Job
@@ -37,25 +39,25 @@ def compare_corpora(
     rank: str | None = None,
     min_seen: int | None = None,
     threads: int | None = None,
+    output: StrPath | None = None,
     progress: bool = False,
     **options: Any,
-) -> dict[str, Any]:
+) -> Differences:
     """The words whose use differs between two sources of `train` by more than between random re-splits of them.
 
     The result is as that of `Vectors.compare`. `options` are those of `train` for reading and for learning.
+    `output` is a file for the vectors of `b`, rotated onto those of `a`.
     """
-    groups: list[Any] = [Reading, Tokenizing, Hyperparameters]
-    if unknown := set(options).difference(own.name for group in groups for own in fields(group)):
-        raise W2VError(f"compare_corpora has no option {min(unknown)!r}. It takes those for reading and for learning.")
-    chosen = [
-        group(**{own.name: options[own.name] for own in fields(group) if own.name in options}) for group in groups
-    ]
+    groups = grouped("compare_corpora", options, Reading, Tokenizing, Hyperparameters)
     listing, top = Listing(rank=rank, min_seen=min_seen), whole("top", top, least=1)
-    comparison = contrast(a, b, *chosen, resplits=resplits, word=word, threads=threads, progress=progress)
-    return comparison.report(top=top, word=word, listing=listing)
+    comparison = _compared(a, b, *groups, resplits=resplits, word=word, threads=threads, progress=progress)
+    report = comparison.report(top=top, word=word, listing=listing)
+    if output is not None:
+        write_vectors(output, comparison.aligned(), format_of(output) or "w2v")
+    return report
 
 
-def contrast(
+def _compared(
     a: Any,
     b: Any,
     reading: Reading,
@@ -79,7 +81,7 @@ def contrast(
     random = np.random.default_rng(given.get("seed", DEFAULTS["seed"]))
 
     def trained(corpora: list[Corpus], what: str) -> list[Lexicon]:
-        log.info(f"Training on {what}: {' and '.join(f'{own.vocabulary.total:,}' for own in corpora)} words.")
+        inform(f"Training on {what}: {' and '.join(f'{own.vocabulary.total:,}' for own in corpora)} words.")
         seeded = (given | {"seed": int(random.integers(2**63))} for _ in corpora)
         return [_fit(*own, specs[0], splits.tokenizer, threads, progress) for own in zip(corpora, seeded, strict=True)]
 

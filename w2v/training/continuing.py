@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.task import Task
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 from w2v.formats.record import Record
 from w2v.huffman import Tree
 from w2v.text.tokenizer import Tokenizer
@@ -81,7 +81,7 @@ class StartingModel:
             fixed["context"] = context
         for name, value in fixed.items():
             if given.get(name, value) != value:
-                raise W2VError(f"Continuing from {self._name} needs --{name} {value}. Leave out --{name}.")
+                raise W2VError(f"Continuing from {self._name} needs {mention(name, value)}. Leave out {mention(name)}.")
         inherited = {"algorithm": algorithm, "context": context, "vectors": kind}
         if context == "ordered":  # it decides what the dimensions mean
             inherited["window"] = record.settings.get("window")
@@ -158,7 +158,7 @@ class StartingModel:
     def describe(self, merged: Record) -> str:
         moved = sum(old != new for old, new in zip(self.words, merged.words, strict=False))
         rows = (
-            f"{moved:,} old words have another row now: --keep-order prevents that."
+            f"{moved:,} old words have another row now: {mention('keep_order', True)} prevents that."
             if moved
             else "Old words keep their rows."
         )

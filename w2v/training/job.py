@@ -1,6 +1,5 @@
 """A training job, in two steps: preparing the corpus, and fitting a model to it."""
 
-import logging
 import os
 import tempfile
 import time
@@ -14,24 +13,22 @@ import numpy as np
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
 from w2v.engines.task import Task
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
 from w2v.huffman import huffman
-from w2v.options import flag
 from w2v.subwords.fitting import add_subwords, require_room
 from w2v.system.machine import release_freed_memory, require_memory
 from w2v.system.signals import Interruption
 from w2v.text.tokenizer import Tokenizer
 from w2v.training import ensemble, trainer, weights
-from w2v.training.checkpoint import Checkpoint, State
+from w2v.training.checkpoint import STARTING_MODEL, Checkpoint, State
 from w2v.training.continuing import StartingModel
 from w2v.training.presets import look_like_ids, resolve
 from w2v.training.settings import Settings
 
 _BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
-log = logging.getLogger("w2v")
 
 
 @dataclass(frozen=True)
@@ -50,12 +47,15 @@ class Job:
         vocabulary, tokenizer = runner.read(spec, cutoff._replace(known=start.words if start else ()))
         require_pairs(runner.pairs)
         phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
-        log.info(
+        inform(
             f"Read the corpus in {time.monotonic() - began:.1f} s: {vocabulary.total:,} words to train on, "
             f"and a vocabulary of {len(vocabulary.words):,}{phrases}."
         )
         if tokenizer.listed and (rare := sorted(set(map(tokenizer.spell, tokenizer.listed)) - set(vocabulary.words))):
-            warn(f"{len(rare):,} listed phrase(s) do not reach --min-count in this text: {', '.join(rare[:5])}")
+            warn(
+                f"{len(rare):,} listed phrase(s) do not reach {mention('min_count')} in this text: "
+                f"{', '.join(rare[:5])}"
+            )
         return cls(runner, spec, start, vocabulary, tokenizer)
 
     def fit(
@@ -72,7 +72,7 @@ class Job:
         are_ids = self.spec.reading.gives_ids or look_like_ids(vocabulary, runner.pairs)
         state = State(given | self.spec.options(), resolve(given, vocabulary.counts, are_ids=are_ids), {})
         if checkpoint:
-            state.inputs = {"corpus": runner.checksum(), "model given by --from": start.checksum() if start else None}
+            state.inputs = {"corpus": runner.checksum(), STARTING_MODEL: start.checksum() if start else None}
             state = checkpoint.adopt(state)
         at_end = self._require_memory(state.settings, saving=bool(checkpoint))
         if subwords := subwords or bool(start and start.record.subwords):
@@ -113,10 +113,10 @@ class Job:
                 checkpoint.save(state, *runner.weights())
                 raise W2VError(
                     f"Training is done, but memory ran out while the model was made. {checkpoint.path} has the "
-                    "result. Repeat the command with --resume, and with more memory."
+                    f"result. Repeat the command with {mention('resume', True)}, and with more memory."
                 ) from None
         if start:
-            log.info(start.describe(record))
+            inform(start.describe(record))
         return record
 
     def _begin(
@@ -127,13 +127,13 @@ class Job:
         task = self._task(replace(state.settings, seed=ensemble.seed_of(state.settings.seed, run)))
         state.pace = runner.start(task, state.pace)
         if announce:
-            log.info("Settings: " + " ".join(f"{flag(name)} {own}" for name, own in self._in_force(state).items()))
+            inform("Settings: " + " ".join(mention(name, value) for name, value in self._in_force(state).items()))
         if (state.settings.runs or 1) > 1:
-            log.info(f"Run {run + 1} of {state.settings.runs}.")
+            inform(f"Run {run + 1} of {state.settings.runs}.")
         release_freed_memory()
         if checkpoint and checkpoint.saved:
             checkpoint.restore(runner.weights(), runner.per_epoch)
-            log.info(f"Resuming at {state.position / (state.settings.epochs * runner.per_epoch):.0%}.")
+            inform(f"Resuming at {state.position / (state.settings.epochs * runner.per_epoch):.0%}.")
         else:
             runner.randomize(task.settings.seed)
             if self.start:
@@ -191,4 +191,4 @@ def _save(output: Path, record: Record) -> None:
             write_model(spare, record)
         except W2VError:
             raise error from None
-        raise W2VError(f"{error} The new model was saved as {spare} instead.") from error
+        raise W2VError(f"{error.template} The new model was saved as {spare} instead.") from error

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from queue import SimpleQueue
 
 import numpy as np
@@ -41,15 +42,16 @@ class LocalRunner:
         s = self._settings = task.settings
         self.engine = make_engine(s.engine, task, self.threads)
         self.threads, chunking = self.engine.threads, chunking or self.engine.chunking
-        self.schedule = Schedule(
+        self._schedule_at = partial(
+            Schedule,
             self.corpus.spool,
             epochs=s.epochs,
-            lr=s.lr,
             seed=s.seed,
             margin=task.margin,
             chunking=chunking,
             decay=task.decay,
         )
+        self.schedule = self._schedule_at(lr=s.lr)
         self.per_epoch = self.schedule.per_epoch
         return chunking
 
@@ -61,6 +63,11 @@ class LocalRunner:
 
     def advance(self, first: int, pause: Pause) -> Iterator[Result]:
         return train_chunks(self.engine, self.schedule.chunks(first), pause.due)
+
+    def epoch(self, number: int, lr: float, last_lr: float) -> Iterator[Result]:
+        """One epoch of a run whose rate falls from `lr` to `last_lr`. At its end, no thread is training."""
+        schedule = self._schedule_at(lr=lr, last_lr=last_lr)
+        return train_chunks(self.engine, schedule.chunks(number * self.per_epoch, (number + 1) * self.per_epoch))
 
     def close(self) -> None:
         """Nothing outlives this object."""

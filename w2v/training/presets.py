@@ -9,8 +9,7 @@ import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import keep_probabilities
-from w2v.errors import W2VError
-from w2v.options import flag
+from w2v.errors import W2VError, mention
 from w2v.training.settings import DEFAULTS, MOST_DECAY, Settings
 
 
@@ -93,22 +92,31 @@ def look_like_ids(vocabulary: Vocabulary, pairs: int) -> bool:
 
 def check_together(settings: Settings) -> None:
     if settings.ordered and (settings.skipgram or settings.hierarchical):
-        other = "--algorithm skipgram" if settings.skipgram else f"--objective {settings.objective}"
-        raise W2VError(f"--context ordered is for CBOW with negative sampling. Leave it out, or leave out {other}.")
+        other = mention("algorithm", "skipgram") if settings.skipgram else mention("objective", settings.objective)
+        raise W2VError(
+            f"{mention('context', 'ordered')} is for CBOW with negative sampling. Leave it out, or leave out {other}."
+        )
     if settings.hierarchical and settings.weight_decay:
-        raise W2VError("--weight-decay is for negative sampling alone. Leave it out, or leave out --objective.")
+        raise W2VError(
+            f"{mention('weight_decay')} is for negative sampling alone. "
+            f"Leave it out, or leave out {mention('objective')}."
+        )
 
 
 def _for_tree(recipe: Recipe, chosen: dict[str, Any]) -> Recipe:
     if chosen["engine"] not in ("cpu", "reference"):
-        raise W2VError(f"The {chosen['engine']} engine has no hierarchical softmax. Leave out --engine or --objective.")
+        raise W2VError(
+            f"The {chosen['engine']} engine has no hierarchical softmax. "
+            f"Leave out {mention('engine')} or {mention('objective')}."
+        )
     recipe = replace(recipe, lr=min(recipe.lr, TREE_LR[chosen["algorithm"]]))
     if chosen["objective"] == "both":
         return recipe
-    needs = [flag(name) for name in ("negatives", "noise_power") if name in chosen]
-    needs += ["--vectors combined"] * (chosen.get("vectors") == "combined")
+    needs = [mention(name) for name in ("negatives", "noise_power") if name in chosen]
+    if chosen.get("vectors") == "combined":
+        needs.append(mention("vectors", "combined"))
     if needs:
-        raise W2VError(f"{needs[0]} is for negative sampling. Leave it out, or pass --objective both.")
+        raise W2VError(f"{needs[0]} is for negative sampling. Leave it out, or pass {mention('objective', 'both')}.")
     return replace(recipe, negatives=0, vectors="input")
 
 

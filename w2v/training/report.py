@@ -1,14 +1,12 @@
 """A run's progress: a bar, if one was asked for, and a line in the log for each epoch."""
 
-import logging
 import time
 
 from tqdm import tqdm
 
+from w2v.errors import inform
 from w2v.system.progress import progress_bar
 from w2v.training.checkpoint import State
-
-log = logging.getLogger("w2v")
 
 
 class Report:
@@ -44,7 +42,7 @@ class Report:
         if self._epochs <= 25 or now - self._logged > 1 or epoch in (1, self._epochs):
             speed, self._logged = max(epoch * self._words - self._first, 1) / max(now - self._began, 1e-6), now
             left = tqdm.format_interval((self._epochs - epoch) * self._words / speed)
-            log.info(f"epoch {epoch}/{self._epochs}: loss {state.loss():.4f}, {speed:,.0f} words/s, {left} left")
+            inform(f"epoch {epoch}/{self._epochs}: loss {state.loss():.4f}, {speed:,.0f} words/s, {left} left")
 
     def close(self) -> None:
         self._bar.close()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 from w2v.options import Options, option, switch
 
 DEFAULTS: dict[str, Any] = {
@@ -98,9 +98,15 @@ class Continuing(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.freeze and self.start_from is None:
-            raise W2VError("--freeze keeps the vectors of an earlier model. Name that model with --from.")
+            raise W2VError(
+                f"{mention('freeze', True)} keeps the vectors of an earlier model. "
+                f"Name that model with {mention('start_from')}."
+            )
         if self.keep_order and self.start_from is None:
-            raise W2VError("--keep-order keeps the rows of an earlier model. Name that model with --from.")
+            raise W2VError(
+                f"{mention('keep_order', True)} keeps the rows of an earlier model. "
+                f"Name that model with {mention('start_from')}."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,12 +128,18 @@ class Hardware(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.workers or self.address) and self.engine != "ray":
-            raise W2VError("--workers and --address are for --engine ray. On one machine, use --threads.")
+            raise W2VError(
+                f"{mention('workers')} and {mention('address')} are for {mention('engine', 'ray')}. "
+                f"On one machine, use {mention('threads')}."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """Everything that decides the vectors. It is saved with them."""
+class Settings(Hyperparameters):
+    """Everything that decides the vectors. It is saved with them.
+
+    It has every hyperparameter. Those that are named again here are no longer open.
+    """
 
     algorithm: str
     dim: int
@@ -143,14 +155,15 @@ class Settings:
     preset: str
     engine: str
     workers: int | None = None  # on a cluster, if it was given
-    max_vocab: int | None = None
     objective: str = "negative"
-    runs: int | None = None
     # These default to word2vec as published, which is what checkpoints of version 1 were trained with.
     context: str = "flat"
     weight_decay: float = 0.0
     rate_power: float = 0.0  # a word's own rate is its share of the corpus to minus this power
     start_range: float | None = None  # w_in starts uniform in plus or minus this, or else 1/dim
+
+    def __post_init__(self) -> None:
+        """What the user gave has been checked. What follows from it, such as no negatives, may pass the limits."""
 
     @property
     def ordered(self) -> bool:

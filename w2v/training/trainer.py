@@ -1,9 +1,8 @@
 """The loop over a run: checks for divergence, checkpoints and signals."""
 
-import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -11,13 +10,11 @@ import numpy as np
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.engines.task import Chunking, Task
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.system.signals import Interruption, Stopped
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.checkpoint import Checkpoint, State
 from w2v.training.settings import Settings
-
-log = logging.getLogger("w2v")
 
 
 class Halted(W2VError):
@@ -86,41 +83,47 @@ def run(
         pause = Pause(interruption, checkpoint.due_in() if checkpoint else math.inf)
         is_between_runs = pause.urgent() and bool(checkpoint and checkpoint.finished)
         try:
-            for loss, examples in () if is_between_runs else runner.advance(state.position, pause):
-                check_loss(loss, examples, 3, task)
-                _count(state, loss, examples, runner.per_epoch, hooks)
+            if not is_between_runs:
+                follow(runner.advance(state.position, pause), task, state, runner.per_epoch, hooks)
         except Halted as error:
             saved = checkpoint and _saved(checkpoint, state, runner) and checkpoint.path
             raise W2VError(
-                f"{error} Saved {saved}: repeat the command with --resume." if saved else str(error)
+                f"{error.template} Saved {saved}: repeat the command with {mention('resume', True)}."
+                if saved
+                else error.template
             ) from None
         if stopping := bool(interruption.asked) and state.position < length:
-            log.info(f"Stopping at {state.position / length:.0%}.")
+            inform(f"Stopping at {state.position / length:.0%}.")
         check_weights(runner.weights(), settings)
         if checkpoint and state.position < length and _saved(checkpoint, state, runner) and stopping:
-            log.info(f"Saved {checkpoint.path}. Repeat the command with --resume to carry on.")
+            inform(f"Saved {checkpoint.path}. Repeat the command with {mention('resume', True)} to carry on.")
         if stopping:
             raise Stopped
     if not any(examples for _, examples in state.tally):
-        raise W2VError("Subsampling left nothing to train on in so small a corpus. Pass --sample 0, or use more text.")
+        raise W2VError(
+            f"Subsampling left nothing to train on in so small a corpus. Pass {mention('sample', 0)}, or use more text."
+        )
     check_loss(state.tally[-1][0], state.tally[-1][1], 1.1, task)
 
 
-def _count(state: State, loss: float, examples: float, per_epoch: int, hooks: Hooks) -> None:
-    if state.position % per_epoch == 0:
-        state.tally.append([0, 0])
-    state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
-    state.position += 1
-    hooks.on_chunk(state)
-    if state.position % per_epoch == 0:
-        hooks.on_epoch(state)
+def follow(results: Iterable[tuple[float, float]], task: Task, state: State, per_epoch: int, hooks: Hooks) -> None:
+    """Check and count each chunk's summed loss and examples, as they come."""
+    for loss, examples in results:
+        check_loss(loss, examples, 3, task)
+        if state.position % per_epoch == 0:
+            state.tally.append([0, 0])
+        state.tally[-1] = [state.tally[-1][0] + loss, state.tally[-1][1] + examples]
+        state.position += 1
+        hooks.on_chunk(state)
+        if state.position % per_epoch == 0:
+            hooks.on_epoch(state)
 
 
 def _saved(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:
     try:
         checkpoint.save(state, *runner.weights())
     except W2VError as error:  # a full disk now must not end the run: there may be room by the next one
-        warn(f"No checkpoint was written. {error}")
+        warn(f"No checkpoint was written. {error.template}")
         return False
     return True
 
@@ -137,7 +140,8 @@ def check_weights(weights: tuple[np.ndarray, ...], settings: Settings) -> None:
 
 
 def _diverged(settings: Settings) -> W2VError:
+    lower = float(f"{min(settings.lr / 4, 0.025):g}")
     return W2VError(
         f"Training diverged at a learning rate of {settings.lr:g}, and no model was written. "
-        f"Lower it: try --lr {min(settings.lr / 4, 0.025):g}."
+        f"Lower it: try {mention('lr', lower)}."
     )

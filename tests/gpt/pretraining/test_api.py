@@ -54,7 +54,7 @@ def test_samples_follow_the_seed_and_may_outrun_the_positions(base):
 
 def test_windows_cover_the_text_and_held_out_ones_are_never_trained_on(corpus, monkeypatch):
     monkeypatch.setattr(data, "BATCH_CHARACTERS", 50)
-    with data.Text(corpus.read_text().splitlines(keepends=True)) as text:
+    with data.SpooledText(corpus.read_text().splitlines(keepends=True)) as text:
         tokenizer = bpe.learn(text.sample(), 300)
         cut = data.Windows(text, tokenizer, 24)
     [ids] = bpe.encode(tokenizer, [corpus.read_text()])

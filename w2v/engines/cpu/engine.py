@@ -1,6 +1,5 @@
 """Lay out the weights for the traced code, and call it."""
 
-import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.engines.task import Chunk, Chunking, Task
+from w2v.errors import inform
 from w2v.huffman import huffman
 from w2v.jit.simd import aligned
 
@@ -32,7 +32,7 @@ def announce_steps(task: Task) -> None:
         reason = (
             "Some vectors are frozen" if task.frozen.any() else "One word is very common for this rate and subsampling"
         )
-        logging.getLogger("w2v").info(f"{reason}, so rows are trained one at a time, which is several times slower.")
+        inform(f"{reason}, so rows are trained one at a time, which is several times slower.")
 
 
 def chunk_size(task: Task) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.engines.task import MOST_STEPS, PIECE, Chunk, Chunking, Task
-from w2v.errors import W2VError
+from w2v.errors import W2VError, mention
 from w2v.system.importing import require
 
 WARP = 32
@@ -58,7 +58,10 @@ def require_device() -> Any:
         reason = "none is visible"
     except Exception as error:  # the driver's own kinds
         reason = str(error)
-    raise W2VError(f"--engine cuda found no usable NVIDIA GPU ({reason}). Check nvidia-smi, or use --engine cpu.")
+    raise W2VError(
+        f"{mention('engine', 'cuda')} found no usable NVIDIA GPU ({reason}). "
+        f"Check nvidia-smi, or use {mention('engine', 'cpu')}."
+    )
 
 
 class CudaEngine:
@@ -129,10 +132,11 @@ class CudaEngine:
         except MemoryError as error:
             raise W2VError(
                 f"The GPU has too little free memory: the model needs {self._host.nbytes / 1e9:.1f} GB, and the corpus "
-                "up to 0.6 GB more. Raise --min-count, lower --dim, or use --engine cpu."
+                "up to 0.6 GB more. "
+                f"Raise {mention('min_count')}, lower {mention('dim')}, or use {mention('engine', 'cpu')}."
             ) from error
         except Exception as error:  # CuPy's compiler, driver and runtime errors share no base
-            raise W2VError(f"The GPU failed: {error}. Check its driver, or use --engine cpu.") from error
+            raise W2VError(f"The GPU failed: {error}. Check its driver, or use {mention('engine', 'cpu')}.") from error
 
 
 def _padded(dim: int) -> int:

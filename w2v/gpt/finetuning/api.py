@@ -1,12 +1,11 @@
 """Supervised fine-tuning: from a pre-trained decoder and a task's rows to a saved model."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, inform
 from w2v.gpt.finetuning.columns import Columns
 from w2v.gpt.finetuning.examples import Rows, read_examples
 from w2v.gpt.finetuning.head import TaskNetwork
@@ -20,8 +19,6 @@ from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import locate, read_pretrained
 from w2v.gpt.settings import Finetuning, Running
 from w2v.system.locks import claimed
-
-log = logging.getLogger("w2v")
 
 DROPOUT = 0.1
 
@@ -64,7 +61,7 @@ def finetune(
     dev_examples = [] if dev is None else read_examples(dev, task, given, known=columns, encoding=encoding)[0]
     target = learn_target(task, examples)
     truth, dev_truth = target.encode(examples).float(), target.encode(dev_examples)
-    log.info(f"{len(examples):,} rows to learn from, in the columns {', '.join(map(repr, columns.names()))}")
+    inform(f"{len(examples):,} rows to learn from, in the columns {', '.join(map(repr, columns.names()))}")
 
     with claimed(output), running(where, seed=run.seed, threads=run.threads):
         decoder, tokenizer = read_pretrained(locate(base), os.fspath(base))

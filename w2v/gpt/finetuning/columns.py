@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.tables.columns import find_columns, plain
 
 # Names that need no flag, likeliest first. Case, spaces and punctuation do not count.
@@ -55,23 +55,29 @@ class Header:
 
     def find(self, task: str, given: Columns, known: Columns, labelled: bool) -> Columns:
         if given.choices and task != "choice":
-            raise W2VError(f"--choice names the answers of a multiple-choice task, but this task is {task}.")
+            raise W2VError(
+                f"{mention('choices')} names the answers of a multiple-choice task, but this task is {task}."
+            )
         # "score" beside "label" is the scale of a similarity file, and a mere extra in any other.
         usual = ["score", *USUAL_LABELS] if task == "similarity" else USUAL_LABELS
         label = given.label or self.first([known.label or "", *usual], taken=given.names())
         choices = given.choices or (self.choices(known) if task == "choice" else [])
         text = given.text or self.text(task, known, label, choices)
         if len(text) not in {"classify": [1], "choice": [1, 2]}.get(task, [2]):
-            raise self.error(f"{task} needs {TEXTS_WANTED[task]}", "Name each with --text COLUMN, in order.")
+            raise self.error(f"{task} needs {TEXTS_WANTED[task]}", f"Name each with {mention('text')}, in order.")
         if task == "choice" and len(choices) < 2:
-            raise self.error("choice needs two or more answers (choice_1, ...)", "Name each with --choice COLUMN.")
+            raise self.error(
+                "choice needs two or more answers (choice_1, ...)", f"Name each with {mention('choices')}."
+            )
         if len(text) < len(known.text):
             warn(f"{self.source} has no column {known.text[0]!r}, so its questions have no context.")
         if labelled and not label:
-            raise self.error("there is no label column", "Name it with --label COLUMN.")
+            raise self.error("there is no label column", f"Name it with {mention('label', 'COLUMN')}.")
         columns = Columns(text, choices, label if labelled else None)
         if len({self.index(name) for name in columns.names()}) < len(columns.names()):
-            raise self.error("one column is named twice", "Check --text, --choice and --label.")
+            raise self.error(
+                "one column is named twice", f"Check {mention('text')}, {mention('choices')} and {mention('label')}."
+            )
         return columns
 
     def text(self, task: str, known: Columns, label: str | None, choices: Sequence[str]) -> Sequence[str]:

@@ -1,6 +1,5 @@
 """The fine-tuning loop: steps on L3 = L2 + λ·L1, and keeping the best epoch."""
 
-import logging
 import math
 import time
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from w2v.errors import inform
 from w2v.gpt.finetuning.head import TaskNetwork, size
 from w2v.gpt.finetuning.task_model import Predictor
 from w2v.gpt.finetuning.transformations import Ids
@@ -18,8 +18,6 @@ from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.optimizer import Optimizer
 from w2v.gpt.model.packing import pieces
 from w2v.system.progress import progress_bar
-
-log = logging.getLogger("w2v")
 
 WARM_UP = 0.002  # of all steps
 REPORT_EVERY = 30  # seconds, where no bar is drawn
@@ -71,13 +69,13 @@ def fit(
                 bar.set_postfix(loss=loss, refresh=False)
                 if not progress and (now := time.monotonic()) >= due:
                     due, left = now + REPORT_EVERY, tqdm.format_interval((steps - done) * (now - began) / done)
-                    log.info(
+                    inform(
                         f"epoch {epoch}/{settings.epochs}, step {step + 1:,}/{per_epoch:,}: loss {loss}, {left} left"
                     )
         scores = predictor.target.score(predictor.logits(dev[0], progress), dev[1])["scores"] if dev else {}
         history.append({"epoch": epoch, "loss": total / per_epoch, "dev": scores})
         shown = "".join(f", dev {name} {value:.4f}" for name, value in scores.items())
-        log.info(f"epoch {epoch}: loss {total / per_epoch:.3f}{shown}")
+        inform(f"epoch {epoch}: loss {total / per_epoch:.3f}{shown}")
 
         score = next(iter(scores.values()), epoch)  # without dev rows, the latest epoch is the best
         if score > best_score:

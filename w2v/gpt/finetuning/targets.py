@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, mention, warn
 from w2v.gpt.finetuning import metrics
 from w2v.gpt.finetuning.examples import Example, refuse
 
@@ -163,7 +163,10 @@ def _numbers(examples: list[Example]) -> Tensor:
     labels = [example.label for example in examples]
     if any(re.fullmatch(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))", label) for label in labels):
         labels = [label.replace(",", ".") for label in labels]
-    fix = "Similarity needs a score such as 3.5 in every row, or just two labels. For more labels, use --task entail."
+    fix = (
+        "Similarity needs a score such as 3.5 in every row, or just two labels. "
+        f"For more labels, use {mention('task', 'entail')}."
+    )
     return _checked(examples, [_number(label) for label in labels], "is not a number", fix, torch.float64)
 
 

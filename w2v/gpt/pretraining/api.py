@@ -1,6 +1,5 @@
 """Unsupervised pre-training: from sources to a saved language model, afresh or from where a run left off."""
 
-import logging
 import os
 import time
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from typing import Any
 from w2v.corpus.sequences import read_text
 from w2v.corpus.settings import Reading
 from w2v.corpus.sources import list_sources
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.paths import StrPath
 from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import Decoder, set_dropout
@@ -24,8 +23,6 @@ from w2v.gpt.pretraining.schedule import Schedule
 from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
 from w2v.gpt.settings import SIZES, Pretraining, Running
 from w2v.system.locks import claimed
-
-log = logging.getLogger("w2v")
 
 DEFAULT_EPOCHS = 10
 
@@ -82,7 +79,7 @@ def pretrain(
     earlier, record = _earlier_run(output, checkpoint, settings, resume)
 
     with claimed(output), running(where, seed=run.seed, threads=run.threads):
-        log.info("Reading the text.")
+        inform("Reading the text.")
         with SpooledText(read_text(paths, reading)) as text:
             if not earlier:
                 tokenizer = bpe.learn(text.sample(), settings.vocab_size)
@@ -91,10 +88,11 @@ def pretrain(
                 decoder, tokenizer = read_pretrained(earlier, str(earlier))
             else:
                 raise W2VError(
-                    f"{earlier} was trained on other text. Resume with the same sources, or choose a new -o."
+                    f"{earlier} was trained on other text. "
+                    f"Resume with the same sources, or choose a new {mention('output')}."
                 )
             windows = Windows(text, tokenizer, decoder.config.positions)
-        log.info(f"{windows.tokens:,} tokens, from a vocabulary of {decoder.config.vocab_size:,}. Training on {where}.")
+        inform(f"{windows.tokens:,} tokens, from a vocabulary of {decoder.config.vocab_size:,}. Training on {where}.")
 
         schedule = _schedule(record, settings, windows, options)
         if warm_start and not earlier:
@@ -118,7 +116,7 @@ def pretrain(
     if history[-1]["perplexity"] > 1.2 * best["perplexity"]:
         warn(
             f"Held-out perplexity was lowest at step {best['step']:,}, and has risen since: "
-            "the model is learning the text by heart. Give it more text, or fewer --steps."
+            f"the model is learning the text by heart. Give it more text, or fewer {mention('steps')}."
         )
     return LanguageModel(decoder, tokenizer, trainer.report())
 
@@ -139,10 +137,16 @@ def _earlier_run(
     found = [path for path in (checkpoint, output) if (path / folder.RECORD).exists()]
     if not resume:
         if checkpoint in found:
-            raise W2VError(f"{checkpoint} holds an unfinished run. Add --resume to go on, or delete it to start again.")
+            raise W2VError(
+                f"{checkpoint} holds an unfinished run. "
+                f"Add {mention('resume', True)} to go on, or delete it to start again."
+            )
         return None, {}
     if not found:
-        raise W2VError(f"There is nothing to resume: no {checkpoint}, and no model in {output}. Leave out --resume.")
+        raise W2VError(
+            f"There is nothing to resume: no {checkpoint}, and no model in {output}. "
+            f"Leave out {mention('resume', True)}."
+        )
     record = folder.read_record(found[0])
     with folder.reading(found[0]):
         before = asdict(folder.build(PretrainingSettings, record["report"]["settings"]))
@@ -150,7 +154,7 @@ def _earlier_run(
         if value != before[name]:
             raise W2VError(
                 f"{found[0]} was trained with {name.replace('_', '-')} {before[name]}, not {value}. "
-                "Resume with the same settings, or choose a new -o."
+                f"Resume with the same settings, or choose a new {mention('output')}."
             )
     return found[0], record
 

@@ -1,6 +1,5 @@
 """The pre-training loop: steps on L1, held-out perplexity, checkpoints."""
 
-import logging
 import math
 import time
 from dataclasses import asdict, dataclass, field
@@ -11,6 +10,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from w2v.errors import inform, mention
 from w2v.gpt.model import folder
 from w2v.gpt.model.decoder import Decoder
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
@@ -20,8 +20,6 @@ from w2v.gpt.pretraining.data import Windows
 from w2v.gpt.pretraining.schedule import Schedule
 from w2v.system.progress import progress_bar
 from w2v.system.signals import Interruption
-
-log = logging.getLogger("w2v")
 
 BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
@@ -68,7 +66,10 @@ class Pretrainer:
                 schedule.seconds = time.monotonic() - began
                 if interruption.asked:
                     self.save(checkpoint, resumable=True)
-                    log.info(f"Stopped at step {self.step:,}, and saved in {checkpoint}. Add --resume to go on.")
+                    inform(
+                        f"Stopped at step {self.step:,}, and saved in {checkpoint}. "
+                        f"Add {mention('resume', True)} to go on."
+                    )
                     break
                 if time.monotonic() - saved >= checkpoint_every:
                     self.save(checkpoint, resumable=True)
@@ -112,7 +113,7 @@ class Pretrainer:
         losses = torch.cat([self.losses(piece) for piece in self.pieces(self.windows.rows(self.windows.held_out))])
         perplexity = math.exp(min(losses.mean().item(), 700))
         self.history.append({"step": self.step, "perplexity": perplexity})
-        log.info(f"step {self.step:,} (epoch {self.epochs():.2f}): held-out perplexity {perplexity:,.1f}")
+        inform(f"step {self.step:,} (epoch {self.epochs():.2f}): held-out perplexity {perplexity:,.1f}")
 
     def epochs(self) -> float:
         return self.step / self.windows.steps_per_epoch(self.settings.batch_size)

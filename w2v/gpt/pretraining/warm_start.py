@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 import w2v
+from w2v.errors import inform
 from w2v.gpt.model.decoder import INIT_STD, Decoder
 from w2v.gpt.pretraining.data import Windows
 
@@ -35,7 +36,7 @@ def start_from_frequencies(decoder: Decoder, windows: Windows) -> None:
 @torch.no_grad()
 def start_from_word2vec(decoder: Decoder, windows: Windows, *, seed: int, threads: int | None) -> None:
     """Tokens that the training windows lack keep their random rows."""
-    log.info("Training word2vec on the same tokens, to start the embeddings from.")
+    inform("Training word2vec on the same tokens, to start the embeddings from.")
     sequences = (row.tolist() for row in _sample(windows))
     # A narrow window learns what can stand in a token's place, which is what predicting the next one needs.
     with _unlogged():

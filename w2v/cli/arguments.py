@@ -1,16 +1,16 @@
-"""What the commands that read a model have in common."""
+"""The arguments and flags that several commands have, and how they are opened or checked."""
 
+import glob
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from w2v.errors import W2VError
 
 if TYPE_CHECKING:
-    from w2v.query.lexicon import Lexicon
     from w2v.vectors import Vectors
 
 DEFAULT_MODEL = "model.w2v"
@@ -28,6 +28,11 @@ Force = Annotated[bool, Option("--force", help="Replace an existing file.")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="That of the text files, and other tools' vectors, that are not UTF-8.")
 ]
+Sources = Annotated[
+    list[str],
+    Argument(metavar="SOURCE...", help="Files, folders or pipes; - is standard input. Compression is told by content."),
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show only warnings and errors.")]
 
 
 def model_path(model: str | None) -> str:
@@ -45,15 +50,7 @@ def model_path(model: str | None) -> str:
 def open_model(model: str | None, limit: int | None = None, encoding: str | None = None) -> "Vectors":
     from w2v.vectors import load
 
-    return load(model_path(model), limit=limit, encoding=encoding)
-
-
-def open_lexicon(model: str | None, limit: int | None = None, encoding: str | None = None) -> "Lexicon":
-    """For commands that show more than `Vectors` returns, and so call `w2v.query` as it does."""
-    from w2v.formats.detect import read_vectors
-    from w2v.query.lexicon import Lexicon
-
-    return Lexicon(read_vectors(model_path(model), limit=limit, encoding=encoding))
+    return load(model_path(model), limit=limit, encoding=encoding, mmap=True)  # no command saves over what it opens
 
 
 def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: bool) -> list[Path]:
@@ -68,3 +65,9 @@ def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: 
     for file in (path, *map(str, files[1:])):
         check_output(file, inputs=inputs, force=force, is_ours=lambda old: format == "w2v" and is_model(old))
     return files
+
+
+def expanded(paths: list[str]) -> list[str]:
+    """Windows shells leave patterns such as *.txt to the program. Only files are expanded: * may be a word."""
+    matches = ([] if os.path.lexists(path) else sorted(glob.glob(path)) for path in paths)  # noqa: PTH207
+    return [found for path, own in zip(paths, matches, strict=True) for found in own or [path]]

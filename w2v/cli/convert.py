@@ -1,0 +1,71 @@
+"""w2v convert"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from w2v.cli.arguments import Encoding, Force, Json, Limit, check_model_output
+from w2v.cli.flags import warn_of_unused
+from w2v.cli.output import note, print_json
+from w2v.errors import W2VError
+
+
+def convert(
+    ctx: Context,
+    source: Annotated[str, Argument(metavar="IN", help="A model, or another tool's vectors.")],
+    target: Annotated[str, Argument(metavar="OUT", help="Its extension chooses the format, unless --to does.")],
+    to: Annotated[str | None, Option("--to", metavar="FORMAT", help="The format to write.")] = None,
+    from_: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="FORMAT",
+            help="Read w2v, text, binary, glove, fasttext or gensim, whatever IN looks like.",
+        ),
+    ] = None,
+    normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
+    slim: Annotated[bool, Option("--slim", help="Drop what only further training needs.")] = False,
+    read_vocab: Annotated[
+        str | None, Option(metavar="FILE", help="Take the words' counts from the C tool's vocabulary file.")
+    ] = None,
+    save_vocab: Annotated[str | None, Option(metavar="FILE", help="Write such a file too.")] = None,
+    limit: Limit = None,
+    encoding: Encoding = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Write vectors in another format.
+
+    \b
+      w2v        .w2v        a w2v model, which opens fastest
+      text       .txt .vec   word2vec text, and fastText's .vec
+      binary     .bin        word2vec binary
+      glove                  text without the header
+      fasttext               fastText's own .bin, which keeps subwords
+      projector  .tsv        for TensorBoard; the labels go to NAME.words.tsv
+      npy        .npy        for NumPy; the words go to NAME.words.txt
+      parquet    .parquet    for pandas; needs pip install ".[parquet]" in a clone of w2v
+
+    Add .gz, .bz2 or .xz to compress text, binary, glove or fasttext.
+    """
+    from w2v.formats.writing import WRITABLE, format_of
+    from w2v.vectors import load
+
+    format = to or format_of(target)
+    if format is None:
+        raise W2VError(f"The name {target} does not tell the format. Pass --to with one of: {', '.join(WRITABLE)}.")
+    if format != "w2v":
+        warn_of_unused(ctx, "slim", where=f"on the {format} format, which has only the vectors")
+    inputs = [source, *filter(None, [read_vocab])]
+    files = [str(file) for file in check_model_output(target, format, inputs=inputs, force=force)]
+    if save_vocab:
+        if Path(save_vocab).resolve() in [Path(file).resolve() for file in files]:
+            raise W2VError(f"The vectors go to {save_vocab}. Give --save-vocab another name.")
+        files += map(str, check_model_output(save_vocab, "text", inputs=inputs, force=force))
+    vectors = load(source, limit=limit, format=from_, vocab=read_vocab, encoding=encoding)
+    vectors.save(target, format=format, normalize=normalize, slim=slim, vocab=save_vocab or None)
+    if json:
+        print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
+    else:
+        note(f"Wrote {len(vectors):,} words of {vectors.dim} dimensions to {' and '.join(files)}, as {format}.")

@@ -1,0 +1,35 @@
+"""w2v subwords"""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from w2v.cli.arguments import Encoding, Force, Json, Limit, check_model_output, open_model
+from w2v.cli.output import note, print_json
+
+
+def subwords(
+    source: Annotated[str, Argument(metavar="MODEL", help="A model, or another tool's vectors.")],
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The model to write.")],
+    keep_vectors: Annotated[bool, Option("--keep-vectors", help="Leave the known words' vectors as they are.")] = False,
+    limit: Limit = None,
+    encoding: Encoding = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Add subwords to any vectors, so that unseen words have one too.
+
+    Character n-grams are fitted to the vectors, with no corpus. They also refine the vectors of the known words,
+    and those of rare words most.
+    """
+    from w2v.formats.writing import format_of
+
+    check_model_output(output, "w2v", inputs=[source], force=force)
+    vectors = open_model(source, limit, encoding).with_subwords(keep_vectors=keep_vectors, progress=sys.stderr.isatty())
+    vectors.save(output, format="w2v")
+    note(f"Saved {output}: {len(vectors):,} words, {vectors.dim} dimensions.")
+    if format_of(output) not in (None, "w2v"):
+        note("It is a w2v model, whatever its extension. For fastText's format, use w2v convert --to fasttext.")
+    if json:
+        print_json({"file": output, **vectors.info()})

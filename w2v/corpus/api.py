@@ -1,0 +1,19 @@
+"""`w2v.count_words`: the vocabulary that training would have, without the training."""
+
+from typing import Any
+
+from w2v.corpus.ingest import ingest
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spec import make_spec
+from w2v.corpus.vocabulary import Cutoff
+from w2v.options import grouped, whole
+
+
+def count_words(source: Any, *, min_count: int = 5, progress: bool = False, **options: Any) -> dict[str, int]:
+    """Each word of a source of `train` that is seen `min_count` times, with its count, commonest first.
+
+    `options` are those of `train` for reading and for tokenizing.
+    """
+    spec = make_spec(source, *grouped("count_words", options, Reading, Tokenizing))
+    vocabulary = ingest(spec, Cutoff(whole("min_count", min_count, least=1)), progress=progress).vocabulary
+    return dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))

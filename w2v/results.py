@@ -1,0 +1,169 @@
+"""The dicts that w2v returns. The commands' `--json` has the same keys."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class Neighbour(TypedDict):
+    """A word in a list. Only a model that was trained with `runs` has the last two keys."""
+
+    word: str
+    cosine: float
+    count: int | None
+    spread: NotRequired[float | None]
+    in_runs: NotRequired[int | None]
+
+
+class Answer(TypedDict):
+    """One line of a batch, with its words that the model lacks, or that it composed from their subwords."""
+
+    query: str
+    neighbours: list[Neighbour]
+    unknown: list[str]
+    composed: list[str]
+
+
+class ReadAs(TypedDict):
+    """The model's words that each given one stands for. Only a model with subwords has the last key."""
+
+    read_as: dict[str, list[str]]
+    composed: NotRequired[list[str]]
+
+
+class PairStability(TypedDict):
+    """The spread of a cosine over the runs, and in how many the second word is among the first's ten nearest."""
+
+    spread: float | None
+    in_runs: int | None
+
+
+class Placed(TypedDict):
+    """A word on an axis."""
+
+    word: str
+    score: float
+    count: int | None
+    spread: float | None
+
+
+class Coverage(TypedDict):
+    """How much of some texts a model knows."""
+
+    lines: int
+    empty_lines: int
+    tokens: int
+    known_tokens: int
+    composed_tokens: NotRequired[int]
+
+
+class Cluster(TypedDict):
+    """A group of words, with the most central first."""
+
+    size: int
+    central: list[str]
+    words: list[str]
+
+
+class Info(TypedDict):
+    """A model's size, and how it was trained."""
+
+    words: int
+    dim: int
+    tokens: int | None
+    phrases: int
+    rank: str
+    subwords: int
+    tokenizer: dict[str, Any] | None
+    settings: dict[str, Any]
+    losses: list[float]
+
+
+class Correlations(TypedDict):
+    """Of a model's cosines with people's scores. None where there is nothing to correlate."""
+
+    spearman: float | None
+    pearson: float | None
+
+
+class Accuracy(TypedDict):
+    """Of the analogies whose four words are known."""
+
+    accuracy: float | None
+    correct: int
+    answered: int
+    total: int
+
+
+class Section(Accuracy):
+    """One part of a file of analogies."""
+
+    name: str
+
+
+class _Evaluated(TypedDict):
+    file: str
+    columns: NotRequired[list[str]]
+    words: int
+    case_sensitive: bool
+
+
+class AnalogyScores(_Evaluated, Accuracy):
+    """For a file of analogies."""
+
+    kind: Literal["analogies"]
+    sections: list[Section]
+
+
+class PairScores(_Evaluated, Correlations):
+    """For a file of word pairs: first of whole words alone, then with those from segments, and from subwords."""
+
+    kind: Literal["pairs"]
+    answered: int
+    total: int
+    segmented: int
+    with_segments: Correlations
+    composed: NotRequired[int]
+    with_subwords: NotRequired[Correlations]
+
+
+class Offers(TypedDict):
+    """How well some lists foretell the next item, and what share of all items they ever offer."""
+
+    hit_rate: float | None
+    mrr: float | None
+    catalogue: float
+
+
+class NextItemScores(Offers):
+    """For the neighbours' lists, and in "popularity", for a list of the commonest items."""
+
+    kind: Literal["next_item"]
+    top: int
+    answered: int
+    total: int
+    words: int
+    popularity: Offers
+
+
+class Change(TypedDict):
+    """How one word's use differs. Only a comparison of corpora has a baseline."""
+
+    word: str
+    change: float
+    score: float
+    within_noise: bool
+    baseline: NotRequired[float]
+    overlap: int
+    neighbours_a: list[str]
+    neighbours_b: list[str]
+
+
+class Differences(TypedDict):
+    """Between two models, or two corpora."""
+
+    shared: int
+    compared: int
+    overlap: float
+    threshold: float
+    changed: int
+    resplits: NotRequired[int]
+    words: list[Change]
