@@ -29,12 +29,12 @@ print(json.dumps([seconds, accuracy, spearman[0]]))
 if __name__ == "__main__":
     args, results = arguments(__doc__).parse_args(), {"gensim.models": [], "w2v.compat": []}
     for _ in range(args.repeats):
-        for home, own in results.items():
+        for home, runs in results.items():
             done = run(
                 [sys.executable, "-c", SCRIPT.format(home=home), args.corpus, args.analogies, args.pairs, args.threads]
             )
-            own.append([*json.loads(done.stdout), done.peak_mb])
-    medians = {home: list(map(statistics.median, zip(*own, strict=True))) for home, own in results.items()}
+            runs.append([*json.loads(done.stdout), done.peak_mb])
+    medians = {home: list(map(statistics.median, zip(*runs, strict=True))) for home, runs in results.items()}
     print(f"| From | Seconds | Against gensim | Analogies | Word pairs | Peak MB |\n{'|---' * 6}|")
     for home, (seconds, accuracy, spearman, peak) in medians.items():
         ratio = medians["gensim.models"][0] / seconds

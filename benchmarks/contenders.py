@@ -103,15 +103,17 @@ def race(contenders, args, repeats=None):
     """Run them in turn, and return medians. `repeats` may give slow ones fewer turns, by name."""
     readings = {name: [] for name, contender in contenders.items() if contender and (repeats or {}).get(name) != 0}
     for turn in range(args.repeats):
-        for name, own in readings.items():
+        for name, runs in readings.items():
             if turn < (repeats or {}).get(name, args.repeats):
-                own.append((run(contenders[name].command), quality(w2v.load(contenders[name].output), args)))
-                print(f"  {name}: {own[-1][0].seconds:.1f} s, {own[-1][1][0]:.1f}%", file=sys.stderr, flush=True)
+                runs.append((run(contenders[name].command), quality(w2v.load(contenders[name].output), args)))
+                print(f"  {name}: {runs[-1][0].seconds:.1f} s, {runs[-1][1][0]:.1f}%", file=sys.stderr, flush=True)
     return {
         name: Result(
-            *median([r for r, _ in own])[:2], *map(statistics.median, zip(*(q for _, q in own), strict=True)), len(own)
+            *median([r for r, _ in runs])[:2],
+            *map(statistics.median, zip(*(q for _, q in runs), strict=True)),
+            len(runs),
         )
-        for name, own in readings.items()
+        for name, runs in readings.items()
     }
 
 

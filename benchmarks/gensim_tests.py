@@ -26,7 +26,9 @@ def swap():
     for name in ("word2vec", "keyedvectors"):
         module = getattr(gensim.models, name)
         copy = types.ModuleType(module.__name__)
-        vars(copy).update(vars(module), **{own: getattr(compat, own) for own in compat.__all__ if own in vars(module)})
+        vars(copy).update(
+            vars(module), **{name: getattr(compat, name) for name in compat.__all__ if name in vars(module)}
+        )
         sys.modules[module.__name__] = copy
         setattr(gensim.models, name, copy)
     gensim.models.Word2Vec, gensim.models.KeyedVectors = compat.Word2Vec, compat.KeyedVectors
@@ -47,7 +49,7 @@ class Tally:
     def pytest_runtest_logreport(self, report):
         sys.setprofile(self.watch if report.when == "setup" else None)
         if report.when == "call" or report.skipped:
-            self.outcomes[report.nodeid] = report.outcome + " without w2v" * (report.passed and not self.used)
+            self.outcomes[report.nodeid] = "passed without w2v" if report.passed and not self.used else report.outcome
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ MODEL, STEPS, LABELS = "openai-community/openai-gpt", 4, torch.arange(32) % 2
 
 
 def their_step(model, head, optimizer, batch, mixed):
-    ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(own[0]) for own in batch], True, -100)
+    ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(example[0]) for example in batch], True, -100)
     with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
         found = model(ids.clip(0), labels=ids, output_hidden_states=True)
         last = found.hidden_states[-1][torch.arange(len(ids)), (ids >= 0).sum(dim=1) - 1]
@@ -58,7 +58,7 @@ def main(path: str, *flags: str) -> None:
     their_ids = transformers.AutoTokenizer.from_pretrained(MODEL)(texts)["input_ids"]
     print(f"{sum(a == b for a, b in zip(ids, their_ids, strict=True)):,} of {len(ids):,} texts have the same tokens.")
     with torch.no_grad():
-        row = torch.tensor([[token for own in ids[:50] for token in own][:512]])
+        row = torch.tensor([[token for sequence in ids[:50] for token in sequence][:512]])
         gap = (decoder.logits(decoder(Batch.of_rows(row))) - theirs(row).logits[0]).abs().max()
     print(f"Over 512 positions, the logits differ by at most {gap:.1e}.")
 
@@ -69,9 +69,11 @@ def main(path: str, *flags: str) -> None:
     set_dropout(network, 0.1)
     ours = network, Optimizer(network, decoder.device)
     other = theirs.train(), head, torch.optim.AdamW([*theirs.parameters(), *head.parameters()], 6.25e-5, fused=True)
-    for mixed in [False, *[True] * devices.cpu_has_bfloat16()]:
+    for mixed in [False, True] if devices.cpu_has_bfloat16() else [False]:
         batches = [inputs[32 * step : 32 * step + 32] for step in range(STEPS)]
-        times = [(seconds(our_step, *ours, own, mixed), seconds(their_step, *other, own, mixed)) for own in batches]
+        times = [
+            (seconds(our_step, *ours, batch, mixed), seconds(their_step, *other, batch, mixed)) for batch in batches
+        ]
         a, b = map(statistics.median, zip(*times[1:], strict=True))
         print(f"{'Mixed' if mixed else 'float32'}: w2v {a:.2f} s, transformers {b:.2f} s, {b / a:.2f} times.")
     if "--profile" in flags:

@@ -62,10 +62,10 @@ def measure(runner, counts, given, turns):
         variants[name] = runner.engine, function
     for turn in range(turns):
         chunks = list(runner.schedule.chunks(8 * turn, 8 * turn + 8))
-        for name, (own, function) in variants.items():
+        for name, (variant, function) in variants.items():
             with mock.patch.object(engine, "train_pieces", function):
                 start = time.perf_counter()
-                examples = sum(own.train(chunk, 0)[1] for chunk in chunks)
+                examples = sum(variant.train(chunk, 0)[1] for chunk in chunks)
                 times[name].append((time.perf_counter() - start) / examples * 1e9)
     return map(statistics.median, times.values())
 

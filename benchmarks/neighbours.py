@@ -25,12 +25,14 @@ from w2v.query.settings import RANKS
 
 
 def nearest(vectors, words, rank):
-    return {word: list(dict(own)) for word, own in zip(words, vectors.similar_batch(words, rank=rank), strict=True)}
+    return {
+        word: list(dict(ranking)) for word, ranking in zip(words, vectors.similar_batch(words, rank=rank), strict=True)
+    }
 
 
 def rare(vectors, counts, rank):
     lists = nearest(vectors, vectors.words[200:3000], rank).values()
-    return np.mean([counts.get(word, 0) < 20 for own in lists for word in own])
+    return np.mean([counts.get(word, 0) < 20 for listed in lists for word in listed])
 
 
 def found(vectors, pairs, rank):

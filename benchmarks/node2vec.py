@@ -59,14 +59,14 @@ def main(args, folder):
     labels = {node: groups for node, *groups in map(str.split, read_lines(args.labels))}
     results = {"gensim.models": [], "w2v.compat": []}
     for _ in range(args.repeats):
-        for home, own in results.items():
+        for home, runs in results.items():
             flags = ["--input", edges, "--output", output, "--mode", "FirstOrderUnweighted"]
             done = run([sys.executable, "-c", SCRIPT.format(home=home), *flags])
-            own.append([done.seconds, float(done.stdout.split()[-1]), *f1(w2v.load(output), labels)])
+            runs.append([done.seconds, float(done.stdout.split()[-1]), *f1(w2v.load(output), labels)])
     print(f"| From | Seconds | In Word2Vec | Micro-F1 | Macro-F1 |\n{'|---' * 5}|")
-    for home, own in results.items():
+    for home, runs in results.items():
         print(
-            "| {} | {:.1f} | {:.1f} | {:.3f} | {:.3f} |".format(home, *map(statistics.median, zip(*own, strict=True)))
+            "| {} | {:.1f} | {:.1f} | {:.3f} | {:.3f} |".format(home, *map(statistics.median, zip(*runs, strict=True)))
         )
 
 

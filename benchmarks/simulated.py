@@ -11,7 +11,7 @@ from w2v.distributed.pool import WorkerPool
 from w2v.distributed.worker import Worker
 
 RAY = SimpleNamespace(
-    put=lambda value: value, get=lambda calls: [own.result() for own in calls], wait=lambda *_, **__: ([], [])
+    put=lambda value: value, get=lambda calls: [call.result() for call in calls], wait=lambda *_, **__: ([], [])
 )
 
 
@@ -30,7 +30,7 @@ class Pool(WorkerPool):
         return done
 
     def gather(self, pending, what):
-        return [own.result() for own in pending.values()]
+        return [call.result() for call in pending.values()]
 
 
 @contextmanager

@@ -16,7 +16,7 @@ import w2v
 
 
 def shared_neighbours(a: w2v.Vectors, b: w2v.Vectors) -> float:
-    lists = (own.similar_batch(a.words[100:1100], rank="cosine") for own in (a, b))
+    lists = (model.similar_batch(a.words[100:1100], rank="cosine") for model in (a, b))
     return np.mean([len(dict(x).keys() & dict(y).keys()) for x, y in zip(*lists, strict=True)])
 
 
@@ -38,7 +38,7 @@ def main(corpus: str, start_of_b: str, *words: str) -> None:
         random.Random(seed).shuffle(paragraphs)
         chance = compared("\n\n".join(paragraphs[::2]), "\n\n".join(paragraphs[1::2]), seed)
         report = compared(text[:cut], text[cut:], seed)
-        scores = {own["word"]: round(own["score"], 1) for own in report["words"] if own["word"] in words}
+        scores = {entry["word"]: round(entry["score"], 1) for entry in report["words"] if entry["word"] in words}
         print(f"Random halves: {chance['changed']} of {chance['compared']} changed.", end=" ")
         print(f"A and B: {report['changed']} of {report['compared']}, with {scores}.")
 

@@ -45,7 +45,7 @@ def export(vectors, args):
     theirs = w2v.load(args.folder / "exported.bin")
     words = {word.lower() for path in args.pairs for pair in read_testset(path).pairs for word in pair[:2]}
     unseen = [word for word in words if word.isalpha() and word not in vectors and vectors.similar_batch([word])[0]]
-    a, b = (unit(np.array([own.vector(word) for word in unseen])) for own in (vectors, theirs))
+    a, b = (unit(np.array([model.vector(word) for word in unseen])) for model in (vectors, theirs))
     cosines, size = (a * b).sum(axis=1), (args.folder / "exported.bin").stat().st_size
     print(f"Exported: {size / 1e6:,.0f} MB. Its scores: {scores(theirs, args)}")
     print(f"Known words differ by at most {np.abs(theirs.matrix - vectors.matrix).max():.1g}.")
@@ -69,16 +69,16 @@ def main(args):
     models = {"plain": plain, "subwords": vectors} | ({args.peer.name: w2v.load(args.peer)} if args.peer else {})
     names = [file.name for file in [args.analogies, *args.pairs] if file]
     print(f"| Model | {' | '.join(names)} |\n{'|---' * (1 + len(names))}|")
-    for name, own in models.items():
-        print(f"| {name} | {scores(own, args)} |")
+    for name, vectors in models.items():
+        print(f"| {name} | {scores(vectors, args)} |")
     seconds = statistics.median(seconds_to_fit(plain) for _ in range(5))
     print(
         f"\nFitting takes {seconds:.1f} s, and adds {(path.stat().st_size - args.model.stat().st_size) / 1e6:.0f} MB."
     )
     word = max(plain.words[500:520], key=len)
     queries = {"plain": (word, args.model), "subwords": (word, path), "unseen": (f"{word}xs", path)}
-    runs = alternate({name: [*W2V, "similar", own, "-m", model] for name, (own, model) in queries.items()}, 11)
-    print("similar:", ", ".join(f"{name} {own.seconds:.2f} s" for name, own in runs.items()))
+    runs = alternate({name: [*W2V, "similar", word, "-m", model] for name, (word, model) in queries.items()}, 11)
+    print("similar:", ", ".join(f"{name} {timing.seconds:.2f} s" for name, timing in runs.items()))
     export(vectors, args)
     if args.growth:
         growth(plain, args.folder)

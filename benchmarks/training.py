@@ -45,7 +45,7 @@ PARTS = (
 
 
 def same_work(title, args, folder, settings, corpus=None, peers=None):
-    peers = peers or [gensim] + [fasttext] * (settings["algorithm"] in args.fasttext)
+    peers = peers or ([gensim, fasttext] if settings["algorithm"] in args.fasttext else [gensim])
     earlier = None if "objective" in settings else args.release
     tools = {"w2v": ours, "release": partial(release, earlier)} | {peer.__name__: peer for peer in peers}
     contenders = {
@@ -79,10 +79,12 @@ def presets(title, args, folder, corpus, names):
 
 def time_to_quality(results):
     """For each peer, w2v's quickest run that is better on both scores."""
-    own = sorted((name for name in results if name.startswith("w2v")), key=lambda name: results[name].seconds)
+    by_speed = sorted((name for name in results if name.startswith("w2v")), key=lambda name: results[name].seconds)
     for peer in (name for name in results if name.startswith(("gensim", "fasttext"))):
         goal = results[peer]
-        better = [name for name in own if results[name].analogies > goal.analogies and results[name].pairs > goal.pairs]
+        better = [
+            name for name in by_speed if results[name].analogies > goal.analogies and results[name].pairs > goal.pairs
+        ]
         if better:
             seconds = results[better[0]].seconds
             print(f"{better[0]} passes {peer} in {seconds:.1f} s, which is {goal.seconds / seconds:.0f} times as fast.")
@@ -161,7 +163,7 @@ def chart(path, points):
 
 
 def main(args, folder):
-    small, other = folder / "small.txt", folder / "other"
+    small = folder / "small.txt"
     with args.corpus.open("rb") as file:
         small.write_bytes(file.read(6_000_000))
     warm_up = ours(small, folder / "w2v", args.threads, equal(epochs=1)).command
@@ -180,6 +182,11 @@ def main(args, folder):
         }
     if args.chart:
         chart(args.chart, {name: result for name, result in points.items() if "release" not in name})
+    other_settings(args, folder, small)
+    other_corpora(args, folder, small)
+
+
+def other_settings(args, folder, small):
     if "dim300" in args.only:
         same_work("CBOW, dim 300", args, folder, equal(dim=300), peers=[gensim])
     for algorithm in RATES if "hierarchical" in args.only else ():
@@ -188,6 +195,12 @@ def main(args, folder):
         same_work(f"{algorithm}, hierarchical", args, folder, settings | changes, peers=[gensim])
     if "small" in args.only:
         presets("First 6 MB", args, folder, small, ["default"])
+    if "first-run" in args.only:
+        first_run(args, folder)
+
+
+def other_corpora(args, folder, small):
+    other = folder / "other"
     if "short-lines" in args.only:
         words = small.read_bytes().split()
         other.write_bytes(b"\n".join(b" ".join(words[at : at + 3]) for at in range(0, len(words), 3)))
@@ -204,8 +217,6 @@ def main(args, folder):
     if "large" in args.only:
         with_large_vocabulary(args.corpus, other)
         same_work("2 million words", args, folder, equal(), other, [gensim])
-    if "first-run" in args.only:
-        first_run(args, folder)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,11 @@ import inspect
 import textwrap
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from typing import is_typeddict
+
+import w2v.results
 
 PACKAGES = ["w2v", "w2v.compat", "w2v.gpt"]
 
@@ -51,14 +55,27 @@ def sections(package) -> Iterator[str]:
         has_arguments = inspect.isfunction(thing) or inspect.isfunction(thing.__init__)
         lines = [signature(name, thing)] if has_arguments else []
         if inspect.isclass(thing):
-            lines += members(thing, [own for own in things.values() if inspect.isclass(own) and own is not thing])
+            lines += members(
+                thing, [other for other in things.values() if inspect.isclass(other) and other is not thing]
+            )
         code = "\n```text\n" + "\n\n".join(lines) + "\n```\n"
-        yield f"### {name}\n\n{inspect.getdoc(thing)}\n" + code * bool(lines)
+        yield f"### {name}\n\n{inspect.getdoc(thing)}\n" + (code if lines else "")
+
+
+def results() -> Iterator[str]:
+    yield f"## w2v.results\n\n{inspect.getdoc(w2v.results)} A key in brackets is not always there.\n"
+    rows = ["| Type | Keys | Meaning |", "|---|---|---|"]
+    for name, kind in vars(w2v.results).items():
+        if is_typeddict(kind) and name[0] != "_":
+            keys = (f"`{key}`" if key in kind.__required_keys__ else f"[`{key}`]" for key in kind.__annotations__)
+            rows.append(f"| `{name}` | {', '.join(keys)} | {kind.__doc__} |")
+    yield "\n".join(rows) + "\n"
 
 
 def reference() -> str:
     title = "# Python reference\n\nWritten from the docstrings by `python docs/make_api.py`.\n"
-    return "\n".join([title, *(part for name in PACKAGES for part in sections(importlib.import_module(name)))])
+    core, *others = (sections(importlib.import_module(name)) for name in PACKAGES)
+    return "\n".join([title, *core, *results(), *chain.from_iterable(others)])
 
 
 if __name__ == "__main__":

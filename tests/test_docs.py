@@ -15,6 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/migrating.md", "docs/recipes.md"])
+@pytest.mark.slow
 def test_the_examples_run(page, tmp_path):
     for library in ("torch", "sklearn", "pandas", "spacy") if "recipes" in page else ():
         if not find_spec(library):

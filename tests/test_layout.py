@@ -60,10 +60,12 @@ def test_only_the_commands_spell_flags():
     spelled = []
     for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("cli/*.py")):
         calls = [
-            call for call in nodes(path, ast.Call) if getattr(call.func, "id", "") in ("option", "switch", "required")
+            call
+            for call in nodes(path, ast.Call)
+            if getattr(call.func, "id", "") in ("option", "switch", "required", "by_face")
         ]
         docstrings = [node for node in nodes(path, ast.Expr) if isinstance(node.value, ast.Constant)]
         allowed = {line for node in calls + docstrings for line in range(node.lineno, node.end_lineno + 1)}
         texts = [str(node.value) for node in nodes(path, ast.Constant) if node.lineno not in allowed]
         spelled += [text for text in texts if re.search(r"(^|[ (])--[a-z]", text)]
-    assert sorted(spelled) == ["--from", "run: w2v convert --from glove"]  # a saved name, and a text of by_face
+    assert spelled == ["--from"]  # which is part of a name in checkpoints

@@ -66,7 +66,7 @@ def test_the_public_members_are_pinned(vectors):
     }
     assert {name: parameters(getattr(vectors, name)) for name in SIGNATURES} == SIGNATURES
     assert parameters(w2v.Vectors) == "words, matrix"
-    assert parameters(w2v.load) == "path, *, limit=None, format=None, vocab=None, encoding=None"
+    assert parameters(w2v.load) == "path, *, limit=None, format=None, vocab=None, encoding=None, mmap=None"
 
 
 def test_vectors_are_a_collection_of_words(vectors):

@@ -100,7 +100,8 @@ def advice(name: str, table: Mapping[str, str]) -> str:
     """The end of a message, or nothing if the name is not gensim's."""
     for theirs, ours in table.items():
         if name in theirs.split():
-            return f". That is gensim's name: use {ours}{', or ' * bool(ours)}w2v.compat, which has gensim's interface."
+            either = f"{ours}, or " if ours else ""
+            return f". That is gensim's name: use {either}w2v.compat, which has gensim's interface."
     return ""
 
 

@@ -63,7 +63,9 @@ class Tree(NamedTuple):
 
     def renumbered(self, places: np.ndarray) -> "Tree":
         """Inner node j becomes places[j]."""
-        leaves, inner = (np.where(own == ROOT, ROOT, 2 * places[own >> 1] + own % 2).astype(np.int32) for own in self)
+        leaves, inner = (
+            np.where(links == ROOT, ROOT, 2 * places[links >> 1] + links % 2).astype(np.int32) for links in self
+        )
         return Tree(leaves, inner[np.argsort(places)])
 
     def _depths(self) -> np.ndarray:

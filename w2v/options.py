@@ -29,7 +29,7 @@ class Limits:
         if kind == tuple[str, ...]:
             names = value if isinstance(value, list | tuple) else [value]
             return (
-                tuple(self.checked(name, str(own) if type(own) is int else own, str) for own in names if own != "")
+                tuple(self.checked(name, str(item) if type(item) is int else item, str) for item in names if item != "")
                 or None
             )
         if kind is str and not isinstance(value, str | os.PathLike):
@@ -46,9 +46,12 @@ class Limits:
             span = f"above {self.least}"
         elif self.most < 2**62:
             span = f"from {self.least} to {self.most:,}"
+        elif self.most < math.inf:
+            span = f"of at least {self.least} (up to {self.most:.3g})"
         else:
-            span = f"of at least {self.least}" + f" (up to {self.most:.3g})" * (self.most < math.inf)
-        raise W2VError(f"{mention(name)} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
+            span = f"of at least {self.least}"
+        wanted = "a whole number" if kind is int else "a number"
+        raise W2VError(f"{mention(name)} must be {wanted} {span}, not {value!r}.")
 
 
 def option(default: Any, metavar: str, help: str, *, flags: tuple[str, ...] = (), **limits: Any) -> Any:
@@ -71,16 +74,18 @@ class Options:
     """A group of options, which cannot be made with a value outside its limits."""
 
     def __post_init__(self) -> None:
-        for own in fields(self):
-            kinds, value = get_args(own.type) or (own.type,), getattr(self, own.name)
+        for declared in fields(self):
+            kinds, value = get_args(declared.type) or (declared.type,), getattr(self, declared.name)
             if value is not None or not (type(None) in kinds or bool in kinds):
-                value = own.default if value is None and own.default is not MISSING else value
-                object.__setattr__(self, own.name, own.metadata["limits"].checked(own.name, value, kinds[0]))
+                value = declared.default if value is None and declared.default is not MISSING else value
+                object.__setattr__(
+                    self, declared.name, declared.metadata["limits"].checked(declared.name, value, kinds[0])
+                )
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
         """This group's options, out of a function's flat keywords."""
-        return cls(**{own.name: arguments[own.name] for own in fields(cls)})
+        return cls(**{declared.name: arguments[declared.name] for declared in fields(cls)})
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}

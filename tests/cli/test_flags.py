@@ -54,3 +54,46 @@ def test_the_old_spellings_give_the_same_answers_and_are_hidden(run, sample):
 
 def test_an_old_spelling_still_advises_its_hidden_flags(run):
     assert "Pass --group-by too" in run("eval", "--next-item", "log.txt", "--order-by", "time").stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "flags"),
+    [
+        ("analogy man king woman", "--method mul"),
+        ("analogy man king woman", "--exclude-from words.txt"),
+        ("analogy man king woman", "--exclude queen"),
+        ("analogy man king woman", "--among words.txt"),
+        ("analogy man king woman", "--min-seen 1000"),
+        ("similar king", "--exclude-from words.txt"),
+        ("similar king", "--among words.txt"),
+        ("similar king", "--limit 4"),
+        ("similar king woman", "--weights 3,1"),
+        ("similar --batch words.txt", "--minus man"),
+        ("similar --batch words.txt", "--top 1"),
+        ("similar --all", "--min-seen 1000"),
+        ("axis --plus woman --minus man", "--among words.txt"),
+        ("axis --plus woman --minus man", "--top 1"),
+        ("cluster -k 6", "--seed 4"),
+        ("cluster -k 2", "--top 1"),
+        ("vocab pairs.txt --min-count 1", "--limit 2"),
+        ("vocab model.w2v", "--min-count 1000"),
+        ("eval-next-item log.txt --lists", "--top 1"),
+        ("compare model.w2v copy.w2v", "--top 1"),
+        ("embed pairs.txt -o out", "--weighting sif"),
+        ("subwords model.w2v -o out", "--keep-vectors"),
+    ],
+)
+def test_a_flag_changes_what_its_command_prints_or_writes(run, write, tmp_path, command, flags):
+    def result(*more):
+        out = tmp_path / "out.npy"
+        done = run(*command.replace("-o out", f"-o {out.name} --force").split(), *more)
+        assert done.returncode == 0 and "no effect" not in done.stderr, done.stderr
+        return out.read_bytes() if out.exists() else done.stdout
+
+    write("words.txt", "queen\nnew_york\n")
+    assert result() == result() != result(*flags.split())
+
+
+@pytest.mark.parametrize("setting", [":top 1", ":min-seen 1300"])
+def test_a_setting_changes_the_shells_answers(run, setting):
+    assert run("shell", input=f"{setting}\nking\n").stdout not in ("", run("shell", input="king\n").stdout)

@@ -50,6 +50,7 @@ def test_the_main_job(here, sample):
     assert here("analogy", "man", "king", "woman")[1].splitlines()[2].split()[0] == "queen"
 
 
+@pytest.mark.slow
 def test_one_seed_gives_the_same_bytes_from_any_kind_of_source(cli, sample, write, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=write, args=("pipe", gzip.compress(sample.read_bytes())), daemon=True).start()
@@ -108,6 +109,7 @@ def test_vocab_of_a_corpus_and_of_a_model(here, write):
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+@pytest.mark.slow
 def test_a_signal_leaves_a_checkpoint_that_resumes_to_the_same_bytes(
     start, here, sample, write, uninterrupted, number, status
 ):
@@ -123,6 +125,7 @@ def test_a_signal_leaves_a_checkpoint_that_resumes_to_the_same_bytes(
     assert "no checkpoint" in here("train", sample, *LONG, "--resume")[2]
 
 
+@pytest.mark.slow
 def test_kill_9_loses_neither_the_model_nor_the_checkpoint(start, here, sample, tmp_path, uninterrupted):
     here("train", sample, *QUICK)
     model, checkpoint = tmp_path / "model.w2v", tmp_path / "model.w2v.checkpoint"

@@ -4,6 +4,8 @@ import pytest
 import w2v
 from w2v import W2VError
 from w2v.comparison import models
+from w2v.comparison.alignment import changes
+from w2v.query.search import unit
 
 
 def corpus(seed, *, planted=False):
@@ -76,3 +78,17 @@ def test_what_is_not_shared_cannot_be_compared(topics):
         topics.compare(w2v.Vectors(["a1", "x"], np.eye(2)))
     with pytest.raises(W2VError, match="second model: 'a0' is not"):
         topics.compare(w2v.Vectors(topics.words[1:], topics.matrix[1:]), word="a0")
+
+
+def test_words_that_move_together_have_not_changed():
+    random = np.random.default_rng(1)
+    centres, noise = random.normal(size=(50, 20)), 0.05 * random.normal(size=(1000, 20))
+    a = w2v.Vectors(range(1000), centres[np.arange(1000) % 50] + noise)
+    centres[7] = random.normal(size=20)
+    report = a.compare(w2v.Vectors(range(1000), centres[np.arange(1000) % 50] + noise))
+    assert report["words"][0]["score"] > report["threshold"] and report["changed"] == 0
+
+
+def test_an_offset_that_all_words_share_is_no_change():
+    rows = unit(np.random.default_rng(1).normal(size=(500, 30)).astype(np.float32))
+    assert np.median(changes(rows, rows + np.float32(0.3), 500)) < 0.05

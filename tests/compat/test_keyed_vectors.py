@@ -146,3 +146,16 @@ def test_errors_have_the_usual_kinds_and_name_arguments(tmp_path, write):
 def test_it_can_be_copied_and_sent_to_another_process():
     for twin in (copy.deepcopy(made()), pickle.loads(pickle.dumps(made()))):  # noqa: S301
         assert twin.most_similar("w1") == made().most_similar("w1")
+
+
+@pytest.mark.parametrize("function", ["most_similar", "most_similar_cosmul"])
+def test_analogies_are_scored_by_the_answers_of_the_function_that_is_named(function, write):
+    """gensim takes the argument and ignores it, so it is no guide here."""
+    wv, random = KeyedVectors(MATRIX.shape[1]), np.random.default_rng(1)
+    wv.add_vectors([f"w{n}" for n in range(len(MATRIX))], MATRIX)
+    asked = [tuple(random.choice(wv.index_to_key, 3, replace=False)) for _ in range(40)]
+    right = [(a, b, c, getattr(wv, function)([b, c], [a])[0][0]) for a, b, c in asked]
+    wrong = [(a, b, c, getattr(wv, function)([b, c], [a])[1][0]) for a, b, c in asked[:10]]
+    path = write("questions.txt", ": all\n" + "".join(" ".join(question) + "\n" for question in right + wrong))
+    accuracy, (section, _) = wv.evaluate_word_analogies(path, case_insensitive=False, similarity_function=function)
+    assert (accuracy, section["correct"], section["incorrect"]) == (0.8, right, wrong)

@@ -7,6 +7,7 @@ import pytest
 import w2v
 from w2v import compat
 from w2v.compat import CallbackAny2Vec, FastText, KeyedVectors, LineSentence, Word2Vec, fitting
+from w2v.engines.cpu.engine import CpuEngine
 
 QUICK = {"vector_size": 16, "epochs": 2, "workers": 1}
 OBJECTIVES = [{}, {"hs": 1, "negative": 0}, {"hs": 1, "sg": 1}]
@@ -153,8 +154,8 @@ def test_a_callback_that_queries_gets_the_cosines_of_that_epoch(sentences):
 
 
 def test_the_rate_falls_from_alpha_to_min_alpha(sentences, monkeypatch):
-    rates, plain = [], fitting.CpuEngine.train
-    monkeypatch.setattr(fitting.CpuEngine, "train", lambda *given: rates.extend(given[1].rates) or plain(*given))
+    rates, plain = [], CpuEngine.train
+    monkeypatch.setattr(CpuEngine, "train", lambda *given: rates.extend(given[1].rates) or plain(*given))
     Word2Vec(sentences, alpha=0.03, min_alpha=0.01, **QUICK)
     np.testing.assert_allclose(rates, np.linspace(0.03, 0.01, len(rates)), atol=2e-4)
 
@@ -205,10 +206,10 @@ def test_ctrl_c_keeps_what_was_learned_and_divergence_does_not(sentences, monkey
         ({"colour": 5}, "colour="),
         ({"cbow_mean": 0}, "cbow_mean=0"),
         ({"null_word": 1}, "null_word"),
-        ({"vector_size": 0}, "^vector_size must"),
-        ({"negative": -1}, "^negative must"),
-        ({"workers": 0}, "^workers must"),
-        ({"alpha": 0}, "^alpha must"),
+        ({"vector_size": 0}, "^vector_size= must"),
+        ({"negative": -1}, "^negative= must"),
+        ({"workers": 0}, "^workers= must"),
+        ({"alpha": 0}, "^alpha= must"),
         ({"negative": 0}, "hs=0 and negative=0"),
         ({"batch_words": 5}, "batch_words= has no effect"),
         ({"callbacks": [CallbackAny2Vec()]}, "callbacks="),

@@ -241,3 +241,10 @@ def test_ids_that_only_look_the_same_stay_apart_with_a_warning(lines_of, write):
     with pytest.warns(W2VWarning, match="values of 'user' look the same"):
         lines_of(write("a.csv", "user,item\né,1\ne\u0301,2"), {"field": "item", "group_by": "user"})
     assert lines_of([["a\xa0b", "e\u0301"]])
+
+
+def test_a_workbook_among_plain_texts_is_skipped_with_a_warning(write, packed, lines_of, tmp_path):
+    write("notes.txt", "a b\n")
+    write("copy.xlsx", packed({"xl/workbook.xml": ""}, "zip"))
+    with pytest.warns(W2VWarning, match=r"copy\.xlsx"):
+        assert lines_of(tmp_path) == [["a", "b"]]

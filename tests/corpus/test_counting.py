@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2v.corpus import blocks, counting
+from w2v.corpus import blocks, counting, interning
 from w2v.corpus.counting import WordCounter
 from w2v.corpus.ingest import count
 from w2v.corpus.settings import Reading, Tokenizing
@@ -11,6 +11,7 @@ from w2v.corpus.shards import deal
 from w2v.corpus.spec import make_spec
 from w2v.corpus.vocabulary import Cutoff, choose_words
 from w2v.errors import W2VError, W2VWarning
+from w2v.jit.tracing import traced
 from w2v.text.tokenizer import Tokenizer
 
 PARTS = st.sampled_from([*"aB é東 \n\t-_.'3\u00a0\u0301", "abcdefgh", "abcdefghijklmno", "--"])
@@ -110,7 +111,7 @@ def test_the_shift_jis_file(lines_of, shared):
 def test_shards_hold_every_word_once(end, readers):
     text = b"".join(b"w%d x%s" % (n, end) for n in range(30_000))
     shards = deal([100, 1, 2, 3, 1], readers)
-    assert sorted([n for shard in shards for n in shard.own] + list(shards[0].split)) == [0, 1, 2, 3, 4]
+    assert sorted([n for shard in shards for n in shard.whole] + list(shards[0].split)) == [0, 1, 2, 3, 4]
     parts = [b"".join(shard.slices(blocks.whole_tokens([text], Tokenizer()))) for shard in shards]
     assert b"".join(parts).split() == text.split()
     assert max(map(len, parts)) < 1.1 * len(text) / readers
@@ -135,3 +136,10 @@ def test_words_parted_only_by_punctuation_are_streamed(write, memory_within):
 def test_empty_tokens_are_left_out_aloud(lines_of):
     with pytest.warns(W2VWarning, match="3 empty token"):
         assert lines_of([["", "a", "", "b"], [7, ""]]) == [["a", "b"], ["7"]]
+
+
+def test_long_tokens_are_told_apart_even_if_their_hashes_are_equal(monkeypatch):
+    monkeypatch.setattr(interning, "_FACTORS", (0, 0, 0))
+    monkeypatch.setattr(interning, "look_up", traced(interning.look_up.__wrapped__))
+    tokens = [f"the_same_beginning_{n}" for n in (1, 2, 1, 3)]
+    assert interning.Interner().ids_of(tokens).tolist() == [0, 1, 0, 2]

@@ -66,6 +66,7 @@ def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
     assert list(map(list, islice(read_ids([path], BY_USER), 1, None, 2))) == list(expected.values())[1::2]
 
 
+@pytest.mark.slow
 def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_within):
     monkeypatch.setattr(events, "BUCKET", 4096)
     monkeypatch.setattr(events, "BATCH", 512)

@@ -29,7 +29,8 @@ def corpus(words=40, lines=3000):
 
 
 @pytest.mark.parametrize("threshold", [0.02, 0.55])
-def test_pairs_are_those_of_the_formula(threshold):
+def test_pairs_are_those_of_the_formula(threshold, monkeypatch):
+    monkeypatch.setattr(spool, "BLOCK_IDS", 5)  # so that many pairs lie across two blocks
     lines = corpus()
     words = collections.Counter(word for line in lines for word in line)
     pairs, total = collections.Counter(pair for line in lines for pair in pairwise(line)), words.total()
@@ -49,7 +50,7 @@ def test_pairs_are_those_of_the_formula(threshold):
 def test_a_full_table_prunes_rare_pairs_and_keeps_the_phrases(monkeypatch):
     monkeypatch.setattr("w2v.corpus.phrases.MAX_SLOTS", 1 << 16)
     counter = count(make_spec(corpus(2000, 20_000), Reading(), Tokenizing()))
-    with pytest.warns(W2VWarning, match="pruned"):
+    with pytest.warns(W2VWarning, match="pairs seen up to [1-3] time.* were pruned"):
         assert set(find_pairs(counter, 0.55, 10)) == {("new", "york"), ("san", "francisco")}
 
 

@@ -118,3 +118,10 @@ def test_rounds_grow_longer_and_end_with_each_epoch():
     edges = round_edges(88, 5, 576)
     assert set(range(0, 5 * 576 + 1, 576)) <= set(edges) and abs(len(edges) - 88) < 4
     assert 4 * np.diff(edges)[0] < np.diff(edges)[-1]
+
+
+def test_the_first_rows_are_merged_in_every_round_even_if_no_word_stands_out():
+    counts = np.full(70_000, 200)
+    task = Task(resolve({}, counts), counts, np.zeros((2, len(counts)), bool))
+    rates = make_plan(task, 8, rounds_for(task, 8)).rates
+    assert (rates[:, 0] == 1).all() and (rates[:, -1] < 0.2).all()

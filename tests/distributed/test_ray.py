@@ -24,6 +24,7 @@ from w2v.distributed import connection
 from w2v.distributed.pool import Lost, WorkerPool
 from w2v.distributed.worker import Worker
 
+pytestmark = pytest.mark.slow
 needs_ray = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
 OPTIONS = ["--engine", "ray", "--workers", "2", "--threads", "1", "--dim", "32", "--epochs", "25", "--phrases"]
 

@@ -249,6 +249,7 @@ def test_a_merge_stays_small_though_another_thread_changes_the_row_meanwhile():
     assert 0.2 < most[0] < 100
 
 
+@pytest.mark.slow
 def test_it_is_right_without_avx2():
     command = [
         sys.executable,
@@ -309,6 +310,7 @@ def test_every_word_of_a_long_line_is_trained():
 
 
 @pytest.mark.parametrize("threads", [16, 64])
+@pytest.mark.slow
 def test_many_threads_that_take_turns_learn_as_well_as_one(make_task, threads):
     random = np.random.default_rng(1)
     ranks = np.minimum(random.zipf(1.2, (40_000, 15)), 100) - 1

@@ -105,7 +105,7 @@ def test_binary_values_may_look_like_spaces_and_newlines(read):
         (b"0.5\t1.5\n2.5\t3.5\n", "a matrix with no words"),
         (b"0,1\n0.5,1.5\n2.5,3.5\n", "a matrix with no words"),
         (b'w,v\na,"[1. 2. ... 3.]"\n', "cut short"),
-        (b"It was a dark\nand stormy night.\n", "w2v train"),
+        (b"It was a dark\nand stormy night.\n", r"w2v\.train"),
         (BINARY[3:], "without its header"),
     ],
 )
@@ -158,7 +158,7 @@ def test_a_word_is_taken_as_it_stands(read, word):
 
 
 def test_a_first_line_that_may_be_a_row_needs_the_format_named(read):
-    with pytest.raises(W2VError, match="format=.glove"):
+    with pytest.raises(W2VError, match=r"format=.glove"):
         read(b"7 3\n8 4\n9 5\n")
     assert read(b"7 3\n8 4\n9 5\n", format="glove") == {"7": [3], "8": [4], "9": [5]}
 

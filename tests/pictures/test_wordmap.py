@@ -44,6 +44,7 @@ def page():
         browser.close()
 
 
+@pytest.mark.slow
 def test_the_map_works_offline_in_a_browser_and_words_stay_text(topics, page, tmp_path):
     words = [*HOSTILE, "東京", *topics.words[5:]]
     vectors = w2v.Vectors(words, topics.matrix)
@@ -116,6 +117,7 @@ def find(page, word):
     page.press("#search", "Enter")
 
 
+@pytest.mark.slow
 def test_the_neighbours_on_the_map_come_first_and_the_page_explains_itself(small_map, page):
     find(page, "c3")
     on_map, anywhere = (list(dict(small_map.similar("c3", top=12, among=own))) for own in (small_map.words[:60], None))
@@ -124,6 +126,7 @@ def test_the_neighbours_on_the_map_come_first_and_the_page_explains_itself(small
     assert re.search("(?s)near each other.*colour", page.inner_text("#key"))
 
 
+@pytest.mark.slow
 def test_the_address_holds_the_word_and_keys_move_the_map(small_map, page):
     find(page, "a&b=#%")
     find(page, "c3")
@@ -139,12 +142,14 @@ def test_the_address_holds_the_word_and_keys_move_the_map(small_map, page):
     assert after["x"] > before["x"] and after["y"] < before["y"] and after["zoom"] > before["zoom"]
 
 
+@pytest.mark.slow
 def test_enter_opens_no_other_word(small_map, page):
     find(page, "hat")
     assert page.text_content("#word") == "" and "“hat” is not on this map" in page.text_content("#about")
     assert page.locator("li bdi").all_text_contents() == ["hatter", "that"]
 
 
+@pytest.mark.slow
 def test_on_a_phone_every_neighbour_is_labelled_and_listed(small_map, page):
     page.set_viewport_size({"width": 390, "height": 700})
     find(page, "c3")

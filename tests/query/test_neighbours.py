@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from w2v import W2VError, W2VWarning
+from w2v import Vectors, W2VError, W2VWarning
 from w2v.query.expression import parse
 
 
@@ -82,3 +82,9 @@ def test_a_question_without_an_answer_is_refused(topics, ask, message):
 )
 def test_a_sum_is_read_with_its_signs(line, plus, minus):
     assert parse(line, {"-5", "-lrb-", "Ob-La-Di - Live"}) == (plus, minus, None, ())
+
+
+def test_an_axis_runs_between_the_means_of_its_poles_however_many_words_each_has():
+    vectors = Vectors(["p", "m1", "m2", "x"], [[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, -1, -1]])
+    assert vectors.axis("x", plus="p", minus=["m1", "m2"])[0]["score"] == pytest.approx(1)
+    assert vectors.axis("x", plus=["m1", "m2"], minus="p")[0]["score"] == pytest.approx(-1)

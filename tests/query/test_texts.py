@@ -37,6 +37,7 @@ def test_only_a_list_of_strings_is_taken(topics, texts):
 
 
 @pytest.mark.parametrize("gap", [" ", ","])
+@pytest.mark.slow
 def test_a_long_text_takes_little_more_memory_than_itself(model, memory_within, gap):
     vectors, text = model(["ab", "cd"]), f"ab{gap}cd{gap}cd{gap}" * 120_000
     with memory_within(9e6):

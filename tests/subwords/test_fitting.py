@@ -53,6 +53,22 @@ def test_letters_that_come_with_a_meaning_count_for_more_than_letters_that_do_no
     assert shared > 5 * chance
 
 
+def test_directions_that_the_ngrams_crowd_into_are_evened_out(language, monkeypatch):
+    def share_of_the_first_directions(matrix):
+        variances = np.linalg.svd(unit(matrix) - unit(matrix).mean(axis=0), compute_uv=False) ** 2
+        return variances[:3].sum() / variances.sum()
+
+    def shares():
+        vectors = language.vectors.with_subwords()
+        return np.array(
+            [share_of_the_first_directions(rows) for rows in (vectors.matrix, vectors.vector(language.unseen))]
+        )
+
+    evened = shares()
+    monkeypatch.setattr("w2v.subwords.fitting.EVENING", 0)
+    assert (evened < 0.95 * shares()).all()
+
+
 def test_rare_words_come_nearer_to_the_truth_and_keep_their_length(language, fitted):
     rare = language.vectors.words[-100:]
     truth = [language.truth[word] for word in rare]
@@ -153,3 +169,10 @@ def test_a_saved_model_with_subwords_and_a_rank_still_opens():
     vectors = w2v.load(Path(__file__).parents[1] / "formats" / "version-1-subwords.w2v")
     assert (vectors.info()["rank"], vectors.info()["subwords"]) == ("reliable", 19)
     np.testing.assert_allclose(vectors.vector("catz"), [0.84393, -0.25219, 0.66114], atol=1e-5)
+
+
+def test_a_words_beginning_counts_for_more_than_its_middle_and_its_end_for_less():
+    word = Words.of(["abcdef"])
+    sparse, found = design(word, np.ones((1, 4), np.float32), (3, 3)), ngrams(word.data, word.offsets, (3, 3))
+    variances = sparse.variance_of[np.searchsorted(sparse.keys, found.keys)]
+    assert variances[found.first] > variances[~found.first & ~found.last].mean() > variances[found.last]

@@ -81,3 +81,7 @@ def test_the_words_do_not_depend_on_the_edges_of_blocks(size, text):
     page = "<p>The <b>ot</b>ter &amp; the caf&#233;</p><!-- no --><p>swims</p>"
     pieces = [page[at : at + size] for at in range(0, len(page), size)]
     assert "".join(text(pieces, "a")).split() == ["The", "otter", "&", "the", "café", "swims"]
+
+
+def test_text_right_after_a_word_element_is_another_word(lines):
+    assert lines("<p>the <w>otter</w>swims</p>", "xml") == ["the otter swims"]

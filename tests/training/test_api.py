@@ -15,6 +15,7 @@ QUICK = {"dim": 16, "epochs": 3, "threads": 1}
 
 
 @pytest.mark.parametrize("algorithm", ["cbow", "skipgram"])
+@pytest.mark.slow
 def test_the_reference_engine_trains_a_real_model(sample, solves_analogies, algorithm):
     vectors = w2v.train(sample, engine="reference", algorithm=algorithm, dim=24, epochs=8)
     assert solves_analogies(vectors)
@@ -164,6 +165,7 @@ def test_max_vocab_counts_the_old_words_and_drops_none_of_them(sample, most, siz
 
 
 @pytest.mark.parametrize("kind", ["input", "combined"])
+@pytest.mark.slow
 def test_saving_needs_no_third_matrix(tmp_path, memory_within, kind):
     lines, options = np.arange(30_000).reshape(-1, 10).tolist(), {"dim": 400, "min_count": 1, "epochs": 1, "threads": 1}
     plain = w2v.train(lines, vectors=kind, **options)
@@ -188,3 +190,10 @@ def test_vectors_can_be_sent_to_another_process(sample, tmp_path):
     for vectors in (w2v.train(sample, epochs=1, output=tmp_path / "m"), w2v.load(tmp_path / "m")):
         answers = vectors.similar("king")
         assert ForkingPickler.loads(ForkingPickler.dumps(vectors)).similar("king") == answers
+
+
+def test_a_run_that_ends_worse_than_untrained_vectors_writes_no_model(sample, monkeypatch):
+    untrained = 16 * np.log(2)
+    monkeypatch.setattr("w2v.engines.cpu.engine.CpuEngine.train", lambda *_: (1.5 * untrained * 1000, 1000))
+    with pytest.raises(w2v.W2VError, match="diverged"):
+        w2v.train(sample, negatives=15, **QUICK)

@@ -121,6 +121,7 @@ def test_a_finished_run_outlives_a_lack_of_memory_for_its_model(train, monkeypat
 
 
 @pytest.mark.parametrize("continued", [False, True])
+@pytest.mark.slow
 def test_a_run_saves_within_the_memory_that_it_checked_for(train, monkeypatch, memory_within, continued):
     start, checked = train([range(30_000)], dim=400, epochs=1, min_count=1), []
     monkeypatch.setattr(job, "_SLACK", 1 << 21)
@@ -138,7 +139,13 @@ def test_a_run_saves_within_the_memory_that_it_checked_for(train, monkeypatch, m
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"context": "flat"}, {"engine": "reference"}, {"objective": "hierarchical"}, {"objective": "both"}],
+    [
+        {},
+        {"context": "flat"},
+        {"engine": "reference", "epochs": 5},
+        {"objective": "hierarchical"},
+        {"objective": "both"},
+    ],
     ids=str,
 )
 def test_a_run_resumes_exactly(train, interrupted, options):

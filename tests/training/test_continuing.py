@@ -79,3 +79,11 @@ def test_new_words_are_placed_among_another_tools_vectors_by_their_output_vector
     new = w2v.train(lines, start_from=old, freeze=True, epochs=5, lr=0.002, threads=1)
     errors = np.linalg.norm([new[topic] for topic in range(8)] - centres, axis=1)
     assert (errors < 0.3 * np.linalg.norm(centres, axis=1)).all()
+
+
+def test_new_words_beside_frozen_ones_are_centred_as_those_were(sample):
+    old = w2v.train(sample, context="flat", **QUICK)
+    lines = [[f"new{n % 300}", "king", f"new{(n + 1) % 300}", "crown"] for n in range(3000)]
+    record = w2v.train(lines, start_from=old, freeze=True, epochs=2)._record
+    centres = record.w_in + record.w_out - record.vectors
+    assert np.allclose(centres, centres[0], atol=1e-4)

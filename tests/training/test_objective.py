@@ -25,6 +25,7 @@ def test_a_tree_learns(sample, solves_analogies, objective, algorithm, threads):
 
 
 @pytest.mark.parametrize("objective", TREES)
+@pytest.mark.slow
 def test_the_reference_engine_reaches_the_same_loss(sample, objective):
     options = {"objective": objective, "epochs": 2, "dim": 16, "threads": 1}
     losses = [w2v.train(sample, engine=engine, **options).info()["losses"][-1] for engine in ("cpu", "reference")]

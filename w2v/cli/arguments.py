@@ -70,4 +70,4 @@ def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: 
 def expanded(paths: list[str]) -> list[str]:
     """Windows shells leave patterns such as *.txt to the program. Only files are expanded: * may be a word."""
     matches = ([] if os.path.lexists(path) else sorted(glob.glob(path)) for path in paths)  # noqa: PTH207
-    return [found for path, own in zip(paths, matches, strict=True) for found in own or [path]]
+    return [found for path, matched in zip(paths, matches, strict=True) for found in matched or [path]]

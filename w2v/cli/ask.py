@@ -196,7 +196,7 @@ def _candidates(among: str | None, exclude: list[str] | None, file: str | None, 
 
 def _weights(text: str | None) -> list[float] | None:
     try:
-        return None if text is None else [float(own) for own in text.replace(",", " ").split()]
+        return None if text is None else [float(number) for number in text.replace(",", " ").split()]
     except ValueError:
         raise BadParameter(f"--weights takes a number for each word, as in 2,1,0.5, not {text!r}.") from None
 

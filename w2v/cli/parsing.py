@@ -36,9 +36,9 @@ class WordCommand(Command):
     """Takes `-5`, `-lrb-` and `-ness` as words: one dash makes an option only in the command's own spellings."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        own = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
-        with_value = {name for param in own if not getattr(param, "is_flag", False) for name in param.opts}
-        names = {name for param in own for name in param.opts}
+        declared = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
+        with_value = {name for param in declared if not getattr(param, "is_flag", False) for name in param.opts}
+        names = {name for param in declared for name in param.opts}
         options: list[str] = []
         words: list[str] = []
         rest = iter(args)

@@ -13,7 +13,7 @@ def procrustes(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def changes(a: np.ndarray, b: np.ndarray, anchors: int) -> np.ndarray:
     """One minus the cosine of each pair of rows, once the first `anchors` are centred and aligned."""
-    a, b = (unit(own - own[:anchors].mean(axis=0)) for own in (unit(a), unit(b)))
+    a, b = (unit(rows - rows[:anchors].mean(axis=0)) for rows in (unit(a), unit(b)))
     return (1 - (a * unit(b @ procrustes(b[:anchors], a[:anchors]))).sum(axis=1)).clip(0, 2)
 
 

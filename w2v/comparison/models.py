@@ -118,8 +118,8 @@ class Comparison:
         changes = alignment.changes(a.vectors[rows_a], b.vectors[rows_b], self.size)
         if not self.resplits:
             return changes, _against_like_frequency(alignment.fisher(changes)), None
-        own = resplits.Resplit(alignment.fisher(changes), np.log(1 / a.seen()[rows_a] + 1 / b.seen()[rows_b]))
-        return changes, *resplits.against(own, self.resplits)
+        measured = resplits.Resplit(alignment.fisher(changes), np.log(1 / a.seen()[rows_a] + 1 / b.seen()[rows_b]))
+        return changes, *resplits.against(measured, self.resplits)
 
     def _shown(self, positions: np.ndarray, listing: Listing) -> list[list[list[str]]]:
         """In each model, the neighbours to show. The scores always go by the plain ones."""
@@ -128,7 +128,7 @@ class Comparison:
         for lexicon, rows, vectors in ((self.a, self.rows_a, self.unit_a), (self.b, self.rows_b, self.unit_b)):
             pool = pool_of(lexicon, listing, labels, vectors, np.ones(self.size, np.float32), rows[: self.size])
             lists = rank(pool, lexicon.record.vectors[rows[positions]], themselves, min(NEIGHBOURS, self.size - 1))
-            shown.append([[word for word, _ in own] for own in lists])
+            shown.append([[word for word, _ in ranking] for ranking in lists])
         return shown
 
     def _neighbours(self, positions: np.ndarray) -> list[np.ndarray]:

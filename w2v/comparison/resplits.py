@@ -26,7 +26,7 @@ class Resplit(NamedTuple):
 
 def measured(words: Sequence[str], anchors: int, a: Lexicon, b: Lexicon) -> Resplit:
     """The first `anchors` words are those to align by."""
-    rows = np.array([[-1 if (row := own.words.find(word)) is None else row for word in words] for own in (a, b)])
+    rows = np.array([[-1 if (row := model.words.find(word)) is None else row for word in words] for model in (a, b)])
     shared, (sizes, rarity) = rows.min(axis=0) >= 0, np.full((2, len(words)), np.nan)
     rows_a, rows_b = rows[:, shared]
     sizes[shared] = fisher(changes(a.record.vectors[rows_a], b.record.vectors[rows_b], int(shared[:anchors].sum())))
@@ -34,7 +34,7 @@ def measured(words: Sequence[str], anchors: int, a: Lexicon, b: Lexicon) -> Resp
     return Resplit(sizes, rarity)
 
 
-def against(own: Resplit, resplits: Sequence[Resplit]) -> tuple[np.ndarray, np.ndarray]:
+def against(observed: Resplit, resplits: Sequence[Resplit]) -> tuple[np.ndarray, np.ndarray]:
     """For each word, by how many standard deviations its change exceeds the one to expect; and that one."""
     sizes, rarity = (np.array(part) for part in zip(*resplits, strict=True))
     known = ~np.isnan(sizes)
@@ -43,10 +43,10 @@ def against(own: Resplit, resplits: Sequence[Resplit]) -> tuple[np.ndarray, np.n
     habit = excess.sum(axis=0) / times.clip(1)
     squares = ((excess - habit) ** 2 * known).sum(axis=0)
     several = times > 1
-    like = _curve(own.rarity[several], squares[several] / (times[several] - 1), 1, np.mean)
-    variance = (squares + _POOLED * np.interp(own.rarity, *like)) / ((times - 1).clip(0) + _POOLED)
-    expected = np.interp(own.rarity, *usual) + habit
-    scores = (own.sizes - expected) / np.sqrt(variance * (1 + 1 / times.clip(1))).clip(0.01)
+    like = _curve(observed.rarity[several], squares[several] / (times[several] - 1), 1, np.mean)
+    variance = (squares + _POOLED * np.interp(observed.rarity, *like)) / ((times - 1).clip(0) + _POOLED)
+    expected = np.interp(observed.rarity, *usual) + habit
+    scores = (observed.sizes - expected) / np.sqrt(variance * (1 + 1 / times.clip(1))).clip(0.01)
     return np.where(several, scores, 0), 1 + np.tanh(expected)
 
 

@@ -57,8 +57,8 @@ class FastText(Word2Vec):
         shrink_windows: bool = True,
         **unknown: Any,
     ) -> None:
-        own = ("self", "__class__", "word_ngrams", "min_n", "max_n", "bucket", "unknown", "own")
-        shared = {name: value for name, value in locals().items() if name not in own}
+        not_shared = ("self", "__class__", "word_ngrams", "min_n", "max_n", "bucket", "unknown", "not_shared")
+        shared = {name: value for name, value in locals().items() if name not in not_shared}
         require_default("word_ngrams", word_ngrams, 1, "it is for fastText's classifiers")
         note_needless(bucket=(bucket or FastText.bucket, FastText.bucket))
         if min(min_n, max_n) < 0 or max_n > 100:
@@ -90,6 +90,7 @@ class FastText(Word2Vec):
     @classmethod
     def _from_record(cls, record: Record, *, mapped: bool) -> Self:
         model = super()._from_record(replace(record, w_in=None), mapped=mapped)
-        model._trained, model.bucket = record.w_in, FastText.bucket * bool(record.subwords or not model.train_count)
+        model._trained = record.w_in
+        model.bucket = FastText.bucket if record.subwords or not model.train_count else 0
         model.min_n, model.max_n = record.subwords.sizes if record.subwords else (model.min_n, model.max_n)
         return model

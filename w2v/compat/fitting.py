@@ -48,7 +48,7 @@ class Fit:
         self.kept = round(counts @ words.keep)  # how many words an epoch trains, on average
         noise = _noise(words.counts.clip(1), settings, int(counts.sum()))
         # The engine gets only the rows that it may touch, with the commonest first.
-        self._rows = np.flatnonzero(counts + noise * bool(settings.negatives))
+        self._rows = np.flatnonzero(counts + noise if settings.negatives else counts)
         self._rows = self._rows[np.argsort(-counts[self._rows], kind="stable")]
         places = np.full(len(counts) - DROP, DROP)
         places[self._rows] = np.arange(len(self._rows))

@@ -200,7 +200,10 @@ class KeyedVectors(OldNames, Saved):
         order = np.argsort(self.expandos["count"], kind="stable")[::-1]
         keys, self.index_to_key, self.key_to_index = self.index_to_key, [], {}
         self._append(keys[row] for row in order)
-        self.vectors, self.expandos = self.vectors[order], {attr: own[order] for attr, own in self.expandos.items()}
+        self.vectors, self.expandos = (
+            self.vectors[order],
+            {attr: column[order] for attr, column in self.expandos.items()},
+        )
 
     def vectors_for_all(self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False) -> Self:
         """New KeyedVectors of just these keys, in this order, less those that have no vector."""
@@ -210,7 +213,7 @@ class KeyedVectors(OldNames, Saved):
         others.expandos["count"] = np.zeros(len(found), np.int64)
         rows = np.array([self.get_index(key, -1) for key in found], np.int64)
         if copy_vecattrs:
-            others.expandos |= {attr: np.where(rows >= 0, own[rows], 0) for attr, own in self.expandos.items()}
+            others.expandos |= {attr: np.where(rows >= 0, column[rows], 0) for attr, column in self.expandos.items()}
         return others
 
     # Questions, by exact keys and plain cosines
@@ -229,8 +232,8 @@ class KeyedVectors(OldNames, Saved):
 
         Each is a key, a vector, or a list of those or of (key, weight). With topn=None, every row's cosine.
         """
-        terms = [(own, 1.0) for own in self._listed(positive)] + [(own, -1.0) for own in self._listed(negative)]
-        terms = [(own, sign) if isinstance(own, np.ndarray) or self._is_one(own) else own for own, sign in terms]
+        terms = [(term, 1.0) for term in self._listed(positive)] + [(term, -1.0) for term in self._listed(negative)]
+        terms = [(term, sign) if isinstance(term, np.ndarray) or self._is_one(term) else term for term, sign in terms]
         keys, weights = [key for key, _ in terms], [weight for _, weight in terms]
         mean = self.get_mean_vector(keys, weights, post_normalize=True, ignore_missing=False)
         if indexer is not None and topn is not None:
@@ -298,9 +301,11 @@ class KeyedVectors(OldNames, Saved):
 
     def closer_than(self, key1: Any, key2: Any) -> list[Any]:
         """The keys that are nearer to `key1` than `key2` is."""
-        distances, own = self.distances(key1), self.get_index(key1)
+        distances, itself = self.distances(key1), self.get_index(key1)
         return [
-            self.index_to_key[row] for row in np.flatnonzero(distances < distances[self.get_index(key2)]) if row != own
+            self.index_to_key[row]
+            for row in np.flatnonzero(distances < distances[self.get_index(key2)])
+            if row != itself
         ]
 
     def words_closer_than(self, word1: Any, word2: Any) -> list[Any]:

@@ -80,10 +80,10 @@ class _Joiner:
                 yield phrase, score
                 held = []
             else:
-                for own in held:
-                    yield own, None
+                for waiting in held:
+                    yield waiting, None
                 held = [word]
-        yield from ((own, None) for own in held)
+        yield from ((waiting, None) for waiting in held)
 
     def find_phrases(self, sentences: Iterable[Sentence]) -> dict[str, float]:
         """The phrases that these sentences have, with their scores."""
@@ -93,10 +93,10 @@ class _Joiner:
     def save(self, fname_or_handle: Any, **unknown: Any) -> None:
         """As a safetensors file that holds JSON. It is no pickle, so gensim cannot open it."""
         refuse_unknown("save", unknown)
-        state = {name: own for name, own in vars(self).items() if name in _FIELDS}
+        state = {name: value for name, value in vars(self).items() if name in _FIELDS}
         state["connector_words"] = sorted(self.connector_words)
         if "scoring" in state:
-            state["scoring"] = next((name for name, own in _SCORERS.items() if own is state["scoring"]), None)
+            state["scoring"] = next((name for name, scorer in _SCORERS.items() if scorer is state["scoring"]), None)
             if state["scoring"] is None:
                 raise ValueError("A scoring= function of your own cannot be saved. Save the result of freeze().")
         tensors = {"state": np.frombuffer(json.dumps(state, default=float).encode(), np.uint8)}
@@ -257,27 +257,29 @@ def _from_ours(content: bytes, name: str) -> dict[str, Any]:
 def _from_gensim(content: bytes, name: str) -> dict[str, Any]:
     """Before version 4, words were bytes, and a frozen phrase was a tuple of them."""
 
-    def text(own: Any) -> str:
-        own = pickles.plain(own)
-        return own.decode() if isinstance(own, bytes) else str.__str__(own)
+    def text(value: Any) -> str:
+        value = pickles.plain(value)
+        return value.decode() if isinstance(value, bytes) else str.__str__(value)
 
-    def number(own: Any) -> Any:
-        own = pickles.plain(own[-1] if isinstance(own, tuple) else own)
-        return own if type(own) is int else float(own)
+    def number(value: Any) -> Any:
+        value = pickles.plain(value[-1] if isinstance(value, tuple) else value)
+        return value if type(value) is int else float(value)
 
-    own = pickles.attributes(pickles.parse(content))
-    if not own.keys() & {"vocab", "phrasegrams"} or "threshold" not in own:
+    saved = pickles.attributes(pickles.parse(content))
+    if not saved.keys() & {"vocab", "phrasegrams"} or "threshold" not in saved:
         raise W2VError(f"{name} is a pickle, but not of gensim's Phrases.")
-    state = {key: number(own[key]) for key, kind in _FIELDS.items() if kind in (int, float) and key in own}
-    state["delimiter"] = delimiter = text(own["delimiter"])
-    if connectors := own.get("connector_words", own.get("common_terms")):
+    state = {key: number(saved[key]) for key, kind in _FIELDS.items() if kind in (int, float) and key in saved}
+    state["delimiter"] = delimiter = text(saved["delimiter"])
+    if connectors := saved.get("connector_words", saved.get("common_terms")):
         state["connector_words"] = [
             text(word) for word in (connectors.args[0] if connectors.args else connectors.items)
         ]
-    if "phrasegrams" in own:
-        found = ((key if isinstance(key, tuple) else [key], score) for key, score in pickles.pairs(own["phrasegrams"]))
+    if "phrasegrams" in saved:
+        found = (
+            (key if isinstance(key, tuple) else [key], score) for key, score in pickles.pairs(saved["phrasegrams"])
+        )
         return state | {"phrasegrams": {delimiter.join(map(text, words)): number(score) for words, score in found}}
-    scorer = own.get("scoring", "default")
+    scorer = saved.get("scoring", "default")
     scorer = (
         scorer.name.removesuffix("_scorer").replace("original", "default")
         if isinstance(scorer, pickles.Thing)
@@ -287,4 +289,7 @@ def _from_gensim(content: bytes, name: str) -> dict[str, Any]:
         raise W2VError(
             f"{name} has a scoring= function of its own, which w2v will not run. Save its freeze() in gensim."
         )
-    return state | {"scoring": scorer, "vocab": {text(word): int(number(n)) for word, n in pickles.pairs(own["vocab"])}}
+    return state | {
+        "scoring": scorer,
+        "vocab": {text(word): int(number(n)) for word, n in pickles.pairs(saved["vocab"])},
+    }

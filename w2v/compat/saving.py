@@ -114,7 +114,9 @@ def record_of(wv: "KeyedVectors", *, copy: bool) -> Record:
     if len(set(words)) < size:
         raise W2VError(f"Two keys are both written {Counter(words).most_common(1)[0][0]!r}. Make all keys strings.")
     extras: dict[str, Any] = {"class": "KeyedVectors", "literal": np.array(literal, np.uint8)}
-    extras |= {f"attr_{attr}": _storable(attr, own[:size]) for attr, own in wv.expandos.items() if attr not in _DERIVED}
+    extras |= {
+        f"attr_{attr}": _storable(attr, column[:size]) for attr, column in wv.expandos.items() if attr not in _DERIVED
+    }
     if wv.vectors.dtype in (np.float16, np.float64):
         extras["exact"] = wv.vectors[:size]
     if (wv.vectors_lockf != 1).any():
@@ -137,7 +139,7 @@ def fill(wv: "KeyedVectors", record: Record, vectors: np.ndarray, *, mapped: boo
         vectors = extras["exact"]
     wv.vectors, wv._subwords = vectors if mapped else np.array(vectors), record.subwords
     columns = {"count": np.arange(len(keys), 0, -1) if record.counts is None else record.counts}
-    columns |= {name[5:]: own for name, own in extras.items() if name.startswith("attr_")}
+    columns |= {name[5:]: column for name, column in extras.items() if name.startswith("attr_")}
     for attr, values in columns.items():
         column = np.array(values) if isinstance(values, np.ndarray) else np.fromiter(values, object)
         wv.expandos[attr] = column.reshape(len(keys))
@@ -155,8 +157,14 @@ def _in_saved_order(record: Record) -> Record:
 
 
 def _literal(key: Any) -> str:
-    def plain(own: Any) -> Any:
-        return tuple(map(plain, own)) if isinstance(own, tuple) else own.item() if isinstance(own, np.generic) else own
+    def plain(part: Any) -> Any:
+        return (
+            tuple(map(plain, part))
+            if isinstance(part, tuple)
+            else part.item()
+            if isinstance(part, np.generic)
+            else part
+        )
 
     if isinstance(key, int | np.integer):
         return str(key)

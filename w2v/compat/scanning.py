@@ -76,12 +76,12 @@ def pruned(scanned: Scanned, most: int, rule: TrimRule) -> tuple[list[Any], np.n
             if word != END:
                 held[word] += 1
             elif len(held) > most:
-                kept = wanted([scanned.keys[own] for own in held], np.array(list(held.values())), floor, rule)
+                kept = wanted([scanned.keys[place] for place in held], np.array(list(held.values())), floor, rule)
                 held, floor = (
                     Counter(dict(pair for pair, stays in zip(held.items(), kept, strict=True) if stays)),
                     floor + 1,
                 )
-    return [scanned.keys[own] for own in held], np.array(list(held.values()), np.int64)
+    return [scanned.keys[place] for place in held], np.array(list(held.values()), np.int64)
 
 
 def wanted(keys: list[Any], counts: np.ndarray, min_count: int, rule: TrimRule) -> np.ndarray:

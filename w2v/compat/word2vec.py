@@ -139,7 +139,7 @@ class Word2Vec(OldNames, Saved):
         """Take another model's vocabulary, with new random vectors."""
         self._forget_words()
         self.wv._append(other_model.wv.index_to_key)
-        self.wv.expandos = {attr: own.copy() for attr, own in other_model.wv.expandos.items()}
+        self.wv.expandos = {attr: column.copy() for attr, column in other_model.wv.expandos.items()}
         self.corpus_count = other_model.corpus_count
         self._grow()
 
@@ -178,7 +178,7 @@ class Word2Vec(OldNames, Saved):
         }
         for name, (said, real) in found.items():
             if said and said != real:
-                spent = " A generator can be read only once." * (not real)
+                spent = "" if real else " A generator can be read only once."
                 warn(f"{name} is {said:,}, but the corpus has {real:,}. The rate follows the corpus.{spent}")
         return self._train(scanned, callbacks)
 
@@ -211,7 +211,7 @@ class Word2Vec(OldNames, Saved):
             ids = np.array([self.wv.key_to_index[word] for word in sentence if word in self.wv.key_to_index], np.int64)
             runs = np.array_split(np.arange(len(ids)), 1 + len(ids) // 256)
             examples = (windows(ids, centres, np.full(len(centres), self.window)) for centres in runs)
-            scores.append(-sum(layers.forward(*(pairs(*own) if self.sg else own), ids) for own in examples))
+            scores.append(-sum(layers.forward(*(pairs(*example) if self.sg else example), ids) for example in examples))
         return np.array(scores, np.float32)
 
     def init_sims(self, replace: bool = False) -> None:
@@ -391,15 +391,17 @@ def _model_record(model: Word2Vec, *, copy: bool) -> Record:
     model._grow()
     record, tree = record_of(model.wv, copy=copy), model._tree if model.hs else None
     public = {
-        name: own.item() if isinstance(own, np.generic) else own for name, own in vars(model).items() if name[0] != "_"
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in vars(model).items()
+        if name[0] != "_"
     }
-    attributes = {name: own for name, own in public.items() if isinstance(own, int | float | str | None)}
+    attributes = {name: value for name, value in public.items() if isinstance(value, int | float | str | None)}
     lost = sorted(public.keys() - attributes.keys() - {"wv", "syn1", "syn1neg", "raw_vocab"})
     if model.raw_vocab:
         lost.append("raw_vocab")
     if lost:
         warn(f"The model's {', '.join(lost)} will not be kept: of your own attributes, only numbers and strings are.")
-    kind = next(own.__name__ for own in type(model).__mro__ if own.__module__.startswith("w2v.compat"))
+    kind = next(base.__name__ for base in type(model).__mro__ if base.__module__.startswith("w2v.compat"))
     return replace(
         record,
         counts=model.wv.expandos["count"].astype(np.int64),

@@ -44,7 +44,8 @@ def segmented(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
     """Text with no spaces must be segmented where it stands: its raw tokens do not repeat."""
     for block in whole_tokens(blocks, tokenizer, (b"\n", "。".encode(), b" ")):
         for number, line in enumerate(block.decode().split("\n")):
-            yield BREAK * (number > 0)
+            if number:
+                yield BREAK
             for piece in pieces(line):  # so that a long line's words are not all held
                 yield pack(tokenizer.segments(piece)) + GAP
 

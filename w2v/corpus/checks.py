@@ -57,15 +57,15 @@ def warn_of_twins(ids: Interner, what: str) -> None:
         some = np.arange(start, min(start + (1 << 16), ids.size))
         data = ids.since(start, start + len(some)).replace(b"\xff", b"\n")
         if not data.isascii() and _look(text := data.decode(errors="replace")) != text:
-            seen |= {own: look for own in ids.tokens(some) if (look := _look(own).strip()) != own}
-    if not (seen := {own: look for own, look in seen.items() if look}):
+            seen |= {token: look for token in ids.tokens(some) if (look := _look(token).strip()) != token}
+    if not (seen := {token: look for token, look in seen.items() if look}):
         return
     first: dict[str, str] = {}
     exist = ids.subset(np.ones(ids.size, bool)).ids_of(seen.values())  # in a copy: looking up adds to the table
     twins = [
-        (own, look if at < ids.size else first[look])
-        for (own, look), at in zip(seen.items(), exist.tolist(), strict=True)
-        if at < ids.size or first.setdefault(look, own) != own
+        (token, look if at < ids.size else first[look])
+        for (token, look), at in zip(seen.items(), exist.tolist(), strict=True)
+        if at < ids.size or first.setdefault(look, token) != token
     ]
     if twins:
         warn(

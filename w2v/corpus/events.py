@@ -85,7 +85,9 @@ def _named(columns: Iterable[str], word: str) -> str:
 
 def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -> Iterator[tuple[np.ndarray, str]]:
     """Batches of events, each with its first time as it is written."""
-    keys = [own.strip() for name in reading.group_by or () for own in ([name] if table.has(name) else name.split(","))]
+    keys = [
+        column.strip() for name in reading.group_by or () for column in ([name] if table.has(name) else name.split(","))
+    ]
     columns, rows = table.select([reading.field or table.header[0], *keys, *filter(None, [reading.order_by])])
     if reading.lists:
         columns, rows = list(range(len(columns))), _one_for_each_item(table, columns, rows, reading)
@@ -109,12 +111,7 @@ def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -
         events = np.zeros(len(lines), EVENT)
         events["group"], events["item"] = groups.ids_of(names), items.ids_of(ids)
         if reading.order_by:
-            found = events["key"] = keys_of(times)
-            for bad in np.flatnonzero(np.isnan(found["american"]) & np.isnan(found["other"])):
-                raise W2VError(
-                    f"{table.place(lines[bad])}: cannot order by {times[bad][:100]!r}. "
-                    f"Write {reading.order_by!r} as numbers, or as dates such as 2024-01-31 09:30."
-                )
+            events["key"] = _keys(times, lines, table, reading.order_by)
         yield events, times[0]
     if incomplete:
         warn(
@@ -122,11 +119,21 @@ def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -
         )
 
 
+def _keys(times: list[str], lines: list[int], table: Table, column: str) -> np.ndarray:
+    keys = keys_of(times)
+    if len(bad := np.flatnonzero(np.isnan(keys["american"]) & np.isnan(keys["other"]))):
+        raise W2VError(
+            f"{table.place(lines[bad[0]])}: cannot order by {times[bad[0]][:100]!r}. "
+            f"Write {column!r} as numbers, or as dates such as 2024-01-31 09:30."
+        )
+    return keys
+
+
 def _with_one_key(columns: list[int], count: int, rows: Iterator[Row]) -> Iterator[Row]:
     """Rows of an item, a group and a time, from those whose group takes several columns."""
     for line, cells in rows:
         parts = [cells[column].strip() for column in columns[1 : 1 + count]]
-        yield line, (cells[columns[0]], "\x1f".join(parts) * all(parts), cells[columns[-1]])
+        yield line, (cells[columns[0]], "\x1f".join(parts) if all(parts) else "", cells[columns[-1]])
 
 
 def _one_for_each_item(table: Table, columns: list[int], rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
@@ -134,11 +141,11 @@ def _one_for_each_item(table: Table, columns: list[int], rows: Iterator[Row], re
     for line, cells in rows:
         field, *others = (cells[column] for column in columns)
         items = list(chain.from_iterable(table.lists_in(line, field, reading.list_separator)))
-        if sizes := {len(own.values) for own in others if isinstance(own, Items)}:
+        if sizes := {len(other.values) for other in others if isinstance(other, Items)}:
             items = field.values if isinstance(field, Items) else items  # with any that are empty
             if sizes != {len(items)}:
                 raise W2VError(f"{table.place(line)}: its lists are of unequal length. Mend that row.")
-        values = (own.values if isinstance(own, Items) else [own] * len(items) for own in others)
+        values = (other.values if isinstance(other, Items) else [other] * len(items) for other in others)
         yield from ((line, list(map(str, event))) for event in zip(items, *values, strict=True))
 
 
@@ -172,7 +179,7 @@ def _in_order(events: np.ndarray, readings: list[str], reading: Reading) -> np.n
 
 def _starts(events: np.ndarray, readings: list[str], gap: float, reading: Reading) -> np.ndarray:
     """Where sequences begin, after the first: at a new group, or after a pause."""
-    cuts = [(np.diff(events["group"]) != 0) | (np.diff(events["key"][own]) > gap) for own in readings]
+    cuts = [(np.diff(events["group"]) != 0) | (np.diff(events["key"][order]) > gap) for order in readings]
     if (cuts[0] != cuts[-1]).any():
         raise _ambiguous(reading)
     return np.flatnonzero(cuts[0]) + 1

@@ -72,6 +72,6 @@ def _feed(spec: CorpusSpec, counter: WordCounter, progress: bool) -> tuple[Calla
 
 
 def _shard_blocks(spec: CorpusSpec, shard: Shard, check: ProseCheck) -> Iterator[bytes]:
-    own, split = ([spec.files[n] for n in numbers] for numbers in (shard.own, shard.split))
-    yield from read_blocks(own, spec.reading, check, spec.files)
+    whole, split = ([spec.files[n] for n in numbers] for numbers in (shard.whole, shard.split))
+    yield from read_blocks(whole, spec.reading, check, spec.files)
     yield from shard.slices(whole_tokens(read_blocks(split, spec.reading, check, spec.files), spec.tokenizer))

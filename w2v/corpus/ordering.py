@@ -53,7 +53,7 @@ def _readings(value: str) -> tuple[Key, Key]:
         return (_iso(value),) * 2
     if not (clock := _CLOCK.search(value)):
         return _date(value)
-    hour = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
+    hour = int(clock[1]) % 12 + (12 if clock[4] in "pP" else 0) if clock[4] else int(clock[1])
     seconds = hour * 3600 + int(clock[2]) * 60 + float((clock[3] or "0").replace(",", "."))
     # dateutil is slow, and a log has few distinct days. So it is shown each of them once, at midnight.
     one, other = (0, 0) if clock[0] == value else _date(f"{value[: clock.start()]}00:00:00{value[clock.end() :]}")

@@ -48,7 +48,8 @@ class Parts:
 
         def enter(name: str) -> bool:
             wanted = is_alone(name) or bool(self._reading.format) or not self._has_ordinary_parts
-            self._skipped["packed"] += [name] * (not wanted)
+            if not wanted:
+                self._skipped["packed"].append(name)
             return wanted or (source.named and display_name(source.path).startswith(f"{name}/"))
 
         for part in open_parts(source.path, enter):
@@ -147,7 +148,7 @@ class Parts:
 
 def require_field(table: Table, reading: Reading) -> Table:
     if not reading.field and not table.bare:
-        as_text = f", or read the file as plain text with {mention('format', 'text')}" * (table.unit == "line")
+        as_text = f", or read the file as plain text with {mention('format', 'text')}" if table.unit == "line" else ""
         raise W2VError(
             f"{table.name} is a table with the fields: {table.fields}. "
             f"Choose one with {mention('field', 'NAME')}{as_text}."

@@ -143,8 +143,8 @@ class ProseCheck:
             return False
         self._allowance -= sum(map(len, samples)) + 256
         head, text = samples[0].decode(errors="ignore"), b"\n".join(samples).decode(errors="ignore")
-        signs = (own for own in _OF_THE_WHOLE + _IN_THE_TEXT if self._tokenizer not in own.tokenizers.split())
-        sign = next((own for own in signs if _shows(text, own)), None)
+        signs = (sign for sign in _OF_THE_WHOLE + _IN_THE_TEXT if self._tokenizer not in sign.tokenizers.split())
+        sign = next((sign for sign in signs if _shows(text, sign)), None)
         is_cut, are_ids = len(head) > _HEAD // 4, self._tokenizer == "whitespace"
         if is_file and sign not in _OF_THE_WHOLE and looks_like_table(head, is_cut=is_cut, numbers_are_words=are_ids):
             what, fix = (

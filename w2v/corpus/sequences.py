@@ -101,8 +101,8 @@ def _joined(texts: Iterator[Any], end: str) -> Iterator[bytes]:
         try:
             text = end.join([*some, ""])
         except TypeError:
-            cells = [_as_text(own, number) for number, own in enumerate(some, done + 1)]
-            text, missing = end.join([*cells, ""]), missing + sum(not isinstance(own, str) for own in some)
+            cells = [_as_text(value, number) for number, value in enumerate(some, done + 1)]
+            text, missing = end.join([*cells, ""]), missing + sum(not isinstance(value, str) for value in some)
         done, count = done + len(some), max(1, min(4 * count, count * BLOCK_BYTES // len(text)))
         text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         yield from (text[at : at + BLOCK_BYTES].encode(errors="replace") for at in range(0, len(text), BLOCK_BYTES))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 class Shard:
     index: int
     readers: int
-    own: tuple[int, ...]  # the files that this reader has to itself
+    whole: tuple[int, ...]  # the files that this reader has to itself
     split: tuple[int, ...]  # those that all readers open, to take a slice of each block
 
     def slices(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -21,13 +21,13 @@ class Shard:
 def deal(sizes: Sequence[int], readers: int, *, split_all: bool = False) -> list[Shard]:
     """Give each file to the reader that has least so far. A file too large to deal out evenly is split."""
     split = tuple(n for n, size in enumerate(sizes) if split_all or size > sum(sizes) / readers / 4)
-    own: list[list[int]] = [[] for _ in range(readers)]
+    whole: list[list[int]] = [[] for _ in range(readers)]
     loads = [0] * readers
     for n in sorted(set(range(len(sizes))) - set(split), key=lambda n: (-sizes[n], n)):
         least = loads.index(min(loads))
-        own[least].append(n)
+        whole[least].append(n)
         loads[least] += sizes[n]
-    return [Shard(index, readers, tuple(sorted(files)), split) for index, files in enumerate(own)]
+    return [Shard(index, readers, tuple(sorted(files)), split) for index, files in enumerate(whole)]
 
 
 def _cut(block: bytes, near: int) -> int:

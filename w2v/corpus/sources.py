@@ -58,4 +58,4 @@ def report_skipped(kind: str, names: list[str]) -> None:
 
 
 def some_of(names: list[str]) -> str:
-    return ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+    return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")

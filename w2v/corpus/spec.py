@@ -35,7 +35,7 @@ class CorpusSpec:
         t = self.tokenizer
         options = {"tokenizer": t.name, "keep_case": t.keep_case, "base_forms": t.base_forms}
         later = {"language": t.language, "rules": t.version if t.version > 1 else None}  # absent from old checkpoints
-        return options | {"phrases": self.phrase_threshold} | {name: own for name, own in later.items() if own}
+        return options | {"phrases": self.phrase_threshold} | {name: value for name, value in later.items() if value}
 
     def with_rules(self, version: int, tokenizing: Tokenizing) -> "CorpusSpec":
         """For a run that is resumed: it keeps the rules that it began with."""

@@ -55,11 +55,11 @@ class Splits:
         spools, counts = (Spool(), Spool()), np.zeros((2, self._counter.words.size + 1), np.int64)
         for ids, places, paragraphs in self._blocks():
             to_a = side(places, paragraphs)
-            for spool, own, is_own in zip(spools, counts, (to_a, ~to_a), strict=True):
+            for spool, tally, is_own in zip(spools, counts, (to_a, ~to_a), strict=True):
                 kept = np.where(is_own, ids, END)[is_own | np.append(True, is_own[:-1])]  # an END where it breaks off
                 spool.append(kept)
-                own += np.bincount(kept + 1, minlength=len(own))
-        return [self._corpus(spool, own[1:], name) for spool, own, name in zip(spools, counts, "AB", strict=True)]
+                tally += np.bincount(kept + 1, minlength=len(tally))
+        return [self._corpus(spool, tally[1:], name) for spool, tally, name in zip(spools, counts, "AB", strict=True)]
 
     def _corpus(self, spool: Spool, counts: np.ndarray, name: str) -> Corpus:
         words = self._counter.words

@@ -138,8 +138,8 @@ def _short_temp() -> Path:
 @contextmanager
 def _own_signals() -> Iterator[None]:
     """Ray takes over SIGTERM when it starts. And its processes, which hold the weights, must outlive a hang-up."""
-    numbers = [signal.SIGTERM, signal.SIGHUP] * (threading.current_thread() is threading.main_thread())
-    handlers = {number: own for number in numbers if (own := signal.getsignal(number)) is not None}
+    numbers = [signal.SIGTERM, signal.SIGHUP] if threading.current_thread() is threading.main_thread() else []
+    handlers = {number: old for number in numbers if (old := signal.getsignal(number)) is not None}
     if signal.SIGHUP in handlers:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:

@@ -85,8 +85,8 @@ class Exchange:
         """For these rows of each matrix."""
         self.finish()
         self._stiff = stiff_direction(self.replicas[1].weights, self._uses, self._stiff)
-        cuts = [replica.cut(own, len(self.peers)) for replica, own in zip(self.replicas, rows, strict=True)]
-        gains = [self._gains[np.array_split(own, len(self.peers))[self._index]] for own in rows]
+        cuts = [replica.cut(due, len(self.peers)) for replica, due in zip(self.replicas, rows, strict=True)]
+        gains = [self._gains[np.array_split(due, len(self.peers))[self._index]] for due in rows]
         self._pending = self._thread.submit(self._run, list(zip(*cuts, strict=True)), gains, (self._team, self.done))
 
     def finish(self) -> None:
@@ -106,11 +106,11 @@ class Exchange:
             name, count, lambda: self._get(self._ray.wait(firsts, num_returns=count - 1, timeout=0)[0])
         )
         of_w_in, of_w_out = zip(*(request.changes for request in requests), strict=True)
-        own = merged(of_w_in, gains[0], self._stiff), merged(of_w_out, gains[1], np.zeros_like(self._stiff))
+        merged_share = merged(of_w_in, gains[0], self._stiff), merged(of_w_out, gains[1], np.zeros_like(self._stiff))
         for request in requests:
-            request.answer.set_result(own)
-        self.bytes_sent += sum(bytes_on_the_wire(shares[to]) + bytes_on_the_wire(own) for to in others)
-        answers = {index: own} | {to: joined(self._get(pieces)) for to, pieces in calls.items()}
+            request.answer.set_result(merged_share)
+        self.bytes_sent += sum(bytes_on_the_wire(shares[to]) + bytes_on_the_wire(merged_share) for to in others)
+        answers = {index: merged_share} | {to: joined(self._get(pieces)) for to, pieces in calls.items()}
         return [answers[owner] for owner in range(count)]
 
     def _get(self, calls: list[Any]) -> list[Any]:

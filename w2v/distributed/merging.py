@@ -33,7 +33,7 @@ def stiff_direction(other: np.ndarray, uses: np.ndarray, last: np.ndarray | None
         for _ in range(12 if is_first else 2):
             found = weights * (rows @ found) @ rows
             found = np.nan_to_num(found / np.linalg.norm(found))
-    return found * (len(found) >= 8)
+    return found if len(found) >= 8 else np.zeros_like(found)
 
 
 def row_gains(uses: np.ndarray) -> np.ndarray:

@@ -33,8 +33,8 @@ class Plan(NamedTuple):
             return [np.arange(self.size)] * 2
         phases = np.arange(self.rates.shape[1]) * (math.sqrt(5) - 1) / 2  # spread evenly, over any run of groups
         is_due = (phases + number * self.rates) % 1 < self.rates
-        rows = [(np.flatnonzero(own)[:, None] * GROUP + np.arange(GROUP)).ravel() for own in is_due]
-        return [own[own < self.size] for own in rows]
+        rows = [(np.flatnonzero(due)[:, None] * GROUP + np.arange(GROUP)).ravel() for due in is_due]
+        return [due[due < self.size] for due in rows]
 
 
 def rounds_for(task: Task, workers: int) -> int:

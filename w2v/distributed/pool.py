@@ -42,7 +42,8 @@ class WorkerPool:
         for _ in range(MAX_LOSSES):
             try:
                 results = self.gather(pending, "to get ready")
-                self._history += [(method, arguments, results)] * repeatable
+                if repeatable:
+                    self._history.append((method, arguments, results))
                 return results
             except Lost as lost:
                 with suppress(Lost):  # then the next try finds it missing again
@@ -59,7 +60,7 @@ class WorkerPool:
     def gather(self, pending: dict[int, Any], what: str, patience: float = float("inf")) -> list[Any]:
         """Each worker's result. The first failure ends the wait, since the others may be waiting for that worker."""
         began = said = time.monotonic()
-        waiting, results = {own: index for index, own in pending.items()}, {}
+        waiting, results = {call: index for index, call in pending.items()}, {}
         while waiting:
             for ready in self.ray.wait(list(waiting), timeout=0.5)[0]:
                 results[waiting.pop(ready)] = self._result(ready)
@@ -112,7 +113,7 @@ class WorkerPool:
 
         self._nodes.pop(index, None)
         nodes, taken = cpus_of_nodes(self.ray), Counter(self._nodes.values())
-        node = self._nodes[index] = max(nodes, key=lambda own: nodes[own] / (taken[own] + 1))
+        node = self._nodes[index] = max(nodes, key=lambda node: nodes[node] / (taken[node] + 1))
         strategy = NodeAffinitySchedulingStrategy(node, soft=True)
         return self._actor.options(num_cpus=cpus, scheduling_strategy=strategy).remote(index, self._threads)
 

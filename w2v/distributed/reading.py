@@ -32,7 +32,7 @@ def read_corpus(
     tokenizer = spec.tokenizer
     if spec.phrase_threshold is not None:  # a pair is a phrase if it scores well in any shard
         found = pool.set_up("find_phrases", pool.same(spec.phrase_threshold, cutoff.min_count), repeatable=False)
-        phrases = new_phrases([pair for own in found for pair in own], tokenizer)
+        phrases = new_phrases([pair for of_shard in found for pair in of_shard], tokenizer)
         tokenizer = replace(tokenizer, learned=tokenizer.learned + phrases)
         pool.set_up("join_phrases", pool.same(phrases, tokenizer))
 

@@ -53,11 +53,11 @@ def _cut(code: Code, w: Array, agreed: Array, rows: Array, sent: Array) -> None:
 def _take_in(code: Code, w: Array, agreed: Array, rows: Array, sent: Array, merged: Array) -> None:
     with code.loop(0, rows.rows) as at:
         row = rows[at].get()
-        now, before, own, total = Floats(w, row), Floats(agreed, row), Packed(code, sent, at), Packed(code, merged, at)
+        now, before, mine, total = Floats(w, row), Floats(agreed, row), Packed(code, sent, at), Packed(code, merged, at)
 
         def write(tile: Tile) -> None:
             change = total[tile]
-            now[tile] += change - own[tile]
+            now[tile] += change - mine[tile]
             before[tile] += change
 
-        own.each_tile(write)
+        mine.each_tile(write)

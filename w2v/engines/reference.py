@@ -28,7 +28,7 @@ class ReferenceEngine:
         losses: list[Loss] = [NegativeSamplingLoss(w["w_out"])] if "w_out" in w else []
         losses += [HierarchicalSoftmaxLoss(w["w_tree"], task.tree)] if task.tree else []
         self.model = _model(task, w["w_in"], losses)
-        crowding = max(task.crowding, task.settings.lr * bool(task.tree))  # every example moves the root
+        crowding = max(task.crowding, task.settings.lr if task.tree else 0)  # every example moves the root
         self.batch_size = int(np.clip(0.3 / crowding, 1, MAX_BATCH))
         self._frozen = dict(zip(("w_in", "w_out"), task.frozen, strict=True))
         self._keep, self._margin = np.append(task.keep, 1), task.margin  # a line's end always stays

@@ -38,17 +38,20 @@ def thresholds(probabilities: np.ndarray) -> np.ndarray:
 
 def alias_table(probabilities: np.ndarray) -> np.ndarray:
     """Walker's table of (threshold, alias): pick a row evenly, then take it, or else its alias."""
-    own, alias = np.round(probabilities * len(probabilities) * SURE).astype(np.int64), np.arange(len(probabilities))
-    _pair_up(own, alias, np.argsort(own >= SURE, kind="stable"), np.count_nonzero(own < SURE))
-    return np.stack([own.clip(0, SURE), alias], axis=1, dtype=np.uint32, casting="unsafe")
+    threshold, alias = (
+        np.round(probabilities * len(probabilities) * SURE).astype(np.int64),
+        np.arange(len(probabilities)),
+    )
+    _pair_up(threshold, alias, np.argsort(threshold >= SURE, kind="stable"), np.count_nonzero(threshold < SURE))
+    return np.stack([threshold.clip(0, SURE), alias], axis=1, dtype=np.uint32, casting="unsafe")
 
 
 @traced
-def _pair_up(code: Code, own: Array, alias: Array, order: Array, short: Value) -> None:
+def _pair_up(code: Code, threshold: Array, alias: Array, order: Array, short: Value) -> None:
     """Fill each short row from a long one. `order` has the short ones first, and a giver that runs short joins them."""
     taker, giver = code.variable(0), code.variable(short)
     with code.as_long_as(lambda: (taker < giver) & (giver < order.rows)):
         alias[order[taker]] = order[giver]
-        own[order[giver]].add(own[order[taker]] - SURE)
-        giver.add(own[order[giver]] < SURE)
+        threshold[order[giver]].add(threshold[order[taker]] - SURE)
+        giver.add(threshold[order[giver]] < SURE)
         taker.add(1)

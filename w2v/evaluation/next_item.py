@@ -39,7 +39,7 @@ def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: L
     queries = list(dict.fromkeys(before for before, _ in asked))
     vectors = unit(lexicon.record.take([words.find(item) or 0 for item in queries]))
     found = in_batches(candidates(lexicon, listing), vectors.__getitem__, [{item} for item in queries], top)
-    offered = {item: [word for word, _ in own] for item, own in zip(queries, found, strict=True)}
+    offered = {item: [word for word, _ in ranking] for item, ranking in zip(queries, found, strict=True)}
     commonest = [words[row] for row in np.argsort(-lexicon.record.seen(), kind="stable")[: top + 1].tolist()]
     popular = {item: [word for word in commonest if word != item][:top] for item in queries}
     return {
@@ -62,10 +62,10 @@ def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterabl
         )
     spec = make_spec(log, reading, Tokenizing())
     if spec.sentences is not None:
-        for own in spec.sentences:
-            if isinstance(own, str) or not isinstance(own, Iterable):
-                raise W2VError(f"Each sequence must be a list of items, not a {type(own).__name__}.")
-            yield map(str, own)
+        for sequence in spec.sentences:
+            if isinstance(sequence, str) or not isinstance(sequence, Iterable):
+                raise W2VError(f"Each sequence must be a list of items, not a {type(sequence).__name__}.")
+            yield map(str, sequence)
     elif reading.gives_ids:
         yield from read_ids(spec.files, reading)
     else:
@@ -81,7 +81,8 @@ def _last_steps(sequences: Iterator[Iterable[str]], lexicon: Lexicon) -> tuple[C
         last: deque[str] = deque(maxlen=2)
         for item, run in groupby(sequence):
             last.append(item)
-            events += len(list(run)) * (item in known)
+            if item in known:
+                events += len(list(run))
         if len(last) == 2:
             steps[last[0], last[1]] += 1
     return steps, events
@@ -95,5 +96,5 @@ def _scores(asked: dict[tuple[str, str], int], offered: dict[str, list[str]], it
     return {
         "hit_rate": sum(times for times, _ in hits) / total if total else None,
         "mrr": sum(times / place for times, place in hits) / total if total else None,
-        "catalogue": len({item for own in offered.values() for item in own}) / items,
+        "catalogue": len({item for items in offered.values() for item in items}) / items,
     }

@@ -47,8 +47,8 @@ class _Columns:
         self.header = rows[0] if len(rows) > 1 and _is_header(rows[0], rows[1]) else []
         self.titles = [plain(title) for title in self.header] or ["?"] * self.width
         self.values: list[Sequence[str]] = list(zip(*rows[bool(self.header) :], strict=True))
-        numeric = [2 * list(map(number, own)).count(None) <= len(own) for own in self.values]
-        self.texts = [at for at, own in enumerate(self.values) if not numeric[at] and any(own)]
+        numeric = [2 * list(map(number, column)).count(None) <= len(column) for column in self.values]
+        self.texts = [at for at, column in enumerate(self.values) if not numeric[at] and any(column)]
         self.numbers = [at for at in range(self.width) if numeric[at] and not self._is_index(at)]
 
     def titled(self, pattern: re.Pattern[str]) -> list[int]:
@@ -107,7 +107,7 @@ def pair_roles(rows: list[list[str]]) -> Roles | None:
 def _is_header(cells: list[str], below: list[str]) -> bool:
     """Names where the next row has numbers, or several of the usual names."""
     titles = list(map(plain, cells))
-    known = sum(any(own.fullmatch(title) for own in (_WORD, _ANSWER, _SCORE, _SECTION)) for title in titles)
+    known = sum(any(pattern.fullmatch(title) for pattern in (_WORD, _ANSWER, _SCORE, _SECTION)) for title in titles)
     usual = known > 2 or sum(bool(_WORD.fullmatch(title)) for title in titles) > 1
     is_labelled = len(cells) > 4 and bool(_INDEX.fullmatch(titles[0]) or _SECTION.fullmatch(titles[0]))
     is_lettered = titles[-4:] == list("abcd") and (is_labelled or len("".join(below[-4:])) > 4)

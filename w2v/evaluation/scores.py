@@ -46,7 +46,9 @@ def _without_tags(testset: Analogies | Pairs, scorer: "_Scorer", path: object) -
     warn(f"{path}: its words end in a part of speech, which was dropped, as in {min(bare)!r:.60}.")
     if isinstance(testset, Pairs):
         return testset._replace(pairs=[(bare.get(a, a), bare.get(b, b), score) for a, b, score in testset.pairs])
-    sections = {name: [[bare.get(w, w) for w in row] for row in own] for name, own in testset.sections.items()}
+    sections = {
+        name: [[bare.get(w, w) for w in row] for row in questions] for name, questions in testset.sections.items()
+    }
     return testset._replace(sections=sections)
 
 

@@ -35,7 +35,7 @@ def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -
         name, (best_rows, headings) = part.name, _read(part, encoding)
     rows = best_rows(lambda rows: _count_questions(rows, headings))
     size, roles = len(rows), question_roles([cells for _, cells in rows], bool(headings))
-    if roles and 2 * _count_questions(rows, headings) < size - 2 * bool(roles.header):
+    if roles and 2 * _count_questions(rows, headings) < (size - 2 if roles.header else size):
         roles = None
     if not (roles and (headings or roles.named)):
         pairs, others, chosen = _pairs(best_rows(lambda rows: len(_pairs(rows)[0])))
@@ -91,8 +91,8 @@ def _analogies(rows: list[Cells], roles: Roles, headings: dict[int, str], name: 
         elif not roles.fits(cells):
             skipped.append(at)
         else:
-            own = section if roles.section is None else cells[roles.section]
-            sections.setdefault(own, []).append([cells[column] for column in roles.columns])
+            heading = section if roles.section is None else cells[roles.section]
+            sections.setdefault(heading, []).append([cells[column] for column in roles.columns])
     if not sections:
         raise W2VError(f"{name} has no question with all of its four words. Check its columns.")
     _report_skipped(skipped, name, "question of four words")

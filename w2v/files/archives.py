@@ -102,7 +102,7 @@ def open_bytes(path: StrPath) -> Iterator[io.BufferedReader]:
 
 def _not_one(path: StrPath, names: list[str]) -> W2VError:
     name = display_name(split_member(path)[0])
-    listed = ", ".join(own.removeprefix(f"{name}/") for own in names[:8]) or "nothing"
+    listed = ", ".join(member_name.removeprefix(f"{name}/") for member_name in names[:8]) or "nothing"
     fix = f"Name the one that you need, as in {names[0]}" if names and can_reread(path) else "Give one file."
     return W2VError(f"{name} is an archive of {len(names)} files that could be meant ({listed}). {fix}")
 
@@ -134,11 +134,12 @@ def _members(entries: Iterator[_Entry], name: str, kind: str, wanted: str, layer
     """`wanted` may be a file or a folder, with or without the folders above it."""
     skipped, found = 0, False
     others: list[str] = []
-    for own, open_member in entries:
-        inner = PurePosixPath(own).as_posix().lstrip("/")
+    for entry, open_member in entries:
+        inner = PurePosixPath(entry).as_posix().lstrip("/")
         rest = wanted.removeprefix(f"{inner}/") if wanted.startswith(f"{inner}/") else ""
         if wanted and not rest and f"/{wanted}/" not in f"/{inner}/":
-            others += [inner] * (len(others) < 8)
+            if len(others) < 8:
+                others.append(inner)
         elif open_member is None or any(map(is_hidden, inner.split("/"))):
             skipped += 1
         else:
@@ -166,7 +167,8 @@ def _zip(file: Any, name: str, member: str, layers: int, enter: Enter) -> Iterat
         files = sorted((m for m in archive.infolist() if not m.is_dir()), key=lambda m: m.filename.split("/"))
     names = {info.filename for info in files}
     if "xl/workbook.xml" in names:
-        yield from [Part(name, file, "xlsx", member)] * enter(name)
+        if enter(name):
+            yield Part(name, file, "xlsx", member)
     elif names & {"[Content_Types].xml", "META-INF/manifest.xml"}:
         yield Part(name, file, "office")
     else:
@@ -178,7 +180,9 @@ def _unreadable(member: Any) -> str | None:
         return "is locked by a password"
     if member.compress_type == 9:
         return "is packed by Deflate64 (as Windows does above 2 GB)"
-    known = (0, 8, 12, 14, *[93] * (sys.version_info >= (3, 14)))  # stored, Deflate, bzip2, LZMA and Zstandard
+    known = [0, 8, 12, 14]  # stored, Deflate, bzip2 and LZMA
+    if sys.version_info >= (3, 14):
+        known.append(93)  # Zstandard
     return None if member.compress_type in known else f"is packed by zip method {member.compress_type}"
 
 

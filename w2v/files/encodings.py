@@ -66,7 +66,7 @@ def hint(sample: bytes) -> str | None:
     if not ranked:
         return None
     best, *others = (order[place] for _, place in ranked[:3])
-    return f"It looks like {best}: pass {mention('encoding', best)}" + f" (or {', '.join(others)})" * bool(others)
+    return f"It looks like {best}: pass {mention('encoding', best)}" + (f" (or {', '.join(others)})" if others else "")
 
 
 def _matches(sample: bytes, encodings: list[str], mess: float) -> list[Any]:

@@ -72,16 +72,14 @@ def holds_vectors(part: "Part") -> bool:
     if _SAFETENSORS.match(head) or _PICKLE.match(head) or _HEADER.match(head) or is_fasttext(head):
         return True
     lines = _sample(head)
-    return bool(delimiter_of(lines)) and 2 * sum(len(re.findall(r"\d[.,]\d", own)) > 1 for own in lines) >= len(lines)
+    return bool(delimiter_of(lines)) and 2 * sum(len(re.findall(r"\d[.,]\d", line)) > 1 for line in lines) >= len(lines)
 
 
 def _read_stream(
     part: "Part", path: str | os.PathLike[str], limit: int | None, format: str | None, encoding: str | None
 ) -> Record | Rows:
-    from w2v.formats import tabular
+    from w2v.formats import tabular, word2vec
     from w2v.formats.fasttext import is_fasttext, read_fasttext
-    from w2v.formats.tabular import delimiter_of, needs_table
-    from w2v.formats.word2vec import are_rows, read_binary, read_text, sample_lines
 
     name, blocks = part.name, _blocks(part.stream, part.name)
     start = next(blocks, b"")
@@ -101,20 +99,39 @@ def _read_stream(
 
     first_line = _HEADER.match(head) if format != "glove" and not re.match(rb"\s*0[ \t]1\s", head) else None  # pandas
     if first_line is None:
-        if format in ("text", "binary"):
-            raise W2VError(
-                f"{name} does not start with its numbers of rows and dimensions. If it is in GloVe's format, {AS_GLOVE}"
-            )
-        if format is None and not _CONTROL.search(head[:4096]):
-            if not are_rows(sample_lines(head)):
-                _refuse(_FOREIGN_TEXT, head, name)
-            if (delimiter := delimiter_of(sample := _sample(head))) and needs_table(sample, delimiter):
-                return tabular.read_delimited(chain([head], blocks), delimiter, name, limit, encoding)
-        if format is None and not are_rows(sample_lines(head)):
-            raise _not_vectors(head, name)
-        return read_text(head, blocks, None, limit, name)
-
+        return _read_without_header(head, blocks, name, limit, format, encoding)
     header, body = Header(int(first_line[1]), int(first_line[2])), head[first_line.end() :]
+    is_text = _is_text(body, header, name, format)
+    if len(start) == _BLOCK_BYTES:  # a smaller file is read at once anyway, which gives a more exact message
+        _check_size(path, start, header, limit, bytes_per_number=2 if is_text else 4)
+    return (word2vec.read_text if is_text else word2vec.read_binary)(body, blocks, header, limit, name)
+
+
+def _read_without_header(
+    head: bytes, blocks: Iterator[bytes], name: str, limit: int | None, format: str | None, encoding: str | None
+) -> Record | Rows:
+    """GloVe's format, or a table."""
+    from w2v.formats.tabular import delimiter_of, needs_table, read_delimited
+    from w2v.formats.word2vec import are_rows, read_text, sample_lines
+
+    if format in ("text", "binary"):
+        raise W2VError(
+            f"{name} does not start with its numbers of rows and dimensions. If it is in GloVe's format, {AS_GLOVE}"
+        )
+    if format is None and not _CONTROL.search(head[:4096]):
+        if not are_rows(sample_lines(head)):
+            _refuse(_FOREIGN_TEXT, head, name)
+        if (delimiter := delimiter_of(sample := _sample(head))) and needs_table(sample, delimiter):
+            return read_delimited(chain([head], blocks), delimiter, name, limit, encoding)
+    if format is None and not are_rows(sample_lines(head)):
+        raise _not_vectors(head, name)
+    return read_text(head, blocks, None, limit, name)
+
+
+def _is_text(body: bytes, header: Header, name: str, format: str | None) -> bool:
+    """Or else it is binary. A header that cannot be right is refused."""
+    from w2v.formats.word2vec import are_rows, sample_lines
+
     lines = sample_lines(body)
     one_number_each = len(lines) > 1 and are_rows(lines) and all(len(line.split()) == 2 for line in lines)
     if format is None and header.dim != 1 and one_number_each:
@@ -123,10 +140,7 @@ def _read_stream(
             f"If that line is a row too, {AS_GLOVE}"
         )
     check_dim(header.dim, name)
-    is_text = format == "text" or (format is None and (are_rows(lines) or _is_plain(body[:4096])))
-    if len(start) == _BLOCK_BYTES:  # a smaller file is read at once anyway, which gives a more exact message
-        _check_size(path, start, header, limit, bytes_per_number=2 if is_text else 4)
-    return (read_text if is_text else read_binary)(body, blocks, header, limit, name)
+    return format == "text" or (format is None and (are_rows(lines) or _is_plain(body[:4096])))
 
 
 def _sample(head: bytes) -> list[str]:

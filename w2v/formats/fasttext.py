@@ -51,11 +51,11 @@ def composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line
     def compute(start: int, stop: int) -> np.ndarray:
         if (start, stop) == (0, RUN) and (size := len(spellings)) > 200_000:
             inform(f"Composing {size:,} words' vectors. A model from w2v convert opens at once.")
-        own = take_rows(rows, np.arange(start, stop))
+        word_rows = take_rows(rows, np.arange(start, stop))
         if not subwords:
-            return own
+            return word_rows
         sums, counts = ngram_sums(subwords, spellings, start, stop, line_end)
-        return (own + sums) / (counts + 1)
+        return (word_rows + sums) / (counts + 1)
 
     return Computed((len(spellings), rows.shape[1]), compute)
 
@@ -159,11 +159,11 @@ def write_fasttext(file: IO[bytes], spellings: list[str], record: Record) -> Non
     file.write(struct.pack("<xqq", len(words) + buckets, dim))
     line_end = words.find(LINE_END)
     for start in range(0, len(words), RUN):
-        own = record.vectors[start : start + RUN]
+        word_rows = record.vectors[start : start + RUN]
         if subwords:
-            sums, numbers = ngram_sums(subwords, words, start, start + len(own), line_end)
-            own = own * (numbers + 1) - sums
-        file.write(own.astype("<f4").tobytes())
+            sums, numbers = ngram_sums(subwords, words, start, start + len(word_rows), line_end)
+            word_rows = word_rows * (numbers + 1) - sums
+        file.write(word_rows.astype("<f4").tobytes())
     file.writelines(_bucket_rows(subwords) if subwords else ())
     file.write(struct.pack("<xqq", len(words), dim))
     file.writelines(bytes(4 * dim * min(RUN, len(words) - start)) for start in range(0, len(words), RUN))

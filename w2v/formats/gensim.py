@@ -25,21 +25,27 @@ class _Object:
     """The attributes of a saved object. `path` is how the names of its arrays' files begin."""
 
     def __init__(self, thing: Any, path: str, packed: bool) -> None:
-        self.own, self._path, self._packed = pickles.attributes(thing), path, packed
+        self.attributes, self._path, self._packed = pickles.attributes(thing), path, packed
 
     def part(self, name: str) -> "_Object":
-        return _Object(self.own.get(name), f"{self._path}.{name}", self._packed)
+        return _Object(self.attributes.get(name), f"{self._path}.{name}", self._packed)
 
     def get(self, *names: str) -> Any:
-        return next((pickles.plain(self.own[name]) for name in names if self.own.get(name) is not None), None)
+        return next(
+            (pickles.plain(self.attributes[name]) for name in names if self.attributes.get(name) is not None), None
+        )
 
     def scalars(self) -> dict[str, Any]:
         found = {
-            name: own for name, own in self.own.items() if not isinstance(own, pickles.Thing) or own.name == "scalar"
+            name: value
+            for name, value in self.attributes.items()
+            if not isinstance(value, pickles.Thing) or value.name == "scalar"
         }
         values = ((name, pickles.plain(value)) for name, value in found.items())
         return {
-            name: own for name, own in values if type(own) in (bool, float) or (type(own) is int and abs(own) < 2**64)
+            name: value
+            for name, value in values
+            if type(value) in (bool, float) or (type(value) is int and abs(value) < 2**64)
         }
 
     def matrix(self, *names: str) -> np.ndarray | None:
@@ -74,14 +80,14 @@ def damaged(name: str, error: Exception) -> W2VError:
 
 def _read(thing: Any, name: str) -> Record:
     model = _Object(thing, name, name.endswith((".gz", ".bz2")))
-    wv = model.part("wv") if "wv" in model.own else model
+    wv = model.part("wv") if "wv" in model.attributes else model
     keys = wv.get("index_to_key", "index2word", "index2entity")
     if not isinstance(keys, list):
         raise W2VError(
             f"{name} is a Python pickle, but not of gensim's Word2Vec, FastText or KeyedVectors. A pickle can run "
             "code, so w2v takes nothing else from one. In Python, use w2v.Vectors(words, matrix)."
         )
-    if model.own.keys() & {"dv", "docvecs"}:
+    if model.attributes.keys() & {"dv", "docvecs"}:
         warn(f"{name} is a Doc2Vec model. Only its word vectors are read, and dm=0 leaves those untrained.")
     while keys and keys[-1] is None:  # room that was set aside
         keys.pop()
@@ -96,13 +102,13 @@ def _read(thing: Any, name: str) -> Record:
     if subwords and subwords.table.shape[1] != vectors.shape[1]:
         raise ValueError("its n-grams do not fit its words")
 
-    is_model = "window" in model.own
+    is_model = "window" in model.attributes
     counts = np.array(columns["count"], np.int64).reshape(len(keys)).clip(0) if "count" in columns else None
     extras: dict[str, Any] = {
         "class": ("FastText" if subwords else "Word2Vec") if is_model else "KeyedVectors",
         "literal": literal,
     }
-    extras |= {f"attr_{key}": own for key, own in columns.items() if isinstance(own, np.ndarray)}
+    extras |= {f"attr_{key}": column for key, column in columns.items() if isinstance(column, np.ndarray)}
     record = LazyRecord(words, vectors, counts if is_model else real_counts(counts), subwords=subwords, extras=extras)
     if is_model:
         extras["attributes"] = facts = _attributes(model, wv)
@@ -134,24 +140,26 @@ def _simple(key: Any) -> Any:
 def _columns(wv: _Object, size: int) -> dict[str, Any]:
     """What is known of each word, by row: numbers as arrays, and the tree's codes and points as lists."""
     columns: dict[str, Any] = {}
-    if "expandos" in wv.own:
-        found = {key: pickles.plain(own) for key, own in list(pickles.entries(wv.own["expandos"]).items())[:100]}
-        columns = {key: own[:size] for key, own in found.items() if len(own) >= size}
-    elif "vocab" in wv.own:  # before version 4, an object for each word
-        things = [thing for _, thing in pickles.pairs(wv.own["vocab"])]
+    if "expandos" in wv.attributes:
+        found = {
+            key: pickles.plain(column) for key, column in list(pickles.entries(wv.attributes["expandos"]).items())[:100]
+        }
+        columns = {key: column[:size] for key, column in found.items() if len(column) >= size}
+    elif "vocab" in wv.attributes:  # before version 4, an object for each word
+        things = [thing for _, thing in pickles.pairs(wv.attributes["vocab"])]
         if any(len(thing.state.items) > 100 for thing in things):
             raise ValueError("its vocabulary makes no sense")
-        rows = {int(pickles.plain(own["index"])) % 2**32: own for own in map(pickles.attributes, things)}
+        rows = {int(pickles.plain(entry["index"])) % 2**32: entry for entry in map(pickles.attributes, things)}
         for key in ("count", "code", "point"):
             if all(rows.get(row, {}).get(key) is not None for row in range(size)):
                 columns[key] = [rows[row][key] for row in range(size)]
         if "count" in columns:
             columns["count"] = np.array([int(pickles.plain(count)) for count in columns["count"]], np.int64)
-    numbers = {key: own for key, own in columns.items() if isinstance(own, np.ndarray) and own.ndim == 1}
+    numbers = {key: column for key, column in columns.items() if isinstance(column, np.ndarray) and column.ndim == 1}
     numbers = {
-        key: own.astype("f8" if own.dtype.kind == "f" else "i8")
-        for key, own in numbers.items()
-        if own.dtype.kind != "U"
+        key: column.astype("f8" if column.dtype.kind == "f" else "i8")
+        for key, column in numbers.items()
+        if column.dtype.kind != "U"
     }
     return numbers | {key: columns[key] for key in ("code", "point") if isinstance(columns.get(key), list)}
 
@@ -174,7 +182,7 @@ def _subwords(wv: _Object, name: str) -> Subwords | None:
         return subwords
     # Version 3.7.0 kept only the buckets in use.
     keys, rows = np.array(
-        sorted(tuple(int(pickles.plain(n)) for n in pair) for pair in pickles.pairs(wv.own["hash2index"]))
+        sorted(tuple(int(pickles.plain(n)) for n in pair) for pair in pickles.pairs(wv.attributes["hash2index"]))
     ).T
     lists: Any = {
         "keys": keys.astype(np.uint64),
@@ -191,7 +199,7 @@ def _attributes(model: _Object, wv: _Object) -> dict[str, Any]:
 
 
 def _outputs(model: _Object, record: Record, facts: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any]:
-    owner, size = model.part("trainables") if "trainables" in model.own else model, len(record.words)
+    owner, size = model.part("trainables") if "trainables" in model.attributes else model, len(record.words)
     try:
         w_out = owner.matrix("syn1neg") if facts.get("negative") else None
         w_tree = owner.matrix("syn1") if facts.get("hs") and {"code", "point"} <= columns.keys() and size > 1 else None

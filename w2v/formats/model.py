@@ -45,24 +45,23 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
         del tensors["w_in"]
     if record.phrases:
         tensors["phrases"] = np.frombuffer(json.dumps(list(record.phrases), separators=(",", ":")).encode(), np.uint8)
-    metadata: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "settings": record.settings,
-        "tokenizer": record.tokenizer,
-    }
+    if subwords := record.subwords:
+        tensors |= {f"ngram_{part}": array for part in _NGRAMS if (array := getattr(subwords, part)) is not None}
+    if record.tree:
+        tensors |= {"w_tree": record.w_tree, "tree_leaves": record.tree.leaves, "tree_inner": record.tree.inner}
+    tensors |= {f"extra_{name}": value for name, value in record.extras.items() if isinstance(value, np.ndarray)}
+    write_tensors(path, tensors, _KEY, _metadata(record))
+
+
+def _metadata(record: Record) -> dict[str, Any]:
+    metadata = {"format_version": FORMAT_VERSION, "settings": record.settings, "tokenizer": record.tokenizer}
     if record.rank != "cosine":
         metadata["rank"] = record.rank
     if subwords := record.subwords:
         metadata["subwords"] = {"sizes": subwords.sizes, "buckets": subwords.buckets, "unit": subwords.unit}
-        tensors |= {f"ngram_{part}": array for part in _NGRAMS if (array := getattr(subwords, part)) is not None}
-    if record.tree:
-        tensors |= {"w_tree": record.w_tree, "tree_leaves": record.tree.leaves, "tree_inner": record.tree.inner}
-    for name, value in record.extras.items():
-        if isinstance(value, np.ndarray):
-            tensors[f"extra_{name}"] = value
-        else:
-            metadata.setdefault("extras", {})[name] = value
-    write_tensors(path, tensors, _KEY, metadata)
+    if extras := {name: value for name, value in record.extras.items() if not isinstance(value, np.ndarray)}:
+        metadata["extras"] = extras
+    return metadata
 
 
 def _equal(a: np.ndarray, b: np.ndarray) -> bool:
@@ -106,7 +105,8 @@ def _record(file: Tensors) -> Record:
         subwords=_subwords(file) if "subwords" in metadata else None,
         w_tree=tensors.get("w_tree"),
         tree=Tree(tensors["tree_leaves"], tensors["tree_inner"]) if "w_tree" in tensors else None,
-        extras=metadata.get("extras", {}) | {key[6:]: own for key, own in tensors.items() if key.startswith("extra_")},
+        extras=metadata.get("extras", {})
+        | {key[6:]: array for key, array in tensors.items() if key.startswith("extra_")},
         verify=cache(file.verify if file.checksums else partial(_verify_unsummed, file)),
         **{part: tensors.get(part) for part in _OPTIONAL},
     ).with_norms(tensors["norms"])
@@ -163,6 +163,10 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
         return "its words and their offsets disagree"
     if not np.isfinite(tensors["norms"]).all():
         return "some vectors hold NaN or infinity"
+    return _fault_of_metadata(metadata)
+
+
+def _fault_of_metadata(metadata: dict[str, Any]) -> str | None:
     kinds = {"settings": dict, "extras": dict, "tokenizer": dict | None}
     if not all(isinstance(metadata.get(key, {}), kind) for key, kind in kinds.items()):
         return "its settings cannot be read"

@@ -59,7 +59,7 @@ def parse(file: Any) -> Any:
     return stack.pop()
 
 
-def _build(step: str, arg: Any, stack: list[Any], marks: list[int]) -> None:
+def _build(step: str, arg: Any, stack: list[Any], marks: list[int]) -> None:  # noqa: C901 (a case for each step)
     def taken() -> list[Any]:
         first = len(stack) - _TAKES[step] if step in _TAKES else marks.pop()
         items, stack[first:] = stack[first:], []
@@ -134,7 +134,7 @@ def _bytes(value: Any) -> Any:
 
 
 def _array(dtype: Thing, data: Any, shape: Any, fortran: bool = False) -> np.ndarray:
-    code, order = (own.decode() if isinstance(own, bytes) else own for own in (dtype.args[0], dtype.state[1]))
+    code, order = (text.decode() if isinstance(text, bytes) else text for text in (dtype.args[0], dtype.state[1]))
     if not _PLAIN_TYPE.fullmatch(code) or len(shape) > 2 or not all(type(n) is int and 0 <= n < 2**40 for n in shape):
         raise ValueError("an array is not of plain numbers")
     kind, data = np.dtype((">" if order == ">" else "<") + code), _bytes(data)

@@ -36,7 +36,7 @@ class Record:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as for another process, is plain data with no tie to a file."""
-        return Record, tuple(getattr(self, own.name) for own in fields(self) if own.name != "verify")
+        return Record, tuple(getattr(self, field.name) for field in fields(self) if field.name != "verify")
 
     @cached_property
     def norms(self) -> np.ndarray:
@@ -94,7 +94,7 @@ class Record:
 
     def slim(self) -> "Record":
         """Without what only further training needs."""
-        extras = {name: own for name, own in self.extras.items() if name not in ("class", "attributes", "exact")}
+        extras = {name: value for name, value in self.extras.items() if name not in ("class", "attributes", "exact")}
         return replace(self, w_in=None, w_out=None, w_tree=None, tree=None, extras=extras)
 
 

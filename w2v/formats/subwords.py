@@ -28,8 +28,8 @@ class Subwords:
 
     def compose(self, word: str) -> tuple[np.ndarray, int]:
         """The word's vector, and how many of its n-grams are known."""
-        own = Words.of([word])
-        rows, weights = self.find(ngrams(own.data, own.offsets, self.sizes).keys)
+        alone = Words.of([word])
+        rows, weights = self.find(ngrams(alone.data, alone.offsets, self.sizes).keys)
         vector = weights[weights != 0] @ self.take(rows[weights != 0]) / np.float32(max(len(rows), 1))
         return vector / (np.linalg.norm(vector) or 1) if self.unit else vector, int(np.count_nonzero(weights))
 

@@ -69,8 +69,12 @@ def _words_beside(name: str, rows: int, encoding: str | None) -> list[str]:
     path = PurePath(name)
     stem = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).stem
     other = [re.sub("vectors?|tensors?|vecs|embeddings?", word, stem) for word in ("metadata", "meta", "labels")]
-    names = [f"{stem}.words.tsv", f"{stem}.words.txt", *(f"{own}.tsv" for own in other if own != stem)]
-    for file in (path.with_name(own) for own in names):
+    names = [
+        f"{stem}.words.tsv",
+        f"{stem}.words.txt",
+        *(f"{candidate}.tsv" for candidate in other if candidate != stem),
+    ]
+    for file in (path.with_name(candidate) for candidate in names):
         lines = None
         with suppress(W2VError):
             lines = list(read_lines(file, encoding=encoding, unless_utf8=True))
@@ -119,7 +123,9 @@ def needs_table(lines: list[str], delimiter: str) -> bool:
     rows = [line.split() for line in lines]
     if delimiter not in "\t " or any(re.search(r'[,\]"]', cells[-1]) for cells in rows[1:-1] or rows[:2][-1:]):
         return True
-    if all(re.fullmatch(r'"[^"]+".*', line) for line in lines[1:] or lines) or _lacks_words([own[0] for own in rows]):
+    if all(re.fullmatch(r'"[^"]+".*', line) for line in lines[1:] or lines) or _lacks_words(
+        [cells[0] for cells in rows]
+    ):
         return True
     return first_row_of_numbers(rows, _WORD_TITLE) > 0 or (
         len(rows) > 1 and not any(numbers_in(cells[-1]) for cells in rows)
@@ -146,7 +152,7 @@ def read_table(rows: Iterator[Row], name: str, limit: int | None) -> Matrix:
             continue
         vector = _vector([cells[at] for at in dimensions]) if len(cells) == width else None
         if vector is None or len(vector) != dim:
-            cut = " It was cut short with ... when it was printed." * ("..." in cells[-1])
+            cut = " It was cut short with ... when it was printed." if "..." in cells[-1] else ""
             raise W2VError(f"{name}, line {line}: {cells[0][:60]!r} should have {dim} numbers.{cut} Mend that row.")
         words.append(cells[word or 0].strip(" ") or cells[word or 0])
         values += vector.data
@@ -180,11 +186,15 @@ def _roles(columns: Sequence[Sequence[str]], header: list[str], name: str) -> tu
     may_be_words = [bool(_WORD_TITLE.fullmatch(title)) for title in titles] or [at == 0 for at in range(len(columns))]
     numeric = [
         at
-        for at, own in enumerate(sizes)  # a bad cell among numbers must be an error, and not cost their column
-        if own
-        and (all(own) if may_be_words[at] else 2 * own.count(0) <= len(own) or (stems and stems.count(stems[at]) > 1))
+        for at, counts in enumerate(sizes)  # a bad cell among numbers must be an error, and not cost their column
+        if counts
+        and (
+            all(counts)
+            if may_be_words[at]
+            else 2 * counts.count(0) <= len(counts) or (stems and stems.count(stems[at]) > 1)
+        )
     ]
-    texts = [at for at, own in enumerate(sizes) if own and at not in numeric]
+    texts = [at for at, counts in enumerate(sizes) if counts and at not in numeric]
     dimensions = [at for at in numeric if max(sizes[at]) > 1][:1] or numeric
     family, size = Counter(stems[at] for at in dimensions).most_common(1)[0] if titles and dimensions else ("", 0)
     if size > 1:

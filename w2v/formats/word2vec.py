@@ -203,10 +203,12 @@ def read_counts(path: str | os.PathLike[str], words: Sequence[str], lines: Itera
     for number, line in enumerate(read_lines(path) if lines is None else lines, 1):
         line = line.strip(" \t\r\n")
         word, count = _cells(line)
-        if count is None and line.strip(",;") and (headings := headings + 1) > _MOST_HEADINGS * (counts.max() < 0):
-            raise W2VError(
-                f"{name}, line {number}: {line[:60]!r} is not a word and its count. Is it a vocabulary file?"
-            )
+        if count is None and line.strip(",;"):
+            headings += 1
+            if headings > _MOST_HEADINGS or counts.max() >= 0:
+                raise W2VError(
+                    f"{name}, line {number}: {line[:60]!r} is not a word and its count. Is it a vocabulary file?"
+                )
         if count is not None:
             row = rows.get(word, rows.get(word[1:-1].replace('""', '"')) if word[0] == word[-1] == '"' else None)
             if row is not None and counts[row] < 0:

@@ -42,13 +42,13 @@ class Value:
 
     def paired(self, other: Operand) -> tuple[Any, Any]:
         """Both, in the wider of their types."""
-        own, other = Value(self.b, self.ir), Value(self.b, other.ir) if isinstance(other, Value) else other
+        this, other = Value(self.b, self.ir), Value(self.b, other.ir) if isinstance(other, Value) else other
         if isinstance(other, Value):
-            kinds = own.ir.type, other.ir.type
+            kinds = this.ir.type, other.ir.type
             kind = max(kinds, key=lambda kind: getattr(_element(kind), "width", math.inf))
-            return own.to(kind).ir, other.to(kind).ir
-        kind = I64 if own.ir.type == BOOL else own.ir.type
-        return own.to(kind).ir, kind(float(other) if _element(kind) == F32 else other)
+            return this.to(kind).ir, other.to(kind).ir
+        kind = I64 if this.ir.type == BOOL else this.ir.type
+        return this.to(kind).ir, kind(float(other) if _element(kind) == F32 else other)
 
     def _apply(self, whole: str, real: str, other: Operand, *, swap: bool = False) -> "Value":
         x, y = self.paired(other)[:: -1 if swap else 1]

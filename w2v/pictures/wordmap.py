@@ -60,7 +60,7 @@ def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:
     lists = rank(pool, points, [{word} for word in asked], NEIGHBOURS)
     on_map = pool_of(lexicon, listing, asked, record.vectors[:size], record.norms[:size], slice(size))
     placed = rank(on_map, points, [{word} for word in asked], NEIGHBOURS)
-    others = sorted({lexicon.words.find(word) or 0 for own in lists for word, _ in own}.difference(range(size)))
+    others = sorted({lexicon.words.find(word) or 0 for ranking in lists for word, _ in ranking}.difference(range(size)))
     rows, words = [*range(size), *others], asked + [lexicon.words[row] for row in others]
     place = {word: at for at, word in enumerate(words)}
     return {
@@ -68,10 +68,10 @@ def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:
         "counts": None if record.counts is None else record.counts[rows].tolist(),
         "places": places.round(4).tolist(),
         "regions": regions.tolist(),
-        "neighbours": [[place[word] for word, _ in own] for own in lists],
-        "placed": [[place[word] for word, _ in own] for own in placed],
-        "placedCosines": [[round(1000 * cosine) for _, cosine in own] for own in placed],
-        "cosines": [[round(1000 * cosine) for _, cosine in own] for own in lists],
+        "neighbours": [[place[word] for word, _ in ranking] for ranking in lists],
+        "placed": [[place[word] for word, _ in ranking] for ranking in placed],
+        "placedCosines": [[round(1000 * cosine) for _, cosine in ranking] for ranking in placed],
+        "cosines": [[round(1000 * cosine) for _, cosine in ranking] for ranking in lists],
     }
 
 

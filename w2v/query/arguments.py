@@ -54,8 +54,8 @@ def as_weights(weights: Any) -> list[float] | None:
 def for_each(exclude: Any, queries: int) -> tuple[list[str], list[list[str]]]:
     """The words that are left out for all queries, and those for each."""
     given = list(exclude) if isinstance(exclude, Iterable) and not isinstance(exclude, str) else [exclude]
-    if all(isinstance(own, str | Integral) for own in given):
+    if all(isinstance(word, str | Integral) for word in given):
         return as_words(given), [[]] * queries
     if len(given) != queries:
         raise W2VError(f"exclude needs a list for each of the {queries:,} queries, and has {len(given):,}.")
-    return [], [as_words(own) for own in given]
+    return [], [as_words(words) for words in given]

@@ -61,8 +61,8 @@ class Lexicon:
         record = self.record
         bare = replace(record.slim(), words=self.words, runs=None, subwords=None)
         return [
-            Lexicon(replace(bare, vectors=own.astype(np.float32)))
-            for own in ([] if record.runs is None else record.runs)
+            Lexicon(replace(bare, vectors=run.astype(np.float32)))
+            for run in ([] if record.runs is None else record.runs)
         ]
 
     def __contains__(self, word: object) -> bool:
@@ -178,9 +178,8 @@ class Lexicon:
         texts = list(dict.fromkeys(texts))
         lines = [self._explain(text) for text in texts[:_SUGGEST_FOR]]
         if rest := texts[_SUGGEST_FOR:]:
-            lines.append(
-                f"Nor are these {len(rest):,}: {', '.join(map(quoted, rest[:_NAMED]))}{', ..' * (len(rest) > _NAMED)}."
-            )
+            end = ", ..." if len(rest) > _NAMED else "."
+            lines.append(f"Nor are these {len(rest):,}: {', '.join(map(quoted, rest[:_NAMED]))}{end}")
         if not self.record.subwords:
             add = by_face(command="run: w2v subwords MODEL -o OUT", python="call with_subwords()")
             lines.append(

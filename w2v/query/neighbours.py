@@ -97,7 +97,9 @@ def ask(lexicon: Lexicon, query: Query, *, skip_unknown: bool = False) -> Asked:
 
 def ask_all(lexicon: Lexicon, queries: Sequence[Query], *, skip_unknown: bool = False) -> tuple[list[Asked], list[str]]:
     """And the unknown words. One of those empties its query, unless they are to be skipped."""
-    found = {text: lexicon.match(text) for text in dict.fromkeys(t for own in queries for t in (*own.plus, *own.minus))}
+    found = {
+        text: lexicon.match(text) for text in dict.fromkeys(t for query in queries for t in (*query.plus, *query.minus))
+    }
     lexicon.announce(filter(None, found.values()))
 
     def resolved(query: Query) -> Asked:
@@ -119,7 +121,7 @@ def similar(lexicon: Lexicon, query: Query, top: int, pool: Candidates) -> Ranki
 
 
 def answers(lexicon: Lexicon, asked: Sequence[Asked], top: int, pool: Candidates) -> Iterator[Ranking]:
-    return in_batches(pool, lambda at: asked[at].direction(lexicon), [own.left_out for own in asked], top)
+    return in_batches(pool, lambda at: asked[at].direction(lexicon), [query.left_out for query in asked], top)
 
 
 def in_batches(
@@ -152,7 +154,7 @@ def near_vectors(
 ) -> Iterator[Ranking]:
     if matrix.shape[1:] != (lexicon.record.dim,) or not np.isfinite(matrix).all():
         raise W2VError(f"A query vector must have {lexicon.record.dim} finite numbers, and not only zeros.")
-    inputs = [{lexicon.words[row] for row in _rows_of(lexicon, own)} for own in exclude]
+    inputs = [{lexicon.words[row] for row in _rows_of(lexicon, words)} for words in exclude]
     return in_batches(pool, lambda at: matrix[at] / (np.abs(matrix[at]).max() or 1), inputs, top)
 
 

@@ -72,12 +72,12 @@ class Candidates:
             lists = [
                 self._reliable(measure, query, *found) for query, found in enumerate(zip(common, rare, strict=True))
             ]
-            if any(len(own) < top for own in lists):  # more words are wanted than pass the filter
+            if any(len(answers) < top for answers in lists):  # more words are wanted than pass the filter
                 plain = self._best(self._all, measure, inputs, top)
-                lists = [own if len(own) >= top else other for own, other in zip(lists, plain, strict=True)]
+                lists = [answers if len(answers) >= top else other for answers, other in zip(lists, plain, strict=True)]
         else:
             lists = self._best(self._all, measure, inputs, top)
-        return [[(answer.word, answer.score) for answer in own[:top]] for own in lists]
+        return [[(answer.word, answer.score) for answer in answers[:top]] for answers in lists]
 
     def _best(self, part: Part, measure: Measure, inputs: Sequence[set[str]], top: int) -> list[list[Answer]]:
         if not len(part.norms):
@@ -85,10 +85,10 @@ class Candidates:
         matrix = self.matrix[part.first : part.first + len(part.norms)]
         rows, scores = measure.best(matrix, part.norms, top + max(map(len, inputs), default=0))
         lists = []
-        for own, values, usable, left_out in zip(
+        for found, values, usable, left_out in zip(
             rows + part.first, scores, ~is_zero(part.norms[rows]), inputs, strict=True
         ):
-            answers = map(self._answer, own[usable].tolist(), values[usable].tolist())
+            answers = map(self._answer, found[usable].tolist(), values[usable].tolist())
             lists.append([answer for answer in answers if answer.word not in left_out][:top])
         return lists
 

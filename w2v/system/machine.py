@@ -60,8 +60,8 @@ def _groups(controller: str) -> Iterator[Path]:
         _, _, rest = line.partition(":")
         controllers, _, path = rest.partition(":")
         if not controllers or controller in controllers.split(","):
-            own = Path(path.lstrip("/"))
-            yield from (CGROUPS / controllers / folder for folder in (own, *own.parents))
+            group = Path(path.lstrip("/"))
+            yield from (CGROUPS / controllers / folder for folder in (group, *group.parents))
 
 
 def _words(folder: Path, *names: str) -> list[str]:

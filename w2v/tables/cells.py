@@ -36,9 +36,9 @@ def cell(value: Any) -> str:
         return str(value)
     if isinstance(value, list | tuple):
         cells = list(map(cell, value))
-        apart = isinstance(value, _Reached) and any(" " in own for own in cells)
+        apart = isinstance(value, _Reached) and any(" " in text for text in cells)
         items = Items(("\n" if apart else " ").join(cells))
-        items.values = [own if isinstance(own, dict) else text for own, text in zip(value, cells, strict=True)]
+        items.values = [item if isinstance(item, dict) else text for item, text in zip(value, cells, strict=True)]
         return items
     if isinstance(value, bool | dict):
         return json.dumps(value, default=cell)
@@ -56,8 +56,8 @@ def cell(value: Any) -> str:
 def reach(value: Any, name: str) -> Any:
     """What `a.b` names in an object, or in each of a list of them. Case does not count."""
     if _is_list(value):
-        found = _Reached(reach(own, name) for own in value)
-        return found if any(own is not None for own in found) else None
+        found = _Reached(reach(item, name) for item in value)
+        return found if any(item is not None for item in found) else None
     if not isinstance(value, Mapping):
         return None
     if name in value:
@@ -67,9 +67,13 @@ def reach(value: Any, name: str) -> Any:
         return found
     wanted = folded(name)
     for key in reversed(list(value)):
-        if (own := folded(str(key))) == wanted:
+        if (spelled := folded(str(key))) == wanted:
             return value[key]
-        if wanted.startswith(f"{own}.") and key != first and (found := reach(value[key], wanted[len(own) + 1 :])):
+        if (
+            wanted.startswith(f"{spelled}.")
+            and key != first
+            and (found := reach(value[key], wanted[len(spelled) + 1 :]))
+        ):
             return found
     return None
 
@@ -77,24 +81,26 @@ def reach(value: Any, name: str) -> Any:
 def names_in(value: Any, prefix: str = "") -> Iterator[str]:
     """The names that `reach` would find something by."""
     if isinstance(value, Mapping):
-        for key, own in value.items():
-            if not isinstance(own, Mapping):
+        for key, inner in value.items():
+            if not isinstance(inner, Mapping):
                 yield f"{prefix}{key}"
-            if not isinstance(own, str):
-                yield from names_in(own, f"{prefix}{key}.")
+            if not isinstance(inner, str):
+                yield from names_in(inner, f"{prefix}{key}.")
     elif _is_list(value):
-        for own in value[:100]:
-            yield from () if isinstance(own, str) else names_in(own, prefix)
+        for inner in value[:100]:
+            yield from () if isinstance(inner, str) else names_in(inner, prefix)
 
 
 def lists_in(text: str, separator: str | None) -> list[list[str]]:
     """The list that a cell holds, or each of its lists. Raises a ValueError that names the fix if it has none."""
     if isinstance(text, Items):
-        if any(isinstance(own, dict) for own in text.values):
+        if any(isinstance(item, dict) for item in text.values):
             keys = ", ".join(list(dict.fromkeys(names_in(text.values)))[:20])
             raise ValueError(f"its items are objects. Add a dot and one of their keys to {mention('field')}: {keys}.")
-        if any(isinstance(own, Items) for own in text.values):
-            return [inner for own in text.values for inner in (lists_in(own, None) if type(own) is Items else [[own]])]
+        if any(isinstance(item, Items) for item in text.values):
+            return [
+                inner for item in text.values for inner in (lists_in(item, None) if type(item) is Items else [[item]])
+            ]
         return [list(filter(None, map(str.strip, text.values)))]
     if separator or not text.strip():
         return [list(filter(None, map(str.strip, text.split(separator))))]

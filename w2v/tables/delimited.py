@@ -49,7 +49,7 @@ def delimited_table(lines: Iterator[str], name: str, kind: str | None, layout: L
         delimiters, head[0] = [hint[1]], ""
     bare, sample = any(map(_BARE_QUOTE.search, head)), [line[: 1 << 20] for line in head]
     found = {delimiter: _header(sample, delimiter, bare, layout) for delimiter in delimiters}
-    delimiter = max(found, key=lambda own: found[own][0])
+    delimiter = max(found, key=lambda candidate: found[candidate][0])
     score, start, header = found[delimiter]
     if len(header) == 1 or not (layout.header or score[:1] == (True,)):
         delimiter = "\x1f" if kind == "csv" else "\t"  # one column: a comma in it is text

@@ -20,7 +20,7 @@ class Frame(Table):
         """`keys` has, for each column, the names inside its objects."""
         header = list(map(str, titles))
         self._homes = [(at, "") for at in range(len(header))]
-        self._homes += [(at, key) for at, own in enumerate(keys) for key in dict.fromkeys(own)]
+        self._homes += [(at, key) for at, inner in enumerate(keys) for key in dict.fromkeys(inner)]
         self._batches = batches
         names = [f"{header[at]}.{key}" if key else header[at] for at, key in self._homes]
         super().__init__(name, names, self._rows(range(len(names))), unit="row")
@@ -46,7 +46,7 @@ def frame_table(frame: Any, name: str = "The table") -> Table:
         named = [level for level in frame.index.names if level is not None and level not in frame.columns]
         series = [frame.iloc[:, at] for at in range(frame.shape[1])]
         series += [frame.index.get_level_values(level).to_series() for level in named]
-        keys = (names_in(own.iloc[:100].tolist()) for own in series)
+        keys = (names_in(column.iloc[:100].tolist()) for column in series)
         return Frame(name, [*frame.columns, *named], lambda at: _together(series, at), keys)
     if type(frame).__module__.startswith("polars"):
         titles, head = frame.collect_schema().names(), frame.lazy().head(100).collect()
@@ -55,9 +55,9 @@ def frame_table(frame: Any, name: str = "The table") -> Table:
             chosen = frame.lazy().select(sys.modules["polars"].nth(columns)).collect()
             return _together(chosen.get_columns(), range(len(columns)))
 
-        return Frame(name, titles, batches, (names_in(own.to_list()) for own in head.get_columns()))
+        return Frame(name, titles, batches, (names_in(column.to_list()) for column in head.get_columns()))
     parts = frame.to_batches() if hasattr(frame, "to_batches") else [frame] if hasattr(frame, "slice") else frame
-    return _arrow(name, frame.schema, lambda at: chain.from_iterable(_together(own.columns, at) for own in parts))
+    return _arrow(name, frame.schema, lambda at: chain.from_iterable(_together(part.columns, at) for part in parts))
 
 
 def parquet_table(file: Any, name: str) -> Table:
@@ -91,8 +91,8 @@ def _arrow(name: str, schema: Any, batches: Batches) -> Table:
         if hasattr(kind, "value_type"):
             yield from keys(kind.value_type)
         elif str(kind).startswith("struct"):
-            for own in kind:
-                yield from [own.name, *(f"{own.name}.{key}" for key in keys(own.type))]
+            for member in kind:
+                yield from [member.name, *(f"{member.name}.{key}" for key in keys(member.type))]
 
     return Frame(name, schema.names, batches, map(keys, schema.types))
 

@@ -58,12 +58,13 @@ def _table(records: Iterator[_Record], name: str, layout: Layout) -> Table:
     size = 0
     while size < _HEAD_SIZE and len(head) < _HEAD_RECORDS and (record := next(records, None)):
         head.append(record)
-        size += record[2] * (len(head) > 1)
+        if len(head) > 1:
+            size += record[2]
     if not head:
         raise W2VError(f"{name} is empty. It needs at least one record.")
     header = list(dict.fromkeys(key for _, value, _ in head for key in names_in(value)))
     line, first, _ = head[0]
-    lacks = not any(find_columns(header, own) for own in layout.wanted)
+    lacks = not any(find_columns(header, column) for column in layout.wanted)
     if len(head) == 1 and isinstance(first, dict) and lacks and (inside := _rows_inside(first, layout.wanted)):
         return _table(((line, row, 0) for row in inside), name, layout)
     values = ((line, value) for line, value, _ in again(head, records))
@@ -89,18 +90,18 @@ def _rows_inside(whole: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
     if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
         names = list(map(cell, whole["columns"]))
         return [dict(zip(names, row, strict=False)) for row in whole["data"] if isinstance(row, list)]
-    found: list[list[Any]] = [own for own in values if isinstance(own, list)]
-    if values and all(isinstance(own, dict) for own in values):
-        by_column = any(find_columns(list(whole), own) for own in wanted) or not (wanted or "0" not in values[0])
+    found: list[list[Any]] = [value for value in values if isinstance(value, list)]
+    if values and all(isinstance(value, dict) for value in values):
+        by_column = any(find_columns(list(whole), column) for column in wanted) or not (wanted or "0" not in values[0])
         keys = dict.fromkeys(chain.from_iterable(values)) if by_column else ()
-        found = [[{title: own.get(key) for title, own in whole.items()} for key in keys] or values]
+        found = [[{title: column.get(key) for title, column in whole.items()} for key in keys] or values]
     fitting = [rows for rows in found if _has(rows, wanted)]
     return fitting[0] if len(fitting) == 1 and (wanted or len(found) == 1) else []
 
 
 def _has(rows: list[Any], wanted: Sequence[str]) -> bool:
     header = list(dict.fromkeys(key for row in islice(rows, _HEAD_RECORDS) for key in names_in(row)))
-    return bool(header) and all(find_columns(header, own) for own in wanted)
+    return bool(header) and all(find_columns(header, column) for column in wanted)
 
 
 def _of_lines(lines: Iterable[str], name: str) -> Iterator[_Record]:

@@ -40,11 +40,9 @@ class Table:
                 f"{self.name} has {len(found)} columns named {name!r}. Rename all but one, or give a number."
             )
         if not found and not self.has(name):
-            fix = " Columns are counted from 1." * name.isdigit()
-            fix += (
-                f" If that is data, pass {mention('no_header', True)}, and give columns by number."
-                * self._header_is_data
-            )
+            fix = " Columns are counted from 1." if name.isdigit() else ""
+            if self._header_is_data:
+                fix += f" If that is data, pass {mention('no_header', True)}, and give columns by number."
             raise W2VError(f"{self.name} has no field {name!r}. Its fields are: {self.fields}.{fix}")
         return found[0] if found else int(name) - 1
 

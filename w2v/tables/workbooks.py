@@ -20,11 +20,13 @@ def sheet_tables(part: Part, layout: Layout) -> list[Table]:
     openpyxl = require("openpyxl", "xlsx")
     with reading(part.name, "xlsx"), warnings.catch_warnings(action="ignore"):  # about styles
         sheets = openpyxl.load_workbook(part.file, read_only=True, data_only=True, keep_links=False).worksheets
-    chosen = [own for own in sheets if own.title.casefold() == part.sheet.casefold()]
+    chosen = [sheet for sheet in sheets if sheet.title.casefold() == part.sheet.casefold()]
     if part.sheet and not chosen:
-        raise W2VError(f"{part.name} has no sheet {part.sheet!r}. It has: {', '.join(own.title for own in sheets)}.")
+        raise W2VError(
+            f"{part.name} has no sheet {part.sheet!r}. It has: {', '.join(sheet.title for sheet in sheets)}."
+        )
     tables = []
-    for sheet in chosen or [own for own in sheets if own.sheet_state == "visible"]:
+    for sheet in chosen or [sheet for sheet in sheets if sheet.sheet_state == "visible"]:
         name = f"{part.name}/{sheet.title}"
         rows = _rows(sheet, name)
         if head := list(islice(rows, HEAD_ROWS)):
@@ -35,7 +37,7 @@ def sheet_tables(part: Part, layout: Layout) -> list[Table]:
             tables.append(with_header(name, whole, start, header, layout, unit="row"))
     if not tables:
         raise W2VError(f"{part.name} is empty. It needs a header and at least one row.")
-    return [own for own in tables if all(map(own.has, layout.wanted))] or tables[:1]
+    return [table for table in tables if all(map(table.has, layout.wanted))] or tables[:1]
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Cells]:

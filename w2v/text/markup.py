@@ -137,7 +137,7 @@ class _Xml:
         self._running.pop()
         self._paragraphs -= tag in _PARAGRAPHS
         if not self._glued:
-            self.out.append("\n\n" if tag in _PARAGRAPHS else " " * (tag in _XML_SPACED))
+            self.out.append("\n\n" if tag in _PARAGRAPHS else " " if tag in _XML_SPACED else "")
             self._ended = True
 
     def text(self, data: str) -> None:

@@ -21,7 +21,7 @@ def wikiextractor_text(lines: Iterable[str]) -> Iterator[str]:
             yield ""
         else:
             line = html.unescape(html.unescape(line)) if "&" in line and ";" in line else line
-            yield _LEFTOVER.sub(lambda found: " " * (not found[1]), line) if "<" in line or "__" in line else line
+            yield _LEFTOVER.sub(lambda found: "" if found[1] else " ", line) if "<" in line or "__" in line else line
 
 
 def aozora_text(lines: Iterable[str]) -> Iterator[str]:
@@ -49,11 +49,11 @@ def _front_matter(lines: list[str]) -> int:
 
 def _credits(lines: list[str]) -> int:
     """They end with a fixed sentence, or else with the last line that looks like one of theirs."""
-    own = re.compile(r"\s*$|[\s※]|\d{4}|.{1,16}[：:]")
+    credit = re.compile(r"\s*$|[\s※]|\d{4}|.{1,16}[：:]")
     for at, line in enumerate(chain(lines, ["end"])):
         if line.startswith("このファイルは、インターネットの図書館"):
             return at + 1
-        if not own.match(line):
+        if not credit.match(line):
             return at
     return len(lines)
 

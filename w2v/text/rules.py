@@ -118,7 +118,7 @@ def _word_pattern(version: int) -> Any:
 @cache
 def _steps(pointed: bool) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], Any]]]:
     """What to replace, in order; and before that, a search for any character that they concern."""
-    quotes, dropped = "".join(_QUOTES), _DECORATION + _POINTS * (not pointed)
+    quotes, dropped = "".join(_QUOTES), _DECORATION if pointed else _DECORATION + _POINTS
     steps: dict[str, Any] = {
         f"[{quotes}]": lambda found: _QUOTES[found[0]],
         f"[{_TYPE}]+": lambda found: unicodedata.normalize("NFKC", found[0]),

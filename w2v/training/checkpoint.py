@@ -71,8 +71,8 @@ class Checkpoint:
         """Before the corpus is read, so that a checkpoint that cannot be resumed is found at once."""
         if resume:
             self.saved, self._weights = self._load()
-            saved = ((name.partition("finished_")[2], own) for name, own in self._weights.items())
-            self.finished = {name: own.copy() for name, own in saved if name}
+            saved = ((name.partition("finished_")[2], array) for name, array in self._weights.items())
+            self.finished = {name: array.copy() for name, array in saved if name}
         elif is_checkpoint(self.path):
             warn(
                 "Starting from the beginning. "
@@ -81,8 +81,8 @@ class Checkpoint:
 
     def owns(self, path: StrPath) -> bool:
         """Whether this is the output, or one of its checkpoints."""
-        file, own = Path(path), re.escape(self.output.name)
-        return bool(re.fullmatch(rf"{own}(\.checkpoint(\.old\d*)?)?", file.name)) and file.parent.samefile(
+        file, output = Path(path), re.escape(self.output.name)
+        return bool(re.fullmatch(rf"{output}(\.checkpoint(\.old\d*)?)?", file.name)) and file.parent.samefile(
             self.output.parent
         )
 
@@ -120,7 +120,7 @@ class Checkpoint:
         del saved["tally"]
         tensors = dict(zip(state.settings.matrices, matrices, strict=True))
         tensors["tally"] = np.array(state.tally, np.float64).reshape(-1, 2)
-        tensors |= {f"finished_{name}": own for name, own in self.finished.items()}
+        tensors |= {f"finished_{name}": array for name, array in self.finished.items()}
         if not self._is_own and is_checkpoint(self.path):  # it may hold days of work, and this run only seconds
             self._set_aside()
         write_tensors(self.path, tensors, _KEY, saved)

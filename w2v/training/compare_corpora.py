@@ -81,9 +81,11 @@ def _compared(
     random = np.random.default_rng(given.get("seed", DEFAULTS["seed"]))
 
     def trained(corpora: list[Corpus], what: str) -> list[Lexicon]:
-        inform(f"Training on {what}: {' and '.join(f'{own.vocabulary.total:,}' for own in corpora)} words.")
+        inform(f"Training on {what}: {' and '.join(f'{corpus.vocabulary.total:,}' for corpus in corpora)} words.")
         seeded = (given | {"seed": int(random.integers(2**63))} for _ in corpora)
-        return [_fit(*own, specs[0], splits.tokenizer, threads, progress) for own in zip(corpora, seeded, strict=True)]
+        return [
+            _fit(*pair, specs[0], splits.tokenizer, threads, progress) for pair in zip(corpora, seeded, strict=True)
+        ]
 
     comparison = Comparison(*trained(splits.as_given(), "A and B"))
     words = comparison.words_for(word)  # an unknown word is found now

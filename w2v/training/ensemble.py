@@ -20,13 +20,15 @@ def seed_of(seed: int, run: int) -> int:
     return int(np.random.SeedSequence([seed, run]).generate_state(1, np.uint64)[0]) if run else seed
 
 
-def with_run(finished: Finished, record: Record, own: np.ndarray, *, rotate: bool) -> Finished:
+def with_run(finished: Finished, record: Record, vectors: np.ndarray, *, rotate: bool) -> Finished:
     """Add a run to the mean. `own` is what it would answer from by itself.
 
     All of its matrices are turned alike, which keeps their scores. Runs from one starting model need no turning.
     """
     matrices = {name: matrix for name in _MATRICES if (matrix := getattr(record, name)) is not None}
-    scaled = (own / (np.linalg.norm(own[:_ALIGNED_BY], axis=1).mean() or 1)).clip(-6e4, 6e4)[None].astype(np.float16)
+    scaled = (
+        (vectors / (np.linalg.norm(vectors[:_ALIGNED_BY], axis=1).mean() or 1)).clip(-6e4, 6e4)[None].astype(np.float16)
+    )
     if not finished:
         return {name: matrix.copy() for name, matrix in matrices.items()} | {"runs": scaled}
     rotation = _rotation(record, finished["vectors"])
@@ -67,17 +69,17 @@ def _consensus(runs: np.ndarray, mean: np.ndarray) -> np.ndarray:
     count, dim, common = len(runs), mean.shape[1], runs[:, :_ALIGNED_BY]
     if common.shape[1] < 5 * dim:  # too few words to tell noise by
         return mean
-    lengths = np.sqrt(sum(row_norms(own.astype(np.float32)) ** 2 for own in common)).clip(1e-9)[:, None]
+    lengths = np.sqrt(sum(row_norms(run.astype(np.float32)) ** 2 for run in common)).clip(1e-9)[:, None]
     shared = unit(mean[:_ALIGNED_BY])
     for _ in range(_ITERATIONS):
-        turns = np.linalg.qr(np.concatenate([(own / lengths).T @ shared for own in common]))[0].reshape(count, dim, dim)
-        shared = sum(own / lengths @ turn for own, turn in zip(common, turns, strict=True))  # type: ignore[assignment]
+        turns = np.linalg.qr(np.concatenate([(run / lengths).T @ shared for run in common]))[0].reshape(count, dim, dim)
+        shared = sum(run / lengths @ turn for run, turn in zip(common, turns, strict=True))  # type: ignore[assignment]
     variances, directions = np.linalg.eigh(shared.T @ shared)
     noise = max(len(shared) - variances.sum(), 0) / ((count - 1) * dim)
     weighing = directions * (1 - noise / variances.clip(1e-9)).clip(0.05)
     turns = turns @ (weighing @ procrustes(shared @ weighing, unit(mean[:_ALIGNED_BY])))
     result = np.zeros_like(mean)
-    for own, turn in zip(runs, turns, strict=True):
-        result += own.astype(np.float32) @ turn
+    for run, turn in zip(runs, turns, strict=True):
+        result += run.astype(np.float32) @ turn
     result *= np.linalg.norm(mean[:_ALIGNED_BY]) / (np.linalg.norm(result[:_ALIGNED_BY]) or 1)
     return result

@@ -3,8 +3,10 @@
 import os
 import tempfile
 import time
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,7 @@ from w2v.training.continuing import StartingModel
 from w2v.training.presets import look_like_ids, resolve
 from w2v.training.settings import Settings
 
+Refine = Callable[[Record], Record] | None  # what adds subwords to a model, if they are wanted
 _BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
 
 
@@ -68,56 +71,69 @@ class Job:
         progress: bool = False,
     ) -> Record:
         """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
-        runner, start, vocabulary = self.runner, self.start, self.vocabulary
-        are_ids = self.spec.reading.gives_ids or look_like_ids(vocabulary, runner.pairs)
-        state = State(given | self.spec.options(), resolve(given, vocabulary.counts, are_ids=are_ids), {})
-        if checkpoint:
-            state.inputs = {"corpus": runner.checksum(), STARTING_MODEL: start.checksum() if start else None}
-            state = checkpoint.adopt(state)
-        at_end = self._require_memory(state.settings, saving=bool(checkpoint))
-        if subwords := subwords or bool(start and start.record.subwords):
-            require_room(Words.of(vocabulary.words), state.settings.dim, matrices=len(state.settings.matrices) + 1)
+        state = self._first_state(given, checkpoint)
+        subwords = subwords or bool(self.start and self.start.record.subwords)
+        at_end = self._require_memory(state.settings, saving=bool(checkpoint), subwords=subwords)
+        refine = partial(self._with_subwords, progress=progress) if subwords else None
         runs, finished = state.settings.runs or 1, checkpoint.finished if checkpoint else {}
         task = self._begin(state, finished, checkpoint, announce=True)
         # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
         reserve = np.empty(at_end if runs == 1 else 0, np.uint8)
 
-        def refined(record: Record) -> Record:
-            return self._with_subwords(record, progress) if subwords else record
-
-        def with_this_run() -> tuple[ensemble.Finished, Record]:
-            record = self._model(task, state).made()
-            return ensemble.with_run(finished, record, refined(record).vectors, rotate=not start), record
-
         # Signals wait until the model is saved, and the output is free: a finished run is never thrown away.
         with Interruption() as interruption, closing(checkpoint) if checkpoint else nullcontext():
-            trainer.run(runner, task, state, checkpoint, interruption, hooks)
+            trainer.run(self.runner, task, state, checkpoint, interruption, hooks)
             while len(finished.get("runs", ())) < runs - 1:
-                finished, state = with_this_run()[0], replace(state, position=0, tally=[])
+                finished = self._with_run(finished, self._model(task, state).made(), refine)
+                state = replace(state, position=0, tally=[])
                 task = self._begin(state, finished)
                 if checkpoint:
                     checkpoint.finished = finished
-                trainer.run(runner, task, state, checkpoint, interruption, hooks)
+                trainer.run(self.runner, task, state, checkpoint, interruption, hooks)
             del reserve
-            try:
-                if finished:  # old words must stay where they were, and subwords refine the mean in their own way
-                    record = refined(ensemble.mean_of(*with_this_run(), sharpen=not (start or subwords)))
-                else:
-                    record = refined(self._model(task, state))
+            with self._saving_weights_if_out_of_memory(checkpoint, state):
+                record = self._final_model(finished, self._model(task, state), refine)
                 if checkpoint:
                     _save(checkpoint.output, record)
                     checkpoint.discard()
-            except MemoryError:
-                if not checkpoint:
-                    raise
-                checkpoint.save(state, *runner.weights())
-                raise W2VError(
-                    f"Training is done, but memory ran out while the model was made. {checkpoint.path} has the "
-                    f"result. Repeat the command with {mention('resume', True)}, and with more memory."
-                ) from None
-        if start:
-            inform(start.describe(record))
+        if self.start:
+            inform(self.start.describe(record))
         return record
+
+    def _first_state(self, given: dict[str, Any], checkpoint: Checkpoint | None) -> State:
+        """That of a fresh run, or else the one that is resumed."""
+        are_ids = self.spec.reading.gives_ids or look_like_ids(self.vocabulary, self.runner.pairs)
+        state = State(given | self.spec.options(), resolve(given, self.vocabulary.counts, are_ids=are_ids), {})
+        if not checkpoint:
+            return state
+        state.inputs = {"corpus": self.runner.checksum(), STARTING_MODEL: self.start.checksum() if self.start else None}
+        return checkpoint.adopt(state)
+
+    def _with_run(self, finished: ensemble.Finished, record: Record, refine: Refine) -> ensemble.Finished:
+        return ensemble.with_run(
+            finished, record, (refine(record) if refine else record).vectors, rotate=not self.start
+        )
+
+    def _final_model(self, finished: ensemble.Finished, record: Record, refine: Refine) -> Record:
+        if finished:  # old words must stay where they were, and subwords refine the mean in their own way
+            record = record.made()
+            record = ensemble.mean_of(
+                self._with_run(finished, record, refine), record, sharpen=not (self.start or refine)
+            )
+        return refine(record) if refine else record
+
+    @contextmanager
+    def _saving_weights_if_out_of_memory(self, checkpoint: Checkpoint | None, state: State) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            if not checkpoint:
+                raise
+            checkpoint.save(state, *self.runner.weights())
+            raise W2VError(
+                f"Training is done, but memory ran out while the model was made. {checkpoint.path} has the "
+                f"result. Repeat the command with {mention('resume', True)}, and with more memory."
+            ) from None
 
     def _begin(
         self, state: State, finished: ensemble.Finished, checkpoint: Checkpoint | None = None, *, announce: bool = False
@@ -148,16 +164,20 @@ class Job:
         frozen = bool(self.start and self.start.freeze)
         return add_subwords(record, keep_vectors=frozen, threads=threads, progress=progress)
 
-    def _require_memory(self, settings: Settings, *, saving: bool) -> int:
+    def _require_memory(self, settings: Settings, *, saving: bool, subwords: bool) -> int:
         """Returns how many bytes of it are needed only at the end, to make the model and save it."""
         words, dim, matrices = len(self.vocabulary.words), settings.dim, len(settings.matrices)
         # A fresh model is saved from its matrices, or else adds its vectors to them.
         # A continued one has one more than that of its own, with all the old words.
         rows = words + (matrices + 1) * self.start.size_with(self.vocabulary.words) if self.start else words
-        at_end = (4 * dim * bool(self.start or not saving) + _BYTES_PER_WORD) * rows + _SLACK
+        at_end = _BYTES_PER_WORD * rows + _SLACK
+        if self.start or not saving:
+            at_end += 4 * dim * rows
         if (settings.runs or 1) > 1:  # the means and the runs in 16 bits, before and after one more is added
             at_end += 4 * dim * (rows if self.start else words) * (2 * (matrices + 2) + (settings.runs or 1))
         require_memory(words, dim, matrices=matrices, more=at_end)
+        if subwords:
+            require_room(Words.of(self.vocabulary.words), dim, matrices=matrices + 1)
         return at_end
 
     def _model(self, task: Task, state: State) -> Record:

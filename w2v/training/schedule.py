@@ -57,9 +57,9 @@ class Schedule:
                 seeds = random.integers(2**63, size=self._chunks_in_block).tolist()
                 done = (epoch + (block + np.arange(len(pieces)) / len(pieces)) / self._blocks) / self._epochs
                 rates = (self._last_lr + self._fall * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
-            own = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
+            share = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
             decay = self._decay.between(number, number + 1, self.length) if self._decay else ()
-            yield Chunk(ids, pieces[own], rates[own], seeds[part], decay)
+            yield Chunk(ids, pieces[share], rates[share], seeds[part], decay)
 
     def _read(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = self._spool.size

@@ -180,7 +180,8 @@ class Settings(Hyperparameters):
     @property
     def matrices(self) -> list[str]:
         """The names of the weights."""
-        return ["w_in", *["w_out"] * bool(self.negatives), *["w_tree"] * self.hierarchical]
+        is_used = {"w_in": True, "w_out": self.negatives > 0, "w_tree": self.hierarchical}
+        return [name for name in is_used if is_used[name]]
 
     def in_force(self) -> dict[str, Any]:
         """As options that would repeat the run. The words' rates and the start follow from those."""

@@ -10,6 +10,8 @@ from w2v.engines.task import Chunking
 from w2v.layers import CBOW, NegativeSamplingLoss
 from w2v.training.schedule import Schedule
 
+pytestmark = pytest.mark.slow  # each test compiles the kernel
+
 
 @pytest.mark.parametrize("architecture", [75, 90])
 @pytest.mark.parametrize("given", [{}, {"algorithm": "skipgram", "dim": 300}, {"dim": 4096, "negatives": 40}])

@@ -132,7 +132,7 @@ def test_the_rate_rises_then_falls_in_straight_lines():
     [
         ({"epochs": 0}, "epochs= must be a whole number of at least 1"),
         ({"lr": float("nan")}, "lr= must be a number above 0"),
-        ({"lm_weight": -1}, "lm-weight"),
+        ({"lm_weight": -1}, "lm_weight"),
         ({"max_length": 25}, "at most 24"),
         ({"device": "tpu"}, "no device 'tpu'"),
         ({"dev": [{"text": "cat", "label": "tame"}]}, "line 1: 'tame' is not a label of the training data"),

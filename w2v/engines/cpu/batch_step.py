@@ -93,9 +93,11 @@ class _Step:
     def score_outputs(self, outputs: Tile, *, with_targets: bool = False) -> None:
         """g[o, e] = -sign * rate * sigmoid(sign * w_out[o]·h[e])"""
         code, w_out, ahead = self.code, self.model.w_out, AHEAD if self.model.skipgram else 1
-        ids = [self.negative(outputs.start + n) for n in range(with_targets, outputs.size)]
-        rows = self.targets * with_targets + [row for word in ids for row in [Row(w_out, word)] * BATCH]
-        soon = [Row(w_out, self.scratch.examples[e + ahead, TARGET]) for e in self.examples * with_targets]
+        ids = [self.negative(outputs.start + n) for n in range(1 if with_targets else 0, outputs.size)]
+        rows, soon = [row for word in ids for row in [Row(w_out, word)] * BATCH], []
+        if with_targets:
+            rows = self.targets + rows
+            soon = [Row(w_out, self.scratch.examples[e + ahead, TARGET]) for e in self.examples]
         sums = zeros(code, len(rows))
         with code.loop(0, rows[0].width) as d:
             for row in soon:
@@ -103,7 +105,7 @@ class _Step:
             h = [row[d].get() for row in self.h]
             add(sums, [row[d] * h[n % BATCH] for n, row in enumerate(rows)])
         sign = constant(code, [-1.0 if with_targets and n < BATCH else 1.0 for n in range(LANES)])
-        counted = self.counted([code.value(-1)] * with_targets + ids)
+        counted = self.counted([code.value(-1), *ids] if with_targets else ids)
         gains = sigmoid_with_loss(code, self.scratch, totals(sums), sign, counted, self.batch.rate)
         Row(self.scratch.gains, outputs.start)[0].set(gains)
         if self.model.rates:
@@ -136,13 +138,13 @@ class _Step:
 
     def update_outputs(self, h: list[list[Value]], tile: Tile) -> None:
         """w_out[o] += o's own rate * sum over e of g[o, e] * h[e]"""
-        for gain, own, target in zip(self.steps(0), h, self.targets, strict=True):
-            add(target.parts(tile), own, times=gain)
+        for gain, part, target in zip(self.steps(0), h, self.targets, strict=True):
+            add(target.parts(tile), part, times=gain)
         with self.code.loop(1, 1 + self.k) as o:
             row = Row(self.model.w_out, self.negative(o))
             out = row.load(tile)
-            for gain, own in zip(self.steps(o), h, strict=True):
-                out = [total + gain * x for total, x in zip(out, own, strict=True)]
+            for gain, part in zip(self.steps(o), h, strict=True):
+                out = [total + gain * x for total, x in zip(out, part, strict=True)]
             store(row.parts(tile), out)
 
     def prefetch(self, tile: Tile) -> None:

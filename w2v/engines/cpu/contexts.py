@@ -38,8 +38,8 @@ def mean_of_contexts(code: Code, model: Model, scratch: Scratch, first: Value, s
             with code.loop(fresh, high + 1) as place:
                 add(total, Row(w_in, words[place]).parts(tile))
             share, centre = splat(1 / (high - low).to(F32)), Row(w_in, scratch.examples[e, TARGET])
-            for h, whole, own in zip(Row(scratch.hidden, e).parts(tile), total, centre.parts(tile), strict=True):
-                h.set((whole - own) * share)
+            for h, whole, itself in zip(Row(scratch.hidden, e).parts(tile), total, centre.parts(tile), strict=True):
+                h.set((whole - itself) * share)
 
     along_rows(code, w_in, ROW_TILE, forward)
 
@@ -55,9 +55,9 @@ def update_contexts(code: Code, model: Model, scratch: Scratch, first: Value, st
             low, fresh, high = _window(code, scratch.examples, e, first)
             centre = Row(w_in, scratch.examples[e, TARGET])
             rate = model.rate_of(scratch.examples[e, TARGET])
-            for part, whole, own in zip(Row(scratch.hidden, e).parts(tile), total, centre.parts(tile), strict=True):
+            for part, whole, itself in zip(Row(scratch.hidden, e).parts(tile), total, centre.parts(tile), strict=True):
                 whole.add(dh := part.get())
-                own.set(own - (dh if rate is None else rate * dh))
+                itself.set(itself - (dh if rate is None else rate * dh))
             with code.loop(fresh, high + 1) as place:
                 add(Row(w_in, words[place]).parts(tile), total, times=model.rate_of(words[place]))
             with code.when(fresh == low):

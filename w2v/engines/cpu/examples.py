@@ -101,7 +101,8 @@ def draw_noise(code: Code, alias: Array, hot: HotRows, seed: Value, count: Opera
         bits = random_bits(seed, n)
         slot = (bits >> 32) * alias.rows >> 32
         other = alias[slot, 1].get()
-        out[n] = own_row(other + (slot - other) * (bits & 2**31 - 1 < alias[slot, 0]), hot)
+        stays = bits & 2**31 - 1 < alias[slot, 0]
+        out[n] = own_row(other + (slot - other) * stays, hot)  # with no branch, since it could not be predicted
 
 
 def context_word(scratch: Scratch, e: Value, c: Value) -> Value:

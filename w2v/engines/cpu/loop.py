@@ -19,11 +19,14 @@ def train_pieces(
 ) -> Value:
     """Train these of a Chunk's pieces, which must come in order. Returns the number of examples."""
     words, pieces, examples = scratch.words, chunk.pieces, code.variable(0)
-    shared = [(model.w_in, hot, model.tiers)] + [(model.w_out, hot, model.tiers)] * bool(scratch.negatives.columns)
-    shared += [(model.tree.w_tree, hot_nodes, model.tree.tiers)] if model.tree else []
+    shared = [(model.w_in, hot, model.tiers)]
+    if scratch.negatives.columns:
+        shared.append((model.w_out, hot, model.tiers))
+    if model.tree:
+        shared.append((model.tree.w_tree, hot_nodes, model.tree.tiers))
     with code.when(first == 0):
-        for w, own, _ in shared:
-            take_copies(code, w, own)
+        for w, copies, _ in shared:
+            take_copies(code, w, copies)
     with code.loop(first - (first == 0), stop) as piece:
         # Each piece is subsampled a turn early, into the other half, so that its rows can be fetched meanwhile.
         here, there = (words.rows // 2 * (n & 1) for n in (piece, piece + 1))
@@ -43,9 +46,9 @@ def train_pieces(
                     with code.when(count > 0):
                         train_with_negatives(code, model, scratch, hot, count, rate, seed, there - here)
                 examples.add(count)
-            for w, own, tiers in shared:
-                due = code.choose(piece + 1 == pieces.rows, own.size, rows_due(code, tiers, piece + 1))
-                merge_copies(code, w, own, due, Row(scratch.hidden, 0))
+            for w, copies, tiers in shared:
+                due = code.choose(piece + 1 == pieces.rows, copies.size, rows_due(code, tiers, piece + 1))
+                merge_copies(code, w, copies, due, Row(scratch.hidden, 0))
     return examples
 
 

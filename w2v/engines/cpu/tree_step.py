@@ -26,11 +26,11 @@ def tree_step(code: Code, model: Model, scratch: Scratch, hot: HotRows, e: Value
     w_tree, path, h, dh = model.tree.w_tree, scratch.path, Row(scratch.hidden, 0), Row(scratch.hidden, 1)
 
     def backward(tile: Tile) -> None:
-        own, total = h.load(tile), zeros(code, tile.size)
+        h_parts, total = h.load(tile), zeros(code, tile.size)
         with code.loop(0, depth) as n:
             gain, row = splat(path.gains[n]), Row(w_tree, path.nodes[n])
             add(total, row.load(tile), times=gain)
-            add(row.parts(tile), own, times=gain)
+            add(row.parts(tile), h_parts, times=gain)
         store(dh.parts(tile), total)
 
     depth = _climb(code, model, scratch, hot, scratch.examples[e, TARGET].get())

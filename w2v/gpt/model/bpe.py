@@ -59,9 +59,9 @@ def continuation(tokenizer: Tokenizer, prompt: str, ids: list[int]) -> str:
     if not tokenizer.model.end_of_word_suffix or not text:
         return prompt + text
     # A space has been put after every word and mark.
-    text = re.sub(
-        r" (?=[.,;:!?)]|n't\b|'(s|t|d|m|re|ve|ll)\b|\n)|(?<=[(\n]) ", "", " " * bool(prompt[-1:].strip()) + text
-    )
+    if prompt[-1:].strip():
+        text = " " + text
+    text = re.sub(r" (?=[.,;:!?)]|n't\b|'(s|t|d|m|re|ve|ll)\b|\n)|(?<=[(\n]) ", "", text)
     return prompt + text
 
 
@@ -77,7 +77,7 @@ def _with_plain_marks(tokenizer: Tokenizer) -> Tokenizer:
     lost = [mark for mark in _MARKS if tokenizer.token_to_id(normalize(mark).strip() + WORD_END) is None]
     if steps := [normalizers.Replace(mark, _MARKS[mark]) for mark in lost]:
         tokenizer.normalizer = normalizers.Sequence(
-            [*steps, *[tokenizer.normalizer] * (tokenizer.normalizer is not None)]
+            steps if tokenizer.normalizer is None else [*steps, tokenizer.normalizer]
         )
     return tokenizer
 

@@ -13,7 +13,9 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     found = ["cpu", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
-    found += ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
+    found += [
+        kind for kind, backend in {"cuda": torch.cuda, "mps": torch.backends.mps}.items() if backend.is_available()
+    ]
     if name not in found:
         raise W2VError(f"PyTorch finds no device {name!r} here. Use one of: auto, {', '.join(found)}.")
     return torch.device(name)
