@@ -16,7 +16,7 @@ import w2v
 from w2v.cli.app import build_app
 
 READING = """--format --field --no-header --lists --list-separator --markup --encoding --errors --unit --group-by
-    --order-by --gap --hold-out"""
+    --order-by --gap --hold-out --strip"""
 TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
 LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
     --epochs --lr --vectors --seed --runs --context --weight-decay"""
@@ -42,7 +42,7 @@ FLAGS = {
     "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --encoding --force --json",
     "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
     "embed": """--output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding
-        --force --model -m --limit --json""",
+        --strip --force --model -m --limit --json""",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --encoding --json",
     "compare": f"""{READING} {TOKENIZING} {LEARNING} --corpora --resplits --threads --rank --min-seen --word --top -n
         --output -o --force --limit --json""",

@@ -47,8 +47,9 @@ class Face:
     def spell(self, name: str, value: Any) -> str:
         if value is None:
             return f"{name}="
-        is_literal = isinstance(value, str) and not value.isupper()  # NAME stands for any value
-        return f'{name}="{value}"' if is_literal else f"{name}={value}"
+        if not isinstance(value, str) or value.isupper():  # NAME stands for any value
+            return f"{name}={value}"
+        return f'{name}=r"{value}"' if "\\" in value else f'{name}="{value}"'
 
     def offers(self, mentioned: Mention) -> bool:
         if not mentioned.name:

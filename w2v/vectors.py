@@ -5,7 +5,6 @@ This is a thin face over `formats` and `query`. Most of those are imported on fi
 
 import copy
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -19,7 +18,7 @@ from w2v.errors import Face, W2VError, inform, mention, speaking_as, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
 from w2v.query import neighbours, stability
-from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each
+from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each, warn_of_a_likely_top
 from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import Search
@@ -65,12 +64,11 @@ def load(
     The format is told by content, unless `format` is "w2v", "text", "binary", "glove", "fasttext" or "gensim".
     `limit` reads only the first rows, which are the commonest words.
     `vocab` is a file of the words' counts, as the C tool saves it. `encoding` is that of the words, if not UTF-8.
-    A w2v model is mapped and not read, unless `mmap` is False. On Windows, which cannot replace a file while it is
-    mapped, that is the default.
+    A file of up to 500 MB is read into memory. A larger one is mapped, but on Windows, and must then not be changed in
+    place while it is in use. `mmap` decides that for any size.
     """
-    mapped = sys.platform != "win32" if mmap is None else mmap
     with speaking_as(Face({"limit", "format", "encoding"})):
-        record = read_vectors(path, limit=limit, format=format, mapped=mapped, encoding=encoding)
+        record = read_vectors(path, limit=limit, format=format, mapped=mmap, encoding=encoding)
         if vocab is not None:
             from w2v.files.decoding import read_lines
             from w2v.formats.word2vec import read_counts
@@ -206,6 +204,7 @@ class Vectors:
             if not np.any(words[0]):  # type: ignore[arg-type]
                 raise W2VError(f"A query vector must have {self.dim} finite numbers, and not only zeros.")
             return next(neighbours.near_vectors(self._lexicon, np.array(words), [()], top, pool))
+        warn_of_a_likely_top(words, self._record.words)
         query = Query(as_words(*words), as_words(minus), as_weights(weights))
         asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
         return next(neighbours.answers(self._lexicon, [asked], top, pool))
@@ -259,6 +258,7 @@ class Vectors:
         skip_unknown: bool = False,
     ) -> list[Neighbour]:
         """`similar`, with all that `w2v similar` shows of each word: its count, and what `stability` adds if it can."""
+        warn_of_a_likely_top(words, self._record.words)
         query = Query(as_words(*words), as_words(minus), as_weights(weights))
         asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
         return next(stability.judged(self._lexicon, [asked], _search(top, among, rank, min_seen, exclude)))
@@ -405,7 +405,7 @@ class Vectors:
         """`embed` for each line of a file, or with `field`, each row of a table; and how many of its words are known.
 
         `reading` is options of `w2v.train` for that: `field`, `no_header`, `lists`, `list_separator`, `markup`,
-        `format` and `encoding`.
+        `strip`, `format` and `encoding`.
         """
         from w2v.query.texts import embed_file
 

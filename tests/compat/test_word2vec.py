@@ -1,8 +1,11 @@
 import inspect
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import w2v
 from w2v import compat
@@ -282,3 +285,70 @@ def test_a_model_of_format_version_1_opens_whole():
     assert model.wv.expandos["count"].tolist() == [15, 10, 5, 40]
     assert model.score([["a", "b", 7, "new"]])[0] == pytest.approx(-9.29653, 1e-5)
     assert model.predict_output_word(["a"])[0][1] == pytest.approx(0.656304, 1e-5)
+
+
+def cut(model):
+    wv = model.wv
+    wv.index_to_key, wv.vectors = wv.index_to_key[1:4], wv.vectors[1:4]
+    wv.key_to_index = {key: row for row, key in enumerate(wv.index_to_key)}
+
+
+def narrow(model):
+    model.wv.vectors, model.wv.vector_size = model.wv.vectors[:, :3], 3
+
+
+def swap(model):
+    model.wv = KeyedVectors(5)
+    model.wv.add_vectors(["x", "y"], np.eye(2, 5))
+
+
+def extend(model):
+    model.wv.add_vectors([f"new{len(model.wv)}"], np.ones((1, model.wv.vectors.shape[1])))
+
+
+@settings(max_examples=25)
+@given(
+    edits=st.lists(st.sampled_from([cut, narrow, swap, extend]), max_size=3, unique=True),
+    options=st.sampled_from(OBJECTIVES),
+    odd=st.sampled_from(["z", None, 7]),
+)
+def test_a_model_that_a_script_has_edited_is_saved_and_opens(tmp_path, edits, options, odd):
+    model = Word2Vec([["a", odd, "b", "c", "d"]] * 9, **QUICK, **options)
+    for edit in edits:
+        edit(model)
+    for saved in (model, model.wv):
+        saved.save(tmp_path / "m")
+        loaded = type(saved).load(tmp_path / "m")
+        wv = getattr(loaded, "wv", None) if saved is model else loaded
+        assert wv.index_to_key == model.wv.index_to_key and np.array_equal(wv.vectors, model.wv.vectors)
+
+
+def test_two_threads_that_train_both_leave_their_work():
+    texts = [[[f"{letter}{n % 5}" for n in range(50)]] * 300 for letter in "ab"]
+    model = Word2Vec(sample=0, **QUICK | {"epochs": 20})
+    model.build_vocab(texts[0] + texts[1])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda text: train(model, text), texts))
+    before = Word2Vec(sample=0, **QUICK)
+    before.build_vocab(texts[0] + texts[1])
+    assert (model.wv.vectors != before.wv.vectors).any(axis=1).all()
+
+
+def test_a_query_during_training_leaves_no_stale_norms(sentences, monkeypatch):
+    model, give = Word2Vec(sentences[:2000], **QUICK), fitting.Fit.give
+    monkeypatch.setattr(fitting.Fit, "give", lambda *args: model.wv.most_similar("king") and give(*args))
+    train(model, sentences[:2000])
+    word, cosine = model.wv.most_similar("king")[0]
+    assert cosine == pytest.approx(model.wv.similarity("king", word), abs=1e-5)
+
+
+def test_fasttext_honours_edits_locks_and_a_reset(sentences):
+    text = sentences[:500]
+    model = FastText(text, **QUICK)
+    model.wv.vectors_lockf = np.arange(len(model.wv)) != 3
+    locked, model.wv.vectors[5] = model.wv.vectors[3].copy(), 7
+    train(model, text, start_alpha=1e-6, end_alpha=1e-6)
+    assert np.array_equal(model.wv.vectors[3], locked)
+    assert model.wv.vectors[5].std() < 0.2 * model.wv.vectors[5].mean()
+    model.reset_from(FastText(sentences[:20], min_count=1, **QUICK))
+    assert train(model, sentences[:20])[0] > 0

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import w2v
 from w2v.corpus import events
 from w2v.corpus.sequences import read_ids
 from w2v.corpus.settings import Reading
@@ -125,3 +126,20 @@ def test_a_gap_is_never_guessed(write, times, gap, message):
 def test_holding_out_takes_the_last_item_with_its_repeats(write):
     found = read_ids([write("a", "a b a c c\nd")], Reading(list_separator=" ", hold_out=True))
     assert list(map(list, found)) == [["a", "b", "a"], []]
+
+
+@pytest.mark.parametrize("odd", ["1700000060000", "1700000060000000"])
+def test_a_gap_needs_every_time_in_one_unit(write, odd):
+    log = write("a.csv", f"user,item,when\nu,a,1700000000\nu,b,{odd}\nu,c,1700000120\n")
+    reading = Reading(field="item", group_by="user", order_by="when", gap="30m")
+    with pytest.raises(W2VError, match="'when'"):
+        list(map(list, read_ids([log], reading)))
+
+
+@pytest.mark.parametrize("twin", ["INK", "ｉｎｋ"])
+def test_ids_that_differ_in_case_or_width_stay_apart_with_a_warning(write, twin):
+    log = write("a.csv", f"user,item\nu,ink\nu,{twin}\n")
+    with pytest.warns(w2v.W2VWarning, match=f"ids look the same.*{twin}.*case or width"):
+        assert list(w2v.count_words(log, field="item", group_by="user", min_count=1)) == ["ink", twin]
+    with pytest.warns(w2v.W2VWarning, match="values of 'item' look the same"):
+        w2v.count_words(log, field="user", group_by="item", min_count=1)

@@ -1,5 +1,6 @@
 import pytest
 
+import w2v
 from w2v import W2VWarning
 from w2v.corpus.prose import ProseCheck
 from w2v.corpus.sequences import read_blocks
@@ -9,7 +10,7 @@ PROSE = "The otter swims in the river, and eats a fish.\n"
 
 
 def read(path, tokenizer="words"):
-    return b"".join(read_blocks([path], Reading(), ProseCheck(tokenizer))).decode()
+    return b"".join(read_blocks([path], Reading(), ProseCheck(tokenizer, Reading()))).decode()
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,13 @@ def read(path, tokenizer="words"):
         ("川獺《かわうそ》が泳ぐ。［＃「泳ぐ」に傍点］", "markup=.aozora"),
         ("# text = a\n" + "1\tThe\tthe\tDET\tDT\t_\t2\tdet\t_\t_\n" * 3, "CoNLL"),
         ("1\n00:00:01,000 --> 00:00:02,000\nHello.\n", "subtitles"),
+        ("the h\u00c3\u00a9ron", "mojibake.*ftfy"),
+        ("It cost Â£5m.", "mojibake"),
+        (PROSE * 20 + "It isnâ€™t so.", "mojibake"),
+        ("Ð²Ñ‹Ð´Ñ€Ð°", "mojibake"),
+        ("an excel-\nlent heron", "unit=.paragraph"),
+        ("<mediawiki xmlns='x'><page><text>[[a]]</text></page></mediawiki>", "MediaWiki dump.*WikiExtractor"),
+        ("2024-01-01,a b,c\n2024-01-02,d e,f\n2024-01-03,g,h\n", "table"),
         ("The [[otter]] lives in [[river]]s.", "WikiExtractor"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -60,6 +68,8 @@ def test_the_whole_of_a_long_file_is_sampled(write):
         ("1\t2\t3\n4\t5\t6\n", "whitespace"),
         ("otter/NN swims/VBZ", "whitespace"),
         ("@a @b &amp; #c", "social"),
+        ("« Un café\xa0», dit-il. „Groß“ ist SÃO PAULO, et voilà…»", "words"),
+        ("We met at 10:30 there.\nIt rained.\nThe 9:15 train was late.\nSo we walked.", "words"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -71,3 +81,12 @@ def test_it_is_quiet_where_the_text_is_read_right(write, text, tokenizer):
 @pytest.mark.parametrize("name", ["en-wiki-raw-8m", "en-books", "ja-aozora", "zh-wiki", "ko-wiki", "de-novels"])
 def test_it_is_quiet_on_real_prose(shared, name):
     read(shared / "corpora" / f"{name}.txt.gz")
+
+
+def test_a_dump_is_named_also_when_it_is_read_as_xml(write):
+    path = write(
+        "a.xml", "<mediawiki><text>'{0}Heron'{0} [[bird|birds]]&lt;ref&gt;a&lt;/ref&gt;</text></mediawiki>".format("''")
+    )
+    with pytest.warns(W2VWarning, match="MediaWiki dump.*WikiExtractor") as caught:
+        w2v.count_words(path, markup="xml", min_count=1)
+    assert len(caught) == 1 and 'markup="xml"' not in str(caught[0].message)

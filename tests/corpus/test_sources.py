@@ -8,9 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import w2v
 from w2v.corpus import sequences
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError, W2VWarning
+from w2v.text import paragraphs
+from w2v.text.tokenizer import Tokenizer
 
 CLEAN = "the café opens\nsecond line here\n"
 WORDS = [line.split() for line in CLEAN.splitlines()]
@@ -81,13 +84,13 @@ def test_a_field_is_never_ignored(lines_of, write):
 def test_paragraphs_join_wrapped_lines(lines_of, write):
     paths = [write("a.txt", "a b\nc\n \t\nd\n  e\n"), write("b.txt", "f")]
     assert lines_of(paths, {"unit": "paragraph"}) == [["a", "b", "c"], ["d", "e"], ["f"]]
-    assert b"".join(sequences._join_paragraphs(["吾輩は東\n京".encode()])).decode() == "吾輩は東京"
+    assert b"".join(paragraphs.join_lines(["吾輩は東\n京".encode()])).decode() == "吾輩は東京"
 
 
 @given(st.lists(st.text("a東 \n", max_size=5)))
 def test_paragraphs_do_not_depend_on_the_edges_of_blocks(blocks):
     def joined(texts):
-        return b"".join(sequences._join_paragraphs(text.encode() for text in texts))
+        return b"".join(paragraphs.join_lines(text.encode() for text in texts))
 
     assert joined(blocks) == joined(["".join(blocks)])
 
@@ -98,3 +101,76 @@ def test_running_text_has_the_lines_that_are_not_blank_however_long(write, monke
     monkeypatch.setattr("w2v.files.decoding.MAX_LINE_BYTES", 1)
     expected = "".join(f"{line}\n" for line in text.split("\n") if line.strip())
     assert "".join(sequences.read_text([write("a.txt", text)], Reading())) == expected
+
+
+EARLIER = Tokenizer(version=2)
+
+
+def test_paragraphs_mend_the_words_that_a_hyphen_broke(lines_of, write):
+    path = write("a.txt", "an excel-\n\flent, well-\nknown Anglo-\nSaxon x -\ny ot\u00ad\nter, well-known")
+    assert (
+        " ".join(*lines_of(path, {"unit": "paragraph"})) == "an excellent well known anglo saxon x y otter well known"
+    )
+
+
+@given(st.lists(st.sampled_from(["excel", "-", "\n", "lent", " " * 99, "é"]), max_size=40))
+def test_broken_words_are_mended_across_the_edges_of_blocks(pieces):
+    pieces = [piece + "\n" * (piece == "-") for piece in pieces]  # so that there is no compound
+    blocks = [character.encode() for character in "".join(pieces)]
+    whole = b"".join(paragraphs.join_broken_words([b"".join(blocks)]))
+    assert b"".join(paragraphs.join_broken_words(blocks)) == whole
+
+
+def test_strip_removes_each_pattern_from_each_line(lines_of, write):
+    assert lines_of(write("a.txt", "12 a 3\n> b\n4 c"), {"strip": [r"^\d+", "^>.*"]}) == [["a", "3"], ["c"]]
+    assert lines_of(write("a.csv", 'text\n"1 a\n2 b"'), {"strip": r"^\d", "field": "text"}) == [["a"], ["b"]]
+    for options, cause in [
+        ({"strip": "["}, "no regular expression"),
+        ({"strip": ".*"}, "No word is left after strip="),
+        ({"strip": "a", "lists": True}, "Leave out strip="),
+    ]:
+        with pytest.raises(W2VError, match=cause):
+            lines_of(write("b.txt", "a b"), options)
+
+
+@pytest.mark.filterwarnings("ignore::w2v.W2VWarning")
+@pytest.mark.parametrize(
+    ("files", "options", "now", "earlier"),
+    [
+        ({"a.txt": "a b", "Desktop.ini": "[x]", "~$a.txt": "y"}, {}, "a b", "x a b y"),
+        ({"a.csv": "id,text\n1,a b\n2,#N/A\n3,#DIV/0!"}, {"field": "text"}, "a b", "a b n a div 0"),
+        ({"a.csv": "u,i\n1,a\n1,#N/A\n#REF!,b"}, {"field": "i", "group_by": "u"}, "a", "a #N/A b"),
+        ({"a.csv": "u,i\n1,a|b\n1,#N/A"}, {"field": "i", "list_separator": "|"}, "a b", "a b #N/A"),
+        ({"a.txt": "excel-\nlent"}, {"unit": "paragraph"}, "excellent", "excel lent"),
+        (
+            {"a.json": '{"t": ["a ", {"type": "b", "text": "her"}, "on"]}'},
+            {"field": "t"},
+            "a heron",
+            "a type b text her on",
+        ),
+        (
+            {"a.json": '{"t": [{"by": "x", "content": "a"}, {"content": "b"}]}'},
+            {"field": "t"},
+            "a b",
+            "by x content a content b",
+        ),
+    ],
+)
+def test_what_is_no_text_is_left_out_but_for_earlier_models(lines_of, write, tmp_path, files, options, now, earlier):
+    for name, content in files.items():
+        write(name, content)
+    assert " ".join(map(" ".join, lines_of(tmp_path, options))) == now
+    assert " ".join(map(" ".join, lines_of(tmp_path, options, inherited=EARLIER))) == earlier
+
+
+def test_the_systems_files_do_not_make_a_table_look_like_a_copy(lines_of, write, tmp_path, packed):
+    write("desktop.ini", "[.ShellClassInfo]\n".encode("utf-16"))
+    write("all.tar", packed({"a.txt": "a b", "desktop.ini": "c"}))
+    assert lines_of(tmp_path) == [["a", "b"]]
+
+
+@pytest.mark.filterwarnings("ignore::w2v.W2VWarning")
+@pytest.mark.parametrize("options", [{}, {"group_by": "id"}, {"lists": True}])
+def test_an_empty_column_is_named(write, options):
+    with pytest.raises(W2VError, match=r"No row has a word in 'note'.*field="):
+        w2v.count_words(write("a.csv", "id,note,text\n1,,a b\n2, ,c d\n"), field="note", **options)

@@ -73,11 +73,28 @@ def test_the_safetensors_package_reads_our_files_and_we_read_its(tmp_path):
     assert_same(read_model(tmp_path / "theirs"), FULL)
 
 
-def test_the_matrix_is_mapped_and_not_copied():
-    base = w2v.load(VERSION_1).matrix
-    while isinstance(base, np.ndarray):
-        base = base.base
-    assert isinstance(base.obj, mmap.mmap)
+def is_mapped(array):
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(getattr(array, "obj", array), mmap.mmap)
+
+
+def test_a_file_is_mapped_only_if_it_is_large_or_that_is_asked_for(monkeypatch):
+    assert not is_mapped(w2v.load(VERSION_1).matrix) and is_mapped(w2v.load(VERSION_1, mmap=True).matrix)
+    monkeypatch.setattr("w2v.formats.safetensors.MOST_READ", 100)
+    assert is_mapped(w2v.load(VERSION_1).matrix) == (sys.platform != "win32")
+    assert not is_mapped(w2v.load(VERSION_1, mmap=False).matrix)
+
+
+@pytest.mark.parametrize("format", ["w2v", "fasttext", "npy"])
+def test_loaded_vectors_outlast_a_copy_over_their_file(language, tmp_path, format):
+    language.vectors.with_subwords().save(path := tmp_path / "m", format=format)
+    vectors = w2v.load(path)
+    before = vectors.matrix.copy()
+    with path.open("r+b") as file:
+        file.write(bytes(path.stat().st_size))
+    assert np.array_equal(vectors.matrix, before)
+    assert format == "npy" or vectors._record.subwords.table.any()
 
 
 def test_an_open_model_can_be_saved_over_itself(tmp_path):
@@ -192,7 +209,8 @@ def test_a_stray_write_to_the_matrix_neither_crashes_nor_reaches_the_file(tmp_pa
 
 
 def test_on_windows_a_loaded_model_does_not_hold_its_file(monkeypatch):
-    monkeypatch.setattr("w2v.vectors.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("w2v.formats.safetensors.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("w2v.formats.safetensors.MOST_READ", 100)
     monkeypatch.setattr(mmap, "mmap", None)
     assert w2v.load(VERSION_1).words == FULL.words
 

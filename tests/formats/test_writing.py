@@ -1,4 +1,7 @@
+import os
+import signal
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +11,8 @@ from hypothesis import strategies as st
 import w2v
 from w2v import W2VError, W2VWarning
 from w2v.formats import writing
+from w2v.formats.model import write_model
+from w2v.formats.record import Record
 
 WORDS = ["007", "NA", "-5", "東京", "a\xa0b", '"q"', "x" * 300]
 NUMBERS = st.floats(-(2.0**100), 2.0**100, width=32)
@@ -100,3 +105,65 @@ def test_a_failed_write_leaves_both_earlier_files(tmp_path, vectors, monkeypatch
         "v.tsv": "1.0\t2.0\n",
         "v.words.tsv": "old\n",
     }
+
+
+AWKWARD = st.sampled_from(
+    ["=1+1", " b", "b ", "1", "2.5", "word", "NA", "a,b", "a\tb", "\n", "#", '"', "</s>", "\ufeff"]
+)
+
+
+@pytest.mark.parametrize("format", writing.WRITABLE)
+@given(words=st.lists(AWKWARD | st.text(max_size=4), min_size=1, max_size=5, unique=True), seed=st.integers(0, 99))
+def test_whatever_is_saved_opens_with_its_words_counts_and_numbers(tmp_path, format, words, seed):
+    if format == "parquet":
+        pytest.importorskip("pyarrow", reason="needs the parquet extra")
+    random = np.random.default_rng(seed)
+    matrix = (random.standard_normal((len(words), 2 + seed % 4)) * 10.0 ** random.integers(-8, 8)).astype(np.float32)
+    counts, path = (
+        np.sort(random.integers(1, 2**40, len(words)))[::-1],
+        tmp_path / f"v.{format}".replace("projector", "tsv"),
+    )
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        w2v.Vectors._of(Record(words, matrix, counts.copy())).save(path, format=format)
+        loaded = w2v.load(path, format="glove" if format == "glove" else None)
+    renamed = sum(before != after for before, after in zip(words, loaded.words, strict=True))
+    assert not renamed or (format != "w2v" and f"Renamed {renamed} word" in str(said[0].message))
+    np.testing.assert_array_equal(loaded.matrix, matrix)
+    if format in ("w2v", "parquet", "fasttext"):
+        np.testing.assert_array_equal(loaded.counts, counts)
+
+
+@pytest.mark.parametrize("change", [{"counts": np.ones(3, np.int64)}, {"w_out": np.ones((2, 5), np.float32)}])
+def test_a_model_that_could_not_be_opened_is_never_written(write, change):
+    path = write("m.w2v", "old")
+    with pytest.raises(W2VError, match="could not be opened"):
+        write_model(path, replace(Record(["a", "b"], np.eye(2, dtype=np.float32)), **change))
+    assert path.read_text() == "old"
+
+
+def test_the_projectors_words_that_a_spreadsheet_would_run_are_named(tmp_path):
+    with pytest.warns(W2VWarning, match=r"spreadsheet would run 1 word.*=1\+1"):
+        w2v.Vectors(["=1+1", "-5"], np.eye(2)).save(tmp_path / "v.tsv", format="projector")
+
+
+@pytest.mark.parametrize("rename", [1, 2])
+def test_a_stop_between_the_renames_of_a_pair_leaves_a_pair(tmp_path, monkeypatch, rename):
+    w2v.Vectors(["a", "b"], np.eye(2)).save(path := tmp_path / "v.npy", format="npy")
+    done, real = [], os.replace
+
+    def stopped(*names):
+        real(*names)
+        done.append(names)
+        if len(done) == rename == 1:  # where a kill would leave it
+            with pytest.raises(W2VError, match="words"):
+                w2v.load(path)
+        if len(done) == rename:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(os, "replace", stopped)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        w2v.Vectors(["c", "d"], 2 * np.eye(2)).save(path, format="npy")
+    signal.signal(signal.SIGINT, before)
+    assert w2v.load(path)["c"].tolist() == [2, 0]

@@ -1,4 +1,7 @@
 import operator
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -77,3 +80,36 @@ def test_exp_is_near_and_bounded():
 
     run(x)
     np.testing.assert_allclose(x, exact, rtol=1e-5)
+
+
+FORKING = """
+import os, signal, sys, threading, time, warnings, w2v
+from w2v.jit import tracing
+
+warnings.simplefilter("ignore")
+train, compiling, real = w2v.train, threading.Event(), tracing._compile
+tracing._compile = lambda code: (compiling.set(), time.sleep(0.05), real(code))[2]
+work = lambda: train([list("abcd")] * 50, dim=4, epochs=1, threads=1, sample=0)
+threading.Thread(target=work).start()
+compiling.wait()
+if not os.fork():
+    signal.alarm(60)
+    os._exit(len(work()))
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX")
+def test_a_child_that_is_forked_during_compilation_can_train():
+    assert subprocess.run([sys.executable, "-c", FORKING]).returncode == 4
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs POSIX limits")
+@pytest.mark.parametrize("kilobytes", [340_000, 400_000, 440_000, 500_000])
+def test_a_limit_on_the_address_space_is_named(sample, tmp_path, kilobytes):
+    command = ["sh", "-c", f'ulimit -v {kilobytes}; exec "$@"', "-", sys.executable, "-m", "w2v", "train", sample]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0 or (result.returncode == 1 and "emory" in result.stderr), result.stderr
+    assert "Traceback" not in result.stderr and (result.returncode == 0 or kilobytes < 500_000)

@@ -84,7 +84,7 @@ def test_the_map_works_offline_in_a_browser_and_words_stay_text(topics, page, tm
     page.mouse.click(*where("c7"))
     assert page.text_content("#word") == "c7"
 
-    assert page.title() == HOSTILE[0]
+    assert page.title() == f"c7 – {HOSTILE[0]}"
     assert (page.evaluate("window.hacked"), page.locator("img").count(), errors) == (None, 0, [])
     assert requests == [(tmp_path / "map.html").as_uri()]
 
@@ -169,3 +169,59 @@ def test_on_a_phone_every_neighbour_is_labelled_and_listed(small_map, page):
         and b["left"] < buttons["x"] + buttons["width"]
         for b in boxes
     )
+
+
+@pytest.mark.slow
+def test_the_keys_work_on_a_fresh_page_and_lead_to_any_word(small_map, page):
+    page.keyboard.press("+")
+    assert page.evaluate("view.zoom") > 1 and page.input_value("#search") == ""
+    for key in ("/", "h", "a", "t", "ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert page.text_content("#word") == "that"
+    page.keyboard.type("zz")
+    page.keyboard.press("Escape")
+    assert (page.text_content("#word"), page.input_value("#search")) == ("that", "")
+    first = page.locator("#list bdi").first.text_content()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.text_content("#word") == first
+
+
+@pytest.mark.slow
+def test_a_word_that_is_missing_gets_a_near_spelling_or_the_reason(small_map, page):
+    find(page, "hatetr")
+    assert "Did you mean" in page.text_content("#about") and page.locator("li bdi").all_text_contents() == ["hatter"]
+    find(page, "e19")
+    assert re.search("too rare.*60 commonest.*number 100", page.text_content("#about"))
+
+
+@pytest.mark.slow
+def test_only_a_plain_click_changes_the_word(small_map, page):
+    find(page, "c3")
+    page.mouse.click(290, 700, button="right")
+    page.mouse.dblclick(290, 700)
+    page.wait_for_timeout(600)
+    assert page.text_content("#word") == "c3"
+    first = page.locator("#list bdi").first.text_content()
+    page.locator("#list button").first.dblclick()
+    assert page.text_content("#word") == first
+    page.evaluate("showAll()")
+    page.mouse.click(290, 700)
+    page.wait_for_function("() => selected === null")
+
+
+@pytest.mark.slow
+def test_on_a_phone_each_label_is_nearest_its_own_dot_and_rows_fit_a_finger(small_map, page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    for word in ("a3", "c3"):
+        find(page, word)
+        for zoom in (1, 4):  # which puts neighbours out of view
+            page.evaluate("factor => (zoomBy(factor), draw())", zoom)
+            assert page.evaluate("placed[selected].every(i => labels.some(b => b.i === i))")
+            assert page.evaluate(
+                "labels.every(a => labels.every(b => a === b || distance(a, b.x, b.y) > distance(a, a.x, a.y)))"
+            )
+    assert all(own.bounding_box()["height"] >= 44 for own in page.locator("#list button").all())
+    before = page.locator("#search").bounding_box()
+    page.evaluate("byId('panel').scrollTop = 200")
+    assert page.locator("#search").bounding_box() == before

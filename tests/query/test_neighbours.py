@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import w2v
 from w2v import Vectors, W2VError, W2VWarning
 from w2v.query.expression import parse
 
@@ -88,3 +89,30 @@ def test_an_axis_runs_between_the_means_of_its_poles_however_many_words_each_has
     vectors = Vectors(["p", "m1", "m2", "x"], [[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, -1, -1]])
     assert vectors.axis("x", plus="p", minus=["m1", "m2"])[0]["score"] == pytest.approx(1)
     assert vectors.axis("x", plus=["m1", "m2"], minus="p")[0]["score"] == pytest.approx(-1)
+
+
+def test_a_word_whose_row_is_zeros_is_unknown_where_a_cosine_is_asked(topics, write):
+    matrix = topics.matrix.copy()
+    matrix[0] = 0
+    vectors = w2v.Vectors(topics.words, matrix)
+    assert not vectors["a0"].any()
+    for ask in (lambda: vectors.similarity("a0", "a1"), lambda: vectors.analogy("a0", "a1", "b1")):
+        with pytest.raises(KeyError, match="'a0' has a vector of zeros"):
+            ask()
+    with pytest.warns(w2v.W2VWarning, match="zeros.*a0"):
+        assert vectors.evaluate(write("p.txt", "a0 a1 9\na1 a2 8\na1 b1 1\nb1 b2 7\n"))["answered"] == 3
+    with pytest.warns(w2v.W2VWarning) as caught:
+        assert "'a0'" not in repr(vectors.compare(topics)["changed"])
+    assert any("zeros" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_number_after_a_word_may_be_meant_as_the_top(model):
+    model(["1", "2", "5", "x"]).similar("x", 5)
+    with pytest.warns(w2v.W2VWarning, match="top=5"):
+        model(["oil", "gas", "coal", "5"]).similar("oil", 5)
+
+
+def test_documents_are_not_ranked_as_words(topics):
+    with pytest.raises(w2v.W2VError, match=r"ranks words, but 9 of its 10 lines"):
+        topics.similar("a0", among=["a1", *(f"one more text of {n} words or so" for n in range(9))])

@@ -36,7 +36,7 @@ def test_a_query_makes_no_copy_of_the_matrix_and_no_dictionary_of_words(tmp_path
     w2v.Vectors(range(40_000), np.random.default_rng(1).random((40_000, 200), np.float32)).save(tmp_path / "m.w2v")
     tracemalloc.start()
     try:
-        w2v.load(tmp_path / "m.w2v").similar(39_999)
+        w2v.load(tmp_path / "m.w2v", mmap=True).similar(39_999)
         assert tracemalloc.get_traced_memory()[1] < 2e6
     finally:
         tracemalloc.stop()

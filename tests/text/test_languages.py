@@ -120,3 +120,17 @@ def test_a_resumed_run_keeps_its_rules(tmp_path, monkeypatch):
             signal.signal(signal.SIGINT, before)
     vectors = w2v.train(**run, resume=True)
     assert set(vectors.words) == OLD_WORDS and vectors.info()["tokenizer"]["rules"] == 1
+
+
+@pytest.mark.parametrize(
+    ("language", "one", "other"),
+    [("fa", "کشتی", "كشتي"), ("Russian", "еще", "Ещё"), ("ro", "știință", "ştiinţă"), ("ar", "احمد", "أحمد")],
+)
+def test_a_letter_with_two_spellings_is_one_under_its_language(write, language, one, other):
+    path = write("a.txt", f"{one} {other}\n" * 200)
+    with pytest.warns(w2v.W2VWarning, match="two spellings.*language="):
+        assert len(w2v.count_words(path)) == 2
+    vectors = w2v.train(path, language=language, dim=4, epochs=1, sample=0)
+    assert vectors.words == [one] and vectors.tokenize(other) == [one]
+    earlier = Tokenizer.from_saved(vectors.info()["tokenizer"] | {"rules": 2})
+    assert earlier.split(other) == [other.lower()]

@@ -85,3 +85,79 @@ def test_the_words_do_not_depend_on_the_edges_of_blocks(size, text):
 
 def test_text_right_after_a_word_element_is_another_word(lines):
     assert lines("<p>the <w>otter</w>swims</p>", "xml") == ["the otter swims"]
+
+
+@pytest.mark.parametrize("end", ["", "</body></html>"])
+def test_an_unclosed_picture_is_reported(lines, end):
+    with pytest.warns(W2VWarning, match="<svg> is never closed"):
+        assert lines(f"<html><p>a<svg><p>b{end}", "html") == ["a"]
+
+
+def test_tags_that_never_end_are_text_and_are_each_looked_at_once(lines, monkeypatch):
+    looks, parse = [], markup._Html.parse_starttag
+    monkeypatch.setattr(markup._Html, "parse_starttag", lambda *args: looks.append(1) or parse(*args))
+    assert lines("x<y and " * 300, "html") == [("x<y and " * 300).strip()] and len(looks) < 5
+
+
+@pytest.mark.parametrize("kind", ["html", "wikiextractor"])
+def test_a_reference_may_have_any_number_of_digits(lines, kind):
+    assert lines(f"a &#{'9' * 5000}; &#{'0' * 5000}98;", kind) == ["a \ufffd b"]
+
+
+def test_a_doctype_may_be_quoted(lines):
+    assert lines("<r><a><![CDATA[write <!DOCTYPE first]]></a><a>b</a></r>", "xml") == ["write <!DOCTYPE first", "b"]
+
+
+MBOX = b"""From a@example.org Mon Jan  1 10:00:00 2024
+From: a@example.org
+Subject: =?iso-8859-1?q?Le_h=E9ron?= again
+Content-Type: multipart/mixed; boundary=M
+
+--M
+Content-Type: multipart/alternative; boundary=A
+
+--A
+Content-Type: text/plain; charset=utf-8
+Content-Transfer-Encoding: quoted-printable
+
+caf=C3=A9 au l=
+ait
+From here on
+--A
+Content-Type: text/html
+
+<p>the same</p>
+--A--
+--M
+Content-Type: text/plain
+Content-Disposition: attachment; filename=a.txt
+
+not this
+--M--
+
+From b@example.org Mon Jan  1 11:00:00 2024
+Subject: raw \xc3\xa9
+Content-Type: text/html; charset=koi8-r
+
+<p>\xc4\xc1<style>no</style>
+
+From c@example.org Mon Jan  1 12:00:00 2024
+Content-Type: text/plain; charset=made-up
+Content-Transfer-Encoding: base64
+
+b3R0ZXI=
+"""
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_mail_gives_its_subjects_and_text_bodies(lines, end):
+    expected = ["Le héron again", "café au lait", "From here on", "raw é", "да", "otter"]
+    assert lines(MBOX.replace(b"\n", end), "mail") == expected
+
+
+def test_mail_that_names_no_encoding_takes_the_one_given(lines):
+    message = "Subject: a\n\ncafé noir".encode("cp1252")
+    with pytest.warns(W2VWarning, match="1 message.*encoding="):
+        lines(message, "mail")
+    assert lines(message, "mail", encoding="cp1252") == ["a", "café noir"]
+    assert lines('id,m\n1,"Subject: a\nTo: b\n\ncafé"', "mail", "a.csv", field="m") == ["a", "café"]

@@ -1,14 +1,18 @@
 import json
+import logging
 import signal
+import tempfile
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import w2v
-from w2v.training import job, report
+from w2v.training import checkpoint, ensemble, job, report
 
 VERSION_1 = Path(__file__).with_name("version1.checkpoint")
 LINES, RUN = [list("abcd"), list("efgh")] * 50, {"dim": 4, "epochs": 40, "threads": 1}
@@ -152,3 +156,62 @@ def test_a_run_resumes_exactly(train, interrupted, options):
     whole = train(dim=12, **options).matrix.copy()
     interrupted(dim=12, **options)
     assert np.array_equal(train(dim=12, resume=True, **options).matrix, whole)
+
+
+class Killed(BaseException):
+    pass
+
+
+@settings(max_examples=12)
+@given(runs=st.integers(1, 3), subwords=st.booleans(), step=st.integers(0, 4), seed=st.integers(0, 9))
+def test_a_kill_in_any_long_step_after_training_loses_no_training(train, tmp_path, runs, subwords, step, seed):
+    options, calls, epochs = {"runs": runs, "seed": seed, "epochs": 3}, [], []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(report.Report, "on_epoch", lambda *_: epochs.append(1))
+        whole = train(subwords=subwords, **options)
+        (tmp_path / "m").unlink()
+
+        def dying(real):
+            def call(*args, **keywords):
+                calls.append(real)
+                if len(calls) == step + 1:
+                    raise Killed
+                return real(*args, **keywords)
+
+            return call
+
+        for module, name in [(job, "add_subwords"), (ensemble, "with_run"), (ensemble, "mean_of")]:
+            patch.setattr(module, name, dying(getattr(module, name)))
+        try:
+            result = train(subwords=subwords, **options)
+        except Killed:
+            result = train(resume=True, **options)  # which remembers the subwords
+    assert len(epochs) == 2 * 3 * runs and np.array_equal(result.matrix, whole.matrix)
+    assert bool(result._record.subwords) == subwords and not (tmp_path / "m.checkpoint").exists()
+
+
+def test_the_first_ctrl_c_after_training_says_why_the_work_goes_on(train, monkeypatch, caplog, tmp_path):
+    real = job.add_subwords
+    monkeypatch.setattr(job, "add_subwords", lambda *a, **k: signal.raise_signal(signal.SIGINT) or real(*a, **k))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with caplog.at_level(logging.INFO, "w2v"), pytest.raises(KeyboardInterrupt):
+        train(subwords=True)
+    signal.signal(signal.SIGINT, before)
+    assert "The training is done" in caplog.text and w2v.load(tmp_path / "m")._record.subwords
+
+
+def test_a_checkpoint_that_has_no_room_is_rescued(train, interrupted, tmp_path, monkeypatch):
+    def write(path, *rest):
+        if path.parent == tmp_path:
+            raise w2v.W2VError("No space left on device.")
+        real(path, *rest)
+
+    real, spare = checkpoint.write_tensors, tmp_path / "spare"
+    spare.mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "write_tensors", write)
+        patch.setattr(tempfile, "tempdir", str(spare))
+        with pytest.warns(w2v.W2VWarning, match="No space.*Saved .*rescued.*Move it"), pytest.raises(FileNotFoundError):
+            interrupted()
+    next(spare.iterdir()).rename(tmp_path / "m.checkpoint")
+    assert np.array_equal(train(resume=True).matrix, train().matrix)

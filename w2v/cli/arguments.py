@@ -47,10 +47,13 @@ def model_path(model: str | None) -> str:
     return DEFAULT_MODEL
 
 
-def open_model(model: str | None, limit: int | None = None, encoding: str | None = None) -> "Vectors":
+def open_model(
+    model: str | None, limit: int | None = None, encoding: str | None = None, *, briefly: bool = True
+) -> "Vectors":
+    """A command that is over `briefly` maps even a small file, and so reads only what it needs."""
     from w2v.vectors import load
 
-    return load(model_path(model), limit=limit, encoding=encoding, mmap=True)  # no command saves over what it opens
+    return load(model_path(model), limit=limit, encoding=encoding, mmap=True if briefly else None)
 
 
 def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: bool) -> list[Path]:

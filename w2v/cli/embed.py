@@ -34,6 +34,7 @@ def embed(
     lists: Annotated[bool, Option("--lists", help="Each text is a list of tokens, as for train.")] = False,
     list_separator: Annotated[str | None, Option(metavar="TEXT", help="For lists without brackets.")] = None,
     markup: Annotated[str | None, Option(metavar="KIND", help="Leave out markup, as for train.")] = None,
+    strip: Annotated[list[str] | None, Option(metavar="REGEX", help="Remove this from each line.")] = None,
     force: Force = False,
     model: Model = None,
     limit: Limit = None,
@@ -62,6 +63,7 @@ def embed(
         lists=lists,
         list_separator=list_separator,
         markup=markup,
+        strip=strip,
         encoding=encoding,
     )
     write_array(output, matrix)

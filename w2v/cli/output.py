@@ -9,13 +9,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from w2v.errors import Face
+from w2v.tables.formulas import is_formula
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 _ACTIVE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _ACTIVE_IN_TEXT = re.compile(f"[\x00-\x1f{_ACTIVE}]")
 _ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
-# What a spreadsheet would compute. Plain words such as -5, -lrb- and @name are left alone.
-_FORMULA = re.compile(r" *(=.|[-+@].*[^\w.-])")
 
 
 def flag(name: str) -> str:
@@ -76,7 +75,7 @@ def _tsv_cell(value: Any) -> str:
     if not isinstance(value, str):
         return "" if value is None else str(value)
     text = safe(value)
-    if _FORMULA.match(text):
+    if is_formula(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
 

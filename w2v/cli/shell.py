@@ -49,7 +49,7 @@ def shell(
     """
     if model == "-":
         raise BadParameter("the shell reads its questions from standard input, so the model must be a file.")
-    vectors = open_model(model, limit, encoding)
+    vectors = open_model(model, limit, encoding, briefly=False)
     settings = _Settings(top, listing)
     for line in map(str.strip, _typed_lines(vectors) if sys.stdin.isatty() else _piped_lines()):
         if line in (":quit", ":q", ":exit"):

@@ -37,7 +37,7 @@ def vocab(
     sources = expanded(sources or [])
     if sources and model:
         raise W2VError("Give either a corpus or --model, not both.")
-    is_read_as_text = reading.format or reading.field or reading.markup or reading.lists
+    is_read_as_text = reading.format or reading.field or reading.markup or reading.strip or reading.lists
     if len(sources) == 1 and not is_read_as_text and _holds_vectors(sources[0]):
         model, sources = sources[0], []
     counted: Iterable[tuple[str, int | None]]

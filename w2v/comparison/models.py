@@ -9,7 +9,7 @@ from w2v.errors import W2VError, warn
 from w2v.formats.record import Record
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import check_top, pool_of, rank
-from w2v.query.search import nearest, unit
+from w2v.query.search import is_zero, nearest, unit
 from w2v.query.settings import Listing
 from w2v.results import Change, Differences
 
@@ -105,6 +105,8 @@ class Comparison:
         self.a.announce([match])
         positions = np.flatnonzero(self.rows_a == match.rows[0])
         if len(positions) == 0:
+            self.a.refuse_zeros([match])
+            self.b.refuse_zeros(filter(None, [self.b.match(self.a.label(match))]))
             raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)]).template}")
         return int(positions[0])
 
@@ -145,6 +147,12 @@ class Comparison:
 def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
     """The shared words' rows in each model, commonest first, and how many of them are common enough to trust."""
     pairs = [(row, other) for row, word in enumerate(a.words) if (other := b.words.find(word)) is not None]
+    zeros_a, zeros_b = is_zero(a.record.norms), is_zero(b.record.norms)
+    if zeros := [row for row, other in pairs if zeros_a[row] or zeros_b[other]]:
+        warn(
+            f"Left out {len(zeros):,} word(s) that have a vector of zeros in one model, such as {a.words[zeros[0]]!r}."
+        )
+        pairs = [(row, other) for row, other in pairs if not (zeros_a[row] or zeros_b[other])]
     if len(pairs) < 3:
         raise W2VError(
             f"The models share {len(pairs)} word(s), too few to compare. Were they trained with the same tokenizer?"

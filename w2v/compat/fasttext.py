@@ -1,5 +1,6 @@
 """FastText: Word2Vec, with w2v's subwords fitted after each call of `train`."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -8,6 +9,7 @@ import numpy as np
 
 from w2v.compat.arguments import in_gensims_terms, note_needless, require_default
 from w2v.compat.callbacks import CallbackAny2Vec
+from w2v.compat.saving import filled_rows
 from w2v.compat.scanning import TrimRule
 from w2v.compat.word2vec import Sentences, Word2Vec
 from w2v.formats.record import Record
@@ -23,6 +25,7 @@ class FastText(Word2Vec):
 
     min_n, max_n, bucket = 3, 6, 2_000_000
     _trained: np.ndarray | None = None  # the vectors before their n-grams refined them
+    _marks: np.ndarray | None = None  # of the refined vectors, by which an edited row is known
 
     def __init__(
         self,
@@ -66,10 +69,25 @@ class FastText(Word2Vec):
         self.min_n, self.max_n, self.bucket = int(min_n), int(max_n), bucket
         super().__init__(**shared, **unknown)
 
+    def _forget_words(self) -> None:
+        super()._forget_words()
+        self._trained = self._marks = None
+
+    def _unrefined(self) -> np.ndarray:
+        """The vectors to train on: as they were before the refinement, but for rows that are locked or were edited."""
+        vectors, trained = self.wv.vectors, self._trained
+        if trained is None or len(vectors) < len(trained) or vectors.shape[1] != trained.shape[1]:
+            return vectors
+        is_refined = ~self._locked()[: len(trained)]
+        if self._marks is not None:
+            is_refined &= _marks_of(vectors[: len(trained)]) == self._marks
+        unrefined = vectors.copy()
+        unrefined[: len(trained)][is_refined] = trained[is_refined]
+        return unrefined
+
     def _begin(self) -> None:
         super()._begin()
-        if self._trained is not None:
-            self.wv.vectors[: len(self._trained)], self._trained = self._trained, None
+        self.wv.vectors, self._trained = self._unrefined(), None
 
     def _finish(self) -> None:
         wv, sizes = self.wv, (max(self.min_n, 1), self.max_n)
@@ -77,20 +95,25 @@ class FastText(Word2Vec):
         if self.bucket and sizes[0] <= min(sizes[1], max(map(len, words)) + 2):
             with in_gensims_terms():
                 fitted = add_subwords(Record(words, wv.vectors, wv.expandos["count"]), sizes=sizes)
+            locked = self._locked()
+            fitted.vectors[locked] = wv.vectors[locked]
             self._trained, wv.vectors, wv._subwords = wv.vectors, fitted.vectors, fitted.subwords
+            self._marks = _marks_of(wv.vectors)
 
     def _record(self, *, copy: bool) -> Record:
-        record, trained = super()._record(copy=copy), self._trained
-        return (
-            record
-            if trained is None
-            else replace(record, w_in=np.concatenate([trained, record.vectors[len(trained) :]]))
-        )
+        record = super()._record(copy=copy)
+        return record if self._trained is None else replace(record, w_in=self._unrefined()[filled_rows(self.wv)])
 
     @classmethod
     def _from_record(cls, record: Record, *, mapped: bool) -> Self:
         model = super()._from_record(replace(record, w_in=None), mapped=mapped)
-        model._trained = record.w_in
+        if record.w_in is not None:
+            model._trained, model._marks = record.w_in, _marks_of(record.vectors)
         model.bucket = FastText.bucket if record.subwords or not model.train_count else 0
         model.min_n, model.max_n = record.subwords.sizes if record.subwords else (model.min_n, model.max_n)
         return model
+
+
+def _marks_of(matrix: np.ndarray) -> np.ndarray:
+    """A checksum of each row."""
+    return np.array([zlib.crc32(row.tobytes()) for row in np.asarray(matrix, np.float32)], np.uint32)

@@ -37,6 +37,8 @@ class KeyedVectors(OldNames, Saved):
 
     _OLD: ClassVar[dict[str, str]] = OLD_VECTORS_MEMBERS
     _HOLDS_ONLY_VECTORS = True
+    norms: np.ndarray | None
+    _edits = 0  # how often the vectors have changed under the norms
 
     def __init__(self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: None = None) -> None:
         require_default("mapfile_path", mapfile_path, None, "vectors are mapped only by load(path, mmap='r')")
@@ -56,7 +58,7 @@ class KeyedVectors(OldNames, Saved):
     @vectors.setter
     def vectors(self, matrix: np.ndarray) -> None:
         self._vectors = matrix
-        self.norms: np.ndarray | None = None
+        self._forget_norms()
 
     def __len__(self) -> int:
         return len(self.index_to_key)
@@ -122,8 +124,11 @@ class KeyedVectors(OldNames, Saved):
 
     def fill_norms(self, force: bool = False) -> None:
         """Work out `norms`, the length of each vector, which queries keep."""
-        if force or self.norms is None:
+        while force or self.norms is None:
+            edits, force = self._edits, False
             self.norms = row_norms(self.vectors)
+            if edits != self._edits:  # by a thread that trains
+                self.norms = None
 
     def get_normed_vectors(self) -> np.ndarray:
         """A copy of `vectors`, with each row scaled to length 1."""
@@ -458,8 +463,13 @@ class KeyedVectors(OldNames, Saved):
 
     def _lengths(self) -> np.ndarray:
         """To divide by. A row of zeros then has a cosine of 0 with everything."""
-        self.fill_norms()
-        return np.maximum(self.norms, np.float32(1e-30))  # type: ignore[arg-type]
+        while (norms := self.norms) is None:
+            self.fill_norms()
+        return np.maximum(norms, np.float32(1e-30))
+
+    def _forget_norms(self) -> None:
+        self._edits += 1
+        self.norms = None
 
     def _listed(self, keys: Any) -> list[Any]:
         if self._is_one(keys) or (isinstance(keys, np.ndarray) and keys.ndim == 1 and keys.dtype.kind == "f"):

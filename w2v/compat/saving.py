@@ -73,7 +73,7 @@ class Saved:
         if mmap not in (None, "r"):
             raise ValueError(f"mmap={mmap!r} cannot be honoured: a file is never changed in place. Pass 'r' or None.")
         with in_gensims_terms():
-            record = read_vectors(fname, mapped=bool(mmap) or os.name != "nt")
+            record = read_vectors(fname, mapped=True if mmap else None)
             if not mmap:
                 record.verify()
             saved = cls._CLASSES.get(str(record.extras.get("class")), cls)
@@ -104,24 +104,33 @@ def write_to(target: Any, write: Callable[[Path], None]) -> None:
             shutil.copyfileobj(file, target)
 
 
+def filled_rows(wv: "KeyedVectors") -> slice | list[int]:
+    """All but those that were set aside and never filled, which hold None. A key may be None too."""
+    empty = {row for row, key in enumerate(wv.index_to_key) if key is None} - {wv.key_to_index.get(None)}
+    return [row for row in range(len(wv)) if row not in empty] if empty else slice(len(wv))
+
+
 def record_of(wv: "KeyedVectors", *, copy: bool) -> Record:
-    size = len(wv) - wv.index_to_key.count(None)  # rows that were set aside, and never filled
-    if not size:
+    rows = filled_rows(wv)
+    keys = np.fromiter(wv.index_to_key, object)[rows].tolist()
+    if not keys:
         raise W2VError("There are no vectors yet. Call build_vocab or add_vectors first.")
-    keys = wv.index_to_key[:size]
+    if len(wv.vectors) < len(wv):
+        raise W2VError(f"There are {len(wv):,} keys, but only {len(wv.vectors):,} vectors. Call resize_vectors first.")
+    wv.allocate_vecattrs()
     words = [key if isinstance(key, str) else _literal(key) for key in keys]
     literal = [not isinstance(key, str) for key in keys]
-    if len(set(words)) < size:
+    if len(set(words)) < len(words):
         raise W2VError(f"Two keys are both written {Counter(words).most_common(1)[0][0]!r}. Make all keys strings.")
     extras: dict[str, Any] = {"class": "KeyedVectors", "literal": np.array(literal, np.uint8)}
     extras |= {
-        f"attr_{attr}": _storable(attr, column[:size]) for attr, column in wv.expandos.items() if attr not in _DERIVED
+        f"attr_{attr}": _storable(attr, column[rows]) for attr, column in wv.expandos.items() if attr not in _DERIVED
     }
     if wv.vectors.dtype in (np.float16, np.float64):
-        extras["exact"] = wv.vectors[:size]
+        extras["exact"] = wv.vectors[rows]
     if (wv.vectors_lockf != 1).any():
         extras["lockf"] = np.asarray(wv.vectors_lockf, np.float32)
-    vectors = wv.vectors[:size].astype(np.float32, order="C", copy=copy)
+    vectors = wv.vectors[rows].astype(np.float32, order="C", copy=copy)
     counts = real_counts(extras["attr_count"].astype(np.int64)) if "attr_count" in extras else None
     return Record(
         words, vectors, counts, tokenizer=Tokenizer("whitespace").saved(), subwords=wv._subwords, extras=extras

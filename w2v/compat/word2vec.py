@@ -1,11 +1,13 @@
 """Word2Vec: a vocabulary, its weights, and gensim's two steps of building and training."""
 
 import secrets
+import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from w2v.compat.arguments import OldNames, in_gensims_terms, note_needless, refu
 from w2v.compat.callbacks import CallbackAny2Vec
 from w2v.compat.fitting import Fit, RowFacts
 from w2v.compat.keyed_vectors import KeyedVectors
-from w2v.compat.saving import Saved, fill, record_of
+from w2v.compat.saving import Saved, fill, filled_rows, record_of
 from w2v.compat.scanning import Scanned, TrimRule, pruned, scan, wanted
 from w2v.corpus.windows import pairs, windows
 from w2v.engines.sampling import keep_probabilities
@@ -24,8 +26,12 @@ from w2v.gensim_names import OLD_MODEL_MEMBERS, SETTINGS
 from w2v.huffman import ROOT, Tree, huffman
 from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
 from w2v.system.machine import require_memory, usable_cores
+from w2v.system.threads import after_fork
 from w2v.training.settings import Hardware, Hyperparameters, Settings
 
+# A lock for each model, which is no attribute of it, since a lock cannot be pickled or copied.
+_TURNS: "WeakKeyDictionary[Word2Vec, threading.RLock]" = WeakKeyDictionary()
+after_fork(_TURNS.clear)
 Sentences = Iterable[Iterable[Any]] | None
 _SURE = 2**32 - 1  # as a sample_int
 
@@ -162,6 +168,7 @@ class Word2Vec(OldNames, Saved):
         """The corpus is read once. Returns how many words pass subsampling on average, and how many there were.
 
         The rate falls over the corpus as it is, so `total_examples` and `total_words` are only checked against it.
+        Calls from several threads take turns.
         """
         refuse_unknown("train", unknown)
         require_default("word_count", word_count, 0, "start_alpha= says where the rate starts")
@@ -169,8 +176,6 @@ class Word2Vec(OldNames, Saved):
         if epochs is None or (total_examples is None and total_words is None):
             raise ValueError("Say how much there is to train: total_examples=model.corpus_count, epochs=model.epochs.")
         self._require_words()
-        self.alpha, self.min_alpha = start_alpha or self.alpha, self.min_alpha if end_alpha is None else end_alpha
-        self.epochs, self.compute_loss = epochs, compute_loss
         scanned = self._scan(corpus_iterable, corpus_file)
         found = {
             "total_examples": (total_examples, scanned.sentences),
@@ -180,7 +185,10 @@ class Word2Vec(OldNames, Saved):
             if said and said != real:
                 spent = "" if real else " A generator can be read only once."
                 warn(f"{name} is {said:,}, but the corpus has {real:,}. The rate follows the corpus.{spent}")
-        return self._train(scanned, callbacks)
+        with _TURNS.setdefault(self, threading.RLock()):
+            self.alpha, self.min_alpha = start_alpha or self.alpha, self.min_alpha if end_alpha is None else end_alpha
+            self.epochs, self.compute_loss = epochs, compute_loss
+            return self._train(scanned, callbacks)
 
     def get_latest_training_loss(self) -> float:
         """The summed loss of this call of `train` so far, if it has compute_loss=True."""
@@ -259,7 +267,6 @@ class Word2Vec(OldNames, Saved):
     def _run(self, fit: Fit, epochs: Sequence[int]) -> None:
         """A run that diverges leaves the weights as they were. Ctrl-C keeps what has been learned."""
         fit.take(self._weights())
-        self.wv.norms = None
         with in_gensims_terms():
             try:
                 for epoch in epochs:
@@ -267,9 +274,13 @@ class Word2Vec(OldNames, Saved):
                     if self.compute_loss:
                         self.running_training_loss += loss
             except KeyboardInterrupt:
-                fit.give(self._weights())
+                self._take_back(fit)
                 raise
-            fit.give(self._weights())
+            self._take_back(fit)
+
+    def _take_back(self, fit: Fit) -> None:
+        fit.give(self._weights())
+        self.wv._forget_norms()
 
     def _call(self, callbacks: list[CallbackAny2Vec], event: str) -> None:
         for callback in callbacks:
@@ -303,11 +314,14 @@ class Word2Vec(OldNames, Saved):
         wv = self.wv
         if not np.isin(wv.vectors_lockf, (0, 1)).all():
             raise ValueError("vectors_lockf cannot be honoured: a row is either trained, with 1, or not, with 0.")
-        locks = wv.vectors_lockf[: len(wv)] == 0
-        locked = np.resize(locks, len(wv)) if len(wv.vectors_lockf) == 1 else np.pad(locks, (0, len(wv) - len(locks)))
         counts, thresholds = wv.expandos["count"], wv.expandos["sample_int"]
         keep = np.where(thresholds > 0, thresholds / _SURE, self._keep(counts)).clip(0, 1)
-        return RowFacts(wv.key_to_index, counts, keep, locked, self._tree if self.hs else None)
+        return RowFacts(wv.key_to_index, counts, keep, self._locked(), self._tree if self.hs else None)
+
+    def _locked(self) -> np.ndarray:
+        """For each row, whether training must leave it alone."""
+        locks, size = self.wv.vectors_lockf[: len(self.wv)] == 0, len(self.wv)
+        return np.resize(locks, size) if len(self.wv.vectors_lockf) == 1 else np.pad(locks, (0, size - len(locks)))
 
     def _forget_words(self) -> None:
         self.wv = KeyedVectors(self.vector_size)
@@ -361,7 +375,8 @@ class Word2Vec(OldNames, Saved):
             counts, old = wv.expandos["count"], self.syn1
             self._tree, places = self._tree.grafted(counts) if self._tree else (huffman(counts), np.arange(0))
             self.syn1 = np.zeros((max(size, len(self._tree.inner)), wv.vector_size), np.float32)
-            self.syn1[places] = old[: len(places), : wv.vector_size] if len(places) else 0
+            if len(places) and old.shape[1] == wv.vector_size:
+                self.syn1[places] = old[: len(places)]
             self._spell_paths(self._tree)
 
     def _spell_paths(self, tree: Tree) -> None:
@@ -382,7 +397,7 @@ class Word2Vec(OldNames, Saved):
 
 def _padded(matrix: np.ndarray, rows: int, dim: int) -> np.ndarray:
     larger = np.zeros((rows, dim), np.float32)
-    if len(matrix):
+    if matrix.shape[1:] == (dim,):
         larger[: len(matrix)] = matrix
     return larger
 
@@ -402,15 +417,20 @@ def _model_record(model: Word2Vec, *, copy: bool) -> Record:
     if lost:
         warn(f"The model's {', '.join(lost)} will not be kept: of your own attributes, only numbers and strings are.")
     kind = next(base.__name__ for base in type(model).__mro__ if base.__module__.startswith("w2v.compat"))
-    return replace(
-        record,
-        counts=model.wv.expandos["count"].astype(np.int64),
-        w_out=model.syn1neg.astype(np.float32, copy=copy) if model.negative else None,
-        w_tree=model.syn1[: len(tree.inner)].astype(np.float32, copy=copy) if tree else None,
-        tree=tree,
-        settings=settings_of(attributes, record.dim),
-        extras=record.extras | {"class": kind, "attributes": attributes},
-    )
+    extras = record.extras | {"class": kind, "attributes": attributes}
+    # A script may have cut or replaced `wv`. As in gensim, the output weights are then saved as they are.
+    w_out = w_tree = None
+    if model.negative and model.syn1neg.shape == record.vectors.shape:
+        w_out = model.syn1neg.astype(np.float32, copy=copy)
+    elif model.negative:
+        extras["syn1neg"] = model.syn1neg.astype(np.float32)
+    if tree and (len(tree.leaves), model.syn1.shape[1]) == record.vectors.shape:
+        w_tree = model.syn1[: len(tree.inner)].astype(np.float32, copy=copy)
+    elif tree:
+        extras["syn1"], tree = model.syn1.astype(np.float32), None
+    counts = model.wv.expandos["count"][filled_rows(model.wv)].astype(np.int64)
+    settings = settings_of(attributes, record.dim)
+    return replace(record, counts=counts, w_out=w_out, w_tree=w_tree, tree=tree, settings=settings, extras=extras)
 
 
 def _fill_model(model: Word2Vec, record: Record, *, mapped: bool) -> None:
@@ -426,6 +446,7 @@ def _fill_model(model: Word2Vec, record: Record, *, mapped: bool) -> None:
     fill(model.wv, record, record.vectors if record.w_in is None else record.w_in, mapped=mapped)
     if record.w_out is not None:
         model.syn1neg = record.w_out if mapped else np.array(record.w_out)
+    vars(model).update({name: np.array(record.extras[name]) for name in ("syn1", "syn1neg") if name in record.extras})
     if record.tree and record.w_tree is not None:
         record.tree.check()
         model._tree = Tree(*map(np.array, record.tree))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from w2v.corpus.checks import warn_of_two_spellings
 from w2v.corpus.ingest import ingest
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import make_spec
@@ -15,5 +16,6 @@ def count_words(source: Any, *, min_count: int = 5, progress: bool = False, **op
     `options` are those of `train` for reading and for tokenizing.
     """
     spec = make_spec(source, *grouped("count_words", options, Reading, Tokenizing))
-    vocabulary = ingest(spec, Cutoff(whole("min_count", min_count, least=1)), progress=progress).vocabulary
+    _, vocabulary, tokenizer = ingest(spec, Cutoff(whole("min_count", min_count, least=1)), progress=progress)
+    warn_of_two_spellings(vocabulary, tokenizer)
     return dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))

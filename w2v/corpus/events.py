@@ -51,8 +51,9 @@ def _write_log(
     gaps: set[float] = set()
     groups, sizes, readings = Interner(), np.zeros(1, np.int64), ["american", "other"]
     with progress_bar(progress, desc="reading", unit=" rows", unit_scale=True, leave=False) as bar:
-        for events, time in chain.from_iterable(_events(table, reading, groups, items) for table in tables):
-            gaps.add(_gap_for(time, reading) if reading.gap else np.inf)
+        for events, times in chain.from_iterable(_events(table, reading, groups, items) for table in tables):
+            if reading.gap:
+                gaps |= {_gap_for(time, reading) for time in _one_of_each_kind(times, events["key"])}
             log.write(events.tobytes())
             sizes = grown(sizes, groups.size)
             np.add.at(sizes, events["group"], 1)
@@ -62,8 +63,14 @@ def _write_log(
             bar.update(len(events))
     if len(gaps) > 1:
         raise W2VError(f"The times in {reading.order_by!r} are in several units. Write them all in one.")
-    warn_of_twins(groups, f"values of {_named(reading.group_by or (), 'and')}")
+    warn_of_twins(groups, f"values of {_named(reading.group_by or (), 'and')}", in_any_case=True)
     return sizes[: groups.size], readings, max(gaps, default=np.inf)
+
+
+def _one_of_each_kind(times: list[str], keys: np.ndarray) -> list[str]:
+    """The least and the greatest, and one of each length. Times in different units cannot all agree in those."""
+    values = np.fmin(keys["american"], keys["other"])
+    return [times[values.argmin()], times[values.argmax()], *{len(time): time for time in times}.values()]
 
 
 def _gap_for(time: str, reading: Reading) -> float:
@@ -83,8 +90,10 @@ def _named(columns: Iterable[str], word: str) -> str:
     return f" {word} ".join(map(repr, columns))
 
 
-def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -> Iterator[tuple[np.ndarray, str]]:
-    """Batches of events, each with its first time as it is written."""
+def _events(
+    table: Table, reading: Reading, groups: Interner, items: Interner
+) -> Iterator[tuple[np.ndarray, list[str]]]:
+    """Batches of events, each with its times as they are written."""
     keys = [
         column.strip() for name in reading.group_by or () for column in ([name] if table.has(name) else name.split(","))
     ]
@@ -92,12 +101,14 @@ def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -
     if reading.lists:
         columns, rows = list(range(len(columns))), _one_for_each_item(table, columns, rows, reading)
     if len(keys) > 1:
-        columns, rows = [0, 1, 2], _with_one_key(columns, len(keys), rows)
+        columns, rows = [0, 1, 2], _with_one_key(columns, len(keys), rows, reading.empty_cells)
     item, group, order, incomplete = columns[0], columns[1], columns[-1], 0
+    nothing = reading.empty_cells
     while True:
         lines, names, ids, times, size = [], [], [], [], 0
         for line, cells in rows:
-            if (name := cells[group].strip()) and (value := cells[item].strip()):
+            name, value = cells[group].strip(), cells[item].strip()
+            if name not in nothing and value not in nothing:
                 lines.append(line)
                 names.append(name)
                 ids.append(value)
@@ -112,7 +123,7 @@ def _events(table: Table, reading: Reading, groups: Interner, items: Interner) -
         events["group"], events["item"] = groups.ids_of(names), items.ids_of(ids)
         if reading.order_by:
             events["key"] = _keys(times, lines, table, reading.order_by)
-        yield events, times[0]
+        yield events, times
     if incomplete:
         warn(
             f"{table.name}: skipped {incomplete:,} row(s) with nothing in {_named([reading.field or '', *keys], 'or')}."
@@ -129,17 +140,19 @@ def _keys(times: list[str], lines: list[int], table: Table, column: str) -> np.n
     return keys
 
 
-def _with_one_key(columns: list[int], count: int, rows: Iterator[Row]) -> Iterator[Row]:
+def _with_one_key(columns: list[int], count: int, rows: Iterator[Row], nothing: frozenset[str]) -> Iterator[Row]:
     """Rows of an item, a group and a time, from those whose group takes several columns."""
     for line, cells in rows:
         parts = [cells[column].strip() for column in columns[1 : 1 + count]]
-        yield line, (cells[columns[0]], "\x1f".join(parts) if all(parts) else "", cells[columns[-1]])
+        yield line, (cells[columns[0]], "\x1f".join(parts) if nothing.isdisjoint(parts) else "", cells[columns[-1]])
 
 
 def _one_for_each_item(table: Table, columns: list[int], rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
     """A row whose field is a list is several events. Another column may have a list too, with a value for each."""
+    nothing = reading.empty_cells
     for line, cells in rows:
         field, *others = (cells[column] for column in columns)
+        field = "" if field in nothing and not isinstance(field, Items) else field
         items = list(chain.from_iterable(table.lists_in(line, field, reading.list_separator)))
         if sizes := {len(other.values) for other in others if isinstance(other, Items)}:
             items = field.values if isinstance(field, Items) else items  # with any that are empty

@@ -28,8 +28,7 @@ class Ingested(NamedTuple):
 def ingest(spec: CorpusSpec, cutoff: Cutoff, *, progress: bool = False) -> Ingested:
     """Count the words, join the phrases, and choose the vocabulary."""
     counter = count(spec, progress=progress)
-    if spec.tokenizer.name == "whitespace":
-        checks.warn_of_twins(counter.words, "ids")
+    checks.check_words(counter, spec)
     tokenizer = join_phrases(counter, spec.tokenizer, spec.phrase_threshold, cutoff.min_count)
     return Ingested(counter, choose_words(counter, cutoff), tokenizer)
 
@@ -63,7 +62,7 @@ def _feed(spec: CorpusSpec, counter: WordCounter, progress: bool) -> tuple[Calla
         sentences = islice(lists, shard.index, None, shard.readers) if shard else lists
     if sentences is not None:
         return counter.add_tokens, gathered(token_lists(sentences))
-    tokenizer, check = spec.tokenizer, ProseCheck(spec.tokenizer.name)
+    tokenizer, check = spec.tokenizer, ProseCheck(spec.tokenizer.name, spec.reading)
     blocks = _shard_blocks(spec, shard, check) if shard else read_blocks(spec.files, spec.reading, check)
     if tokenizer.segmenter:
         return counter.add_tokens, gathered(segmented(blocks, tokenizer))

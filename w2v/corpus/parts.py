@@ -1,8 +1,9 @@
 """Each file of a corpus, or member of an archive, as a table or as text."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,9 +11,9 @@ from w2v.corpus.settings import Reading
 from w2v.corpus.sources import Source, report_skipped, some_of
 from w2v.errors import W2VError, mention, warn
 from w2v.files.archives import BinaryFileError, Part, open_parts
-from w2v.files.decoding import decode
+from w2v.files.decoding import BLOCK_BYTES, decode
 from w2v.files.encodings import declared_encoding, encoding_of
-from w2v.files.paths import can_reread, display_name
+from w2v.files.paths import can_reread, display_name, is_clutter
 from w2v.tables.detect import BINARY, binary_tables, kind_of, text_table
 from w2v.tables.json_records import is_json
 from w2v.tables.table import Table
@@ -28,7 +29,7 @@ class Parts:
 
     def __init__(self, sources: Sequence[Source], reading: Reading, corpus: Sequence[Source] | None = None) -> None:
         self._sources, self._reading, self._corpus = sources, reading, corpus or sources
-        self._skipped: dict[str, list[str]] = {"binary": [], "other": [], "packed": [], "fieldless": []}
+        self._skipped: dict[str, list[str]] = defaultdict(list)
         self._tables, self._lack = 0, ""
 
     def __iter__(self) -> Iterator[Table | Text]:
@@ -53,12 +54,18 @@ class Parts:
             return wanted or (source.named and display_name(source.path).startswith(f"{name}/"))
 
         for part in open_parts(source.path, enter):
+            if self._is_clutter(part) and not is_alone(part.name):
+                self._skipped["system"].append(part.name)
+                continue
             try:
                 yield from self._of_part(part, is_alone(part.name) or bool(part.sheet))
             except BinaryFileError:
                 if is_alone(part.name):
                     raise
                 self._skipped["binary"].append(part.name)
+
+    def _is_clutter(self, part: Part) -> bool:
+        return self._reading.rules >= 3 and is_clutter(part.name)
 
     def _of_part(self, part: Part, alone: bool) -> Sequence[Table | Text]:
         reading, name = self._reading, part.name
@@ -77,6 +84,8 @@ class Parts:
         if reading.markup == "html" and not alone and name.lower().endswith((".css", ".js")):
             self._skipped["other"].append(name)
             return []
+        if reading.markup == "mail" and not reading.field and encoding_of(part.stream.peek(), "latin-1"):
+            return [Text(name, iter(partial(part.stream.read, BLOCK_BYTES), b""))]  # a message names its own encodings
         encoding = reading.encoding or (declared_encoding(part.stream.peek()) if reading.has_tags else None)
         blocks = decode(part.stream, name, encoding=encoding, errors=reading.errors, check_binary=not reading.format)
         first = next(blocks, b"")
@@ -126,14 +135,16 @@ class Parts:
                     return True
                 continue
             with suppress(W2VError), closing(open_parts(source.path, lambda name: False)) as parts:
-                for part in (part for part in parts if not part.kind and part.stream.peek().strip()):
+                for part in parts:
+                    if part.kind or self._is_clutter(part) or not part.stream.peek().strip():
+                        continue
                     if kind_of(part.name) if reading.field else encoding_of(part.stream.peek(), reading.encoding):
                         return True
         return False
 
     def _report(self) -> None:
-        report_skipped("binary", self._skipped["binary"])
-        report_skipped("other", self._skipped["other"])
+        for kind in ("binary", "system", "other"):
+            report_skipped(kind, self._skipped[kind])
         if names := self._skipped["packed"]:
             warn(
                 f"Skipped {len(names):,} tar, Parquet or xlsx file(s) among the others: {some_of(names)}. "

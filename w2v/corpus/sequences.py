@@ -14,11 +14,11 @@ from w2v.files.archives import open_one
 from w2v.files.decoding import BLOCK_BYTES, decode, split_lines
 from w2v.files.encodings import unless_utf8
 from w2v.files.paths import StrPath
-from w2v.tables.cells import Items, cell
+from w2v.tables.cells import Items, cell, rich_text
 from w2v.tables.detect import one_table
 from w2v.tables.frames import values_of
 from w2v.tables.table import Table
-from w2v.text import markup, notations
+from w2v.text import markup, notations, paragraphs
 
 Sources = Sequence[StrPath | Source]
 
@@ -33,10 +33,17 @@ def read_blocks(
     for part in Parts(list_sources(paths), reading, corpus):
         if isinstance(part, Table):
             blocks = _batched(_field_texts(part, reading, check))
+        elif reading.markup:
+            raw = check.watch_for_a_dump(part.name, part.blocks) if check else part.blocks
+            blocks = _batched(_without_markup(Text(part.name, raw), reading.markup, reading.encoding))
         else:
-            blocks = _batched(_without_markup(part, reading.markup)) if reading.markup else part.blocks
+            blocks = part.blocks
+        if reading.strip:
+            blocks = _batched(_stripped(line, reading.strip) + "\n" for line in split_lines(blocks, part.name))
+        if reading.unit == "paragraph" and reading.rules >= 3:
+            blocks = paragraphs.join_broken_words(blocks)
         blocks = check.watch(part.name, blocks, is_file=isinstance(part, Text)) if check else blocks
-        yield from _join_paragraphs(blocks) if reading.unit == "paragraph" else blocks
+        yield from paragraphs.join_lines(blocks) if reading.unit == "paragraph" else blocks
         yield b"\n"
 
 
@@ -75,12 +82,15 @@ def read_rows(path: StrPath, reading: Reading, check: ProseCheck) -> Iterator[st
             table = require_field(one_table(part, layout, encoding, reading.format), reading)
         else:
             blocks = decode(part.stream, part.name, encoding=encoding)
-            is_raw = not (reading.lists or reading.markup)
+            is_raw = not (reading.lists or reading.markup or reading.strip)
             table = _of_lines(Text(part.name, check.watch(part.name, blocks, is_file=True) if is_raw else blocks))
         (column,), rows = table.select([reading.field or table.header[0]])
         for line, cells in rows:
             if reading.lists:
-                yield list(chain.from_iterable(table.lists_in(line, cells[column], reading.list_separator)))
+                yield list(chain.from_iterable(_lists_in(table, line, cells[column], reading)))
+            elif reading.strip:
+                lines = _cell_text(table, line, cells[column], reading, check).split("\n")
+                yield "\n".join(_stripped(text, reading.strip) for text in lines)
             else:
                 yield _cell_text(table, line, cells[column], reading, check)
 
@@ -135,7 +145,15 @@ def _lists(part: Table | Text, reading: Reading) -> Iterator[list[str]]:
     table = _of_lines(part) if isinstance(part, Text) else part
     (column,), rows = table.select([table.header[0] if table.bare else reading.field or ""])
     for line, cells in rows:
-        yield from table.lists_in(line, cells[column], reading.list_separator)
+        yield from _lists_in(table, line, cells[column], reading)
+
+
+def _lists_in(table: Table, line: int, text: str, reading: Reading) -> list[list[str]]:
+    return table.lists_in(line, "" if _is_error(text, reading) else text, reading.list_separator)
+
+
+def _is_error(text: str, reading: Reading) -> bool:
+    return text.startswith("#") and text in reading.empty_cells
 
 
 def _field_texts(table: Table, reading: Reading, check: ProseCheck | None) -> Iterator[str]:
@@ -143,7 +161,7 @@ def _field_texts(table: Table, reading: Reading, check: ProseCheck | None) -> It
     empty, end = 0, "\n\n" if reading.unit == "paragraph" else "\n"
     for line, cells in rows:
         text = cells[column]
-        empty += not text or text.isspace()
+        empty += not text or text.isspace() or _is_error(text, reading)
         yield _cell_text(table, line, text, reading, check)
         yield end
     if empty:
@@ -151,15 +169,29 @@ def _field_texts(table: Table, reading: Reading, check: ProseCheck | None) -> It
 
 
 def _cell_text(table: Table, line: int, text: str, reading: Reading, check: ProseCheck | None) -> str:
+    if type(text) is Items and reading.rules >= 3:
+        text = rich_text(text) or text
     if check and type(text) is Items:
         check.items(table.name, text)
+    if _is_error(text, reading):
+        return ""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if reading.markup:
         return "".join(_without_markup(Text(table.place(line), iter([text.encode()])), reading.markup))
     return text
 
 
-def _without_markup(part: Text, kind: str) -> Iterator[str]:
+def _stripped(line: str, patterns: Iterable[str]) -> str:
+    for pattern in patterns:
+        line = re.sub(pattern, "", line)
+    return line
+
+
+def _without_markup(part: Text, kind: str, encoding: str | None = None) -> Iterator[str]:
+    if kind == "mail":
+        from w2v.text.mail import mail_text
+
+        return mail_text(part.blocks, part.name, encoding)
     if kind in ("html", "xml"):
         return (markup.html_text if kind == "html" else markup.xml_text)(map(bytes.decode, part.blocks), part.name)
     text = notations.aozora_text if kind == "aozora" else notations.wikiextractor_text
@@ -177,27 +209,3 @@ def _batched(texts: Iterable[str]) -> Iterator[bytes]:
                 yield "".join(batch).encode()
                 batch, size = [], 0
     yield "".join(batch).encode()
-
-
-def _join_paragraphs(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Only a blank line ends a sequence. Scripts without spaces are wrapped inside words, so get no space."""
-    held = ""
-    for block in blocks:
-        text = held + block.decode()
-        cut = max(0, len(text.rstrip()) - 1)  # what a line end means depends on both of its sides
-        joined = _GAP.sub(_gap, text[: cut + 1])
-        yield joined[:-1].encode()
-        held = text[cut:]
-        if len(held) > BLOCK_BYTES:  # of a gap, only its first two line ends matter
-            held = held[0] + " " + "\n" * min(held.count("\n"), 2)
-    yield held.rstrip().encode()
-
-
-_GAP = re.compile(r"\n\s*")
-_UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff]\n[\u3001-\u30ff\u3400-\u9fff]")
-
-
-def _gap(match: re.Match[str]) -> str:
-    if match[0].count("\n") > 1:
-        return "\n"
-    return "" if _UNSPACED.match(match.string, max(0, match.start() - 1)) else " "

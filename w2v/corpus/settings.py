@@ -4,17 +4,19 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import ClassVar
 
 from w2v.errors import W2VError, mention
 from w2v.files.decoding import check_encoding
 from w2v.files.paths import StrPath
 from w2v.options import Options, option, switch
+from w2v.tables.formulas import ERRORS
 from w2v.tables.table import Layout
-from w2v.text.rules import language_code
+from w2v.text.rules import VERSION, language_code
 from w2v.text.tokenizer import NAMES
 
 PHRASE_THRESHOLD = 0.55
-MARKUPS = ("html", "xml", "wikiextractor", "aozora")
+MARKUPS = ("html", "xml", "wikiextractor", "aozora", "mail")
 _AMOUNT = r"\d+(?:\.\d+)?"
 _SECONDS = {
     name: size
@@ -34,6 +36,8 @@ _SECONDS = {
 class Reading(Options):
     """How files become sequences of text."""
 
+    rules: ClassVar[int] = VERSION
+
     format: str | None = option(
         None,
         "KIND",
@@ -45,7 +49,13 @@ class Reading(Options):
     lists: bool = switch("Each cell of --field, or each line, is a list. Keep each item as one token.")
     list_separator: str | None = option(None, "TEXT", "Turns on --lists, for lists without brackets, such as a|b|c.")
     markup: str | None = option(
-        None, "KIND", "Read only the text of html, xml, wikiextractor (its output) or aozora (Bunko).", choices=MARKUPS
+        None,
+        "KIND",
+        "Read only the text of html, xml, mail, wikiextractor (its output) or aozora (Bunko).",
+        choices=MARKUPS,
+    )
+    strip: tuple[str, ...] | None = option(
+        None, "REGEX", "Remove what this matches from each line, such as a time stamp. May be given several times."
     )
     encoding: str | None = option(None, "NAME", "Such as cp1252 or shift_jis. UTF-8 and UTF-16 need no flag.")
     errors: str = option(
@@ -84,7 +94,19 @@ class Reading(Options):
         if self.list_separator:
             object.__setattr__(self, "lists", True)
             object.__setattr__(self, "list_separator", self.list_separator.replace("\\t", "\t"))
+        for pattern in self.strip or ():
+            try:
+                re.compile(pattern)
+            except (re.error, OverflowError, RecursionError) as error:
+                raise W2VError(
+                    f"{mention('strip', pattern)} is no regular expression ({error}). "
+                    "Put a backslash before each bracket or other sign that stands for itself."
+                ) from None
         self._check_together()
+
+    def under_rules(self, version: int) -> "Reading":
+        """For the model or the checkpoint of an earlier release."""
+        return self if version >= 3 else _EarlierReading(**vars(self))
 
     def _check_together(self) -> None:
         if self.no_header and not self.field:
@@ -92,10 +114,10 @@ class Reading(Options):
                 f"{mention('no_header', True)} is for tables. "
                 f"Give a column by its number too, as in {mention('field', 2)}."
             )
-        if self.markup and self.gives_ids:
+        if (self.markup or self.strip) and self.gives_ids:
             raise W2VError(
                 f"With {mention('group_by')} or {mention('lists', True)}, each item is kept as written. "
-                f"Leave out {mention('markup')}."
+                f"Leave out {mention('markup' if self.markup else 'strip')}."
             )
         if self.order_by and not self.group_by:
             raise W2VError(f"{mention('order_by')} sorts within groups. Pass {mention('group_by')} too.")
@@ -121,6 +143,10 @@ class Reading(Options):
         return bool(self.group_by or self.lists)
 
     @property
+    def empty_cells(self) -> frozenset[str]:
+        return ERRORS | {""} if self.rules >= 3 else frozenset({""})
+
+    @property
     def has_tags(self) -> bool:
         return self.markup in ("html", "xml") and not self.field
 
@@ -144,6 +170,12 @@ class Reading(Options):
         return sum(sizes), True
 
 
+class _EarlierReading(Reading):
+    """It reads error cells, the system's own files and the keys of rich text, and joins no word at a hyphen."""
+
+    rules = 2
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tokenizing(Options):
     """How text becomes words."""
@@ -158,7 +190,8 @@ class Tokenizing(Options):
     language: str | None = option(
         None,
         "CODE",
-        "Such as tr, whose I is the capital of ı. ja, zh, th and ko choose that tokenizer, also for posts.",
+        "Such as tr, whose I is the capital of ı, or ru, whose ё may be written е. "
+        "ja, zh, th and ko choose that tokenizer.",
     )
     keep_case: bool = switch("Do not turn words to lower case.")
     base_forms: bool = switch("With ja: use each word's dictionary form.")

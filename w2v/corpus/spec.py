@@ -41,10 +41,8 @@ class CorpusSpec:
         """For a run that is resumed: it keeps the rules that it began with."""
         if version == self.tokenizer.version:
             return self
-        return replace(
-            self,
-            tokenizer=_with_phrase_list(replace(self.tokenizer, version=version, listed=()), tokenizing, self.reading),
-        )
+        tokenizer = _with_phrase_list(replace(self.tokenizer, version=version, listed=()), tokenizing, self.reading)
+        return replace(self, tokenizer=tokenizer, reading=self.reading.under_rules(version))
 
 
 def make_spec(
@@ -88,6 +86,7 @@ def make_spec(
     else:
         tokenizer = inherited
     tokenizer.segments("")  # a missing extra is found now
+    reading = reading.under_rules(tokenizer.version)
     return CorpusSpec(
         files, sentences, reading, _with_phrase_list(tokenizer, tokenizing, reading), tokenizing.threshold
     )

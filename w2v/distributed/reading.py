@@ -4,7 +4,7 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from w2v.corpus.checks import warn_of_twins
+from w2v.corpus.checks import check_words
 from w2v.corpus.counting import WordCounter
 from w2v.corpus.phrases import new_phrases
 from w2v.corpus.shards import deal
@@ -39,8 +39,7 @@ def read_corpus(
     total = WordCounter(tokenizer.segments)
     for counts in pool.set_up("counts", pool.same(), repeatable=False):
         total.add_counts(*counts)
-    if tokenizer.name == "whitespace":
-        warn_of_twins(total.words, "ids")
+    check_words(total, spec)
     vocabulary = choose_words(total, cutoff)
     pairs, checksums = zip(*pool.set_up("encode", pool.same(vocabulary)), strict=True)
     return vocabulary, tokenizer, sum(pairs), zlib.crc32(repr(checksums).encode())

@@ -60,7 +60,7 @@ def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterabl
         raise W2VError(
             f"{mention('hold_out', True)} is for training. Here, the last items are what is asked for: leave it out."
         )
-    spec = make_spec(log, reading, Tokenizing())
+    spec, reading = make_spec(log, reading, Tokenizing()), reading.under_rules(lexicon.tokenizer.version)
     if spec.sentences is not None:
         for sequence in spec.sentences:
             if isinstance(sequence, str) or not isinstance(sequence, Iterable):
@@ -69,7 +69,7 @@ def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterabl
     elif reading.gives_ids:
         yield from read_ids(spec.files, reading)
     else:
-        blocks = read_blocks(spec.files, reading, ProseCheck(lexicon.tokenizer.name))
+        blocks = read_blocks(spec.files, reading, ProseCheck(lexicon.tokenizer.name, reading))
         yield from map(lexicon.tokenizer.stream, split_lines(blocks, "The log"))
 
 

@@ -28,6 +28,11 @@ def evaluate(
     scorer = _Scorer(lexicon, restrict, case_sensitive)
     testset = _without_tags(testset, scorer, path)
     scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
+    if scorer.zeros:
+        warn(
+            f"{path}: {len(scorer.zeros):,} word(s) have a vector of zeros, such as {scorer.zeros[0]!r}. "
+            "They count as unknown."
+        )
     if not scores["answered"] and not scores.get("segmented") and not scores.get("composed"):
         warn(f"{path}: the model knows the words of none of its {scores['total']:,} lines, so there is no score.")
     columns = {"columns": testset.columns} if testset.columns else {}
@@ -61,12 +66,20 @@ class _Scorer:
         self._upper = (lambda word: word.replace("i", "İ").upper()) if dotless else str.upper
         self.keys = [self.key(word) for word in lexicon.words[: self.size]]
         self.rows = first_rows(self.keys)
+        self.zeros: list[str] = []  # words that were asked for, and have a row of those
         self.match = cache(self._match)
 
     def key(self, word: str) -> str:
         return word if self.case_sensitive else self._upper(word)
 
     def _match(self, text: str) -> Match | None:
+        match = self._in_the_model(text)
+        if match and self.lexicon.has_zeros(match):
+            self.zeros.append(text)
+            return None
+        return match
+
+    def _in_the_model(self, text: str) -> Match | None:
         if (row := self.rows.get(self.key(text))) is not None:
             return Match(text, (row,), "exact")
         if self.case_sensitive:

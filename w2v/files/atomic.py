@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from w2v.errors import W2VError, mention
 from w2v.files.paths import StrPath, split_member
 from w2v.system.locks import workspace
+from w2v.system.signals import Interruption
 
 
 def check_output(
@@ -53,6 +55,38 @@ def replacing(path: StrPath) -> Iterator[Path]:
         _sync(partial)
         partial.chmod(mode & 0o777)
         partial.replace(target)
+
+
+@contextmanager
+def replacing_pair(path: StrPath, companion: StrPath) -> Iterator[tuple[Path, Path]]:
+    """As `replacing`, for two files that are of use only together. The new one never lies beside the old companion.
+
+    Signals wait for the renames. If the process is killed among them, the companion is missing, and not wrong.
+    """
+    with ExitStack() as second, ExitStack() as first:
+        new_companion = second.enter_context(replacing(companion))
+        yield first.enter_context(replacing(path)), new_companion
+        target, aside = Path(os.path.realpath(companion)), new_companion.with_name(f"old-{new_companion.name}")
+        with Interruption():
+            if target.exists():
+                target.rename(aside)
+            try:
+                first.close()
+            except BaseException:
+                if aside.exists():
+                    aside.rename(target)
+                raise
+            second.close()
+
+
+def rescued(path: StrPath, write: Callable[[Path], object]) -> Path | None:
+    """Write elsewhere what could not be written to `path`: another disk may still have room. Returns where."""
+    spare = Path(tempfile.gettempdir()) / f"rescued-{os.urandom(4).hex()}-{Path(path).name}"
+    try:
+        write(spare)
+    except W2VError:
+        return None
+    return spare
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from w2v.errors import W2VError, warn
+from w2v.system.machine import require_address_space
 
 SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")
 HEAD_BYTES = 1 << 16  # what `peek` shows of a new stream
@@ -36,9 +37,10 @@ def decompressed(stream: io.BufferedReader, kind: str, name: str) -> Any:
 def reading(name: str, packing: str | None) -> Iterator[None]:
     try:
         yield
-    except W2VError:
+    except (W2VError, MemoryError):
         raise
     except Exception as error:  # each decompressor has its own kinds
+        require_address_space(1 << 27)  # without which a library cannot even start its threads
         if packing is None:
             raise W2VError(f"Cannot read {name}: {error}. Check the file and its disk.") from error
         raise W2VError(f"{name} is a cut or damaged {packing} file ({error}). Get a whole copy of it.") from error

@@ -1,6 +1,7 @@
 """The names that users give their files."""
 
 import os
+import re
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
@@ -12,6 +13,12 @@ def display_name(path: StrPath) -> str:
 
 def is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
+
+
+def is_clutter(name: str) -> bool:
+    """What Windows and Office leave in folders, and hide by an attribute that a copy or an archive loses."""
+    base = re.split(r"[/\\]", name)[-1].lower()
+    return base in ("desktop.ini", "thumbs.db") or base.startswith("~$") or base.endswith(":zone.identifier")
 
 
 def split_member(path: StrPath) -> tuple[StrPath, str]:

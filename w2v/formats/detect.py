@@ -14,7 +14,7 @@ from w2v.errors import W2VError, by_face, mention
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
 from w2v.formats.rows import AS_GLOVE, Header, Rows, check_dim, tidy
-from w2v.formats.safetensors import Content, gather_tensors, map_file
+from w2v.formats.safetensors import Content, gather_tensors, map_file, should_map
 from w2v.options import whole
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def read_vectors(
     *,
     limit: int | None = None,
     format: str | None = None,
-    mapped: bool = True,
+    mapped: bool | None = None,
     decode: Callable[[bytes], str] | None = None,
     encoding: str | None = None,
 ) -> Record:
@@ -48,7 +48,7 @@ def read_vectors(
     if format not in (None, *READABLE):
         raise W2VError(f"Cannot read the format {format!r}. Choose from: {', '.join(READABLE)}.")
     if format in (None, "w2v") and is_model(path):
-        record = read_model(path, mapped=mapped)
+        record = read_model(path, mapped=should_map(path, mapped))
     else:
         from w2v.files.archives import open_one
         from w2v.files.decoding import check_encoding
@@ -56,7 +56,7 @@ def read_vectors(
 
         check_encoding(encoding)
         with open_one(path, holds_vectors) as part:
-            found = read_sheet(part, limit) if part.kind else _read_stream(part, path, limit, format, encoding)
+            found = read_sheet(part, limit) if part.kind else _read_stream(part, path, limit, format, encoding, mapped)
         record = found if isinstance(found, Record) else tidy(*found, part.name, decode, encoding)
     return record.head(limit) if limit and limit < len(record.words) else record
 
@@ -76,7 +76,12 @@ def holds_vectors(part: "Part") -> bool:
 
 
 def _read_stream(
-    part: "Part", path: str | os.PathLike[str], limit: int | None, format: str | None, encoding: str | None
+    part: "Part",
+    path: str | os.PathLike[str],
+    limit: int | None,
+    format: str | None,
+    encoding: str | None,
+    mapped: bool | None,
 ) -> Record | Rows:
     from w2v.formats import tabular, word2vec
     from w2v.formats.fasttext import is_fasttext, read_fasttext
@@ -89,13 +94,13 @@ def _read_stream(
     if format == "w2v" or (format is None and _SAFETENSORS.match(head)):
         return parse_model(gather_tensors(head, blocks, name), name=name)
     if format == "fasttext" or (format is None and is_fasttext(head)):
-        return read_fasttext(_mapped(path, head, blocks, name), limit, name)
+        return read_fasttext(_content(path, head, blocks, name, mapped), limit, name)
     if format == "gensim" or (format is None and _PICKLE.match(head)):
         from w2v.formats.gensim import read_gensim
 
-        return read_gensim(_mapped(path, head, blocks, name), os.fspath(path))
+        return read_gensim(_content(path, head, blocks, name, mapped), os.fspath(path), mapped)
     if head.startswith(b"\x93NUMPY"):
-        return tabular.read_array(_mapped(path, head, blocks, name), name, encoding)
+        return tabular.read_array(_content(path, head, blocks, name, mapped), name, encoding)
 
     first_line = _HEADER.match(head) if format != "glove" and not re.match(rb"\s*0[ \t]1\s", head) else None  # pandas
     if first_line is None:
@@ -158,11 +163,13 @@ def _blocks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
     return iter(partial(stream.read, _BLOCK_BYTES), b"")
 
 
-def _mapped(path: str | os.PathLike[str], head: bytes, blocks: Iterator[bytes], name: str) -> Content:
+def _content(
+    path: str | os.PathLike[str], head: bytes, blocks: Iterator[bytes], name: str, mapped: bool | None
+) -> Content:
     """The whole file. One that is compressed or piped is unpacked to a temporary file: it may be many gigabytes."""
     if _is_unpacked(path, head):
         with Path(path).open("rb") as file:
-            return map_file(file.fileno())
+            return map_file(file.fileno()) if should_map(path, mapped) else bytearray(file.read())
     import tempfile
 
     try:

@@ -16,6 +16,7 @@ from w2v.formats.fasttext import composed
 from w2v.formats.gensim_terms import real_counts, settings_of
 from w2v.formats.record import LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
+from w2v.formats.safetensors import should_map
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
 from w2v.huffman import MAX_DEPTH, ROOT, Tree
@@ -24,11 +25,11 @@ from w2v.huffman import MAX_DEPTH, ROOT, Tree
 class _Object:
     """The attributes of a saved object. `path` is how the names of its arrays' files begin."""
 
-    def __init__(self, thing: Any, path: str, packed: bool) -> None:
-        self.attributes, self._path, self._packed = pickles.attributes(thing), path, packed
+    def __init__(self, thing: Any, path: str, packed: bool, mapped: bool | None) -> None:
+        self.attributes, self._path, self._packed, self._mapped = pickles.attributes(thing), path, packed, mapped
 
     def part(self, name: str) -> "_Object":
-        return _Object(self.attributes.get(name), f"{self._path}.{name}", self._packed)
+        return _Object(self.attributes.get(name), f"{self._path}.{name}", self._packed, self._mapped)
 
     def get(self, *names: str) -> Any:
         return next(
@@ -54,7 +55,7 @@ class _Object:
             if matrix is None and {name, name.encode()} & {
                 n for n in self.get("__numpys") or () if type(n) in (str, bytes)
             }:
-                matrix = _side_file(f"{self._path}.{name}.np{'z' if self._packed else 'y'}")
+                matrix = _side_file(f"{self._path}.{name}.np{'z' if self._packed else 'y'}", self._mapped)
         if matrix is not None and (matrix.ndim != 2 or matrix.dtype.kind != "f" or not 0 < matrix.shape[1] <= MAX_DIM):
             raise ValueError(f"its {names[0]} is not a matrix")
         with np.errstate(over="ignore", invalid="ignore"):
@@ -65,10 +66,10 @@ class _MissingFile(W2VError):
     pass
 
 
-def read_gensim(file: Any, name: str) -> Record:
+def read_gensim(file: Any, name: str, mapped: bool | None = None) -> Record:
     """`name` is also the path that side files are named after."""
     try:
-        return _read(pickles.parse(file), name)
+        return _read(pickles.parse(file), name, mapped)
     except pickles.MALFORMED as error:
         raise damaged(name, error) from None
 
@@ -78,8 +79,8 @@ def damaged(name: str, error: Exception) -> W2VError:
     return W2VError(f"{name} is a pickle that is cut short or damaged{reason}. Get a whole copy of the file.")
 
 
-def _read(thing: Any, name: str) -> Record:
-    model = _Object(thing, name, name.endswith((".gz", ".bz2")))
+def _read(thing: Any, name: str, mapped: bool | None) -> Record:
+    model = _Object(thing, name, name.endswith((".gz", ".bz2")), mapped)
     wv = model.part("wv") if "wv" in model.attributes else model
     keys = wv.get("index_to_key", "index2word", "index2entity")
     if not isinstance(keys, list):
@@ -241,13 +242,15 @@ def _finite(record: Record, name: str) -> Record:
     return record.of_rows(np.flatnonzero(keep))
 
 
-def _side_file(path: str) -> np.ndarray:
+def _side_file(path: str, mapped: bool | None) -> np.ndarray:
     if not Path(path).is_file():
         raise _MissingFile(f"{path} is missing: gensim saves large arrays beside the model. Copy that file too.")
     try:
         if path.endswith(".npy"):
-            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+            return np.asarray(np.load(path, mmap_mode="r" if should_map(path, mapped) else None, allow_pickle=False))
         with np.load(path, allow_pickle=False) as archive:
             return archive["val"]
+    except MemoryError:
+        raise
     except Exception as error:  # NumPy passes on whatever its parsers of zip files and of headers raise
         raise W2VError(f"{path} is cut short or damaged. Get a whole copy of the file.") from error

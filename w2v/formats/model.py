@@ -50,7 +50,10 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
     if record.tree:
         tensors |= {"w_tree": record.w_tree, "tree_leaves": record.tree.leaves, "tree_inner": record.tree.inner}
     tensors |= {f"extra_{name}": value for name, value in record.extras.items() if isinstance(value, np.ndarray)}
-    write_tensors(path, tensors, _KEY, _metadata(record))
+    metadata = _metadata(record)
+    if fault := _fault(tensors, metadata):
+        raise W2VError(f"{path} was not written, since it could not be opened again: {fault}.")
+    write_tensors(path, tensors, _KEY, metadata)
 
 
 def _metadata(record: Record) -> dict[str, Any]:

@@ -106,6 +106,10 @@ class Computed:
     compute: Callable[[int, int], np.ndarray]  # from a start and a stop
     dtype = np.dtype(np.float32)
 
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -9,6 +9,7 @@ import json
 import math
 import mmap
 import os
+import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -26,6 +27,7 @@ _TYPE_NAMES = {dtype: name for name, dtype in _TYPES.items()}
 _SLICE_BYTES = 1 << 20
 _METADATA = "__metadata__"
 _BAD_HEADER = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+MOST_READ = 500_000_000  # bytes of a file that is read into memory, and not mapped
 Content = bytes | bytearray | mmap.mmap
 
 
@@ -149,6 +151,13 @@ def parse_tensors(content: Content, key: str, *, name: str) -> Tensors:
 
 def _data_size(header: dict[str, Any]) -> int:
     return max((entry["data_offsets"][1] for label, entry in header.items() if label != _METADATA), default=0)
+
+
+def should_map(path: str | os.PathLike[str], wanted: bool | None) -> bool:
+    """A mapped file opens at once. But it kills the process if it is cut short, and Windows cannot replace it."""
+    if wanted is not None:
+        return wanted
+    return sys.platform != "win32" and Path(path).stat().st_size > MOST_READ
 
 
 def map_file(descriptor: int) -> mmap.mmap:

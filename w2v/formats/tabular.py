@@ -9,6 +9,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import PurePath
 from tokenize import TokenError
@@ -17,11 +18,12 @@ import numpy as np
 
 from w2v.errors import W2VError, inform, warn
 from w2v.files.archives import Part
-from w2v.files.compression import SUFFIXES, Joined, peekable
+from w2v.files.compression import SUFFIXES, Joined, peekable, reading
 from w2v.files.decoding import lines_of, read_lines
 from w2v.formats.record import Record
 from w2v.formats.rows import AS_GLOVE, check_dim, usable_rows
 from w2v.formats.safetensors import Content
+from w2v.system.importing import require
 from w2v.tables.columns import plain
 from w2v.tables.delimited import best_split, split_rows
 from w2v.tables.detect import one_table
@@ -43,9 +45,47 @@ def read_delimited(
 
 
 def read_sheet(part: Part, limit: int | None) -> Record:
+    if part.kind == "parquet" and (record := _read_parquet_lists(part, limit)):
+        return record
     table = one_table(part, Layout(header=False))
     rows = table.rows if part.kind == "xlsx" else chain([(0, table.header)], table.rows)
     return _labelled(read_table(rows, table.name, limit), table.name, None)
+
+
+def _read_parquet_lists(part: Part, limit: int | None) -> Record | None:
+    """As w2v writes it: a column of words, one of whole lists of floats, and perhaps "count". Else None."""
+    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    with reading(part.name, "Parquet"):
+        file = parquet.ParquetFile(part.file)
+        kinds = dict(zip(file.schema_arrow.names, file.schema_arrow.types, strict=True))
+        texts = [name for name, kind in kinds.items() if "string" in str(kind) and not hasattr(kind, "value_type")]
+        lists = [
+            name for name, kind in kinds.items() if arrow.types.is_floating(getattr(kind, "value_type", arrow.null()))
+        ]
+        has_counts = arrow.types.is_integer(kinds.get("count", arrow.null()))
+        if len(texts) != 1 or len(lists) != 1 or len(kinds) != 2 + has_counts:
+            return None
+        words: list[str] = []
+        counts: list[int] = []
+        values, dims = bytearray(), set()
+        for batch in file.iter_batches(1 << 13, use_threads=False):
+            batch = batch.slice(0, limit and limit - len(words))
+            if any(column.null_count for column in batch.columns):
+                return None
+            words += batch[texts[0]].to_pylist()
+            counts += batch["count"].to_pylist() if has_counts else []
+            dims |= set(batch[lists[0]].value_lengths().unique().to_pylist())
+            with np.errstate(over="ignore"):
+                values += batch[lists[0]].flatten().to_numpy(zero_copy_only=False).astype(np.float32).data
+            if len(words) == limit:
+                break
+    if len(dims) != 1 or not values:
+        return None
+    record = usable_rows(words, np.frombuffer(values, np.float32).reshape(len(words), -1), part.name)
+    if not has_counts or min(counts) < 0:
+        return record
+    count_of = dict(zip(reversed(words), reversed(counts), strict=True))
+    return replace(record, counts=np.array([count_of[word] for word in record.words], np.int64))
 
 
 def read_array(content: Content, name: str, encoding: str | None) -> Record:

@@ -13,13 +13,14 @@ from typing import IO, Any
 import numpy as np
 
 from w2v.errors import W2VError, inform, warn
-from w2v.files.atomic import replacing
+from w2v.files.atomic import replacing, replacing_pair
 from w2v.files.compression import SUFFIXES
 from w2v.formats.fasttext import write_fasttext
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.word2vec import decimals, write_binary, write_counts, write_text
 from w2v.system.importing import require
+from w2v.tables.formulas import is_formula
 
 WRITABLE = ("w2v", "text", "binary", "glove", "fasttext", "projector", "npy", "parquet")
 _BY_SUFFIX = {
@@ -100,13 +101,17 @@ def _write_pair(path: Path, word_list: Path, record: Record, format: str) -> Non
     if format == "projector" and record.vectors.shape[1] < 2:
         raise W2VError("The projector needs at least 2 dimensions, and these vectors have 1. Choose another format.")
     words = _renamed(record.words, _NOT_IN_LINE, format)
-    with replacing(word_list) as temporary:
-        temporary.write_bytes("".join(f"{word}\n" for word in words).encode())
+    if format == "projector" and (formulas := list(filter(is_formula, words))):
+        warn(
+            f"A spreadsheet would run {len(formulas):,} word(s) of {word_list}, such as {formulas[0]!r:.60}. "
+            "They are written as they are, for the projector, so do not open that file in one."
+        )
+    with replacing_pair(path, word_list) as (numbers, names), numbers.open("wb") as file:
+        names.write_bytes("".join(f"{word}\n" for word in words).encode())
         if format == "npy":
-            write_array(path, record.vectors)
+            np.save(file, record.vectors, allow_pickle=False)
         else:
-            with creating(path) as file:
-                file.writelines(decimals(row, "\t").encode() + b"\n" for row in record.vectors)
+            file.writelines(decimals(row, "\t").encode() + b"\n" for row in record.vectors)
 
 
 def _write_parquet(path: Path, record: Record) -> None:

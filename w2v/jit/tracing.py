@@ -12,11 +12,16 @@ from functools import cache, wraps
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 
 from w2v.jit.code import F32, I64, Array, Code, Value
+from w2v.system.machine import require_address_space
+from w2v.system.threads import held_across_forks
 
 _MOST_RESULTS = 4
+_ROOM = 32 << 20  # bytes of address space. LLVM aborts the process if it runs out
+_COMPILING = threading.RLock()
+held_across_forks(_COMPILING)  # or a child could inherit a compiler that is in the middle of its work
 
 
 class _Compiled(NamedTuple):
@@ -32,7 +37,6 @@ def traced(write: Callable[..., Any]) -> Callable[..., Any]:
     columns are constants: the function is compiled anew when they change. It may return an integer, or a few.
     """
     compiled: dict[tuple[Any, ...], _Compiled] = {}
-    compiling = threading.Lock()
 
     @wraps(write)
     def call(*arguments: Any) -> Any:
@@ -40,7 +44,7 @@ def traced(write: Callable[..., Any]) -> Callable[..., Any]:
         key = tuple(_constant_part(leaf) for leaf in leaves)
         values = [value for leaf in leaves for value in _as_c(leaf)]
         if key not in compiled:
-            with compiling:
+            with _COMPILING:
                 if key not in compiled:
                     compiled[key] = _trace_and_compile(write, arguments, values)
         function, count, _ = compiled[key]
@@ -83,6 +87,7 @@ def _as_c(leaf: Any) -> list[Any]:
 
 def _trace_and_compile(write: Callable[..., Any], arguments: tuple[Any, ...], values: list[Any]) -> _Compiled:
     """The function's first parameter is where its results go."""
+    require_address_space(_ROOM)
     kinds = {ctypes.c_void_p: F32.as_pointer(), ctypes.c_int64: I64, ctypes.c_float: F32}
     signature = ir.FunctionType(ir.VoidType(), [I64.as_pointer(), *(kinds[type(value)] for value in values)])
     function = ir.Function(ir.Module(), signature, "main")
@@ -112,7 +117,17 @@ def _trace_and_compile(write: Callable[..., Any], arguments: tuple[Any, ...], va
     return _Compiled(prototype(engine.get_function_address("main")), len(results), engine)
 
 
+def _llvm() -> Any:
+    try:
+        from llvmlite import binding
+    except OSError:
+        require_address_space(400 << 20)
+        raise
+    return binding
+
+
 def _compile(code: Any) -> Any:
+    binding = _llvm()
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     target = binding.Target.from_triple(binding.get_process_triple())
@@ -133,6 +148,7 @@ def _processor() -> tuple[str, str]:
     """Its name and features, unless the environment names another, as the tests do."""
     if name := os.environ.get("W2V_CPU_NAME"):
         return name, os.environ.get("W2V_CPU_FEATURES", "")
+    binding = _llvm()
     try:
         return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot list them on this system, and goes by the name

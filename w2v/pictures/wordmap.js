@@ -2,12 +2,14 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { words, counts, places, regions, neighbours, cosines, placed, placedCosines } =
+const { words, counts, places, regions, neighbours, cosines, placed, placedCosines, rarer, total } =
   JSON.parse(byId("data").textContent);
 const canvas = byId("map");
 const pen = canvas.getContext("2d");
 const fold = (word) => word.normalize("NFKC").toLowerCase().replaceAll("_", " ");
 const folded = words.slice(0, places.length).map(fold);
+const pageTitle = document.title;
+const number = (n) => n.toLocaleString("en");
 const isPlaced = (i) => i < places.length;
 const colour = (i, lightness) => `hsl(${(regions[i] * 137.5) % 360} 60% ${lightness}%)`;
 const spelled = (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0");
@@ -15,8 +17,10 @@ const visible = (i) => words[i].replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, 
 
 const view = { x: 0, y: 0, zoom: 1, width: 0, height: 0 }; // x and y are the place at the centre
 let selected = null;
-let labels = []; // the boxes last drawn, so that a click on a label finds its word
-let taken = []; // and what else a label must keep clear of
+let labels = []; // as last drawn: each has its word i, its dot at x and y, and its box
+let buttons; // their box, which labels keep clear of
+let suggested = []; // the words that the search box offers
+let active = -1; // and which of them Enter would open
 
 // Drawing
 
@@ -32,86 +36,86 @@ function redraw() {
   drawPending = true;
 }
 
+const GAP = 6; // from the middle of a dot to its label. No other dot is drawn as near as that
+const isInView = ([x, y]) => x >= 0 && y >= 0 && x <= view.width && y <= view.height;
+const distance = (b, x, y) => Math.hypot(Math.max(b.left - x, 0, x - b.right), Math.max(b.top - y, 0, y - b.bottom));
+
 function draw() {
   drawPending = false;
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, view.width, view.height);
-  const near = selected === null ? [] : placed[selected];
-  const marked = selected === null ? [] : [selected, ...near];
-  const inView = [...places.keys()].filter((i) => {
-    const [x, y] = toScreen(i);
-    return x > -80 && x < view.width && y > 0 && y < view.height;
-  });
-
-  const radius = Math.min(3, Math.max(1.4, 120 / Math.sqrt(inView.length + 1)));
-  for (const i of inView) dot(i, radius, colour(i, 68));
-  pen.strokeStyle = "#33415560";
-  pen.lineWidth = 1;
-  pen.beginPath();
-  for (const i of near) {
-    pen.moveTo(...toScreen(selected));
-    pen.lineTo(...toScreen(i));
-  }
-  pen.stroke();
-  for (const i of marked) dot(i, i === selected ? 5.5 : 3.5, "#0f172a");
-
-  labels = [];
+  const inView = [...places.keys()].filter((i) => isInView(toScreen(i)));
+  const marked = selected === null ? [] : [selected, ...placed[selected]];
   const { offsetLeft: left, offsetTop: top, offsetWidth, offsetHeight } = byId("buttons");
-  taken = [{ left, top, right: left + offsetWidth, bottom: top + offsetHeight }];
-  for (const i of marked) {
+  buttons = { left, top, right: left + offsetWidth, bottom: top + offsetHeight };
+  labels = [];
+  for (const i of marked) layOutMarked(i);
+  const markedLabels = [...labels];
+  for (const i of inView.slice(0, 3000)) if (!marked.includes(i)) layOut(i, 12, [toScreen(i)]); // commonest first
+
+  const radius = Math.min(2.2, Math.max(1.3, 100 / Math.sqrt(inView.length + 1)));
+  for (const i of inView) {
     const [x, y] = toScreen(i);
-    taken.push({ left: x - 3, top: y - 3, right: x + 3, bottom: y + 3, i });
+    if (!marked.includes(i) && labels.every((b) => distance(b, x, y) > GAP)) dot(x, y, radius, colour(i, 72));
   }
-  for (const i of marked) label(i, i === selected ? 17 : 13, true);
-  for (const i of inView.slice(0, 3000)) if (!marked.includes(i)) label(i, 12, false); // the commonest get the room
+  const from = markedLabels.find((b) => b.i === selected);
+  Object.assign(pen, { strokeStyle: "#33415550", lineWidth: 1 });
+  for (const { x, y } of from ? markedLabels : []) pen.stroke(new Path2D(`M${from.x} ${from.y}L${x} ${y}`));
+  for (const label of labels) drawLabel(label, markedLabels.includes(label));
 }
 
-function dot(i, radius, fill) {
+// The chosen word and its neighbours are always named. Those that share a spot, as the months do, are moved apart.
+// One that is out of view is named where its line leaves the view.
+function layOutMarked(i) {
+  const [from, to] = [toScreen(selected), toScreen(i)];
+  if (!isInView(from) && !isInView(to)) return;
+  const room = (axis, size) => ((to[axis] > from[axis] ? size - 10 : 10) - from[axis]) / (to[axis] - from[axis] || 1e-9);
+  const share = isInView(to) ? 1 : Math.min(Math.abs(room(0, view.width)), Math.abs(room(1, view.height)));
+  const [x, y] = [0, 1].map((axis) => from[axis] + share * (to[axis] - from[axis]));
+  const spots = [0, 10, 20, 32, 46, 62, 80, 100, 130].flatMap((reach) =>
+    [3, 9, 2, 4, 8, 10, 1, 5, 7, 11, 0, 6]
+      .map((hour) => [x + reach * Math.cos((hour * Math.PI) / 6), y + reach * Math.sin((hour * Math.PI) / 6)])
+      .slice(0, reach ? 12 : 1),
+  );
+  layOut(i, i === selected ? 17 : 13, spots.filter(isInView), true);
+}
+
+// At the first of the spots where the dot and its label keep clear of all the others.
+function layOut(i, size, spots, isMarked = false) {
+  if (!isMarked && labels.some((b) => distance(b, ...spots[0]) <= 2 * GAP)) return; // as most are: this is quick
+  const text = visible(i).replace(/^(.{39}).{2,}$/su, "$1…");
+  const font = (pen.font = `${isMarked ? "bold " : ""}${size}px system-ui, sans-serif`);
+  const width = pen.measureText(text).width;
+  const gap = i === selected ? GAP + 2 : GAP;
+  for (const [x, y] of spots) {
+    for (const left of isMarked ? [x + gap, x - gap - width] : [x + gap]) {
+      const box = { i, x, y, text, font, left, top: y - size / 2, right: left + width, bottom: y + size / 2 };
+      const clears = (b) =>
+        distance(b, x, y) > 2 * GAP &&
+        (box.left > b.right + GAP || box.right < b.left - GAP || box.top > b.bottom + 2 || box.bottom < b.top - 2);
+      const fits = isInView([box.left, box.top]) && isInView([box.right, box.bottom]) && clears(buttons);
+      if (fits && labels.every((b) => clears(b) && distance(box, b.x, b.y) > 2 * GAP)) return labels.push(box);
+    }
+  }
+}
+
+function dot(x, y, radius, fill) {
   pen.fillStyle = fill;
   pen.beginPath();
-  pen.arc(...toScreen(i), radius, 0, 2 * Math.PI);
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
   pen.fill();
 }
 
-function label(i, size, isMarked) {
-  const [x, y] = toScreen(i);
-  const text = visible(i).replace(/^(.{39}).{2,}$/su, "$1…");
-  pen.font = `${isMarked ? "bold " : ""}${size}px system-ui, sans-serif`;
-  const width = pen.measureText(text).width;
-  const gap = isMarked ? 1 : 6;
-  const isFree = ([left, top]) => {
-    const clears = (b) =>
-      left > b.right + gap || left + width < b.left - gap || top > b.bottom + gap || top + size < b.top - gap;
-    const fits = left >= 0 && top >= 0 && left + width <= view.width && top + size <= view.height;
-    return fits && labels.every(clears) && taken.every((b) => b.i === i || clears(b));
-  };
-  if (x < 0 || y < 0 || x > view.width || y > view.height) return;
-  const spot = (isMarked ? spotsAround(x, y, width, size) : [[x + 7, y - size / 2]]).find(isFree);
-  if (!spot) return;
-  const [left, top] = spot;
-  labels.push({ i, left, top, right: left + width, bottom: top + size });
-  const edge = [Math.min(Math.max(x, left), left + width), Math.min(Math.max(y, top), top + size)];
-  if (Math.hypot(edge[0] - x, edge[1] - y) > 12) {
-    Object.assign(pen, { strokeStyle: "#94a3b8", lineWidth: 1 });
-    pen.stroke(new Path2D(`M${x} ${y}L${edge.join(" ")}`));
-  }
-  pen.textBaseline = "top";
-  pen.lineJoin = "round";
-  pen.lineWidth = 3;
-  pen.strokeStyle = "#ffffffe0";
+function drawLabel({ i, x, y, text, font, left, top }, isMarked) {
+  Object.assign(pen, { font, textBaseline: "top", lineJoin: "round", lineWidth: 3, strokeStyle: "#ffffffe0" });
   pen.strokeText(text, left, top);
   pen.fillStyle = isMarked ? "#0f172a" : colour(i, 30);
   pen.fillText(text, left, top);
-}
-
-// Rings of places, the nearest first: words that share one spot must still all be named.
-function spotsAround(x, y, width, height) {
-  return [7, 20, 35, 50, 70, 95, 125].flatMap((reach) =>
-    [0, 6, 3, 9, 1, 11, 5, 7, 2, 10, 4, 8].map((hour) => {
-      const [dx, dy] = [Math.cos((hour * Math.PI) / 6), Math.sin((hour * Math.PI) / 6)];
-      return [x + reach * dx + ((dx - 1) * width) / 2, y + reach * dy + ((dy - 1) * height) / 2];
-    }),
-  );
+  const [farX, farY] = toScreen(i);
+  if (isInView([farX, farY])) return dot(x, y, i === selected ? 5.5 : isMarked ? 3.5 : 2.6, pen.fillStyle);
+  const way = Math.atan2(farY - y, farX - x); // an arrow points to where the word is
+  const corners = [0, 2.5, -2.5].map((turn) => [x + 6 * Math.cos(way + turn), y + 6 * Math.sin(way + turn)].join(" "));
+  pen.fill(new Path2D(`M${corners.join("L")}Z`));
 }
 
 // The panel
@@ -123,26 +127,35 @@ function showPanel(heading, about, entries, rare = []) {
   byId("rare").replaceChildren(...rare.map(([i, figure]) => listItem(i, figure)));
   byId("more").hidden = !rare.length;
   byId("panel").scrollTop = 0;
+  suggested = [];
+  highlight(-1);
+}
+
+function highlight(at) {
+  active = at;
+  [...byId("list").children].forEach((item, place) => item.classList.toggle("active", place === at));
+  byId("list").children[at]?.scrollIntoView({ block: "nearest" });
 }
 
 function listItem(i, figure) {
-  const [item, button, word, number] = ["li", "button", "bdi", "span"].map((tag) => document.createElement(tag));
+  const [item, button, word, cosine] = ["li", "button", "bdi", "span"].map((tag) => document.createElement(tag));
   word.textContent = visible(i);
-  number.textContent = figure;
-  button.append(word, number);
+  cosine.textContent = figure;
+  button.append(word, cosine);
   button.disabled = !isPlaced(i);
-  button.onclick = () => choose(i);
+  button.onclick = ({ detail }) => detail > 1 || choose(i); // a second click would land on the new list
   item.append(button);
   return item;
 }
 
 function select(i) {
   selected = i;
+  document.title = i === null ? pageTitle : `${visible(i)} – ${pageTitle}`;
   if (i === null) {
-    const size = places.length.toLocaleString("en");
+    const size = number(places.length);
     showPanel("", `The ${size} commonest words. Drag to move, scroll to zoom, and click a word for its neighbours.`, []);
   } else {
-    const seen = counts ? `Seen ${counts[i].toLocaleString("en")} times. ` : "";
+    const seen = counts ? `Seen ${number(counts[i])} times. ` : "";
     const listed = (others, figures) => others.map((other, rank) => [other, (figures[rank] / 1000).toFixed(3)]);
     const rare = listed(neighbours[i], cosines[i]).filter(([other]) => !isPlaced(other));
     showPanel(visible(i), `${seen}The nearest on this map:`, listed(placed[i], placedCosines[i]), rare);
@@ -150,12 +163,13 @@ function select(i) {
   redraw();
 }
 
-// Close enough to tell its neighbours apart, and no closer.
+// As close as keeps its neighbours in view, but for those that lie far beyond the rest.
 function goTo(i) {
   [view.x, view.y] = places[i];
   const reaches = placed[i].map((other) => Math.hypot(places[other][0] - view.x, places[other][1] - view.y));
   const usual = reaches.sort((a, b) => a - b)[reaches.length >> 1] ?? 1;
-  view.zoom = Math.min(150, Math.max(Math.sqrt(places.length) / 12, 0.35 / usual));
+  const furthest = reaches.findLast((reach) => reach <= 3 * usual) ?? 1;
+  view.zoom = Math.min(150, Math.max(1, 0.85 / furthest));
   select(i);
 }
 
@@ -166,10 +180,16 @@ function remember(i) {
 }
 
 function choose(i) {
+  clearTimeout(dropping);
   goTo(i);
-  remember(i);
+  settle();
+}
+
+// From the heading, one Tab leads to the first neighbour, and the keys still move the map.
+function settle() {
+  remember(selected);
   byId("search").value = "";
-  canvas.focus({ focusVisible: false });
+  byId("word").focus({ preventScroll: true });
 }
 
 function followAddress() {
@@ -187,9 +207,50 @@ function exactly(typed) {
 }
 
 function suggest(typed) {
-  const found = search(typed);
-  const missing = exactly(typed) === undefined ? `“${typed.slice(0, 60)}” is not on this map.` : "";
-  showPanel("", missing + (missing && found.length ? " These contain it:" : ""), found.map((i) => [i, ""]));
+  let [found, about] = [search(typed), ""];
+  if (exactly(typed) === undefined) {
+    const contain = found.length > 0;
+    const reason = whyMissing(typed);
+    found = contain || reason.isKnown ? found : nearSpellings(typed);
+    about = reason.text + (contain ? " These contain it:" : found.length ? " Did you mean:" : "");
+  }
+  showPanel("", about, found.map((i) => [i, ""]));
+  suggested = found;
+}
+
+let foldedRarer;
+function whyMissing(typed) {
+  foldedRarer ??= rarer.map(fold);
+  const [word, at] = [`“${typed.slice(0, 60)}”`, foldedRarer.indexOf(fold(typed))];
+  const shown = `the ${number(places.length)} commonest of the model's ${number(total)} words`;
+  if (at >= 0) {
+    const text = `${word} is too rare for this map, which has ${shown}. It is number ${number(places.length + at + 1)}.`;
+    return { isKnown: true, text };
+  }
+  const isListed = places.length + rarer.length === total;
+  return { isKnown: false, text: `${word} is not on this map, ${isListed ? "nor in the model" : `which has ${shown}`}.` };
+}
+
+function nearSpellings(typed) {
+  const wanted = [...fold(typed)];
+  const most = wanted.length < 3 || wanted.length > 40 ? 0 : wanted.length < 6 ? 1 : 2;
+  const near = [...folded.keys()].filter((i) => Math.abs([...folded[i]].length - wanted.length) <= most);
+  const scored = near.map((i) => [edits(wanted, [...folded[i]]), i]).filter(([count]) => count <= most);
+  return scored.sort((a, b) => a[0] - b[0] || a[1] - b[1]).slice(0, 6).map(([, i]) => i);
+}
+
+// How many letters must be added, dropped, changed or swapped with the next.
+function edits(a, b) {
+  let [before, above] = [[], [...Array(b.length + 1).keys()]];
+  a.forEach((letter, m) => {
+    const row = [m + 1];
+    b.forEach((other, n) => {
+      const swap = letter === b[n - 1] && other === a[m - 1] ? before[n - 1] + 1 : Infinity;
+      row.push(Math.min(row[n] + 1, above[n + 1] + 1, above[n] + (letter !== other), swap));
+    });
+    [before, above] = [above, row];
+  });
+  return above[b.length];
 }
 
 function search(typed) {
@@ -203,24 +264,37 @@ byId("search").oninput = ({ target }) => {
   const typed = target.value.trim();
   return typed ? suggest(typed) : select(selected);
 };
-byId("search").onkeydown = ({ key, target, isComposing }) => {
-  const typed = target.value.trim();
-  if (key === "Escape") canvas.focus();
-  if (key !== "Enter" || isComposing || !typed) return;
-  const i = exactly(typed);
-  return i === undefined ? suggest(typed) : choose(i);
+byId("search").onkeydown = (event) => {
+  const typed = event.target.value.trim();
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (event.isComposing || !typed) return;
+  if (step) {
+    event.preventDefault();
+    highlight(Math.min(Math.max(active + step, -1), suggested.length - 1));
+  } else if (event.key === "Enter") {
+    const i = suggested[active] ?? exactly(typed);
+    return i === undefined ? suggest(typed) : choose(i);
+  }
 };
+
+// It ends a search or, where there is none, lets go of the word.
+function leave() {
+  const isSearching = document.activeElement === byId("search") || byId("search").value;
+  select(isSearching ? selected : null);
+  settle();
+}
 
 // Moving about
 
 function wordAt(x, y) {
+  const label = labels.find((b) => distance(b, x, y) <= 1 || Math.hypot(b.x - x, b.y - y) <= GAP);
   let [nearest, least] = [null, 10];
-  for (const i of places.keys()) {
+  for (const i of label ? [] : places.keys()) {
     const [dotX, dotY] = toScreen(i);
-    const distance = Math.hypot(dotX - x, dotY - y);
-    if (distance < least) [nearest, least] = [i, distance];
+    const reach = Math.hypot(dotX - x, dotY - y);
+    if (reach < least) [nearest, least] = [i, reach];
   }
-  return labels.find((b) => x >= b.left && x <= b.right && y >= b.top && y <= b.bottom)?.i ?? nearest;
+  return label?.i ?? nearest;
 }
 
 function zoomBy(factor, x = view.width / 2, y = view.height / 2) {
@@ -233,7 +307,10 @@ function zoomBy(factor, x = view.width / 2, y = view.height / 2) {
 
 const pointers = new Map(); // where each finger, or the pressed mouse, was last
 let dragged = 0;
-canvas.onpointerdown = ({ pointerId, offsetX, offsetY }) => {
+let dropping; // a click on nothing lets go of the word, unless it turns out to begin a double-click
+canvas.onpointerdown = ({ pointerId, offsetX, offsetY, button }) => {
+  clearTimeout(dropping);
+  if (button !== 0) return;
   canvas.setPointerCapture(pointerId);
   if (pointers.size === 0) dragged = 0;
   pointers.set(pointerId, [offsetX, offsetY]);
@@ -256,13 +333,18 @@ canvas.onpointermove = ({ pointerId, offsetX: x, offsetY: y }) => {
     panBy(lastX - x, lastY - y);
   }
 };
-canvas.onpointerup = ({ pointerId, offsetX, offsetY }) => {
-  pointers.delete(pointerId);
-  if (dragged >= 5) return;
-  select(wordAt(offsetX, offsetY));
-  remember(selected);
+canvas.onpointerup = canvas.onpointercancel = ({ pointerId }) => pointers.delete(pointerId);
+canvas.onclick = ({ offsetX, offsetY, detail }) => {
+  if (dragged >= 5 || detail > 1) return;
+  const i = wordAt(offsetX, offsetY);
+  const pick = () => {
+    select(i);
+    settle();
+  };
+  if (i === null) dropping = setTimeout(pick, 500);
+  else pick();
 };
-canvas.onpointercancel = ({ pointerId }) => pointers.delete(pointerId);
+canvas.ondblclick = ({ offsetX, offsetY }) => zoomBy(1.6, offsetX, offsetY);
 canvas.onwheel = (event) => {
   event.preventDefault();
   zoomBy(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event.offsetX, event.offsetY);
@@ -289,13 +371,16 @@ const KEYS = {
   "+": () => zoomBy(1.6),
   "=": () => zoomBy(1.6),
   "-": () => zoomBy(1 / 1.6),
+  "−": () => zoomBy(1 / 1.6),
   0: showAll,
+  Escape: leave,
   "/": () => byId("search").focus(),
 };
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  const isTyping = target === byId("search") && (target.value || !key.startsWith("Arrow"));
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isTyping = target === byId("search") && key !== "Escape" && (target.value || !key.startsWith("Arrow"));
+  clearTimeout(dropping);
+  if (isTyping || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
   if (Object.hasOwn(KEYS, key)) {
     event.preventDefault();
     KEYS[key]();

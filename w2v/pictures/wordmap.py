@@ -23,6 +23,7 @@ from w2v.system.importing import require
 from w2v.system.threads import one_blas_thread
 
 NEIGHBOURS = 12
+_NAMED = 100_000  # words beyond the map, so that a search can say why it lacks one
 _REGIONS = 24  # clusters, each with its colour
 
 
@@ -67,6 +68,8 @@ def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:
         "words": words,
         "counts": None if record.counts is None else record.counts[rows].tolist(),
         "places": places.round(4).tolist(),
+        "rarer": list(lexicon.words[size : size + _NAMED]),
+        "total": len(lexicon.words),
         "regions": regions.tolist(),
         "neighbours": [[place[word] for word, _ in ranking] for ranking in lists],
         "placed": [[place[word] for word, _ in ranking] for ranking in placed],

@@ -1,13 +1,13 @@
 """What callers pass to `Vectors`, checked and in one form."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from w2v.errors import W2VError
+from w2v.errors import W2VError, warn
 from w2v.formats.record import Record
 
 
@@ -43,6 +43,14 @@ def as_record(words: list[str], matrix: Any) -> Record:
 def are_numbers(query: object) -> bool:
     """Floats are a vector, and integers are ids."""
     return isinstance(query, np.ndarray | np.floating) and query.dtype.kind == "f"
+
+
+def warn_of_a_likely_top(words: Sequence[object], vocabulary: Sequence[str]) -> None:
+    """In similar("oil", 5), the number is a word too. That is what is meant only in a model of ids."""
+    if len(words) > 1 and type(words[-1]) is int and not any(isinstance(word, Integral) for word in words[:-1]):
+        common = vocabulary[:200]
+        if 2 * sum(any(map(str.isdigit, word)) for word in common) < len(common):
+            warn(f"{words[-1]} is taken for the word '{words[-1]}'. For so many answers, pass top={words[-1]}.")
 
 
 def as_weights(weights: Any) -> list[float] | None:

@@ -122,6 +122,15 @@ class Lexicon:
         self.announce(matches)
         return matches
 
+    def refuse_zeros(self, matches: Iterable[Match]) -> None:
+        """Some sets of vectors give zeros to a word that their text lacks. No cosine with it means anything."""
+        for match in matches:
+            if self.has_zeros(match):
+                raise UnknownWordError(f"{quoted(match.text)} has a vector of zeros, so the model knows nothing of it.")
+
+    def has_zeros(self, match: Match) -> bool:
+        return not match.unseen and not self.record.take(list(match.rows)).any()
+
     def parts_of(self, tokens: Iterable[str]) -> list[int | str]:
         """Each token's row, in any case, or else the token. A phrase too rare to have a row gives its words'."""
         parts: list[int | str] = []

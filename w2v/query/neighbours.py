@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, by_face, mention, warn
 from w2v.formats.record import row_norms
 from w2v.options import whole
 from w2v.query.expression import Query
@@ -17,6 +17,7 @@ from w2v.query.search import Cosine, CosMul, unit
 from w2v.query.settings import Listing
 
 _BATCH_ANSWERS = 1 << 20  # how many neighbours are held at once
+_LONGEST_TERM = 5  # words
 _LEAST = 1e-5  # the length of a direction that is more than rounding
 
 
@@ -47,6 +48,7 @@ def candidates(
             }
         return lexicon.pools[listing]
     found = {text: lexicon.match(text) for text in among}
+    _refuse_documents([text for text in found if text not in lexicon], len(found))
     matches = {lexicon.label(match): match for match in found.values() if match}
     if not matches:
         raise W2VError(f"The model has none of the {len(found):,} words to rank. List its words, one on each line.")
@@ -59,6 +61,17 @@ def candidates(
     wanted = np.array([not (match.is_word and match.rows[0] in excluded) for match in matches.values()])
     listing = replace(listing, rank=listing.rank or "cosine")
     return pool_of(lexicon, listing, list(matches), matrix, row_norms(matrix) * wanted, rarest)
+
+
+def _refuse_documents(others: list[str], total: int) -> None:
+    """`others` are the texts to rank that are no words of the model."""
+    long = [text for text in others if len(text.split(None, _LONGEST_TERM)) > _LONGEST_TERM or len(text) > 100]
+    if len(long) > total / 2:
+        embed = by_face(command="w2v embed", python="embed")
+        raise W2VError(
+            f"{mention('among')} ranks words, but {len(long):,} of its {total:,} lines are longer texts, such as "
+            f"{long[0][:60]!r}. Give it one word or phrase on each line. For the vectors of texts, use {embed}."
+        )
 
 
 def pool_of(
@@ -161,6 +174,7 @@ def near_vectors(
 def analogy(lexicon: Lexicon, a: str, b: str, c: str, top: int, method: str, pool: Candidates) -> Ranking:
     if method not in ("add", "mul"):
         raise W2VError(f"Unknown method {method!r}. Choose add or mul.")
+    lexicon.refuse_zeros(filter(None, map(lexicon.match, (a, b, c))))
     if method == "add":
         return similar(lexicon, Query([b, c], [a]), top, pool)
     top = check_top(top)
@@ -170,7 +184,9 @@ def analogy(lexicon: Lexicon, a: str, b: str, c: str, top: int, method: str, poo
 
 
 def similarity(lexicon: Lexicon, a: str, b: str) -> float:
-    first, second = unit(lexicon.vectors(lexicon.require([a, b])))
+    matches = lexicon.require([a, b])
+    lexicon.refuse_zeros(matches)
+    first, second = unit(lexicon.vectors(matches))
     return float((first @ second).clip(-1, 1))
 
 
@@ -178,7 +194,9 @@ def odd(lexicon: Lexicon, texts: Sequence[str]) -> Ranking:
     """Each word with its cosine to the mean of them all, the odd one first."""
     if len(texts) < 3:
         raise W2VError(f"It takes at least 3 words for one to be odd, and there are {len(texts)}.")
-    vectors = unit(lexicon.vectors(lexicon.require(texts)))
+    matches = lexicon.require(texts)
+    lexicon.refuse_zeros(matches)
+    vectors = unit(lexicon.vectors(matches))
     cosines = vectors @ unit(vectors.mean(axis=0, keepdims=True))[0]
     return [(texts[at], float(cosines[at])) for at in np.argsort(cosines, kind="stable")]
 

@@ -17,7 +17,7 @@ from w2v.query.search import finite, unit
 from w2v.results import Coverage
 from w2v.text.tokenizer import Tokenizer
 
-_READING = ("field", "no_header", "lists", "list_separator", "markup", "format", "encoding")
+_READING = ("field", "no_header", "lists", "list_separator", "markup", "strip", "format", "encoding")
 _SIF = 1e-3  # the paper's a: a word with this share of the corpus gets half the weight of a rare one
 
 
@@ -62,7 +62,9 @@ def embed_file(
     if unknown := options.keys() - _READING:
         raise W2VError(f"embed_file has no option {min(unknown)!r}. It takes: {', '.join(_READING)}.")
     with speaking_as(Face([*_READING, "tokenizer"])):
-        rows = read_rows(path, Reading(**options), ProseCheck(tokenizer_for(lexicon, tokenizer).name))
+        splitter = tokenizer_for(lexicon, tokenizer)
+        reading = Reading(**options).under_rules(splitter.version)
+        rows = read_rows(path, reading, ProseCheck(splitter.name, reading))
         matrix, coverage = embed(lexicon, rows, weighting=weighting, tokenizer=tokenizer)
     if not coverage["lines"]:
         raise W2VError(f"{display_name(path)} is empty. Write one text on each line.")

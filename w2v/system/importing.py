@@ -14,6 +14,10 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        if not isinstance(error, ModuleNotFoundError):  # it is there, so perhaps there is no room to load it
+            from w2v.system.machine import require_address_space
+
+            require_address_space(1 << 29)
         raise W2VError(f'This needs the "{extra}" extra ({error}). {how_to_install(extra)}') from error
 
 

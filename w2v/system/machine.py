@@ -27,14 +27,33 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
-    process, limits = psutil.Process(), [psutil.virtual_memory().available]
-    used = process.memory_info()
+    limits, used = [psutil.virtual_memory().available], psutil.Process().memory_info()
     for folder in _groups("memory"):
         limit = _words(folder, "memory.max") or _words(folder, "memory.limit_in_bytes")
         limits += [int(word) - used.rss for word in limit if word.isdigit()]
-    if hasattr(psutil, "RLIMIT_AS") and (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        limits.append(address_space - used.vms)
-    return max(min(limits), 0)
+    return max(int(min(*limits, _free_address_space())), 0)
+
+
+def require_address_space(size: int) -> None:
+    """Under `ulimit -v`, a library fails to load, or aborts, long before the memory itself is used."""
+    if (free := _free_address_space()) < size:
+        raise W2VError(
+            f"Memory is short: the limit on this process leaves {max(free, 0) / 1e6:,.0f} MB of address space. "
+            "Raise that limit, which ulimit -v shows, to a gigabyte or more."
+        )
+
+
+def spare_address_space() -> None:
+    """Before a thread starts. glibc would set 64 MB aside for each, and leave a limited process none for its work."""
+    if _free_address_space() < 1 << 30:
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(None).mallopt(-8, 1)  # M_ARENA_MAX
+
+
+def _free_address_space() -> float:
+    process = psutil.Process()
+    limit = process.rlimit(psutil.RLIMIT_AS)[0] if hasattr(psutil, "RLIMIT_AS") else 0
+    return limit - process.memory_info().vms if limit > 0 else math.inf
 
 
 def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> None:

@@ -6,6 +6,8 @@ import time
 from types import FrameType
 from typing import Any
 
+from w2v.errors import inform
+
 PATIENCE = 2  # seconds. Signals that come close together are one: `timeout` sends two, and fingers do
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -22,6 +24,7 @@ class Interruption:
 
     def __init__(self) -> None:
         self.asked: int | None = None
+        self.notice = ""  # what to say at the first signal, where the work will not stop soon
         self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> "Interruption":
@@ -40,6 +43,8 @@ class Interruption:
     def _note(self, number: int, frame: FrameType | None) -> None:
         if not self.asked:
             self.asked, self._since = number, time.monotonic()
+            if self.notice:
+                inform(self.notice)
         elif time.monotonic() > self._since + PATIENCE and signal.Signals(number).name != "SIGHUP":
             self._restore()
             signal.raise_signal(number)

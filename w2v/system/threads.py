@@ -1,5 +1,6 @@
 """Starting threads, and limiting those of BLAS."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,21 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 _BLAS = threading.RLock()
+
+
+def held_across_forks(lock: Any) -> None:
+    """A fork waits until no other thread has this lock."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+
+def after_fork(reset: Callable[[], object]) -> None:
+    """Call this in each forked child, which has its parent's locks but none of the threads that hold them."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=reset)
+
+
+held_across_forks(_BLAS)
 
 
 def submit(pool: "Executor", work: Callable[..., Any], *args: Any) -> "Future[Any]":

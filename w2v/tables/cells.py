@@ -16,6 +16,7 @@ _BRACKETS = re.compile(r"(?s)(?:\[(.*)\]|\{(.*)\}|c?\((.*)\))")
 _QUOTED = r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' """
 # An item, in quotes or bare, and what parts it from the next.
 _ITEM = re.compile(rf"""(?sx) \s*+ (?: u?({_QUOTED}) \s*+ (?:,|(?=["']|$)) | ([^,"'\[{{(][^,]*+) (?:,|$) )""")
+_TEXT_KEYS = ("text", "content", "insert", "children")  # of Telegram, Notion, Quill and Slate, among others
 
 
 class Items(str):
@@ -89,6 +90,23 @@ def names_in(value: Any, prefix: str = "") -> Iterator[str]:
     elif _is_list(value):
         for inner in value[:100]:
             yield from () if isinstance(inner, str) else names_in(inner, prefix)
+
+
+def rich_text(items: Items) -> str | None:
+    """The text of a list that has objects, such as ["a ", {"type": "bold", "text": "heron"}], if they hold any."""
+    runs = [_text_in(item) for item in items.values]
+    if not any(run for run, item in zip(runs, items.values, strict=True) if isinstance(item, dict)):
+        return None
+    is_one_text = any(isinstance(item, str) for item in items.values) or any(run != run.strip() for run in runs)
+    return cell(("" if is_one_text else "\n").join(runs))
+
+
+def _text_in(value: Any, depth: int = 50) -> str:
+    if isinstance(value, Mapping) and depth:
+        return _text_in(next((value[key] for key in _TEXT_KEYS if value.get(key) is not None), ""), depth - 1)
+    if _is_list(value) and depth:
+        return "".join(_text_in(inner, depth - 1) for inner in value)
+    return value if isinstance(value, str) else ""
 
 
 def lists_in(text: str, separator: str | None) -> list[list[str]]:

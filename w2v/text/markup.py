@@ -20,20 +20,32 @@ _PROLOG = re.compile(
     r"""(?sx) <\?xml\s[^<>]*+> | <!DOCTYPE (?: [^\[<>"'] | "[^"]*+" | '[^']*+' )*+
         (?: \[ (?: <!--.*?--> | [^\]"'] | "[^"]*+" | '[^']*+' )*+ \] \s*+ )? >"""
 )
+# Where a tag does not end, these are text. The parser would search to the end again from each of them.
+_LONE_BRACKET = re.compile("<(?![^<>]*>)")
 _UNSPACED = "\u3001-\u30ff\u3400-\u9fff"
 
 
 def html_text(pieces: Iterable[str], name: str) -> Iterator[str]:
     parser = _Html()
     for piece in pieces:
-        parser.feed(piece)
+        held, parser.rawdata = parser.rawdata, ""
+        parser.feed(with_short_numbers(held + piece))
+        if not parser.hidden and parser.rawdata.count("<") > 1000 and not parser.rawdata.startswith("<!--"):
+            parser.rawdata = _LONE_BRACKET.sub("&lt;", parser.rawdata)
         if len(parser.rawdata) > MAX_TAG:
             raise _unclosed(name, parser.getpos()[0])
         yield _taken(parser.out)
-    if parser.hidden or parser.rawdata.startswith("<!--"):
-        warn(f"{name}: a <{parser.hidden or '!--'}> is never closed, so what follows it was left out.")
+    is_comment = parser.rawdata.startswith("<!--")
+    if unclosed := parser.unclosed or parser.hidden or ("!--" if is_comment else ""):
+        warn(f"{name}: a <{unclosed}> is never closed, so the rest of its page was left out.")
+    parser.rawdata = "" if is_comment else _LONE_BRACKET.sub("&lt;", parser.rawdata)
     parser.close()
     yield _taken(parser.out)
+
+
+def with_short_numbers(text: str) -> str:
+    """Python refuses to read a reference of thousands of digits. Nine are as much beyond Unicode as those."""
+    return re.sub(r"&#(?=\d{10})0*(\d{1,9})\d*", r"&#\1", text) if "&#" in text else text
 
 
 def xml_text(pieces: Iterable[str], name: str) -> Iterator[str]:
@@ -49,7 +61,7 @@ def xml_text(pieces: Iterable[str], name: str) -> Iterator[str]:
     try:
         for piece in chain(["<all>"], pieces):
             before = parser.CurrentByteIndex
-            parser.Parse(_PROLOG.sub(lambda found: "\n" * found[0].count("\n"), piece.replace("\ufeff", "")))
+            parser.Parse(_without_prologs(piece.replace("\ufeff", "")))
             if (waiting := waiting + len(piece) if parser.CurrentByteIndex == before else 0) > MAX_TAG:
                 raise _unclosed(name, parser.CurrentLineNumber)
             yield _taken(reader.out)
@@ -64,6 +76,11 @@ def xml_text(pieces: Iterable[str], name: str) -> Iterator[str]:
         warn(f"{name}: left out entities such as &{reader.unknown};. Those that a file declares are not expanded.")
 
 
+def _without_prologs(text: str) -> str:
+    """One that is only quoted, in a CDATA section, must not reach past that section's end."""
+    return "]]>".join(_PROLOG.sub(lambda found: "\n" * found[0].count("\n"), part) for part in text.split("]]>"))
+
+
 class _Html(HTMLParser):
     _inline = frozenset(_HTML_INLINE.split())
 
@@ -71,6 +88,7 @@ class _Html(HTMLParser):
         super().__init__()
         self.out: list[str] = []
         self.hidden: str | None = None
+        self.unclosed: str | None = None  # a hidden element that only the end of its page ended
         self._depth, self._verbatim = 0, False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
@@ -84,6 +102,8 @@ class _Html(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         self._depth -= tag == self.hidden
+        if tag == "html":
+            self.unclosed = self.unclosed or self.hidden
         if self._depth <= 0 or tag in ("ruby", "html"):
             self.hidden = None
         self._verbatim &= tag != "pre"

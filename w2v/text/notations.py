@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
+from w2v.text.markup import with_short_numbers
+
 _DOCUMENT = re.compile(r"\s*(<doc\s.*>|</doc>)\s*")
 _LEFTOVER = re.compile(r"</?(?:(a|b|i|em|span|small)|[a-zA-Z]\w*+)(?:\s[^<>]{0,1000}+|/)?>|__[A-Z]++__")
 _NOTE = re.compile(r"(※)?［＃((?:[^［］]++|［[^［］]*+］)*+)］")
@@ -20,7 +22,8 @@ def wikiextractor_text(lines: Iterable[str]) -> Iterator[str]:
         if _DOCUMENT.fullmatch(line):
             yield ""
         else:
-            line = html.unescape(html.unescape(line)) if "&" in line and ";" in line else line
+            if "&" in line and ";" in line:
+                line = html.unescape(with_short_numbers(html.unescape(with_short_numbers(line))))
             yield _LEFTOVER.sub(lambda found: "" if found[1] else " ", line) if "<" in line or "__" in line else line
 
 

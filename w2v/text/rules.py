@@ -12,7 +12,19 @@ from typing import Any, NamedTuple
 from w2v.errors import W2VError, mention
 from w2v.text import first_rules
 
-VERSION = 2  # a change to what any tokenizer returns needs a new number, and the old rules kept for old models
+# A change to what is read, or to what a tokenizer returns, needs a new number, and the old rules kept for old models.
+VERSION = 3
+# Letters that are typed in two ways, with the one that each language keeps. Since version 3.
+LETTERS = {
+    language: str.maketrans(*pair)
+    for languages, pair in {
+        "fa fas per ur urd": ("\u064a\u0649\u0643", "\u06cc\u06cc\u06a9"),  # Arabic's yeh and kaf
+        "ar ara": ("\u06cc\u06a9\u0622\u0623\u0625", "\u064a\u0643\u0627\u0627\u0627"),  # Persian's, and alef's signs
+        "ru rus": ("ёЁ", "еЕ"),
+        "ro ron rum": ("şţŞŢ", "șțȘȚ"),  # a cedilla for the comma below
+    }.items()
+    for language in languages.split()
+}
 DOTLESS = ("tr", "az", "crh", "gag", "tt")  # their I is the capital of ı
 _POINTED = ("yi", "ks")  # their vowel marks are part of the spelling
 _CODES = {
@@ -21,6 +33,11 @@ _CODES = {
         "tr": "tur turkish türkçe",
         "az": "aze azeri azerbaijani",
         "yi": "yid yiddish",
+        "fa": "persian farsi",
+        "ur": "urdu",
+        "ar": "arabic",
+        "ru": "russian",
+        "ro": "romanian",
         "ja": "jp jpn japanese",
         "zh": "cn zho chi cmn chinese",
         "th": "tha thai",
@@ -81,11 +98,11 @@ class Rules(NamedTuple):
         if self.version == 1:
             return first_rules.normalize(text)
         text, (special, steps) = unicodedata.normalize("NFC", text), _steps(self.language in _POINTED)
-        if not special.search(text):
-            return text
-        for pattern, replacement in steps:
-            text = pattern.sub(replacement, text)
-        return unicodedata.normalize("NFC", text)
+        if special.search(text):
+            for pattern, replacement in steps:
+                text = pattern.sub(replacement, text)
+            text = unicodedata.normalize("NFC", text)
+        return text.translate(LETTERS[self.language]) if self.version >= 3 and self.language in LETTERS else text
 
     def cased(self, text: str) -> str:
         """In lower case, unless the case is to be kept."""

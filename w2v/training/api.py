@@ -23,7 +23,7 @@ from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
 from w2v.gensim_names import refusing_gensim_keywords
-from w2v.system.machine import usable_cores
+from w2v.system.machine import spare_address_space, usable_cores
 from w2v.system.threads import submit
 from w2v.training.checkpoint import Checkpoint, is_checkpoint
 from w2v.training.continuing import StartingModel
@@ -72,6 +72,7 @@ def train(
     lists: bool = False,
     list_separator: str | None = None,
     markup: str | None = None,
+    strip: str | Sequence[str] | None = None,
     encoding: str | None = None,
     errors: str = "strict",
     unit: str = "line",
@@ -145,6 +146,7 @@ def train_with(
                 hardware = replace(hardware, workers=hardware.workers or checkpoint.saved.pace.workers or None)
             if checkpoint.saved and not inherited:
                 spec = spec.with_rules(checkpoint.saved.given.get("rules", 1), tokenizing)
+        spare_address_space()
         runner = stack.enter_context(closing(_runner(hardware, progress)))
         if hardware.engine in (None, "cpu") and not continuing.freeze:  # compile while the corpus is read
             compiler = stack.enter_context(ThreadPoolExecutor(1))

@@ -14,6 +14,7 @@ import numpy as np
 
 from w2v.engines.task import Chunking
 from w2v.errors import W2VError, inform, mention, template_of, warn
+from w2v.files.atomic import rescued
 from w2v.files.paths import StrPath
 from w2v.formats.safetensors import read_tensors, starts_with_key, write_tensors
 from w2v.options import Limits, whole
@@ -38,6 +39,7 @@ class State:
     pace: Chunking | None = None  # the fields' names are part of the format
     position: int = 0  # chunks done
     tally: list[list[float]] = field(default_factory=list)  # each epoch's summed loss and examples
+    subwords: bool = False  # whether they are to be fitted at the end
 
     def loss(self, epoch: int = -1) -> float:
         """The mean loss of an example."""
@@ -101,6 +103,7 @@ class Checkpoint:
                 f"Repeat the first command, or leave out {mention('resume', True)}."
             )
         self._is_own = True
+        self.saved.subwords |= now.subwords
         return self.saved
 
     def restore(self, matrices: Sequence[np.ndarray], per_epoch: int) -> None:
@@ -116,15 +119,29 @@ class Checkpoint:
 
     def save(self, state: State, *matrices: np.ndarray) -> None:
         self._due = 0.0
+        if not self._is_own and is_checkpoint(self.path):  # it may hold days of work, and this run only seconds
+            self._set_aside()
+        self._write(self.path, state, matrices)
+        self._is_own = True
+
+    def save_before_stopping(self, state: State, *matrices: np.ndarray) -> str:
+        """As `save`, but elsewhere if it must be. Returns what to tell the user."""
+        resume = f"the command with {mention('resume', True)} to carry on."
+        try:
+            self.save(state, *matrices)
+        except W2VError as error:
+            if spare := rescued(self.path, lambda path: self._write(path, state, matrices)):
+                return f"{error.template} Saved {spare} instead. Move it to {self.path}, and repeat {resume}"
+            return f"No checkpoint was written. {error.template}"
+        return f"Saved {self.path}. Repeat {resume}"
+
+    def _write(self, path: Path, state: State, matrices: Sequence[np.ndarray]) -> None:
         saved = asdict(replace(state, tally=[])) | {"format_version": FORMAT_VERSION}
         del saved["tally"]
         tensors = dict(zip(state.settings.matrices, matrices, strict=True))
         tensors["tally"] = np.array(state.tally, np.float64).reshape(-1, 2)
         tensors |= {f"finished_{name}": array for name, array in self.finished.items()}
-        if not self._is_own and is_checkpoint(self.path):  # it may hold days of work, and this run only seconds
-            self._set_aside()
-        write_tensors(self.path, tensors, _KEY, saved)
-        self._is_own = True
+        write_tensors(path, tensors, _KEY, saved)
 
     def discard(self) -> None:
         """Remove the checkpoint of a run whose model has been saved. That of another run stays."""
@@ -186,7 +203,8 @@ def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
         raise ValueError("its finished runs do not fit")
     Tokenizer.from_saved({"rules": dict(saved["given"]).get("rules", 1)})
     position = whole("position", saved["position"], least=0)
-    return State(dict(saved["given"]), settings, dict(saved["inputs"]), Chunking(**sizes), position, tally.tolist())
+    given, inputs = dict(saved["given"]), dict(saved["inputs"])
+    return State(given, settings, inputs, Chunking(**sizes), position, tally.tolist(), bool(saved.get("subwords")))
 
 
 def _checked_settings(saved: dict[str, Any]) -> Settings:

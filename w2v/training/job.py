@@ -1,7 +1,5 @@
 """A training job, in two steps: preparing the corpus, and fitting a model to it."""
 
-import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -12,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from w2v.corpus.checks import warn_of_two_spellings
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
 from w2v.engines.task import Task
 from w2v.errors import W2VError, inform, mention, warn
+from w2v.files.atomic import rescued
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
@@ -49,6 +49,8 @@ class Job:
         began = time.monotonic()
         vocabulary, tokenizer = runner.read(spec, cutoff._replace(known=start.words if start else ()))
         require_pairs(runner.pairs)
+        if not start:  # whose language cannot be changed
+            warn_of_two_spellings(vocabulary, tokenizer)
         phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
         inform(
             f"Read the corpus in {time.monotonic() - began:.1f} s: {vocabulary.total:,} words to train on, "
@@ -71,10 +73,9 @@ class Job:
         progress: bool = False,
     ) -> Record:
         """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
-        state = self._first_state(given, checkpoint)
-        subwords = subwords or bool(self.start and self.start.record.subwords)
-        at_end = self._require_memory(state.settings, saving=bool(checkpoint), subwords=subwords)
-        refine = partial(self._with_subwords, progress=progress) if subwords else None
+        state = self._first_state(given, checkpoint, subwords or bool(self.start and self.start.record.subwords))
+        at_end = self._require_memory(state.settings, saving=bool(checkpoint), subwords=state.subwords)
+        refine = partial(self._with_subwords, progress=progress) if state.subwords else None
         runs, finished = state.settings.runs or 1, checkpoint.finished if checkpoint else {}
         task = self._begin(state, finished, checkpoint, announce=True)
         # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
@@ -82,14 +83,18 @@ class Job:
 
         # Signals wait until the model is saved, and the output is free: a finished run is never thrown away.
         with Interruption() as interruption, closing(checkpoint) if checkpoint else nullcontext():
-            trainer.run(self.runner, task, state, checkpoint, interruption, hooks)
-            while len(finished.get("runs", ())) < runs - 1:
+            while True:
+                interruption.notice = ""
+                trainer.run(self.runner, task, state, checkpoint, interruption, hooks)
+                if refine or runs > 1:
+                    self._before_a_long_step(state, checkpoint, interruption)
+                if len(finished.get("runs", ())) == runs - 1:
+                    break
                 finished = self._with_run(finished, self._model(task, state).made(), refine)
                 state = replace(state, position=0, tally=[])
                 task = self._begin(state, finished)
                 if checkpoint:
                     checkpoint.finished = finished
-                trainer.run(self.runner, task, state, checkpoint, interruption, hooks)
             del reserve
             with self._saving_weights_if_out_of_memory(checkpoint, state):
                 record = self._final_model(finished, self._model(task, state), refine)
@@ -100,14 +105,21 @@ class Job:
             inform(self.start.describe(record))
         return record
 
-    def _first_state(self, given: dict[str, Any], checkpoint: Checkpoint | None) -> State:
+    def _first_state(self, given: dict[str, Any], checkpoint: Checkpoint | None, subwords: bool) -> State:
         """That of a fresh run, or else the one that is resumed."""
         are_ids = self.spec.reading.gives_ids or look_like_ids(self.vocabulary, self.runner.pairs)
         state = State(given | self.spec.options(), resolve(given, self.vocabulary.counts, are_ids=are_ids), {})
+        state.subwords = subwords
         if not checkpoint:
             return state
         state.inputs = {"corpus": self.runner.checksum(), STARTING_MODEL: self.start.checksum() if self.start else None}
         return checkpoint.adopt(state)
+
+    def _before_a_long_step(self, state: State, checkpoint: Checkpoint | None, interruption: Interruption) -> None:
+        """Subwords and the mean of several runs take a while, so the trained weights go to disk first."""
+        interruption.notice = "The training is done. Finishing the step after it, unless you ask again."
+        if checkpoint and trainer.try_to_save(checkpoint, state, self.runner):
+            interruption.notice += f" {checkpoint.path} has the weights, for {mention('resume', True)}."
 
     def _with_run(self, finished: ensemble.Finished, record: Record, refine: Refine) -> ensemble.Finished:
         return ensemble.with_run(
@@ -129,10 +141,9 @@ class Job:
         except MemoryError:
             if not checkpoint:
                 raise
-            checkpoint.save(state, *self.runner.weights())
+            outcome = checkpoint.save_before_stopping(state, *self.runner.weights())
             raise W2VError(
-                f"Training is done, but memory ran out while the model was made. {checkpoint.path} has the "
-                f"result. Repeat the command with {mention('resume', True)}, and with more memory."
+                f"Training is done, but memory ran out while the model was made. Free some. {outcome}"
             ) from None
 
     def _begin(
@@ -206,9 +217,6 @@ def _save(output: Path, record: Record) -> None:
     try:
         write_model(output, record)
     except W2VError as error:
-        spare = Path(tempfile.gettempdir()) / f"rescued-{os.urandom(4).hex()}-{output.name}"
-        try:
-            write_model(spare, record)
-        except W2VError:
-            raise error from None
+        if not (spare := rescued(output, lambda path: write_model(path, record))):
+            raise
         raise W2VError(f"{error.template} The new model was saved as {spare} instead.") from error

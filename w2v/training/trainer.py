@@ -86,19 +86,18 @@ def run(
             if not is_between_runs:
                 follow(runner.advance(state.position, pause), task, state, runner.per_epoch, hooks)
         except Halted as error:
-            saved = checkpoint and _saved(checkpoint, state, runner) and checkpoint.path
-            raise W2VError(
-                f"{error.template} Saved {saved}: repeat the command with {mention('resume', True)}."
-                if saved
-                else error.template
-            ) from None
+            outcome = checkpoint.save_before_stopping(state, *runner.weights()) if checkpoint else ""
+            raise W2VError(f"{error.template} {outcome}".strip()) from None
         if stopping := bool(interruption.asked) and state.position < length:
             inform(f"Stopping at {state.position / length:.0%}.")
         check_weights(runner.weights(), settings)
-        if checkpoint and state.position < length and _saved(checkpoint, state, runner) and stopping:
-            inform(f"Saved {checkpoint.path}. Repeat the command with {mention('resume', True)} to carry on.")
+        if stopping and checkpoint:
+            outcome = checkpoint.save_before_stopping(state, *runner.weights())
+            (inform if outcome.startswith("Saved") else warn)(outcome)
         if stopping:
             raise Stopped
+        if checkpoint and state.position < length:
+            try_to_save(checkpoint, state, runner)
     if not any(examples for _, examples in state.tally):
         raise W2VError(
             f"Subsampling left nothing to train on in so small a corpus. Pass {mention('sample', 0)}, or use more text."
@@ -119,7 +118,8 @@ def follow(results: Iterable[tuple[float, float]], task: Task, state: State, per
             hooks.on_epoch(state)
 
 
-def _saved(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:
+def try_to_save(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:
+    """Work goes on without it."""
     try:
         checkpoint.save(state, *runner.weights())
     except W2VError as error:  # a full disk now must not end the run: there may be room by the next one

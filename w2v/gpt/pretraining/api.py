@@ -48,6 +48,7 @@ def pretrain(
     lists: bool = False,
     list_separator: str | None = None,
     markup: str | None = None,
+    strip: str | Sequence[str] | None = None,
     encoding: str | None = None,
     errors: str = "strict",
     unit: str = "line",
@@ -77,6 +78,8 @@ def pretrain(
     paths = list_sources(_paths(sources))
     checkpoint = folder.checkpoint_of(output)
     earlier, record = _earlier_run(output, checkpoint, settings, resume)
+    if earlier and record.get("rules", 2) == 2:
+        reading = reading.under_rules(2)
 
     with claimed(output), running(where, seed=run.seed, threads=run.threads):
         inform("Reading the text.")
@@ -104,7 +107,9 @@ def pretrain(
             start_from_frequencies(decoder, windows)
         set_dropout(decoder, preset.dropout)
         history = record.get("report", {}).get("history", [])
-        trainer = Pretrainer(decoder.to(where), tokenizer, windows, text.digest, settings, schedule, history)
+        trainer = Pretrainer(
+            decoder.to(where), tokenizer, windows, text.digest, reading.rules, settings, schedule, history
+        )
         if "schedule" in record and earlier:
             with folder.reading(earlier):
                 trainer.optimizer.restore(folder.read_weights(earlier / folder.OPTIMIZER))

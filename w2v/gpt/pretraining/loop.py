@@ -42,6 +42,7 @@ class Pretrainer:
     tokenizer: Tokenizer
     windows: Windows
     digest: str  # of the text
+    rules: int  # the version of those that it was read by
     settings: PretrainingSettings
     schedule: Schedule
     history: list[dict[str, float]] = field(default_factory=list)
@@ -134,6 +135,7 @@ class Pretrainer:
             "kind": folder.PRETRAINED,
             "config": asdict(self.decoder.config),
             "digest": self.digest,
+            "rules": self.rules,
             "report": self.report(),
         }
         tensors = {folder.WEIGHTS: self.decoder.state_dict()}
