@@ -37,6 +37,7 @@ def take_turns(engine, chunks, pause):
             results[number] = loss, examples
 
     list(itertools.zip_longest(*map(thread, range(engine.threads))))
+    engine.settle()
     return [results[number] for number in sorted(results)]
 
 

@@ -38,7 +38,7 @@ FLAGS = {
     "compare-corpora": f"""{READING} {TOKENIZING} {LEARNING} --resplits --threads --rank --min-seen --word --top -n
         --output -o --force --json""",
     "info": "--model -m --limit --encoding --json",
-    "vocab": f"{READING} {TOKENIZING} --model -m --limit --top -n --min-count --json",
+    "vocab": f"{READING} {TOKENIZING} --model -m --limit --top -n --min-count --threads --json",
     "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --encoding --force --json",
     "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
     "embed": """--output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding

@@ -1,5 +1,7 @@
 """Train word2vec vectors on your own text, and ask them questions."""
 
+import sys
+import warnings
 from typing import TYPE_CHECKING
 
 from w2v.system import importing
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "count_words", "load", "train"]
 __version__ = "0.1.0"
+
+if sys.platform == "darwin":  # on Apple's M4, some versions of NumPy warn of sound products. w2v checks its own results
+    warnings.filterwarnings("ignore", ".* encountered in matmul", RuntimeWarning, r"w2v\.")
 
 # Imported on first use, so that a query never pays for the trainer's compiler.
 _HOMES = {

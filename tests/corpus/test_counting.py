@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2v.corpus import blocks, counting, interning
+from w2v.corpus import blocks, counting, interning, numbering
 from w2v.corpus.counting import WordCounter
 from w2v.corpus.ingest import count
 from w2v.corpus.settings import Reading, Tokenizing
@@ -27,7 +27,7 @@ def test_the_compiled_reader_agrees_with_the_tokenizer(lines_of, tmp_path_factor
 
 
 def test_a_long_line_of_many_distinct_words_is_read_whole(lines_of, write, monkeypatch):
-    monkeypatch.setattr(counting, "MAX_RAW", 20_000)
+    monkeypatch.setattr(numbering, "MAX_RAW", 20_000)
     words = [f"{'long' * (n % 7)}w{n % 90_000}" for n in range(250_000)]
     assert lines_of(write("a.txt", " ".join(words)), name="whitespace") == [words]
 
@@ -38,9 +38,9 @@ def test_rare_words_are_dropped_and_the_gaps_close(lines_of, write):
 
 def test_past_the_limit_the_rarest_words_are_pruned_with_a_warning(monkeypatch):
     monkeypatch.setattr(counting, "MAX_DISTINCT", 100)
-    counter = WordCounter(str.split)
+    counter = WordCounter(Tokenizer())
     for block in range(10):
-        counter.add_text(" ".join(f"the rare{block}x{n}" for n in range(60)).encode() + b"\n")
+        counter.add([" ".join(f"the rare{block}x{n}" for n in range(60)).encode() + b"\n"])
     assert counter.words.size <= 100
     with pytest.warns(W2VWarning, match="pruned"):
         vocabulary = choose_words(counter, Cutoff(2))

@@ -209,7 +209,7 @@ def test_a_stray_write_to_the_matrix_neither_crashes_nor_reaches_the_file(tmp_pa
 
 
 def test_on_windows_a_loaded_model_does_not_hold_its_file(monkeypatch):
-    monkeypatch.setattr("w2v.formats.safetensors.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("w2v.formats.detect.sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr("w2v.formats.safetensors.MOST_READ", 100)
     monkeypatch.setattr(mmap, "mmap", None)
     assert w2v.load(VERSION_1).words == FULL.words

@@ -29,6 +29,7 @@ def vocab(
     min_count: Annotated[
         int | None, Option(min=1, metavar="N", help="Leave out words seen fewer times.  [default: 5 for a corpus]")
     ] = None,
+    threads: Annotated[int | None, Option(min=1, max=1024, metavar="N", help="[default: all usable cores]")] = None,
     tokenizing: Tokenizing,
     reading: Reading,
     as_json: Json = False,
@@ -45,10 +46,17 @@ def vocab(
         from w2v.corpus.api import count_words
         from w2v.corpus.sources import list_sources
 
-        options = {"min_count": min_count or DEFAULTS["min_count"], **vars(reading), **vars(tokenizing)}
+        options = {
+            "min_count": min_count or DEFAULTS["min_count"],
+            "threads": threads,
+            **vars(reading),
+            **vars(tokenizing),
+        }
         counted = islice(count_words(list_sources(sources), progress=sys.stderr.isatty(), **options).items(), limit)
     else:
-        warn_of_unused(ctx, Tokenizing, Reading, but="encoding", where="on a model, whose words are as they are")
+        warn_of_unused(
+            ctx, "threads", Tokenizing, Reading, but="encoding", where="on a model, whose words are as they are"
+        )
         vectors = open_model(model, limit, reading.encoding)
         if vectors.counts is None:
             warn_of_unused(ctx, "min_count", where="on vectors that have no counts")

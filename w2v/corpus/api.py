@@ -8,14 +8,20 @@ from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import make_spec
 from w2v.corpus.vocabulary import Cutoff
 from w2v.options import grouped, whole
+from w2v.system.machine import usable_cores
 
 
-def count_words(source: Any, *, min_count: int = 5, progress: bool = False, **options: Any) -> dict[str, int]:
+def count_words(
+    source: Any, *, min_count: int = 5, threads: int | None = None, progress: bool = False, **options: Any
+) -> dict[str, int]:
     """Each word of a source of `train` that is seen `min_count` times, with its count, commonest first.
 
     `options` are those of `train` for reading and for tokenizing.
     """
+    threads = usable_cores() if threads is None else whole("threads", threads, least=1)
     spec = make_spec(source, *grouped("count_words", options, Reading, Tokenizing))
-    _, vocabulary, tokenizer = ingest(spec, Cutoff(whole("min_count", min_count, least=1)), progress=progress)
+    _, vocabulary, tokenizer = ingest(
+        spec, Cutoff(whole("min_count", min_count, least=1)), threads=threads, progress=progress
+    )
     warn_of_two_spellings(vocabulary, tokenizer)
     return dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))

@@ -6,20 +6,19 @@ from itertools import islice
 from numbers import Integral
 from typing import Any
 
-from w2v.corpus.interning import BREAK, GAP, pack
+from w2v.corpus.interning import pack
 from w2v.errors import W2VError, warn
 from w2v.files.decoding import BLOCK_BYTES
-from w2v.text.segmenters import pieces
+from w2v.text.splitting import BREAK, GAP
 from w2v.text.tokenizer import Tokenizer
 
 MAX_RUN_BYTES = 1 << 28  # with no whitespace at all
 HOW_TO_PASS_SENTENCES = "Here a string is always a path. Pass sentences as texts=..., or as lists of tokens."
 
 
-def whole_tokens(
-    blocks: Iterable[bytes], tokenizer: Tokenizer, ends: tuple[bytes, ...] = (b"\n", b" ", b"\t")
-) -> Iterator[bytes]:
-    """The same words in blocks of about BLOCK_BYTES, each cut after the first of `ends` that it holds."""
+def whole_tokens(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
+    """The same words and then a line end, in blocks of about BLOCK_BYTES, each cut at the best place in it."""
+    ends = (b"\n", "。".encode(), b" ") if tokenizer.segmenter else (b"\n", b" ", b"\t")
     held: list[bytes] = []
     size, in_long_word = 0, False
     for block in blocks:
@@ -40,14 +39,12 @@ def whole_tokens(
     yield b"".join([*held, b"\n"])
 
 
-def segmented(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
-    """Text with no spaces must be segmented where it stands: its raw tokens do not repeat."""
-    for block in whole_tokens(blocks, tokenizer, (b"\n", "。".encode(), b" ")):
-        for number, line in enumerate(block.decode().split("\n")):
-            if number:
-                yield BREAK
-            for piece in pieces(line):  # so that a long line's words are not all held
-                yield pack(tokenizer.segments(piece)) + GAP
+def in_batches(blocks: Iterable[bytes], most: int) -> Iterator[list[bytes]]:
+    """They begin small, since nearly all the words of the first blocks are new, and one thread must add those."""
+    rest, size = iter(blocks), 1
+    while batch := list(islice(rest, size)):
+        yield batch
+        size = min(2 * size, most)
 
 
 def token_lists(sentences: Iterable[Any]) -> Iterator[bytes]:

@@ -1,12 +1,13 @@
 """From a corpus's spec to its vocabulary, and its ids on disk."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from w2v.corpus import checks
-from w2v.corpus.blocks import gathered, segmented, token_lists, whole_tokens
+from w2v.corpus.blocks import gathered, in_batches, token_lists, whole_tokens
 from w2v.corpus.counting import WordCounter
 from w2v.corpus.phrases import join_phrases
 from w2v.corpus.prose import ProseCheck
@@ -15,7 +16,7 @@ from w2v.corpus.shards import Shard
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
 from w2v.system.progress import progress_bar
-from w2v.system.threads import submit
+from w2v.system.threads import ahead
 from w2v.text.tokenizer import Tokenizer
 
 
@@ -25,49 +26,47 @@ class Ingested(NamedTuple):
     tokenizer: Tokenizer  # with any phrases that were learned
 
 
-def ingest(spec: CorpusSpec, cutoff: Cutoff, *, progress: bool = False) -> Ingested:
+def ingest(spec: CorpusSpec, cutoff: Cutoff, *, threads: int = 1, progress: bool = False) -> Ingested:
     """Count the words, join the phrases, and choose the vocabulary."""
-    counter = count(spec, progress=progress)
+    counter = count(spec, threads=threads, progress=progress)
     checks.check_words(counter, spec)
     tokenizer = join_phrases(counter, spec.tokenizer, spec.phrase_threshold, cutoff.min_count)
     return Ingested(counter, choose_words(counter, cutoff), tokenizer)
 
 
-def count(spec: CorpusSpec, *, progress: bool = False, counter: WordCounter | None = None) -> WordCounter:
+def count(
+    spec: CorpusSpec, *, threads: int = 1, progress: bool = False, counter: WordCounter | None = None
+) -> WordCounter:
     """The one pass over the text. It may be added to what a `counter` has already."""
-    counter = counter or WordCounter(spec.tokenizer.segments)
-    add, blocks = _feed(spec, counter, progress)
+    counter = counter or WordCounter(spec.tokenizer, threads)
+    add = partial(counter.add, are_tokens=spec.sentences is not None or spec.reading.gives_ids)
     bar = progress_bar(
         progress and not spec.reading.group_by, desc="reading", unit=" words", unit_scale=True, leave=False
     )
-    with bar, ThreadPoolExecutor(1) as counting:  # this thread reads and decompresses meanwhile
-        pending = submit(counting, add, b"")
-        for block in blocks:
-            pending.result()
-            pending = submit(counting, add, block)
+    # This thread reads and decompresses the next batch while another counts.
+    counted = ahead(add, in_batches(_blocks(spec, progress), counter.threads), 1, most=1)
+    with bar, closing(counter), closing(counted):
+        for _ in counted:
             bar.update(counter.tokens - bar.n)
-        pending.result()
     return counter
 
 
 def compile_reader() -> None:
     """By reading enough distinct words to make the tables grow."""
-    WordCounter(str.split).add_text(b"".join(b"%d " % n for n in range(3000)))
+    WordCounter(Tokenizer()).add([b"".join(b"%d " % n for n in range(3000))])
 
 
-def _feed(spec: CorpusSpec, counter: WordCounter, progress: bool) -> tuple[Callable[[bytes], None], Iterator[bytes]]:
+def _blocks(spec: CorpusSpec, progress: bool) -> Iterator[bytes]:
     sentences, shard = spec.sentences, spec.shard
     if spec.reading.gives_ids:
         lists = read_ids(spec.files, spec.reading, progress)
         sentences = islice(lists, shard.index, None, shard.readers) if shard else lists
     if sentences is not None:
-        return counter.add_tokens, gathered(token_lists(sentences))
+        return gathered(token_lists(sentences))
     tokenizer, check = spec.tokenizer, ProseCheck(spec.tokenizer.name, spec.reading)
     blocks = _shard_blocks(spec, shard, check) if shard else read_blocks(spec.files, spec.reading, check)
-    if tokenizer.segmenter:
-        return counter.add_tokens, gathered(segmented(blocks, tokenizer))
     blocks = whole_tokens(blocks, tokenizer)
-    return counter.add_text, blocks if tokenizer.name == "whitespace" else checks.checked(blocks, tokenizer)
+    return blocks if tokenizer.name == "whitespace" or tokenizer.segmenter else checks.checked(blocks, tokenizer)
 
 
 def _shard_blocks(spec: CorpusSpec, shard: Shard, check: ProseCheck) -> Iterator[bytes]:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.corpus.spool import END
+from w2v.corpus.spool import DROP, END
 from w2v.formats.word_list import Words
 from w2v.jit.code import Array, Code, Place, Value
 from w2v.jit.tracing import traced
+from w2v.system.threads import in_parallel
+from w2v.text.splitting import BREAK, GAP
 
-# Ready-made tokens may hold any character, so they are parted by two bytes that UTF-8 never uses.
-GAP, BREAK = b"\xff", b"\xfe"
 _PAD = bytes(16)  # keys are read 16 bytes at a time
 BATCH = 64  # tokens whose slots are fetched together
 LOW, HIGH, TOKEN = range(3)  # the columns of a slot: two words of key, and the token's id + 1
@@ -40,7 +40,6 @@ class Interner:
         self._slots = np.zeros((1 << 12, 3), np.int64)
         self._bytes = np.zeros(1 << 12, np.uint8)  # every token, each followed by GAP
         self._offsets = np.zeros(len(self._slots) // 2 + 1, np.int64)
-        self._cuts = np.empty(0, np.int32)
 
     @property
     def bytes_held(self) -> int:
@@ -48,25 +47,36 @@ class Interner:
 
     def intern(self, data: bytes, classes: np.ndarray) -> np.ndarray:
         """The id of each token, and END for each line end. `data` must end with a gap or a line end."""
-        array = np.frombuffer(data + _PAD, np.uint8)
-        if len(self._cuts) <= len(data):
-            self._cuts = np.empty(2 * len(data) + 1, np.int32)
-        if (needed := self.bytes_held + len(array)) > len(self._bytes):
-            self._bytes = grown(self._bytes, needed)
-        cuts = self._cuts[: find_cuts(array, len(data), classes, self._cuts)]
-        ids, keys, state = (
-            np.empty(2 * len(cuts), np.int32),
-            np.empty((BATCH, 3), np.int64),
-            np.array([0, 0, self.size]),
-        )
+        text = _Text.of(data, classes)
+        self._bytes = grown(self._bytes, self.bytes_held + len(text.data))
+        state = np.array([0, 0, self.size], np.int64)
         while True:
-            look_up(HashTable(self._slots, self._bytes, self._offsets), array, classes, cuts, keys, ids, state)
+            look_up(self._table(), text, state, self._bytes, True)
             done, written, self.size = state.tolist()
-            if done == len(cuts) - 1:
-                return ids[:written]
+            if done == len(text.cuts) - 1:
+                return text.ids[:written]
             old, self._slots = self._slots, np.zeros((2 * len(self._slots), 3), np.int64)
             self._offsets = grown(self._offsets, len(self._slots) // 2 + 1)
             rehash(old, self._slots)
+
+    def intern_all(self, blocks: list[bytes], classes: np.ndarray) -> list[np.ndarray]:
+        """The same ids as `intern` would give to each in turn. A thread for each block looks up the known tokens."""
+        if len(blocks) == 1:
+            return [self.intern(blocks[0], classes)]
+
+        def known(data: bytes) -> tuple[np.ndarray, np.ndarray, bytes]:
+            text, state, new = _Text.of(data, classes), np.zeros(3, np.int64), np.empty(len(data), np.uint8)
+            look_up(self._table(), text, state, new, False)
+            ids = text.ids[: state[1]]
+            return ids, np.flatnonzero(ids == DROP), new[: state[2]].tobytes()
+
+        found = in_parallel(known, blocks, len(blocks))
+        for ids, places, new in found:
+            ids[places] = self.intern(new, TOKENS)
+        return [ids for ids, _, _ in found]
+
+    def _table(self) -> "HashTable":
+        return HashTable(self._slots, self._bytes, self._offsets)
 
     def ids_of(self, tokens: Iterable[str]) -> np.ndarray:
         """A word from another tool's file may be broken UTF-8. It gets an id that no word of a corpus has."""
@@ -121,6 +131,22 @@ class HashTable(NamedTuple):
     offsets: Any
 
 
+class _Text(NamedTuple):
+    """A block, and the room that it needs to be looked up."""
+
+    data: Any
+    classes: Any
+    cuts: Any
+    keys: Any
+    ids: Any
+
+    @classmethod
+    def of(cls, data: bytes, classes: np.ndarray) -> "_Text":
+        array, cuts = np.frombuffer(data + _PAD, np.uint8), np.empty(len(data) + 2, np.int32)
+        size = find_cuts(array, len(data), classes, cuts)
+        return cls(array, classes, cuts[:size], np.empty((BATCH, 3), np.int64), np.empty(2 * size, np.int32))
+
+
 @traced
 def find_cuts(code: Code, data: Array, size: Value, classes: Array, cuts: Array) -> Value:
     """Where each gap and line end is. There is no branch, since word lengths cannot be predicted."""
@@ -132,15 +158,17 @@ def find_cuts(code: Code, data: Array, size: Value, classes: Array, cuts: Array)
 
 
 @traced
-def look_up(
-    code: Code, table: HashTable, data: Array, classes: Array, cuts: Array, keys: Array, ids: Array, state: Array
-) -> None:
-    """Number the tokens between the cuts, adding new ones, until the table is half full.
+def look_up(code: Code, table: HashTable, text: _Text, state: Array, new: Array, adds: bool) -> None:
+    """Number the tokens between the cuts. If it `adds` those that are new, it stops when the table is half full.
 
-    `state` has how many tokens are done, how many ids are written, and how many tokens the table holds.
+    Otherwise they get DROP, and are copied to `new`. `state` has how many tokens are done, how many ids are written,
+    and how many tokens the table holds, or else how many bytes `new` does.
     """
-    slots, (done, written, size) = table.slots, (code.variable(state[n]) for n in range(3))
-    with code.as_long_as(lambda: (done < cuts.rows - 1) & (size + BATCH <= slots.rows // 2)):
+    (data, classes, cuts, keys, ids), slots = text, table.slots
+    done, written, size = (code.variable(state[n]) for n in range(3))
+    with code.as_long_as(lambda: done < cuts.rows - 1):
+        if adds:
+            code.break_if(size + BATCH > slots.rows // 2)
         batch = code.min(cuts.rows - 1 - done, BATCH)
         with code.loop(0, batch) as k:
             low, high = _key(code, data, cuts[done + k] + 1, cuts[done + k + 1].get())
@@ -151,8 +179,13 @@ def look_up(
             low, high, slot = keys[k, 0].get(), keys[k, 1].get(), code.variable(keys[k, 2])
             with code.when(stop > start), code.forever():
                 with code.when(slots[slot, TOKEN] == 0):
-                    _append(code, table, size, data, start, stop)
-                    slots[slot, LOW], slots[slot, HIGH], slots[slot, TOKEN] = low, high, size
+                    if adds:
+                        _append(code, table, size, data, start, stop)
+                        slots[slot, LOW], slots[slot, HIGH], slots[slot, TOKEN] = low, high, size
+                    else:
+                        size.set(_copy(code, data, start, stop, new, size.get()))
+                        ids[written] = DROP
+                        code.break_if(ids[written] == DROP)
                 ids[written] = token = slots[slot, TOKEN] - 1
                 with code.when((slots[slot, LOW] == low) & (slots[slot, HIGH] == high)):
                     code.break_if(stop - start < 16)  # then the key is the token itself
@@ -208,9 +241,14 @@ def _same(code: Code, table: HashTable, token: Value, data: Array, start: Value,
 
 
 def _append(code: Code, table: HashTable, size: Place, data: Array, start: Value, stop: Value) -> None:
-    shift = table.offsets[size] - start
-    with code.loop(start, stop) as at:
-        table.stored[shift + at] = data[at]
-    table.stored[shift + stop] = 255
+    end = _copy(code, data, start, stop, table.stored, table.offsets[size].get())
     size.add(1)
-    table.offsets[size] = shift + stop + 1
+    table.offsets[size] = end
+
+
+def _copy(code: Code, data: Array, start: Value, stop: Value, out: Array, first: Value) -> Value:
+    """A token and then GAP, to out[first] and on. Returns where they end."""
+    with code.loop(start, stop) as at:
+        out[first - start + at] = data[at]
+    out[first - start + stop] = GAP[0]
+    return first - start + stop + 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, groupby, islice
 from typing import Any
 
@@ -9,6 +10,7 @@ from w2v.corpus.parts import Parts, Text, require_field
 from w2v.corpus.prose import ProseCheck
 from w2v.corpus.settings import Reading
 from w2v.corpus.sources import Source, list_sources
+from w2v.corpus.texts import Lines
 from w2v.errors import W2VError, warn
 from w2v.files.archives import open_one
 from w2v.files.decoding import BLOCK_BYTES, decode, split_lines
@@ -73,26 +75,31 @@ def read_ids(paths: Sources, reading: Reading, progress: bool = False) -> Iterat
     return map(_without_the_last, sequences) if reading.hold_out else sequences
 
 
-def read_rows(path: StrPath, reading: Reading, check: ProseCheck) -> Iterator[str | list[str]]:
+@contextmanager
+def open_rows(path: StrPath, reading: Reading, check: ProseCheck) -> Iterator[Lines | Iterator[str | list[str]]]:
     """One text or list for each line of a file, or with a field, for each row of a table. None is left out."""
     with open_one(path) as part:
         encoding = None if part.kind else unless_utf8(reading.encoding, part.stream.peek())
         if reading.field or part.kind:
             layout = reading.layout._replace(keep_empty=True)
-            table = require_field(one_table(part, layout, encoding, reading.format), reading)
+            yield _rows(require_field(one_table(part, layout, encoding, reading.format), reading), reading, check)
+        elif reading.lists or reading.markup or reading.strip:
+            yield _rows(_of_lines(Text(part.name, decode(part.stream, part.name, encoding=encoding))), reading, check)
         else:
-            blocks = decode(part.stream, part.name, encoding=encoding)
-            is_raw = not (reading.lists or reading.markup or reading.strip)
-            table = _of_lines(Text(part.name, check.watch(part.name, blocks, is_file=True) if is_raw else blocks))
-        (column,), rows = table.select([reading.field or table.header[0]])
-        for line, cells in rows:
-            if reading.lists:
-                yield list(chain.from_iterable(_lists_in(table, line, cells[column], reading)))
-            elif reading.strip:
-                lines = _cell_text(table, line, cells[column], reading, check).split("\n")
-                yield "\n".join(_stripped(text, reading.strip) for text in lines)
-            else:
-                yield _cell_text(table, line, cells[column], reading, check)
+            yield Lines(check.watch(part.name, decode(part.stream, part.name, encoding=encoding), is_file=True))
+
+
+def _rows(table: Table, reading: Reading, check: ProseCheck) -> Iterator[str | list[str]]:
+    (column,), rows = table.select([reading.field or table.header[0]])
+    return (row_text(table, line, cells[column], reading, check) for line, cells in rows)
+
+
+def row_text(table: Table, line: int, text: str, reading: Reading, check: ProseCheck | None) -> str | list[str]:
+    """A cell as one text, or one list."""
+    if reading.lists:
+        return list(chain.from_iterable(_lists_in(table, line, text, reading)))
+    text = _cell_text(table, line, text, reading, check)
+    return "\n".join(_stripped(one, reading.strip) for one in text.split("\n")) if reading.strip else text
 
 
 def held_texts(texts: Iterable[Any], reading: Reading) -> Text | Table:

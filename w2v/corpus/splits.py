@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from w2v.corpus.ingest import count
-from w2v.corpus.interning import BREAK
 from w2v.corpus.phrases import join_phrases
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.spool import DROP, END, Spool
 from w2v.corpus.vocabulary import MAX_WORD_BYTES, Corpus, Vocabulary
 from w2v.errors import W2VError, mention
+from w2v.text.splitting import BREAK
 
 # Lines that begin within so many words stay together, which keeps a hard-wrapped paragraph whole. A long one is cut.
 PARAGRAPH, LONGEST = 100, 1000
@@ -19,9 +19,11 @@ Side = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from words' places and 
 
 
 class Splits:
-    def __init__(self, a: CorpusSpec, b: CorpusSpec, min_count: int, max_vocab: int | None, progress: bool) -> None:
-        counter = count(a, progress=progress)
-        counter.add_tokens(BREAK + _BOUNDARY + BREAK)
+    def __init__(
+        self, a: CorpusSpec, b: CorpusSpec, min_count: int, max_vocab: int | None, threads: int, progress: bool
+    ) -> None:
+        counter = count(a, threads=threads, progress=progress)
+        counter.add([BREAK + _BOUNDARY + BREAK], are_tokens=True)
         counter.counts[-1] = 1 << 40  # so that pruning spares it
         self._counter, self._min_count, self._max_vocab = (
             count(b, progress=progress, counter=counter),

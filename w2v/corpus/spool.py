@@ -50,13 +50,13 @@ class Spool:
                 raise W2VError("The temporary file of word ids was cut short. Check the disk that TMPDIR is on.")
             rest, offset = rest[got:], offset + got
 
-    def blocks(self) -> Blocks:
-        """The ids in order. Each block is overwritten by the next."""
-        return self._blocks(self.size)
+    def blocks(self, threads: int = 1) -> Blocks:
+        """The ids in order, enough for so many threads at a time. Each block is overwritten by the next."""
+        return self._blocks(self.size, threads * BLOCK_IDS)
 
-    def rewrite(self, change: Callable[[Blocks], Blocks]) -> None:
+    def rewrite(self, change: Callable[[Blocks], Blocks], threads: int = 1) -> None:
         """Replace the ids in place. `change` must not give more ids than it has taken."""
-        blocks, self.size = self._blocks(self.size), 0
+        blocks, self.size = self.blocks(threads), 0
         for block in change(blocks):
             self.append(block)
         self._file.truncate(4 * self.size)
@@ -64,13 +64,13 @@ class Spool:
     def renumber(self, mapping: np.ndarray) -> int:
         """Replace each id by `mapping[id]`, closing the gaps. Returns how many words now follow another word."""
         mapping = np.append(END, mapping).astype(np.int32)
-        state = np.array([END, 0])
+        state = np.array([END, 0], np.int64)
         self.rewrite(lambda blocks: (block[: _renumber(block, mapping, state)] for block in blocks))
         return int(state[1])
 
-    def _blocks(self, size: int) -> Blocks:
-        buffer = np.empty(min(size, BLOCK_IDS), np.int32)
-        for start in range(0, size, BLOCK_IDS):
+    def _blocks(self, size: int, step: int) -> Blocks:
+        buffer = np.empty(min(size, step), np.int32)
+        for start in range(0, size, step):
             self.read_into(buffer[: size - start], start)
             yield buffer[: size - start]
 

@@ -36,7 +36,7 @@ def read_corpus(
         tokenizer = replace(tokenizer, learned=tokenizer.learned + phrases)
         pool.set_up("join_phrases", pool.same(phrases, tokenizer))
 
-    total = WordCounter(tokenizer.segments)
+    total = WordCounter(tokenizer)
     for counts in pool.set_up("counts", pool.same(), repeatable=False):
         total.add_counts(*counts)
     check_words(total, spec)

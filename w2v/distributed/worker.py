@@ -65,7 +65,7 @@ class Worker:
         log.addHandler(notices)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", W2VWarning)
-            self._counter = count(spec)
+            self._counter = count(spec, threads=self._threads)
         join_phrases(self._counter, spec.tokenizer, None, 1)  # only those that are known already
         log.removeHandler(notices)
         warned = [template_of(warning.message) for warning in caught if warning.category is W2VWarning]

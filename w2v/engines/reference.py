@@ -34,6 +34,9 @@ class ReferenceEngine:
         self._keep, self._margin = np.append(task.keep, 1), task.margin  # a line's end always stays
         self._noise, self._rates = np.cumsum(task.noise), task.rates
 
+    def settle(self) -> None:
+        """It keeps nothing apart."""
+
     def weights(self) -> tuple[np.ndarray, ...]:
         return tuple(self._weights.values())
 

@@ -142,3 +142,6 @@ class Engine(Protocol):
 
     def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
         """Returns the summed loss and the number of examples."""
+
+    def settle(self) -> None:
+        """When no thread is training: put all that has been learned into the weights, which may then be written."""

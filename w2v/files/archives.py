@@ -4,6 +4,7 @@ An archive's members are read as streams. Their names are only shown and compare
 """
 
 import io
+import os
 import re
 import shutil
 import sys
@@ -68,9 +69,9 @@ def open_parts(path: StrPath, enter: Enter = bool) -> Generator[Part, None, None
             raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         except FileNotFoundError:
             raise W2VError(f"{name} does not exist. Check the path.") from None
-        except IsADirectoryError:
-            raise W2VError(f"{name} is a folder. Give the name of a file.") from None
         except (OSError, ValueError) as error:
+            if os.path.isdir(path):  # noqa: PTH112 (Path raises on a name that is too long)
+                raise W2VError(f"{name} is a folder. Give the name of a file.") from None
             raise W2VError(f"Cannot read {name}: {getattr(error, 'strerror', error)}. Check the path.") from error
         yield from _unpack(raw, name, None, member, MAX_LAYERS, enter)
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -143,7 +144,7 @@ def _same_file(source: StrPath, target: Path) -> bool:
 
 
 def _cannot_write(path: StrPath, error: OSError) -> W2VError:
-    return W2VError(
-        f"Cannot write {path}: {error.strerror or error}. Whatever had that name is unchanged. "
-        "Check the folder's permissions and free space, or write elsewhere."
-    )
+    fix = "Check the folder's permissions and free space, or write elsewhere."
+    if sys.platform == "win32" and isinstance(error, PermissionError) and Path(path).is_file():
+        fix = "Close any program that has it open, and check that it is not read-only."
+    return W2VError(f"Cannot write {path}: {error.strerror or error}. Whatever had that name is unchanged. {fix}")

@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -48,6 +49,7 @@ def read_vectors(
     if format not in (None, *READABLE):
         raise W2VError(f"Cannot read the format {format!r}. Choose from: {', '.join(READABLE)}.")
     if format in (None, "w2v") and is_model(path):
+        mapped = False if mapped is None and sys.platform == "win32" else mapped  # so that it can be saved over
         record = read_model(path, mapped=should_map(path, mapped))
     else:
         from w2v.files.archives import open_one
@@ -169,7 +171,10 @@ def _content(
     """The whole file. One that is compressed or piped is unpacked to a temporary file: it may be many gigabytes."""
     if _is_unpacked(path, head):
         with Path(path).open("rb") as file:
-            return map_file(file.fileno()) if should_map(path, mapped) else bytearray(file.read())
+            if should_map(path, mapped):
+                return map_file(file.fileno())
+            file.readinto(content := bytearray(Path(path).stat().st_size))
+            return content
     import tempfile
 
     try:

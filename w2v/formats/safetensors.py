@@ -9,7 +9,6 @@ import json
 import math
 import mmap
 import os
-import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -155,9 +154,7 @@ def _data_size(header: dict[str, Any]) -> int:
 
 def should_map(path: str | os.PathLike[str], wanted: bool | None) -> bool:
     """A mapped file opens at once. But it kills the process if it is cut short, and Windows cannot replace it."""
-    if wanted is not None:
-        return wanted
-    return sys.platform != "win32" and Path(path).stat().st_size > MOST_READ
+    return Path(path).stat().st_size > MOST_READ if wanted is None else wanted
 
 
 def map_file(descriptor: int) -> mmap.mmap:

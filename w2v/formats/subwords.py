@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from w2v.formats.word_list import Words
-from w2v.text.ngrams import ngrams
+from w2v.text.ngrams import Ngrams, ngrams
 
 _GATHERED = 1 << 19  # numbers that are fetched from the table at a time
 
@@ -33,19 +33,30 @@ class Subwords:
         vector = weights[weights != 0] @ self.take(rows[weights != 0]) / np.float32(max(len(rows), 1))
         return vector / (np.linalg.norm(vector) or 1) if self.unit else vector, int(np.count_nonzero(weights))
 
+    def compose_all(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
+        """`compose`, for some thousands of words."""
+        found = ngrams(words.data, words.offsets, self.sizes)
+        sums, counts, weights = self._sums(found, len(words))
+        vectors = sums / counts.clip(1)[:, None].astype(np.float32)
+        if self.unit:
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+        return vectors, np.bincount(found.words[weights != 0], minlength=len(words))
+
     def sums(self, words: Words, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """For these of the words, the sum of their n-grams' vectors, and their number of n-grams."""
         offsets = words.offsets[start : stop + 1]
-        found = ngrams(words.data, offsets, self.sizes)
+        return self._sums(ngrams(words.data, offsets, self.sizes), len(offsets) - 1)[:2]
+
+    def _sums(self, found: Ngrams, words: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, weights = self.find(found.keys)
-        counts = np.bincount(found.words, minlength=len(offsets) - 1)
+        counts = np.bincount(found.words, minlength=words)
         firsts, sums = counts.cumsum() - counts, np.zeros((len(counts), self.table.shape[1]), np.float32)
         for count in np.unique(counts[counts > 0]):  # words with equally many make a regular array
             alike = np.flatnonzero(counts == count)
             for some in np.array_split(alike, min(len(alike), 1 + len(alike) * count * sums.shape[1] // _GATHERED)):
                 places = firsts[some, None] + np.arange(count)
                 sums[some] = (weights[places][:, None] @ self.take(rows[places]))[:, 0]
-        return sums, counts
+        return sums, counts, weights
 
     def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each n-gram's row and weight. An unknown one has no weight."""

@@ -15,6 +15,7 @@ from w2v.jit.code import F32, I32, Array, Code, Operand, Place, Value
 from w2v.jit.tracing import has_feature
 
 LANES, REGISTERS = (16, 32) if has_feature("avx512f") else (8, 16)
+LINE = 128  # bytes of a cache line on Apple's processors. Others have half that
 MAX_SCORE = 30.0
 FLOATS, INTS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
 
@@ -52,8 +53,8 @@ class Row:
 def aligned(rows: int, dim: int) -> np.ndarray:
     """A zeroed matrix that the code here can work on."""
     width = -(-dim // LANES) * LANES
-    raw = np.zeros(rows * width + 16, np.float32)
-    start = -raw.ctypes.data % 64 // 4
+    raw = np.zeros(rows * width + LINE // 2, np.float32)  # it shares no cache line with another thread's
+    start = -raw.ctypes.data % LINE // 4
     return raw[start : start + rows * width].reshape(rows, width)
 
 

@@ -22,6 +22,7 @@ _SUGGEST_FOR = 5  # the first unknown words
 _NAMED = 50  # the first unknown words
 MAX_QUERY = 1_000_000  # characters
 _LONGEST_COMPOSED = 10_000  # characters
+_RUN = 1 << 12  # words that are composed at a time
 _TAG = re.compile(r"^/.*/|[_|][A-Z]+$")  # as in /en/cat and cat_NOUN
 
 
@@ -157,6 +158,22 @@ class Lexicon:
             vector, _ = max(map(subwords.compose, forms), key=lambda found: found[1])
             composed[word] = vector if vector.any() else None
         return composed[word]
+
+    def compose_all(self, words: Sequence[str]) -> np.ndarray:
+        """`compose`, with zeros for None."""
+        vectors, subwords = np.zeros((len(words), self.record.dim), np.float32), self.record.subwords
+        if not subwords:
+            return vectors
+        for start in range(0, len(words), _RUN):
+            rows = [row for row in range(start, min(start + _RUN, len(words))) if len(words[row]) <= _LONGEST_COMPOSED]
+            vectors[rows], known = subwords.compose_all(Words.of([words[row] for row in rows]))
+            if cased := [
+                at for at, row in enumerate(rows) if not subwords.buckets and words[row].lower() != words[row]
+            ]:
+                lower, known_of_lower = subwords.compose_all(Words.of([words[rows[at]].lower() for at in cased]))
+                is_better = known_of_lower > known[cased]
+                vectors[np.array(rows)[cased][is_better]] = lower[is_better]
+        return vectors
 
     def label(self, match: Match) -> str:
         return self.words[match.rows[0]] if match.is_word else match.text

@@ -1,17 +1,14 @@
 """One vector for a whole text: the weighted mean of its words."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from numbers import Integral
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from w2v.errors import Face, W2VError, speaking_as, warn
 from w2v.files.paths import StrPath, display_name
-from w2v.formats.record import Record
+from w2v.formats.record import RUN, Record
 from w2v.query.lexicon import Lexicon
 from w2v.query.search import finite, unit
 from w2v.results import Coverage
@@ -27,36 +24,26 @@ def embed(
     """A row for each text, of zeros if none of its words is known; and the coverage."""
     if weighting not in ("mean", "sif"):
         raise W2VError(f"Unknown weighting {weighting!r}. Choose mean or sif.")
-    matrix = lexicon.record.vectors
-    splitter = tokenizer_for(lexicon, tokenizer)
-    weights, common = _sif(lexicon.record) if weighting == "sif" else (np.ones(len(matrix), np.float32), None)
-    values = bytearray()
-    coverage = Coverage(lines=0, empty_lines=0, tokens=0, known_tokens=0, composed_tokens=0)
-    for text in texts:
-        counts, unseen, composed = _count(lexicon, _words(text, splitter, coverage["lines"] + 1))
-        rows = sorted(row for row in counts if row is not None)
-        repeats = np.array([counts[row] for row in rows], int)
-        used = max(1, int(repeats.sum()) + composed)
-        vector = (weights[rows] * repeats / used).astype(np.float32) @ matrix[rows] + unseen / used
-        values += (vector if common is None else vector - (vector @ common) * common).astype(np.float32).tobytes()
-        coverage["lines"] += 1
-        coverage["empty_lines"] += not rows and not composed
-        coverage["tokens"] += counts.total()
-        coverage["known_tokens"] += int(repeats.sum())
-        coverage["composed_tokens"] += composed
+    from w2v.query.means import means
+
+    weights, common = _sif(lexicon.record) if weighting == "sif" else (np.ones(len(lexicon.words), np.float32), None)
+    matrix, coverage = means(lexicon, texts, tokenizer_for(lexicon, tokenizer), weights)
+    for start in range(0, len(matrix), RUN) if common is not None else ():
+        rows = matrix[start : start + RUN]
+        rows -= (rows * common).sum(axis=1, keepdims=True) * common
     lines, empty = coverage["lines"], coverage["empty_lines"]
     if empty:
         warn(f"{empty:,} of {lines:,} lines have no word that the model knows. Their rows are zeros.")
     if not lexicon.record.subwords:
         del coverage["composed_tokens"]
-    return finite(np.frombuffer(values, np.float32).reshape(lines, matrix.shape[1])), coverage
+    return finite(matrix), coverage
 
 
 def embed_file(
     lexicon: Lexicon, path: StrPath, options: Mapping[str, Any], *, weighting: str, tokenizer: str | None
 ) -> tuple[np.ndarray, Coverage]:
     from w2v.corpus.prose import ProseCheck
-    from w2v.corpus.sequences import read_rows
+    from w2v.corpus.sequences import open_rows
     from w2v.corpus.settings import Reading
 
     if unknown := options.keys() - _READING:
@@ -64,8 +51,8 @@ def embed_file(
     with speaking_as(Face([*_READING, "tokenizer"])):
         splitter = tokenizer_for(lexicon, tokenizer)
         reading = Reading(**options).under_rules(splitter.version)
-        rows = read_rows(path, reading, ProseCheck(splitter.name, reading))
-        matrix, coverage = embed(lexicon, rows, weighting=weighting, tokenizer=tokenizer)
+        with open_rows(path, reading, ProseCheck(splitter.name, reading)) as rows:
+            matrix, coverage = embed(lexicon, rows, weighting=weighting, tokenizer=tokenizer)
     if not coverage["lines"]:
         raise W2VError(f"{display_name(path)} is empty. Write one text on each line.")
     return matrix, coverage
@@ -89,28 +76,6 @@ def describe_coverage(coverage: Coverage) -> str:
     known, tokens, composed = coverage["known_tokens"], coverage["tokens"], coverage.get("composed_tokens")
     more = f" {composed:,} more were composed from their subwords." if composed else ""
     return f"Coverage: the model knows {known:,} of the {tokens:,} words ({known / max(1, tokens):.1%}).{more}"
-
-
-def _words(text: Any, tokenizer: Tokenizer, number: int) -> Iterator[str]:
-    if isinstance(text, str):
-        return tokenizer.stream(text)
-    is_list = isinstance(text, Iterable) and not isinstance(text, bytes | Mapping)
-    tokens = list(text) if is_list else [None]
-    if all(isinstance(token, str | Integral) for token in tokens):
-        return tokenizer.join_phrases(map(str, tokens))
-    raise W2VError(f"Text {number} is {type(text).__name__}, not a string. Pass a list of strings, or of token lists.")
-
-
-def _count(lexicon: Lexicon, words: Iterator[str]) -> tuple[Counter[int | None], np.ndarray, int]:
-    """How often each row comes, with None for unseen words; and the sum and number of those that can be composed."""
-    counts: Counter[int | None] = Counter()
-    total, composed = np.zeros(lexicon.record.dim, np.float32), 0
-    while some := list(islice(words, 1 << 14)):
-        for part, repeats in Counter(lexicon.parts_of(some)).items():
-            counts[None if isinstance(part, str) else part] += repeats
-            if isinstance(part, str) and (vector := lexicon.compose(part)) is not None:
-                total, composed = total + repeats * vector, composed + repeats
-    return counts, total, composed
 
 
 def tokenizer_for(lexicon: Lexicon, name: str | None) -> Tokenizer:

@@ -40,6 +40,7 @@ def add_subwords(
     if record.subwords:
         raise W2VError("These vectors have subwords already.")
     record.verify()
+    threads = threads or usable_cores()
     began, words, norms = time.monotonic(), Words.of(record.words), record.norms
     if not len(words.data) or is_zero(norms).all():
         raise W2VError("Subwords need a word that has both letters and a vector. Check the model.")
@@ -47,10 +48,10 @@ def add_subwords(
         y = unit(record.vectors)
         mean = y.mean(axis=0, dtype=np.float64).astype(np.float32)
         y -= mean
-        matrix = design(words, y, sizes)
+        matrix = design(words, y, sizes, threads)
         bar.update(0.25)
         noise = np.where(is_zero(norms), 1e9, FLOOR + NOISE / record.seen().clip(1)).astype(np.float32)
-        x, g = solve(matrix, y, OWN + noise, threads or usable_cores(), lambda share: bar.update(0.6 * share))
+        x, g = solve(matrix, y, OWN + noise, threads, lambda share: bar.update(0.6 * share))
 
         spread, evening = _typical(y), np.eye(record.dim, dtype=np.float32)
         if not keep_vectors:

@@ -48,7 +48,10 @@ def workspace(parent: Path) -> Iterator[Path]:
 
 
 def _sweep(parent: Path) -> None:
-    for lock in parent.glob(".w2v-*.lock"):
+    """Windows cannot remove a file that is in use, so a folder may have outlived its lock."""
+    for lock in {
+        path.with_suffix(".lock") for kind in ("*.lock", "t*.partial") for path in parent.glob(f".w2v-{kind}")
+    }:
         with _locked(lock, 0) as held:
             if held:
                 shutil.rmtree(lock.with_suffix(".partial"), ignore_errors=True)

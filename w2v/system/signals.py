@@ -1,15 +1,18 @@
 """Ctrl-C, SIGTERM and a closed terminal, put off until the work can be saved."""
 
 import signal
+import sys
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
 from w2v.errors import inform
 
 PATIENCE = 2  # seconds. Signals that come close together are one: `timeout` sends two, and fingers do
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
 
 class Stopped(Exception):
@@ -26,12 +29,14 @@ class Interruption:
         self.asked: int | None = None
         self.notice = ""  # what to say at the first signal, where the work will not stop soon
         self._handlers: dict[int, Any] = {}
+        self._console = ExitStack()
 
     def __enter__(self) -> "Interruption":
         if threading.current_thread() is threading.main_thread():  # no other may set a handler
             for number in _SIGNALS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._note)
+            self._console.enter_context(_console_closing(self._hang_up))
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -49,6 +54,35 @@ class Interruption:
             self._restore()
             signal.raise_signal(number)
 
+    def _hang_up(self) -> None:
+        self.asked, self._since = self.asked or signal.SIGTERM, time.monotonic()
+
     def _restore(self) -> None:
+        self._console.close()
         while self._handlers:
             signal.signal(*self._handlers.popitem())
+
+
+@contextmanager
+def _console_closing(notify: Callable[[], None]) -> Iterator[None]:
+    """Windows ends the process as soon as this handler returns, or after five seconds. So it waits for the block."""
+    if sys.platform != "win32":
+        yield
+        return
+    import ctypes
+
+    ended = threading.Event()
+
+    @ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_uint)
+    def handler(event: int) -> int:
+        if event >= 2:  # not Ctrl-C or Ctrl-Break, which come as signals
+            notify()
+            ended.wait()
+        return 0
+
+    ctypes.windll.kernel32.SetConsoleCtrlHandler(handler, 1)
+    try:
+        yield
+    finally:
+        ended.set()
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(handler, 0)

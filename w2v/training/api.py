@@ -1,6 +1,7 @@
 """`w2v.train`: from sources to vectors."""
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -179,6 +180,8 @@ def _check_outputs(
 
 def _runner(hardware: Hardware, progress: bool) -> Runner:
     if hardware.engine == "ray":
+        if sys.platform == "win32":
+            raise W2VError(f"A cluster needs Linux or macOS. On Windows, use WSL, or leave out {mention('engine')}.")
         from w2v.distributed.driver import RayDriver
 
         return RayDriver(hardware.workers, hardware.threads, hardware.address)

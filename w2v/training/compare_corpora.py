@@ -77,7 +77,9 @@ def _compared(
     specs = [make_spec(source, reading, tokenizing) for source in (a, b)]
     if specs[0].tokenizer != specs[1].tokenizer:
         raise W2VError("One corpus is text and the other is token lists. Give both in the same form.")
-    splits = Splits(specs[0], specs[1], given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), progress)
+    splits = Splits(
+        specs[0], specs[1], given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), threads, progress
+    )
     random = np.random.default_rng(given.get("seed", DEFAULTS["seed"]))
 
     def trained(corpora: list[Corpus], what: str) -> list[Lexicon]:

@@ -1,5 +1,6 @@
 """Read and train on this machine, with a thread for each chunk in flight."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,12 +14,13 @@ from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode
 from w2v.engines.choice import make_engine
 from w2v.engines.task import Chunk, Chunking, Engine, Task
-from w2v.system.threads import submit
+from w2v.system.threads import result_of, submit
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.schedule import Schedule
 from w2v.training.trainer import Pause
 from w2v.training.weights import randomize
 
+THREADS_FOR_A_READER = 8  # with fewer, the thread that hands out the chunks reads them too
 Result = tuple[float, int]  # the summed loss and the number of examples
 
 
@@ -27,7 +29,7 @@ class LocalRunner:
         self.threads, self._progress = threads, progress
 
     def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
-        counter, vocabulary, tokenizer = ingest(spec, cutoff, progress=self._progress)
+        counter, vocabulary, tokenizer = ingest(spec, cutoff, threads=self.threads, progress=self._progress)
         self.corpus = encode(counter, vocabulary)
         return vocabulary, tokenizer
 
@@ -50,6 +52,7 @@ class LocalRunner:
             margin=task.margin,
             chunking=chunking,
             decay=task.decay,
+            readers=self.threads // THREADS_FOR_A_READER,
         )
         self.schedule = self._schedule_at(lr=s.lr)
         self.per_epoch = self.schedule.per_epoch
@@ -87,19 +90,24 @@ def train_chunks(
             return engine.train(chunk, thread)
         finally:
             idle.put(thread)
+            room.release()
 
-    pending: deque[Future[Result]] = deque()
+    # Only chunks that are not finished count against the room, so a slow core's chunk holds up no other core.
+    room, pending = threading.Semaphore(2 * engine.threads), deque[Future[Result]]()
     pool = ThreadPoolExecutor(engine.threads)
     try:
         for chunk in chunks:
             pending.append(submit(pool, work, chunk))
-            if len(pending) > 2 * engine.threads:
+            room.acquire()
+            has_news = pending[0].done()
+            while pending and pending[0].done():
                 yield pending.popleft().result()
-                if pause():
-                    while pending and pending[-1].cancel():  # from the back, so that no chunk is left out
-                        pending.pop()
-                    break
+            if has_news and pause():
+                while pending and pending[-1].cancel():  # from the back, so that no chunk is left out
+                    pending.pop()
+                break
         while pending:
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
     finally:
         pool.shutdown(cancel_futures=True)
+        engine.settle()

@@ -6,12 +6,14 @@ Each span is read with a margin, so that the windows of the words at its edges a
 """
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
 from w2v.corpus.spool import END, Spool
 from w2v.engines.decay import WeightDecay
 from w2v.engines.task import PIECE, Chunk, Chunking
+from w2v.system.threads import ahead
 
 SPAN = 16 * PIECE
 FINAL_RATE = 1e-4  # as a share of the first
@@ -31,7 +33,9 @@ class Schedule:
         chunking: Chunking,
         last_lr: float = 0,
         decay: WeightDecay | None = None,
+        readers: int = 0,
     ) -> None:
+        self._readers = readers  # threads that read the next blocks meanwhile
         self._spool, self._epochs, self._seed, self._decay = spool, epochs, seed, decay
         self._last_lr, self._fall = last_lr, lr - last_lr
         spans = -(-spool.size // SPAN)
@@ -45,21 +49,36 @@ class Schedule:
         self._whole: tuple[np.ndarray, np.ndarray] | None = None
 
     def chunks(self, first: int = 0, stop: int | None = None) -> Iterator[Chunk]:
-        for number in range(first, self.length if stop is None else stop):
-            epoch, within = divmod(number, self.per_epoch)
-            block, part = divmod(within, self._chunks_in_block)
-            if within == 0 or number == first:
+        stop, size = self.length if stop is None else stop, self._chunks_in_block
+        wanted = self._spans(range(first // size, -(-stop // size)))
+        is_worth_it = self._readers and self._blocks > 1
+        blocks = (
+            ahead(self._block, wanted, self._readers, most=self._readers) if is_worth_it else map(self._block, wanted)
+        )
+        return islice(chain.from_iterable(blocks), first % size, first % size + max(stop - first, 0))
+
+    def _spans(self, numbers: range) -> Iterator[tuple[int, np.ndarray]]:
+        """Each of these blocks of the run, with where its spans start."""
+        for number in numbers:
+            epoch, block = divmod(number, self._blocks)
+            if block == 0 or number == numbers.start:
                 spans = np.random.default_rng([self._seed, epoch]).permutation(np.arange(0, self._spool.size, SPAN))
-            if part == 0 or number == first:
-                ids, pieces = self._read(np.sort(spans[block :: self._blocks]))
-                random = np.random.default_rng([self._seed, epoch, block + 1])
-                pieces = pieces[random.permutation(len(pieces))]
-                seeds = random.integers(2**63, size=self._chunks_in_block).tolist()
-                done = (epoch + (block + np.arange(len(pieces)) / len(pieces)) / self._blocks) / self._epochs
-                rates = (self._last_lr + self._fall * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
-            share = slice(*(len(pieces) * edge // self._chunks_in_block for edge in (part, part + 1)))
+            yield number, np.sort(spans[block :: self._blocks])
+
+    def _block(self, wanted: tuple[int, np.ndarray]) -> Iterator[Chunk]:
+        (epoch, block), size = divmod(wanted[0], self._blocks), self._chunks_in_block
+        ids, pieces = self._read(wanted[1])
+        random = np.random.default_rng([self._seed, epoch, block + 1])
+        pieces, seeds = pieces[random.permutation(len(pieces))], random.integers(2**63, size=size).tolist()
+        done = (epoch + (block + np.arange(len(pieces)) / len(pieces)) / self._blocks) / self._epochs
+        rates = (self._last_lr + self._fall * np.maximum(1 - done, FINAL_RATE)).astype(np.float32)
+
+        def chunk(part: int) -> Chunk:
+            share, number = slice(len(pieces) * part // size, len(pieces) * (part + 1) // size), wanted[0] * size + part
             decay = self._decay.between(number, number + 1, self.length) if self._decay else ()
-            yield Chunk(ids, pieces[share], rates[share], seeds[part], decay)
+            return Chunk(ids, pieces[share], rates[share], seeds[part], decay)
+
+        return map(chunk, range(size))
 
     def _read(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = self._spool.size

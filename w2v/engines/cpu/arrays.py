@@ -85,6 +85,7 @@ class Scratch(NamedTuple):
     steps: Any  # the same, at each output's own rate
     loss: Any  # the running product of 1 + exp(z) in each lane, as a fraction and a power of two
     tally: Any  # for counting a piece's words
+    age: Any  # how many pieces it has trained since it took its copies of the hot rows
     path: Path
 
     @classmethod
@@ -99,5 +100,6 @@ class Scratch(NamedTuple):
             steps=aligned(1, BATCH * (negatives + 1)).reshape(-1, BATCH),
             loss=aligned(1, 2 * LANES),
             tally=np.zeros(1 << 12, np.int16),
+            age=aligned(1, LANES).view(np.int64)[0],
             path=Path(np.zeros(MAX_DEPTH, np.int32), aligned(MAX_DEPTH // LANES, LANES), aligned(LANES, LANES)),
         )

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_CROWDING = 0.3  # half of where batches diverge
 CHUNK_WORK = 3e8  # floats of rows that a chunk trains: about 30 ms, so that Ctrl-C is answered at once
+_NOTHING = Chunk(np.full(1, END, np.int32), np.zeros((0, 2), np.int64), np.zeros(0, np.float32), 0)
 
 
 def needs_scalar_steps(task: Task) -> bool:
@@ -52,7 +53,7 @@ class CpuEngine:
         self.threads, self._dim, self._rows, self._frozen = threads, s.dim, task.rows, task.frozen
         self.chunking = Chunking(chunk_size(task))
         announce_steps(task)
-        sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs
+        sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs, s.dim
         tiers = merge_tiers(task.kept_shares, *sharing)
         hot, scalar = int(tiers[-1]), needs_scalar_steps(task)
         rows, keep = words + 2 * hot * threads, task.keep
@@ -81,8 +82,12 @@ class CpuEngine:
         self.hot_rows = [
             (HotRows(hot, words + 2 * hot * n), HotRows(hot_nodes, nodes + 2 * hot_nodes * n)) for n in range(threads)
         ]
-        nothing = Chunk(np.full(1, END, np.int32), np.zeros((0, 2), np.int64), np.zeros(0, np.float32), 0)
-        self.train(nothing, 0)  # compile once, before the threads start
+        self.train(_NOTHING, 0)  # compile once, before the threads start
+
+    def settle(self) -> None:
+        for scratch, hot_rows in zip(self.scratches, self.hot_rows, strict=True):
+            if scratch.age[0]:
+                train_pieces(self.model, scratch, *hot_rows, _NOTHING, 0, -1)
 
     def weights(self) -> tuple[np.ndarray, ...]:
         owners = {"w_in": self.model, "w_out": self.model, "w_tree": self.model.tree}

@@ -17,8 +17,10 @@ from w2v.engines.task import PIECE
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.simd import Row, add, lane, splat, store, totals, zeros
 
-HOT_ROWS_PER_THREAD, MOST_HOT_ROWS = 32, 512
-LONGEST_WAIT = 64  # pieces
+LONGEST_WAIT = 1024  # pieces
+USES, FEWEST_USES = 64, 4
+CAUTION = 1.0
+SMALL_BYTES = 1 << 24  # that the copies of a matrix may always take. Beyond that, they add at most a quarter to it
 FEWEST_MERGES = 100  # of a hot row, by each thread: with fewer, many threads on a small corpus learn far worse
 
 
@@ -29,14 +31,15 @@ class HotRows(NamedTuple):
     first: Any  # the row of its first copy
 
 
-def merge_tiers(kept_shares: np.ndarray, threads: int, words: int) -> np.ndarray:
+def merge_tiers(kept_shares: np.ndarray, threads: int, words: int, dim: int) -> np.ndarray:
     """Rows up to tiers[j] are merged every 2^j pieces, in a run of so many words. The last counts all hot rows."""
     longest = int(np.clip(words / PIECE / threads / FEWEST_MERGES, 1, LONGEST_WAIT))
     waits = 2 ** np.arange(longest.bit_length())
-    hot = min(HOT_ROWS_PER_THREAD * threads, MOST_HOT_ROWS) if threads > 1 else 0
-    uses = max(4, 16 // threads)  # of a word, between merges: more threads drift apart sooner
-    shares = np.maximum.accumulate(kept_shares[:hot][::-1])  # each is at least those after it
-    return (shares * PIECE * waits[:, None] >= uses).sum(axis=1)
+    room = max(len(kept_shares) // 4, SMALL_BYTES // (4 * dim)) // (2 * threads) if threads > 1 else 0
+    wanted = np.full(len(waits), max(FEWEST_USES, USES // threads))  # more threads drift apart sooner
+    wanted[-1] = FEWEST_USES
+    shares = np.maximum.accumulate(kept_shares[:room][::-1])  # each is at least those after it
+    return (shares * PIECE * waits[:, None] >= wanted[:, None]).sum(axis=1)
 
 
 def own_row(word: Value, hot: HotRows) -> Value:
@@ -65,11 +68,13 @@ def merge_copies(code: Code, w: Array, hot: HotRows, rows: Value, others: Row) -
     with code.loop(0, rows) as row:
         (shared, copy, base), sums = _rows(w, hot, row), zeros(code, 3)
         with code.loop(0, shared.width) as d:
+            for soon in _rows(w, hot, row + 3):
+                soon[d].prefetch()
             a, b = shared[d] - base[d], copy[d] - base[d]
             others[d].set(a)
             add(sums, [a * b, a * a, b * b])
         products = totals(sums)
-        of_others, of_own = map(splat, coefficients(*(lane(products, n) for n in range(3))))
+        of_others, of_own = map(splat, coefficients(CAUTION * lane(products, 0), lane(products, 1), lane(products, 2)))
         with code.loop(0, shared.width) as d:
             store([shared[d], copy[d], base[d]], [base[d] + of_others * others[d] + of_own * (copy[d] - base[d])] * 3)
 

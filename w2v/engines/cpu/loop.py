@@ -17,14 +17,13 @@ from w2v.jit.tracing import traced
 def train_pieces(
     code: Code, model: Model, scratch: Scratch, hot: HotRows, hot_nodes: HotRows, chunk: Any, first: Value, stop: Value
 ) -> Value:
-    """Train these of a Chunk's pieces, which must come in order. Returns the number of examples."""
+    """Train these of a Chunk's pieces, which must come in order. Returns the number of examples.
+
+    With a `stop` of -1, it trains nothing, and merges all its copies for good.
+    """
     words, pieces, examples = scratch.words, chunk.pieces, code.variable(0)
-    shared = [(model.w_in, hot, model.tiers)]
-    if scratch.negatives.columns:
-        shared.append((model.w_out, hot, model.tiers))
-    if model.tree:
-        shared.append((model.tree.w_tree, hot_nodes, model.tree.tiers))
-    with code.when(first == 0):
+    shared, age = _shared(model, scratch, hot, hot_nodes), scratch.age[0]
+    with code.when(age == 0):
         for w, copies, _ in shared:
             take_copies(code, w, copies)
     with code.loop(first - (first == 0), stop) as piece:
@@ -46,10 +45,24 @@ def train_pieces(
                     with code.when(count > 0):
                         train_with_negatives(code, model, scratch, hot, count, rate, seed, there - here)
                 examples.add(count)
+            age.add(1)
             for w, copies, tiers in shared:
-                due = code.choose(piece + 1 == pieces.rows, copies.size, rows_due(code, tiers, piece + 1))
-                merge_copies(code, w, copies, due, Row(scratch.hidden, 0))
+                merge_copies(code, w, copies, rows_due(code, tiers, age.get()), Row(scratch.hidden, 0))
+    with code.when(stop < 0):
+        for w, copies, _ in shared:
+            merge_copies(code, w, copies, copies.size, Row(scratch.hidden, 0))
+        age.set(0)
     return examples
+
+
+def _shared(model: Model, scratch: Scratch, hot: HotRows, hot_nodes: HotRows) -> list[tuple[Any, HotRows, Any]]:
+    """Each matrix, with this thread's copies and their tiers."""
+    shared = [(model.w_in, hot, model.tiers)]
+    if scratch.negatives.columns:
+        shared.append((model.w_out, hot, model.tiers))
+    if model.tree:
+        shared.append((model.tree.w_tree, hot_nodes, model.tree.tiers))
+    return shared
 
 
 def train_with_negatives(

@@ -97,6 +97,9 @@ class CudaEngine:
                 cupy.zeros((self.warps, STRETCH if s.ordered else 1, _padded(s.dim)), np.float32),
             )
 
+    def settle(self) -> None:
+        """It keeps nothing apart."""
+
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         if self._host_is_stale:
             with self._on_the_device():

@@ -1,0 +1,103 @@
+"""Turn blocks of text into the ids of their words."""
+
+import re
+
+import numpy as np
+
+from w2v.corpus.interning import TEXT, TOKENS, Interner, grown
+from w2v.corpus.spool import DROP, END
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.tracing import traced
+from w2v.system.threads import in_parallel
+from w2v.text.splitting import BREAK, GAP, Splitter
+from w2v.text.tokenizer import Tokenizer
+
+MAX_RAW, MAX_RAW_BYTES = 4_000_000, 1 << 26  # raw tokens whose words are remembered
+_PLAIN = re.compile(rb"[a-z0-9\xff]*")
+
+
+class Numbering:
+    """Words get their ids in order of first appearance, however many blocks are taken at once.
+
+    Text is first split at ASCII whitespace, in compiled code. The tokenizer's Unicode rules then run once for each
+    distinct raw token, and the words that it gave are remembered. Text with no spaces must be segmented where it
+    stands, since its raw tokens do not repeat.
+    """
+
+    _first: np.ndarray  # a raw token's word, if it has exactly one
+    _starts: np.ndarray  # else, where its words are in _expansions
+    _expansions: np.ndarray
+
+    def __init__(self, tokenizer: Tokenizer, threads: int = 1) -> None:
+        self.words, self.tokenizer, self.threads = Interner(), tokenizer, threads
+        self._split = Splitter(tokenizer, threads)
+        self._forget_raw()
+
+    def of_texts(self, blocks: list[bytes]) -> list[np.ndarray]:
+        """Each block must end between two words. END stands for a line end."""
+        if self.tokenizer.segmenter:
+            return self.of_tokens(self._split(blocks))
+        known = self._raw.size
+        raw_ids = self._raw.intern_all(blocks, TEXT)
+        self._learn(known)
+        ids = in_parallel(self._expanded, raw_ids, self.threads)
+        if self._raw.size > MAX_RAW or self._raw.bytes_held > MAX_RAW_BYTES:
+            self._forget_raw()
+        return ids
+
+    def of_tokens(self, blocks: list[bytes]) -> list[np.ndarray]:
+        """The tokens are parted by GAP and BREAK, and taken as they are."""
+        return self.words.intern_all(blocks, TOKENS)
+
+    def close(self) -> None:
+        """Let any helpers go. It can still be used."""
+        self._split.close()
+
+    def _expanded(self, raw_ids: np.ndarray) -> np.ndarray:
+        ids = np.empty(len(raw_ids) + len(raw_ids) // 4, np.int32)
+        while (size := _expand(raw_ids, self._first, self._starts, self._expansions, ids)) < 0:
+            ids = np.empty(2 * len(ids) + 1, np.int32)
+        return ids[:size]
+
+    def _learn(self, known: int) -> None:
+        """Tokenise the raw tokens that are new."""
+        new = self._raw.size - known
+        if not new:
+            return
+        raws = self._raw.since(known)
+        if _PLAIN.fullmatch(raws):  # no tokenizer changes these
+            lines = raws.replace(GAP, BREAK)
+        else:
+            (lines,) = self._split([raws.replace(GAP, b"\n")])
+        ids = self.words.intern(lines, TOKENS)  # each raw token's words, then END
+        used, stops = self._starts[known], np.flatnonzero(ids == END) + 1
+        self._expansions, self._starts = grown(self._expansions, used + len(ids)), grown(self._starts, known + new + 1)
+        self._expansions[used : used + len(ids)] = ids
+        self._starts[known + 1 : known + new + 1] = used + stops
+        starts = np.append(0, stops[:-1])
+        self._first = grown(self._first, known + new)
+        self._first[known : known + new] = np.where(stops - starts == 2, ids[starts], DROP)
+
+    def _forget_raw(self) -> None:
+        self._raw = Interner()
+        self._first = np.zeros(1, np.int32)
+        self._starts = np.zeros(1, np.int64)
+        self._expansions = np.zeros(1, np.int32)
+
+
+@traced
+def _expand(code: Code, raw_ids: Array, first: Array, starts: Array, expansions: Array, ids: Array) -> Value:
+    """Replace raw tokens by their words. Returns how many there are, or -1 if `ids` is too short."""
+    size = code.variable(0)
+    with code.loop(0, raw_ids.rows) as at:
+        raw = raw_ids[at].get()
+        ids[size] = word = code.choose(raw == END, END, first[code.max(raw, 0)])
+        size.add(word != DROP)
+        with code.when(word == DROP):
+            fits = size + starts[raw + 1] - starts[raw] + raw_ids.rows - at <= ids.rows
+            size.set(code.choose(fits, size, -1))
+            code.break_if(size < 0)
+            with code.loop(starts[raw], starts[raw + 1] - 1) as k:
+                ids[size] = expansions[k]
+                size.add(1)
+    return size

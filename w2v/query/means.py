@@ -1,0 +1,108 @@
+"""The mean of each text's words, in compiled code. Python sees each distinct word once, and no line."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from w2v.corpus.numbering import Numbering
+from w2v.corpus.spool import END
+from w2v.corpus.texts import Lines, ids_of
+from w2v.jit.code import F32, Array, Code
+from w2v.jit.simd import Row, aligned, splat, store
+from w2v.jit.tracing import traced
+from w2v.query.lexicon import Lexicon
+from w2v.results import Coverage
+from w2v.system.machine import usable_cores
+from w2v.text.tokenizer import Tokenizer
+
+# What is known of a word: its row of the table, and how many tokens it stands for. A phrase may stand for several.
+ROW, TOKENS, KNOWN, COMPOSED = range(4)
+USED, EMPTY = ROW, 4  # the tally has those sums, and these: the open text's vectors, and the texts that had none
+
+
+def means(
+    lexicon: Lexicon, texts: Iterable[Any] | Lines, tokenizer: Tokenizer, weights: np.ndarray
+) -> tuple[np.ndarray, Coverage]:
+    """Each row of the model counts with its weight, and a composed word with 1."""
+    dim, table, values = lexicon.record.dim, _WordTable(lexicon, weights), bytearray()
+    sums, tally = aligned(2, dim), np.zeros(5, np.int64)
+    with closing(Numbering(tokenizer, usable_cores())) as numbering:
+        for block in ids_of(texts, numbering):
+            table.learn(numbering.words.tokens(np.arange(table.size, numbering.words.size)))
+            for ids in np.split(block, range(1 << 16, len(block), 1 << 16)):
+                out = aligned(int(np.count_nonzero(ids == END)), dim)
+                _add_up(ids, table.facts, table.vectors, sums, tally, out)
+                values += out[:, :dim].tobytes()
+    matrix, counts = np.frombuffer(values, np.float32).reshape(-1, dim), tally.tolist()
+    return matrix, Coverage(
+        lines=len(matrix),
+        empty_lines=counts[EMPTY],
+        tokens=counts[TOKENS],
+        known_tokens=counts[KNOWN],
+        composed_tokens=counts[COMPOSED],
+    )
+
+
+class _WordTable:
+    """The weighted vectors of the words that have been met. Row 0 is zeros, for all those that have none."""
+
+    def __init__(self, lexicon: Lexicon, weights: np.ndarray) -> None:
+        self._lexicon, self._weights = lexicon, weights
+        self.facts, self.size = np.zeros((0, 4), np.int32), 0
+        self.vectors, self._rows = aligned(1, lexicon.record.dim), 1
+
+    def learn(self, words: list[str]) -> None:
+        for start in range(0, len(words), 1 << 14):
+            self._add(*self._described(words[start : start + (1 << 14)]))
+
+    def _described(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        lexicon, parts = self._lexicon, [self._lexicon.parts_of([word]) for word in words]
+        flat, sizes = list(chain.from_iterable(parts)), np.array(list(map(len, parts)))
+        is_known = np.array([type(part) is int for part in flat])
+        rows = [part for part in flat if type(part) is int]
+        vectors = np.empty((len(flat), lexicon.record.dim), np.float32)
+        vectors[is_known] = self._weights[rows, None] * lexicon.record.take(rows)
+        vectors[~is_known] = lexicon.compose_all([part for part in flat if type(part) is str])
+        facts = np.stack([0 * is_known, np.ones(len(flat), int), is_known, ~is_known & vectors.any(axis=1)], axis=1)
+        if len(flat) == len(words):
+            return facts, vectors
+        return np.add.reduceat(facts, sizes.cumsum() - sizes), np.add.reduceat(vectors, sizes.cumsum() - sizes)
+
+    def _add(self, facts: np.ndarray, vectors: np.ndarray) -> None:
+        has_vector = facts[:, KNOWN] + facts[:, COMPOSED] > 0
+        rows = self._rows + np.arange(np.count_nonzero(has_vector))
+        if self._rows + len(rows) > len(self.vectors):
+            old, self.vectors = self.vectors, aligned(2 * (self._rows + len(rows)), vectors.shape[1])
+            self.vectors[: self._rows] = old[: self._rows]
+        if self.size + len(facts) > len(self.facts):
+            self.facts = np.resize(self.facts, (2 * (self.size + len(facts)), 4))
+        facts[has_vector, ROW], self.vectors[rows, : vectors.shape[1]] = rows, vectors[has_vector]
+        self.facts[self.size : self.size + len(facts)] = facts
+        self.size, self._rows = self.size + len(facts), self._rows + len(rows)
+
+
+@traced
+def _add_up(code: Code, ids: Array, facts: Array, vectors: Array, sums: Array, tally: Array, out: Array) -> None:
+    """`sums` has the open text's total, and what rounding has lost of it (Kahan's method): a text may be a book."""
+    total, lost, done = Row(sums, 0), Row(sums, 1), code.variable(0)
+    with code.loop(0, ids.rows) as at:
+        word = ids[at].get()
+        with code.when(word != END):
+            row = Row(vectors, facts[word, ROW])
+            with code.loop(0, row.width) as d:
+                before, term = total[d].get(), row[d] - lost[d]
+                total[d].set(before + term)
+                lost[d].set(total[d] - before - term)
+            for column in (TOKENS, KNOWN, COMPOSED):
+                tally[column].add(facts[word, column])
+            tally[USED].add(facts[word, KNOWN] + facts[word, COMPOSED])
+        with code.when(word == END):
+            with code.loop(0, total.width) as d:
+                Row(out, done)[d].set(total[d] / splat(code.max(tally[USED], 1).to(F32)))
+                store([total[d], lost[d]], [0, 0])
+            tally[EMPTY].add(tally[USED] == 0)
+            tally[USED] = 0
+            done.add(1)
