@@ -32,6 +32,11 @@ def pytest_addoption(parser):
     parser.addoption("--may-skip", metavar="REGEX", help="fail a test that skips for any other reason")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("needs POSIX")
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item):
     return _unless_skipped_unexpectedly((yield), item.config)

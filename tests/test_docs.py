@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/migrating.md", "docs/recipes.md"])
 @pytest.mark.slow
+@pytest.mark.posix
 def test_the_examples_run(page, tmp_path):
     for library in ("torch", "sklearn", "pandas", "spacy") if "recipes" in page else ():
         if not find_spec(library):
@@ -53,7 +54,8 @@ def test_the_python_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    prose = re.sub("(?s)```.*?```", "", page.read_text("utf-8"))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:

@@ -40,7 +40,12 @@ def as_json(record):
 def stamped(stamp):
     def write(lines, random):
         times = (datetime(2024, 1, 1) + timedelta(minutes=random.randrange(10**6)) for _ in lines)
-        starts = (time.strftime(stamp).format(who=random.choice(["Ann Lee", "bo7"])) for time in times)
+        starts = (
+            re.sub("%.", lambda code, time=time: time.strftime(code[0]), stamp).format(
+                who=random.choice(["Ann Lee", "bo7"])
+            )
+            for time in times
+        )
         return "".join(f"{start}{line}\n" for start, line in zip(starts, lines, strict=True))
 
     return write

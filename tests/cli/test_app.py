@@ -3,6 +3,7 @@ import gzip
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -84,6 +85,7 @@ def test_a_missing_extra_is_named_with_its_install_command(run, royal, monkeypat
 
 
 @pytest.mark.parametrize("line", ["similar king >&-", "similar --batch - <&-", "shell <&-", "similar king >/dev/full"])
+@pytest.mark.posix
 def test_a_closed_or_full_stream_gets_one_message(royal, line):
     done = subprocess.run(["bash", "-c", f'"$0" -m w2v {line} -m "$1"', sys.executable, royal], capture_output=True)
     assert (done.returncode, done.stderr[:7], done.stderr.count(b"\n")) == (1, b"error: ", 1)
@@ -94,7 +96,7 @@ def test_on_windows_a_closed_pipe_has_another_number(run, monkeypatch):
         raise OSError(errno.EINVAL, "Invalid argument")
 
     monkeypatch.setattr(ask, "open_model", fail)
-    assert run("similar", "king").returncode == 1
+    assert run("similar", "king").returncode == (sys.platform != "win32")
     monkeypatch.setattr(sys, "platform", "win32")
     assert run("similar", "king").returncode == 0
 
@@ -108,7 +110,7 @@ def test_a_repeated_option_is_not_dropped_in_silence(run, royal):
 @pytest.mark.parametrize(
     "line",
     [
-        "embed long",
+        "embed long --lists",
         "eval long",
         "similar --batch long",
         "similar king --among long",
@@ -123,3 +125,9 @@ def test_every_reader_of_whole_lines_has_the_same_limit(run, royal, write, memor
         done = run(*line.split())
     assert done.returncode == 1
     assert re.search("long, line 3: (the line|one JSON value) is longer than the limit of 100 MB", done.stderr)
+
+
+def test_a_folder_is_no_model_and_windows_has_no_cluster(run, tmp_path, sample, monkeypatch):
+    assert "is a folder" in run("similar", "king", "-m", tmp_path).stderr
+    monkeypatch.setattr("w2v.training.api.sys", SimpleNamespace(platform="win32"))
+    assert "needs Linux or macOS" in run("train", sample, "--engine", "ray").stderr

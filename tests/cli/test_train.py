@@ -1,7 +1,6 @@
 import gzip
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -51,6 +50,7 @@ def test_the_main_job(here, sample):
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_one_seed_gives_the_same_bytes_from_any_kind_of_source(cli, sample, write, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=write, args=("pipe", gzip.compress(sample.read_bytes())), daemon=True).start()
@@ -110,6 +110,7 @@ def test_vocab_of_a_corpus_and_of_a_model(here, write):
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
 @pytest.mark.slow
+@pytest.mark.posix
 def test_a_signal_leaves_a_checkpoint_that_resumes_to_the_same_bytes(
     start, here, sample, write, uninterrupted, number, status
 ):
@@ -145,7 +146,10 @@ def test_kill_9_loses_neither_the_model_nor_the_checkpoint(start, here, sample, 
 
 
 @pytest.mark.parametrize(("room", "message"), [(50_000, "TMPDIR"), (300_000, "Cannot write model.w2v")])
+@pytest.mark.posix
 def test_a_full_disk_leaves_the_earlier_model_whole(start, here, sample, tmp_path, room, message):
+    import resource
+
     here("train", sample, *QUICK)
     options = ["--dim", "512", "--epochs", "3", "--checkpoint-every", "0"]
     run = start(*options, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
@@ -155,6 +159,7 @@ def test_a_full_disk_leaves_the_earlier_model_whole(start, here, sample, tmp_pat
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["model.w2v", "tmp"]
 
 
+@pytest.mark.posix
 def test_a_fresh_run_does_not_destroy_another_runs_checkpoint(start, here, sample, tmp_path):
     run = start()
     next(line for line in run.stderr if line.startswith("epoch"))
@@ -167,7 +172,8 @@ def test_a_fresh_run_does_not_destroy_another_runs_checkpoint(start, here, sampl
     assert (tmp_path / "model.w2v.checkpoint.old").read_bytes() == saved
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGHUP, -signal.SIGHUP)])
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (1, -1)], ids=["SIGINT", "SIGHUP"])
+@pytest.mark.posix
 def test_a_signal_that_also_ends_the_reader_of_the_log_still_leaves_a_checkpoint(start, tmp_path, number, status):
     run = start(preexec_fn=lambda: [signal.signal(own, signal.SIG_DFL) for own in (signal.SIGINT, signal.SIGHUP)])
     next(line for line in run.stderr if line.startswith("epoch"))
@@ -178,6 +184,7 @@ def test_a_signal_that_also_ends_the_reader_of_the_log_still_leaves_a_checkpoint
 
 
 @pytest.mark.parametrize("redirection", ["2>&1 | true", "2>/dev/full", "2>&-", "<&- >&- 2>&-"])
+@pytest.mark.posix
 def test_no_failure_to_print_stops_a_run(sample, tmp_path, redirection):
     line = f'set -o pipefail; "$0" -m w2v train "$1" {" ".join(QUICK)} {redirection}'
     assert subprocess.run(["bash", "-c", line, sys.executable, sample], cwd=tmp_path).returncode == 0

@@ -137,7 +137,7 @@ def test_strip_removes_each_pattern_from_each_line(lines_of, write):
 @pytest.mark.parametrize(
     ("files", "options", "now", "earlier"),
     [
-        ({"a.txt": "a b", "Desktop.ini": "[x]", "~$a.txt": "y"}, {}, "a b", "x a b y"),
+        ({"1.txt": "a b", "Desktop.ini": "[x]", "~$a.txt": "y"}, {}, "a b", "a b x y"),
         ({"a.csv": "id,text\n1,a b\n2,#N/A\n3,#DIV/0!"}, {"field": "text"}, "a b", "a b n a div 0"),
         ({"a.csv": "u,i\n1,a\n1,#N/A\n#REF!,b"}, {"field": "i", "group_by": "u"}, "a", "a #N/A b"),
         ({"a.csv": "u,i\n1,a|b\n1,#N/A"}, {"field": "i", "list_separator": "|"}, "a b", "a b #N/A"),

@@ -16,7 +16,7 @@ from w2v.engines.cpu.batch_step import Batch, batch_step
 from w2v.engines.cpu.damping import damp_alike_steps
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
-from w2v.engines.cpu.hot_rows import HotRows, merge_copies
+from w2v.engines.cpu.hot_rows import HotRows, merge_copies, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.cpu.scalar_step import scalar_step
@@ -27,6 +27,7 @@ from w2v.huffman import huffman
 from w2v.jit.simd import Row, aligned
 from w2v.jit.tracing import traced
 from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, NegativeSamplingLoss, SkipGram
+from w2v.training.local import train_chunks
 from w2v.training.schedule import Schedule
 from w2v.training.weights import randomize
 
@@ -329,6 +330,7 @@ def test_many_threads_that_take_turns_learn_as_well_as_one(make_task, threads):
         chunks = schedule.chunks()
         turns = [turns_of(engine, chunks, thread) for thread in range(count)]
         list(itertools.zip_longest(*turns))
+        engine.settle()
         last = next(schedule.chunks(schedule.length - 1))
         loss, examples = engine.train(last, 0)
         return loss / examples
@@ -346,3 +348,23 @@ def test_frozen_rows_do_not_move_and_all_others_do(make_task):
     before = np.array(engine.weights())
     engine.train(next(Schedule(spool, epochs=1, lr=0.05, seed=1, margin=9, chunking=Chunking(4000)).chunks()), 0)
     assert np.array_equal((before == engine.weights()).all(axis=2), task.frozen)
+
+
+def test_a_threads_own_rows_reach_the_weights_when_training_pauses_and_later_writes_are_seen(make_task):
+    task, spool = make_task([10**6] * 200, dim=8, sample=0, preset="classic"), Spool()
+    spool.append(np.arange(1400, dtype=np.int32) % 200)
+    (chunk,) = Schedule(spool, epochs=1, lr=0.05, seed=1, margin=9, chunking=Chunking(4000)).chunks()
+    engines = [CpuEngine(task, threads) for threads in (1, 2)]
+    assert engines[1].model.tiers.tolist()[::8] == [0, 200]
+    for seed in (1, 2):
+        for engine in engines:
+            for matrix in engine.weights():
+                randomize(matrix, seed, 0.5)
+            list(train_chunks(engine, [chunk]))
+        np.testing.assert_allclose(*(engine.weights() for engine in engines), atol=1e-5)
+
+
+@pytest.mark.parametrize("threads", [2, 16, 64])
+def test_the_threads_own_rows_add_at_most_a_quarter_to_a_large_model(threads):
+    shares = np.full(400_000, 1e-3)
+    assert 0.2 < 2 * threads * merge_tiers(shares, threads, 10**10, 100, 32)[-1] / len(shares) <= 0.25

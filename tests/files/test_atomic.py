@@ -28,6 +28,7 @@ def test_what_a_killed_writer_left_is_swept_up(write, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.posix
 def test_a_link_and_the_mode_are_kept(write, tmp_path):
     path = write("real", "old")
     path.chmod(0o640)
@@ -37,6 +38,7 @@ def test_a_link_and_the_mode_are_kept(write, tmp_path):
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o640)
 
 
+@pytest.mark.posix
 def test_outputs_that_must_not_be_written(write, tmp_path):
     path = write("notes", "mine")
     os.link(path, tmp_path / "alias")

@@ -99,7 +99,7 @@ def test_loaded_vectors_outlast_a_copy_over_their_file(language, tmp_path, forma
 
 def test_an_open_model_can_be_saved_over_itself(tmp_path):
     write_model(tmp_path / "m", FULL)
-    record = read_model(tmp_path / "m")
+    record = read_model(tmp_path / "m", mapped=sys.platform != "win32")
     write_model(tmp_path / "m", record.head(2))
     assert_same(record, FULL)
     assert read_model(tmp_path / "m").counts.tolist() == [9, 7]

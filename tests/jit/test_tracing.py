@@ -1,5 +1,4 @@
 import operator
-import os
 import subprocess
 import sys
 
@@ -100,7 +99,7 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX")
+@pytest.mark.posix
 def test_a_child_that_is_forked_during_compilation_can_train():
     assert subprocess.run([sys.executable, "-c", FORKING]).returncode == 4
 

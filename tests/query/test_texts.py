@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -61,3 +63,26 @@ def test_a_tables_rows_keep_their_places(topics, cli, write, tmp_path):
     assert np.array_equal(np.load(tmp_path / "embeddings.npy"), expected)
     with pytest.raises(W2VError, match="field="):
         topics.embed(pandas.read_csv(path))
+
+
+@pytest.mark.filterwarnings("ignore::w2v.W2VWarning")
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_file_in_small_blocks_gives_each_lines_mean_with_phrases_and_subwords(language, write, monkeypatch, end):
+    for module in ("files.decoding", "corpus.blocks"):
+        monkeypatch.setattr(f"w2v.{module}.BLOCK_BYTES", 200)
+    record, random = language.vectors.with_subwords()._record, np.random.default_rng(1)
+    a, b = record.words[:2]
+    vectors = w2v.Vectors._of(replace(record, words=[*record.words[:-1], f"{a}_{b}"], phrases=[(a, b), (b, "123")]))
+
+    def vector_of(word):
+        return vectors._lexicon.vectors([vectors._lexicon.match(word)])[0]
+
+    pool = [a, b, a.upper(), "123", *record.words[2:9], *language.unseen[:5]]
+    lines = ["", *(" ".join(random.choice(pool, size)) for size in random.integers(40, size=50)), a]
+    matrix, coverage = vectors.embed_file(write("a.txt", "\n".join(lines) + end))
+    for row, line in zip(matrix, lines, strict=True):
+        words = [
+            word for token in vectors.tokenize(line) for word in token.replace("_123", "").split() if word != "123"
+        ]
+        np.testing.assert_allclose(row, np.mean([vector_of(word) for word in words] or [0], axis=0), atol=1e-5)
+    assert coverage["composed_tokens"] == sum(word in language.unseen for line in lines for word in line.split())

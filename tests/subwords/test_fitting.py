@@ -176,3 +176,9 @@ def test_a_words_beginning_counts_for_more_than_its_middle_and_its_end_for_less(
     sparse, found = design(word, np.ones((1, 4), np.float32), (3, 3)), ngrams(word.data, word.offsets, (3, 3))
     variances = sparse.variance_of[np.searchsorted(sparse.keys, found.keys)]
     assert variances[found.first] > variances[~found.first & ~found.last].mean() > variances[found.last]
+
+
+def test_any_number_of_threads_fits_the_same_subwords(language, monkeypatch):
+    monkeypatch.setattr("w2v.subwords.design._RUN", 50)
+    one, many = (add_subwords(language.vectors._record, threads=threads) for threads in (1, 5))
+    assert np.array_equal(one.vectors, many.vectors) and np.array_equal(one.subwords.table, many.subwords.table)

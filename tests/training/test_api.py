@@ -110,6 +110,7 @@ def test_a_containers_limits_count(write, tmp_path, monkeypatch):
     assert (machine.usable_cores(), machine.usable_memory()) == (1, 0)
 
 
+@pytest.mark.posix
 def test_a_finished_model_is_rescued_if_its_folder_has_gone(sample, tmp_path, monkeypatch):
     def sentences():
         yield from map(str.split, sample.read_text().splitlines())

@@ -31,7 +31,7 @@ def test_words_that_swap_their_use_are_found_and_chance_finds_next_to_none(halve
 
 def test_a_resplit_deals_out_whole_lines_in_the_same_shares():
     a, b = ([[f"{side}{n}"] * 50 for n in range(size)] for side, size in (("a", 300), ("b", 100)))
-    splits = Splits(*(make_spec(own, Reading(), Tokenizing()) for own in (a, b)), 1, None, False)
+    splits = Splits(*(make_spec(own, Reading(), Tokenizing()) for own in (a, b)), 1, None, 1, False)
     assert [Counter(word[0] for word in own.vocabulary.words) for own in splits.as_given()] == [{"a": 300}, {"b": 100}]
     first, second = splits.at_random(np.random.default_rng(1))
     assert {*first.vocabulary.counts, *second.vocabulary.counts} == {50}

@@ -1,9 +1,13 @@
+import threading
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from w2v.corpus.spool import END, Spool
 from w2v.engines.sampling import alias_table, keep_probabilities, noise_probabilities, word_rates
 from w2v.engines.task import Chunking
+from w2v.training.local import train_chunks
 from w2v.training.schedule import Schedule
 
 
@@ -57,3 +61,22 @@ def test_rare_words_take_longer_steps_up_to_a_limit():
     kept = np.append([16e-4, 1e-4, 1e-4 / 16, 1e-9], np.full(20_000, (1 - 17.0625e-4) / 20_000))
     assert np.allclose(word_rates(kept, 0.25)[:4], [0.5, 1, 2, 4])
     assert np.allclose(word_rates(np.ones(50), 0.25), 1)  # in a small vocabulary, every word is common
+
+
+def test_blocks_that_are_read_ahead_give_the_same_chunks():
+    alone, helped = (schedule_of(100_001, Chunking(5000, 30_000)) for _ in range(2))
+    helped._readers = 3
+    for one, other in zip(alone.chunks(7, 40), helped.chunks(7, 40), strict=True):
+        assert one.seed == other.seed and all(map(np.array_equal, one[:3], other[:3]))
+
+
+def test_a_slow_core_holds_up_no_other_and_results_stay_in_order():
+    others_are_done = threading.Event()
+
+    def train(chunk, thread):
+        if chunk == 199:
+            others_are_done.set()
+        return chunk, chunk > 0 or others_are_done.wait(5)
+
+    engine = SimpleNamespace(threads=2, train=train, settle=lambda: None)
+    assert list(train_chunks(engine, range(200))) == [(n, True) for n in range(200)]

@@ -38,7 +38,15 @@ class Spool:
         self.size += len(ids)
 
     def read_into(self, out: np.ndarray, start: int) -> None:
-        rest, offset = out.view(np.uint8).data, 4 * start
+        self._fill(out.view(np.uint8).data, 4 * start)
+
+    def read_runs(self, out: np.ndarray, places: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> None:
+        """So many ids from each start, to its place in `out`. Many cores wait for this, so it does little in Python."""
+        data = out.view(np.uint8).data
+        for place, start, size in (4 * np.stack([places, starts, sizes], axis=1, dtype=np.int64)).tolist():
+            self._fill(data[place : place + size], start)
+
+    def _fill(self, rest: memoryview, offset: int) -> None:
         while rest:
             if hasattr(os, "preadv"):
                 got = os.preadv(self._file.fileno(), [rest], offset)

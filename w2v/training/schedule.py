@@ -62,7 +62,9 @@ class Schedule:
         for number in numbers:
             epoch, block = divmod(number, self._blocks)
             if block == 0 or number == numbers.start:
-                spans = np.random.default_rng([self._seed, epoch]).permutation(np.arange(0, self._spool.size, SPAN))
+                spans = np.random.default_rng([self._seed, epoch]).permutation(
+                    np.arange(0, self._spool.size, SPAN, np.int64)
+                )
             yield number, np.sort(spans[block :: self._blocks])
 
     def _block(self, wanted: tuple[int, np.ndarray]) -> Iterator[Chunk]:
@@ -92,8 +94,7 @@ class Schedule:
         ends = np.cumsum(highs - lows + 1)  # where the END after each span goes
         ids = np.empty(ends[-1] + 1, np.int32)
         ids[0] = ids[ends] = END
-        for low, high, end in zip(lows.tolist(), highs.tolist(), ends.tolist(), strict=True):
-            self._spool.read_into(ids[end - (high - low) : end], low)
+        self._spool.read_runs(ids, ends - (highs - lows), lows, highs - lows)
         edges = np.minimum(starts[:, None] + np.arange(0, (stops - starts).max() + PIECE, PIECE), stops[:, None])
         edges += (ends - highs)[:, None]
         pieces = np.stack([edges[:, :-1].ravel(), edges[:, 1:].ravel()], axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from w2v.corpus.spool import END
 from w2v.engines.cpu.arrays import BATCH, Model, Order, Scratch, TreeModel
-from w2v.engines.cpu.hot_rows import HotRows, merge_tiers
+from w2v.engines.cpu.hot_rows import USES, HotRows, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.sampling import alias_table, thresholds
@@ -53,7 +53,8 @@ class CpuEngine:
         self.threads, self._dim, self._rows, self._frozen = threads, s.dim, task.rows, task.frozen
         self.chunking = Chunking(chunk_size(task))
         announce_steps(task)
-        sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs, s.dim
+        uses = USES // 2 if s.skipgram else USES  # in skip-gram, each is several examples
+        sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs, s.dim, uses
         tiers = merge_tiers(task.kept_shares, *sharing)
         hot, scalar = int(tiers[-1]), needs_scalar_steps(task)
         rows, keep = words + 2 * hot * threads, task.keep
@@ -79,8 +80,10 @@ class CpuEngine:
             rates=_with_copies(task.rates, hot, threads) if s.rate_power else (),
         )
         self.scratches = [Scratch.of(s.dim, task.reach, s.negatives) for _ in range(threads)]
+        caution = max(1 - 2 / threads, 0.0)
         self.hot_rows = [
-            (HotRows(hot, words + 2 * hot * n), HotRows(hot_nodes, nodes + 2 * hot_nodes * n)) for n in range(threads)
+            (HotRows(hot, words + 2 * hot * n, caution), HotRows(hot_nodes, nodes + 2 * hot_nodes * n, caution))
+            for n in range(threads)
         ]
         self.train(_NOTHING, 0)  # compile once, before the threads start
 

@@ -1,8 +1,9 @@
 """How threads share the weights. Every deliberate race is described here.
 
 Threads change rows without locks (Hogwild): two seldom meet on one row, and a lost update does no harm.
-The commonest rows are the exception. All cores would fight over their cache lines, so each thread trains its
-own copies, and merges them into the shared rows after a few uses. That merge takes no lock either.
+The commonest few thousand rows are the exception. Their cache lines would go back and forth between the cores, at up to
+300 ns each time. So each thread trains its own copies, and merges each into the shared row after some uses, and all of
+them when training pauses. That merge takes no lock either. Weight decay counts as one more change by the others.
 
 A matrix holds the vocabulary's rows and then, for each thread, its copies followed by what each was when it
 was last merged.
@@ -17,9 +18,9 @@ from w2v.engines.task import PIECE
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.simd import Row, add, lane, splat, store, totals, zeros
 
-LONGEST_WAIT = 1024  # pieces
-USES, FEWEST_USES = 64, 4
-CAUTION = 1.0
+LONGEST_WAIT = 256  # pieces
+USES = 32  # of a row between its merges, by all threads together. With more, they drift apart and learn less
+FEWEST_USES = 4  # by each thread. With fewer, a copy saves no time
 SMALL_BYTES = 1 << 24  # that the copies of a matrix may always take. Beyond that, they add at most a quarter to it
 FEWEST_MERGES = 100  # of a hot row, by each thread: with fewer, many threads on a small corpus learn far worse
 
@@ -29,14 +30,15 @@ class HotRows(NamedTuple):
 
     size: Any
     first: Any  # the row of its first copy
+    caution: Any = 1.0  # 0 merges by a plain sum, and 1 by Adasum. Two threads overshoot less than many, and need less
 
 
-def merge_tiers(kept_shares: np.ndarray, threads: int, words: int, dim: int) -> np.ndarray:
+def merge_tiers(kept_shares: np.ndarray, threads: int, words: int, dim: int, uses: int) -> np.ndarray:
     """Rows up to tiers[j] are merged every 2^j pieces, in a run of so many words. The last counts all hot rows."""
     longest = int(np.clip(words / PIECE / threads / FEWEST_MERGES, 1, LONGEST_WAIT))
     waits = 2 ** np.arange(longest.bit_length())
     room = max(len(kept_shares) // 4, SMALL_BYTES // (4 * dim)) // (2 * threads) if threads > 1 else 0
-    wanted = np.full(len(waits), max(FEWEST_USES, USES // threads))  # more threads drift apart sooner
+    wanted = np.full(len(waits), max(FEWEST_USES, uses // threads))
     wanted[-1] = FEWEST_USES
     shares = np.maximum.accumulate(kept_shares[:room][::-1])  # each is at least those after it
     return (shares * PIECE * waits[:, None] >= wanted[:, None]).sum(axis=1)
@@ -68,13 +70,15 @@ def merge_copies(code: Code, w: Array, hot: HotRows, rows: Value, others: Row) -
     with code.loop(0, rows) as row:
         (shared, copy, base), sums = _rows(w, hot, row), zeros(code, 3)
         with code.loop(0, shared.width) as d:
-            for soon in _rows(w, hot, row + 3):
+            for soon in _rows(w, hot, row + 6):
                 soon[d].prefetch()
             a, b = shared[d] - base[d], copy[d] - base[d]
             others[d].set(a)
             add(sums, [a * b, a * a, b * b])
         products = totals(sums)
-        of_others, of_own = map(splat, coefficients(CAUTION * lane(products, 0), lane(products, 1), lane(products, 2)))
+        of_others, of_own = map(
+            splat, coefficients(hot.caution * lane(products, 0), lane(products, 1), lane(products, 2))
+        )
         with code.loop(0, shared.width) as d:
             store([shared[d], copy[d], base[d]], [base[d] + of_others * others[d] + of_own * (copy[d] - base[d])] * 3)
 

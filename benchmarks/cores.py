@@ -1,0 +1,115 @@
+"""How well each stage uses several cores.
+
+    python benchmarks/cores.py sharing CORPUS           two threads, against two separate processes of one thread
+    python benchmarks/cores.py mock CORPUS              the real schedule and queue, with sleeps for many cores' work
+    python benchmarks/cores.py stages CORPUS [--tokenizer ja]     reading, phrases, subwords and embed
+
+Runs alternate. `sharing` prints beside each the time that a cache line took to cross between the cores.
+"""
+
+import argparse
+import multiprocessing
+import statistics
+import time
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+from contenders import equal
+from crossing import crossing_ns
+
+import w2v
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spec import make_spec
+from w2v.corpus.vocabulary import Cutoff
+from w2v.engines.task import Task
+from w2v.subwords.fitting import add_subwords
+from w2v.system.machine import usable_cores
+from w2v.training.local import LocalRunner, train_chunks
+from w2v.training.presets import resolve
+
+
+def timed(work, *arguments, **options):
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def started(runner, threads, given):
+    counts, fresh = runner.corpus.vocabulary.counts, LocalRunner(threads)
+    fresh.corpus = runner.corpus
+    fresh.start(Task(resolve(given, counts), counts, np.zeros((2, len(counts)), bool)), None)
+    fresh.randomize(1)
+    return fresh
+
+
+def read(args):
+    runner = LocalRunner(usable_cores())
+    runner.read(make_spec(args.corpus, Reading(), Tokenizing()), Cutoff(5))
+    return runner
+
+
+def sharing(args):
+    def train(runner, chunks):
+        list(train_chunks(runner.engine, runner.schedule.chunks(0, chunks)))
+
+    def apart(pair):
+        fork = multiprocessing.get_context("fork")
+        processes = [fork.Process(target=train, args=(one, one.schedule.length // 2)) for one in pair]
+        for step in ("start", "join"):
+            for process in processes:
+                getattr(process, step)()
+
+    corpus, given, shares = read(args), equal(dim=args.dim, epochs=3), []
+    for _ in range(args.repeats):
+        before, runner = crossing_ns(), started(corpus, 2, given)
+        together, after = timed(train, runner, None), crossing_ns()
+        shares.append(timed(apart, [started(corpus, 1, given) for _ in range(2)]) / together)
+        print(f"Two threads: {together:.2f} s, {shares[-1]:.0%} of the rate. Crossing: {before:.0f} to {after:.0f} ns")
+    print(f"Mean: {statistics.mean(shares):.0%}")
+
+
+def mock_cores(args):
+    corpus = read(args)
+    for name, slowness in {"12 fast and 4 slow": [1] * 12 + [3] * 4, "64 equal": [1] * 64}.items():
+
+        def train(chunk, thread, slowness=slowness):
+            time.sleep(0.03 * slowness[thread])
+            return 0, 0
+
+        runner = started(corpus, len(slowness), equal(epochs=len(slowness) * 2))
+        engine = SimpleNamespace(threads=len(slowness), train=train, settle=lambda: None)
+        ideal = runner.schedule.length * 0.03 / sum(1 / factor for factor in slowness)
+        print(f"{name}: {ideal / timed(list, train_chunks(engine, runner.schedule.chunks())):.0%} of the ideal rate")
+
+
+def stages(args):
+    options, counts = {"tokenizer": args.tokenizer}, (1, usable_cores())
+    vectors = w2v.train(args.corpus, epochs=1, **options)
+
+    def embed(threads):
+        with mock.patch("w2v.query.means.usable_cores", lambda: threads):
+            vectors.embed_file(args.corpus)
+
+    jobs = {
+        "Reading": lambda threads: w2v.count_words(args.corpus, threads=threads, **options),
+        "Reading, and phrases": lambda threads: w2v.count_words(args.corpus, threads=threads, phrases=True, **options),
+        "Subwords": lambda threads: add_subwords(vectors._record, threads=threads),
+        "embed": embed,
+    }
+    print(f"| Seconds | 1 thread | {counts[1]} threads |\n|---|---|---|")
+    for name, job in jobs.items():
+        turns = [[timed(job, threads) for threads in counts] for _ in range(args.repeats)]
+        print("| {} | {:.2f} | {:.2f} |".format(name, *map(statistics.median, zip(*turns, strict=True))))
+
+
+if __name__ == "__main__":
+    jobs = {"sharing": sharing, "mock": mock_cores, "stages": stages}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("corpus")
+    parser.add_argument("--tokenizer")
+    parser.add_argument("--dim", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    jobs[args.job](args)
