@@ -26,6 +26,8 @@ _HOMES = {
     "W2VWarning": "errors",
     "compare_corpora": "training.compare_corpora",
     "count_words": "corpus.api",
+    "docs": "docs",
+    "classify": "classify",
     "gpt": "gpt",
     "results": "results",
     "load": "vectors",

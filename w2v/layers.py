@@ -237,3 +237,42 @@ class OrderedCBOW:
         """The directions that training descends. As in CBOW, dh is not divided on its way back."""
         grad_in, *others = self.backward()
         return [RowGradient(grad_in.rows, grad_in.values * self.totals[self.owners]), *others]
+
+
+class WeightedMean:
+    """Texts' vectors of length 1, as an index and a classifier have them: h = s / |s|, where s = X · W.
+
+    A row of X has a weight for each word of its text. It is Embedding, for many words at once.
+    """
+
+    def __init__(self, weights: np.ndarray) -> None:
+        self.weights = weights
+
+    def forward(self, x: np.ndarray) -> np.ndarray:  # (n, words) -> (n, dim)
+        sums = x @ self.weights
+        self._x, self._length = x, np.linalg.norm(sums, axis=1, keepdims=True)
+        self._h = sums / self._length
+        return self._h
+
+    def backward(self, dh: np.ndarray) -> np.ndarray:  # (n, dim) -> (words, dim)
+        """Only the part of dh that lies across h can turn it."""
+        across = dh - self._h * (dh * self._h).sum(axis=1, keepdims=True)
+        return self._x.T @ (across / self._length)
+
+
+class SoftmaxWithLoss:
+    """loss = -sum of target * log(softmax(scores)), where each row of targets adds up to 1."""
+
+    def forward(self, scores: np.ndarray, targets: np.ndarray) -> float:  # both (n, classes)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        self._probabilities, self._targets = odds / odds.sum(axis=1, keepdims=True), targets
+        return float(-(targets * np.log(self._probabilities.clip(1e-30))).sum())
+
+    def backward(self) -> np.ndarray:
+        return self._probabilities - self._targets
+
+
+def adagrad(weights: np.ndarray, squares: np.ndarray, gradient: np.ndarray, rate: float) -> None:
+    """Each row's step is divided by the root of all its squared gradients so far, which `squares` adds up."""
+    squares += (gradient * gradient).sum(axis=1)
+    weights -= rate * gradient / np.sqrt(squares)[:, None]

@@ -167,3 +167,76 @@ class Differences(TypedDict):
     changed: int
     resplits: NotRequired[int]
     words: list[Change]
+
+
+class Passage(TypedDict):
+    """The start of a document."""
+
+    id: str
+    passage: str
+
+
+class Theme(TypedDict):
+    """A group of documents: its telling words, its most central documents, and the ids of them all."""
+
+    size: int
+    words: list[str]
+    central: list[Passage]
+    ids: list[str]
+
+
+class Retrieval(TypedDict):
+    """Means over the queries: nDCG, recall and reciprocal rank in the first 10 hits, and recall in the first 100."""
+
+    ndcg: float
+    recall: float
+    recall_100: float
+    mrr: float
+
+
+class RetrievalScores(TypedDict):
+    """For each way to search."""
+
+    queries: int
+    by: dict[str, Retrieval]
+
+
+class Label(TypedDict):
+    """One answer of a classifier."""
+
+    label: str
+    probability: float
+
+
+class Prediction(TypedDict):
+    """A text's likeliest labels. If it has no `known` word, they are the commonest. `words` decided for the first."""
+
+    labels: list[Label]
+    known: bool
+    words: NotRequired[list[str]]
+
+
+class LabelScores(TypedDict):
+    """Of the first answers. `rows` have this label, and precision is None if it was never the answer."""
+
+    label: str
+    rows: int
+    precision: float | None
+    recall: float | None
+
+
+class Confusion(TypedDict):
+    """So many `rows` with one label were given another."""
+
+    label: str
+    said: str
+    rows: int
+
+
+class ClassifierScores(TypedDict):
+    """`accuracy` is how often the first answer is among a row's labels."""
+
+    rows: int
+    accuracy: float
+    labels: list[LabelScores]
+    confusions: list[Confusion]

@@ -384,11 +384,13 @@ class Vectors:
         self,
         texts: Iterable[str | Iterable[Word]] | Any,
         *,
-        weighting: str = "mean",
+        weighting: str | None = None,
         tokenizer: str | None = None,
         field: str | int | None = None,
     ) -> np.ndarray:
         """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words.
+
+        An index of documents has the weighting "idf" too, which is its default.
 
         A text is a string, or a list of tokens, which are taken as they are. With `field`, `texts` is a pandas,
         Polars or Arrow table.
@@ -400,7 +402,7 @@ class Vectors:
         return matrix
 
     def embed_file(
-        self, path: StrPath, *, weighting: str = "mean", tokenizer: str | None = None, **reading: Any
+        self, path: StrPath, *, weighting: str | None = None, tokenizer: str | None = None, **reading: Any
     ) -> tuple[np.ndarray, Coverage]:
         """`embed` for each line of a file, or with `field`, each row of a table; and how many of its words are known.
 
@@ -505,25 +507,25 @@ class Vectors:
         normalize: bool = False,
         slim: bool = False,
         vocab: StrPath | None = None,
+        bits: int | None = None,
     ) -> None:
         """Replace `path` atomically. Without `format`, the extension decides; an unknown one gives a w2v model.
 
         The formats are "w2v", "text" (.txt, .vec), "binary" (.bin), "glove", "fasttext",
         "projector" (.tsv), "npy" and "parquet". `slim` leaves out of a model what only further training needs.
         `vocab` is a further file to write, with the words' counts, as the C tool saves them.
+        `bits` is 16, 8 or 4, for a slim model with so many bits for each number.
         """
         from w2v.formats.writing import format_of, write_vectors, write_vocab
 
-        record = self._record
+        record, format = self._record, format or format_of(path) or "w2v"
         if vocab is not None and record.counts is None:
             raise W2VError("These vectors have no counts, so there is no vocabulary file to write.")
         if normalize:
             record.verify()
-            subwords = record.subwords and replace(record.subwords, unit=True)
-            record = replace(record.slim(), vectors=unit(record.vectors), subwords=subwords)
-        elif slim:
-            record = record.slim()
-        write_vectors(path, record, format or format_of(path) or "w2v")
+            record, subwords = record.words_alone().slim(), record.subwords and replace(record.subwords, unit=True)
+            record = replace(record, vectors=unit(record.vectors), subwords=subwords)
+        write_vectors(path, record.slim() if slim else record, format, bits)
         if vocab is not None and record.counts is not None:
             write_vocab(vocab, record.words, record.counts)
 

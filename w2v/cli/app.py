@@ -42,6 +42,8 @@ COMMANDS = {
     "compare-corpora": "compare",
     "plot": "pictures",
     "map": "pictures",
+    "docs": "docs",
+    "classify": "classify",
     "gpt": "gpt",
 }
 _FUNCTIONS = {"eval": "eval_", "map": "map_"}  # which spare the built-ins
@@ -79,7 +81,7 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     )
     for name in names:
         module = importlib.import_module(f"w2v.cli.{COMMANDS[name]}")
-        if name == "gpt":
+        if hasattr(module, "app"):  # it has commands of its own
             app.add_typer(module.app, name=name)
         else:
             function = getattr(module, _FUNCTIONS.get(name, name.replace("-", "_")))

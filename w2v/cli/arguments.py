@@ -74,3 +74,21 @@ def expanded(paths: list[str]) -> list[str]:
     """Windows shells leave patterns such as *.txt to the program. Only files are expanded: * may be a word."""
     matches = ([] if os.path.lexists(path) else sorted(glob.glob(path)) for path in paths)  # noqa: PTH207
     return [found for path, matched in zip(paths, matches, strict=True) for found in matched or [path]]
+
+
+def read_list(path: str | None, encoding: str | None, what: str = "word") -> list[str] | None:
+    if path is None:
+        return None
+    from w2v.files.decoding import read_lines
+    from w2v.files.paths import display_name
+
+    lines = [line for line in map(str.strip, read_lines(path, encoding=encoding, unless_utf8=True)) if line]
+    if not lines:
+        raise W2VError(f"{display_name(path)} is empty. Write one {what} on each line.")
+    return lines
+
+
+def saved_file(path: str) -> str:
+    """Its name and its size."""
+    size = Path(path).stat().st_size
+    return f"{path} ({size / 1e6:,.1f} MB)" if size >= 100_000 else f"{path} ({size / 1e3:,.0f} kB)"

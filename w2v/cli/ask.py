@@ -4,10 +4,9 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option
 
-from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model
+from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model, read_list
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
-from w2v.errors import W2VError
 from w2v.query.settings import NEAREST, Listing
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
@@ -67,7 +66,7 @@ def similar(
         query = query._replace(minus=[*query.minus, *minus])
         show_similar(vectors, query, json, weights=_weights(weights), skip_unknown=skip_unknown, **options)
     else:
-        lines = _read_list(batch, encoding) or vectors.words
+        lines = read_list(batch, encoding) or vectors.words
         show_batch(vectors, vectors.neighbours_batch(lines, minus=minus, skip_unknown=skip_unknown, **options), json)
 
 
@@ -153,7 +152,7 @@ def axis(
     words = words or []
     if words:
         warn_of_unused(ctx, "top", "among", Listing, where="when the words are given")
-    vectors, candidates = open_model(model, limit, encoding), _read_list(among, encoding)
+    vectors, candidates = open_model(model, limit, encoding), read_list(among, encoding)
     found = rounded(vectors.axis(words, plus=plus, minus=minus, top=top, among=candidates, **vars(listing)))
     if json:
         facts = {**vectors.read_as(words, plus, minus), **runs_of(vectors)}
@@ -191,7 +190,7 @@ def vector(
 
 
 def _candidates(among: str | None, exclude: list[str] | None, file: str | None, encoding: str | None) -> dict[str, Any]:
-    return {"among": _read_list(among, encoding), "exclude": [*(exclude or []), *(_read_list(file, encoding) or [])]}
+    return {"among": read_list(among, encoding), "exclude": [*(exclude or []), *(read_list(file, encoding) or [])]}
 
 
 def _weights(text: str | None) -> list[float] | None:
@@ -199,15 +198,3 @@ def _weights(text: str | None) -> list[float] | None:
         return None if text is None else [float(number) for number in text.replace(",", " ").split()]
     except ValueError:
         raise BadParameter(f"--weights takes a number for each word, as in 2,1,0.5, not {text!r}.") from None
-
-
-def _read_list(path: str | None, encoding: str | None) -> list[str] | None:
-    if path is None:
-        return None
-    from w2v.files.decoding import read_lines
-    from w2v.files.paths import display_name
-
-    lines = [line for line in map(str.strip, read_lines(path, encoding=encoding, unless_utf8=True)) if line]
-    if not lines:
-        raise W2VError(f"{display_name(path)} is empty. Write one word on each line.")
-    return lines

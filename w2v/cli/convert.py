@@ -26,6 +26,9 @@ def convert(
     ] = None,
     normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
     slim: Annotated[bool, Option("--slim", help="Drop what only further training needs.")] = False,
+    bits: Annotated[
+        int | None, Option(metavar="16|8|4", help="Keep so many bits of each number, in a w2v model. Turns on --slim.")
+    ] = None,
     read_vocab: Annotated[
         str | None, Option(metavar="FILE", help="Take the words' counts from the C tool's vocabulary file.")
     ] = None,
@@ -64,7 +67,7 @@ def convert(
             raise W2VError(f"The vectors go to {save_vocab}. Give --save-vocab another name.")
         files += map(str, check_model_output(save_vocab, "text", inputs=inputs, force=force))
     vectors = load(source, limit=limit, format=from_, vocab=read_vocab, encoding=encoding)
-    vectors.save(target, format=format, normalize=normalize, slim=slim, vocab=save_vocab or None)
+    vectors.save(target, format=format, normalize=normalize, slim=slim, vocab=save_vocab or None, bits=bits)
     if json:
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:

@@ -23,8 +23,13 @@ def embed(
     file: Annotated[str, Argument(metavar="FILE", help="A text on each line, or a table. - is standard input.")],
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The .npy file to write.")] = "embeddings.npy",
     weighting: Annotated[
-        str, Option(metavar="mean|sif", help="sif plays down common words, which helps with other tools' vectors.")
-    ] = "mean",
+        str | None,
+        Option(
+            metavar="NAME",
+            help="mean; sif, which plays down common words; or idf, for an index. "
+            " [default: idf for an index, or mean]",
+        ),
+    ] = None,
     tokenizer: Annotated[
         str | None,
         Option(metavar="NAME", help="For other tools' vectors.  [default: the model's own, or words]"),

@@ -62,8 +62,11 @@ def note(template: str) -> None:
 
 def print_json(value: Any) -> None:
     """One document on one line."""
-    text = json.dumps(value, ensure_ascii=False)
-    print(_ACTIVE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    print(as_json(value))
+
+
+def as_json(value: Any) -> str:
+    return _ACTIVE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def print_tsv(rows: Iterable[Sequence[Any]]) -> None:

@@ -37,7 +37,7 @@ class Comparison:
                 f"Vectors of {self.unit_b.shape[1]} dimensions cannot be turned into {self.unit_a.shape[1]} "
                 "without loss. Swap the two models."
             )
-        rotation, record = alignment.procrustes(self.unit_b, self.unit_a), self.b.record
+        rotation, record = alignment.procrustes(self.unit_b, self.unit_a), self.b.record.words_alone()
         if record.settings.get("context") == "ordered":  # its weights mean nothing once the sides are mixed
             record = record.slim()
         tables = {name: getattr(record, name) for name in ("vectors", "w_in", "w_out", "w_tree")}

@@ -15,6 +15,7 @@ from w2v.corpus.sequences import read_blocks, read_ids
 from w2v.corpus.shards import Shard
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
+from w2v.files.paths import display_name
 from w2v.system.progress import progress_bar
 from w2v.system.threads import ahead
 from w2v.text.tokenizer import Tokenizer
@@ -58,13 +59,16 @@ def compile_reader() -> None:
 
 def _blocks(spec: CorpusSpec, progress: bool) -> Iterator[bytes]:
     sentences, shard = spec.sentences, spec.shard
-    if spec.reading.gives_ids:
+    if spec.reading.gives_ids and sentences is None:
         lists = read_ids(spec.files, spec.reading, progress)
         sentences = islice(lists, shard.index, None, shard.readers) if shard else lists
     if sentences is not None:
         return gathered(token_lists(sentences))
     tokenizer, check = spec.tokenizer, ProseCheck(spec.tokenizer.name, spec.reading)
-    blocks = _shard_blocks(spec, shard, check) if shard else read_blocks(spec.files, spec.reading, check)
+    if spec.lines:
+        blocks = check.watch(display_name(spec.files[0].path), spec.lines, is_file=not spec.reading.field)
+    else:
+        blocks = _shard_blocks(spec, shard, check) if shard else read_blocks(spec.files, spec.reading, check)
     blocks = whole_tokens(blocks, tokenizer)
     return blocks if tokenizer.name == "whitespace" or tokenizer.segmenter else checks.checked(blocks, tokenizer)
 

@@ -141,7 +141,8 @@ _IN_THE_TEXT = [
 class ProseCheck:
     """One warning of each kind is enough for a corpus."""
 
-    def __init__(self, tokenizer: str, reading: Reading) -> None:
+    def __init__(self, tokenizer: str, reading: Reading, *, has_labels: bool = False) -> None:
+        self._has_labels = has_labels  # fastText's, which the reader takes out itself
         self._tokenizer, self._reading, self._allowance = tokenizer, reading, _ALLOWANCE
         self._dump = ""  # the last file that was one
         self._said: set[str] = set()
@@ -195,6 +196,7 @@ class ProseCheck:
             return False
         self._allowance -= sum(map(len, samples)) + 256
         head, text = samples[0].decode(errors="ignore"), b"\n".join(samples).decode(errors="ignore")
+        text = text.replace("__label__", "") if self._has_labels else text
         signs = (sign for sign in _OF_THE_WHOLE + _IN_THE_TEXT if self._tokenizer not in sign.tokenizers.split())
         sign = next((sign for sign in signs if _shows(text, sign)), None)
         is_cut, are_ids = len(head) > _HEAD // 4, self._tokenizer == "whitespace"

@@ -33,20 +33,27 @@ def read_blocks(
         yield from _batched(" ".join(cells) + "\n" for cells in read_ids(paths, reading))
         return
     for part in Parts(list_sources(paths), reading, corpus):
-        if isinstance(part, Table):
-            blocks = _batched(_field_texts(part, reading, check))
-        elif reading.markup:
-            raw = check.watch_for_a_dump(part.name, part.blocks) if check else part.blocks
-            blocks = _batched(_without_markup(Text(part.name, raw), reading.markup, reading.encoding))
-        else:
-            blocks = part.blocks
-        if reading.strip:
-            blocks = _batched(_stripped(line, reading.strip) + "\n" for line in split_lines(blocks, part.name))
-        if reading.unit == "paragraph" and reading.rules >= 3:
-            blocks = paragraphs.join_broken_words(blocks)
-        blocks = check.watch(part.name, blocks, is_file=isinstance(part, Text)) if check else blocks
-        yield from paragraphs.join_lines(blocks) if reading.unit == "paragraph" else blocks
+        blocks = blocks_of(part, reading, check)
+        if reading.unit == "file" and isinstance(part, Text):
+            blocks = (block.replace(b"\n", b" ") for block in blocks)
+        yield from blocks
         yield b"\n"
+
+
+def blocks_of(part: Table | Text, reading: Reading, check: ProseCheck | None) -> Iterator[bytes]:
+    if isinstance(part, Table):
+        blocks = _batched(_field_texts(part, reading, check))
+    elif reading.markup:
+        raw = check.watch_for_a_dump(part.name, part.blocks) if check else part.blocks
+        blocks = _batched(_without_markup(Text(part.name, raw), reading.markup, reading.encoding))
+    else:
+        blocks = part.blocks
+    if reading.strip:
+        blocks = _batched(_stripped(line, reading.strip) + "\n" for line in split_lines(blocks, part.name))
+    if reading.unit == "paragraph" and reading.rules >= 3:
+        blocks = paragraphs.join_broken_words(blocks)
+    blocks = check.watch(part.name, blocks, is_file=isinstance(part, Text)) if check else blocks
+    return paragraphs.join_lines(blocks) if reading.unit == "paragraph" else blocks
 
 
 def read_text(paths: Sources, reading: Reading) -> Iterator[str]:
@@ -84,7 +91,9 @@ def open_rows(path: StrPath, reading: Reading, check: ProseCheck) -> Iterator[Li
             layout = reading.layout._replace(keep_empty=True)
             yield _rows(require_field(one_table(part, layout, encoding, reading.format), reading), reading, check)
         elif reading.lists or reading.markup or reading.strip:
-            yield _rows(_of_lines(Text(part.name, decode(part.stream, part.name, encoding=encoding))), reading, check)
+            yield _rows(
+                table_of_lines(Text(part.name, decode(part.stream, part.name, encoding=encoding))), reading, check
+            )
         else:
             yield Lines(check.watch(part.name, decode(part.stream, part.name, encoding=encoding), is_file=True))
 
@@ -104,12 +113,14 @@ def row_text(table: Table, line: int, text: str, reading: Reading, check: ProseC
 
 def held_texts(texts: Iterable[Any], reading: Reading) -> Text | Table:
     """Strings in memory, as a file that has them one under the other."""
-    if reading.markup or reading.lists:  # each is then read by itself
-        rows = enumerate(
-            ([_as_text(text, number, reading.lists)] for number, text in enumerate(values_of(texts), 1)), 1
-        )
-        return Table("texts", ["text"], rows, bare=True, unit="number")
+    if reading.markup or reading.lists or reading.unit == "file":  # each is then read by itself
+        return table_of_texts(texts, reading)
     return Text("texts", _joined(values_of(texts), "\n\n" if reading.unit == "paragraph" else "\n"))
+
+
+def table_of_texts(texts: Iterable[Any], reading: Reading) -> Table:
+    rows = ((number, [_as_text(text, number, reading.lists)]) for number, text in enumerate(values_of(texts), 1))
+    return Table("texts", ["text"], rows, bare=True, unit="number")
 
 
 def _joined(texts: Iterator[Any], end: str) -> Iterator[bytes]:
@@ -144,12 +155,12 @@ def _without_the_last(items: Iterator[str]) -> Iterator[str]:
         before = list(run)
 
 
-def _of_lines(part: Text) -> Table:
+def table_of_lines(part: Text) -> Table:
     return Table(part.name, ["line"], enumerate(([line] for line in split_lines(part.blocks, part.name)), 1), bare=True)
 
 
 def _lists(part: Table | Text, reading: Reading) -> Iterator[list[str]]:
-    table = _of_lines(part) if isinstance(part, Text) else part
+    table = table_of_lines(part) if isinstance(part, Text) else part
     (column,), rows = table.select([table.header[0] if table.bare else reading.field or ""])
     for line, cells in rows:
         yield from _lists_in(table, line, cells[column], reading)
@@ -169,7 +180,8 @@ def _field_texts(table: Table, reading: Reading, check: ProseCheck | None) -> It
     for line, cells in rows:
         text = cells[column]
         empty += not text or text.isspace() or _is_error(text, reading)
-        yield _cell_text(table, line, text, reading, check)
+        text = _cell_text(table, line, text, reading, check)
+        yield text.replace("\n", " ") if reading.unit == "file" else text
         yield end
     if empty:
         warn(f"{table.name}: {empty:,} row(s) have nothing in {field!r}.")

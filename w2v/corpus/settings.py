@@ -67,8 +67,8 @@ class Reading(Options):
     unit: str = option(
         "line",
         "UNIT",
-        "line, or paragraph to join hard-wrapped lines up to a blank one.",
-        choices=("line", "paragraph"),
+        "line; paragraph, to join hard-wrapped lines up to a blank one; or file, to join them all.",
+        choices=("line", "paragraph", "file"),
     )
     group_by: tuple[str, ...] | None = option(
         None, "COLUMN", "Make one sequence of each group's --field cells, each one id. May be several: user,day."

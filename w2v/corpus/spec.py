@@ -1,7 +1,7 @@
 """What is to be read, and how: the user's sources and options, checked against each other."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
@@ -29,6 +29,7 @@ class CorpusSpec:
     tokenizer: Tokenizer
     phrase_threshold: float | None = None
     shard: Shard | None = None  # on a cluster: the part to read
+    lines: Iterator[bytes] | None = None  # the files' text, if something else reads them
 
     def options(self) -> dict[str, Any]:
         """The flags that decide what a word is."""

@@ -20,30 +20,49 @@ Blocks = Iterator[np.ndarray]
 
 
 class Spool:
-    """A file of int32 ids. It has no name, so it is gone when the process is, however that ends."""
+    """A file of ids, or of other numbers. It has no name, so it is gone when the process is, however that ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, dtype: type = np.int32) -> None:
+        self.dtype: np.dtype = np.dtype(dtype)
         with _disk():
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
         self.size = 0
 
+    @property
+    def shape(self) -> tuple[int]:
+        return (self.size,)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, part: slice) -> np.ndarray:
+        start, stop, _ = part.indices(self.size)
+        self.read_into(out := np.empty(stop - start, self.dtype), start)
+        return out
+
+    def mapped(self) -> np.ndarray:
+        """All of it, for reading and writing in any order."""
+        return np.asarray(np.memmap(self._file, self.dtype, "r+", shape=self.shape)) if self.size else self[:]
+
     def append(self, ids: np.ndarray) -> None:
         rest = ids.view(np.uint8).data
         with self._lock, _disk():
-            self._file.seek(4 * self.size)
+            self._file.seek(self.dtype.itemsize * self.size)
             while rest:
                 rest = rest[self._file.write(rest) :]
         self.size += len(ids)
 
     def read_into(self, out: np.ndarray, start: int) -> None:
-        self._fill(out.view(np.uint8).data, 4 * start)
+        self._fill(out.view(np.uint8).data, self.dtype.itemsize * start)
 
     def read_runs(self, out: np.ndarray, places: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> None:
         """So many ids from each start, to its place in `out`. Many cores wait for this, so it does little in Python."""
         data = out.view(np.uint8).data
-        for place, start, size in (4 * np.stack([places, starts, sizes], axis=1, dtype=np.int64)).tolist():
+        for place, start, size in (
+            self.dtype.itemsize * np.stack([places, starts, sizes], axis=1, dtype=np.int64)
+        ).tolist():
             self._fill(data[place : place + size], start)
 
     def _fill(self, rest: memoryview, offset: int) -> None:
@@ -67,7 +86,7 @@ class Spool:
         blocks, self.size = self.blocks(threads), 0
         for block in change(blocks):
             self.append(block)
-        self._file.truncate(4 * self.size)
+        self._file.truncate(self.dtype.itemsize * self.size)
 
     def renumber(self, mapping: np.ndarray) -> int:
         """Replace each id by `mapping[id]`, closing the gaps. Returns how many words now follow another word."""
@@ -77,7 +96,7 @@ class Spool:
         return int(state[1])
 
     def _blocks(self, size: int, step: int) -> Blocks:
-        buffer = np.empty(min(size, step), np.int32)
+        buffer = np.empty(min(size, step), self.dtype)
         for start in range(0, size, step):
             self.read_into(buffer[: size - start], start)
             yield buffer[: size - start]

@@ -34,7 +34,7 @@ def _unjoined(texts: Iterable[Any] | Lines, numbering: Numbering) -> Blocks:
     rest: Iterator[Any] = iter(texts)
     for kind, alike in groupby(rest, type):
         if issubclass(kind, str):
-            yield from _of_lines(_as_lines(alike), numbering)
+            yield from _of_lines(as_lines(alike), numbering)
         else:
             for batch in in_batches(gathered(token_lists(map(_tokens, alike))), numbering.threads):
                 yield from numbering.of_tokens(batch)
@@ -53,7 +53,7 @@ def _without_the_last_end(block: bytes, rest: Iterator[bytes]) -> Iterator[bytes
     yield block.removesuffix(b"\n")
 
 
-def _as_lines(texts: Iterator[str]) -> Iterator[bytes]:
+def as_lines(texts: Iterator[str]) -> Iterator[bytes]:
     count = 16
     while some := list(islice(texts, count)):
         text = "\n".join([*some, ""])

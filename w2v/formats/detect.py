@@ -20,6 +20,7 @@ from w2v.options import whole
 
 if TYPE_CHECKING:
     from w2v.files.archives import Part
+    from w2v.formats.fasttext import Supervised
 
 READABLE = ("w2v", "text", "binary", "glove", "fasttext", "gensim")
 _BLOCK_BYTES = 1 << 20
@@ -60,7 +61,20 @@ def read_vectors(
         with open_one(path, holds_vectors) as part:
             found = read_sheet(part, limit) if part.kind else _read_stream(part, path, limit, format, encoding, mapped)
         record = found if isinstance(found, Record) else tidy(*found, part.name, decode, encoding)
-    return record.head(limit) if limit and limit < len(record.words) else record
+    return record.head(limit) if limit and limit < record.rows else record
+
+
+def read_classifier(path: str | os.PathLike[str], *, mapped: bool | None = None) -> "Record | Supervised":
+    """fastText's, or else whatever vectors the file has."""
+    from w2v.files.archives import open_one
+    from w2v.formats.fasttext import is_fasttext, read_supervised
+
+    if not is_model(path):
+        with open_one(path) as part:
+            if not part.kind and is_fasttext(part.stream.peek()):
+                blocks = _blocks(part.stream, part.name)
+                return read_supervised(_content(path, next(blocks), blocks, part.name, mapped), part.name)
+    return read_vectors(path, mapped=mapped)
 
 
 def holds_vectors(part: "Part") -> bool:

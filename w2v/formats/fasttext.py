@@ -6,11 +6,13 @@ is the mean of its own row and those of its n-grams.
 
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, inform
+from w2v.errors import W2VError, by_face, inform
 from w2v.formats.record import RUN, Computed, LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.safetensors import Content
@@ -66,16 +68,96 @@ def is_fasttext(head: bytes) -> bool:
     return head.startswith(MAGIC) or arguments.are_possible()
 
 
-def read_fasttext(content: Content, limit: int | None, name: str) -> Record:
+class _Head(NamedTuple):
+    """All that comes before the matrices."""
+
+    version: int  # 0 for a file with no mark
+    arguments: Arguments
+    words: int  # the entries after them are labels
+    spellings: list[bytes]
+    counts: np.ndarray
+    kept: np.ndarray | None  # of a pruned model: each bucket that is left, and its new number
+    end: int
+
+    @property
+    def sizes(self) -> tuple[int, int] | None:
+        """Of its character n-grams, if it has any."""
+        given = self.arguments
+        is_old_classifier = self.version == 11 and given.model == _SUPERVISED
+        has_them = given.buckets and given.max_n >= max(given.min_n, 1) and not is_old_classifier
+        return (given.min_n, given.max_n) if has_them else None
+
+
+class Supervised(NamedTuple):
+    """A classifier. Its matrices are indexed by rows."""
+
+    arguments: Arguments
+    words: list[bytes]
+    labels: list[str]
+    label_counts: np.ndarray
+    sizes: tuple[int, int] | None  # of character n-grams
+    kept: dict[int, int] | None  # as in _Head
+    inputs: Any
+    outputs: Any
+
+
+@dataclass(frozen=True)
+class _ProductQuantized:
+    """Each stretch of a row is one of 256 centroids, and the whole row may have a length of its own."""
+
+    codes: np.ndarray  # (rows, stretches)
+    centroids: list[np.ndarray]  # for each stretch: (256, its width)
+    norms: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        codes = self.codes[rows]
+        return np.hstack([table[codes[:, at]] for at, table in enumerate(self.centroids)]) * self.norms[rows][:, None]
+
+
+@contextmanager
+def _parsing(name: str) -> Iterator[None]:
     try:
-        return _read(content, limit, name)
+        yield
     except (struct.error, ValueError, OverflowError) as error:
         raise W2VError(
             f"{name} is a fastText model that is cut short or damaged ({error}). Get a whole copy, or its .vec file."
         ) from None
 
 
-def _read(content: Content, limit: int | None, name: str) -> Record:
+def read_fasttext(content: Content, limit: int | None, name: str) -> Record:
+    with _parsing(name):
+        return _read(content, limit, name)
+
+
+def read_supervised(content: Content, name: str) -> Supervised:
+    """From a `.bin`, or a quantised `.ftz`."""
+    with _parsing(name):
+        head = _head(content, name)
+        arguments, size = head.arguments, head.words
+        if arguments.model != _SUPERVISED:
+            raise W2VError(f"{name} has fastText's word vectors, and no labels. Give a model of fasttext supervised.")
+        is_quantized = bool(head.version and struct.unpack_from("<?", content, head.end)[0])
+        inputs, at = (_product_quantized if is_quantized else _matrix)(
+            content, head.end + bool(head.version), arguments.dim
+        )
+        is_quantized = is_quantized and struct.unpack_from("<?", content, at)[0]
+        outputs, _ = (_product_quantized if is_quantized else _matrix)(content, at + bool(head.version), arguments.dim)
+        buckets = arguments.buckets if head.kept is None else len(head.kept)
+        if len(inputs) != size + buckets or not 0 < len(outputs) == len(head.spellings) - size:
+            raise ValueError("its sizes do not add up")
+        if head.kept is not None and not ((head.kept[:, 1] >= 0) & (head.kept[:, 1] < buckets)).all():
+            raise ValueError("its buckets make no sense")
+        kept = None if head.kept is None else dict(head.kept.tolist())
+        labels = decode_words(head.spellings[size:], name)
+        return Supervised(
+            arguments, head.spellings[:size], labels, head.counts[size:], head.sizes, kept, inputs, outputs
+        )
+
+
+def _head(content: Content, name: str) -> _Head:
     marked = content[:4] == MAGIC
     version, at = (struct.unpack_from("<i", content, 4)[0], 8) if marked else (0, 0)
     if version > VERSION:
@@ -83,25 +165,30 @@ def _read(content: Content, limit: int | None, name: str) -> Record:
             f"{name} has fastText's format version {version}, and w2v reads up to {VERSION}. Use its .vec file."
         )
     arguments = Arguments(*ARGUMENTS.unpack_from(content, at))
-    head = struct.Struct("<3iqq" if marked else "<3iq")
-    entries, size, _, _, *pruned = head.unpack_from(content, at + ARGUMENTS.size)
-    if not arguments.are_possible() or not 0 < size <= entries:
+    sizes = struct.Struct("<3iqq" if marked else "<3iq")
+    entries, words, _, _, *pruned = sizes.unpack_from(content, at + ARGUMENTS.size)
+    if not arguments.are_possible() or not 0 < words <= entries or (marked and version < 1):
         raise ValueError("its settings are impossible")
-    spellings, counts, at = _dictionary(content, at + ARGUMENTS.size + head.size, entries)
-    if marked and (pruned[0] >= 0 or struct.unpack_from("<?", content, at)[0]):
+    spellings, counts, at = _dictionary(content, at + ARGUMENTS.size + sizes.size, entries)
+    kept = np.frombuffer(content, "<i4", 2 * pruned[0], at).reshape(-1, 2) if marked and pruned[0] >= 0 else None
+    return _Head(version, arguments, words, spellings, counts, kept, at + (0 if kept is None else kept.nbytes))
+
+
+def _read(content: Content, limit: int | None, name: str) -> Record:
+    head = _head(content, name)
+    (version, arguments, size, spellings, counts, _, at), marked = head, bool(head.version)
+    if marked and (head.kept is not None or struct.unpack_from("<?", content, at)[0]):
+        classify = by_face(command="w2v classify predict", python="w2v.classify.load")
         raise W2VError(
-            f"{name} is a quantised fastText model (.ftz), which w2v cannot read. Use its .bin or .vec file."
+            f"{name} is a quantised fastText model (.ftz), which is a classifier. To label texts, use {classify}. "
+            "For word vectors, use its .bin or .vec file."
         )
     inputs, at = _matrix(content, at + marked, arguments.dim)
     _, at = _matrix(content, at + marked, arguments.dim)
     if len(inputs) != size + arguments.buckets or (not marked and at != len(content)):
         raise ValueError("its sizes do not add up")
 
-    has_ngrams = arguments.buckets and arguments.max_n >= max(arguments.min_n, 1)
-    has_ngrams = has_ngrams and not (version == 11 and arguments.model == _SUPERVISED)
-    subwords = (
-        Subwords((arguments.min_n, arguments.max_n), inputs[size:], buckets=arguments.buckets) if has_ngrams else None
-    )
+    subwords = Subwords(head.sizes, inputs[size:], buckets=arguments.buckets) if head.sizes else None
     kept = spellings[: min(size, limit or size)]  # labels come after the words
     packed, words = Words.of_bytes(kept), decode_words(kept, name)
     settings = {key: getattr(arguments, key) for key in ("dim", "window", "epochs", "min_count", "negatives", "sample")}
@@ -130,6 +217,30 @@ def _matrix(content: Content, at: int, dim: int) -> tuple[np.ndarray, int]:
     matrix = np.frombuffer(content, "<f4", rows * dim, at + 16).reshape(rows, dim)
     matrix.flags.writeable = False
     return matrix, at + 16 + matrix.nbytes
+
+
+def _product_quantized(content: Content, at: int, dim: int) -> tuple[Any, int]:
+    has_norms, rows, width, size = struct.unpack_from("<?qqi", content, at)
+    if width != dim or min(rows, size) < 1:
+        raise ValueError("a matrix has the wrong size")
+    codes = np.frombuffer(content, np.uint8, size, at + 21).reshape(rows, -1)
+    centroids, at = _centroids(content, at + 21 + size, dim)
+    if len(centroids) != codes.shape[1]:
+        raise ValueError("its codes do not fit its centroids")
+    norms = np.ones(rows, np.float32)
+    if has_norms:
+        (lengths,), end = _centroids(content, at + rows, 1)
+        norms, at = lengths[np.frombuffer(content, np.uint8, rows, at), 0], end
+    return _ProductQuantized(codes, centroids, norms), at
+
+
+def _centroids(content: Content, at: int, dim: int) -> tuple[list[np.ndarray], int]:
+    width, stretches, usual, last = struct.unpack_from("<4i", content, at)
+    if min(stretches, usual, last) < 1 or not dim == width == (stretches - 1) * usual + last:
+        raise ValueError("its centroids have the wrong size")
+    values = np.frombuffer(content, "<f4", 256 * dim, at + 16).copy()
+    parts = np.split(values, range(256 * usual, 256 * usual * stretches, 256 * usual))
+    return [part.reshape(256, -1) for part in parts], at + 16 + values.nbytes
 
 
 def ngram_sums(

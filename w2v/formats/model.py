@@ -10,16 +10,25 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.record import Computed, Record, row_norms
+from w2v.formats.parts import Documents, Labelling
+from w2v.formats.quantized import Quantized
+from w2v.formats.record import Computed, LazyRecord, Record, row_norms
 from w2v.formats.safetensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
 from w2v.huffman import Tree
 from w2v.options import whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # only a quantized model has it. Any other has 1, so that earlier releases can open it
 _KEY = "w2v"
-_OPTIONAL = {"counts": np.int64, "w_in": np.float32, "w_out": np.float32, "losses": np.float64, "runs": np.float16}
+_OPTIONAL = {
+    "counts": np.int64,
+    "w_in": np.float32,
+    "w_out": np.float32,
+    "losses": np.float64,
+    "runs": np.float16,
+    "weights": np.float32,
+}
 _TREE = {"w_tree": np.float32, "tree_leaves": np.int32, "tree_inner": np.int32}
 _LISTS = {"keys": np.uint64, "rows": np.int32, "weights": np.float32}  # with an entry for each n-gram
 _NGRAMS = ("table", *_LISTS)
@@ -27,7 +36,7 @@ _NGRAMS = ("table", *_LISTS)
 
 def write_model(path: str | os.PathLike[str], record: Record) -> None:
     """Replace `path` atomically. Equal records give equal bytes. Vectors that are not made yet are never held whole."""
-    vectors = record.unmade if isinstance(record.unmade, Computed) else np.asarray(record.vectors, np.float32)
+    vectors = np.asarray(record.vectors, np.float32) if isinstance(record.unmade, np.ndarray) else record.unmade
     norms = row_norms(vectors) if isinstance(vectors, Computed) else record.norms
     if not np.isfinite(norms).all():
         raise W2VError(f"{path} was not written: some vectors hold NaN or infinity.")
@@ -53,11 +62,39 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
     metadata = _metadata(record)
     if fault := _fault(tensors, metadata):
         raise W2VError(f"{path} was not written, since it could not be opened again: {fault}.")
-    write_tensors(path, tensors, _KEY, metadata)
+    for part in filter(None, (record.documents, record.labelling)):
+        arrays, metadata[part.KEY] = part.saved()
+        tensors |= arrays
+    write_tensors(path, _with_codes(tensors, metadata), _KEY, metadata)
+
+
+def _with_codes(tensors: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
+    """Each quantized matrix becomes its codes and its norms, and is noted in `metadata`."""
+    for name, matrix in list(tensors.items()):
+        if isinstance(matrix, Quantized):
+            tensors |= {name: matrix.codes, _norms_of(name): matrix.norms}
+            metadata["format_version"] = 2
+            metadata.setdefault("quantized", {})[name] = {"bits": matrix.bits, "dim": matrix.dim}
+    return tensors
+
+
+def _from_codes(file: Tensors) -> dict[str, Any]:
+    with suppress(KeyError, TypeError, AttributeError):
+        found = {
+            name: Quantized(file.arrays[name], file.arrays[_norms_of(name)], **sizes)
+            for name, sizes in file.metadata.get("quantized", {}).items()
+        }
+        if all(matrix.is_sound() for matrix in found.values()):
+            return file.arrays | found
+    raise W2VError(f"{file.name} is damaged: its vectors cannot be read. Copy it again, or make it anew.")
+
+
+def _norms_of(name: str) -> str:
+    return "norms" if name == "vectors" else f"{name}_norms"
 
 
 def _metadata(record: Record) -> dict[str, Any]:
-    metadata = {"format_version": FORMAT_VERSION, "settings": record.settings, "tokenizer": record.tokenizer}
+    metadata = {"format_version": 1, "settings": record.settings, "tokenizer": record.tokenizer}
     if record.rank != "cosine":
         metadata["rank"] = record.rank
     if subwords := record.subwords:
@@ -88,24 +125,27 @@ def is_model(path: str | os.PathLike[str]) -> bool:
 
 
 def _record(file: Tensors) -> Record:
-    tensors, metadata, name = file.arrays, file.metadata, file.name
+    metadata, name = file.metadata, file.name
     version = metadata.get("format_version") if isinstance(metadata, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise W2VError(
             f"{name} has model format version {version}, and this w2v reads up to version {FORMAT_VERSION}. "
             "Upgrade w2v to open it."
         )
+    tensors = _from_codes(file) if version == 2 else file.arrays
     fault = _fault(tensors, metadata) if isinstance(version, int) else "it has no format version"
     if fault:
         raise W2VError(f"{name} is damaged: {fault}. Copy it again, or train it anew.")
-    return Record(
+    return (LazyRecord if version == 2 else Record)(
+        documents=Documents.read(tensors, metadata["index"], name) if "index" in metadata else None,
+        labelling=Labelling.read(tensors, metadata["classifier"], name) if "classifier" in metadata else None,
         words=Words(tensors["words"], tensors["word_offsets"]),
         vectors=tensors["vectors"],
         phrases=_Phrases(tensors["phrases"], name) if "phrases" in tensors else (),
         settings=metadata.get("settings", {}),
         tokenizer=metadata.get("tokenizer"),
         rank="reliable" if metadata.get("rank") == "reliable" else "cosine",
-        subwords=_subwords(file) if "subwords" in metadata else None,
+        subwords=_subwords(file._replace(arrays=tensors)) if "subwords" in metadata else None,
         w_tree=tensors.get("w_tree"),
         tree=Tree(tensors["tree_leaves"], tensors["tree_inner"]) if "w_tree" in tensors else None,
         extras=metadata.get("extras", {})
@@ -151,7 +191,7 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
     if len(shape) != 2 or 0 in shape:
         return "its vectors are not a matrix"
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
-    shapes |= {"norms": shape[:1], "counts": shape[:1], "word_offsets": (shape[0] + 1,)}
+    shapes |= {"norms": shape[:1], "counts": shape[:1], "weights": shape[:1], "word_offsets": (shape[0] + 1,)}
     if "runs" in tensors:
         shapes["runs"] = (max(2, tensors["runs"].size // (shape[0] * shape[1])), *shape)
     if "w_tree" in tensors:

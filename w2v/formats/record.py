@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from w2v.errors import warn
+from w2v.formats.parts import Documents, Labelling
+from w2v.formats.quantized import Quantized, part_of, products
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
 from w2v.huffman import Tree
@@ -31,6 +34,9 @@ class Record:
     tree: Tree | None = None
     extras: dict[str, Any] = field(default_factory=dict)  # for w2v.compat: arrays, and what JSON can hold
     runs: np.ndarray | None = None  # (runs, words, dim) float16: if `vectors` is a mean, each run's own
+    weights: np.ndarray | None = None  # (words,) float32: in an index, how much each word counts in a text
+    documents: Documents | None = None
+    labelling: Labelling | None = None
     # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
     verify: Callable[..., None] = lambda *parts: None
 
@@ -41,7 +47,7 @@ class Record:
     @cached_property
     def norms(self) -> np.ndarray:
         """The length of each vector. Not a field, so that `replace` cannot leave it stale."""
-        return row_norms(self.vectors)
+        return row_norms(self.matrix)
 
     @property
     def unmade(self) -> Any:
@@ -49,12 +55,47 @@ class Record:
         return self.vectors
 
     @property
+    def matrix(self) -> Any:
+        """`vectors`, for a job that takes some rows at a time. If they are quantized, they stay so."""
+        return self.unmade if isinstance(self.unmade, Quantized) else self.vectors
+
+    @property
+    def rows(self) -> int:
+        """Of words, and in a classifier, of pairs too."""
+        return len(self.labelling.keys) if self.labelling else len(self.words)
+
+    @property
     def dim(self) -> int:
         return self.unmade.shape[1]
 
     def made(self) -> "Record":
         """With its vectors worked out once, for a job that reads them several times."""
-        return self if self.unmade is self.vectors else replace(self)
+        return self if self.unmade is self.matrix else replace(self)
+
+    def changed(self, **changes: Any) -> "Record":
+        """As `replace`, without making or unpacking the vectors."""
+        return replace(self, **{"vectors": self.unmade} | changes)
+
+    def words_alone(self) -> "Record":
+        """For a change to the vectors, after which an index or a classifier would no longer fit them."""
+        if not (self.documents or self.labelling):
+            return self
+        warn(f"The result has only the words' vectors, without the {'documents' if self.documents else 'classifier'}.")
+        return self.changed(weights=None, documents=None, labelling=None)
+
+    def quantized(self, bits: int) -> "Record":
+        """Slim, and with each large matrix in so many bits."""
+        record, documents, labelling = self.slim(), self.documents, self.labelling
+        parts: dict[str, Any] = {
+            "vectors": Quantized.of(record.unmade, bits),
+            "subwords": self.subwords and replace(self.subwords, table=Quantized.of(self.subwords.table, bits)),
+            "documents": documents and replace(documents, vectors=Quantized.of(documents.vectors, bits)),
+            "labelling": labelling and replace(labelling, pairs=Quantized.of(labelling.pairs, bits)),
+            "runs": None,
+        }
+        return LazyRecord(
+            **{field.name: getattr(record, field.name) for field in fields(self) if field.name not in parts}, **parts
+        )
 
     def take(self, rows: list[int]) -> np.ndarray:
         """A copy of these words' vectors."""
@@ -72,7 +113,9 @@ class Record:
         return self
 
     def head(self, count: int) -> "Record":
-        """The first `count` words."""
+        """The first `count` words. A classifier keeps its most useful features."""
+        if self.labelling:
+            return self._most_useful(count, self.labelling)
         return self._cut(slice(count), Words.of(self.words).head(count)).with_norms(self.norms[:count])
 
     def of_rows(self, rows: np.ndarray) -> "Record":
@@ -86,16 +129,32 @@ class Record:
         order = np.argsort(-self.counts, kind="stable")
         return replace(self.of_rows(order), extras=self.extras | {"rows": order})
 
+    def _most_useful(self, count: int, part: Labelling) -> "Record":
+        """Those that move the labels' scores apart the most, in the most texts."""
+        outputs, size = part.outputs - part.outputs.mean(axis=0), len(self.words)
+        root = np.linalg.qr(outputs)[1].T  # it gives the same lengths, and is small for any number of labels
+        spread = np.concatenate([row_norms(products(table, root)) for table in (self.matrix, part.pairs)])
+        worth = spread * part.weights * np.sqrt(part.uses + 0.1)
+        worth[worth[:size].argmax()] = np.inf  # a model has at least one word
+        kept = np.sort(np.argsort(-worth, kind="stable")[:count])
+        cut = {name: getattr(part, name)[kept] for name in ("keys", "weights", "uses")}
+        part = replace(part, pairs=part_of(part.pairs, kept[kept >= size] - size), **cut)
+        return self.of_rows(kept[kept < size]).changed(labelling=part)
+
     def _cut(self, rows: Any, words: Sequence[str]) -> "Record":
-        tables = {name: getattr(self, name) for name in ("vectors", "counts", "w_in", "w_out")}
-        cut = {name: table[rows] for name, table in tables.items() if table is not None}
+        tables = {name: getattr(self, name) for name in ("counts", "w_in", "w_out", "weights")}
+        cut = {
+            name: part_of(table, rows)
+            for name, table in (tables | {"vectors": self.matrix}).items()
+            if table is not None
+        }
         cut |= {} if self.runs is None else {"runs": self.runs[:, rows]}
         return replace(self, words=words, tree=self.tree and self.tree.of_words(rows), extras={}, **cut)
 
     def slim(self) -> "Record":
         """Without what only further training needs."""
         extras = {name: value for name, value in self.extras.items() if name not in ("class", "attributes", "exact")}
-        return replace(self, w_in=None, w_out=None, w_tree=None, tree=None, extras=extras)
+        return self.changed(w_in=None, w_out=None, w_tree=None, tree=None, extras=extras)
 
 
 @dataclass(frozen=True)
@@ -122,10 +181,10 @@ class Computed:
 
 @dataclass(frozen=True, eq=False)
 class LazyRecord(Record):
-    """Its `vectors` may be given as Computed. Then the whole matrix is made only if something needs it."""
+    """Its `vectors` may be given as Computed or Quantized. Then the whole matrix is made only if something needs it."""
 
     def __post_init__(self) -> None:
-        if isinstance(vars(self)["vectors"], Computed):
+        if isinstance(vars(self)["vectors"], Computed | Quantized):
             vars(self)["_computed"] = vars(self).pop("vectors")
 
     @cached_property  # type: ignore[misc]
@@ -137,16 +196,21 @@ class LazyRecord(Record):
 
     @property
     def unmade(self) -> Any:
-        return vars(self).get("vectors", vars(self).get("_computed"))
+        computed = vars(self).get("_computed")
+        return computed if isinstance(computed, Quantized) else vars(self).get("vectors", computed)
 
     def take(self, rows: list[int]) -> np.ndarray:
+        if isinstance(self.unmade, Quantized):
+            return self.unmade[rows]
         if "vectors" in vars(self) or len(rows) > 100 + len(self.words) // 20:
             return self.vectors[rows]
         return np.array([self.unmade[row : row + 1][0] for row in rows], np.float32).reshape(-1, self.dim)
 
 
-def row_norms(matrix: np.ndarray | Computed) -> np.ndarray:
+def row_norms(matrix: np.ndarray | Computed | Quantized) -> np.ndarray:
     """As float32, without a temporary the size of the matrix."""
+    if isinstance(matrix, Quantized):
+        return matrix.norms
     if isinstance(matrix, Computed):
         return np.concatenate([row_norms(matrix[run]) for run in matrix.runs()])
     with np.errstate(over="ignore", invalid="ignore"):

@@ -1,6 +1,7 @@
 """The vectors of character n-grams. A word's is composed from them, as their mean."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ class Subwords:
     """Ours list their n-grams. fastText's do not: each hash falls into one of its buckets, with others."""
 
     sizes: tuple[int, int]
-    table: np.ndarray  # (rows, dim). N-grams that are in just the same words share a row
+    table: Any  # (rows, dim). N-grams that are in just the same words share a row
     keys: np.ndarray | None = None  # rising: each n-gram's key, or each bucket in use. None if all buckets have a row
     rows: np.ndarray | None = None  # for each key, its vector is this row of the table,
     weights: np.ndarray | None = None  # times this
@@ -68,7 +69,7 @@ class Subwords:
         return rows, np.where(self.keys[places] == keys, self.weights[places], 0).astype(np.float32)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        return take_rows(self.table, rows)
+        return take_rows(self.table, rows) if isinstance(self.table, np.ndarray) else self.table[rows]
 
     def times(self, matrix: np.ndarray) -> "Subwords":
         """Every vector mapped by `matrix`."""

@@ -12,11 +12,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from w2v.errors import W2VError, inform, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.atomic import replacing, replacing_pair
 from w2v.files.compression import SUFFIXES
 from w2v.formats.fasttext import write_fasttext
 from w2v.formats.model import write_model
+from w2v.formats.quantized import BITS
 from w2v.formats.record import Record
 from w2v.formats.word2vec import decimals, write_binary, write_counts, write_text
 from w2v.system.importing import require
@@ -60,11 +61,18 @@ def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
     return [path, path.parent / (path.stem + _WORD_LISTS[format])] if format in _WORD_LISTS else [path]
 
 
-def write_vectors(path: str | os.PathLike[str], record: Record, format: str) -> None:
+def write_vectors(path: str | os.PathLike[str], record: Record, format: str, bits: int | None = None) -> None:
     path, *word_list = files_of(path, format)
+    if bits is not None and bits not in BITS:
+        raise W2VError(f"{mention('bits')} must be 16, 8 or 4, not {bits!r}.")
+    if bits and format != "w2v":
+        raise W2VError(f"{mention('bits')} is for w2v's own format, not for {format}. Give the output a name in .w2v.")
     record.verify()  # or the damage would be passed on, with a new checksum
+    record = record.quantized(int(bits)) if bits else record
     if record.subwords and format not in ("w2v", "fasttext"):
         inform(f"The {format} format has no place for subwords. The fasttext format keeps them.")
+    if format != "w2v" and (record.documents or record.labelling):
+        inform(f"The {format} format has only the words' vectors, and no place for an index or a classifier.")
     if format == "w2v":
         write_model(path, record.made())
     elif format == "parquet":

@@ -156,6 +156,10 @@ class Code:
     def max(self, x: Value, y: Operand) -> Value:
         return self.choose(x > y, x, y)
 
+    def sqrt(self, x: Value) -> Value:
+        """Of one number."""
+        return Value(self.b, self.b.call(self.b.module.declare_intrinsic("llvm.sqrt", [F32]), [x.to(F32).ir]))
+
     def when(self, condition: Value) -> Any:
         return self.b.if_then(condition.ir)
 

@@ -12,6 +12,9 @@ from w2v.query.search import unit
 from w2v.results import Cluster
 
 FIT_WORDS = 20_000  # rarer words have noisy vectors, which would gather in clusters of their own
+MOST_STARTS = 12
+_WORK = 6e8  # products in one round of all the starts together, which bounds their time
+_KNOWN = 5  # of the commonest words that are looked at, for each that is shown
 _ROUNDS = 100
 _BLOCK = 1 << 14
 
@@ -29,34 +32,52 @@ def cluster(record: Record, k: int, *, top: int, seed: int) -> list[Cluster]:
     return [
         {
             "size": len(rows),
-            "central": [words[row] for row in rows[np.argsort(rows >= fitted, kind="stable")[:top]]],
+            "central": [words[row] for row in _central(rows, top)],
             "words": [words[row] for row in rows],
         }
         for rows in sorted(groups, key=lambda rows: (-len(rows), rows.min()))
     ]
 
 
+def _central(rows: np.ndarray, top: int) -> np.ndarray:
+    """`rows` are a cluster's, from the most central. Its name is the most central of its best-known words."""
+    commonest = np.sort(rows)[: max(_KNOWN * top, min(len(rows) // 10, 20 * top))]
+    return rows[rows <= commonest[-1]][:top]
+
+
 def fit_centres(points: np.ndarray, k: int, seed: int) -> np.ndarray:
-    """`points` and the result are unit rows."""
-    centres = _spread_out(points, k, np.random.default_rng(seed))
-    labels = None
+    """`points` and the result are unit rows. One start often merges two groups, so the best of several is taken."""
+    random, starts = np.random.default_rng(seed), int(np.clip(_WORK // (points.size * (k + 20)), 2, MOST_STARTS))
+    return max((_from_one_start(points, k, random) for _ in range(starts)), key=lambda found: found[1])[0]
+
+
+def _from_one_start(points: np.ndarray, k: int, random: np.random.Generator) -> tuple[np.ndarray, float]:
+    """The centres, and the points' summed cosines with theirs."""
+    centres, labels = _spread_out(points, k, random), None
     for _ in range(_ROUNDS):
-        previous, (labels, cosines) = labels, assign(points, centres)
-        if previous is not None and (labels != previous).mean() < 0.001:
+        previous, (labels, cosines) = labels, _nearest(points, centres)
+        if previous is not None and (labels != previous).mean() < 0.002:
             break
         order = np.argsort(labels, kind="stable")
-        used, starts = np.unique(labels[order], return_index=True)
-        centres = points[np.argsort(cosines)[:k]]  # a centre that is left empty starts again at a badly served word
-        centres[used] = unit(np.add.reduceat(points[order], starts))
-    return centres
+        groups = np.split(order, np.bincount(labels, minlength=k).cumsum()[:-1])
+        worst = iter(np.argsort(cosines))  # a centre that is left empty starts again at a badly served point
+        centres = unit(np.array([points[rows].sum(axis=0) if len(rows) else points[next(worst)] for rows in groups]))
+    return centres, float(cosines.sum())
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    labels, cosines = np.empty(len(points), np.int64), np.empty(len(points), np.float32)
+    for start in range(0, len(points), _BLOCK):
+        scores = points[start : start + _BLOCK] @ centres.T
+        best = labels[start : start + _BLOCK] = scores.argmax(axis=1)
+        cosines[start : start + _BLOCK] = scores[np.arange(len(best)), best]
+    return labels, cosines
 
 
 def assign(matrix: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest centre, and its cosine with it."""
-    labels, cosines = np.empty(len(matrix), np.int64), np.empty(len(matrix), np.float32)
-    for start in range(0, len(matrix), _BLOCK):
-        scores = unit(matrix[start : start + _BLOCK]) @ centres.T
-        labels[start : start + _BLOCK], cosines[start : start + _BLOCK] = scores.argmax(axis=1), scores.max(axis=1)
+    blocks = [_nearest(unit(matrix[start : start + _BLOCK]), centres) for start in range(0, len(matrix), _BLOCK)]
+    labels, cosines = map(np.concatenate, zip(*blocks, strict=True))
     return labels, cosines
 
 

@@ -221,10 +221,10 @@ class Lexicon:
             return f"{message}, and is past the limit of {MAX_QUERY:,} characters for a query. For texts, use embed."
         tokens = self.tokenizer.split(text)
         missing = [token for token in tokens if str in map(type, self.parts_of([token]))]
-        near = self._near_spellings(text)
+        near = self.near_spellings(text)
         if len(tokens) > 1 and missing:
             message += f", nor is its segment {quoted(missing[0])}"
-            near = near or self._near_spellings(missing[0])
+            near = near or self.near_spellings(missing[0])
         if near:
             return f"{message}. Did you mean {', '.join(map(repr, near))}?"
         if (most := self.record.settings.get("max_vocab")) == len(self.words):
@@ -235,7 +235,7 @@ class Lexicon:
             )
         return f"{message}, whose words look like {', '.join(map(repr, self.words[:3]))}."
 
-    def _near_spellings(self, text: str) -> list[str]:
+    def near_spellings(self, text: str) -> list[str]:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA  # edits, of which a swap of neighbours is one
 
@@ -244,9 +244,12 @@ class Lexicon:
         near = process.extract(wanted, self._spellings, scorer=OSA.normalized_similarity, score_cutoff=cutoff, limit=4)
         return [self.words[row] for _, _, row in near]
 
-    def _in_any_case(self, token: str) -> int | str:
+    def row_in_any_case(self, token: str) -> int | None:
         row = self.words.find(token)
-        row = self._folded.find(fold(token)) if row is None else row
+        return self._folded.find(fold(token)) if row is None else row
+
+    def _in_any_case(self, token: str) -> int | str:
+        row = self.row_in_any_case(token)
         return token if row is None else row
 
     @cached_property

@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from w2v.corpus.bags import COUNT, ROW, Bags, bags_of, whole_texts
 from w2v.corpus.numbering import Numbering
-from w2v.corpus.spool import END
+from w2v.corpus.spool import DROP, END
 from w2v.corpus.texts import Lines, ids_of
-from w2v.jit.code import F32, Array, Code
-from w2v.jit.simd import Row, aligned, splat, store
+from w2v.jit.code import F32, Array, Code, Value
+from w2v.jit.simd import LANES, Row, Tile, aligned, load_some, splat, store, tiles
 from w2v.jit.tracing import traced
 from w2v.query.lexicon import Lexicon
+from w2v.query.search import unit
 from w2v.results import Coverage
 from w2v.system.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 
-# What is known of a word: its row of the table, and how many tokens it stands for. A phrase may stand for several.
-ROW, TOKENS, KNOWN, COMPOSED = range(4)
-USED, EMPTY = ROW, 4  # the tally has those sums, and these: the open text's vectors, and the texts that had none
+# What is known of a word: its place in the table, and how many tokens it stands for. A phrase may stand for several.
+PLACE, TOKENS, KNOWN, COMPOSED = range(4)
+USED, EMPTY = PLACE, 4  # the tally has those sums, and these: the open text's vectors, and the texts that had none
 
 
 def means(
@@ -44,6 +46,62 @@ def means(
         known_tokens=counts[KNOWN],
         composed_tokens=counts[COMPOSED],
     )
+
+
+def idf_means(
+    lexicon: Lexicon, texts: Iterable[Any] | Lines, tokenizer: Tokenizer, weights: np.ndarray
+) -> tuple[np.ndarray, Coverage]:
+    """As an index makes them."""
+    rows, values = np.array([END], np.int32), bytearray()  # by id, with END for itself at the end
+    coverage = Coverage(lines=0, empty_lines=0, tokens=0, known_tokens=0, composed_tokens=0)
+    with closing(Numbering(tokenizer, usable_cores())) as numbering:
+        for ids in whole_texts(ids_of(texts, numbering)):
+            new = map(lexicon.row_in_any_case, numbering.words.tokens(np.arange(len(rows) - 1, numbering.words.size)))
+            rows = np.insert(rows, -1, [DROP if row is None else row for row in new])
+            bags = bags_of(rows[ids], len(weights))
+            values += weighted_means(bags, weights, lexicon.record.matrix).tobytes()
+            coverage["lines"] += bags.size
+            coverage["empty_lines"] += int((np.diff(bags.starts) == 0).sum())
+            coverage["tokens"] += len(ids) - bags.size
+            coverage["known_tokens"] += int(bags.entries[:, COUNT].sum())
+    return np.frombuffer(values, np.float32).reshape(-1, lexicon.record.dim), coverage
+
+
+def weighted_means(bags: Bags, weights: np.ndarray, *tables: Any) -> np.ndarray:
+    """`texts.weighted_mean` for each bag. The rows of each table are numbered on from those of the one before."""
+    return unit(weighted_sums(bags, weights, *tables))
+
+
+def weighted_sums(bags: Bags, weights: np.ndarray, *tables: Any) -> np.ndarray:
+    dim, first = tables[0].shape[1], 0
+    sums = aligned(bags.size, dim)
+    for table in tables:
+        if isinstance(table, np.ndarray):
+            _add_weighted(bags, weights[first:], table, first, sums)
+        else:  # only the rows in use are unpacked
+            used = np.flatnonzero(bags.texts_with(len(weights))[first : first + len(table)])
+            places = np.full(len(weights), -1, np.int32)
+            places[first + used] = np.arange(len(used))
+            entries = np.stack([places[bags.entries[:, ROW]], bags.entries[:, COUNT]], axis=1)
+            _add_weighted(Bags(bags.starts, entries), weights[first + used], table[used], 0, sums)
+        first += len(table)
+    return sums[:, :dim]
+
+
+@traced
+def _add_weighted(code: Code, bags: Bags, weights: Array, table: Array, first: Value, sums: Array) -> None:
+    """For the entries whose rows lie in this table, which starts at row `first`."""
+    starts, entries = bags
+    with code.loop(0, sums.rows) as text, code.loop(starts[text], starts[text + 1]) as at:
+        row, soon = entries[at, ROW] - first, entries[code.min(at + 8, entries.rows - 1), ROW] - first
+        with code.when((row >= 0) & (row < table.rows)):
+            weight, total = splat(weights[row] * code.sqrt(entries[at, COUNT])), Row(sums, text)
+
+            def add_tile(tile: Tile) -> None:
+                table[code.max(soon, 0), tile.start].prefetch()
+                total[tile.start // LANES].add(weight * load_some(table[row, tile.start], tile.size))
+
+            tiles(code, 0, table.columns, LANES, add_tile)
 
 
 class _WordTable:
@@ -79,7 +137,7 @@ class _WordTable:
             self.vectors[: self._rows] = old[: self._rows]
         if self.size + len(facts) > len(self.facts):
             self.facts = np.resize(self.facts, (2 * (self.size + len(facts)), 4))
-        facts[has_vector, ROW], self.vectors[rows, : vectors.shape[1]] = rows, vectors[has_vector]
+        facts[has_vector, PLACE], self.vectors[rows, : vectors.shape[1]] = rows, vectors[has_vector]
         self.facts[self.size : self.size + len(facts)] = facts
         self.size, self._rows = self.size + len(facts), self._rows + len(rows)
 
@@ -91,7 +149,7 @@ def _add_up(code: Code, ids: Array, facts: Array, vectors: Array, sums: Array, t
     with code.loop(0, ids.rows) as at:
         word = ids[at].get()
         with code.when(word != END):
-            row = Row(vectors, facts[word, ROW])
+            row = Row(vectors, facts[word, PLACE])
             with code.loop(0, row.width) as d:
                 before, term = total[d].get(), row[d] - lost[d]
                 total[d].set(before + term)

@@ -40,11 +40,11 @@ def candidates(
     if among is None and excluded:
         norms = record.norms.copy()
         norms[list(excluded)] = 0
-        return pool_of(lexicon, listing, lexicon.words, record.vectors, norms, slice(None))
+        return pool_of(lexicon, listing, lexicon.words, record.matrix, norms, slice(None))
     if among is None:
         if listing not in lexicon.pools:
             lexicon.pools = {
-                listing: pool_of(lexicon, listing, lexicon.words, record.vectors, record.norms, slice(None))
+                listing: pool_of(lexicon, listing, lexicon.words, record.matrix, record.norms, slice(None))
             }
         return lexicon.pools[listing]
     found = {text: lexicon.match(text) for text in among}
@@ -67,10 +67,10 @@ def _refuse_documents(others: list[str], total: int) -> None:
     """`others` are the texts to rank that are no words of the model."""
     long = [text for text in others if len(text.split(None, _LONGEST_TERM)) > _LONGEST_TERM or len(text) > 100]
     if len(long) > total / 2:
-        embed = by_face(command="w2v embed", python="embed")
+        docs = by_face(command="w2v docs", python="w2v.docs")
         raise W2VError(
             f"{mention('among')} ranks words, but {len(long):,} of its {total:,} lines are longer texts, such as "
-            f"{long[0][:60]!r}. Give it one word or phrase on each line. For the vectors of texts, use {embed}."
+            f"{long[0][:60]!r}. Give it one word or phrase on each line. To search texts, use {docs}."
         )
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v.errors import W2VError, mention
+from w2v.formats.quantized import part_of
 from w2v.query.search import Measure, is_zero
 from w2v.query.settings import Listing
 
@@ -82,7 +83,7 @@ class Candidates:
     def _best(self, part: Part, measure: Measure, inputs: Sequence[set[str]], top: int) -> list[list[Answer]]:
         if not len(part.norms):
             return [[] for _ in inputs]
-        matrix = self.matrix[part.first : part.first + len(part.norms)]
+        matrix = part_of(self.matrix, slice(part.first, part.first + len(part.norms)))
         rows, scores = measure.best(matrix, part.norms, top + max(map(len, inputs), default=0))
         lists = []
         for found, values, usable, left_out in zip(

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from w2v.errors import W2VError
+from w2v.formats.quantized import products
 from w2v.formats.record import row_norms
 
 _TILE = 1024  # queries by rows: large enough for fast products, and its scores still fit in the cache
@@ -56,7 +57,7 @@ class CosMul:
         return rows, scores[rows]
 
     def scores(self, query: int, matrix: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        cosines = finite(self._terms @ matrix.T * _inverse(norms)).clip(-1, 1)
+        cosines = finite(products(matrix, self._terms.T).T * _inverse(norms)).clip(-1, 1)
         return np.where(is_zero(norms), -1, cos_mul(cosines[: self._plus], cosines[self._plus :]))
 
 
@@ -109,7 +110,7 @@ def _search(
     rows = np.zeros((len(queries), top), np.int64)
     cosines = np.full((len(queries), top), -np.inf, np.float32)
     height = max(1, min(len(queries), _TILE))
-    width = min(len(matrix), max(top, _TILE * _TILE // height))
+    width = min(len(matrix), max(top, _TILE * _TILE // height if isinstance(matrix, np.ndarray) else _TILE))
     scratch = np.empty(height * width, np.float32)
     scale_rows = len(queries) > matrix.shape[1]  # or else the scores, whichever are fewer
     for start in range(0, len(matrix), width):

@@ -19,18 +19,24 @@ _SIF = 1e-3  # the paper's a: a word with this share of the corpus gets half the
 
 
 def embed(
-    lexicon: Lexicon, texts: Iterable[Any], *, weighting: str, tokenizer: str | None
+    lexicon: Lexicon, texts: Iterable[Any], *, weighting: str | None, tokenizer: str | None
 ) -> tuple[np.ndarray, Coverage]:
     """A row for each text, of zeros if none of its words is known; and the coverage."""
-    if weighting not in ("mean", "sif"):
-        raise W2VError(f"Unknown weighting {weighting!r}. Choose mean or sif.")
-    from w2v.query.means import means
+    from w2v.query.means import idf_means, means
 
-    weights, common = _sif(lexicon.record) if weighting == "sif" else (np.ones(len(lexicon.words), np.float32), None)
-    matrix, coverage = means(lexicon, texts, tokenizer_for(lexicon, tokenizer), weights)
-    for start in range(0, len(matrix), RUN) if common is not None else ():
-        rows = matrix[start : start + RUN]
-        rows -= (rows * common).sum(axis=1, keepdims=True) * common
+    record, splitter = lexicon.record, tokenizer_for(lexicon, tokenizer)
+    weighting = weighting or ("mean" if record.weights is None else "idf")
+    if weighting == "mean":
+        matrix, coverage = means(lexicon, texts, splitter, np.ones(len(lexicon.words), np.float32))
+    elif weighting == "sif":
+        weights, common = _sif(record)
+        matrix, coverage = means(lexicon, texts, splitter, weights)
+        for rows in np.split(matrix, range(RUN, len(matrix), RUN)):
+            rows -= (rows * common).sum(axis=1, keepdims=True) * common
+    elif weighting == "idf" and record.weights is not None:
+        matrix, coverage = idf_means(lexicon, texts, splitter, record.weights)
+    else:
+        raise W2VError(f"Unknown weighting {weighting!r}. Choose mean or sif, or for an index of documents, idf.")
     lines, empty = coverage["lines"], coverage["empty_lines"]
     if empty:
         warn(f"{empty:,} of {lines:,} lines have no word that the model knows. Their rows are zeros.")
@@ -39,8 +45,17 @@ def embed(
     return finite(matrix), coverage
 
 
+def weighted_mean(vectors: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A text's vector in an index or a classifier, from those of its distinct words. It has length 1.
+
+    A word counts by its own weight, and by the root of its count: its tenth use tells less than its first.
+    `means.weighted_means` is the same in compiled code, for many texts.
+    """
+    return unit((weights * np.sqrt(counts)).astype(np.float32) @ vectors)
+
+
 def embed_file(
-    lexicon: Lexicon, path: StrPath, options: Mapping[str, Any], *, weighting: str, tokenizer: str | None
+    lexicon: Lexicon, path: StrPath, options: Mapping[str, Any], *, weighting: str | None, tokenizer: str | None
 ) -> tuple[np.ndarray, Coverage]:
     from w2v.corpus.prose import ProseCheck
     from w2v.corpus.sequences import open_rows
@@ -63,7 +78,7 @@ def texts_in(texts: Any, field: str | int | None) -> Iterable[Any]:
     from w2v.tables.frames import frame_table, is_frame, values_of
 
     if isinstance(texts, str | os.PathLike) or not (isinstance(texts, Iterable) or is_frame(texts)):
-        raise W2VError("Pass a list of texts, as in embed([text]), or an open file.")
+        raise W2VError("Pass a list of texts, as in [text], or an open file.")
     if field is None:
         return values_of(texts)
     if not is_frame(texts):

@@ -40,6 +40,7 @@ def add_subwords(
     if record.subwords:
         raise W2VError("These vectors have subwords already.")
     record.verify()
+    record = record if keep_vectors else record.words_alone()
     threads = threads or usable_cores()
     began, words, norms = time.monotonic(), Words.of(record.words), record.norms
     if not len(words.data) or is_zero(norms).all():

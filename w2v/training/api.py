@@ -128,7 +128,7 @@ def train_with(
     hyperparameters, hardware, continuing, tokenizing, reading = options
     if continuing.resume and output is None:
         raise W2VError(f"The checkpoint to resume lies beside the output. Pass {mention('output')} too.")
-    start = None if continuing.start_from is None else _open_start(continuing, reading.encoding)
+    start = None if continuing.start_from is None else open_start(continuing, reading.encoding)
     inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
     spec = make_spec(source, reading, tokenizing, texts=texts, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
@@ -158,7 +158,7 @@ def train_with(
         return Vectors._of(job.fit(given, report, checkpoint, subwords=subwords, progress=progress))
 
 
-def _open_start(continuing: Continuing, encoding: str | None) -> StartingModel:
+def open_start(continuing: Continuing, encoding: str | None) -> StartingModel:
     model = continuing.start_from
     if isinstance(model, Vectors):
         record, name = model._record, "these vectors"

@@ -1,6 +1,5 @@
 """`w2v.compare_corpora`: train on two corpora, and on random re-splits of them, which show what chance does."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from w2v.comparison.models import Comparison
 from w2v.comparison.resplits import Resplit, measured
 from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import CorpusSpec, make_spec
+from w2v.corpus.spec import make_spec
 from w2v.corpus.splits import Splits
 from w2v.corpus.vocabulary import Corpus
 from w2v.errors import W2VError, inform
@@ -19,14 +18,9 @@ from w2v.query.lexicon import Lexicon
 from w2v.query.settings import RESPLITS, Listing
 from w2v.results import Differences
 from w2v.system.machine import usable_cores
-from w2v.text.tokenizer import Tokenizer
-from w2v.training.job import Job
-from w2v.training.local import LocalRunner
+from w2v.training.inner import fit_quietly
 from w2v.training.presets import PLAIN_STEPS
-from w2v.training.report import Report
 from w2v.training.settings import DEFAULTS, Hardware, Hyperparameters
-
-log = logging.getLogger("w2v")
 
 
 def compare_corpora(
@@ -86,7 +80,8 @@ def _compared(
         inform(f"Training on {what}: {' and '.join(f'{corpus.vocabulary.total:,}' for corpus in corpora)} words.")
         seeded = (given | {"seed": int(random.integers(2**63))} for _ in corpora)
         return [
-            _fit(*pair, specs[0], splits.tokenizer, threads, progress) for pair in zip(corpora, seeded, strict=True)
+            Lexicon(fit_quietly(*pair, specs[0], splits.tokenizer, threads, progress))
+            for pair in zip(corpora, seeded, strict=True)
         ]
 
     comparison = Comparison(*trained(splits.as_given(), "A and B"))
@@ -98,17 +93,3 @@ def _compared(
         )
     comparison.resplits = found
     return comparison
-
-
-def _fit(
-    corpus: Corpus, given: dict[str, Any], spec: CorpusSpec, tokenizer: Tokenizer, threads: int, progress: bool
-) -> Lexicon:
-    """With a bar, but without the lines of its own log."""
-    runner, report = LocalRunner(threads), Report(corpus.vocabulary.total, progress, leave=False)
-    runner.corpus, level = corpus, log.level
-    log.setLevel(max(level, logging.WARNING))
-    try:
-        return Lexicon(Job(runner, spec, None, corpus.vocabulary, tokenizer).fit(given, report).made().slim())
-    finally:
-        log.setLevel(level)
-        report.close()

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -61,6 +62,10 @@ class StartingModel:
     def cased(self) -> bool:
         common = self.words[:10_000]
         return sum(word != word.lower() for word in common) > len(common) / 100
+
+    def without_subwords(self) -> "StartingModel":
+        """For a job that would have no use for them."""
+        return StartingModel(replace(self.record, subwords=None), self._name, freeze=self.freeze)
 
     def options(self, given: dict[str, Any]) -> dict[str, Any]:
         """The options in force: what the user left open is as it was."""

@@ -99,7 +99,7 @@ class Job:
             with self._saving_weights_if_out_of_memory(checkpoint, state):
                 record = self._final_model(finished, self._model(task, state), refine)
                 if checkpoint:
-                    _save(checkpoint.output, record)
+                    save_or_rescue(checkpoint.output, record)
                     checkpoint.discard()
         if self.start:
             inform(self.start.describe(record))
@@ -212,7 +212,7 @@ class Job:
         return Task(settings, vocabulary.counts, frozen, tree)
 
 
-def _save(output: Path, record: Record) -> None:
+def save_or_rescue(output: Path, record: Record) -> None:
     """If the output's disk has filled up during the run, another may still have room for its result."""
     try:
         write_model(output, record)

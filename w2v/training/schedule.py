@@ -63,7 +63,7 @@ class Schedule:
             epoch, block = divmod(number, self._blocks)
             if block == 0 or number == numbers.start:
                 spans = np.random.default_rng([self._seed, epoch]).permutation(
-                    np.arange(0, self._spool.size, SPAN, np.int64)
+                    np.arange(0, self._spool.size, SPAN, dtype=np.int64)
                 )
             yield number, np.sort(spans[block :: self._blocks])
 

@@ -135,6 +135,16 @@ class Hardware(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class WordVectors(Options):
+    """The word vectors that an index or a classifier begins with."""
+
+    start_from: Any = option(None, "MODEL", "Start from a model or another tool's vectors.", flags=("--from",))
+    dim: int | None = option(None, "N", "Numbers in each vector. By default, chosen for the job.", least=2, most=4096)
+    seed: int = option(1, "N", "With --threads 1, the same seed gives the same bytes.", most=2**63)
+    threads: int | None = option(None, "N", "By default, one for each usable core.", least=1, most=1024)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings(Hyperparameters):
     """Everything that decides the vectors. It is saved with them.
 

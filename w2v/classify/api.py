@@ -1,0 +1,195 @@
+"""`w2v.classify.train` and `w2v.classify.load`, and the classifier that they give."""
+
+import copy
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+
+from w2v.classify.examples import Examples, no_labels, without_labels
+from w2v.classify.fasttext import FastTextPredictor
+from w2v.classify.predicting import Batch, Predictor
+from w2v.classify.scores import scored
+from w2v.corpus.entries import spec_of_entries
+from w2v.corpus.prose import ProseCheck
+from w2v.corpus.sequences import open_rows
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.texts import Lines
+from w2v.errors import W2VError, by_face, mention, warn
+from w2v.files.paths import StrPath
+from w2v.formats.detect import read_classifier
+from w2v.formats.fasttext import Supervised
+from w2v.formats.record import Record
+from w2v.formats.writing import write_vectors
+from w2v.options import Limits, grouped, whole
+from w2v.query.neighbours import check_top
+from w2v.query.texts import texts_in
+from w2v.results import ClassifierScores, Label, Prediction
+
+
+def train(
+    source: Any = None,
+    *,
+    texts: Iterable[str] | None = None,
+    field: str | int | None = None,
+    label: str | int | Iterable[Any] | None = None,
+    label_separator: str | None = None,
+    output: StrPath | None = None,
+    force: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> "Classifier":
+    """Learn to label texts. Word vectors are first trained on all the text, rows without a label included.
+
+    `source` is a table with the columns `field` and `label`, lines that have fastText's `__label__x`, or a folder with
+    a folder for each label. With `texts`, `label` is a list. `label_separator` parts several labels in one cell. With
+    `output`, the classifier is saved there. `options` are `start_from`, `dim`, `seed`, `threads`, and those of
+    `w2v.train` for reading and tokenizing.
+    """
+    from w2v.classify import training
+    from w2v.training.inner import start_of
+    from w2v.training.settings import WordVectors
+
+    reading, tokenizing, vectors = grouped("train", options | {"field": field}, Reading, Tokenizing, WordVectors)
+    start, inherited = start_of(vectors, reading.encoding)
+    spec, column = spec_of_entries(source, texts, label, reading, tokenizing, **inherited)
+    examples = Examples(spec, column, label_separator, has_unit=options.get("unit") is not None)
+    return Classifier(
+        training.train(spec, examples, column, vectors, start, output=output, force=force, progress=progress)
+    )
+
+
+def load(path: StrPath, *, mmap: bool | None = None) -> "Classifier":
+    """Open a classifier of w2v's, or of fastText's (`.bin` or `.ftz`). `mmap` is as for `w2v.load`."""
+    model = read_classifier(path, mapped=mmap)
+    if isinstance(model, Record) and not model.labelling:
+        make = by_face(command="w2v classify train", python="w2v.classify.train")
+        raise W2VError(f"{path} has word vectors, but no labels. Make a classifier with {make}.")
+    return Classifier(model)
+
+
+class Classifier:
+    """It is made by `train` and `load`. A text is a string, or a list of tokens."""
+
+    def __init__(self, model: Record | Supervised) -> None:
+        self._model = model
+        self._predictor: Predictor | FastTextPredictor
+        if isinstance(model, Record):
+            assert model.labelling
+            self._predictor = Predictor(model, model.labelling)
+        else:
+            self._predictor = FastTextPredictor(model)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Classifier, (self._model,)
+
+    def __repr__(self) -> str:
+        return f"<w2v.classify.Classifier: {len(self.labels):,} labels>"
+
+    @property
+    def labels(self) -> list[str]:
+        """In the order of the columns of `probabilities`. fastText's lose their `__label__`."""
+        return list(self._predictor.labels)
+
+    @property
+    def report(self) -> ClassifierScores | None:
+        """The scores on the rows that training held out. None for fastText's, or if there were under ten rows."""
+        return copy.deepcopy(self._model.labelling.report) if isinstance(self._model, Record) else None  # type: ignore[return-value,union-attr]
+
+    def predict(self, texts: Iterable[str]) -> list[str]:
+        """The likeliest label of each text."""
+        names = self.labels
+        return [names[at] for batch in self._batches(texts) for at in batch.probabilities.argmax(axis=1).tolist()]
+
+    def probabilities(self, texts: Iterable[str]) -> np.ndarray:
+        """A row for each text, and a column for each of `labels`. With several labels, a row need not add up to 1."""
+        nothing = np.zeros((0, len(self.labels)), np.float32)
+        return np.concatenate([nothing, *(batch.probabilities for batch in self._batches(texts))])
+
+    def predictions(
+        self, texts: Iterable[str], *, top: int = 1, threshold: float = 0.0, explain: bool = False
+    ) -> Iterator[Prediction]:
+        """For each text as it is read, up to `top` labels whose probability reaches `threshold`.
+
+        With `explain`, each has the words that decided for its first label.
+        """
+        names, top = self.labels, check_top(top)
+        threshold = Limits(most=1).checked("threshold", threshold, float)
+        for batch in self._batches(texts, explain):
+            found = batch.probabilities
+            best = found.argmax(axis=1)[:, None] if top == 1 else np.argsort(-found, axis=1, kind="stable")[:, :top]
+            rows = zip(best.tolist(), np.take_along_axis(found, best, 1).tolist(), batch.is_known.tolist(), strict=True)
+            for at, (columns, chances, known) in enumerate(rows):
+                labels = [
+                    Label(label=names[n], probability=p)
+                    for n, p in zip(columns, chances, strict=True)
+                    if p >= threshold
+                ]
+                prediction = Prediction(labels=labels, known=known)
+                if explain:
+                    prediction["words"] = batch.words[at]
+                yield prediction
+
+    def predict_file(
+        self, path: StrPath, *, top: int = 1, threshold: float = 0.0, explain: bool = False, **reading: Any
+    ) -> Iterator[Prediction]:
+        """`predictions` for each line of a file, or with `field`, each row of a table. "-" is standard input.
+
+        `reading` is as for `Vectors.embed_file`.
+        """
+        (options,) = grouped("predict_file", reading, Reading)
+        with open_rows(path, options, ProseCheck(self._predictor.tokenizer.name, options, has_labels=True)) as rows:
+            yield from self.predictions(without_labels(rows), top=top, threshold=threshold, explain=explain)
+
+    def evaluate(
+        self,
+        source: Any = None,
+        *,
+        texts: Iterable[str] | None = None,
+        field: str | int | None = None,
+        label: str | int | Iterable[Any] | None = None,
+        label_separator: str | None = None,
+        **reading: Any,
+    ) -> ClassifierScores:
+        """Score the first answers on labelled texts, which are read as `train` reads them."""
+        (options,) = grouped("evaluate", reading | {"field": field}, Reading)
+        spec, column = spec_of_entries(source, texts, label, options, Tokenizing(), inherited=self._predictor.tokenizer)
+        waiting: deque[list[str]] = deque()
+
+        def labelled() -> Iterator[Any]:
+            for text, labels in Examples(spec, column, label_separator, has_unit=reading.get("unit") is not None):
+                if labels:
+                    waiting.append(labels)
+                    yield text
+
+        scores = scored((found["labels"][0]["label"], waiting.popleft()) for found in self.predictions(labelled()))
+        if not scores["rows"]:
+            raise no_labels(spec, column)
+        names = set(self.labels)
+        if new := [entry["label"] for entry in scores["labels"] if entry["label"] not in names]:
+            warn(
+                f"The classifier does not know {len(new):,} of these labels, such as {new[0][:60]!r}, so it never says "
+                f"them. If a cell has several, pass {mention('label_separator')}."
+            )
+        return scores
+
+    def save(self, path: StrPath, *, bits: Literal[16, 8, 4] | None = None, limit: int | None = None) -> None:
+        """Replace `path` atomically. It may keep only so many `bits` of each number, and `limit` words and pairs."""
+        if not isinstance(self._model, Record):
+            raise W2VError("This classifier is fastText's, and w2v does not write those. Keep its own file.")
+        self._model.verify()
+        write_vectors(
+            path, self._model if limit is None else self._model.head(whole("limit", limit, least=1)), "w2v", bits
+        )
+
+    def _batches(self, texts: Any, explain: bool = False) -> Iterator[Batch]:
+        total = unknown = 0
+        for batch in self._predictor.batches(texts if isinstance(texts, Lines) else texts_in(texts, None), explain):
+            total, unknown = total + len(batch.is_known), unknown + int((~batch.is_known).sum())
+            yield batch
+        if unknown:
+            warn(
+                f"{unknown:,} of {total:,} texts have no word that the classifier knows. "
+                "They get the prior: a guess by how common each label is."
+            )

@@ -1,0 +1,145 @@
+"""The probabilities that a classifier of fastText's gives, worked out as fastText does."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2v.classify.examples import PREFIX
+from w2v.classify.predicting import Batch, deciding
+from w2v.corpus.texts import Lines
+from w2v.errors import W2VError
+from w2v.files.decoding import split_lines
+from w2v.formats.fasttext import LINE_END, Supervised
+from w2v.formats.subwords import take_rows
+from w2v.text.tokenizer import Tokenizer
+
+TREE, NEGATIVE, SOFTMAX, ONE_VERSUS_ALL = range(1, 5)  # its losses
+_END, _PREFIX = LINE_END.encode(), PREFIX.encode()
+_SIGMOID_STEPS, _SIGMOID_REACH = 512, 8  # of the table that it looks the sigmoid up in
+_FLOOR = 1e-5  # that it adds to a probability, before it takes the logarithm
+
+
+class _Token(NamedTuple):
+    rows: list[int]  # its own, and those of its character n-grams
+    hash: int  # signed
+
+
+class FastTextPredictor:
+    tokenizer = Tokenizer("whitespace")
+
+    def __init__(self, model: Supervised) -> None:
+        self._model, self._rows = model, {word: row for row, word in enumerate(model.words)}
+        self.labels = [label.removeprefix(PREFIX) for label in model.labels]
+        self._outputs = _taken(model.outputs, np.arange(len(self.labels)))
+        self._children = _tree(model.label_counts.tolist()) if model.arguments.loss == TREE else []
+        self._token = lru_cache(1 << 18)(self._described)
+
+    def batches(self, texts: Iterable[Any] | Lines, explain: bool) -> Iterator[Batch]:
+        rest = iter(split_lines(texts.blocks, "The input") if isinstance(texts, Lines) else texts)
+        while some := list(map(_tokens, islice(rest, 256))):
+            rows = list(map(self._rows_of, some))
+            means = np.array(
+                [_taken(self._model.inputs, np.array(one, int)).sum(axis=0) / max(len(one), 1) for one in rows]
+            )
+            found = self._probabilities(means @ self._outputs.T)
+            is_known = np.array([any(self._token(token).rows for token in tokens[:-1]) for tokens in some])
+            words = list(map(self._explained, some, means, found)) if explain else []
+            yield Batch(found, is_known, words)
+
+    def _rows_of(self, tokens: list[bytes]) -> list[int]:
+        described = list(map(self._token, tokens))
+        rows = [row for token in described for row in token.rows]
+        hashes = runs = np.array([token.hash for token in described], np.int64).view(np.uint64)
+        for size in range(2, min(self._model.arguments.word_ngrams, len(hashes)) + 1):
+            runs = runs[:-1] * np.uint64(116049371) + hashes[size - 1 :]
+            rows += self._in_buckets(runs.tolist())
+        return rows
+
+    def _described(self, token: bytes) -> _Token:
+        rows, sizes = [self._rows[token]] if token in self._rows else [], self._model.sizes
+        if sizes and token != _END:
+            word = b"<" + token + b">"
+            starts = [*(at for at, byte in enumerate(word) if byte & 0xC0 != 0x80), len(word)]
+            spans = (
+                (first, first + size)
+                for first in range(len(starts) - 1)
+                for size in range(max(sizes[0], 1), sizes[1] + 1)
+            )
+            ngrams = (
+                word[starts[a] : starts[b]]
+                for a, b in spans
+                if b < len(starts) and not (b - a == 1 and (a == 0 or b == len(starts) - 1))
+            )
+            rows += self._in_buckets(map(_hash, ngrams))
+        return _Token(rows, (_hash(token) ^ 1 << 31) - (1 << 31))
+
+    def _in_buckets(self, hashes: Iterable[int]) -> list[int]:
+        model = self._model
+        buckets = [value % model.arguments.buckets for value in hashes] if model.arguments.buckets else []
+        if model.kept is not None:
+            buckets = [model.kept[bucket] for bucket in buckets if bucket in model.kept]
+        return [len(model.words) + bucket for bucket in buckets]
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        loss, size = self._model.arguments.loss, len(self.labels)
+        if loss == SOFTMAX:
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+            return odds / odds.sum(axis=1, keepdims=True)
+        if loss != TREE:
+            step = 2 * _SIGMOID_REACH / _SIGMOID_STEPS
+            rounded = np.floor((scores.clip(-9, 9) + _SIGMOID_REACH) / step) * step - _SIGMOID_REACH
+            return np.where(np.abs(scores) > _SIGMOID_REACH, scores > 0, 1 / (1 + np.exp(-rounded)))
+        rights, reached = 1 / (1 + np.exp(-scores.clip(-80, 80))), np.ones((len(scores), 2 * size - 1), np.float32)
+        for node, (left, right) in reversed(list(enumerate(self._children))):
+            reached[:, left] = reached[:, size + node] * (1 - rights[:, node] + _FLOOR)
+            reached[:, right] = reached[:, size + node] * (rights[:, node] + _FLOOR)
+        return reached[:, :size].clip(0, 1)
+
+    def _explained(self, tokens: list[bytes], mean: np.ndarray, found: np.ndarray) -> list[str]:
+        """The words whose own rows raise the first label's probability most, whatever the loss."""
+        words, best = list(dict.fromkeys(tokens[:-1])), found.argmax()
+        size = max(len(self._rows_of(tokens)), 1)
+        sums = [
+            tokens.count(word) * _taken(self._model.inputs, np.array(self._token(word).rows, int)).sum(axis=0)
+            for word in words
+        ]
+        without = self._probabilities((mean - np.array(sums).reshape(-1, len(mean)) / size) @ self._outputs.T)
+        return deciding([word.decode() for word in words], found[best] - without[:, best])
+
+
+def _tokens(text: Any) -> list[bytes]:
+    """Only ASCII whitespace parts them, labels are passed over, and the line's end is one more."""
+    if not isinstance(text, str | list):
+        raise W2VError(f"A text is {text!r:.60}, not a string. Pass a list of strings.")
+    line = (text if isinstance(text, str) else " ".join(map(str, text))).encode(errors="replace").replace(b"\0", b" ")
+    tokens = [*(token for token in line.split() if not token.startswith(_PREFIX)), _END]
+    return tokens[: tokens.index(_END) + 1]
+
+
+def _hash(data: bytes) -> int:
+    """FNV-1a, of bytes that are taken as signed."""
+    value = 2166136261
+    for byte in data:
+        value = (value ^ (byte if byte < 128 else byte | 0xFFFFFF00)) * 16777619 & 0xFFFFFFFF
+    return value
+
+
+def _taken(matrix: Any, rows: np.ndarray) -> np.ndarray:
+    return take_rows(matrix, rows) if isinstance(matrix, np.ndarray) else matrix[rows]
+
+
+def _tree(counts: list[int]) -> list[tuple[int, int]]:
+    """Each inner node's children, with ties broken as fastText does. The labels are the first nodes."""
+    leaf, node, children = len(counts) - 1, len(counts), []
+    for _ in range(leaf):
+        pair = []
+        for _ in range(2):
+            takes_leaf = leaf >= 0 and (node == len(counts) or counts[leaf] < counts[node])
+            pair.append(leaf if takes_leaf else node)
+            leaf, node = leaf - takes_leaf, node + (not takes_leaf)
+        counts.append(counts[pair[0]] + counts[pair[1]])
+        children.append((pair[0], pair[1]))
+    return children

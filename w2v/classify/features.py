@@ -1,0 +1,57 @@
+"""A text's features: its words, and its pairs of neighbouring words. Each is known by a hash of its spelling."""
+
+import numpy as np
+
+from w2v.corpus.interning import Interner
+from w2v.corpus.keys import MIXER, KeyTable
+from w2v.corpus.spool import DROP, END
+from w2v.jit.code import Array, Code
+from w2v.jit.tracing import traced
+from w2v.text.splitting import GAP
+
+START = 1  # the hash of what comes before a text's first word
+
+
+class Hashes:
+    """Those of the words of a table that may grow."""
+
+    def __init__(self, words: Interner) -> None:
+        self._words, self._by_id = words, np.array([START], np.int64)  # END, which is -1, finds the last
+
+    def of(self, ids: np.ndarray) -> np.ndarray:
+        if (known := len(self._by_id) - 1) < self._words.size:
+            new = np.empty(self._words.size - known, np.int64)
+            _hash_words(np.frombuffer(self._words.since(known), np.uint8), new)
+            self._by_id = np.insert(self._by_id, -1, new)
+        return self._by_id[ids]
+
+
+def pair_keys(hashes: np.ndarray) -> np.ndarray:
+    """Of each word with the one before it, in whole texts."""
+    return np.append(np.int64(START), hashes[:-1]) * np.int64(MIXER) + (hashes ^ np.int64(MIXER))
+
+
+class Features:
+    def __init__(self, keys: np.ndarray) -> None:
+        self.size, self._table = len(keys), KeyTable(expected=len(keys))
+        self._table.add(keys, np.arange(1, len(keys) + 1, dtype=np.int64))
+
+    def rows(self, ids: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+        """(ids, 2): the row of each word's pair and then its own, or DROP. An END stays."""
+        rows = self._table.counts_of(np.stack([pair_keys(hashes), hashes], axis=1).ravel()).reshape(-1, 2) - 1
+        rows[(rows < 0) | (rows >= self.size)] = DROP
+        rows[ids == END] = DROP, END
+        return rows
+
+
+@traced
+def _hash_words(code: Code, data: Array, hashes: Array) -> None:
+    """FNV-1a, in 64 bits. A GAP follows each word."""
+    basis = 0xCBF29CE484222325 - 2**64
+    word, value = code.variable(0), code.variable(basis)
+    with code.loop(0, data.rows) as at:
+        value.set((value ^ data[at]) * 0x100000001B3)
+        with code.when(data[at] == GAP[0]):
+            hashes[word] = value ^ value >> 29
+            word.add(1)
+            value.set(basis)

@@ -1,0 +1,189 @@
+"""`w2v classify`: train a classifier, label texts with it, and score it."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, BadParameter, Context, Option
+
+from w2v import classify
+from w2v.cli.arguments import Json, Quiet, Sources, expanded, saved_file
+from w2v.cli.flags import Hidden, reading_options, warn_of_unused, with_flags
+from w2v.cli.output import as_json, note, print_json, print_table, print_tsv
+from w2v.cli.parsing import Command
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.errors import W2VError
+from w2v.results import ClassifierScores, Prediction
+from w2v.training.settings import WordVectors
+
+DEFAULT_CLASSIFIER = "classifier.w2v"
+WEAKEST = 5  # labels that training shows
+_FOR_ROWS = ("format", "field", "no_header", "lists", "list_separator", "markup", "strip", "encoding")
+app = typer.Typer(help="Learn to label texts, and label them.", rich_markup_mode=None, no_args_is_help=True)
+
+Model = Annotated[
+    str, Option("--model", "-m", metavar="FILE", help="A classifier of w2v's, or fastText's .bin or .ftz.")
+]
+LabelColumn = Annotated[str | None, Option("--label", metavar="COLUMN", help="The column of labels, in a table.")]
+Separator = Annotated[str | None, Option(metavar="TEXT", help="What parts several labels in one cell, such as ','.")]
+
+
+@app.command(cls=Command)
+@with_flags
+def train(
+    *,
+    ctx: Context,
+    sources: Sources,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save it.")] = DEFAULT_CLASSIFIER,
+    label: LabelColumn = None,
+    label_separator: Separator = None,
+    vectors: WordVectors,
+    reading: Reading,
+    tokenizing: Tokenizing,
+    force: Annotated[bool, Option("--force", help="Replace an output that is not a w2v model.")] = False,
+    quiet: Quiet = False,
+    json: Json = False,
+) -> None:
+    """Train a classifier on labelled texts.
+
+    They are a table's rows, lines that begin with fastText's __label__x, or files in a folder for each label. Texts
+    without a label help too. It ends with a score on rows that were held out.
+
+    \b
+      w2v classify train tickets.csv --field text --label team
+      w2v classify train reviews/
+    """
+    from w2v.corpus.sources import list_sources
+
+    if output == "-":
+        raise W2VError("A classifier cannot be written to standard output. Give the name of a file.")
+    files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
+    if quiet:
+        log.setLevel(logging.WARNING)
+    options = reading_options(ctx, reading) | vars(tokenizing) | vars(vectors)
+    options["progress"] = sys.stderr.isatty() and not quiet
+    model = classify.train(files, label=label, label_separator=label_separator, output=output, force=force, **options)
+    if json:
+        print_json({"file": output, "labels": model.labels, "held_out": model.report})
+    elif model.report and not quiet:
+        print(
+            f"On {model.report['rows']:,} held-out rows, the first label is right for {model.report['accuracy']:.1%}."
+        )
+        print("The weakest labels are:")
+        _print_labels(model.report, WEAKEST)
+    elif not quiet:
+        note("There are too few rows to hold any out, so there is no score.")
+    where = "" if output == DEFAULT_CLASSIFIER else f" -m {output}"
+    log.info(f'Saved {saved_file(output)}. Next, try: w2v classify predict{where} --text "a few words" --explain')
+
+
+@app.command(cls=Command)
+@with_flags
+def predict(
+    *,
+    ctx: Context,
+    file: Annotated[
+        str | None, Argument(metavar="FILE", help="A text on each line, or a table.  [default: standard input]")
+    ] = None,
+    text: Annotated[list[str] | None, Option("--text", metavar="TEXT", help="Label this. May be repeated.")] = None,
+    top: Annotated[int, Option("-k", "--top", "-n", min=1, metavar="N", help="The most labels for each text.")] = 1,
+    threshold: Annotated[float, Option(metavar="P", help="Leave out labels that are less likely.")] = 0.0,
+    explain: Annotated[bool, Option("--explain", help="Show the words that decided.")] = False,
+    model: Model = DEFAULT_CLASSIFIER,
+    reading: Annotated[Reading, Hidden(but=_FOR_ROWS)],
+    json: Json = False,
+) -> None:
+    """Label each line of a file, or each row of a table.
+
+    It prints TSV with a header, and then one line for each text, in their order.
+
+    \b
+      w2v classify predict new.csv --field text
+      w2v classify predict --text "my card has not come" -k 3 --explain
+    """
+    if text and file:
+        raise BadParameter("give either FILE or --text.")
+    if not text and not file and sys.stdin and sys.stdin.isatty():
+        raise BadParameter("give a FILE, or --text, or pipe some lines in.")
+    options: dict[str, Any] = {"top": top, "threshold": threshold, "explain": explain}
+    classifier, unused = _open(model), [name for name in vars(reading) if text or name not in _FOR_ROWS]
+    warn_of_unused(ctx, *unused, where="with --text" if text else "here, where each line or row is one text")
+    if text:
+        found = classifier.predictions(text, **options)
+    else:
+        found = classifier.predict_file(file or "-", **options, **{name: getattr(reading, name) for name in _FOR_ROWS})
+    found = map(_rounded, chain(list(islice(found, 1)), found))  # an error comes before the header
+    if json:
+        _print_as_json(found)
+    else:
+        print_tsv(_as_rows(found, min(top, len(classifier.labels)), explain))
+
+
+@app.command("eval", cls=Command)
+@with_flags
+def eval_(
+    *,
+    ctx: Context,
+    sources: Sources,
+    label: LabelColumn = None,
+    label_separator: Separator = None,
+    model: Model = DEFAULT_CLASSIFIER,
+    reading: Reading,
+    json: Json = False,
+) -> None:
+    """Score a classifier on labelled texts.
+
+    Only each text's first answer counts. The weakest label comes first.
+
+    \b
+      w2v classify eval test.csv --field text --label team
+    """
+    from w2v.corpus.sources import list_sources
+
+    files = list_sources(expanded(sources))
+    scores = _open(model).evaluate(files, label=label, label_separator=label_separator, **reading_options(ctx, reading))
+    if json:
+        print_json(scores)
+        return
+    print(f"Accuracy: {scores['accuracy']:.1%} of {scores['rows']:,} rows.", end="\n\n")
+    _print_labels(scores, None)
+    if scores["confusions"]:
+        print()
+        print_table(["label", "taken for", "rows"], (list(entry.values()) for entry in scores["confusions"]))
+
+
+def _open(path: str) -> "classify.Classifier":
+    if path == DEFAULT_CLASSIFIER and not Path(path).exists():
+        raise W2VError(f"There is no {path} here. Name one with --model FILE, or make one with w2v classify train.")
+    return classify.load(path, mmap=True)
+
+
+def _print_labels(scores: ClassifierScores, most: int | None) -> None:
+    rows = ([entry["label"], entry["rows"], entry["precision"], entry["recall"]] for entry in scores["labels"][:most])
+    print_table(["label", "rows", "precision", "recall"], rows)
+
+
+def _rounded(prediction: Prediction) -> Prediction:
+    for answer in prediction["labels"]:
+        answer["probability"] = round(answer["probability"], 6)
+    return prediction
+
+
+def _as_rows(found: Iterable[Prediction], top: int, explain: bool) -> Iterator[list[Any]]:
+    header = [f"{name}_{n}" if n > 1 else name for n in range(1, top + 1) for name in ("label", "probability")]
+    yield [*header, "words"] if explain else header
+    for prediction in found:
+        row: list[Any] = [value for answer in prediction["labels"] for value in answer.values()]
+        row += [None] * (len(header) - len(row))
+        yield [*row, ", ".join(prediction["words"])] if explain else row
+
+
+def _print_as_json(found: Iterable[Prediction]) -> None:
+    """One document, which is never held whole."""
+    sys.stdout.write('{"predictions": [')
+    sys.stdout.writelines((", " if number else "") + as_json(prediction) for number, prediction in enumerate(found))
+    print("]}")

@@ -1,0 +1,207 @@
+"""`w2v docs`: index a pile of documents, and search and explore it."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, BadParameter, Context, Option
+
+from w2v import docs
+from w2v.cli.arguments import Encoding, Json, Quiet, Sources, expanded, read_list, saved_file
+from w2v.cli.flags import reading_options, warn_of_unused, with_flags
+from w2v.cli.output import note, print_json, print_table, print_tsv, safe
+from w2v.cli.parsing import Command, WordCommand
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.errors import W2VError, template_of, warn
+from w2v.training.settings import WordVectors
+
+DEFAULT_INDEX = "docs.w2v"
+app = typer.Typer(help="Search and explore a pile of documents.", rich_markup_mode=None, no_args_is_help=True)
+
+IndexFile = Annotated[str, Option("--model", "-m", metavar="FILE", help="An index that w2v docs index made.")]
+Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many documents to show.")]
+
+
+@app.command(cls=Command)
+@with_flags
+def index(
+    *,
+    ctx: Context,
+    sources: Sources,
+    output: Annotated[
+        str, Option("--output", "-o", "--model", "-m", metavar="FILE", help="Where to save the index.")
+    ] = DEFAULT_INDEX,
+    id: Annotated[
+        str | None, Option("--id", metavar="COLUMN", help="The column of ids.  [default: each one's path or number]")
+    ] = None,
+    add: Annotated[bool, Option("--add", help="Put the documents into the existing index, without training.")] = False,
+    vectors: WordVectors,
+    reading: Reading,
+    tokenizing: Tokenizing,
+    force: Annotated[bool, Option("--force", help="Replace an output that is not a w2v model.")] = False,
+    quiet: Quiet = False,
+    json: Json = False,
+) -> None:
+    """Learn vectors from documents, and save an index of them.
+
+    A document is a row of a table, a line, or with --unit file, a whole file. In a folder of five files or more, that
+    is the default.
+
+    \b
+      w2v docs index articles.csv --field text --id url
+      w2v docs index notes/
+      w2v docs index more.csv --field text --id url --add
+    """
+    from w2v.corpus.sources import list_sources
+    from w2v.system.locks import claimed
+
+    if output == "-":
+        raise W2VError("An index cannot be written to standard output. Give the name of a file.")
+    files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
+    if quiet:
+        log.setLevel(logging.WARNING)
+    options: dict[str, Any] = reading_options(ctx, reading) | vars(tokenizing)
+    options |= {"id": id, "progress": sys.stderr.isatty() and not quiet}
+    if add:
+        warn_of_unused(ctx, WordVectors, "force", but="threads", where="with --add")
+        with claimed(output):
+            found = _open(output, briefly=False)
+            found.add(files, threads=vectors.threads, **options)
+            found.save(output)
+    else:
+        found = docs.index(files, output=output, force=force, **vars(vectors), **options)
+    where = "" if output == DEFAULT_INDEX else f" -m {output}"
+    log.info(f"Saved {saved_file(output)}. Next, try: w2v docs themes{where}")
+    if json:
+        print_json({"file": output, "documents": len(found), "words": len(found.vectors), "dim": found.vectors.dim})
+
+
+@app.command(cls=WordCommand)
+def search(
+    query: Annotated[list[str] | None, Argument(metavar="QUERY", show_default=False)] = None,
+    top: Top = 10,
+    by: Annotated[str, Option(metavar="both|meaning|words", help="words is BM25, which matches exactly.")] = "both",
+    batch: Annotated[
+        str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
+    ] = None,
+    model: IndexFile = DEFAULT_INDEX,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Find the documents that answer a query.
+
+    Each is shown with the passage that matches best.
+
+    \b
+      w2v docs search "rising oil prices"
+      w2v docs search --batch queries.txt --by meaning > found.tsv
+    """
+    if bool(query) == (batch is not None):
+        raise BadParameter("give either a query or --batch FILE.")
+    found = _open(model)
+    way: Any = by  # the library checks it
+    if query:
+        _print_hits({"query": " ".join(query), "by": by}, found.search(" ".join(query), top, way), json)
+        return
+    answers = ((line, _hits_or_none(found, line, top, way)) for line in read_list(batch, encoding, "query") or ())
+    if json:
+        print_json({"by": by, "results": [{"query": line, "hits": _entries(hits)} for line, hits in answers]})
+    else:
+        print_tsv([["query", "rank", "score", "id", "passage"]])
+        print_tsv([line, *entry.values()] for line, hits in answers for entry in _entries(hits))
+
+
+@app.command(cls=WordCommand)
+def like(
+    id: Annotated[str, Argument(metavar="ID")], top: Top = 10, model: IndexFile = DEFAULT_INDEX, json: Json = False
+) -> None:
+    """List the documents that are nearest to one.
+
+    \b
+      w2v docs like 1742
+    """
+    _print_hits({"id": id}, _open(model).like(id, top), json)
+
+
+@app.command(cls=Command)
+def themes(
+    k: Annotated[
+        int | None,
+        Option("-k", "--themes", min=1, metavar="N", help="How many.  [default: up to 20, by the number of documents]"),
+    ] = None,
+    top: Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many words name each theme.")] = 8,
+    central: Annotated[int, Option(min=0, metavar="N", help="How many documents to show of each.")] = 3,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed may give other themes.")] = 1,
+    model: IndexFile = DEFAULT_INDEX,
+    json: Json = False,
+) -> None:
+    """Group the documents, and name each group.
+
+    A theme is shown by its telling words and its most central documents. --json lists all of its documents.
+
+    \b
+      w2v docs themes -k 12
+    """
+    found = _open(model).themes(k, top=top, central=central, seed=seed)
+    if k and len(found) < k:
+        note(f"The documents are too much alike for {k:,} themes. There are {len(found):,}.")
+    if json:
+        print_json({"themes": found})
+        return
+    for number, theme in enumerate(found, 1):
+        print(f"{number}. {safe(', '.join(theme['words']))} ({theme['size']:,} documents)")
+        print_table(None, (["  ", shown["id"], shown["passage"][:90]] for shown in theme["central"]))
+
+
+@app.command("eval", cls=Command)
+def eval_(
+    queries: Annotated[str, Argument(metavar="QUERIES", help="A table of ids and texts.")],
+    qrels: Annotated[str, Argument(metavar="QRELS", help="A table of queries, documents and grades, or TREC's file.")],
+    model: IndexFile = DEFAULT_INDEX,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Score each way to search, against judged queries.
+
+    \b
+      w2v docs eval queries.tsv qrels.tsv
+    """
+    scores = _open(model).evaluate(queries, qrels, encoding=encoding)
+    if json:
+        print_json(scores)
+    else:
+        rows = ([by, *measures.values()] for by, measures in scores["by"].items())
+        print_table(["by", "nDCG@10", "recall@10", "recall@100", "MRR@10"], rows)
+        note(f"These are means over {scores['queries']:,} queries.")
+
+
+def _open(path: str, *, briefly: bool = True) -> "docs.Index":
+    if path == DEFAULT_INDEX and not Path(path).exists():
+        raise W2VError(f"There is no {path} here. Name an index with --model FILE, or make one with w2v docs index.")
+    return docs.load(path, mmap=True if briefly else None)
+
+
+def _hits_or_none(found: "docs.Index", query: str, top: int, by: Any) -> "list[docs.Hit]":
+    try:
+        return found.search(query, top, by)
+    except KeyError as error:
+        warn(template_of(error))
+        return []
+
+
+def _entries(hits: "list[docs.Hit]") -> list[dict[str, Any]]:
+    return [
+        {"rank": rank, "score": round(hit.score, 6), "id": hit.id, "passage": hit.passage}
+        for rank, hit in enumerate(hits, 1)
+    ]
+
+
+def _print_hits(asked: dict[str, str], hits: "list[docs.Hit]", json: bool) -> None:
+    if json:
+        print_json(
+            {**asked, "hits": [entry | {"text": hit.text} for entry, hit in zip(_entries(hits), hits, strict=True)]}
+        )
+    else:
+        print_table(["rank", "score", "id", "passage"], (list(entry.values()) for entry in _entries(hits)))

@@ -1,0 +1,84 @@
+"""Texts as bags of words: which rows of a table each text has, and how often."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2v.corpus.spool import END, Blocks, Spool
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.tracing import traced
+
+ROW, COUNT = range(2)  # the columns of an entry
+
+
+class Bags(NamedTuple):
+    """Text t has the entries from starts[t] up to starts[t + 1]."""
+
+    starts: Any
+    entries: Any
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def part(self, start: int, stop: int) -> "Bags":
+        edges = self.starts[start : stop + 1]
+        return Bags(edges - edges[0], self.entries[edges[0] : edges[-1]])
+
+    def take(self, texts: np.ndarray) -> "Bags":
+        sizes = self.starts[texts + 1] - self.starts[texts]
+        starts = np.append(0, sizes.cumsum())
+        return Bags(starts, self.entries[np.arange(starts[-1]) + (self.starts[texts] - starts[:-1]).repeat(sizes)])
+
+    def texts_with(self, rows: int) -> np.ndarray:
+        """For each row of a table of so many, how many texts have it."""
+        found = np.zeros(rows, np.int64)
+        for start in range(0, len(self.entries), 1 << 22):
+            found += np.bincount(self.entries[start : start + (1 << 22), ROW], minlength=rows)
+        return found
+
+
+def whole_texts(blocks: Blocks) -> Blocks:
+    """The same ids, in blocks that each end with an END."""
+    held: list[np.ndarray] = []
+    for block in blocks:
+        if len(ends := np.flatnonzero(block == END)):
+            yield np.concatenate([*held, block[: ends[-1] + 1]])
+            held, block = [], block[ends[-1] + 1 :]
+        held.append(block.copy())
+
+
+def bags_of(ids: np.ndarray, rows: int) -> Bags:
+    """An END follows each text. Other ids below zero are left out."""
+    starts, entries = np.zeros(np.count_nonzero(ids == END) + 1, np.int64), np.empty((len(ids), 2), np.int32)
+    return Bags(starts, entries[: _fill(ids, np.empty(rows, np.int32), starts, entries)])
+
+
+def spooled_bags(blocks: Blocks, rows: int) -> Bags:
+    """`bags_of` for blocks of whole texts, with the entries on disk."""
+    spool, starts = Spool(), [np.zeros(1, np.int64)]
+    for ids in blocks:
+        bags = bags_of(ids, rows)
+        starts.append(bags.starts[1:] + spool.size // 2)
+        spool.append(bags.entries.ravel())
+    return Bags(np.concatenate(starts), spool.mapped().reshape(-1, 2))
+
+
+@traced
+def _fill(code: Code, ids: Array, places: Array, starts: Array, entries: Array) -> Value:
+    """places[row] is the row's entry in the open text, if it has one. So it may hold anything at first."""
+    text, first, size = code.variable(0), code.variable(0), code.variable(0)
+    with code.loop(0, ids.rows) as at:
+        row = ids[at].get()
+        with code.when(row >= 0):
+            entries[size, ROW], entries[size, COUNT] = row, 0
+            place = code.variable(code.choose((places[row] >= first) & (places[row] < size), places[row], size))
+            place.set(code.choose(entries[place, ROW] == row, place, size))
+            entries[place, COUNT].add(1)
+            places[row] = place
+            size.add(place == size)
+        with code.when(row == END):
+            text.add(1)
+            starts[text] = size
+            first.set(size)
+    return size

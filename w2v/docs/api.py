@@ -1,0 +1,159 @@
+"""`w2v.docs.index` and `w2v.docs.load`, and the index that they give."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from w2v.docs.searching import Hit, Searcher
+from w2v.errors import W2VError, by_face, warn
+from w2v.files.paths import StrPath
+from w2v.formats.detect import read_vectors
+from w2v.formats.record import Record
+from w2v.options import grouped, whole
+from w2v.query.lexicon import UnknownWordError, quoted
+from w2v.query.neighbours import check_top
+from w2v.query.search import top_rows
+from w2v.results import RetrievalScores, Theme
+from w2v.vectors import Vectors
+
+
+def index(
+    source: Any = None,
+    *,
+    texts: Iterable[str] | None = None,
+    field: str | int | None = None,
+    id: str | int | Iterable[str | int] | None = None,
+    output: StrPath | None = None,
+    force: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> "Index":
+    """Learn vectors from some documents, and index them.
+
+    A document is a row of a table, a line, or with `unit="file"`, a whole file. Its id is in the column `id`, or else
+    is its path or its number. With `texts`, `id` may be a list. With `output`, the index is saved there. `options` are
+    `start_from`, `dim`, `seed`, `threads`, and those of `w2v.train` for reading and tokenizing.
+    """
+    from w2v.corpus.settings import Reading, Tokenizing
+    from w2v.docs.building import build
+    from w2v.training.settings import WordVectors
+
+    groups = grouped("index", options | {"field": field}, Reading, Tokenizing, WordVectors)
+    has_unit = options.get("unit") is not None
+    return Index(build(source, texts, id, *groups, has_unit=has_unit, output=output, force=force, progress=progress))
+
+
+def load(path: StrPath, *, mmap: bool | None = None) -> "Index":
+    """Open an index. `mmap` is as for `w2v.load`."""
+    record = read_vectors(path, mapped=mmap)
+    if not record.documents or record.weights is None:
+        make = by_face(command="w2v docs index", python="w2v.docs.index")
+        raise W2VError(f"{path} has word vectors, but no documents. Make an index with {make}.")
+    return Index(record)
+
+
+class Index:
+    """Documents that can be searched. It is made by `index` and `load`."""
+
+    def __init__(self, record: Record) -> None:
+        assert record.documents
+        self._record, self._documents, self._searcher = record, record.documents, Searcher(record, record.documents)
+
+    @property
+    def ids(self) -> list[str]:
+        """In the order in which the documents were read."""
+        return list(self._documents.ids)
+
+    @property
+    def vectors(self) -> Vectors:
+        """Those of the words."""
+        return Vectors._of(self._record)
+
+    def __len__(self) -> int:
+        return len(self._documents.ids)
+
+    def __repr__(self) -> str:
+        return f"<w2v.docs.Index: {len(self):,} documents, {len(self._documents.terms):,} words>"
+
+    def text(self, id: str | int) -> str:
+        """That of one document."""
+        return self._documents.texts[self._row_of(id)]
+
+    def search(self, query: str, top: int = 10, by: Literal["both", "meaning", "words"] = "both") -> list[Hit]:
+        """The `top` documents for a query, best first.
+
+        By "meaning", the score is the cosine of the two vectors. By "words", it is BM25, and a document must have a
+        word of the query. By "both", it is their sum in standard deviations. A query with no known word raises a
+        W2VError that is also a KeyError.
+        """
+        words = self._searcher.words_of(query)
+        rows, scores = self._searcher.ranked(words, by, check_top(top))
+        if unknown := self._searcher.unknown(words):
+            warn(f"The index does not know {', '.join(map(quoted, unknown[:5]))}. The other words were searched for.")
+        return self._searcher.hits(rows, scores, words)
+
+    def like(self, id: str | int, top: int = 10) -> list[Hit]:
+        """The `top` documents that are nearest to this one, with their cosines."""
+        row = self._row_of(id)
+        if not (vector := self._documents.vectors[row : row + 1][0]).any():
+            raise W2VError(f"The document {quoted(str(id))} has no word with a vector, so it is like no other.")
+        cosines = self._searcher.cosines(vector).clip(-1, 1)
+        rows = top_rows(cosines, check_top(top) + 1)
+        rows = rows[rows != row][:top]
+        return self._searcher.hits(rows, cosines[rows])
+
+    def themes(self, k: int | None = None, *, top: int = 8, central: int = 3, seed: int = 1) -> list[Theme]:
+        """`k` groups, the largest first, each with its `top` telling words and so many `central` documents.
+
+        By default, `k` is the cube root of the number of documents, up to 20.
+        """
+        from w2v.docs.themes import themes
+
+        self._record.verify("index_postings", "index_starts")
+        central, seed = whole("central", central, least=0), whole("seed", seed, least=0)
+        return themes(self._documents, k, words=check_top(top), central=central, seed=seed)
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """A row of length 1 for each text, made as the documents' own vectors are."""
+        return self.vectors.embed(texts)
+
+    def evaluate(self, queries: StrPath, qrels: StrPath, *, encoding: str | None = None) -> RetrievalScores:
+        """Score each way to search. `queries` is a table of ids and texts. `qrels` has queries, ids and grades."""
+        from w2v.docs.judgements import evaluate
+
+        return evaluate(self._searcher, queries, qrels, encoding)
+
+    def add(
+        self,
+        source: Any = None,
+        *,
+        texts: Iterable[str] | None = None,
+        field: str | int | None = None,
+        id: str | int | Iterable[str | int] | None = None,
+        threads: int | None = None,
+        progress: bool = False,
+        **options: Any,
+    ) -> None:
+        """Put further documents in, without training again. They are read as `index` reads them."""
+        from w2v.corpus.settings import Reading, Tokenizing
+        from w2v.docs.building import extended
+
+        groups, has_unit = (
+            grouped("add", options | {"field": field}, Reading, Tokenizing),
+            options.get("unit") is not None,
+        )
+        record = extended(
+            self._record, source, texts, id, *groups, has_unit=has_unit, threads=threads, progress=progress
+        )
+        Index.__init__(self, record)
+
+    def save(self, path: StrPath, *, bits: Literal[16, 8, 4] | None = None) -> None:
+        """Replace `path` atomically. With `bits`, each number of the vectors keeps only so many."""
+        self.vectors.save(path, format="w2v", bits=bits)
+
+    def _row_of(self, id: str | int) -> int:
+        if (row := self._documents.ids.find(str(id))) is None:
+            examples = ", ".join(map(quoted, self._documents.ids[:3]))
+            raise UnknownWordError(f"No document has the id {quoted(str(id))}. The index's ids look like {examples}.")
+        return row

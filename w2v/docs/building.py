@@ -1,0 +1,127 @@
+"""Make an index: word2vec on the documents, then `contrast`, and then each document's vector and postings."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from w2v.corpus.bags import bags_of
+from w2v.corpus.entries import Texts, ingest_texts, spec_of_entries
+from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.spool import DROP
+from w2v.corpus.vocabulary import Cutoff
+from w2v.docs.contrast import contrast
+from w2v.docs.pile import Pile, lengths_of
+from w2v.docs.searching import idf
+from w2v.errors import W2VError, inform, mention, warn
+from w2v.files.paths import StrPath
+from w2v.formats.record import Record
+from w2v.jit.simd import aligned
+from w2v.query.lexicon import Lexicon
+from w2v.query.search import unit
+from w2v.system.machine import require_memory, usable_cores
+from w2v.system.progress import progress_bar
+from w2v.training.inner import output_claimed, rows_by_id, start_of, vectors_for
+from w2v.training.job import save_or_rescue
+from w2v.training.settings import WordVectors
+
+# Search wants a word's topic, so the context is wide, and has no sides.
+RECIPE: dict[str, Any] = {"context": "flat", "window": 20}
+DIM, LARGE_DIM, LARGE = 256, 128, 200_000  # a pile of so many documents is large: a query must read all their vectors
+MOST_WORDS = 200_000  # that get a vector. Rarer ones are still matched exactly
+FEWEST_FILES = 5  # in a folder, for each to be taken for one document
+
+
+def build(
+    source: Any,
+    texts: Iterable[str] | None,
+    ids: Any,
+    reading: Reading,
+    tokenizing: Tokenizing,
+    options: WordVectors,
+    *,
+    has_unit: bool,
+    output: StrPath | None,
+    force: bool,
+    progress: bool,
+) -> Record:
+    start, inherited = start_of(options, reading.encoding)
+    spec, column = spec_of_entries(source, texts, ids, reading, tokenizing, **inherited)
+    spec, began = spec if has_unit else _with_usual_unit(spec), time.monotonic()
+    with output_claimed(output, spec, options, force):
+        pile, known = Pile(spec, column), start.words if start else ()
+        cutoff = Cutoff(1, len(known) + MOST_WORDS, known)
+        read = ingest_texts(pile.read(), spec, cutoff, threads=options.threads or usable_cores(), progress=progress)
+        lengths = lengths_of(read)
+        inform(f"Read {len(lengths):,} documents, of {lengths.sum():,} words. Learning their vectors.")
+        given = RECIPE | {"dim": DIM if len(lengths) < LARGE else LARGE_DIM}
+        record = vectors_for(read, spec, given, options, start, progress)
+        rows = rows_by_id(read, record)
+        record = _tuned(record, read, rows, lengths, options.seed, progress)
+        record = replace(record, documents=pile.documents(read, record, rows))
+        if output is not None:
+            save_or_rescue(Path(output), record)
+    inform(f"Indexed {len(lengths):,} documents in {time.monotonic() - began:.1f} s.")
+    return record
+
+
+def extended(
+    record: Record,
+    source: Any,
+    texts: Iterable[str] | None,
+    ids: Any,
+    reading: Reading,
+    tokenizing: Tokenizing,
+    *,
+    has_unit: bool,
+    threads: int | None,
+    progress: bool,
+) -> Record:
+    """With further documents, and the same word vectors."""
+    record.verify()
+    if tokenizing.threshold is not None or tokenizing.phrase_list:
+        raise W2VError(
+            "New documents are read with the phrases that the index has. To add phrases, index them all anew."
+        )
+    spec, column = spec_of_entries(source, texts, ids, reading, tokenizing, inherited=Lexicon(record).tokenizer)
+    assert record.documents
+    was_of_files = not record.documents.numbered and not _is_numbered(record.documents.ids[0])
+    spec = spec if has_unit else _with_usual_unit(spec, was_of_files)
+    pile = Pile(spec, column, record.documents)
+    read = ingest_texts(pile.read(), spec, Cutoff(1), threads=threads or usable_cores(), progress=progress)
+    rows, counts = rows_by_id(read, record), read.ingested.counter.counts
+    if (share := counts[rows[:-1] == DROP].sum() / counts.sum()) > 0.1:
+        warn(
+            f"{share:.0%} of the new documents' words have no vector, so they are only matched exactly. "
+            "To learn them, index all the documents anew."
+        )
+    inform(f"Added {len(lengths_of(read)):,} documents to the {len(record.documents.ids):,} of the index.")
+    return record.changed(documents=pile.documents(read, record, rows))
+
+
+def _is_numbered(name: str) -> bool:
+    return name.rpartition(":")[2].isdigit()
+
+
+def _with_usual_unit(spec: CorpusSpec, was_of_files: bool = False) -> CorpusSpec:
+    files = [file for file in spec.files if not file.held]
+    are_files = bool(files) if was_of_files else sum(not file.named for file in files) >= FEWEST_FILES
+    if spec.reading.field or spec.reading.gives_ids or not are_files:
+        return spec
+    inform(f"Each file is one document. For one on each line, pass {mention('unit', 'line')}.")
+    return replace(spec, reading=replace(spec.reading, unit="file"))
+
+
+def _tuned(record: Record, texts: Texts, rows: np.ndarray, lengths: np.ndarray, seed: int, progress: bool) -> Record:
+    size = len(record.words)
+    require_memory(size, record.dim, matrices=2)
+    having = sum(bags_of(rows[ids], size).texts_with(size) for ids in texts.blocks())
+    weights, table = idf(np.maximum(having, 1), len(lengths)), aligned(size, record.dim)
+    table[:, : record.dim] = unit(record.vectors)
+    with progress_bar(progress, desc="tuning", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+        contrast(table, weights, lambda start, stop: rows[texts.spool[start:stop]], lengths, seed, bar.update)
+    return replace(record, vectors=np.ascontiguousarray(table[:, : record.dim]), weights=weights)

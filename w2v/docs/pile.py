@@ -1,0 +1,150 @@
+"""Read documents once, keeping their ids and texts, and add them to an index."""
+
+from array import array
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from w2v.corpus.bags import COUNT, ROW, Bags, bags_of, spooled_bags
+from w2v.corpus.entries import Entry, Texts, read_entries
+from w2v.corpus.interning import Interner
+from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.spool import DROP, END, Spool
+from w2v.errors import W2VError, mention, warn
+from w2v.files.decoding import BLOCK_BYTES
+from w2v.files.paths import display_name
+from w2v.formats.parts import Documents
+from w2v.formats.quantized import Quantized
+from w2v.formats.record import Record
+from w2v.formats.word_list import Words
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.tracing import traced
+from w2v.query.means import weighted_means
+
+_RUN = 1 << 13  # documents
+
+
+class Pile:
+    """Documents that join those of an `earlier` index, if there is one. Their texts go to disk."""
+
+    def __init__(self, spec: CorpusSpec, column: str | None, earlier: Documents | None = None) -> None:
+        self._spec, self._column, self._earlier = spec, column, earlier
+        self._ids, self._texts, self._ends = Interner(), Spool(np.uint8), array("q", [0])
+        self._numbered = self._last_number = earlier.numbered if earlier else 0
+        self._alone = display_name(spec.files[0].path) if len(spec.files) == 1 else "the input"
+        if earlier:
+            self._ids.ids_of(earlier.ids)
+            self._ends = array("q", earlier.texts.offsets.tobytes())
+            for start in range(0, len(earlier.texts.data), BLOCK_BYTES):
+                self._texts.append(earlier.texts.data[start : start + BLOCK_BYTES])
+
+    def read(self) -> Iterator[Any]:
+        """The texts, for whoever numbers their words."""
+        run: list[Entry] = []
+        empty, first_empty, size = 0, "", 0
+        for entry in read_entries(self._spec, self._column, lambda *_: self._spec.reading.unit):
+            if text := entry.whole_text.strip():
+                run.append(entry)
+                size += len(text)
+                yield entry.text
+            elif entry.cell is not None or not entry.number or self._spec.reading.field:  # a blank line is no document
+                empty, first_empty = empty + 1, first_empty or entry.cell or entry.place
+            if len(run) == _RUN or size > BLOCK_BYTES:
+                self._keep(run)
+                run, size = [], 0
+        self._keep(run)
+        if empty:
+            warn(f"{empty:,} document(s) are empty, and were left out. The first is {first_empty[:200]!r}.")
+
+    def documents(self, texts: Texts, record: Record, rows: np.ndarray) -> Documents:
+        """`rows` has the record's row for each provisional id."""
+        assert record.weights is not None
+        vectors, earlier = Spool(np.float32), self._earlier
+        for start in range(0, len(earlier.vectors) if earlier else 0, _RUN):
+            vectors.append(earlier.vectors[start : start + _RUN].ravel())  # type: ignore[union-attr]
+        for ids in texts.blocks():
+            bags = bags_of(rows[ids], len(record.words))
+            for start in range(0, bags.size, _RUN):
+                vectors.append(weighted_means(bags.part(start, start + _RUN), record.weights, record.matrix).ravel())
+        matrix: Any = vectors.mapped().reshape(-1, record.dim)
+        if earlier and isinstance(earlier.vectors, Quantized):
+            matrix = Quantized.of(matrix, earlier.vectors.bits)
+        terms, starts, postings = _postings(texts, earlier)
+        return Documents(
+            ids=self._ids.packed(np.arange(self._ids.size)),
+            texts=Words(self._texts, np.array(self._ends, np.int64)),  # type: ignore[arg-type]
+            vectors=matrix,
+            lengths=np.append(earlier.lengths if earlier else [], lengths_of(texts)).astype(np.int32),
+            terms=terms,
+            starts=starts,
+            postings=postings,
+            numbered=self._last_number,
+        )
+
+    def _keep(self, run: list[Entry]) -> None:
+        names, known = list(map(self._id_of, run)), self._ids.size
+        numbers = self._ids.ids_of(names) if run else np.zeros(0)
+        if len(repeats := np.flatnonzero(numbers != known + np.arange(len(run)))):
+            at, earlier = repeats[0], len(self._earlier.ids) if self._earlier else 0
+            where = "is in the index already" if numbers[at] < earlier else "is that of an earlier document too"
+            fix = (
+                f" Choose a column whose values differ with {mention('id')}, or leave that out." if self._column else ""
+            )
+            raise W2VError(f"{run[at].place}: the id {names[at][:200]!r} {where}.{fix}")
+        encoded = [entry.whole_text.encode(errors="replace") for entry in run]
+        self._ends.extend((self._texts.size + np.cumsum(list(map(len, encoded)), dtype=np.int64)).tolist())
+        self._texts.append(np.frombuffer(b"".join(encoded), np.uint8))
+
+    def _id_of(self, entry: Entry) -> str:
+        if self._column:
+            if entry.cell is None:
+                raise W2VError(f"{mention('id')} names a column, and {entry.source} is no table. Leave it out.")
+            if not entry.cell.strip():
+                raise W2VError(f"{entry.place} has nothing in {self._column!r}. Give each document an id.")
+            return entry.cell.strip()
+        if entry.number and entry.source in (self._alone, "The table", "texts"):
+            self._last_number = self._numbered + entry.number
+            return str(self._last_number)
+        source = entry.source.encode(errors="backslashreplace").decode()
+        return f"{source}:{entry.number}" if entry.number else source
+
+
+def lengths_of(texts: Texts) -> np.ndarray:
+    """In words."""
+    return np.concatenate([np.diff(np.flatnonzero(ids == END), prepend=-1) - 1 for ids in texts.blocks()])
+
+
+def _postings(texts: Texts, earlier: Documents | None) -> tuple[Words, np.ndarray, np.ndarray]:
+    """The terms, where each one's postings start, and those. New terms come after the earlier ones, commonest first."""
+    counter, terms = texts.ingested.counter, Interner()
+    if earlier:
+        terms.ids_of(earlier.terms)
+    used = np.argsort(-counter.counts, kind="stable")[: np.count_nonzero(counter.counts)]
+    term_of = np.append(np.full(counter.words.size, DROP, np.int32), np.int32(END))
+    term_of[used] = terms.ids_of(counter.words.packed(used))
+    bags = spooled_bags((term_of[ids] for ids in texts.blocks()), terms.size)
+
+    old = Bags(earlier.starts, earlier.postings) if earlier else Bags(np.zeros(1, np.int64), np.zeros((0, 2), np.int32))
+    sizes = bags.texts_with(terms.size)
+    sizes[: old.size] += np.diff(old.starts)
+    starts, spool = np.append(0, sizes.cumsum()), Spool()
+    for start in range(0, 2 * starts[-1], BLOCK_BYTES):  # a full disk is found now, and not by a write to the map
+        spool.append(np.zeros(min(BLOCK_BYTES, 2 * starts[-1] - start), np.int32))
+    postings = spool.mapped().reshape(-1, 2)
+    _post(old, bags, len(earlier.ids) if earlier else 0, starts.copy(), postings)
+    return terms.packed(np.arange(terms.size)), starts, postings
+
+
+@traced
+def _post(code: Code, old: Bags, new: Bags, first: Value, ends: Array, postings: Array) -> None:
+    """`old` has each term's documents, and `new` each further document's terms. `ends` are where terms have got to."""
+
+    def post(term: Value, document: Value, count: Value) -> None:
+        postings[ends[term], ROW], postings[ends[term], COUNT] = document, count
+        ends[term].add(1)
+
+    with code.loop(0, old.starts.rows - 1) as term, code.loop(old.starts[term], old.starts[term + 1]) as at:
+        post(term, old.entries[at, ROW], old.entries[at, COUNT])
+    with code.loop(0, new.starts.rows - 1) as text, code.loop(new.starts[text], new.starts[text + 1]) as at:
+        post(new.entries[at, ROW].get(), first + text, new.entries[at, COUNT])

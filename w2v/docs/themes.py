@@ -1,0 +1,55 @@
+"""Group the documents by k-means, and name each group by its telling words."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from w2v.docs.searching import opening
+from w2v.errors import W2VError, mention
+from w2v.formats.parts import Documents
+from w2v.options import whole
+from w2v.query.kmeans import assign, fit_centres
+from w2v.query.search import top_rows, unit
+from w2v.results import Theme
+
+FIT_DOCUMENTS = 20_000
+NAMING_TERMS = 30_000  # the commonest
+MOST_THEMES = 20  # by default
+_RUN = 1 << 14
+
+
+def themes(documents: Documents, k: int | None, *, words: int, central: int, seed: int) -> list[Theme]:
+    size = len(documents.ids)
+    k = min(max(round(size ** (1 / 3)), 2), MOST_THEMES, size) if k is None else k
+    if (k := whole("k", k, least=1)) > size:
+        raise W2VError(f"{mention('k')} must be from 1 to the number of documents, {size:,}, not {k}.")
+    some = np.sort(np.random.default_rng(seed).permutation(size)[: max(FIT_DOCUMENTS, 20 * k)])
+    mean = (points := documents.vectors[some]).mean(axis=0)  # what all documents have in common parts none of them
+    centres = fit_centres(unit(points - mean), k, seed)
+    runs = [assign(documents.vectors[start : start + _RUN] - mean, centres) for start in range(0, size, _RUN)]
+    labels, cosines = map(np.concatenate, zip(*runs, strict=True))
+
+    order, ids, telling = np.lexsort((-cosines, labels)), list(documents.ids), _telling(documents, labels, k)
+    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    return [
+        Theme(
+            size=len(rows),
+            words=[documents.terms[term] for term in top_rows(scores, words).tolist() if scores[term] > 0],
+            central=[{"id": ids[row], "passage": opening(documents.texts[row])} for row in rows[:central].tolist()],
+            ids=[ids[row] for row in rows.tolist()],
+        )
+        for rows in sorted(groups, key=lambda rows: (-len(rows), rows.min()))
+        for scores in [telling[:, labels[rows[0]]]]
+    ]
+
+
+def _telling(documents: Documents, labels: np.ndarray, k: int) -> np.ndarray:
+    """For each common term and each theme: high if many of its documents have the term, and few others do."""
+    starts = documents.starts[: min(NAMING_TERMS, 20_000_000 // k) + 1]
+    having = np.array(
+        [np.bincount(labels[documents.postings[a:b, 0]], minlength=k) for a, b in pairwise(starts.tolist())]
+    )
+    inside = having / having.sum(axis=0).clip(1)
+    overall = having.sum(axis=1, keepdims=True) / having.sum()
+    lift = np.log((inside / overall).clip(1)) if k > 1 else np.log(len(labels) / having)
+    return np.sqrt(inside) * lift * (having >= np.minimum(2, np.bincount(labels, minlength=k) - 1))

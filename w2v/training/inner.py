@@ -1,0 +1,109 @@
+"""Training as one step of another job: comparing corpora, indexing documents or labelling texts."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from w2v.corpus.entries import Texts
+from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.spool import DROP, END
+from w2v.corpus.vocabulary import Corpus, encode
+from w2v.files.atomic import check_output
+from w2v.files.paths import StrPath
+from w2v.formats.model import is_model
+from w2v.formats.record import Record
+from w2v.system.locks import claimed
+from w2v.text.tokenizer import Tokenizer
+from w2v.training.api import open_start
+from w2v.training.continuing import StartingModel
+from w2v.training.job import Job
+from w2v.training.local import LocalRunner
+from w2v.training.report import Report
+from w2v.training.settings import Continuing, WordVectors
+
+LARGE_CORPUS = 10_000_000  # words
+FEWEST_PAIRS = 1000  # of neighbouring words, that can spare any to subsampling
+log = logging.getLogger("w2v")
+
+
+def fit_quietly(
+    corpus: Corpus,
+    given: dict[str, Any],
+    spec: CorpusSpec,
+    tokenizer: Tokenizer,
+    threads: int,
+    progress: bool,
+    start: StartingModel | None = None,
+    *,
+    subwords: bool = False,
+) -> Record:
+    """With a bar, but without the lines of its own log."""
+    runner, report = LocalRunner(threads), Report(corpus.vocabulary.total, progress, leave=False)
+    runner.corpus, level = corpus, log.level
+    log.setLevel(max(level, logging.WARNING))
+    try:
+        return (
+            Job(runner, spec, start, corpus.vocabulary, tokenizer).fit(given, report, subwords=subwords).made().slim()
+        )
+    finally:
+        log.setLevel(level)
+        report.close()
+
+
+def start_of(options: WordVectors, encoding: str | None) -> tuple[StartingModel | None, dict[str, Any]]:
+    """The model to start from, if any, and the keywords that make a spec read new text as it does."""
+    if options.start_from is None:
+        return None, {}
+    start = open_start(Continuing(start_from=options.start_from), encoding).without_subwords()
+    return start, {"inherited": start.tokenizer, "cased": start.cased}
+
+
+def vectors_for(
+    texts: Texts,
+    spec: CorpusSpec,
+    given: dict[str, Any],
+    options: WordVectors,
+    start: StartingModel | None,
+    progress: bool,
+) -> Record:
+    """Word vectors, trained on the texts. A model to start from brings its own settings in place of those `given`."""
+    counter, vocabulary, tokenizer = texts.ingested
+    corpus, chosen = encode(counter, vocabulary), {"seed": options.seed} | ({"dim": options.dim} if options.dim else {})
+    given = start.options(chosen) if start else given | chosen
+    if corpus.pairs < FEWEST_PAIRS:
+        given = given | {"sample": 0}
+    if corpus.pairs:
+        # Spelling brings a word's forms together, as a stemmer would. In a large corpus, their contexts do that.
+        by_spelling = not start and tokenizer.name != "whitespace" and vocabulary.total < LARGE_CORPUS
+        record = fit_quietly(corpus, given, spec, tokenizer, counter.threads, progress, start, subwords=by_spelling)
+        return replace(record, subwords=None)
+    # No text has two words, so all that can be known of a word is that it is not another.
+    noise = np.random.default_rng(options.seed).standard_normal((len(vocabulary.words), given["dim"]), np.float32)
+    return Record(vocabulary.words, noise, vocabulary.counts, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())
+
+
+def rows_by_id(texts: Texts, record: Record) -> np.ndarray:
+    """For each provisional id, the word's row or DROP. END, which is -1, finds itself at the end."""
+    words = texts.ingested.counter.words
+    rows = np.append(np.full(words.size, DROP, np.int32), np.int32(END))
+    ids = words.subset(np.ones(words.size, bool)).ids_of(record.words)  # in a copy: looking up adds to the table
+    rows[ids[ids < words.size]] = np.flatnonzero(ids < words.size)
+    return rows
+
+
+@contextmanager
+def output_claimed(output: StrPath | None, spec: CorpusSpec, options: WordVectors, force: bool) -> Iterator[None]:
+    """Check the output before any work is done, and keep other runs from it."""
+    if output is None:
+        yield
+        return
+    inputs = [file.path for file in spec.files if not file.held and (file.named or not is_model(output))]
+    inputs += [options.start_from] if isinstance(options.start_from, str | os.PathLike) else []
+    check_output(output, inputs=inputs, force=force, is_ours=is_model)
+    with claimed(output):
+        yield
