@@ -11,7 +11,7 @@ from typing import is_typeddict
 
 import w2v.results
 
-PACKAGES = ["w2v", "w2v.compat", "w2v.gpt"]
+PACKAGES = ["w2v", "w2v.docs", "w2v.classify", "w2v.compat", "w2v.gpt"]
 
 
 def signature(name: str, function) -> str:

@@ -16,6 +16,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import w2v
+from w2v.cli.app import main
 from w2v.formats.record import Record
 from w2v.text.tokenizer import Tokenizer
 
@@ -194,3 +195,32 @@ def as_gensim():
         return theirs
 
     return convert
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run w2v in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("W2V_MODEL", raising=False)
+
+    def run(*args, input=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(input.encode()), "utf-8"))
+        status = main(list(map(str, args)))
+        return subprocess.CompletedProcess(args, status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def topical():
+    """240 texts, each on one of four topics, which have words of their own. And each text's topic."""
+    random = np.random.default_rng(1)
+    vocabularies = {
+        "sea": "wave tide sail harbour anchor gull salt reef",
+        "farm": "barn plough wheat cattle tractor hay meadow goat",
+        "music": "violin chord melody drum choir tempo flute opera",
+        "law": "judge verdict appeal jury statute witness trial oath",
+    }
+    topics = [name for name in vocabularies for _ in range(60)]
+    words = (random.permutation([*random.choice(vocabularies[name].split(), 4), "the", "of", "a"]) for name in topics)
+    return SimpleNamespace(texts=[" ".join(some) for some in words], topics=topics)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from w2v import layers
 from w2v.corpus.windows import NONE
 from w2v.huffman import huffman
 from w2v.layers import (
@@ -115,3 +116,13 @@ def test_the_tree_gives_probabilities_that_sum_to_one_and_branch_zero_has_the_si
     chances = [np.exp(-layer.forward(h, np.array([word]))) for word in range(5)]
     assert sum(chances) == pytest.approx(1)
     assert TREE.leaves[0] == 0 and chances[0] == pytest.approx(1 / (1 + np.exp(-layer.dot.embedding.w[0] @ h[0])))
+
+
+def test_the_weighted_means_gradient_through_a_softmax():
+    random = np.random.default_rng(1)
+    weights, x, targets = random.normal(size=(6, 4)), random.uniform(size=(3, 6)), np.eye(3, 4)
+    mean, loss = layers.WeightedMean(weights), layers.SoftmaxWithLoss()
+    before, step = loss.forward(mean.forward(x), targets), 1e-6 * random.normal(size=weights.shape)
+    expected = (mean.backward(loss.backward()) * step).sum()
+    weights += step
+    assert loss.forward(mean.forward(x), targets) - before == pytest.approx(expected, rel=1e-3)

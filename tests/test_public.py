@@ -20,6 +20,7 @@ READING = """--format --field --no-header --lists --list-separator --markup --en
 TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
 LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
     --epochs --lr --vectors --seed --runs --context --weight-decay"""
+START = "--from --dim --seed --threads"
 FLAGS = {
     "train": f"""{READING} {TOKENIZING} {LEARNING} --output -o --subwords --from --freeze --keep-order --resume
         --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
@@ -39,7 +40,7 @@ FLAGS = {
         --output -o --force --json""",
     "info": "--model -m --limit --encoding --json",
     "vocab": f"{READING} {TOKENIZING} --model -m --limit --top -n --min-count --threads --json",
-    "convert": "--to --from --normalize --slim --read-vocab --save-vocab --limit --encoding --force --json",
+    "convert": "--to --from --normalize --slim --bits --read-vocab --save-vocab --limit --encoding --force --json",
     "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
     "embed": """--output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding
         --strip --force --model -m --limit --json""",
@@ -48,6 +49,14 @@ FLAGS = {
         --output -o --force --limit --json""",
     "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit --encoding",
     "map": "--rank --min-seen --output -o --size --title --force --model -m --limit --encoding",
+    "docs index": f"{READING} {TOKENIZING} {START} --output -o --model -m --id --add --force --quiet -q --json",
+    "docs search": "--top -n --by --batch --model -m --encoding --json",
+    "docs like": "--top -n --model -m --json",
+    "docs themes": "-k --themes --top -n --central --seed --model -m --json",
+    "docs eval": "--model -m --encoding --json",
+    "classify train": f"{READING} {TOKENIZING} {START} --output -o --label --label-separator --force --quiet -q --json",
+    "classify predict": f"{READING} --text -k --top -n --threshold --explain --model -m --json",
+    "classify eval": f"{READING} --label --label-separator --model -m --json",
 }
 COMMANDS = typer.main.get_command(build_app()).commands
 
@@ -58,8 +67,24 @@ def test_the_names():
 
 
 def test_the_commands_and_their_flags():
-    flags = {name: {o for p in command.params for o in p.opts if o[0] == "-"} for name, command in COMMANDS.items()}
-    assert flags == {name: set(text.split()) for name, text in FLAGS.items()} | {"gpt": set()}
+    inner = {f"{group} {name}": one for group in ("docs", "classify") for name, one in COMMANDS[group].commands.items()}
+    flags = {name: {o for p in one.params for o in p.opts if o[0] == "-"} for name, one in (COMMANDS | inner).items()}
+    groups = dict.fromkeys(["docs", "classify", "gpt"], "")
+    assert flags == {name: set(text.split()) for name, text in (FLAGS | groups).items()}
+
+
+def test_the_names_of_the_two_jobs():
+    def members(kind):
+        return " ".join(name for name in dir(kind) if name[0] != "_")
+
+    assert (w2v.docs.__all__, w2v.classify.__all__) == (
+        ["Hit", "Index", "index", "load"],
+        ["Classifier", "load", "train"],
+    )
+    assert members(w2v.docs.Index) == "add embed evaluate ids like save search text themes vectors"
+    assert (
+        members(w2v.classify.Classifier) == "evaluate labels predict predict_file predictions probabilities report save"
+    )
 
 
 def test_each_flag_of_train_is_a_keyword_with_the_same_default():

@@ -1,31 +1,12 @@
-import io
-import sys
-from subprocess import CompletedProcess
-
 import numpy as np
 import pytest
 
-from w2v.cli.app import main
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.text.tokenizer import Tokenizer
 
 ROYAL = {"man": [1, 0, 0], "woman": [0, 1, 0], "king": [1, 0, 1], "queen": [0, 1, 1], "new_york": [-1, -1, 0.5]}
 ODD = ["-5", "-lrb-", "-ness", "-man", "[bold]x[/bold]", "\x1b[31mred", "=1+1", '"quoted"', "東京"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run w2v in this process, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("W2V_MODEL", raising=False)
-
-    def run(*args, input=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(input.encode()), "utf-8"))
-        status = main(list(map(str, args)))
-        return CompletedProcess(args, status, *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture

@@ -96,10 +96,10 @@ def test_every_command_that_a_message_names_exists_with_the_flags_after_it():
     root, named = typer.main.get_command(build_app()), 0
     trees = (ast.parse(path.read_text("utf-8")) for path in Path(w2v.__file__).parent.rglob("*.py"))
     texts = [str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
-    pattern = r"(?:^|(?i:use|run:?|with|to|from|by) )w2v (gpt )?([a-z-]+)\b([^.,\n]*)"
-    for gpt, name, rest in (found for text in texts for found in re.findall(pattern, text)):
+    pattern = r"(?:^|(?i:use|run:?|with|to|from|by) )w2v (?:(gpt|docs|classify) )?([a-z-]+)\b([^.,\n]*)"
+    for group, name, rest in (found for text in texts for found in re.findall(pattern, text)):
         if name not in ("model", "has", "reads", "always"):
-            command = (root.commands["gpt"] if gpt else root).commands[name]
+            command = (root.commands[group] if group else root).commands[name]
             flags = re.findall(r" (--?[a-z][a-z-]*)", rest)
             assert set(flags) <= {flag for param in command.params for flag in param.opts}
             named += 1

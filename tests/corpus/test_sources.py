@@ -174,3 +174,8 @@ def test_the_systems_files_do_not_make_a_table_look_like_a_copy(lines_of, write,
 def test_an_empty_column_is_named(write, options):
     with pytest.raises(W2VError, match=r"No row has a word in 'note'.*field="):
         w2v.count_words(write("a.csv", "id,note,text\n1,,a b\n2, ,c d\n"), field="note", **options)
+
+
+def test_a_whole_file_or_cell_may_be_one_sequence(lines_of, write):
+    assert lines_of([write("a.txt", "a\n\nb\n"), write("b.txt", "c")], {"unit": "file"}) == [["a", "b"], ["c"]]
+    assert lines_of(write("a.csv", 't\n"a\nb"\nc'), {"unit": "file", "field": "t"}) == [["a", "b"], ["c"]]

@@ -29,3 +29,15 @@ def test_equal_vectors_give_fewer_clusters_and_too_many_are_refused():
     assert [group["size"] for group in vectors.cluster(3)] == [4]
     with pytest.raises(w2v.W2VError, match="from 1 to the number of words, 4"):
         vectors.cluster(5)
+
+
+def test_the_best_of_several_starts_is_kept(monkeypatch):
+    qualities = iter([1, 5, 2, *[0] * 20])
+    monkeypatch.setattr(kmeans, "_from_one_start", lambda *_: (quality := next(qualities), quality))
+    assert kmeans.fit_centres(np.eye(4), 2, 1) == 5
+
+
+def test_a_cluster_is_named_by_well_known_words():
+    matrix = np.stack([np.ones(300), np.linspace(1, 0, 300) * (-1) ** np.arange(300)], axis=1)  # the rarest are central
+    (group,) = w2v.Vectors(range(300), matrix).cluster(1, top=3)
+    assert max(map(int, group["central"])) < 50 < int(group["words"][0])

@@ -114,5 +114,5 @@ def test_a_number_after_a_word_may_be_meant_as_the_top(model):
 
 
 def test_documents_are_not_ranked_as_words(topics):
-    with pytest.raises(w2v.W2VError, match=r"ranks words, but 9 of its 10 lines"):
+    with pytest.raises(w2v.W2VError, match=r"ranks words, but 9 of its 10 lines.*w2v.docs"):
         topics.similar("a0", among=["a1", *(f"one more text of {n} words or so" for n in range(9))])

@@ -41,8 +41,8 @@ def test_only_a_list_of_strings_is_taken(topics, texts):
 @pytest.mark.parametrize("gap", [" ", ","])
 @pytest.mark.slow
 def test_a_long_text_takes_little_more_memory_than_itself(model, memory_within, gap):
-    vectors, text = model(["ab", "cd"]), f"ab{gap}cd{gap}cd{gap}" * 120_000
-    with memory_within(9e6):
+    vectors, text = model(["ab", "cd"]), f"ab{gap}cd{gap}cd{gap}" * 1_200_000
+    with memory_within(70e6):
         np.testing.assert_allclose(vectors.embed([text]), vectors.embed(["ab cd cd"]), atol=1e-6)
 
 

@@ -69,9 +69,9 @@ class Fitted(NamedTuple):
 
 
 def choose_and_fit(data: Data, seed: int, threads: int, advance: Callable[[float], object]) -> Fitted:
-    random, dim = np.random.default_rng(seed), data.words.shape[1]
+    dim = data.words.shape[1]
     labelled = np.flatnonzero(np.diff(data.targets.starts))
-    folds = _folds(data, labelled, random)
+    folds = _folds(data, labelled)
     jobs = [(recipe, fold) for recipe in RECIPES for fold in folds]
 
     def tried(job: tuple[Recipe, np.ndarray]) -> np.ndarray:
@@ -138,14 +138,17 @@ def _first_outputs(data: Data, texts: np.ndarray, recipe: Recipe, table: np.ndar
     return unit((sums - sizes * sums.sum(axis=0) / sizes.sum()).astype(np.float32)) / 2
 
 
-def _folds(data: Data, labelled: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-    """The texts that each trial holds out, with each label dealt evenly. A small set has time for more trials."""
-    shuffled = random.permutation(labelled)
-    by_label = shuffled[np.argsort(data.targets.entries[data.targets.starts[shuffled], ROW], kind="stable")]
-    parts = max(FOLDS, math.ceil(len(labelled) / MOST_HELD_OUT))
+def _folds(data: Data, labelled: np.ndarray) -> list[np.ndarray]:
+    """The texts that each trial holds out: a stretch of each label's, from the end. A small set has more trials.
+
+    Neighbouring rows are often of one day or one thread. Were they parted at random, the score would flatter.
+    """
+    if len(labelled) < 2 * FOLDS:
+        return []
+    firsts = data.targets.entries[data.targets.starts[labelled], ROW]
+    order, sizes = np.argsort(firsts, kind="stable"), np.bincount(firsts)
+    within = np.arange(len(order)) - (sizes.cumsum() - sizes).repeat(sizes)
+    places = (within + np.random.default_rng(1).random(len(sizes)).repeat(sizes)) / sizes.repeat(sizes)
+    folds = np.array_split(labelled[order][np.argsort(-places)], max(FOLDS, math.ceil(len(labelled) / MOST_HELD_OUT)))
     affordable = TRIAL_WORK // (data.work(labelled) * sum(recipe.epochs for recipe in RECIPES))
-    return (
-        [by_label[fold::parts] for fold in range(int(np.clip(affordable, 1, FOLDS)))]
-        if len(labelled) >= 2 * FOLDS
-        else []
-    )
+    return folds[: int(np.clip(affordable, 1, FOLDS))]

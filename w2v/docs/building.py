@@ -30,7 +30,7 @@ from w2v.training.job import save_or_rescue
 from w2v.training.settings import WordVectors
 
 # Search wants a word's topic, so the context is wide, and has no sides.
-RECIPE: dict[str, Any] = {"context": "flat", "window": 20}
+RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "preset": "fast"}
 DIM, LARGE_DIM, LARGE = 256, 128, 200_000  # a pile of so many documents is large: a query must read all their vectors
 MOST_WORDS = 200_000  # that get a vector. Rarer ones are still matched exactly
 FEWEST_FILES = 5  # in a folder, for each to be taken for one document

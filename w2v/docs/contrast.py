@@ -22,7 +22,7 @@ BATCH = 256  # documents
 SPANS = 4, 24  # words, from the one up to the other
 MOST_REST = 300  # words on each side of a span. A long document changes its subject
 TEMPERATURE, RATE = 0.15, 0.2
-STEPS, MOST_STEPS = 200, 2000
+STEPS, MOST_STEPS = 150, 2000
 WORDS_FOR_A_STEP = 20_000  # in a large pile
 FIRST_SQUARES = 1e-12
 

@@ -67,7 +67,7 @@ def _rows(path: StrPath, encoding: str | None) -> list[list[str]]:
 
 def _read_grades(path: StrPath, encoding: str | None) -> dict[str, dict[str, float]]:
     """Only the relevant documents. The columns are told by their names, or else by their order, as in TREC's files."""
-    header, *rows = _rows(path, encoding)
+    header, *rows = (row[0].split() if len(row) == 1 else row for row in _rows(path, encoding))
     named = [_column(header, names) for names in (_QUERY, _DOCUMENT, _GRADE)]
     by_order: dict[int, list[int | None]] = {2: [0, 1, None], 3: [0, 1, 2], 4: [0, 2, 3]}
     query, document, grade = named if None not in named[:2] else by_order.get(len(header), named)
@@ -81,7 +81,11 @@ def _read_grades(path: StrPath, encoding: str | None) -> dict[str, dict[str, flo
     elif grade is None and len(header) == 3:
         grade = 3 - query - document
     grades: dict[str, dict[str, float]] = defaultdict(dict)
-    for row in rows:
+    for row in filter(any, rows):
+        if len(row) != len(header):
+            raise W2VError(
+                f"{display_name(path)}: {' '.join(row)[:100]!r} does not have {len(header)} fields. Mend that row."
+            )
         if (value := 1.0 if grade is None else number(row[grade])) is None:
             raise W2VError(f"{display_name(path)}: the grade in {' '.join(row)[:100]!r} is no number. Mend that row.")
         if value > 0:

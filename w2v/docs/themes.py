@@ -52,4 +52,6 @@ def _telling(documents: Documents, labels: np.ndarray, k: int) -> np.ndarray:
     inside = having / having.sum(axis=0).clip(1)
     overall = having.sum(axis=1, keepdims=True) / having.sum()
     lift = np.log((inside / overall).clip(1)) if k > 1 else np.log(len(labels) / having)
+    is_word = np.array([not term.replace(".", "").isdigit() for term in documents.terms[: len(having)]])
+    lift *= is_word[:, None] | (2 * is_word.sum() < len(is_word))  # a number names no theme, unless all are ids
     return np.sqrt(inside) * lift * (having >= np.minimum(2, np.bincount(labels, minlength=k) - 1))

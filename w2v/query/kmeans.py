@@ -32,17 +32,17 @@ def cluster(record: Record, k: int, *, top: int, seed: int) -> list[Cluster]:
     return [
         {
             "size": len(rows),
-            "central": [words[row] for row in _central(rows, top)],
+            "central": [words[row] for row in _central(rows, top, fitted)],
             "words": [words[row] for row in rows],
         }
         for rows in sorted(groups, key=lambda rows: (-len(rows), rows.min()))
     ]
 
 
-def _central(rows: np.ndarray, top: int) -> np.ndarray:
+def _central(rows: np.ndarray, top: int, fitted: int) -> np.ndarray:
     """`rows` are a cluster's, from the most central. Its name is the most central of its best-known words."""
     commonest = np.sort(rows)[: max(_KNOWN * top, min(len(rows) // 10, 20 * top))]
-    return rows[rows <= commonest[-1]][:top]
+    return rows[np.argsort(rows > min(commonest[-1], fitted - 1), kind="stable")[:top]]
 
 
 def fit_centres(points: np.ndarray, k: int, seed: int) -> np.ndarray:

@@ -1,0 +1,74 @@
+"""The classifier beside fastText's, with its defaults and tuned, as whole processes on the same threads.
+
+    python benchmarks/labels.py TRAIN TEST [--few 10]
+
+Each file is TSV with the columns text and label, where spaces part several labels. With --few, only so many rows of
+each label keep it. fastText gets the words that w2v reads, and the rows in random order.
+"""
+
+import argparse
+import json
+import random
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from timing import run
+
+from w2v.system.machine import usable_cores
+from w2v.tables.detect import open_table
+from w2v.tables.table import Layout
+from w2v.text.tokenizer import Tokenizer
+
+TUNED = ["-epoch", 25, "-lr", 1.0, "-wordNgrams", 2]
+
+
+def write_lines(source, path, few=None):
+    with open_table(source, Layout(["text", "label"])) as table:
+        (text, label), rows = table.select(["text", "label"])
+        examples = [(Tokenizer().split(cells[text]), cells[label].split()) for _, cells in rows]
+    random.Random(1).shuffle(examples)
+    seen, lines = Counter(), []
+    for words, labels in examples:
+        seen[labels[0]] += 1
+        marks = [] if few and seen[labels[0]] > few else [f"__label__{name}" for name in labels]
+        lines.append(" ".join(marks + words) + "\n")
+    path.write_text("".join(lines), "utf-8")
+
+
+def main(args, folder):
+    train, test, ours, w2v = (
+        folder / "train",
+        folder / "test",
+        folder / "c.w2v",
+        [sys.executable, "-m", "w2v", "classify"],
+    )
+    write_lines(args.train, train, args.few)
+    write_lines(args.test, test)
+    print("| Tool | First label right | Seconds to train | To predict | MB |\n|---|---|---|---|---|")
+
+    def report(name, right, trained, predict, model):
+        seconds = sorted(run(predict).seconds for _ in range(3))[1]
+        print(f"| {name} | {right:.1%} | {trained.seconds:.1f} | {seconds:.2f} | {model.stat().st_size / 1e6:.0f} |")
+
+    trained = run([*w2v, "train", train, "-o", ours, "--threads", args.threads])
+    right = json.loads(run([*w2v, "eval", test, "-m", ours, "--json"]).stdout)["accuracy"]
+    report("w2v", right, trained, [*w2v, "predict", test, "-m", ours], ours)
+    for name, flags in {"fastText": [], "fastText, tuned": TUNED}.items():
+        model = folder / "f.bin"
+        trained = run(
+            ["fasttext", "supervised", "-input", train, "-output", folder / "f", "-thread", args.threads, *flags]
+        )
+        right = float(run(["fasttext", "test", model, test]).stdout.split()[3])
+        report(name, right, trained, ["fasttext", "predict-prob", model, test], model)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("train")
+    parser.add_argument("test")
+    parser.add_argument("--few", type=int)
+    parser.add_argument("--threads", type=int, default=usable_cores())
+    with tempfile.TemporaryDirectory() as scratch:
+        main(parser.parse_args(), Path(scratch))
