@@ -53,18 +53,29 @@ def sharing(args):
     def train(runner, chunks):
         list(train_chunks(runner.engine, runner.schedule.chunks(0, chunks)))
 
-    def apart(pair):
+    def alone(barrier):
+        runner = started(corpus, 1, given)  # after the fork, or each first write to a page would copy it
+        barrier.wait()
+        train(runner, runner.schedule.length // 2)
+        barrier.wait()
+
+    def apart():
         fork = multiprocessing.get_context("fork")
-        processes = [fork.Process(target=train, args=(one, one.schedule.length // 2)) for one in pair]
-        for step in ("start", "join"):
-            for process in processes:
-                getattr(process, step)()
+        barrier = fork.Barrier(3)
+        processes = [fork.Process(target=alone, args=(barrier,)) for _ in range(2)]
+        for process in processes:
+            process.start()
+        barrier.wait()
+        seconds = timed(barrier.wait)
+        for process in processes:
+            process.join()
+        return seconds
 
     corpus, given, shares = read(args), equal(dim=args.dim, epochs=3), []
     for _ in range(args.repeats):
         before, runner = crossing_ns(), started(corpus, 2, given)
         together, after = timed(train, runner, None), crossing_ns()
-        shares.append(timed(apart, [started(corpus, 1, given) for _ in range(2)]) / together)
+        shares.append(apart() / together)
         print(f"Two threads: {together:.2f} s, {shares[-1]:.0%} of the rate. Crossing: {before:.0f} to {after:.0f} ns")
     print(f"Mean: {statistics.mean(shares):.0%}")
 

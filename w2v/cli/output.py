@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from w2v.errors import Face
+from w2v.system.progress import bars_cleared
 from w2v.tables.formulas import is_formula
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
@@ -52,11 +53,7 @@ def safe(text: str) -> str:
 def note(template: str) -> None:
     """Print to stderr, above any progress bar."""
     text = "\n".join(map(safe, face.render(template).split("\n")))
-    if "tqdm" in sys.modules:  # otherwise there is no bar, and a query is spared the import
-        from tqdm import tqdm
-
-        tqdm.write(text, file=sys.stderr)
-    else:
+    with bars_cleared():
         print(text, file=sys.stderr)
 
 

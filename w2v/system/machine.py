@@ -45,6 +45,7 @@ def require_address_space(size: int) -> None:
 
 def spare_address_space() -> None:
     """Before a thread starts. glibc would set 64 MB aside for each, and leave a limited process none for its work."""
+    require_address_space(64 << 20)  # with less, any import may fail, and each does so in its own way
     if _free_address_space() < 1 << 30:
         with suppress(OSError, AttributeError):
             ctypes.CDLL(None).mallopt(-8, 1)  # M_ARENA_MAX

@@ -1,8 +1,11 @@
 """Progress bars, which can never stop the work that they show."""
 
 import sys
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
+from weakref import WeakSet
+
+_BARS: WeakSet[Any] = WeakSet()
 
 
 class Forgiving:
@@ -29,4 +32,12 @@ def progress_bar(shown: bool, *args: Any, **options: Any) -> Any:
     from tqdm.auto import tqdm
 
     file = sys.stderr if isinstance(sys.stderr, Forgiving) else Forgiving(sys.stderr)
-    return tqdm(*args, **options, file=file, dynamic_ncols=True, disable=not shown)
+    bar = tqdm(*args, **options, file=file, dynamic_ncols=True, disable=not shown)
+    _BARS.add(bar)
+    return bar
+
+
+def bars_cleared() -> AbstractContextManager[None]:
+    """While a message is written. It imports nothing, since the message may be that memory has run out."""
+    shown = next((bar for bar in _BARS if not bar.disable), None)
+    return nullcontext() if shown is None else shown.external_write_mode(file=sys.stderr)
