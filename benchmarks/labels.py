@@ -14,7 +14,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from timing import run
+from timing import median, run
 
 from w2v.system.machine import usable_cores
 from w2v.tables.detect import open_table
@@ -46,22 +46,25 @@ def main(args, folder):
     )
     write_lines(args.train, train, args.few)
     write_lines(args.test, test)
-    print("| Tool | First label right | Seconds to train | To predict | MB |\n|---|---|---|---|---|")
+    longer = folder / "longer"
+    longer.write_bytes(10 * test.read_bytes())
+    print(f"| Tool | First label right | Seconds to train | To predict | Ten times as much | MB |\n|{'---|' * 6}")
 
     def report(name, right, trained, predict, model):
-        seconds = sorted(run(predict).seconds for _ in range(3))[1]
-        print(f"| {name} | {right:.1%} | {trained.seconds:.1f} | {seconds:.2f} | {model.stat().st_size / 1e6:.0f} |")
+        once, tenfold = (median([run([*predict, path]) for _ in range(3)]).seconds for path in (test, longer))
+        seconds = f"{trained.seconds:.1f} | {once:.2f} | {tenfold:.1f}"
+        print(f"| {name} | {right:.1%} | {seconds} | {model.stat().st_size / 1e6:.0f} |")
 
     trained = run([*w2v, "train", train, "-o", ours, "--threads", args.threads])
     right = json.loads(run([*w2v, "eval", test, "-m", ours, "--json"]).stdout)["accuracy"]
-    report("w2v", right, trained, [*w2v, "predict", test, "-m", ours], ours)
+    report("w2v", right, trained, [*w2v, "predict", "-m", ours], ours)
     for name, flags in {"fastText": [], "fastText, tuned": TUNED}.items():
         model = folder / "f.bin"
         trained = run(
             ["fasttext", "supervised", "-input", train, "-output", folder / "f", "-thread", args.threads, *flags]
         )
         right = float(run(["fasttext", "test", model, test]).stdout.split()[3])
-        report(name, right, trained, ["fasttext", "predict-prob", model, test], model)
+        report(name, right, trained, ["fasttext", "predict-prob", model], model)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from w2v.files.decoding import split_lines
 from w2v.tables.cells import Items, lists_in
 
 PREFIX = "__label__"
-_MARKED = re.compile(rf"(?<!\S){PREFIX}(\S+)")
+_MARKED = re.compile(rf"{PREFIX}(?<!\S{PREFIX})(\S+)")  # at a word's start. A pattern that begins plainly is quick
 Example = tuple[str | list[str], list[str]]
 
 

@@ -33,6 +33,7 @@ RECIPES = (
 FOLDS, MOST_HELD_OUT = 5, 5000
 TRIAL_WORK = 6e9  # multiplications, in all the trials together: a few seconds
 MOST_WORK = 5e10  # in the final fit, before it takes fewer epochs
+SPARE_WORK, MOST_FITS = 4e9, 4
 _RUN = 1 << 12  # texts
 
 
@@ -85,8 +86,22 @@ def choose_and_fit(data: Data, seed: int, threads: int, advance: Callable[[float
         Trial(held, np.concatenate([nothing, *scores[n * len(folds) :][: len(folds)]])) for n in range(len(RECIPES))
     ]
     best = int(np.argmin([calibration.loss(trial.scores, is_label(data, held)) for trial in trials])) if folds else 0
-    w = fit(data, labelled, RECIPES[best], seed, threads, lambda share: advance(0.3 * share))
+    w = _mean_of_fits(data, labelled, RECIPES[best], seed, threads, lambda share: advance(0.3 * share))
     return Fitted(data.values(RECIPES[best]), w.table[:, :dim], SCALE * w.outputs[:, :dim], w.biases, trials[best])
+
+
+def _mean_of_fits(
+    data: Data, texts: np.ndarray, recipe: Recipe, seed: int, threads: int, advance: Callable[[float], object]
+) -> Weights:
+    """A small set is fitted a few times. All the fits start from the same weights, so their mean is a model too."""
+    count = int(np.clip(SPARE_WORK // (data.work(texts) * recipe.epochs), 1, MOST_FITS))
+    if count == 1:
+        return fit(data, texts, recipe, seed, threads, advance)
+
+    def fitted(number: int) -> Weights:
+        return fit(data, texts, recipe, seed + number, 1, lambda share: advance(share / count))
+
+    return Weights(*(sum(parts) / count for parts in zip(*in_parallel(fitted, range(count), threads), strict=True)))
 
 
 def fit(

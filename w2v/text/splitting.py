@@ -43,7 +43,7 @@ class Splitter:
         self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
 
     def __call__(self, texts: list[bytes]) -> list[bytes]:
-        self._seen += sum(map(len, texts))
+        self._seen += sum(map(len, texts)) // (1 if self._tokenizer.segmenter else 8)  # which is so much slower
         if self._threads == 1 or self._seen < WORTH_HELPERS:
             return [words_of(text, self._tokenizer) for text in texts]
         jobs = [list(_jobs(text)) for text in texts]
