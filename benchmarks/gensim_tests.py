@@ -1,4 +1,4 @@
-"""gensim's own tests of Word2Vec and KeyedVectors, from the installed package, run against w2v.compat.
+"""gensim's own tests of its embeddings, from the installed package, run against w2v.compat.
 
     python benchmarks/gensim_tests.py [--baseline] [PYTEST_ARGUMENT...]
 
@@ -14,16 +14,17 @@ from collections import Counter
 from pathlib import Path
 
 import gensim.models
+import gensim.test.utils
 import pytest
 
 from w2v import compat
 
-FILES = ["test_keyedvectors.py", "test_word2vec.py"]
+FILES = ["test_keyedvectors.py", "test_word2vec.py", "test_doc2vec.py", "test_fasttext.py"]
 
 
 def swap():
     """A module is replaced by a copy, so that gensim's own functions still find gensim's own classes."""
-    for name in ("word2vec", "keyedvectors"):
+    for name in ("word2vec", "keyedvectors", "doc2vec", "fasttext"):
         module = getattr(gensim.models, name)
         copy = types.ModuleType(module.__name__)
         vars(copy).update(
@@ -31,7 +32,8 @@ def swap():
         )
         sys.modules[module.__name__] = copy
         setattr(gensim.models, name, copy)
-    gensim.models.Word2Vec, gensim.models.KeyedVectors = compat.Word2Vec, compat.KeyedVectors
+    for name in ("Word2Vec", "KeyedVectors", "Doc2Vec", "FastText"):
+        setattr(gensim.models, name, getattr(compat, name))
 
 
 class Tally:
@@ -60,6 +62,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         options = ["-q", "--tb=line", "-c", os.devnull, "-p", "no:cacheprovider", "--disable-warnings"]
+        options += ["-k", "not (test_fasttext.py and TestWord2VecModel)"]  # which that file imports, and so repeats
         pytest.main([*map(str, paths), *options, *others], plugins=[tally])
     counts = Counter(tally.outcomes.values())
     print(f"Of {counts.total()} tests:", ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))

@@ -23,6 +23,7 @@ SETTINGS = {
     "seed": "seed",
     "threads": "workers",
 }
+MOST_WINDOW = 10_000  # gensim cuts its sentences at so many words, so a wider window means the whole of each
 OPTIONS = SETTINGS | {"limit": "limit"}  # those that a message may advise in w2v.compat
 
 # What to use in w2v.train and on Vectors. A key may have several names, and an empty value means w2v.compat alone.
@@ -70,6 +71,8 @@ OLD_ARGUMENTS = {
     "sentences": "corpus_iterable",
     "common_terms": "connector_words",
     "use_norm": "norm",
+    "steps": "epochs",
+    "documents": "corpus_iterable",
     "entities": "keys",
 }
 OLD_VECTORS_MEMBERS = {

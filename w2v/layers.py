@@ -239,6 +239,27 @@ class OrderedCBOW:
         return [RowGradient(grad_in.rows, grad_in.values * self.totals[self.owners]), *others]
 
 
+class DistributedBagOfWords(SkipGram):
+    """Doc2Vec's PV-DBOW predicts each word of a document from one of its tags. So a tag is skip-gram's context.
+
+    `w_in` has a row for each word, and then one for each tag.
+    """
+
+
+class DistributedMemory:
+    """Doc2Vec's PV-DM is CBOW, with the document's tags added to every context. `w_in` is as in PV-DBOW."""
+
+    def __init__(self, w_in: np.ndarray, *losses: Loss) -> None:
+        self.cbow = CBOW(w_in, *losses)
+
+    def forward(self, contexts: np.ndarray, tags: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
+        """The shapes are CBOW's, and `tags` is (n, t), with NONE in its empty places."""
+        return self.cbow.forward(np.column_stack([contexts, tags]), targets, negatives)
+
+    def step(self) -> list[RowGradient]:
+        return self.cbow.step()
+
+
 class WeightedMean:
     """Texts' vectors of length 1, as an index and a classifier have them: h = s / |s|, where s = X · W.
 

@@ -26,8 +26,9 @@ def renamed(sentences):
 
 
 def test_the_names():
-    names = """ENGLISH_CONNECTOR_WORDS CallbackAny2Vec FastText FrozenPhrases KeyedVectors LineSentence
-        PathLineSentences Phraser Phrases Text8Corpus Word2Vec simple_preprocess"""
+    names = """ENGLISH_CONNECTOR_WORDS CallbackAny2Vec Doc2Vec FastText FastTextKeyedVectors FrozenPhrases KeyedVectors
+        LineSentence PathLineSentences Phraser Phrases TaggedDocument TaggedLineDocument Text8Corpus Word2Vec
+        load_facebook_model load_facebook_vectors save_facebook_model simple_preprocess"""
     assert compat.__all__ == names.split()
 
 
@@ -185,17 +186,16 @@ def test_pretrained_vectors_can_be_locked(sentences, tmp_path):
 
 def test_ctrl_c_keeps_what_was_learned_and_divergence_does_not(sentences, monkeypatch):
     model = Word2Vec(sentences, **QUICK)
-    before, plain = model.wv.vectors.copy(), fitting.Fit.epoch
+    before, plain = model.wv.vectors.copy(), fitting.Fit.train
     with pytest.raises(ValueError, match=r"alpha=0\.025"):
         train(model, sentences, start_alpha=1e4)
     assert np.array_equal(model.wv.vectors, before)
 
-    def epoch(self, number, *rates):
-        if number:
-            raise KeyboardInterrupt
-        return plain(self, number, *rates)
+    def one_epoch(self, _, *rates):
+        plain(self, range(1), *rates)
+        raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting.Fit, "epoch", epoch)
+    monkeypatch.setattr(fitting.Fit, "train", one_epoch)
     with pytest.raises(KeyboardInterrupt):
         train(model, sentences, start_alpha=0.025)
     assert not np.array_equal(model.wv.vectors, before)

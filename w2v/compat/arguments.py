@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from w2v.errors import Face, Mention, W2VError, warn
 from w2v.gensim_names import OLD_ARGUMENTS, OPTIONS
@@ -60,12 +60,22 @@ def note_needless(**arguments: tuple[Any, Any]) -> None:
 
 
 class OldNames:
-    """Says what became of the attributes of gensim 3."""
+    """Says what became of the attributes of gensim 3. A `__getattr__` would slow down every other attribute."""
 
     _OLD: ClassVar[dict[str, str]] = {}
 
-    if not TYPE_CHECKING:
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name, new in cls._OLD.items():
+            if not hasattr(cls, name):
+                setattr(cls, name, _Gone(name, new))
 
-        def __getattr__(self, name: str) -> Any:
-            advice = f". Since gensim 4.0, that is {self._OLD[name]}." if name in self._OLD else ""
-            raise AttributeError(f"{type(self).__name__!r} of w2v.compat has no attribute {name!r}{advice}")
+
+class _Gone:
+    def __init__(self, name: str, new: str) -> None:
+        self._message = f"w2v.compat has no attribute {name!r} here. Since gensim 4.0, that is {new}."
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        if instance is None:
+            return self
+        raise AttributeError(self._message)

@@ -4,7 +4,8 @@ import codecs
 import math
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from w2v.compat import evaluation
 from w2v.compat.arguments import OldNames, in_gensims_terms, refuse_unknown, require_default
-from w2v.compat.saving import Saved, fill, record_of
+from w2v.compat.saving import Saved, fill, filled_rows, record_of
 from w2v.errors import warn
 from w2v.files.archives import open_bytes
 from w2v.formats.detect import read_vectors
@@ -26,6 +27,20 @@ from w2v.system.importing import require
 from w2v.training.weights import randomize
 
 ONE_KEY = (str, int, np.integer)
+
+
+class _RowViews(dict[int, np.ndarray]):
+    """Read-only views of a matrix's rows. Those of the commonest words are kept: making one is most of a look-up."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self._matrix = matrix
+
+    def __missing__(self, row: int) -> np.ndarray:
+        view = self._matrix[row]
+        view.setflags(write=False)
+        if row < 100_000:
+            self[row] = view
+        return view
 
 
 class KeyedVectors(OldNames, Saved):
@@ -57,19 +72,26 @@ class KeyedVectors(OldNames, Saved):
 
     @vectors.setter
     def vectors(self, matrix: np.ndarray) -> None:
-        self._vectors = matrix
+        self._vectors, self._views = matrix, _RowViews(matrix)
         self._forget_norms()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_views"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _views=_RowViews(state["_vectors"]))
 
     def __len__(self) -> int:
         return len(self.index_to_key)
 
     def __contains__(self, key: Any) -> bool:
-        return self._subwords is not None or self.has_index_for(key)
+        return key in self.key_to_index or self._has_no_row_but_a_vector(key)
 
     def __getitem__(self, keys: Any) -> np.ndarray:
-        if self._is_one(keys):
-            return self.get_vector(keys)
-        return np.vstack([self.get_vector(key) for key in keys])
+        try:  # scripts do this millions of times
+            return self._views[self.key_to_index[keys]]
+        except (KeyError, TypeError):
+            return self.get_vector(keys) if self._is_one(keys) else self._rows_for(list(keys))
 
     def __setitem__(self, keys: Any, weights: Any) -> None:
         self.add_vectors(keys, weights, replace=True)
@@ -92,13 +114,17 @@ class KeyedVectors(OldNames, Saved):
 
     def get_vector(self, key: Any, norm: bool = False, **unknown: Any) -> np.ndarray:
         """Read-only. With subwords an unseen word gets a vector too, which is zeros if none of its n-grams is known."""
-        refuse_unknown("get_vector", unknown)
-        if self._subwords and isinstance(key, str) and key not in self.key_to_index:
-            vector = self._subwords.compose(key)[0]
+        if unknown:
+            refuse_unknown("get_vector", unknown)
+        if (row := self.key_to_index.get(key)) is not None:
+            vector = self._views[row]
+        elif isinstance(key, str) and (subwords := self._ngrams()):
+            vector = subwords.compose(key)[0]
         else:
-            vector = self.vectors[self.get_index(key)]
-        vector = unit(vector) if norm else vector
-        vector.flags.writeable = False
+            vector = self._vectors[self.get_index(key)]
+        if norm:
+            vector = vector / (_length(vector) or 1)
+        vector.setflags(write=False)
         return vector
 
     word_vec = get_vector
@@ -112,15 +138,17 @@ class KeyedVectors(OldNames, Saved):
         ignore_missing: bool = True,
     ) -> np.ndarray:
         """The weighted mean. An array among the keys is taken as it is."""
-        weights = [1.0] * len(keys) if weights is None else weights
-        if not len(keys) or len(weights) != len(keys):
+        if not len(keys) or (weights is not None and len(weights) != len(keys)):
             raise ValueError("A mean needs at least one key, and as many weights as keys.")
-        mean, total = np.zeros(self.vector_size, self.vectors.dtype), 0.0
-        for key, weight in zip(keys, weights, strict=True):
-            if isinstance(key, np.ndarray) or not ignore_missing or key in self:
-                mean += weight * (key if isinstance(key, np.ndarray) else self.get_vector(key, pre_normalize))
-                total += abs(float(weight))
-        return unit(mean) if post_normalize else mean / (total or 1)
+        shares = None if weights is None else np.asarray(weights, self._vectors.dtype)
+        if shares is None and set(map(type, keys)) <= {str, np.str_} and ignore_missing and self._ngrams() is None:
+            vectors = self._vectors.take([row for row in map(self.key_to_index.get, keys) if row is not None], 0)
+            total: float = len(vectors)
+            mean = _sum_of_units(vectors) if pre_normalize else np.add.reduce(vectors)
+        else:
+            mean, total = self._weighted_sum(keys, shares, pre_normalize, ignore_missing)
+        mean /= (_length(mean) if post_normalize else total) or 1
+        return mean
 
     def fill_norms(self, force: bool = False) -> None:
         """Work out `norms`, the length of each vector, which queries keep."""
@@ -136,8 +164,10 @@ class KeyedVectors(OldNames, Saved):
         return self.vectors / self._lengths()[:, None]
 
     def unit_normalize_all(self) -> None:
-        """Scale each vector to length 1, for good."""
-        self.vectors = self.get_normed_vectors().astype(self.vectors.dtype, copy=False)
+        """Scale each vector to length 1, in place."""
+        self.fill_norms(force=True)
+        lengths, self.vectors = self._lengths(), np.require(self.vectors, requirements="W")
+        self.vectors /= lengths[:, None]
 
     def init_sims(self, replace: bool = False) -> None:
         """The old name of `fill_norms`, or with `replace`, of `unit_normalize_all`."""
@@ -165,9 +195,14 @@ class KeyedVectors(OldNames, Saved):
                 self.expandos[attr][: len(old)] = old[: len(self)]
 
     def add_vector(self, key: Any, vector: Any) -> int:
-        """Put one key in the next row that `count` set aside, or else after the last. Returns its row."""
+        """Put one key in the next row that `count` set aside, or else after the last. Returns its row.
+
+        A key that is there already keeps its vector. To replace that, assign to `wv[key]`.
+        """
+        if key in self.key_to_index:
+            return self.key_to_index[key]
         row = self.next_index
-        if row < len(self) and self.index_to_key[row] is None and key not in self.key_to_index:
+        if row < len(self) and self.index_to_key[row] is None:
             self.index_to_key[row], self.key_to_index[key], self.next_index = key, row, row + 1
         self.add_vectors([key], [vector], replace=True)
         return self.key_to_index[key]
@@ -369,7 +404,10 @@ class KeyedVectors(OldNames, Saved):
                 fname, limit=limit or None, format=format, decode=lambda word: word.decode(encoding, unicode_errors)
             )
             wv = cls(record.dim)
-            fill(wv, record, record.vectors.astype(datatype, copy=False), mapped=record.vectors.flags.writeable)
+            vectors = record.vectors.astype(datatype, copy=False)
+            if vectors.itemsize > 4 and not binary:
+                _restore_digits(fname, vectors, record.words, lambda word: word.decode(encoding, unicode_errors))
+            fill(wv, record, vectors, mapped=vectors.flags.writeable)
             if fvocab is not None:
                 with open_bytes(fvocab) as file:
                     lines = (line.decode(encoding, unicode_errors).removeprefix("\ufeff") for line in file)
@@ -390,7 +428,7 @@ class KeyedVectors(OldNames, Saved):
         """Write the C tool's text or binary format, in falling order of `sort_attr`. `fvocab` gets the counts."""
         if sort_attr not in self.expandos and (fvocab is not None or sort_attr != "count"):
             raise ValueError(f"The keys have no {sort_attr!r}, which sort_attr= and fvocab= need. See set_vecattr.")
-        rows = np.array(sorted(self.key_to_index.values()), np.int64)
+        rows = np.arange(len(self))[filled_rows(self)]
         if sort_attr in self.expandos:
             rows = rows[np.argsort(-self.expandos[sort_attr][rows], kind="stable")]
         words = as_fields([f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()], "word2vec")
@@ -455,6 +493,32 @@ class KeyedVectors(OldNames, Saved):
     def _is_one(self, keys: Any) -> bool:
         return isinstance(keys, (*ONE_KEY, bytes)) or (isinstance(keys, tuple) and keys in self.key_to_index)
 
+    def _ngrams(self) -> Subwords | None:
+        return self._subwords
+
+    def _has_no_row_but_a_vector(self, key: Any) -> bool:
+        """Or else it is a number that stands for a row."""
+        return self._subwords is not None or (type(key) is not str and self.has_index_for(key))
+
+    def _rows_for(self, keys: list[Any]) -> np.ndarray:
+        rows: list[Any] = list(map(self.key_to_index.get, keys))
+        if rows and None not in rows:
+            return self._vectors.take(rows, axis=0)
+        return np.vstack([self.get_vector(key) for key in keys])
+
+    def _weighted_sum(self, keys: Any, shares: Any, normalize: bool, ignore_missing: bool) -> tuple[np.ndarray, float]:
+        """Also gives the total of the weights that counted."""
+        mean, total = np.zeros(self.vector_size, self._vectors.dtype), 0.0
+        for key, share in zip(keys, [1.0] * len(keys) if shares is None else shares.tolist(), strict=True):
+            if isinstance(key, np.ndarray):
+                mean += share * key
+            elif not ignore_missing or key in self:
+                mean += share * self.get_vector(key, normalize)
+            else:
+                continue
+            total += abs(share)
+        return mean, total
+
     def _append(self, keys: Iterable[Any]) -> None:
         new, size = list(keys), len(self)
         self.index_to_key += new
@@ -495,8 +559,38 @@ class KeyedVectors(OldNames, Saved):
         return wv
 
 
+Word2VecKeyedVectors = KeyedVectors
+
+
 def _cosine(a: np.ndarray, b: np.ndarray) -> np.float32:
-    return np.float32(unit(a.astype(np.float64)) @ unit(b.astype(np.float64)))
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    return np.float32(a.dot(b) / (math.sqrt(a.dot(a) * b.dot(b)) or 1))
+
+
+def _length(vector: np.ndarray) -> float:
+    exact = vector.astype(np.float64)
+    return math.sqrt(exact.dot(exact))
+
+
+def _sum_of_units(rows: np.ndarray) -> np.ndarray:
+    """`unit` has checks that would take longer than this work."""
+    exact = rows.astype(np.float64)
+    squares = np.add.reduce(exact * exact, 1, initial=1e-300)
+    return np.dot(squares**-0.5, exact).astype(rows.dtype)
+
+
+def _restore_digits(path: Any, vectors: np.ndarray, words: Sequence[str], decode: Callable[[bytes], str]) -> None:
+    """Files are read as float32. A text file may have more digits than that holds."""
+    waiting, dim = {word: row for row, word in enumerate(words)}, vectors.shape[1]
+    with open_bytes(path) as file:
+        for line in file:
+            word, *numbers = line.rsplit(None, dim) or [b""]
+            with suppress(KeyError, ValueError):  # a header, or a row that was left out
+                exact, word_read = np.array(numbers, np.float64).reshape(dim), decode(word.strip()).lstrip("\ufeff")
+                if np.allclose(exact, vectors[waiting[word_read]]):
+                    vectors[waiting.pop(word_read)] = exact
+            if not waiting:
+                break
 
 
 def _copy_old(path: Any, file: Any, append: bool) -> None:

@@ -106,8 +106,11 @@ class _Joiner:
             )
 
     @classmethod
-    def load(cls, fname: Any) -> Any:
-        """Open what `save` wrote, or gensim's own file, of which no code is run. The result has the saved class."""
+    def load(cls, fname: Any, mmap: str | None = None) -> Any:
+        """Open what `save` wrote, or gensim's own file, of which no code is run. The result has the saved class.
+
+        Phrases have no arrays to map, so `mmap` changes nothing, as in gensim.
+        """
         with in_gensims_terms():
             with open_bytes(fname) as file:
                 content = file.read()

@@ -12,6 +12,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -23,6 +24,7 @@ from w2v.formats.detect import read_vectors
 from w2v.formats.gensim_terms import real_counts
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
+from w2v.formats.writing import creating
 from w2v.text.tokenizer import Tokenizer
 from w2v.vectors import Vectors
 
@@ -73,10 +75,12 @@ class Saved:
         if mmap not in (None, "r"):
             raise ValueError(f"mmap={mmap!r} cannot be honoured: a file is never changed in place. Pass 'r' or None.")
         with in_gensims_terms():
-            record = read_vectors(fname, mapped=True if mmap else None)
+            record = read_vectors(fname, mapped=True if mmap else None, with_tags=True)
             if not mmap:
                 record.verify()
             saved = cls._CLASSES.get(str(record.extras.get("class")), cls)
+            if saved._HOLDS_ONLY_VECTORS and record.subwords:
+                saved = cls._CLASSES["FastTextKeyedVectors"]
             kind = cls if issubclass(cls, saved) else saved
             lacks_outputs = record.w_out is None and not record.tree and "class" not in record.extras
             if not cls._HOLDS_ONLY_VECTORS and (kind._HOLDS_ONLY_VECTORS or lacks_outputs):
@@ -95,13 +99,14 @@ class Saved:
 
 
 def write_to(target: Any, write: Callable[[Path], None]) -> None:
-    """`target` is a path or an open file."""
-    if isinstance(target, str | os.PathLike):
+    """`target` is an open file, or a path whose ending may ask for compression."""
+    is_path = isinstance(target, str | os.PathLike)
+    if is_path and Path(target).suffix.lower() not in (".gz", ".bz2", ".xz"):
         return write(Path(target))
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "model"))
-        with path.open("rb") as file:
-            shutil.copyfileobj(file, target)
+        with path.open("rb") as file, creating(Path(target)) if is_path else nullcontext(target) as copy:
+            shutil.copyfileobj(file, copy)
 
 
 def filled_rows(wv: "KeyedVectors") -> slice | list[int]:

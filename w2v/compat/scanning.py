@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.compat.sentences import LONGEST, LineSentence
+from w2v.compat.utils import RULE_DISCARD, RULE_KEEP
 from w2v.corpus import ingest
 from w2v.corpus.interning import grown
 from w2v.corpus.settings import Reading, Tokenizing
@@ -16,8 +17,7 @@ from w2v.corpus.spec import make_spec
 from w2v.corpus.spool import BLOCK_IDS, END, Spool
 from w2v.errors import warn
 
-TrimRule = Callable[[Any, int, int], int] | None  # from a word, its count and min_count, to one of these:
-RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)
+TrimRule = Callable[[Any, int, int], int] | None  # from a word, its count and min_count, to a RULE_ of `utils`
 _END = "\ud800 end of sentence"  # no text decodes to this
 
 
@@ -26,19 +26,32 @@ class Scanned(NamedTuple):
     counts: np.ndarray
     spool: Spool  # of places in `keys`
     sentences: int
+    tags: "Tags | None" = None  # of documents
 
 
-def scan(sentences: Iterable[Iterable[Any]] | None, corpus_file: Any) -> Scanned:
+class Tags(NamedTuple):
+    """Document d has those from starts[d] up to starts[d + 1]."""
+
+    keys: list[Any]
+    starts: np.ndarray
+
+
+def check_source(sentences: Any, corpus_file: Any) -> None:
     if (sentences is None) == (corpus_file is None):
         raise TypeError("Pass either the sentences or corpus_file=, and not both.")
     if isinstance(sentences, str | bytes | os.PathLike):
         raise TypeError("The sentences must be lists of tokens, not one string. For a path, pass corpus_file=.")
+    if sentences is not None and not (isinstance(sentences, Iterable) or hasattr(sentences, "__getitem__")):
+        raise TypeError(f"The sentences must be lists of tokens, not {sentences!r:.60}.")
+    if corpus_file is not None and not isinstance(corpus_file, str | os.PathLike):
+        raise TypeError("corpus_file must be a path. Pass lists of tokens as the first argument.")
+
+
+def scan(sentences: Iterable[Iterable[Any]] | None, corpus_file: Any) -> Scanned:
     if type(sentences) is LineSentence and (sentences.max_sentence_length, sentences.limit) == (LONGEST, None):
         corpus_file = sentences.source if isinstance(sentences.source, str | os.PathLike) else None
     if corpus_file is None and sentences is not None:
         return _scan_lists(iter(sentences))
-    if not isinstance(corpus_file, str | os.PathLike):
-        raise TypeError("corpus_file must be a path. Pass lists of tokens as the first argument.")
     os.stat(corpus_file)  # noqa: PTH116 (for the usual error)
     counter = ingest.count(make_spec(corpus_file, Reading(format="text"), Tokenizing(tokenizer="whitespace")))
     lines = sum(int((-(-lengths // LONGEST)).sum()) for lengths in _line_lengths(counter.spool))
@@ -57,6 +70,27 @@ def _scan_lists(sentences: Iterator[Iterable[Any]]) -> Scanned:
         np.add.at(counts := grown(counts, len(places)), ids + 1, 1)
         spool.append(ids)
     return Scanned(list(places)[1:], counts[1 : len(places)], spool, int(counts[0]))
+
+
+def scan_documents(documents: Iterable[Any]) -> Scanned:
+    """Each has `words` and `tags`."""
+    tags: list[Any] = []
+    starts = [0]
+
+    def words_of(document: Any) -> Any:
+        if not hasattr(document, "tags") or not hasattr(document, "words"):
+            raise TypeError(f"A document must be a TaggedDocument(words, tags), not {document!r:.60}.")
+        if len(starts) == 1 and isinstance(document.tags, str):
+            warn("The tags are a string, so each of its letters is taken for a tag. Pass a list, as in [tag].")
+        tags.extend(document.tags)
+        starts.append(len(tags))
+        return document.words
+
+    return _scan_lists(map(words_of, documents))._replace(tags=Tags(tags, np.array(starts, np.int64)))
+
+
+def longest_line(spool: Spool) -> int:
+    return max((int(lengths.max(initial=0)) for lengths in _line_lengths(spool)), default=0)
 
 
 def _line_lengths(spool: Spool) -> Iterator[np.ndarray]:

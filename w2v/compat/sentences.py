@@ -1,27 +1,17 @@
-"""From text to lists of tokens."""
+"""Files as lists of tokens."""
 
 import os
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from w2v.compat.arguments import in_gensims_terms
+from w2v.compat.utils import simple_preprocess
 from w2v.files.archives import open_bytes
 
+__all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "simple_preprocess"]
 LONGEST = 10_000  # words in a sentence, by default
-_LETTERS = re.compile(r"[^\W\d]+")
-
-
-def simple_preprocess(doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15) -> list[str]:
-    """Lower-case runs of letters, of `min_len` to `max_len`. `deacc` removes accents."""
-    text = (doc if isinstance(doc, str) else str(doc, "utf-8", "ignore")).lower()
-    if deacc:
-        bare = (sign for sign in unicodedata.normalize("NFD", text) if unicodedata.category(sign) != "Mn")
-        text = unicodedata.normalize("NFC", "".join(bare))
-    return [word for word in _LETTERS.findall(text) if min_len <= len(word) <= max_len and word[0] != "_"]
 
 
 class LineSentence:
@@ -37,7 +27,7 @@ class LineSentence:
         return self._sentences(self.source)
 
     def _sentences(self, source: Any) -> Iterator[list[str]]:
-        for line in islice(_lines(source), self.limit):
+        for line in islice(lines_of(source), self.limit):
             words = line.split()
             for start in range(0, len(words), self.max_sentence_length):
                 yield words[start : start + self.max_sentence_length]
@@ -63,12 +53,12 @@ class Text8Corpus:
         self.fname, self.max_sentence_length = fname, max_sentence_length
 
     def __iter__(self) -> Iterator[list[str]]:
-        words = chain.from_iterable(map(str.split, _lines(self.fname)))
+        words = chain.from_iterable(map(str.split, lines_of(self.fname)))
         while sentence := list(islice(words, self.max_sentence_length)):
             yield sentence
 
 
-def _lines(source: Any) -> Iterable[str]:
+def lines_of(source: Any) -> Iterable[str]:
     if isinstance(source, str | os.PathLike):
         with in_gensims_terms(), open_bytes(source) as file:
             yield from (line.decode("utf-8-sig") for line in file)

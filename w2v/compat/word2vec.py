@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any, ClassVar, Self
@@ -16,9 +16,11 @@ from w2v.compat.callbacks import CallbackAny2Vec
 from w2v.compat.fitting import Fit, RowFacts
 from w2v.compat.keyed_vectors import KeyedVectors
 from w2v.compat.saving import Saved, fill, filled_rows, record_of
-from w2v.compat.scanning import Scanned, TrimRule, pruned, scan, wanted
+from w2v.compat.scanning import Scanned, TrimRule, check_source, pruned, scan, wanted
+from w2v.compat.sentences import LineSentence, PathLineSentences, Text8Corpus
 from w2v.corpus.windows import pairs, windows
-from w2v.engines.sampling import keep_probabilities
+from w2v.engines.sampling import keep_probabilities, noise_probabilities
+from w2v.engines.task import PIECE
 from w2v.errors import warn
 from w2v.formats.gensim_terms import settings_of
 from w2v.formats.record import Record
@@ -28,6 +30,8 @@ from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
 from w2v.system.machine import require_memory, usable_cores
 from w2v.system.threads import after_fork
 from w2v.training.settings import Hardware, Hyperparameters, Settings
+
+__all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 
 # A lock for each model, which is no attribute of it, since a lock cannot be pickled or copied.
 _TURNS: "WeakKeyDictionary[Word2Vec, threading.RLock]" = WeakKeyDictionary()
@@ -42,8 +46,12 @@ class Word2Vec(OldNames, Saved):
     The arguments are gensim's, and stay as attributes. `workers` is capped at the usable cores, and -1 takes them all.
     """
 
+    syn1neg: np.ndarray  # the output weights of negative sampling,
+    syn1: np.ndarray  # and of the tree
+    _noise: tuple[Any, Any] = (None, None)  # what the noise was last worked out from, and its running sum
+    null_word = 0
     _OLD: ClassVar[dict[str, str]] = {
-        name: f"model.wv.{name}" for name in dir(KeyedVectors) if name[0] != "_"
+        name: f"model.wv.{name}" for name in dir(KeyedVectors) if name[0] != "_" and name not in KeyedVectors._OLD
     } | OLD_MODEL_MEMBERS
 
     def __init__(
@@ -78,7 +86,7 @@ class Word2Vec(OldNames, Saved):
         **unknown: Any,
     ) -> None:
         refuse_unknown(type(self).__name__, unknown)
-        require_default("null_word", bool(null_word), False, "only Doc2Vec has a use for it")
+        require_default("null_word", bool(null_word), False, "only dm_concat=1 has a use for it")
         note_needless(hashfxn=(hashfxn, hash), batch_words=(batch_words, 10_000))
         self.vector_size, self.window, self.shrink_windows = vector_size, window, shrink_windows
         self.sg, self.hs, self.negative, self.cbow_mean = int(sg), int(hs), negative, cbow_mean
@@ -90,9 +98,12 @@ class Word2Vec(OldNames, Saved):
         self.corpus_count = self.train_count = 0
         self.corpus_total_words: int | None = 0
         self.running_training_loss = self.total_train_time = 0.0
+        if not alpha > 0 or not min_alpha >= 0:
+            raise ValueError("alpha= must be above 0, and min_alpha= cannot be negative.")
         self.vector_size = self.layer1_size = self._settings().dim
         self._forget_words()
         if sentences is not None or corpus_file is not None:
+            check_source(sentences, corpus_file)
             scanned = self._scan(sentences, corpus_file)
             self._build(scanned, False, False, trim_rule)
             self._train(scanned, callbacks)
@@ -125,6 +136,7 @@ class Word2Vec(OldNames, Saved):
         """Count the words, and give the chosen ones random vectors. With `update`, old rows stay in place."""
         refuse_unknown("build_vocab", unknown)
         note_needless(progress_per=(progress_per, 10_000))
+        check_source(corpus_iterable, corpus_file)
         self.min_count = self.min_count if min_count is None else min_count
         self.sample = self.sample if sample is None else sample
         self._build(self._scan(corpus_iterable, corpus_file), update, keep_raw_vocab, trim_rule)
@@ -171,6 +183,7 @@ class Word2Vec(OldNames, Saved):
         Calls from several threads take turns.
         """
         refuse_unknown("train", unknown)
+        check_source(corpus_iterable, corpus_file)
         require_default("word_count", word_count, 0, "start_alpha= says where the rate starts")
         note_needless(queue_factor=(queue_factor, 2), report_delay=(report_delay, 1.0))
         if epochs is None or (total_examples is None and total_words is None):
@@ -218,9 +231,19 @@ class Word2Vec(OldNames, Saved):
         for sentence in islice(sentences, total_sentences):
             ids = np.array([self.wv.key_to_index[word] for word in sentence if word in self.wv.key_to_index], np.int64)
             runs = np.array_split(np.arange(len(ids)), 1 + len(ids) // 256)
-            examples = (windows(ids, centres, np.full(len(centres), self.window)) for centres in runs)
+            examples = (
+                windows(ids, centres, np.full(len(centres), min(self.window, len(ids) + 1))) for centres in runs
+            )
             scores.append(-sum(layers.forward(*(pairs(*example) if self.sg else example), ids) for example in examples))
         return np.array(scores, np.float32)
+
+    def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
+        """The bytes of each part of a model of so many words, and their "total". A key is taken as gensim takes it."""
+        size, report = vocab_size or len(self.wv), report or {}
+        matrices = {"vectors": True, "syn1": self.hs, "syn1neg": self.negative}
+        report["vocab"] = size * (700 if self.hs else 500)
+        report |= {name: 4 * size * self.vector_size for name, is_used in matrices.items() if is_used}
+        return report | {"total": sum(report.values())}
 
     def init_sims(self, replace: bool = False) -> None:
         """The same as `wv.init_sims`."""
@@ -243,12 +266,12 @@ class Word2Vec(OldNames, Saved):
         self._begin()
         self._call(callbacks, "on_train_begin")
         settings = replace(self._settings(), dim=self.wv.vector_size, seed=self._seed())
-        threads = usable_cores() if self.workers == -1 else min(self.workers, usable_cores())
+        threads = self._threads() if scanned.spool.size > PIECE else 1
         with in_gensims_terms():
-            fit = Fit(settings, self._words(), scanned, threads=int(threads), shrinks=bool(self.shrink_windows))
+            fit = self._fit(settings, scanned, threads=threads, shrinks=bool(self.shrink_windows))
         if not fit.has_pairs:
             warn("No sentence has two words of the vocabulary, so nothing was trained.")
-        for epochs in ([epoch] for epoch in range(settings.epochs)) if callbacks else [range(settings.epochs)]:
+        for epochs in [range(n, n + 1) for n in range(settings.epochs)] if callbacks else [range(settings.epochs)]:
             self._call(callbacks, "on_epoch_begin")
             self._run(fit, epochs)
             self._call(callbacks, "on_epoch_end")
@@ -257,26 +280,35 @@ class Word2Vec(OldNames, Saved):
         self._call(callbacks, "on_train_end")
         return fit.kept * settings.epochs, int(scanned.counts.sum()) * settings.epochs
 
+    def _threads(self) -> int:
+        return usable_cores() if self.workers == -1 else min(int(self.workers), usable_cores())
+
+    def _fit(self, settings: Settings, scanned: Scanned, **options: Any) -> Fit:
+        return Fit(settings, self._words(), scanned, **options)
+
     def _begin(self) -> None:
         self._grow()
-        self.wv.vectors, self.syn1neg, self.syn1 = (np.require(w, requirements="W") for w in self._weights().values())
+        matrices = (self.wv.vectors, self.syn1neg, self.syn1)
+        self.wv.vectors, self.syn1neg, self.syn1 = (np.require(w, requirements="W") for w in matrices)
 
     def _finish(self) -> None:
         """After the last epoch."""
 
-    def _run(self, fit: Fit, epochs: Sequence[int]) -> None:
+    def _run(self, fit: Fit, epochs: range) -> None:
         """A run that diverges leaves the weights as they were. Ctrl-C keeps what has been learned."""
+        if not self.alpha > 0:  # as after too many turns of alpha -= 0.002
+            warn(f"alpha is {self.alpha:.3g}, so nothing was trained. Leave alpha alone: it falls by itself in train.")
+            return
         fit.take(self._weights())
         with in_gensims_terms():
             try:
-                for epoch in epochs:
-                    loss = fit.epoch(epoch, self.alpha, self.min_alpha)
-                    if self.compute_loss:
-                        self.running_training_loss += loss
+                loss = fit.train(epochs, self.alpha, max(self.min_alpha, 0))
             except KeyboardInterrupt:
                 self._take_back(fit)
                 raise
             self._take_back(fit)
+        if self.compute_loss:
+            self.running_training_loss += loss
 
     def _take_back(self, fit: Fit) -> None:
         fit.give(self._weights())
@@ -290,13 +322,11 @@ class Word2Vec(OldNames, Saved):
         if not self.hs and not self.negative:
             raise ValueError("With hs=0 and negative=0 there is nothing to learn. Set negative=5, or hs=1.")
         require_default("cbow_mean", self.cbow_mean if not self.sg else 1, 1, "w2v always takes the context's mean")
-        if not (self.sample or 0) >= 0 or not self.min_alpha >= 0:
-            raise ValueError("Neither sample nor min_alpha can be negative.")
+        if not (self.sample or 0) >= 0:
+            raise ValueError("sample cannot be negative.")
         self.sample = self.sample or 0
-        given = settings_of(
-            vars(self) | {"min_count": 1, "max_final_vocab": None, "sample": 0, "seed": self.seed or 0},
-            self.vector_size,
-        )
+        handled_here = {"min_count": 1, "max_final_vocab": None, "sample": 0, "seed": self.seed or 0}
+        given = settings_of(vars(self) | handled_here | {"alpha": max(self.alpha, 1e-9)}, self.vector_size)
         threads = given.pop("threads", 1)
         with in_gensims_terms():
             Hardware(threads=1 if threads == -1 else threads)
@@ -312,22 +342,35 @@ class Word2Vec(OldNames, Saved):
 
     def _words(self) -> RowFacts:
         wv = self.wv
-        if not np.isin(wv.vectors_lockf, (0, 1)).all():
+        if not ((wv.vectors_lockf == 0) | (wv.vectors_lockf == 1)).all():
             raise ValueError("vectors_lockf cannot be honoured: a row is either trained, with 1, or not, with 0.")
-        counts, thresholds = wv.expandos["count"], wv.expandos["sample_int"]
-        keep = np.where(thresholds > 0, thresholds / _SURE, self._keep(counts)).clip(0, 1)
-        return RowFacts(wv.key_to_index, counts, keep, self._locked(), self._tree if self.hs else None)
+        counts = wv.expandos["count"]
+        if self._noise[0] != (made_of := (len(counts), int(counts.sum()), self.ns_exponent)):
+            self._noise = made_of, noise_probabilities(counts.clip(1), self.ns_exponent).cumsum()
+        return RowFacts(wv.key_to_index, self._noise[1], self._keep_of, self._locked, self._tree if self.hs else None)
 
-    def _locked(self) -> np.ndarray:
-        """For each row, whether training must leave it alone."""
-        locks, size = self.wv.vectors_lockf[: len(self.wv)] == 0, len(self.wv)
-        return np.resize(locks, size) if len(self.wv.vectors_lockf) == 1 else np.pad(locks, (0, size - len(locks)))
+    def _keep_of(self, rows: np.ndarray) -> np.ndarray:
+        keep = self.wv.expandos["sample_int"][rows] / _SURE
+        if not keep.all():  # as in a model that was not saved from here
+            keep = np.where(keep > 0, keep, self._keep(self.wv.expandos["count"])[rows])
+        return keep.clip(0, 1)
+
+    def _locked(self, rows: np.ndarray) -> np.ndarray:
+        """For each of these rows, whether training must leave it alone."""
+        factors = self.wv.vectors_lockf
+        if len(factors) == 1:
+            return np.full(len(rows), factors[0] == 0)
+        return (rows < len(factors)) & (factors[rows.clip(0, len(factors) - 1)] == 0)
 
     def _forget_words(self) -> None:
-        self.wv = KeyedVectors(self.vector_size)
+        self.wv = self._new_table()
         self.syn1neg, self.syn1 = np.zeros((2, 0, self.vector_size), np.float32)
         self.raw_vocab: dict[Any, int] = {}
         self._tree: Tree | None = None
+        self._noise = (None, None)
+
+    def _new_table(self) -> KeyedVectors:
+        return KeyedVectors(self.vector_size)
 
     def _require_words(self) -> None:
         if not len(self.wv):
@@ -336,10 +379,9 @@ class Word2Vec(OldNames, Saved):
             )
 
     def _choose(self, keys: list[Any], counts: np.ndarray, update: bool, keep_raw: bool, rule: TrimRule) -> None:
+        before = (self.wv, self.syn1neg) if len(self.wv) and self.train_count and not update else None
         if update:
             self._require_words()
-        elif len(self.wv) and self.train_count:
-            raise RuntimeError("A new vocabulary would throw away the trained vectors. Pass update=True to add to it.")
         elif len(self.wv):
             self._forget_words()
         wv, self.effective_min_count = self.wv, self.min_count
@@ -355,6 +397,18 @@ class Word2Vec(OldNames, Saved):
         wv.expandos["count"][rows[rows >= 0]] += counts[rows >= 0]
         wv.expandos["sample_int"][rows[chosen]] = np.ceil(self._keep(counts[chosen]) * _SURE)
         self._grow()
+        if before:
+            self._carry_over(*before)
+
+    def _carry_over(self, old: KeyedVectors, outputs: np.ndarray) -> None:
+        """In a new vocabulary, the words that were trained keep their weights."""
+        shared = [key for key in old.index_to_key if key in self.wv.key_to_index]
+        rows, old_rows = ([table.key_to_index[key] for key in shared] for table in (self.wv, old))
+        self.wv.vectors[rows] = old.vectors[old_rows]
+        if len(outputs) == len(old) and self.negative:
+            self.syn1neg[rows] = outputs[old_rows]
+        if lost := len(old) - len(shared):
+            warn(f"The new vocabulary lacks {lost:,} trained word(s). To keep them, pass update=True to build_vocab.")
 
     def _keep(self, counts: np.ndarray) -> np.ndarray:
         """A `sample` of 1 or more is the count from which words are thinned out."""
@@ -389,9 +443,15 @@ class Word2Vec(OldNames, Saved):
 
     @classmethod
     def _from_record(cls, record: Record, *, mapped: bool) -> Self:
-        model = cls.__new__(cls)
-        Word2Vec.__init__(model, vector_size=record.dim)
+        model = cls._blank(record.dim)
         _fill_model(model, record, mapped=mapped)
+        return model
+
+    @classmethod
+    def _blank(cls, dim: int) -> Self:
+        """Without a subclass's own `__init__`, which may want arguments."""
+        model = cls.__new__(cls)
+        Word2Vec.__init__(model, vector_size=dim)
         return model
 
 
@@ -411,7 +471,7 @@ def _model_record(model: Word2Vec, *, copy: bool) -> Record:
         if name[0] != "_"
     }
     attributes = {name: value for name, value in public.items() if isinstance(value, int | float | str | None)}
-    lost = sorted(public.keys() - attributes.keys() - {"wv", "syn1", "syn1neg", "raw_vocab"})
+    lost = sorted(public.keys() - attributes.keys() - {"wv", "dv", "syn1", "syn1neg", "raw_vocab"})
     if model.raw_vocab:
         lost.append("raw_vocab")
     if lost:
@@ -441,7 +501,8 @@ def _fill_model(model: Word2Vec, record: Record, *, mapped: bool) -> None:
     if record.w_out is None and record.tree:
         attributes["negative"] = 0
     attributes |= dict(record.extras.get("attributes", {})) | {"vector_size": record.dim, "layer1_size": record.dim}
-    taken = {"wv", "syn1", "syn1neg", "raw_vocab", *dir(type(model))}
+    members = (name for name in dir(type(model)) if not isinstance(getattr(type(model), name), int))
+    taken = {"wv", "dv", "syn1", "syn1neg", "raw_vocab", *members}
     vars(model).update({name: value for name, value in attributes.items() if name not in taken and name[:1] != "_"})
     fill(model.wv, record, record.vectors if record.w_in is None else record.w_in, mapped=mapped)
     if record.w_out is not None:

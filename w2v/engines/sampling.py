@@ -36,6 +36,11 @@ def thresholds(probabilities: np.ndarray) -> np.ndarray:
     return np.round(probabilities * SURE).astype(np.uint32)
 
 
+def keep_table(keep: np.ndarray) -> np.ndarray:
+    """Subsampling's thresholds: for a line's end, and then for each word. The last holds for all further words."""
+    return thresholds(np.append(1, keep[: np.flatnonzero(keep < 1).max(initial=-1) + 2]))
+
+
 def alias_table(probabilities: np.ndarray) -> np.ndarray:
     """Walker's table of (threshold, alias): pick a row evenly, then take it, or else its alias."""
     threshold, alias = (

@@ -5,13 +5,16 @@ import io
 import os
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from w2v.errors import W2VError, by_face, mention
+from w2v.errors import W2VError, by_face, mention, warn
+from w2v.files.paths import display_name
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
 from w2v.formats.rows import AS_GLOVE, Header, Rows, check_dim, tidy
@@ -44,8 +47,12 @@ def read_vectors(
     mapped: bool | None = None,
     decode: Callable[[bytes], str] | None = None,
     encoding: str | None = None,
+    with_tags: bool = False,
 ) -> Record:
-    """Only the first `limit` rows are read. `format` overrides the detection, and `decode` reads the words of rows."""
+    """Only the first `limit` rows are read. `format` overrides the detection, and `decode` reads the words of rows.
+
+    `with_tags` says that the caller has a use for Doc2Vec's documents.
+    """
     limit = None if limit is None else whole("limit", limit, least=1)
     if format not in (None, *READABLE):
         raise W2VError(f"Cannot read the format {format!r}. Choose from: {', '.join(READABLE)}.")
@@ -61,20 +68,33 @@ def read_vectors(
         with open_one(path, holds_vectors) as part:
             found = read_sheet(part, limit) if part.kind else _read_stream(part, path, limit, format, encoding, mapped)
         record = found if isinstance(found, Record) else tidy(*found, part.name, decode, encoding)
+    if record.extras.get("class") == "Doc2Vec" and not with_tags:
+        warn(
+            f"{path} is a Doc2Vec model. Only its word vectors are used here, and dm=0 leaves those untrained. "
+            "For its documents, use w2v.compat.Doc2Vec.load."
+        )
     return record.head(limit) if limit and limit < record.rows else record
 
 
 def read_classifier(path: str | os.PathLike[str], *, mapped: bool | None = None) -> "Record | Supervised":
     """fastText's, or else whatever vectors the file has."""
-    from w2v.files.archives import open_one
-    from w2v.formats.fasttext import is_fasttext, read_supervised
+    from w2v.formats.fasttext import read_supervised
 
-    if not is_model(path):
-        with open_one(path) as part:
-            if not part.kind and is_fasttext(part.stream.peek()):
-                blocks = _blocks(part.stream, part.name)
-                return read_supervised(_content(path, next(blocks), blocks, part.name, mapped), part.name)
+    if not is_model(path) and (content := fasttext_content(path, mapped=mapped)):
+        return read_supervised(content, display_name(path))
     return read_vectors(path, mapped=mapped)
+
+
+def fasttext_content(path: str | os.PathLike[str], *, mapped: bool | None = None) -> Content | None:
+    """The whole file, unpacked, if it is one of fastText's."""
+    from w2v.files.archives import open_one
+    from w2v.formats.fasttext import is_fasttext
+
+    with open_one(path) as part:
+        if part.kind or not is_fasttext(part.stream.peek()):
+            return None
+        blocks = _blocks(part.stream, part.name)
+        return _content(path, next(blocks), blocks, part.name, mapped)
 
 
 def holds_vectors(part: "Part") -> bool:
@@ -114,7 +134,9 @@ def _read_stream(
     if format == "gensim" or (format is None and _PICKLE.match(head)):
         from w2v.formats.gensim import read_gensim
 
-        return read_gensim(_content(path, head, blocks, name, mapped), os.fspath(path), mapped)
+        return read_gensim(_content(path, head, blocks, name, mapped), name, mapped)
+    if _is_deflated_pickle(head):
+        raise W2VError(f"{name} is a pickle that joblib has compressed. Dump it again without compress=, or as .gz.")
     if head.startswith(b"\x93NUMPY"):
         return tabular.read_array(_content(path, head, blocks, name, mapped), name, encoding)
 
@@ -126,6 +148,12 @@ def _read_stream(
     if len(start) == _BLOCK_BYTES:  # a smaller file is read at once anyway, which gives a more exact message
         _check_size(path, start, header, limit, bytes_per_number=2 if is_text else 4)
     return (word2vec.read_text if is_text else word2vec.read_binary)(body, blocks, header, limit, name)
+
+
+def _is_deflated_pickle(head: bytes) -> bool:
+    with suppress(zlib.error):
+        return bool(_PICKLE.match(zlib.decompressobj().decompress(head[:4096], 16)))
+    return False
 
 
 def _read_without_header(

@@ -22,10 +22,10 @@ from w2v.text.ngrams import ngrams
 
 MAGIC, VERSION = struct.pack("<i", 793712314), 12
 LINE_END = "</s>"  # from version 12 on, it has no n-grams
-_SUPERVISED = 3
+SUPERVISED = 3
 ARGUMENTS = struct.Struct("<12id")
 BUCKETS_PER_NGRAM, MOST_BUCKETS = 8, 20_000_000
-_NEGATIVE_SAMPLING = 2
+HIERARCHICAL, NEGATIVE_SAMPLING = 1, 2  # of the losses
 
 
 class Arguments(NamedTuple):
@@ -36,7 +36,7 @@ class Arguments(NamedTuple):
     negatives: int
     word_ngrams: int
     loss: int
-    model: int  # 1 for CBOW, 2 for skip-gram, or _SUPERVISED
+    model: int  # 1 for CBOW, 2 for skip-gram, or SUPERVISED
     buckets: int
     min_n: int
     max_n: int
@@ -83,7 +83,7 @@ class _Head(NamedTuple):
     def sizes(self) -> tuple[int, int] | None:
         """Of its character n-grams, if it has any."""
         given = self.arguments
-        is_old_classifier = self.version == 11 and given.model == _SUPERVISED
+        is_old_classifier = self.version == 11 and given.model == SUPERVISED
         has_them = given.buckets and given.max_n >= max(given.min_n, 1) and not is_old_classifier
         return (given.min_n, given.max_n) if has_them else None
 
@@ -129,7 +129,13 @@ def _parsing(name: str) -> Iterator[None]:
 
 def read_fasttext(content: Content, limit: int | None, name: str) -> Record:
     with _parsing(name):
-        return _read(content, limit, name)
+        return _read(content, limit, name)[0]
+
+
+def read_trainable(content: Content, name: str, encoding: str) -> tuple[Record, Arguments, np.ndarray]:
+    """With its settings and its output matrix, which further training needs."""
+    with _parsing(name):
+        return _read(content, None, name, encoding)
 
 
 def read_supervised(content: Content, name: str) -> Supervised:
@@ -137,7 +143,7 @@ def read_supervised(content: Content, name: str) -> Supervised:
     with _parsing(name):
         head = _head(content, name)
         arguments, size = head.arguments, head.words
-        if arguments.model != _SUPERVISED:
+        if arguments.model != SUPERVISED:
             raise W2VError(f"{name} has fastText's word vectors, and no labels. Give a model of fasttext supervised.")
         is_quantized = bool(head.version and struct.unpack_from("<?", content, head.end)[0])
         inputs, at = (_product_quantized if is_quantized else _matrix)(
@@ -174,7 +180,9 @@ def _head(content: Content, name: str) -> _Head:
     return _Head(version, arguments, words, spellings, counts, kept, at + (0 if kept is None else kept.nbytes))
 
 
-def _read(content: Content, limit: int | None, name: str) -> Record:
+def _read(
+    content: Content, limit: int | None, name: str, encoding: str | None = None
+) -> tuple[Record, Arguments, np.ndarray]:
     head = _head(content, name)
     (version, arguments, size, spellings, counts, _, at), marked = head, bool(head.version)
     if marked and (head.kept is not None or struct.unpack_from("<?", content, at)[0]):
@@ -184,18 +192,18 @@ def _read(content: Content, limit: int | None, name: str) -> Record:
             "For word vectors, use its .bin or .vec file."
         )
     inputs, at = _matrix(content, at + marked, arguments.dim)
-    _, at = _matrix(content, at + marked, arguments.dim)
+    outputs, at = _matrix(content, at + marked, arguments.dim)
     if len(inputs) != size + arguments.buckets or (not marked and at != len(content)):
         raise ValueError("its sizes do not add up")
 
     subwords = Subwords(head.sizes, inputs[size:], buckets=arguments.buckets) if head.sizes else None
     kept = spellings[: min(size, limit or size)]  # labels come after the words
-    packed, words = Words.of_bytes(kept), decode_words(kept, name)
+    packed, words = Words.of_bytes(kept), decode_words(kept, name, encoding)
     settings = {key: getattr(arguments, key) for key in ("dim", "window", "epochs", "min_count", "negatives", "sample")}
-    if arguments.model != _SUPERVISED:
+    if arguments.model != SUPERVISED:
         settings["algorithm"] = ("cbow", "skipgram")[arguments.model - 1]
     vectors: Any = composed(packed, inputs, subwords, packed.find(LINE_END) if version >= 12 else None)
-    return LazyRecord(words, vectors, counts[: len(kept)], settings=settings, subwords=subwords)
+    return LazyRecord(words, vectors, counts[: len(kept)], settings=settings, subwords=subwords), arguments, outputs
 
 
 def _dictionary(content: Content, at: int, entries: int) -> tuple[list[bytes], np.ndarray, int]:
@@ -252,38 +260,46 @@ def ngram_sums(
     return sums, counts[:, None].astype(np.float32)
 
 
-def write_fasttext(file: IO[bytes], spellings: list[str], record: Record) -> None:
-    """Each word's own row is whatever makes the mean its vector. The output matrix is zeros."""
+def write_fasttext(file: IO[bytes], spellings: list[str], record: Record, outputs: np.ndarray | None = None) -> None:
+    """Unless `outputs` are given, that matrix is zeros."""
     words, dim, given = Words.of(spellings), record.dim, record.settings.get
-    subwords = (
-        record.subwords if not record.subwords or record.subwords.buckets else _in_buckets(record.subwords, words)
-    )
+    subwords = record.subwords and in_buckets(record.subwords, words)
     buckets, sizes = (subwords.buckets, subwords.sizes) if subwords else (0, (0, 0))
     counts = record.seen().clip(1, 2**40).astype(np.int64).tolist()
     usual = [min(int(given(key, 5)), 2**31 - 1) for key in ("window", "epochs", "min_count", "negatives")]
     model = 2 if given("algorithm") == "skipgram" else 1
     file.write(MAGIC + struct.pack("<i", VERSION))
-    file.write(ARGUMENTS.pack(dim, *usual, 1, _NEGATIVE_SAMPLING, model, buckets, *sizes, 100, given("sample", 1e-4)))
+    loss = HIERARCHICAL if given("objective") in ("hierarchical", "both") else NEGATIVE_SAMPLING
+    file.write(ARGUMENTS.pack(dim, *usual, 1, loss, model, buckets, *sizes, 100, given("sample", 1e-4)))
     file.write(struct.pack("<3iqq", len(words), len(words), 0, min(sum(counts), 2**62), -1))
     file.writelines(word.encode() + struct.pack("<xqx", count) for word, count in zip(spellings, counts, strict=True))
 
     file.write(struct.pack("<xqq", len(words) + buckets, dim))
+    file.writelines(rows.astype("<f4").tobytes() for rows in word_rows(words, record.vectors, subwords))
+    file.writelines(rows.astype("<f4").tobytes() for rows in (bucket_rows(subwords) if subwords else ()))
+    file.write(struct.pack("<xqq", len(words), dim))
+    outputs = np.broadcast_to(np.float32(0), (len(words), dim)) if outputs is None else outputs
+    file.writelines(outputs[start : start + RUN].astype("<f4").tobytes() for start in range(0, len(words), RUN))
+
+
+def word_rows(words: Words, vectors: np.ndarray, subwords: Subwords | None) -> Iterator[np.ndarray]:
+    """Some at a time. Each word's own row is whatever makes the mean with its n-grams its vector."""
     line_end = words.find(LINE_END)
     for start in range(0, len(words), RUN):
-        word_rows = record.vectors[start : start + RUN]
+        rows = vectors[start : start + RUN]
         if subwords:
-            sums, numbers = ngram_sums(subwords, words, start, start + len(word_rows), line_end)
-            word_rows = word_rows * (numbers + 1) - sums
-        file.write(word_rows.astype("<f4").tobytes())
-    file.writelines(_bucket_rows(subwords) if subwords else ())
-    file.write(struct.pack("<xqq", len(words), dim))
-    file.writelines(bytes(4 * dim * min(RUN, len(words) - start)) for start in range(0, len(words), RUN))
+            sums, numbers = ngram_sums(subwords, words, start, start + len(rows), line_end)
+            rows = rows * (numbers + 1) - sums
+        yield rows
 
 
-def _in_buckets(ours: Subwords, words: Words) -> Subwords:
+def in_buckets(ours: Subwords, words: Words, buckets: int = 0) -> Subwords:
     """Where n-grams fall into one bucket, it has their mean, weighted by how many words each is in."""
+    if ours.buckets:
+        return ours
     assert ours.keys is not None
-    buckets, uses = int(np.clip(BUCKETS_PER_NGRAM * ours.size, 10_000, MOST_BUCKETS)) | 1, np.full(ours.size, 0.1)
+    buckets = buckets or int(np.clip(BUCKETS_PER_NGRAM * ours.size, 10_000, MOST_BUCKETS)) | 1
+    uses = np.full(ours.size, 0.1)
     for start in range(0, len(words), RUN):
         keys = ngrams(words.data, words.offsets[start : start + RUN + 1], ours.sizes).keys
         places = np.searchsorted(ours.keys, keys).clip(0, ours.size - 1)
@@ -298,9 +314,9 @@ def _in_buckets(ours: Subwords, words: Words) -> Subwords:
     return Subwords(ours.sizes, table, used, np.arange(len(used)), np.ones(len(used), np.float32), buckets)
 
 
-def _bucket_rows(subwords: Subwords) -> Iterator[bytes]:
+def bucket_rows(subwords: Subwords) -> Iterator[np.ndarray]:
     for start in range(0, subwords.buckets, RUN):
         rows, weights = subwords.find(np.arange(start, min(start + RUN, subwords.buckets), dtype=np.uint64))
         block = np.zeros((len(rows), subwords.table.shape[1]), "<f4")
         block[weights != 0] = subwords.take(rows[weights != 0]) * weights[weights != 0, None]
-        yield block.tobytes()
+        yield block

@@ -1,9 +1,12 @@
 """gensim's saved models and KeyedVectors: a pickle of the object, with large arrays in files beside it.
 
-The layout has changed often, so each part is looked for under every name that it has had. What only `w2v.compat`
-needs goes into the record's extras, as it would save them itself.
+A script may also have pickled one itself, with joblib too, or one of `w2v.compat`. The layout has changed often, so
+each part is looked for under every name that it has had. What only `w2v.compat` needs goes into the record's extras,
+as it would save them itself.
 """
 
+import io
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +14,11 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError, inform, warn
+from w2v.files.archives import open_bytes
+from w2v.files.paths import split_member
 from w2v.formats import pickles
 from w2v.formats.fasttext import composed
-from w2v.formats.gensim_terms import real_counts, settings_of
+from w2v.formats.gensim_terms import real_counts, settings_of, tags_as_extras
 from w2v.formats.record import LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.safetensors import should_map
@@ -88,14 +93,12 @@ def _read(thing: Any, name: str, mapped: bool | None) -> Record:
             f"{name} is a Python pickle, but not of gensim's Word2Vec, FastText or KeyedVectors. A pickle can run "
             "code, so w2v takes nothing else from one. In Python, use w2v.Vectors(words, matrix)."
         )
-    if model.attributes.keys() & {"dv", "docvecs"}:
-        warn(f"{name} is a Doc2Vec model. Only its word vectors are read, and dm=0 leaves those untrained.")
     while keys and keys[-1] is None:  # room that was set aside
         keys.pop()
     spellings, literal = _spellings(keys)
     words, columns = decode_words(spellings, name), _columns(wv, len(keys))
     subwords = _subwords(wv, name)
-    vectors: Any = wv.matrix("vectors", "syn0")
+    vectors: Any = wv.matrix("vectors", "syn0", "_vectors")
     if vectors is None and (own_rows := wv.matrix("vectors_vocab")) is not None:
         vectors = composed(Words.of_bytes(spellings), _rows(own_rows, len(keys)), subwords, None)
     else:
@@ -105,16 +108,41 @@ def _read(thing: Any, name: str, mapped: bool | None) -> Record:
 
     is_model = "window" in model.attributes
     counts = np.array(columns["count"], np.int64).reshape(len(keys)).clip(0) if "count" in columns else None
-    extras: dict[str, Any] = {
-        "class": ("FastText" if subwords else "Word2Vec") if is_model else "KeyedVectors",
-        "literal": literal,
-    }
-    extras |= {f"attr_{key}": column for key, column in columns.items() if isinstance(column, np.ndarray)}
+    extras = {"class": _class_of(model, subwords), "literal": literal} | _as_extras(columns)
+    if extras["class"] == "Doc2Vec" and (
+        tags := _tags(model.part("dv" if "dv" in model.attributes else "docvecs"), name)
+    ):
+        extras |= tags_as_extras(tags)
+    if (locks := wv.get("vectors_lockf")) is not None and isinstance(locks, np.ndarray) and not locks.all():
+        extras["lockf"] = locks.astype(np.float32)
     record = LazyRecord(words, vectors, counts if is_model else real_counts(counts), subwords=subwords, extras=extras)
     if is_model:
         extras["attributes"] = facts = _attributes(model, wv)
         record = replace(record, settings=settings_of(facts, record.dim), **_outputs(model, record, facts, columns))
     return _finite(record, name).by_count()
+
+
+def _class_of(model: _Object, subwords: Subwords | None) -> str:
+    if "window" not in model.attributes:
+        return "KeyedVectors"
+    return "Doc2Vec" if model.attributes.keys() & {"dv", "docvecs"} else "FastText" if subwords else "Word2Vec"
+
+
+def _as_extras(columns: dict[str, Any]) -> dict[str, Any]:
+    return {f"attr_{key}": column for key, column in columns.items() if isinstance(column, np.ndarray)}
+
+
+def _tags(dv: _Object, name: str) -> Record | None:
+    """Before version 4, only the tags that are strings were listed. The numbers come before them."""
+    vectors, keys = dv.matrix("vectors_docs", "doctag_syn0", "vectors", "_vectors"), dv.get("index_to_key")
+    if vectors is None or not len(vectors):
+        return None
+    if keys is None:
+        named = dv.get("offset2doctag", "index2doctag") or []
+        keys = [*range(len(vectors) - len(named)), *named]
+    spellings, literal = _spellings(keys)
+    extras = {"literal": literal} | _as_extras(_columns(dv, len(keys)))
+    return Record(decode_words(spellings, name), _rows(vectors, len(keys)), extras=extras)
 
 
 def _spellings(keys: list[Any]) -> tuple[list[bytes], np.ndarray]:
@@ -172,6 +200,8 @@ def _rows(matrix: np.ndarray | None, size: int) -> np.ndarray:
 
 
 def _subwords(wv: _Object, name: str) -> Subwords | None:
+    if pickles.attributes(wv.attributes.get("_subwords")):
+        return _our_subwords(wv.part("_subwords"))
     table, facts = wv.matrix("vectors_ngrams", "syn0_ngrams"), wv.scalars()
     if table is None or not len(table):
         return None
@@ -193,6 +223,16 @@ def _subwords(wv: _Object, name: str) -> Subwords | None:
     return replace(subwords, buckets=int(np.uint32(max(facts["bucket"], 1))), **lists)
 
 
+def _our_subwords(saved: _Object) -> Subwords:
+    """In a model of `w2v.compat` that a script has pickled."""
+    (low, high), table = map(int, saved.get("sizes")), saved.matrix("table")
+    keys, rows, weights = (saved.get(name) for name in ("keys", "rows", "weights"))
+    buckets = int(saved.get("buckets"))
+    if table is None or not (len(table) == buckets if keys is None else keys.shape == rows.shape == weights.shape):
+        raise ValueError("its n-grams make no sense")
+    return Subwords((low, high), table, keys, rows, weights, buckets, bool(saved.get("unit")))
+
+
 def _attributes(model: _Object, wv: _Object) -> dict[str, Any]:
     facts = model.part("vocabulary").scalars() | model.part("trainables").scalars() | model.scalars()
     facts |= {key: value for key, value in wv.scalars().items() if key in ("min_n", "max_n")}
@@ -212,6 +252,10 @@ def _outputs(model: _Object, record: Record, facts: dict[str, Any], columns: dic
         return {}
     if w_tree is None:
         return {"w_out": w_out}
+    if isinstance(ours := model.attributes.get("_tree"), pickles.Thing):
+        tree = Tree(*(pickles.plain(links).astype(np.int32) for links in ours.args))
+        tree.check()
+        return {"w_out": w_out, "w_tree": w_tree[: len(tree.inner)], "tree": tree}
     return {"w_out": w_out, "w_tree": w_tree[size - 2 :: -1], "tree": _tree(columns["code"], columns["point"])}
 
 
@@ -243,6 +287,9 @@ def _finite(record: Record, name: str) -> Record:
 
 
 def _side_file(path: str, mapped: bool | None) -> np.ndarray:
+    if split_member(path)[1]:
+        with suppress(W2VError), open_bytes(path) as member:
+            return np.load(io.BytesIO(member.read()), allow_pickle=False)
     if not Path(path).is_file():
         raise _MissingFile(f"{path} is missing: gensim saves large arrays beside the model. Copy that file too.")
     try:

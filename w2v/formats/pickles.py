@@ -5,6 +5,7 @@ write down what was asked for, as a `Thing`. Nothing is imported, called or hash
 amount of time and memory. A file that does not make sense raises ValueError, or another of `MALFORMED`.
 """
 
+import io
 import math
 import pickletools
 import re
@@ -35,7 +36,9 @@ class Thing:
         self.items += items
 
 
-def parse(file: Any) -> Any:
+def parse(content: Any, *, is_inner: bool = False) -> Any:
+    """`content` is bytes, or a file in memory."""
+    file = content if hasattr(content, "read") else io.BytesIO(content)
     stack: list[Any] = []
     marks: list[int] = []
     memo: dict[int, Any] = {}
@@ -56,7 +59,20 @@ def parse(file: Any) -> Any:
             break
         elif step not in ("PROTO", "FRAME"):
             _build(step, arg, stack, marks)
+            if step == "BUILD" and stack[-1].name == "NumpyArrayWrapper" and not is_inner:
+                stack[-1] = _joblibs_array(entries(stack[-1].state), file)
     return stack.pop()
+
+
+def _joblibs_array(facts: dict[str, Any], file: Any) -> Any:
+    """joblib writes an array straight after its description, between two steps. Objects are a pickle of their own."""
+    dtype, shape = facts["dtype"], facts["shape"]
+    if dtype.args[0].startswith("O"):
+        return parse(file, is_inner=True)
+    if facts.get("numpy_array_alignment_bytes") is not None:
+        file.read(file.read(1)[0])
+    size = math.prod(_checked(shape)) * _kind(dtype).itemsize
+    return _array(dtype, file.read(size), shape, facts["order"] == "F")
 
 
 def _build(step: str, arg: Any, stack: list[Any], marks: list[int]) -> None:  # noqa: C901 (a case for each step)
@@ -134,10 +150,20 @@ def _bytes(value: Any) -> Any:
 
 
 def _array(dtype: Thing, data: Any, shape: Any, fortran: bool = False) -> np.ndarray:
-    code, order = (text.decode() if isinstance(text, bytes) else text for text in (dtype.args[0], dtype.state[1]))
-    if not _PLAIN_TYPE.fullmatch(code) or len(shape) > 2 or not all(type(n) is int and 0 <= n < 2**40 for n in shape):
-        raise ValueError("an array is not of plain numbers")
-    kind, data = np.dtype((">" if order == ">" else "<") + code), _bytes(data)
-    if not isinstance(data, bytes | bytearray) or len(data) != math.prod(shape) * kind.itemsize:
+    kind, data = _kind(dtype), _bytes(data)
+    if not isinstance(data, bytes | bytearray) or len(data) != math.prod(_checked(shape)) * kind.itemsize:
         raise ValueError("an array is not as long as it says")
     return np.frombuffer(data, kind).reshape(shape, order="F" if fortran else "C")
+
+
+def _kind(dtype: Thing) -> np.dtype:
+    code, order = (text.decode() if isinstance(text, bytes) else text for text in (dtype.args[0], dtype.state[1]))
+    if not _PLAIN_TYPE.fullmatch(code):
+        raise ValueError("an array is not of plain numbers")
+    return np.dtype((">" if order == ">" else "<") + code)
+
+
+def _checked(shape: Any) -> Any:
+    if len(shape) > 2 or not all(type(n) is int and 0 <= n < 2**40 for n in shape):
+        raise ValueError("an array is not of plain numbers")
+    return shape

@@ -35,6 +35,7 @@ _HEAD_ROWS = 50
 _WORD_TITLE = re.compile(r"words?|tokens?|terms?|keys?|labels?|names?|vocab|rownames|items?|nodes?|(\w*_?)id|index|")
 _NO_DIMENSION = re.compile(r"counts?|freq(uency)?|n|rank|id|index|unnamed0|cluster|")
 Matrix = tuple[list[str] | None, np.ndarray]  # the words, if the table has them
+_GENSIMS_PART = re.compile(r"(.+?)(\.(wv|dv|docvecs|trainables))?\.(vectors\w*|syn[01]\w*|doctag_syn0)\.npy")
 
 
 def read_delimited(
@@ -121,6 +122,8 @@ def _words_beside(name: str, rows: int, encoding: str | None) -> list[str]:
         if lines:
             inform(f"Taking the words of {name} from {file}.")
             return _words(lines, rows, f"{file} has {len(lines):,} lines, and {name} has {rows:,} rows.")
+    if part := _GENSIMS_PART.fullmatch(name):
+        raise W2VError(f"{name} is one part of a model that gensim saved. Give {part[1]}, and keep this beside it.")
     raise W2VError(
         f"{name} is a matrix with no words. Put them beside it, one on each line, as {names[0]}. "
         f"If its first numbers are the words, {AS_GLOVE}"

@@ -67,10 +67,10 @@ class LocalRunner:
     def advance(self, first: int, pause: Pause) -> Iterator[Result]:
         return train_chunks(self.engine, self.schedule.chunks(first), pause.due)
 
-    def epoch(self, number: int, lr: float, last_lr: float) -> Iterator[Result]:
-        """One epoch of a run whose rate falls from `lr` to `last_lr`. At its end, no thread is training."""
+    def epochs(self, numbers: range, lr: float, last_lr: float) -> Iterator[Result]:
+        """Some epochs of a run whose rate falls from `lr` to `last_lr`. At their end, no thread is training."""
         schedule = self._schedule_at(lr=lr, last_lr=last_lr)
-        return train_chunks(self.engine, schedule.chunks(number * self.per_epoch, (number + 1) * self.per_epoch))
+        return train_chunks(self.engine, schedule.chunks(numbers.start * self.per_epoch, numbers.stop * self.per_epoch))
 
     def close(self) -> None:
         """Nothing outlives this object."""

@@ -57,7 +57,7 @@ class Model(NamedTuple):
 
     w_in: Any
     w_out: Any  # it has no rows if there are no negatives
-    keep: Any  # subsampling's threshold for END, and then for each word. The last holds for all further words
+    keep: Any  # a `keep_table`
     alias: Any  # the noise distribution
     tiers: Any  # of the hot rows
     frozen: Any  # (rows, 2): of w_in, and of w_out. Only scalar steps look at it
@@ -89,8 +89,8 @@ class Scratch(NamedTuple):
     path: Path
 
     @classmethod
-    def of(cls, dim: int, window: int, negatives: int) -> "Scratch":
-        examples = 8 * PIECE + 2 * window
+    def of(cls, dim: int, window: int, negatives: int, *, examples: int = 0) -> "Scratch":
+        examples = examples or 8 * PIECE + 2 * window
         return cls(
             words=np.zeros(2 * (PIECE + 2 * window + 2 * AHEAD), np.int32),
             examples=np.zeros((examples + AHEAD, 4), np.int32)[:-AHEAD],

@@ -10,7 +10,7 @@ from w2v.engines.cpu.arrays import BATCH, Model, Order, Scratch, TreeModel
 from w2v.engines.cpu.hot_rows import USES, HotRows, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
-from w2v.engines.sampling import alias_table, thresholds
+from w2v.engines.sampling import alias_table, keep_table
 from w2v.engines.task import Chunk, Chunking, Task
 from w2v.errors import inform
 from w2v.huffman import huffman
@@ -48,7 +48,8 @@ def compile_for(settings: "Settings") -> None:
 
 
 class CpuEngine:
-    def __init__(self, task: Task, threads: int) -> None:
+    def __init__(self, task: Task, threads: int, *, more_inputs: int = 0) -> None:
+        """`more_inputs` are rows at the end of w_in, after the words and the threads' copies of them."""
         s, words = task.settings, len(task.counts)
         self.threads, self._dim, self._rows, self._frozen = threads, s.dim, task.rows, task.frozen
         self.chunking = Chunking(chunk_size(task))
@@ -65,12 +66,12 @@ class CpuEngine:
             leaves = _with_copies(leaves, hot, threads)
             tree = TreeModel(aligned(nodes + 2 * hot_nodes * threads, s.dim), leaves, inner.copy(), node_tiers)
         self.model = Model(
-            w_in=aligned(rows, s.dim),
+            w_in=aligned(rows + more_inputs, s.dim),
             w_out=aligned(rows if s.negatives else 0, s.dim),
-            keep=thresholds(np.append(1, keep[: np.flatnonzero(keep < 1).max(initial=-1) + 2])),
+            keep=keep_table(keep),
             alias=alias_table(task.noise),
             tiers=tiers,
-            frozen=np.pad(task.frozen.T, ((0, rows - words), (0, 0))).copy("C") if scalar else np.zeros((0, 2), bool),
+            frozen=_by_row(task.frozen, rows + more_inputs) if scalar else np.zeros((0, 2), bool),
             window=task.reach,
             skipgram=s.skipgram,
             scalar=scalar,
@@ -79,7 +80,7 @@ class CpuEngine:
             order=Order.of(task.fading) if task.fading else (),
             rates=_with_copies(task.rates, hot, threads) if s.rate_power else (),
         )
-        self.scratches = [Scratch.of(s.dim, task.reach, s.negatives) for _ in range(threads)]
+        self.scratches = [self._scratch(task) for _ in range(threads)]
         caution = max(1 - 2 / threads, 0.0)
         self.hot_rows = [
             (HotRows(hot, words + 2 * hot * n, caution), HotRows(hot_nodes, nodes + 2 * hot_nodes * n, caution))
@@ -88,9 +89,9 @@ class CpuEngine:
         self.train(_NOTHING, 0)  # compile once, before the threads start
 
     def settle(self) -> None:
-        for scratch, hot_rows in zip(self.scratches, self.hot_rows, strict=True):
+        for thread, scratch in enumerate(self.scratches):
             if scratch.age[0]:
-                train_pieces(self.model, scratch, *hot_rows, _NOTHING, 0, -1)
+                self._loop(thread, _NOTHING, 0, -1)
 
     def weights(self) -> tuple[np.ndarray, ...]:
         owners = {"w_in": self.model, "w_out": self.model, "w_tree": self.model.tree}
@@ -103,9 +104,18 @@ class CpuEngine:
             for shrink in chunk.decay:
                 shrink.apply((self.model.w_in, self.model.w_out), self._frozen)
         start_loss(scratch)
-        chunk = chunk._replace(decay=())
-        examples = train_pieces(self.model, scratch, *self.hot_rows[thread], chunk, pieces.start, pieces.stop)
+        examples = self._loop(thread, chunk._replace(decay=()), pieces.start, pieces.stop)
         return read_loss(scratch), examples
+
+    def _scratch(self, task: Task) -> Scratch:
+        return Scratch.of(self._dim, task.reach, task.settings.negatives)
+
+    def _loop(self, thread: int, chunk: Chunk, first: int, stop: int) -> int:
+        return train_pieces(self.model, self.scratches[thread], *self.hot_rows[thread], chunk, first, stop)
+
+
+def _by_row(frozen: np.ndarray, rows: int) -> np.ndarray:
+    return np.pad(frozen.T, ((0, rows - frozen.shape[1]), (0, 0))).copy("C")
 
 
 def _with_copies(of_words: np.ndarray, hot: int, threads: int) -> np.ndarray:

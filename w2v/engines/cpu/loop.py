@@ -1,5 +1,8 @@
 """The training loop of one thread."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from w2v.engines.cpu.arrays import Model, Scratch
@@ -22,11 +25,10 @@ def train_pieces(
     With a `stop` of -1, it trains nothing, and merges all its copies for good.
     """
     words, pieces, examples = scratch.words, chunk.pieces, code.variable(0)
-    shared, age = _shared(model, scratch, hot, hot_nodes), scratch.age[0]
-    with code.when(age == 0):
-        for w, copies, _ in shared:
-            take_copies(code, w, copies)
-    with code.loop(first - (first == 0), stop) as piece:
+    with (
+        own_copies(code, model, scratch, hot, hot_nodes, for_good=stop < 0) as end_piece,
+        code.loop(first - (first == 0), stop) as piece,
+    ):
         # Each piece is subsampled a turn early, into the other half, so that its rows can be fetched meanwhile.
         here, there = (words.rows // 2 * (n & 1) for n in (piece, piece + 1))
         with code.when(piece + 1 < pieces.rows):
@@ -37,42 +39,60 @@ def train_pieces(
             with code.as_long_as(lambda: centre < last):  # a wide window may give more examples than the list holds
                 seed = random_bits(chunk.seed, -1 - piece * words.rows - centre)
                 count = list_examples(code, model, scratch, centre, last, seed >> 33)
-                rate = chunk.rates[piece].get()
-                if model.tree:
-                    with code.loop(0, count) as e:
-                        tree_step(code, model, scratch, hot_nodes, e, rate)
-                if scratch.negatives.columns:
-                    with code.when(count > 0):
-                        train_with_negatives(code, model, scratch, hot, count, rate, seed, there - here)
+                batches = partial(train_skipgram if model.skipgram else train_cbow, reach=there - here)
+                train_examples(code, model, scratch, hot, hot_nodes, count, chunk.rates[piece].get(), seed, batches)
                 examples.add(count)
-            age.add(1)
-            for w, copies, tiers in shared:
-                merge_copies(code, w, copies, rows_due(code, tiers, age.get()), Row(scratch.hidden, 0))
-    with code.when(stop < 0):
-        for w, copies, _ in shared:
-            merge_copies(code, w, copies, copies.size, Row(scratch.hidden, 0))
-        age.set(0)
+            end_piece()
     return examples
 
 
-def _shared(model: Model, scratch: Scratch, hot: HotRows, hot_nodes: HotRows) -> list[tuple[Any, HotRows, Any]]:
-    """Each matrix, with this thread's copies and their tiers."""
-    shared = [(model.w_in, hot, model.tiers)]
+@contextmanager
+def own_copies(
+    code: Code, model: Model, scratch: Scratch, hot: HotRows, hot_nodes: HotRows, *, for_good: Value
+) -> Iterator[Callable[[], None]]:
+    """This thread's copies of the hot rows. It gives what must follow each piece: the merge of those that are due."""
+    shared, age = [(model.w_in, hot, model.tiers)], scratch.age[0]
     if scratch.negatives.columns:
         shared.append((model.w_out, hot, model.tiers))
     if model.tree:
         shared.append((model.tree.w_tree, hot_nodes, model.tree.tiers))
-    return shared
+
+    def end_piece() -> None:
+        age.add(1)
+        for w, copies, tiers in shared:
+            merge_copies(code, w, copies, rows_due(code, tiers, age.get()), Row(scratch.hidden, 0))
+
+    with code.when(age == 0):
+        for w, copies, _ in shared:
+            take_copies(code, w, copies)
+    yield end_piece
+    with code.when(for_good):
+        for w, copies, _ in shared:
+            merge_copies(code, w, copies, copies.size, Row(scratch.hidden, 0))
+        age.set(0)
 
 
-def train_with_negatives(
-    code: Code, model: Model, scratch: Scratch, hot: HotRows, count: Value, rate: Value, seed: Value, reach: Value
+def train_examples(
+    code: Code,
+    model: Model,
+    scratch: Scratch,
+    hot: HotRows,
+    hot_nodes: HotRows,
+    count: Value,
+    rate: Value,
+    seed: Value,
+    in_batches: Callable[[Code, Model, Scratch, Value, Value], None],
 ) -> None:
+    """Those that are listed in `scratch`: against the tree, and then against negatives."""
     k = scratch.negatives.columns
-    if model.scalar:
+    if model.tree:
+        with code.loop(0, count) as e:
+            tree_step(code, model, scratch, hot_nodes, e, rate)
+    if k and model.scalar:
         with code.loop(0, count) as e:
             draw_noise(code, model.alias, hot, random_bits(seed, e), k, scratch.negatives)
             scalar_step(code, model, scratch, e, rate)
-    else:
-        draw_noise(code, model.alias, hot, seed, draws_for(count) * k, scratch.negatives)
-        (train_skipgram if model.skipgram else train_cbow)(code, model, scratch, count, rate, reach)
+    elif k:
+        with code.when(count > 0):
+            draw_noise(code, model.alias, hot, seed, draws_for(count) * k, scratch.negatives)
+            in_batches(code, model, scratch, count, rate)

@@ -9,7 +9,7 @@ from w2v.engines.cpu import ordered_contexts
 from w2v.engines.cpu.arrays import HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.examples import context_word
 from w2v.engines.cpu.loss import sigmoid_with_loss
-from w2v.jit.code import F32, Code, Value
+from w2v.jit.code import F32, Code, Operand, Value
 from w2v.jit.simd import LANES, Row, Tile, add, along_rows, constant, lane, splat, store, totals, zeros
 
 TILE = 8
@@ -38,27 +38,27 @@ def scalar_step(code: Code, model: Model, scratch: Scratch, e: Value, rate: Valu
     give_dh(code, model, scratch, e)
 
 
-def take_h(code: Code, model: Model, scratch: Scratch, e: Value) -> None:
-    """hidden[0] = the mean of example e's contexts"""
+def take_h(code: Code, model: Model, scratch: Scratch, e: Value, place: Operand = 0) -> None:
+    """hidden[place] = the mean of example e's contexts"""
     if model.order:
-        return ordered_contexts.mean_of_contexts(code, model, scratch, e, e + 1, 0)
+        return ordered_contexts.mean_of_contexts(code, model, scratch, e, e + 1, place)
     low, high = scratch.examples[e, LOW].get(), scratch.examples[e, HIGH].get()
 
     def mean(tile: Tile) -> None:
         total, share = zeros(code, tile.size), splat(1 / (high - low).to(F32))
         with code.loop(low, high) as c:
             add(total, Row(model.w_in, context_word(scratch, e, c)).parts(tile), times=share)
-        store(Row(scratch.hidden, 0).parts(tile), total)
+        store(Row(scratch.hidden, place).parts(tile), total)
 
     along_rows(code, model.w_in, TILE, mean)
 
 
-def give_dh(code: Code, model: Model, scratch: Scratch, e: Value) -> None:
-    """w_in[c] += hidden[1], for each of example e's contexts"""
+def give_dh(code: Code, model: Model, scratch: Scratch, e: Value, place: Operand = 1) -> None:
+    """w_in[c] += hidden[place], for each of example e's contexts"""
     if model.order:
-        return ordered_contexts.update_contexts(code, model, scratch, e, e + 1, 1)
+        return ordered_contexts.update_contexts(code, model, scratch, e, e + 1, place)
     with code.loop(scratch.examples[e, LOW], scratch.examples[e, HIGH]) as c:
         word = context_word(scratch, e, c)
-        row, dh, rate = Row(model.w_in, word), Row(scratch.hidden, 1), model.rate_of(word)
+        row, dh, rate = Row(model.w_in, word), Row(scratch.hidden, place), model.rate_of(word)
         with code.when(model.frozen[word, 0] == 0) if model.scalar else nullcontext():
             along_rows(code, model.w_in, TILE, lambda tile: add(row.parts(tile), dh.parts(tile), rate))

@@ -1,0 +1,5 @@
+"""`gensim.models.callbacks`."""
+
+from w2v.compat.callbacks import CallbackAny2Vec
+
+__all__ = ["CallbackAny2Vec"]
