@@ -178,3 +178,14 @@ def test_a_classifier_of_format_version_1_opens():
     classifier = w2v.classify.load(Path(__file__).with_name("version-1.classifier"))
     assert classifier.labels == ["bird", "fish"] and classifier.predict(["A heron!", "a pike"]) == classifier.labels
     assert next(classifier.predictions(["heron flies"], explain=True))["words"].count("heron flies") == 1
+
+
+def test_a_mark_inside_a_word_is_no_label(write):
+    lines = "__label__a x y see__label__c\n__label__b z w\n" * 10
+    assert w2v.classify.train(write("a.txt", lines), **QUICK).labels == ["a", "b"]
+
+
+def test_the_mean_of_several_fits_is_as_large_as_one(topical, classifier, monkeypatch):
+    monkeypatch.setattr("w2v.classify.fitting.MOST_FITS", 1)
+    one = w2v.classify.train(texts=topical.texts, label=topical.topics, **QUICK)._model.labelling.outputs
+    assert 0 < np.linalg.norm(classifier._model.labelling.outputs - one) < 0.5 * np.linalg.norm(one)

@@ -9,7 +9,7 @@ import pytest
 import w2v
 from w2v.compat import Doc2Vec, KeyedVectors, TaggedDocument, TaggedLineDocument
 
-QUICK = {"vector_size": 16, "epochs": 10, "min_count": 1, "sample": 0, "workers": 2}
+QUICK = {"vector_size": 16, "epochs": 10, "min_count": 1, "sample": 0, "workers": 1}
 pytestmark = pytest.mark.filterwarnings("error::w2v.W2VWarning")
 
 
@@ -27,7 +27,7 @@ def model():
     )
 
 
-@pytest.mark.parametrize("mode", [{"dm": 0}, {"alpha": 0.1}, {"dm": 0, "hs": 1, "negative": 0}])
+@pytest.mark.parametrize("mode", [{"dm": 0}, {"window": 2}, {"dm": 0, "hs": 1, "negative": 0}])
 def test_documents_old_and_new_are_nearest_to_their_own_topic(mode):
     model = Doc2Vec(DOCUMENTS, **QUICK | mode)
     for topic in range(5):
@@ -62,7 +62,7 @@ def test_inference_is_the_same_every_time_and_in_every_process(model, tmp_path):
 def test_it_is_saved_whole(model, tmp_path):
     model.save(tmp_path / "m")
     loaded = Doc2Vec.load(tmp_path / "m", mmap="r")
-    assert str(loaded) == str(model) == "Doc2Vec<dbow+w,d16,n5,w5,t2>"
+    assert str(loaded) == str(model) == "Doc2Vec<dbow+w,d16,n5,w5>"
     assert (loaded.dv.index_to_key, loaded.dv.key_to_index) == (model.dv.index_to_key, model.dv.key_to_index)
     assert np.array_equal(loaded.dv.vectors, model.dv.vectors)
     loaded.train(DOCUMENTS[:1], total_examples=1, epochs=1)

@@ -159,7 +159,6 @@ def test_gensims_model_opens_however_it_was_packed(gensim, sentences, tmp_path):
         w2v.load(tmp_path / "m.model.wv.vectors.npy")
 
 
-@pytest.mark.filterwarnings("ignore:.*not valid UTF-8")
 def test_fasttexts_files_pass_to_gensim_and_back(gensim, sentences, tmp_path):
     ours, path, words = FastText(sentences, bucket=50_000, **QUICK), str(tmp_path / "m.bin"), ["king", "kingg"]
     w2v.compat.save_facebook_model(ours, path)
@@ -172,5 +171,5 @@ def test_fasttexts_files_pass_to_gensim_and_back(gensim, sentences, tmp_path):
     assert np.array_equal(back.syn1neg, ours.syn1neg) and back.wv.bucket == 50_000
     back.train(sentences, total_examples=len(sentences), epochs=1)
     assert 0.9 < back.wv.cosine_similarities(back.wv["king"], ours.wv[["king"]])[0] < 1
-    with pytest.raises(NotImplementedError, match=r"w2v\.classify\.load"):
+    with pytest.raises(NotImplementedError, match=r"w2v\.classify\.load"), pytest.warns(w2v.W2VWarning, match="UTF-8"):
         w2v.compat.load_facebook_model(gensim.test.utils.datapath("pang_lee_polarity_fasttext.bin"))

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import w2v
 from w2v.corpus import blocks, counting, interning, numbering
 from w2v.corpus.counting import WordCounter
 from w2v.corpus.ingest import count
@@ -80,9 +81,19 @@ def test_ids_under_the_words_tokenizer_get_a_warning(lines_of, write):
     ["吾輩は猫である。名前はまだ無い。", "我们今天去公园散步，天气非常好。", "วันนี้อากาศดีมากเราไปเดินเล่นที่สวน ด้วยกันไหม"],
     ids=["ja", "zh", "th"],
 )
-def test_unsegmented_text_is_refused(lines_of, write, line, request):
-    with pytest.raises(W2VError, match=f"tokenizer=.{request.node.callspec.id}"):
-        lines_of(write("a.txt", f"{line}\n" * 20))
+def test_unsegmented_text_gets_its_tokenizer_if_that_is_there(write, line, request, monkeypatch, caplog):
+    path, code = write("a.txt", f"{line}\n" * 20), request.node.callspec.id
+    pytest.importorskip({"ja": "fugashi", "zh": "rjieba", "th": "nlpo3"}[code], reason=f"needs the {code} extra")
+    with caplog.at_level("INFO", "w2v"):
+        assert w2v.count_words(path) == w2v.count_words(path, tokenizer=code)
+    assert caplog.text.count(f'read with tokenizer="{code}"') == 1 and ("base_forms" in caplog.text) == (code == "ja")
+    assert w2v.docs.index(texts=[line] * 20, dim=4).vectors.info()["tokenizer"]["name"] == code
+    with pytest.raises(W2VError, match=f'Pass tokenizer="{code}"\\.$'):
+        w2v.count_words(path, tokenizer="words")
+    for module in ("checks", "ingest"):
+        monkeypatch.setattr(f"w2v.corpus.{module}.is_installed", lambda _: False)
+    with pytest.raises(W2VError, match=f"needs the {code} extra"):
+        w2v.count_words(path)
 
 
 @pytest.mark.filterwarnings("error")

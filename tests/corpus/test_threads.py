@@ -22,7 +22,7 @@ def small_blocks(monkeypatch):
     for module in ("spool", "phrases"):
         monkeypatch.setattr(f"w2v.corpus.{module}.BLOCK_IDS", 300)
     monkeypatch.setattr(splitting, "JOB_BYTES", 100)
-    monkeypatch.setattr(splitting, "WORTH_HELPERS", 500)
+    monkeypatch.setattr(splitting, "WORTH_HELPERS", 100)
 
 
 def read(path, threads, **options):

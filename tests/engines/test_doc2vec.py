@@ -84,11 +84,11 @@ def test_an_epoch_is_the_sum_of_the_layers_steps(make_task, monkeypatch, dm, wit
 
 @pytest.mark.parametrize("dm", [True, False])
 def test_inference_takes_the_layers_steps_on_the_new_row_alone(dm):
-    weights, words = random_weights(1), np.random.default_rng(3).integers(1, WORDS, 40)
+    weights, words = [8 * matrix for matrix in random_weights(1)], np.random.default_rng(3).integers(1, WORDS, 40)
     tables = keep_table(np.ones(WORDS)), alias_table(NOISE)
     tree = TreeModel(weights[2], *TREE, 0)
     model = Model(weights[0][:WORDS], weights[1], *tables, 0, 0, WINDOW, not dm, True, tree, shrinks=False)
-    found = infer(model, words, weights[0][-1], 2, np.array([RATE, 2 * RATE], np.float32), 1)
-    expected = 3 * steps_for(words.tolist(), [0], weights, dm=dm)[0][-1]
-    np.testing.assert_allclose(found - weights[0][-1], expected, atol=0.01 * np.abs(expected).max())
-    assert all(map(np.array_equal, weights, random_weights(1)))
+    found = infer(model, words, weights[0][-1], 2, np.array([RATE, 2 * RATE], np.float32) / 10, 1)
+    expected = 0.3 * steps_for(words.tolist(), [0], weights, dm=dm)[0][-1]
+    np.testing.assert_allclose(found - weights[0][-1], expected, atol=0.002 * np.abs(expected).max())
+    assert all(np.array_equal(now, 8 * before) for now, before in zip(weights, random_weights(1), strict=True))

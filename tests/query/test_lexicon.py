@@ -43,17 +43,36 @@ def test_the_exact_word_wins_and_then_the_commonest_other_case():
 @pytest.mark.filterwarnings("error")
 def test_the_normal_form_is_logged_and_is_no_warning(model, caplog):
     with caplog.at_level(logging.INFO, "w2v"):
-        model(["king", "queen"]).similar("King")
+        model(["king", "queen"], counts=[90, 80]).similar("King")
     assert caplog.messages == ["Reading 'King' as 'king'."]
 
 
-@pytest.mark.parametrize(("text", "segments"), [("お母さん", ["お", "母", "さん"]), ("自動車", ["自動", "車"])])
-def test_a_japanese_word_that_the_segmenter_splits_is_the_mean_of_its_segments(model, text, segments):
+def test_a_japanese_word_that_the_segmenter_splits_is_a_mean_in_which_rare_segments_count_more(model):
     pytest.importorskip("fugashi", reason="needs the ja extra")
-    vectors = model(["お", "母", "さん", "自動", "車", "父"], tokenizer="ja")
+    vectors = model(["の", "車", "自動"], np.eye(3), tokenizer="ja", counts=[996_000, 3000, 1000])
     with pytest.warns(W2VWarning, match="the mean of its segments"):
-        np.testing.assert_allclose(vectors.vector(text), np.mean([vectors[word] for word in segments], axis=0))
-        assert {word for word, _ in vectors.similar(text)} == set(vectors) - set(segments)
+        np.testing.assert_allclose(vectors.vector("自動車"), [0, 1 / 3, 2 / 3], rtol=1e-6)
+        assert [word for word, _ in vectors.similar("自動車")] == ["の"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("text", "word"), [("悲しかった", "悲しい"), ("行きたくない", "行く"), ("食べている", "食べ"), ("猫が", "猫")]
+)
+def test_a_japanese_word_is_read_without_its_endings(model, text, word):
+    pytest.importorskip("fugashi", reason="needs the ja extra")
+    words = ["た", "が", "て", "ない", "いる", "たく", "行き", "行く", "悲しい", "悲しかっ", "食べ", "猫"]
+    vectors = model(words, tokenizer="ja")
+    assert vectors.resolve(text) == [word] and np.array_equal(vectors.vector(text), vectors[word])
+
+
+def test_a_rare_word_is_said_to_be_so_and_its_runs_are_not_shown_to_agree(model, run, tmp_path):
+    runs = np.random.default_rng(1).normal(size=(3, 3, 8)).astype(np.float16)
+    model(["the", "cash", "money"], counts=[900, 40, 10], runs=runs).save(tmp_path / "model.w2v")
+    rare, common = run("similar", "money"), run("similar", "cash")
+    assert "'money' was seen only 10 time(s)" in rare.stderr and "same few sentences" in rare.stderr
+    assert "3/3" not in rare.stdout and "3/3" in common.stdout and "seen only" not in common.stderr
+    assert len(run("similarity", "money", "cash").stdout.splitlines()) == 1
 
 
 def test_every_unknown_word_is_named_with_near_spellings(model):

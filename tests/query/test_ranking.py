@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.query.ranking import NOISE, PLACES
+from w2v.query.ranking import PLACES
+from w2v.query.settings import TRUSTED
 
 SIZE, COMMON = 600, 100
 
@@ -26,7 +27,7 @@ def by_the_rule(vectors, word):
     plain = vectors.similar(word, top=SIZE, rank="cosine")
     counts = np.array([vectors.counts[vectors.index(other)] for other, _ in plain]).clip(0, COMMON)
     cosines = np.array([cosine for _, cosine in plain])
-    discounted = np.minimum(cosines, cosines * np.sqrt(counts / (counts + NOISE) * (COMMON + NOISE) / COMMON))
+    discounted = np.minimum(cosines, cosines * np.sqrt(counts / (counts + TRUSTED) * (COMMON + TRUSTED) / COMMON))
     passes = (counts == COMMON) | (discounted >= np.sort(discounted)[-PLACES])
     return [pair for pair, listed in zip(plain, passes, strict=True) if listed]
 

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import warnings
 from multiprocessing.reduction import ForkingPickler
 from types import SimpleNamespace
 
@@ -198,3 +199,11 @@ def test_a_run_that_ends_worse_than_untrained_vectors_writes_no_model(sample, mo
     monkeypatch.setattr("w2v.engines.cpu.engine.CpuEngine.train", lambda *_: (1.5 * untrained * 1000, 1000))
     with pytest.raises(w2v.W2VError, match="diverged"):
         w2v.train(sample, negatives=15, **QUICK)
+
+
+def test_training_says_how_many_words_can_be_trusted(sample, caplog):
+    with pytest.warns(w2v.W2VWarning, match="small: only 1 of the 21 words were seen 40 times.*start_from="):
+        w2v.train([["the", f"word{n % 20}"] for n in range(200)], epochs=1)
+    with caplog.at_level("INFO", "w2v"), warnings.catch_warnings(action="error"):
+        w2v.train(sample, epochs=1)
+    assert "of the 177 words were seen 40 times or more" in caplog.text

@@ -1,9 +1,11 @@
+import gzip
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import w2v
+from w2v.training.local import LocalRunner
 
 QUICK = {"dim": 16, "epochs": 3, "threads": 1}
 
@@ -51,7 +53,8 @@ def test_a_model_of_the_first_release_continues_with_a_flat_context(sample):
 def test_decay_spares_frozen_words_and_those_that_the_new_text_lacks(sample, new_text, freeze):
     old = w2v.train(sample, **QUICK)
     new = w2v.train(new_text, start_from=old, freeze=freeze, weight_decay=2, lr=1e-9, epochs=1)
-    for word, left in {"king": 1, "crown": 1 if freeze else np.exp(-2)}.items():
+    kept = (1 - old.count("crown") / new.count("crown")) ** 0.25  # of the way that training has moved it
+    for word, left in {"king": 1, "crown": 1 if freeze else 1 - kept * (1 - np.exp(-2))}.items():
         for name in ("w_in", "w_out"):
             before, after = (getattr(own._record, name)[own.index(word)] for own in (old, new))
             assert np.allclose(after, left * before, atol=1e-5)
@@ -87,3 +90,31 @@ def test_new_words_beside_frozen_ones_are_centred_as_those_were(sample):
     record = w2v.train(lines, start_from=old, freeze=True, epochs=2)._record
     centres = record.w_in + record.w_out - record.vectors
     assert np.allclose(centres, centres[0], atol=1e-4)
+
+
+def test_a_small_text_gets_few_epochs_and_noise_from_the_old_text_too(sample, monkeypatch):
+    old, tasks, start = w2v.train(sample, **QUICK), [], LocalRunner.start
+    monkeypatch.setattr(LocalRunner, "start", lambda self, task, pace: tasks.append(task) or start(self, task, pace))
+    new = w2v.train([["king", "tsar"] * 10] * 20, start_from=old, threads=1)
+    assert tasks[0].settings.epochs == 13
+    np.testing.assert_allclose(sorted(tasks[0].noise), sorted(new.counts**0.5 / (new.counts**0.5).sum()))
+    assert np.allclose(new._record.w_out[new.index("dog")], old._record.w_out[old.index("dog")], atol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_novel_does_not_undo_a_general_model(shared, write):
+    with (
+        gzip.open(shared / "corpora/en-wiki-100m.txt.gz") as wiki,
+        gzip.open(shared / "corpora/en-books.txt.gz") as books,
+    ):
+        old, emma = (
+            w2v.train(write("wiki.txt", wiki.read(20_000_000)), preset="fast"),
+            write("emma.txt", books.read(880_000)),
+        )
+    new, common = w2v.train(emma, start_from=old), old.words[:10_000]
+    before, after = (
+        w2v.Vectors(common, one.vector(common)).evaluate(shared / "eval/questions-words.txt")["accuracy"]
+        for one in (old, new)
+    )
+    assert after > before - 0.02 and new.similarity("carriage", "horses") > old.similarity("carriage", "horses")
+    assert {"elton", "weston", "woodhouse"} & dict(new.similar("knightley")).keys()

@@ -7,6 +7,7 @@ from typing import Any
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
 from w2v.errors import W2VError
 from w2v.query.expression import Query, spell
+from w2v.query.settings import TRUSTED
 from w2v.results import Answer
 from w2v.vectors import Vectors
 
@@ -22,6 +23,8 @@ def show_similar(vectors: Vectors, query: Query, json: bool, **options: Any) -> 
     else:
         if len(asked) > 1:
             print(safe(spell(query)))
+        if vectors.runs and is_rare(vectors, asked):  # the seeds' agreement would read as confidence
+            found = [{key: entry[key] for key in ("word", "cosine", "count")} for entry in found]
         print_entries(vectors, found, "cosine")
 
 
@@ -79,6 +82,11 @@ def print_entries(vectors: Vectors, found: Entries, score: str) -> None:
     print_table(header, rows, align="<".ljust(len(header), ">"))
     if has_spread:
         note(NOT_COVERED)
+
+
+def is_rare(vectors: Vectors, asked: Sequence[str]) -> bool:
+    counts = (vectors.count(words[0]) for words in map(vectors.resolve, asked) if len(words) == 1)
+    return any(count and count < TRUSTED for count in counts)
 
 
 def rounded(found: Entries) -> Entries:

@@ -108,7 +108,7 @@ def similarity(
     json: Json = False,
 ) -> None:
     """Print the cosine of two words, from -1 to 1. A model that was trained with --runs also gives its spread."""
-    from w2v.cli.answers import NOT_COVERED, rounded, runs_of
+    from w2v.cli.answers import NOT_COVERED, is_rare, rounded, runs_of
 
     vectors = open_model(model, limit, encoding)
     cosine = vectors.similarity(a, b)
@@ -117,7 +117,7 @@ def similarity(
         print_json({"a": a, "b": b, **vectors.read_as(a, b), **runs_of(vectors), **facts})
         return
     print(f"{cosine:.4f}")
-    if facts.get("spread") is not None:
+    if facts.get("spread") is not None and not is_rare(vectors, [a, b]):
         print(f"Its spread over {len(vectors.runs)} runs is {facts['spread']:.4f}.")
         if facts["in_runs"] is not None:
             print(f"In {facts['in_runs']} of them, {safe(b)} is among the {NEAREST} nearest to {safe(a)}.")

@@ -13,7 +13,7 @@ from w2v.corpus.vocabulary import Vocabulary
 from w2v.errors import W2VError, mention, warn
 from w2v.system.importing import how_to_install
 from w2v.text.rules import LETTERS
-from w2v.text.segmenters import LANGUAGES
+from w2v.text.segmenters import LANGUAGES, is_installed
 from w2v.text.tokenizer import Tokenizer
 
 _DIGIT = re.compile(r"\d")
@@ -23,6 +23,7 @@ _UNSPACED = (
     (re.compile("[\u3041-\u30fa\u30fc-\u30ff\u3005\u3400-\u9fff\uff66-\uff9f]+"), 4.5),  # kana and Han
     (re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+"), 12),  # Thai, Lao, Burmese and Khmer
 )
+_MOSTLY = 0.3  # of the characters
 _EARLY_BLOCKS = 32
 _MAX_SAMPLES = 512
 _COMMON_WORDS = 10_000
@@ -40,7 +41,7 @@ def checked(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
         if len(samples) > _MAX_SAMPLES:
             samples, every = samples[::2], 2 * every
         if number == _EARLY_BLOCKS:  # do not read gigabytes only to refuse them
-            _check_spaces(" ".join(samples), tokenizer, least=0.3)
+            _check_spaces(" ".join(samples), tokenizer, least=_MOSTLY)
         yield block
     text = " ".join(samples)
     _check_spaces(text, tokenizer, least=0.02)
@@ -133,26 +134,40 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", _look(text)).lower()
 
 
-def _check_spaces(text: str, tokenizer: Tokenizer, least: float) -> None:
-    """Refuse the text if much of it is unsegmented, and warn if over `least` of it is."""
+def unspaced_language(start: bytes) -> str | None:
+    """ja, zh or th, if a text that starts so is plainly in one of them."""
+    text = " ".join(start[at : at + 512].decode(errors="ignore") for at in range(0, len(start), 1 << 12))
+    share, code = _unspaced(text)
+    return code if share > _MOSTLY else None
+
+
+def _unspaced(text: str) -> tuple[float, str | None]:
+    """How much of the text has no spaces between its words, and its language, if w2v has a tokenizer for that."""
     found = [] if text.isascii() else [(script.findall(text), longest) for script, longest in _UNSPACED]
     # The run that the average character is in.
     parts = ["".join(runs) for runs, most in found if sum(len(run) ** 2 for run in runs) > most * sum(map(len, runs))]
-    if (size := sum(map(len, parts))) <= least * len(text):
-        return
-    main = max(parts, key=len)
+    if not parts:
+        return 0, None
+    main, share = max(parts, key=len), sum(map(len, parts)) / len(text)
     if len(re.findall("[\u0e00-\u0e7f]", main)) > len(main) / 2:
-        code = "th"
-    else:
-        code = "ja" if len(_KANA.findall(main)) > len(main) / 20 else "zh" if max(main) > "\u3000" else ""
+        return share, "th"
+    return share, "ja" if len(_KANA.findall(main)) > len(main) / 20 else "zh" if max(main) > "\u3000" else None
+
+
+def _check_spaces(text: str, tokenizer: Tokenizer, least: float) -> None:
+    """Refuse the text if much of it is unsegmented, and warn if over `least` of it is."""
+    share, code = _unspaced(text)
+    if share <= least:
+        return
     fix = f"Segment it first, and pass {mention('tokenizer', 'whitespace')}."
     if code:
         option = mention("language" if tokenizer.name == "social" else "tokenizer", code)
-        fix = f"Pass {option}, which needs the {code} extra. {how_to_install(code)}"
+        needs = "." if is_installed(code) else f", which needs the {code} extra. {how_to_install(code)}"
+        fix = f"Pass {option}{needs}"
     message = (
-        f"{LANGUAGES.get(code, 'Lao, Khmer or Burmese')} without spaces between the words, so whole clauses would be "
-        f"taken for words. {fix}"
+        f"{LANGUAGES.get(code or '', 'Lao, Khmer or Burmese')} without spaces between the words, so whole clauses "
+        f"would be taken for words. {fix}"
     )
-    if size > 0.3 * len(text):
+    if share > _MOSTLY:
         raise W2VError(f"The text looks like {message}")
     warn(f"Part of the text is {message}")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from w2v.corpus import checks
@@ -15,10 +16,14 @@ from w2v.corpus.sequences import read_blocks, read_ids
 from w2v.corpus.shards import Shard
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
+from w2v.errors import inform, mention
 from w2v.files.paths import display_name
 from w2v.system.progress import progress_bar
 from w2v.system.threads import ahead
+from w2v.text.segmenters import LANGUAGES, is_installed
 from w2v.text.tokenizer import Tokenizer
+
+_ENOUGH = 1 << 19  # bytes, to tell a language by
 
 
 class Ingested(NamedTuple):
@@ -29,10 +34,31 @@ class Ingested(NamedTuple):
 
 def ingest(spec: CorpusSpec, cutoff: Cutoff, *, threads: int = 1, progress: bool = False) -> Ingested:
     """Count the words, join the phrases, and choose the vocabulary."""
+    spec = with_fitting_tokenizer(spec)
     counter = count(spec, threads=threads, progress=progress)
     checks.check_words(counter, spec)
     tokenizer = join_phrases(counter, spec.tokenizer, spec.phrase_threshold, cutoff.min_count)
     return Ingested(counter, choose_words(counter, cutoff), tokenizer)
+
+
+def with_fitting_tokenizer(spec: CorpusSpec, *, will_reread: bool = False) -> CorpusSpec:
+    """If the user named none, text that is plainly Japanese, Chinese or Thai gets its own, if that is installed."""
+    if not spec.may_choose:
+        return spec
+    blocks, start = read_blocks(spec.files, spec.reading) if will_reread else _text(spec), []
+    size = 0
+    while size < _ENOUGH and (block := next(blocks, None)) is not None:
+        start.append(block)
+        size += len(block)
+    spec = replace(spec, may_choose=False, begun=None if will_reread else chain(start, blocks))
+    if not (code := checks.unspaced_language(b"".join(start))) or not is_installed(code):
+        return spec
+    forms = f" To give all forms of a verb or adjective one vector, add {mention('base_forms', True)}."
+    inform(
+        f"The text is {LANGUAGES[code]}, so it is read with "
+        f"{mention('tokenizer', code)}.{forms if code == 'ja' else ''}"
+    )
+    return replace(spec, tokenizer=replace(spec.tokenizer, name=code))
 
 
 def count(
@@ -64,13 +90,16 @@ def _blocks(spec: CorpusSpec, progress: bool) -> Iterator[bytes]:
         sentences = islice(lists, shard.index, None, shard.readers) if shard else lists
     if sentences is not None:
         return gathered(token_lists(sentences))
-    tokenizer, check = spec.tokenizer, ProseCheck(spec.tokenizer.name, spec.reading)
-    if spec.lines:
-        blocks = check.watch(display_name(spec.files[0].path), spec.lines, is_file=not spec.reading.field)
-    else:
-        blocks = _shard_blocks(spec, shard, check) if shard else read_blocks(spec.files, spec.reading, check)
-    blocks = whole_tokens(blocks, tokenizer)
+    tokenizer = spec.tokenizer
+    blocks = whole_tokens(spec.begun or _text(spec), tokenizer)
     return blocks if tokenizer.name == "whitespace" or tokenizer.segmenter else checks.checked(blocks, tokenizer)
+
+
+def _text(spec: CorpusSpec) -> Iterator[bytes]:
+    check = ProseCheck(spec.tokenizer.name, spec.reading)
+    if spec.lines:
+        return check.watch(display_name(spec.files[0].path), spec.lines, is_file=not spec.reading.field)
+    return _shard_blocks(spec, spec.shard, check) if spec.shard else read_blocks(spec.files, spec.reading, check)
 
 
 def _shard_blocks(spec: CorpusSpec, shard: Shard, check: ProseCheck) -> Iterator[bytes]:

@@ -30,6 +30,8 @@ class CorpusSpec:
     phrase_threshold: float | None = None
     shard: Shard | None = None  # on a cluster: the part to read
     lines: Iterator[bytes] | None = None  # the files' text, if something else reads them
+    may_choose: bool = False  # whether the tokenizer may still follow the language of the text
+    begun: Iterator[bytes] | None = None  # the whole text, if its start has been looked at
 
     def options(self) -> dict[str, Any]:
         """The flags that decide what a word is."""
@@ -72,7 +74,9 @@ def make_spec(
         usual = (
             "whitespace" if sentences is not None or reading.gives_ids else language if language in LANGUAGES else ""
         )
-        tokenizer = Tokenizer(name or usual or "words", keep_case or cased, base_forms, language=language)
+        tokenizer = Tokenizer(
+            name or usual or ("ja" if base_forms else "words"), keep_case or cased, base_forms, language=language
+        )
     elif (
         (name or inherited.name) != inherited.name
         or language not in (None, inherited.language, inherited.segmenter)
@@ -88,9 +92,9 @@ def make_spec(
         tokenizer = inherited
     tokenizer.segments("")  # a missing extra is found now
     reading = reading.under_rules(tokenizer.version)
-    return CorpusSpec(
-        files, sentences, reading, _with_phrase_list(tokenizer, tokenizing, reading), tokenizing.threshold
-    )
+    is_open = tokenizer.name == "words" and not (inherited or name or language or tokenizing.phrase_list)
+    tokenizer = _with_phrase_list(tokenizer, tokenizing, reading)
+    return CorpusSpec(files, sentences, reading, tokenizer, tokenizing.threshold, may_choose=is_open)
 
 
 def _texts(texts: Iterable[str], source: Any, reading: Reading) -> Source:

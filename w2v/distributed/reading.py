@@ -6,6 +6,7 @@ from pathlib import Path
 
 from w2v.corpus.checks import check_words
 from w2v.corpus.counting import WordCounter
+from w2v.corpus.ingest import with_fitting_tokenizer
 from w2v.corpus.phrases import new_phrases
 from w2v.corpus.shards import deal
 from w2v.corpus.spec import CorpusSpec
@@ -21,6 +22,7 @@ def read_corpus(
 ) -> tuple[Vocabulary, Tokenizer, int, int]:
     """Also returns the number of neighbouring pairs, and a checksum of what each worker has."""
     pool.set_up("check_files", pool.same(sizes))
+    spec = with_fitting_tokenizer(spec, will_reread=True)
     files = [replace(file, path=path) for file, path in zip(spec.files, _paths(spec), strict=True)]
     shards = deal([sizes[str(file.path)] for file in files], pool.size, split_all=spec.reading.gives_ids)
     reports = pool.set_up("read", [(replace(spec, files=files, shard=shard),) for shard in shards])

@@ -47,6 +47,7 @@ class Task:
     frozen: np.ndarray  # (2, words) bool: the rows of w_in and of w_out that must not change
     tree: Tree | None = None  # for hierarchical softmax
     shrinks: bool = True  # whether windows have a random radius. Only the CPU engine can do without
+    noise_counts: np.ndarray | None = None  # what noise is drawn by, if not by `counts`
 
     @property
     def rows(self) -> dict[str, int]:
@@ -63,7 +64,9 @@ class Task:
 
     @property
     def noise(self) -> np.ndarray:
-        return noise_probabilities(self.counts, self.settings.noise_power)
+        return noise_probabilities(
+            self.counts if self.noise_counts is None else self.noise_counts, self.settings.noise_power
+        )
 
     @property
     def rates(self) -> np.ndarray:

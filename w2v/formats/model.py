@@ -98,7 +98,8 @@ def _metadata(record: Record) -> dict[str, Any]:
     if record.rank != "cosine":
         metadata["rank"] = record.rank
     if subwords := record.subwords:
-        metadata["subwords"] = {"sizes": subwords.sizes, "buckets": subwords.buckets, "unit": subwords.unit}
+        later = {"typos": True} if subwords.mends_typos else {}
+        metadata["subwords"] = {"sizes": subwords.sizes, "buckets": subwords.buckets, "unit": subwords.unit, **later}
     if extras := {name: value for name, value in record.extras.items() if not isinstance(value, np.ndarray)}:
         metadata["extras"] = extras
     return metadata
@@ -166,7 +167,13 @@ def _subwords(file: Tensors) -> Subwords:
             lists = (arrays[part].shape == (keys.size,) and arrays[part].dtype == kind for part, kind in _LISTS.items())
             found = all(lists) and keys.size > 0 and len(table) > 0
         if found and table.dtype.kind == "f" and table.shape[1:] == file.arrays["vectors"].shape[1:]:
-            return Subwords((low, high), **arrays, buckets=buckets, unit=bool(saved.get("unit")))
+            return Subwords(
+                (low, high),
+                **arrays,
+                buckets=buckets,
+                unit=bool(saved.get("unit")),
+                mends_typos=bool(saved.get("typos")),
+            )
     raise W2VError(f"{file.name} is damaged: its subwords cannot be read. Copy it again, or train it anew.")
 
 

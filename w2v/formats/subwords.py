@@ -22,6 +22,7 @@ class Subwords:
     weights: np.ndarray | None = None  # times this
     buckets: int = 0
     unit: bool = False  # whether composed vectors are scaled to length 1, as the model's own were
+    mends_typos: bool = False  # whether a query adds the vector of a well-known word that is one edit away
 
     @property
     def size(self) -> int:
@@ -33,6 +34,11 @@ class Subwords:
         rows, weights = self.find(ngrams(alone.data, alone.offsets, self.sizes).keys)
         vector = weights[weights != 0] @ self.take(rows[weights != 0]) / np.float32(max(len(rows), 1))
         return vector / (np.linalg.norm(vector) or 1) if self.unit else vector, int(np.count_nonzero(weights))
+
+    def count_in(self, word: str) -> int:
+        """How many n-grams the word has, known or not."""
+        low, high = max(self.sizes[0], 1), min(self.sizes[1], len(word) + 2)
+        return sum(len(word) + 3 - size for size in range(low, high + 1)) - (2 if low == 1 <= high else 0)
 
     def compose_all(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         """`compose`, for some thousands of words."""

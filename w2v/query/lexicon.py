@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from w2v.errors import W2VError, by_face, inform, mention, warn
-from w2v.formats.record import Record
+from w2v.formats.record import Record, row_norms
 from w2v.formats.word_list import Words
-from w2v.query.search import finite
+from w2v.query.search import finite, unit
+from w2v.query.settings import TRUSTED
+from w2v.query.typos import Typos
 
 if TYPE_CHECKING:
     from w2v.text.tokenizer import Tokenizer
@@ -22,6 +24,10 @@ _SUGGEST_FOR = 5  # the first unknown words
 _NAMED = 50  # the first unknown words
 MAX_QUERY = 1_000_000  # characters
 _LONGEST_COMPOSED = 10_000  # characters
+COMMON_SHARE = 1e-3  # of the corpus. A segment as common as this counts half
+MEANT_WEIGHT = 1.0  # of the word that a typo stands for, beside its n-grams
+# Shares of a word's n-grams that are known. Under the first it is like no word, and under the second it may be a typo.
+FAMILIAR, WELL_FORMED = 0.5, 0.88
 _RUN = 1 << 12  # words that are composed at a time
 _TAG = re.compile(r"^/.*/|[_|][A-Z]+$")  # as in /en/cat and cat_NOUN
 
@@ -31,16 +37,17 @@ class UnknownWordError(W2VError, KeyError):
 
 
 class Match(NamedTuple):
-    """A text stands for the mean of these rows and of these composed words."""
+    """A text stands for the mean of these rows and of these composed words, which may be weighted."""
 
     text: str
     rows: tuple[int, ...]
-    how: Literal["exact", "normal", "case", "segments", "subwords"]
+    how: Literal["exact", "normal", "case", "content", "segments", "subwords"]
     unseen: tuple[str, ...] = ()
+    weights: tuple[float, ...] | None = None  # of the rows, where nothing is unseen
 
     @property
     def is_word(self) -> bool:
-        return len(self.rows) == 1 and not self.unseen
+        return len(self.rows) == 1 and not self.unseen and self.how != "content"
 
 
 class Lexicon:
@@ -101,15 +108,41 @@ class Lexicon:
         for form in (text, normal) if tokens else (text,):
             if (row := self._folded.find(fold(form))) is not None:
                 return Match(text, (row,), "case")
+        return self._by_content_words(text) or self._by_segments(text, tokens)
+
+    def _by_content_words(self, text: str) -> Match | None:
+        """A Japanese word's endings are words of their own, and far commoner, so they would swamp it."""
+        if self.tokenizer.segmenter != "ja" or text.isascii():
+            return None
+        from w2v.text.segmenters import content_words
+
+        rows = []
+        for forms in content_words(text, self.tokenizer.rules):
+            if not (found := [row for row in map(self.row_in_any_case, forms) if row is not None]):
+                return None
+            rows.append(found[0])
+        if not rows:
+            return None
+        return Match(text, tuple(rows), "content" if len(rows) == 1 else "segments", weights=self._rarities(rows))
+
+    def _by_segments(self, text: str, tokens: list[str]) -> Match | None:
         parts = self.parts_of(tokens)
         rows, unseen = tuple(p for p in parts if isinstance(p, int)), tuple(p for p in parts if isinstance(p, str))
         if unseen:
-            return (
-                Match(text, rows, "subwords", unseen)
-                if all(self.compose(word) is not None for word in unseen)
-                else None
-            )
-        return Match(text, rows, "segments") if len(rows) > 1 else None
+            is_composed = all(self.compose(word) is not None for word in unseen)
+            return Match(text, rows, "subwords", unseen) if is_composed else None
+        if len(rows) < 2:
+            return None
+        return Match(text, rows, "segments", weights=self._rarities(rows) if self.tokenizer.segmenter else None)
+
+    def _rarities(self, rows: Sequence[int]) -> tuple[float, ...]:
+        """For a language whose users cannot see where a query is cut: a common segment counts for less."""
+        seen = self.record.seen()
+        return tuple((COMMON_SHARE / (COMMON_SHARE + seen[list(rows)] / self._tokens)).tolist())
+
+    @cached_property
+    def _tokens(self) -> float:
+        return float(self.record.seen().sum()) or 1.0
 
     def by_subwords(self, word: str) -> Match | None:
         return None if self.compose(word) is None else Match(word, (), "subwords", (word,))
@@ -145,7 +178,7 @@ class Lexicon:
         for at, match in enumerate(matches):
             if not match.is_word:
                 parts: list[Any] = [*self.record.take(list(match.rows)), *map(self.compose, match.unseen)]
-                vectors[at] = np.mean(parts, axis=0)
+                vectors[at] = np.average(parts, axis=0, weights=match.weights)
         return finite(vectors)
 
     def compose(self, word: str) -> np.ndarray | None:
@@ -155,7 +188,8 @@ class Lexicon:
         composed = self._composed = self._composed if len(self._composed) < 50_000 else {}
         if word not in composed:
             forms = [word] if subwords.buckets else dict.fromkeys([word, word.lower()])
-            vector, _ = max(map(subwords.compose, forms), key=lambda found: found[1])
+            vector, known = max(map(subwords.compose, forms), key=lambda found: found[1])
+            vector = self._mended([word], vector[None], [known])[0]
             composed[word] = vector if vector.any() else None
         return composed[word]
 
@@ -173,7 +207,29 @@ class Lexicon:
                 lower, known_of_lower = subwords.compose_all(Words.of([words[rows[at]].lower() for at in cased]))
                 is_better = known_of_lower > known[cased]
                 vectors[np.array(rows)[cased][is_better]] = lower[is_better]
+                known[cased] = np.maximum(known[cased], known_of_lower)
+            vectors[rows] = self._mended([words[row] for row in rows], vectors[rows], known.tolist())
         return vectors
+
+    def _mended(self, words: Sequence[str], composed: np.ndarray, known: Sequence[int]) -> np.ndarray:
+        """In place. A typo's n-grams point to other words, so the word that was meant is added.
+
+        A word whose n-grams are nearly all `known` is more likely a real one, and is left alone.
+        """
+        subwords = self.record.subwords
+        if not subwords or not subwords.mends_typos:
+            return composed
+        odd = (at for at, word in enumerate(words) if known[at] < WELL_FORMED * subwords.count_in(word))
+        if meant := {at: row for at in odd if (row := self._typos.meant(words[at])) is not None}:
+            right = self.record.take(list(meant.values()))
+            composed[list(meant)] = (
+                unit(MEANT_WEIGHT * unit(right) + unit(composed[list(meant)])) * row_norms(right)[:, None]
+            )
+        return composed
+
+    @cached_property
+    def _typos(self) -> Typos:
+        return Typos(self.record)
 
     def label(self, match: Match) -> str:
         return self.words[match.rows[0]] if match.is_word else match.text
@@ -183,7 +239,7 @@ class Lexicon:
         inexact = [match for match in dict.fromkeys(matches) if match.how != "exact"]
         for match in inexact[:5]:
             words = ", ".join(repr(self.words[row]) for row in match.rows[:_NAMED])
-            if match.how == "normal":
+            if match.how in ("normal", "content"):
                 inform(f"Reading {quoted(match.text)} as {words}.")
                 continue
             stand_in = f"the mean of its segments: {words}" if match.how == "segments" else words
@@ -191,13 +247,38 @@ class Lexicon:
                 stand_in = "a vector composed from its subwords"
                 if match.rows or len(match.unseen) > 1:
                     stand_in = f"the mean of its segments, with {quoted(match.unseen[0])} composed from its subwords"
-            warn(f"{quoted(match.text)} is not in the model. Using {stand_in}.")
+            warn(f"{quoted(match.text)} is not in the model. Using {stand_in}.{self._doubt(match)}")
         if len(inexact) > 5:
             composed = sum(match.how == "subwords" for match in inexact[5:])
             if others := len(inexact) - 5 - composed:
                 warn(f"{others:,} more words were read as their normal form, another case or their segments.")
             if composed:
                 warn(f"{composed:,} more words were composed from their subwords.")
+
+    def note_rare(self, matches: Iterable[Match]) -> None:
+        """Of the words that were asked about."""
+        if (counts := self.record.counts) is None:
+            return
+        rows = dict.fromkeys(match.rows[0] for match in matches if len(match.rows) == 1 and not match.unseen)
+        for row in [row for row in rows if 0 < counts[row] < TRUSTED][:_SUGGEST_FOR]:
+            runs = " Runs may agree on them all the same, since each read the same few sentences."
+            inform(
+                f"{quoted(self.words[row])} was seen only {counts[row]:,} time(s), so its answers are partly chance."
+                + ("" if self.record.runs is None else runs)
+            )
+
+    def _doubt(self, match: Match) -> str:
+        """What a user should know of a composed word: it may be a typo, or like nothing at all."""
+        if not match.unseen or not (subwords := self.record.subwords):
+            return ""
+        word = match.unseen[0]
+        if (row := self._typos.meant(word)) is not None:
+            return f" Did you mean {self.words[row]!r}?"
+        if subwords.buckets:  # every n-gram falls into one, so only the words can tell
+            is_strange = not self.near_spellings(word)
+        else:
+            is_strange = subwords.compose(word.lower())[1] < FAMILIAR * subwords.count_in(word)
+        return " Its spelling is like no known word's, so the answers are only a guess." if is_strange else ""
 
     def unknown(self, texts: Sequence[str]) -> UnknownWordError:
         self.record.verify("words", "word_offsets")  # or perhaps the word was there once

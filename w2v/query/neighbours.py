@@ -105,6 +105,7 @@ def ask(lexicon: Lexicon, query: Query, *, skip_unknown: bool = False) -> Asked:
         warn_of_skipped(unknown)
     if np.linalg.norm(asked.direction(lexicon)) < _LEAST:
         raise W2VError("The query adds up to a vector of zeros, which is near nothing. Ask for other words.")
+    lexicon.note_rare(asked.matches)
     return asked
 
 
@@ -179,12 +180,14 @@ def analogy(lexicon: Lexicon, a: str, b: str, c: str, top: int, method: str, poo
         return similar(lexicon, Query([b, c], [a]), top, pool)
     top = check_top(top)
     matches = lexicon.require([b, c, a])
+    lexicon.note_rare(matches)
     vectors = unit(lexicon.vectors(matches))
     return pool.rank(CosMul(vectors[:2], vectors[2:]), [_inputs(lexicon, matches)], top)[0]
 
 
 def similarity(lexicon: Lexicon, a: str, b: str) -> float:
     matches = lexicon.require([a, b])
+    lexicon.note_rare(matches)
     lexicon.refuse_zeros(matches)
     first, second = unit(lexicon.vectors(matches))
     return float((first @ second).clip(-1, 1))

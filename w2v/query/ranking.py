@@ -13,13 +13,12 @@ import numpy as np
 from w2v.errors import W2VError, mention
 from w2v.formats.quantized import part_of
 from w2v.query.search import Measure, is_zero
-from w2v.query.settings import Listing
+from w2v.query.settings import TRUSTED, Listing
 
 # A common word was seen as often as the one at this place, within these bounds. Were only a few hundred words
 # common, as a high count makes them in a small corpus, the lists would fill up with function words.
 COMMON_WORDS, COMMON_COUNTS = 5000, (100, 300)
 PLACES = 10
-NOISE = 40  # the count at which half of a vector's variance is taken to be noise
 
 Ranking = list[tuple[str, float]]
 
@@ -59,7 +58,7 @@ class Candidates:
         if listing.rank == "reliable":
             common = _common_count(seen)
             counts = seen.clip(0.1, common).astype(np.float32)
-            discount = np.sqrt(counts / (counts + NOISE) * (1 + NOISE / common))  # from near 0, up to 1 at `common`
+            discount = np.sqrt(counts / (counts + TRUSTED) * (1 + TRUSTED / common))  # from near 0, up to 1 at `common`
             self._common = Part.of(norms, allowed & (seen >= common))
             self._rare = Part.of(norms / discount, allowed & (seen < common))  # a longer norm gives a lower cosine
 

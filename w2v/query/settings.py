@@ -7,6 +7,7 @@ from w2v.options import Options, option
 RANKS = ("reliable", "cosine")
 RESPLITS = 5
 NEAREST = 10  # how far down a list is searched for the second word of a pair
+TRUSTED = 40  # a word's count at which half of its vector's variance is taken to be noise
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,7 +43,7 @@ def of_pair(lexicon: Lexicon, a: str, b: str) -> PairStability:
     """The spread of their cosine, and in how many runs `b` is among the nearest of `a`."""
     with warnings.catch_warnings(action="ignore", category=W2VWarning):  # they come with the cosine itself
         lexicon.require([a, b])
-        asked = neighbours.ask(lexicon, Query([a]))
+        (asked,), _ = neighbours.ask_all(lexicon, [Query([a])])
     (spread,) = spreads(lexicon, asked, [b])
     if spread is None or len(words := lexicon.resolve(b)) > 1:
         return {"spread": spread, "in_runs": None}
@@ -66,7 +66,7 @@ def spreads(lexicon: Lexicon, asked: Asked, words: Sequence[str]) -> list[float 
     vectors = runs[:, [match.rows[0] for match in matches]].astype(np.float32)  # (runs, matches, dim)
     for at, match in enumerate(matches):
         if not match.is_word:
-            vectors[:, at] = runs[:, match.rows].mean(axis=1, dtype=np.float32)
+            vectors[:, at] = np.average(runs[:, match.rows].astype(np.float32), axis=1, weights=match.weights)
     vectors = unit(vectors.reshape(-1, vectors.shape[2])).reshape(vectors.shape)
     directions = unit(asked.weights @ vectors[:, : len(asked.matches)])
     cosines = (vectors[:, len(asked.matches) :] @ directions[:, :, None])[:, :, 0]

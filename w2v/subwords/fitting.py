@@ -1,11 +1,12 @@
 """Fit character n-grams to vectors that are already trained. It needs no corpus.
 
 A word's direction is taken as a noisy reading of its true one, which is the sum of its n-grams' vectors and a part
-of its own. The rarer the word, the noisier the reading. With normal priors, the likeliest vectors of both the words
-and the n-grams follow from one sparse linear system.
+of its own. The rarer the word, the noisier the reading. With normal priors, the likeliest vectors of the n-grams follow
+from one sparse linear system. So does what the *other* words say of each word, and it is moved a part of the way there.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,17 +16,25 @@ from w2v.formats.record import Record, row_norms
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
 from w2v.query.search import is_zero, unit
-from w2v.subwords.design import Design, design
+from w2v.subwords.design import design
 from w2v.subwords.solver import solve
 from w2v.system.machine import require_memory, usable_cores
 from w2v.system.progress import progress_bar
 from w2v.text.ngrams import SIZES
 
-# Variances, where a word's n-grams together have 1: of its own part, and of its reading, FLOOR + NOISE / count.
-OWN, FLOOR, NOISE = 0.3, 0.6, 25.0
+# Variances, where a word's n-grams together have 1: of its own part, and of its reading, which is divided by its count.
+# Known words are refined with more caution than n-grams are fitted for unseen ones, which have nothing else.
+FOR_WORDS, FOR_NGRAMS = (1.6, 100.0), (0.5, 20.0)
+# The part of the way that a word moves: a well-known one, and at most. A word seen RARE times is half way between them.
+# If a well-known word moved further, it would lose what sets it apart from its look-alikes, such as iraq from iraqi.
+LEAST_MOVE, MOST_MOVE, RARE = 0.45, 0.9, 14
+# An unseen word is mostly another form of a seen one. So its ending counts for less, as do n-grams of many words.
+ENDING, RARITY_POWER = 0.3, 0.1
 # Sums of n-grams crowd into a few directions, such as those of common endings. Each direction is therefore divided by
 # its variance to this power: once for all vectors, and once more for composed ones, which are nothing but such sums.
 EVENING = 0.15
+SHORT_SIZES = (1, 4)  # for scripts in which one character is a syllable or a whole stem
+_PROBES = 12  # columns of random signs, by which the diagonal of an inverse is estimated
 _SAMPLE = 8192  # words that composed vectors are measured on
 
 
@@ -35,40 +44,27 @@ def add_subwords(
     keep_vectors: bool = False,
     threads: int | None = None,
     progress: bool = False,
-    sizes: tuple[int, int] = SIZES,
+    sizes: tuple[int, int] | None = None,
 ) -> Record:
     if record.subwords:
         raise W2VError("These vectors have subwords already.")
     record.verify()
-    record = record if keep_vectors else record.words_alone()
-    threads = threads or usable_cores()
-    began, words, norms = time.monotonic(), Words.of(record.words), record.norms
-    if not len(words.data) or is_zero(norms).all():
-        raise W2VError("Subwords need a word that has both letters and a vector. Check the model.")
+    began, record = time.monotonic(), record if keep_vectors else record.words_alone()
     with progress_bar(progress, desc="subwords", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
-        y = unit(record.vectors)
-        mean = y.mean(axis=0, dtype=np.float64).astype(np.float32)
-        y -= mean
-        matrix = design(words, y, sizes, threads)
-        bar.update(0.25)
-        noise = np.where(is_zero(norms), 1e9, FLOOR + NOISE / record.seen().clip(1)).astype(np.float32)
-        x, g = solve(matrix, y, OWN + noise, threads, lambda share: bar.update(0.6 * share))
-
-        spread, evening = _typical(y), np.eye(record.dim, dtype=np.float32)
-        if not keep_vectors:
-            x *= noise[:, None]
-            y -= x  # what is likeliest, given the reading and the spelling
-            evening = _evening(y)
-            np.matmul(y, evening, out=x)
-            x *= (spread / row_norms(x).clip(1e-12))[:, None]
-            x += mean
-            x *= (norms / row_norms(x).clip(1e-12))[:, None]
-        subwords = _table(matrix, g, sizes, words, evening, mean, spread, _typical(record.vectors))
+        fit = _Fit(record, sizes, threads or usable_cores(), lambda share: bar.update(0.4 * share))
+        bar.update(0.2)
+        vectors, evening = (record.vectors, np.eye(record.dim, dtype=np.float32)) if keep_vectors else fit.refined()
+        subwords = fit.subwords(evening)
     inform(f"Fitted {subwords.size:,} subwords in {time.monotonic() - began:.1f} s.")
     if keep_vectors:
         return replace(record, subwords=subwords)
     trained = record.vectors if record.w_in is None else record.w_in  # kept, for further training
-    return replace(record, vectors=x, w_in=trained, subwords=subwords)
+    return replace(record, vectors=vectors, w_in=trained, subwords=subwords)
+
+
+def refined_by_spelling(record: Record, threads: int) -> Record:
+    """Only the known words' vectors, for a job that will meet no others."""
+    return replace(record, vectors=_Fit(record, None, threads, lambda _: None).refined()[0])
 
 
 def require_room(words: Words, dim: int, matrices: int = 0) -> None:
@@ -76,28 +72,71 @@ def require_room(words: Words, dim: int, matrices: int = 0) -> None:
     require_memory(len(words), dim, matrices=matrices + 8, more=200 * len(words.data))
 
 
-def _table(
-    matrix: Design,
-    g: np.ndarray,
-    sizes: tuple[int, int],
-    words: Words,
-    evening: np.ndarray,
-    mean: np.ndarray,
-    spread: float,
-    length: float,
-) -> Subwords:
-    """Scale g so that a composed vector is like a rare word's: as long, and as far from the mean."""
-    raw = Subwords(sizes, g, matrix.keys, matrix.column_of, matrix.variance_of.astype(np.float16))
-    rare = Words.of(words[len(words) // 2 :: -(-len(words) // 2 // _SAMPLE) or 1])
-    sums, counts = raw.sums(rare, 0, len(rare))
-    composed = sums / counts.clip(1)[:, None].astype(np.float32) @ evening
-    evening = evening @ (again := _evening(unit(composed)))
-    weights = replace(raw, table=np.ones((len(g), 1), np.float32)).sums(rare, 0, len(rare))[0][:, 0] / counts.clip(1)
-    scaled, offset = evening * (spread / (_typical(composed @ again) or 1)), mean / (np.median(weights) or 1)
-    table = np.empty(g.shape, np.float16)  # in units of `length`, which may be anything
-    for start in range(0, len(g), _SAMPLE):
-        table[start : start + _SAMPLE] = (g[start : start + _SAMPLE] @ scaled + offset).clip(-6e4, 6e4)
-    return replace(raw, table=table, weights=(length * matrix.variance_of).astype(np.float32))
+def sizes_for(words: Words) -> tuple[int, int]:
+    """Chinese, Japanese and Korean words have only two or three characters, each of three bytes."""
+    characters = np.count_nonzero(words.data & 0xC0 != 0x80)
+    return SHORT_SIZES if characters < 4.5 * len(words) and len(words.data) > 2 * characters else SIZES
+
+
+class _Fit:
+    """`advance` is told each share of a solution that is done."""
+
+    def __init__(
+        self, record: Record, sizes: tuple[int, int] | None, threads: int, advance: Callable[[float], object]
+    ) -> None:
+        self._words, self._norms, self._threads, self._advance = Words.of(record.words), record.norms, threads, advance
+        if not len(self._words.data) or is_zero(self._norms).all():
+            raise W2VError("Subwords need a word that has both letters and a vector. Check the model.")
+        self._seen = np.where(is_zero(self._norms), 1e-6, record.seen().clip(1))
+        self._y = unit(record.vectors)
+        self._mean = self._y.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self._y -= self._mean
+        self._sizes, self._spread = sizes or sizes_for(self._words), _typical(row_norms(self._y))
+        self._design = design(self._words, self._y, self._sizes, threads)
+
+    def refined(self) -> tuple[np.ndarray, np.ndarray]:
+        """The words' vectors, with their old lengths, and the map that evened them out."""
+        moves = LEAST_MOVE + (MOST_MOVE - LEAST_MOVE) / (1 + (self._seen / RARE) ** 4)
+        moved = self._y - self._misfits() * moves.astype(np.float32)[:, None]
+        evening = _evening(moved)
+        vectors = moved @ evening
+        vectors *= (self._spread / row_norms(vectors).clip(1e-12))[:, None]
+        vectors += self._mean
+        vectors *= (self._norms / row_norms(vectors).clip(1e-12))[:, None]
+        return vectors, evening
+
+    def subwords(self, evening: np.ndarray) -> Subwords:
+        """The n-grams are scaled so that a composed vector is like a rare word's: as long, and as far from the mean."""
+        matrix, words = self._design, self._words
+        _, g = solve(matrix, self._y, self._diagonal(*FOR_NGRAMS), self._threads, self._advance)
+        uses = np.bincount(matrix.columns, minlength=len(g))[matrix.column_of]
+        weights = (matrix.variance_of * np.where(matrix.ends_word, ENDING, 1) * uses**-RARITY_POWER).astype(np.float32)
+        raw = Subwords(self._sizes, g, matrix.keys, matrix.column_of, weights, mends_typos=True)
+        rare = Words.of(words[len(words) // 2 :: -(-len(words) // 2 // _SAMPLE) or 1])
+        sums, counts = raw.sums(rare, 0, len(rare))
+        composed = sums / counts.clip(1)[:, None].astype(np.float32) @ evening
+        again = _evening(unit(composed))
+        scaled = evening @ again * (self._spread / (_typical(row_norms(composed @ again)) or 1))
+        totals = replace(raw, table=np.ones((len(g), 1), np.float32)).sums(rare, 0, len(rare))[0][:, 0] / counts.clip(1)
+        offset = self._mean / (np.median(totals) or 1)
+        table = np.empty(g.shape, np.float16)  # in units of a word's typical length, which may be anything
+        for start in range(0, len(g), _SAMPLE):
+            table[start : start + _SAMPLE] = (g[start : start + _SAMPLE] @ scaled + offset).clip(-6e4, 6e4)
+        return replace(raw, table=table, weights=np.float32(_typical(self._norms)) * weights)
+
+    def _misfits(self) -> np.ndarray:
+        """How far each word lies from where the others would put it.
+
+        That is the system's solution, with each row divided by its entry on the diagonal of the system's inverse.
+        """
+        signs = np.random.default_rng(1).choice(np.array([-1, 1], np.float32), (len(self._y), _PROBES))
+        diagonal = self._diagonal(*FOR_WORDS)
+        x, _ = solve(self._design, np.hstack([self._y, signs]), diagonal, self._threads, self._advance)
+        x /= (x[:, -_PROBES:] * signs).mean(axis=1).clip(1 / (1 + diagonal), 1 / diagonal)[:, None]
+        return x[:, :-_PROBES]
+
+    def _diagonal(self, own: float, noise: float) -> np.ndarray:
+        return (own + noise / self._seen).astype(np.float32)
 
 
 def _evening(vectors: np.ndarray) -> np.ndarray:
@@ -107,7 +146,7 @@ def _evening(vectors: np.ndarray) -> np.ndarray:
     return ((directions * variances.clip(0.05) ** -EVENING) @ directions.T).astype(np.float32)
 
 
-def _typical(vectors: np.ndarray) -> float:
-    """The median length in the rarer half."""
-    lengths = row_norms(vectors[len(vectors) // 2 :])
-    return float(np.median(lengths[lengths > 0])) if lengths.any() else float(row_norms(vectors).max())
+def _typical(lengths: np.ndarray) -> float:
+    """The median in the rarer half."""
+    rarer = lengths[len(lengths) // 2 :]
+    return float(np.median(rarer[rarer > 0])) if rarer.any() else float(lengths.max())

@@ -10,8 +10,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from w2v.errors import W2VError
 from w2v.system.importing import folder_of, require
-from w2v.text.rules import Rules
+from w2v.text.rules import VERSION, Rules
 
 LANGUAGES = {"ja": "Japanese", "zh": "Chinese", "th": "Thai", "ko": "Korean"}
 MOST_CHARACTERS = 2000  # characters: fugashi crashes on very long input
@@ -23,6 +24,7 @@ _SCRIPTS = {
     "th": "([\u0e01-\u0e2f\u0e40-\u0e46][\u0e01-\u0e3a\u0e40-\u0e4e.]*)",
 }
 _ORTH_BASE = 10  # the dictionary form as it is spelt; `lemma` would turn 東京 into トウキョウ
+_GRAMMAR = ("助詞", "助動詞")  # particles and auxiliaries
 _LOCK = threading.Lock()  # a tagger's nodes last only until its next call
 
 
@@ -37,6 +39,27 @@ def segment(text: str, language: str, rules: Rules, *, base_forms: bool = False)
                 for at, run in enumerate(re.split(_SCRIPTS[language], piece)):
                     words += cut(run) if at % 2 else rules.split(run)
     return [rules.cased(word) for word in words if word.isalnum() or any(map(str.isalnum, word))]
+
+
+def content_words(text: str, rules: Rules) -> list[tuple[str, str]]:
+    """Those of a short Japanese text, each in its dictionary form and as it stands. Endings are left out."""
+    words: list[tuple[str, str]] = []
+    if len(text) <= MOST_CHARACTERS:
+        with _LOCK:
+            for node in _tagger("ja")(_CLEAN.sub(" ", rules.normalize(text))):
+                kind, detail = node.feature[:2]
+                is_helper = bool(words) and detail == "非自立可能"  # as いる is in 食べている
+                if kind not in _GRAMMAR and not is_helper and any(map(str.isalnum, node.surface)):
+                    words.append((rules.cased(_base_form(node)), rules.cased(node.surface)))
+    return words
+
+
+def is_installed(language: str) -> bool:
+    try:
+        segment("a", language, Rules(False, None, VERSION))
+    except W2VError:
+        return False
+    return True
 
 
 def pieces(text: str) -> Iterator[str]:

@@ -18,12 +18,13 @@ from w2v.corpus.sources import Source
 from w2v.corpus.spec import CorpusSpec, make_spec
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu.engine import compile_for
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.atomic import check_output
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
 from w2v.gensim_names import refusing_gensim_keywords
+from w2v.query.settings import TRUSTED
 from w2v.system.machine import spare_address_space, usable_cores
 from w2v.system.threads import submit
 from w2v.training.checkpoint import Checkpoint, is_checkpoint
@@ -35,6 +36,8 @@ from w2v.training.report import Report
 from w2v.training.settings import Continuing, Hardware, Hyperparameters
 from w2v.training.trainer import Runner
 from w2v.vectors import Vectors
+
+FEW_WORDS = 1000  # that can be trusted
 
 
 @refusing_gensim_keywords
@@ -155,7 +158,22 @@ def train_with(
             submit(compiler, compile_for, sizes)
         job = Job.prepare(runner, spec, Cutoff(sizes.min_count, sizes.max_vocab), start)
         report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))
-        return Vectors._of(job.fit(given, report, checkpoint, subwords=subwords, progress=progress))
+        record = job.fit(given, report, checkpoint, subwords=subwords, progress=progress)
+        if not start:
+            _say_how_many_to_trust(job.vocabulary.counts)
+        return Vectors._of(record)
+
+
+def _say_how_many_to_trust(counts: np.ndarray) -> None:
+    trusted = int((counts >= TRUSTED).sum())
+    found = f"{trusted:,} of the {len(counts):,} words were seen {TRUSTED} times or more, which is enough to trust"
+    if trusted >= min(FEW_WORDS, len(counts) / 2):
+        inform(f"{found}.")
+    else:
+        warn(
+            f"The corpus is small: only {found}. The others' neighbours are partly chance. Add more text. "
+            f"Or continue from a general model, with {mention('start_from', 'MODEL')}."
+        )
 
 
 def open_start(continuing: Continuing, encoding: str | None) -> StartingModel:

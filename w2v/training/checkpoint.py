@@ -219,7 +219,7 @@ def _checked_settings(saved: dict[str, Any]) -> Settings:
     for name in ("rate_power", "start_range"):
         if values[name] is not None:
             checked[name] = Limits(most=100).checked(name, values[name], float)
-    settings = Settings(**checked, engine=values["engine"], workers=hardware.workers)
+    settings = Settings(**checked, engine=values["engine"], workers=hardware.workers, anchored=bool(values["anchored"]))
     check_together(settings)
     return settings
 

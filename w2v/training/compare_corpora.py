@@ -6,11 +6,12 @@ import numpy as np
 
 from w2v.comparison.models import Comparison
 from w2v.comparison.resplits import Resplit, measured
+from w2v.corpus.ingest import with_fitting_tokenizer
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import make_spec
 from w2v.corpus.splits import Splits
 from w2v.corpus.vocabulary import Corpus
-from w2v.errors import W2VError, inform
+from w2v.errors import W2VError, inform, mention
 from w2v.files.paths import StrPath
 from w2v.formats.writing import format_of, write_vectors
 from w2v.options import grouped, whole
@@ -71,6 +72,9 @@ def _compared(
     specs = [make_spec(source, reading, tokenizing) for source in (a, b)]
     if specs[0].tokenizer != specs[1].tokenizer:
         raise W2VError("One corpus is text and the other is token lists. Give both in the same form.")
+    specs = list(map(with_fitting_tokenizer, specs))
+    if specs[0].tokenizer != specs[1].tokenizer:
+        raise W2VError(f"The corpora seem to be in different languages. If they are not, pass {mention('tokenizer')}.")
     splits = Splits(
         specs[0], specs[1], given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), threads, progress
     )

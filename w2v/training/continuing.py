@@ -1,4 +1,8 @@
-"""Training on new text, from a model or another tool's vectors."""
+"""Training on new text, from a model or another tool's vectors.
+
+Left to itself, training would refit the old words to the new text alone. Three things hold on to what they knew: few
+epochs, noise words that are drawn as the old text had them, and a pull back towards the old weights at the end.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -11,14 +15,18 @@ import numpy as np
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.task import Task
 from w2v.errors import W2VError, mention
-from w2v.formats.record import Record
+from w2v.formats.record import Record, row_norms
 from w2v.huffman import Tree
+from w2v.query.search import unit
 from w2v.text.tokenizer import Tokenizer
-from w2v.training.presets import PLAIN_STEPS
+from w2v.training.presets import PLAIN_STEPS, smallness_of
 from w2v.training.settings import Hyperparameters
 from w2v.training.weights import combined
 
 CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows
+EPOCHS = 3  # on a large text. A small one gets up to four or five times as many
+NOISE_WORDS = 30_000  # the commonest old words serve as noise, even if the new text lacks them
+PULL_POWER = 0.25  # an old word keeps this power of its share of new sightings, of the way that training has moved it
 _ROWS = 1 << 12
 _FITTED = 50_000  # the commonest old words are plenty to fit a map on
 
@@ -27,7 +35,7 @@ def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, count
     """Another tool's vectors were not made for our w_out, so a new word's trained input vector does not fit them.
 
     But old and new words have learned their output vectors alike, from zero. So fit a linear map from output to
-    input vectors on the old words, and apply it to the new ones.
+    input vectors on the old words, and apply it to the new ones. A trained one counts as much, once it has grown.
     """
     if old.sum() < 20 * w_in.shape[1]:  # too few to fit a map on: the trained vectors are the better guess
         return
@@ -40,7 +48,11 @@ def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, count
     weights = np.sqrt(np.minimum(counts[fitted], 100), dtype=np.float32)[:, None]  # a rare word has learned little
     mapping = np.linalg.lstsq(outs(fitted) * weights, w_in[fitted] * weights, rcond=1e-4)[0]
     for start in range(0, len(new), _ROWS):
-        w_in[new[start : start + _ROWS]] = outs(new[start : start + _ROWS]) @ mapping
+        rows = new[start : start + _ROWS]
+        mapped = outs(rows) @ mapping
+        lengths = row_norms(mapped)[:, None].clip(1e-9)
+        share = (1.5 * row_norms(w_in[rows])[:, None] / lengths).clip(0, 0.5)
+        w_in[rows] = (1 - share) * mapped + share * lengths * unit(w_in[rows])
 
 
 class StartingModel:
@@ -87,7 +99,9 @@ class StartingModel:
         for name, value in fixed.items():
             if given.get(name, value) != value:
                 raise W2VError(f"Continuing from {self._name} needs {mention(name, value)}. Leave out {mention(name)}.")
-        inherited = {"algorithm": algorithm, "context": context, "vectors": kind}
+        inherited = {"algorithm": algorithm, "vectors": kind}
+        if self._has_outputs or self.freeze or "context" in record.settings:
+            inherited["context"] = context
         if context == "ordered":  # it decides what the dimensions mean
             inherited["window"] = record.settings.get("window")
         if self._has_outputs and "preset" not in record.settings:  # gensim's output weights suit its own settings
@@ -95,6 +109,24 @@ class StartingModel:
         # Decay would wipe out what a word has learned from the old text, wherever the new one has little to say of it.
         inherited = PLAIN_STEPS | Hyperparameters(**inherited).given()
         return inherited | ({} if self.freeze else {"lr": CONTINUING_LR}) | given | fixed
+
+    def defaults(self, counts: np.ndarray) -> dict[str, Any]:
+        """What else is left open, for a text with these counts. Output vectors that start at zero need more epochs."""
+        epochs = round(EPOCHS * smallness_of(counts) ** 0.5 * (1 if self._has_outputs else 2.5))
+        return {"anchored": True} | ({} if self.freeze else {"epochs": epochs})
+
+    def with_noise_words(self, vocabulary: Vocabulary) -> Vocabulary:
+        """Against the new text's words alone, a word would learn only how it differs from them, and lose its topic."""
+        if self.record.w_out is None or self.record.tree:
+            return vocabulary
+        present = set(vocabulary.words)
+        absent = [word for word in self.words[:NOISE_WORDS] if word not in present]
+        return Vocabulary([*vocabulary.words, *absent], np.pad(vocabulary.counts, (0, len(absent))))
+
+    def counts_with(self, vocabulary: Vocabulary) -> np.ndarray:
+        """How often each of its words has been seen, in the old text and the new together."""
+        rows, counts = self._rows_and_counts(vocabulary, self.record.seen())
+        return counts[rows]
 
     def checksum(self) -> int:
         value = zlib.crc32(ascii((self.words, self.freeze)).encode())
@@ -124,6 +156,8 @@ class StartingModel:
             weights["w_tree"][self._grown[1]] = self.record.w_tree
 
     def merged(self, vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Record:
+        if task.settings.anchored and not self.freeze:
+            weights = self._pulled_back(vocabulary, weights)
         record, size, w_in = self.record, len(self.words), weights["w_in"]
         rows, counts = self._rows_and_counts(vocabulary, record.seen())
         words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row >= size]
@@ -159,6 +193,18 @@ class StartingModel:
             tree=self._grown[0].of_words(order) if self._grown else None,
             **facts,
         )
+
+    def _pulled_back(self, vocabulary: Vocabulary, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The more the old text had of a word, beside the new, the nearer it goes back to where it was."""
+        rows, pulled = self._rows(vocabulary.words), dict(weights)
+        kept = (vocabulary.counts / self.counts_with(vocabulary).clip(1)) ** PULL_POWER
+        old = np.flatnonzero(rows >= 0)
+        for name, before, offset in [("w_in", self._w_in, self._offset), ("w_out", self.record.w_out, 0)]:
+            if before is not None:
+                matrix = pulled[name] = weights[name].copy()
+                for some in np.array_split(old, 1 + len(old) // _ROWS):
+                    matrix[some] += (1 - kept[some, None]) * (before[rows[some]] + offset - matrix[some])
+        return pulled
 
     def describe(self, merged: Record) -> str:
         moved = sum(old != new for old, new in zip(self.words, merged.words, strict=False))

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from w2v.files.atomic import check_output
 from w2v.files.paths import StrPath
 from w2v.formats.model import is_model
 from w2v.formats.record import Record
+from w2v.subwords.fitting import refined_by_spelling
 from w2v.system.locks import claimed
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.api import open_start
@@ -39,17 +39,13 @@ def fit_quietly(
     threads: int,
     progress: bool,
     start: StartingModel | None = None,
-    *,
-    subwords: bool = False,
 ) -> Record:
     """With a bar, but without the lines of its own log."""
     runner, report = LocalRunner(threads), Report(corpus.vocabulary.total, progress, leave=False)
     runner.corpus, level = corpus, log.level
     log.setLevel(max(level, logging.WARNING))
     try:
-        return (
-            Job(runner, spec, start, corpus.vocabulary, tokenizer).fit(given, report, subwords=subwords).made().slim()
-        )
+        return Job(runner, spec, start, corpus.vocabulary, tokenizer).fit(given, report).made().slim()
     finally:
         log.setLevel(level)
         report.close()
@@ -80,8 +76,8 @@ def vectors_for(
     if corpus.pairs:
         # Spelling brings a word's forms together, as a stemmer would. In a large corpus, their contexts do that.
         by_spelling = not start and tokenizer.name != "whitespace" and vocabulary.total < LARGE_CORPUS
-        record = fit_quietly(corpus, given, spec, tokenizer, counter.threads, progress, start, subwords=by_spelling)
-        return replace(record, subwords=None)
+        record = fit_quietly(corpus, given, spec, tokenizer, counter.threads, progress, start)
+        return refined_by_spelling(record, counter.threads) if by_spelling else record
     # No text has two words, so all that can be known of a word is that it is not another.
     noise = np.random.default_rng(options.seed).standard_normal((len(vocabulary.words), given["dim"]), np.float32)
     return Record(vocabulary.words, noise, vocabulary.counts, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())

@@ -61,7 +61,7 @@ class Job:
                 f"{len(rare):,} listed phrase(s) do not reach {mention('min_count')} in this text: "
                 f"{', '.join(rare[:5])}"
             )
-        return cls(runner, spec, start, vocabulary, tokenizer)
+        return cls(runner, replace(spec, tokenizer=tokenizer), start, vocabulary, tokenizer)
 
     def fit(
         self,
@@ -74,6 +74,12 @@ class Job:
     ) -> Record:
         """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
         state = self._first_state(given, checkpoint, subwords or bool(self.start and self.start.record.subwords))
+        if self.start and state.settings.anchored:
+            job = replace(self, vocabulary=self.start.with_noise_words(self.vocabulary))
+            return job._fit(state, hooks, checkpoint, progress)
+        return self._fit(state, hooks, checkpoint, progress)
+
+    def _fit(self, state: State, hooks: trainer.Hooks, checkpoint: Checkpoint | None, progress: bool) -> Record:
         at_end = self._require_memory(state.settings, saving=bool(checkpoint), subwords=state.subwords)
         refine = partial(self._with_subwords, progress=progress) if state.subwords else None
         runs, finished = state.settings.runs or 1, checkpoint.finished if checkpoint else {}
@@ -108,7 +114,10 @@ class Job:
     def _first_state(self, given: dict[str, Any], checkpoint: Checkpoint | None, subwords: bool) -> State:
         """That of a fresh run, or else the one that is resumed."""
         are_ids = self.spec.reading.gives_ids or look_like_ids(self.vocabulary, self.runner.pairs)
-        state = State(given | self.spec.options(), resolve(given, self.vocabulary.counts, are_ids=are_ids), {})
+        defaults = self.start.defaults(self.vocabulary.counts) if self.start else {}
+        state = State(
+            given | self.spec.options(), resolve(defaults | given, self.vocabulary.counts, are_ids=are_ids), {}
+        )
         state.subwords = subwords
         if not checkpoint:
             return state
@@ -209,7 +218,8 @@ class Job:
         frozen = start.frozen(vocabulary.words) if start else np.zeros((2, len(vocabulary.words)), bool)
         if settings.hierarchical:
             tree = start.tree_for(vocabulary) if start else huffman(vocabulary.counts)
-        return Task(settings, vocabulary.counts, frozen, tree)
+        noise_counts = start.counts_with(vocabulary) if start and settings.anchored else None
+        return Task(settings, vocabulary.counts, frozen, tree, noise_counts=noise_counts)
 
 
 def save_or_rescue(output: Path, record: Record) -> None:

@@ -120,14 +120,14 @@ def _for_tree(recipe: Recipe, chosen: dict[str, Any]) -> Recipe:
     return replace(recipe, negatives=0, vectors="input")
 
 
-def _smallness(counts: np.ndarray) -> float:
+def smallness_of(counts: np.ndarray) -> float:
     """From 1 for a corpus of FULL_SIZE words or more, up to MOST_EPOCHS."""
     return float(min(max(FULL_SIZE / int(counts.sum()), 1) ** 0.6, MOST_EPOCHS))
 
 
 def _fitted(recipe: Recipe, kind: str, counts: np.ndarray, *, stretches: bool) -> Recipe:
     """A small corpus needs more passes, and gentler steps or more decay so as not to learn it by heart."""
-    smallness, fitting = _smallness(counts) if stretches else 1, FITTINGS[kind]
+    smallness, fitting = smallness_of(counts) if stretches else 1, FITTINGS[kind]
     return replace(
         recipe,
         epochs=round(recipe.epochs * smallness**fitting.epochs_power),
@@ -139,7 +139,7 @@ def _fitted(recipe: Recipe, kind: str, counts: np.ndarray, *, stretches: bool) -
 def _steps(values: dict[str, Any], kind: str, counts: np.ndarray) -> dict[str, Any]:
     """The decay grows with the training that pushes back. The start is as large as the decay can wipe out."""
     push = (values["lr"] * values["epochs"]) ** 0.75 * (values["negatives"] / 15) ** 0.4
-    decay = FITTINGS[kind].decay * push * _smallness(counts) ** FITTINGS[kind].decay_power
+    decay = FITTINGS[kind].decay * push * smallness_of(counts) ** FITTINGS[kind].decay_power
     decay = values.get("weight_decay", round(min(decay, MOST_DECAY), 2))
     start_range = min(0.35 * math.exp(decay), 5) / math.sqrt(values["dim"])
     return {"weight_decay": decay, "rate_power": RATE_POWER, "start_range": start_range}

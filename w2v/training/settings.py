@@ -171,6 +171,7 @@ class Settings(Hyperparameters):
     weight_decay: float = 0.0
     rate_power: float = 0.0  # a word's own rate is its share of the corpus to minus this power
     start_range: float | None = None  # w_in starts uniform in plus or minus this, or else 1/dim
+    anchored: bool = False  # in a continued run: whether it holds on to what the model knew. See continuing.py
 
     def __post_init__(self) -> None:
         """What the user gave has been checked. What follows from it, such as no negatives, may pass the limits."""
@@ -195,5 +196,5 @@ class Settings(Hyperparameters):
 
     def in_force(self) -> dict[str, Any]:
         """As options that would repeat the run. The words' rates and the start follow from those."""
-        unused = ["rate_power", "start_range", *(() if self.negatives else ("negatives", "noise_power"))]
+        unused = ["rate_power", "start_range", "anchored", *(() if self.negatives else ("negatives", "noise_power"))]
         return {name: value for name, value in vars(self).items() if value is not None and name not in unused}
