@@ -81,7 +81,7 @@ class CpuEngine:
             rates=_with_copies(task.rates, hot, threads) if s.rate_power else (),
         )
         self.scratches = [self._scratch(task) for _ in range(threads)]
-        caution = max(1 - 2 / threads, 0.0)
+        caution = 1.0 if s.ordered else max(1 - 2 / threads, 0.0)  # its long steps overshoot even on two
         self.hot_rows = [
             (HotRows(hot, words + 2 * hot * n, caution), HotRows(hot_nodes, nodes + 2 * hot_nodes * n, caution))
             for n in range(threads)
