@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "w2v"
-ORDER = """errors results gensim_names options system huffman tree layers jit files tables text formats corpus query
+ORDER = """errors results choices gensim_names options parameters system
+    huffman tree layers jit files tables text formats corpus query
     evaluation comparison subwords pictures vectors engines training distributed docs classify
     gpt compat cli __main__""".split()  # noqa: SIM905
 # The choice of runner, and the name of a type.

@@ -23,7 +23,7 @@ LEARNING = """--preset --algorithm --objective --dim --window --negatives --samp
 START = "--from --dim --seed --threads"
 FLAGS = {
     "train": f"""{READING} {TOKENIZING} {LEARNING} --output -o --subwords --from --freeze --keep-order --resume
-        --checkpoint-every --engine --threads --workers --address --force --quiet -q --json""",
+        --checkpoint-every --engine --threads --workers --address --force --quiet -q --verbose -v --json""",
     "similar": """--rank --min-seen --minus --top -n --among --batch --all --exclude --exclude-from --weights
         --skip-unknown --encoding --model -m --limit --json""",
     "axis": "--plus --minus --rank --min-seen --top -n --among --encoding --model -m --limit --json",
@@ -90,7 +90,9 @@ def test_the_names_of_the_two_jobs():
 def test_each_flag_of_train_is_a_keyword_with_the_same_default():
     source, *options = inspect.signature(w2v.train).parameters.values()
     assert source.name == "source" and all(option.kind is option.KEYWORD_ONLY for option in options)
-    flags = {p.name: p.default for p in COMMANDS["train"].params if p.name not in ("sources", "quiet", "as_json")}
+    flags = {
+        p.name: p.default for p in COMMANDS["train"].params if p.name not in ("sources", "quiet", "verbose", "as_json")
+    }
     assert {option.name: option.default for option in options} == flags | {
         "output": None,
         "progress": False,

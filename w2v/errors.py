@@ -83,6 +83,10 @@ class W2VError(_Message):
     """Bad input or settings. The message names the cause and the fix."""
 
 
+class KeywordError(W2VError, TypeError):
+    """A function was given another tool's keyword."""
+
+
 class W2VWarning(_Message, UserWarning):
     """Work goes on, but some of the user's data was skipped, changed or looks misread."""
 
@@ -108,5 +112,7 @@ def warn(template: str) -> None:
     warnings.warn(W2VWarning(template), stacklevel=2)
 
 
-def inform(template: str) -> None:
-    logging.getLogger("w2v").info(Face().render(template), extra={"template": template}, stacklevel=2)
+def inform(template: str, *, is_detail: bool = False) -> None:
+    """A command shows a detail only if it is asked to."""
+    facts = {"template": template, "is_detail": is_detail}
+    logging.getLogger("w2v").info(Face().render(template), extra=facts, stacklevel=2)

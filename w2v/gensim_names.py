@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from w2v.errors import W2VError
+from w2v.errors import KeywordError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -95,10 +95,6 @@ OLD_MODEL_MEMBERS = {
 }
 
 
-class _KeywordError(W2VError, TypeError):
-    pass
-
-
 def advice(name: str, table: Mapping[str, str]) -> str:
     """The end of a message, or nothing if the name is not gensim's."""
     for theirs, ours in table.items():
@@ -113,7 +109,7 @@ def refusing_gensim_keywords(function: Callable[P, T]) -> Callable[P, T]:
     def call(*args: P.args, **keywords: P.kwargs) -> T:
         for name in keywords:
             if ending := advice(name, KEYWORDS):
-                raise _KeywordError(f"w2v.train has no {name}={ending}")
+                raise KeywordError(f"w2v.train has no {name}={ending}")
         return function(*args, **keywords)
 
     return call

@@ -14,9 +14,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from w2v import gensim_names
+from w2v.choices import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable
 from w2v.errors import Face, W2VError, inform, mention, speaking_as, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
+from w2v.parameters import documented
 from w2v.query import neighbours, stability
 from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each, warn_of_a_likely_top
 from w2v.query.expression import Query
@@ -38,6 +40,7 @@ from w2v.results import (
     PairStability,
     Placed,
     ReadAs,
+    brief,
 )
 
 if TYPE_CHECKING:
@@ -49,23 +52,20 @@ Word = str | int  # an integer stands for its decimal string, as in training
 OneOrMore = Word | Iterable[Word]
 
 
+@documented()
 def load(
     path: StrPath,
     *,
     limit: int | None = None,
-    format: str | None = None,
+    format: Readable | None = None,
     vocab: StrPath | None = None,
     encoding: str | None = None,
     mmap: bool | None = None,
 ) -> "Vectors":
     """Open a w2v model, or word2vec text or binary, GloVe, fastText .vec or .bin, gensim's, or a table of vectors.
 
-    It may be compressed, or in an archive. Of several files there, name one, as in "glove.zip/glove.100d.txt".
-    The format is told by content, unless `format` is "w2v", "text", "binary", "glove", "fasttext" or "gensim".
-    `limit` reads only the first rows, which are the commonest words.
-    `vocab` is a file of the words' counts, as the C tool saves it. `encoding` is that of the words, if not UTF-8.
-    A file of up to 500 MB is read into memory. A larger one is mapped, but on Windows, and must then not be changed in
-    place while it is in use. `mmap` decides that for any size.
+    It may be compressed, or in an archive. Of several files there, name one, as in "glove.zip/glove.100d.txt". A file
+    that is mapped must not be changed in place while it is in use.
     """
     with speaking_as(Face({"limit", "format", "encoding"})):
         record = read_vectors(path, limit=limit, format=format, mapped=mmap, encoding=encoding)
@@ -78,15 +78,18 @@ def load(
     return Vectors._of(record)
 
 
+@documented(Listing)
 class Vectors:
     """Made by `w2v.train` and `w2v.load`, or from words (commonest first) and a matrix with a row for each.
 
-    `vectors[word]` and `word in vectors` go by the exact spelling. The methods also try a word's normal form,
-    another case and its segments (see `resolve`), and then its subwords if the model has them.
+    `vectors[word]` is a word's vector, and `vectors[words]` a matrix. They and `word in vectors` go by the exact
+    spelling. The methods also try a word's normal form, another case and its segments (see `resolve`), and then its
+    subwords if the model has them.
     An unknown word raises a W2VError that is also a KeyError.
     """
 
     def __init__(self, words: Iterable[Word], matrix: "ArrayLike") -> None:
+        """The numbers are copied."""
         self._record = as_record(as_words(words), matrix)
 
     @classmethod
@@ -134,8 +137,9 @@ class Vectors:
     def __contains__(self, word: object) -> bool:
         return isinstance(word, str | Integral) and str(word) in self._lexicon.words
 
-    def __getitem__(self, word: Word) -> np.ndarray:
-        vector = self._record.take([self.index(word)])[0]
+    def __getitem__(self, word: OneOrMore) -> np.ndarray:
+        vector = self._record.take(list(map(self.index, as_words(word))))
+        vector = vector[0] if isinstance(word, str | Integral) else vector
         vector.flags.writeable = False
         return vector
 
@@ -184,7 +188,7 @@ class Vectors:
         minus: OneOrMore = (),
         top: int = 10,
         among: OneOrMore | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
         exclude: OneOrMore = (),
         weights: Iterable[float] | None = None,
@@ -192,10 +196,7 @@ class Vectors:
     ) -> Ranking:
         """(word, cosine) for the words nearest to the sum of `words` less `minus`, or to one array of numbers.
 
-        The inputs are left out, and so is `exclude`. `among` ranks only the given words. `weights` has a number for
-        each of `words`. `skip_unknown` goes on with the words that the model has, if it has any.
-        `rank` is "reliable", which lists a rare word only if it is clearly near, or "cosine"; by default, the model's
-        own. `min_seen` leaves out rarer words altogether.
+        The inputs are left out of the answers.
         """
         pool = _search(top, among, rank, min_seen, exclude).pool(self._lexicon)
         if len(words) == 1 and are_numbers(words[0]) and not minus and weights is None:
@@ -215,7 +216,7 @@ class Vectors:
         *,
         top: int = 10,
         among: OneOrMore | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
         exclude: OneOrMore | Iterable[Iterable[Word]] = (),
         weights: Iterable[Iterable[float]] | None = None,
@@ -223,7 +224,6 @@ class Vectors:
     ) -> list[Ranking]:
         """`similar` for each query, or each row of a matrix, many times faster than a loop.
 
-        `exclude` is words for all queries, or a list of them for each. `weights` has a list for each.
         A query with an unknown word gets an empty list, unless `skip_unknown`.
         """
         asked: Any = queries if are_numbers(queries) else [queries] if isinstance(queries, str) else list(queries)
@@ -251,7 +251,7 @@ class Vectors:
         minus: OneOrMore = (),
         top: int = 10,
         among: OneOrMore | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
         exclude: OneOrMore = (),
         weights: Iterable[float] | None = None,
@@ -270,7 +270,7 @@ class Vectors:
         minus: OneOrMore = (),
         top: int = 10,
         among: OneOrMore | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
         exclude: OneOrMore = (),
         skip_unknown: bool = False,
@@ -289,7 +289,7 @@ class Vectors:
         *words: OneOrMore,
         minus: OneOrMore = (),
         top: int = 10,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> list[Neighbour]:
         """`similar`, for a model trained with `runs`: each "word", its "cosine" and "count", the "spread" of that
@@ -310,7 +310,7 @@ class Vectors:
         minus: OneOrMore,
         top: int = 10,
         among: OneOrMore | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> list[Placed]:
         """Place `words` on the line from `minus` to `plus`, or without any, list the `top` at each of its ends.
@@ -329,9 +329,9 @@ class Vectors:
         c: Word,
         *,
         top: int = 10,
-        method: str = "add",
+        method: Method = "add",
         among: OneOrMore | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
         exclude: OneOrMore = (),
     ) -> Ranking:
@@ -358,10 +358,11 @@ class Vectors:
         from w2v.evaluation.scores import evaluate
 
         with speaking_as(Face({"restrict", "encoding"})):
-            return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
+            scores = evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
+        return brief(scores)
 
     def evaluate_next_item(
-        self, log: Any, *, top: int = 10, rank: str | None = None, min_seen: int | None = None, **reading: Any
+        self, log: Any, *, top: int = 10, rank: Rank | None = None, min_seen: int | None = None, **reading: Any
     ) -> NextItemScores:
         """Hit rate and MRR at `top` for the last item of each sequence, beside those of the commonest items.
 
@@ -384,8 +385,8 @@ class Vectors:
         self,
         texts: Iterable[str | Iterable[Word]] | Any,
         *,
-        weighting: str | None = None,
-        tokenizer: str | None = None,
+        weighting: Weighting | None = None,
+        tokenizer: TokenizerName | None = None,
         field: str | int | None = None,
     ) -> np.ndarray:
         """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words.
@@ -402,7 +403,12 @@ class Vectors:
         return matrix
 
     def embed_file(
-        self, path: StrPath, *, weighting: str | None = None, tokenizer: str | None = None, **reading: Any
+        self,
+        path: StrPath,
+        *,
+        weighting: Weighting | None = None,
+        tokenizer: TokenizerName | None = None,
+        **reading: Any,
     ) -> tuple[np.ndarray, Coverage]:
         """`embed` for each line of a file, or with `field`, each row of a table; and how many of its words are known.
 
@@ -417,7 +423,7 @@ class Vectors:
         """`k` groups by spherical k-means, each with its "size", its `top` "central" words, and all its "words"."""
         from w2v.query.kmeans import cluster
 
-        return cluster(self._record, k, top=top, seed=seed)
+        return list(map(brief, cluster(self._record, k, top=top, seed=seed)))
 
     def compare(
         self,
@@ -425,14 +431,14 @@ class Vectors:
         *,
         top: int = 20,
         word: Word | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> Differences:
         """How far the two models agree, and the `top` words whose use differs most, or just `word`."""
         from w2v.comparison.models import Comparison
 
         listing, text = Listing(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
-        return Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing)
+        return brief(Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes)."""
@@ -455,7 +461,7 @@ class Vectors:
         *words: OneOrMore,
         top: int = 8,
         path: StrPath | None = None,
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> "Figure":
         """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path."""
@@ -475,7 +481,7 @@ class Vectors:
         *,
         size: int = 10_000,
         title: str = "Word map",
-        rank: str | None = None,
+        rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> None:
         """Write one offline web page with a map of the `size` commonest words."""
@@ -487,7 +493,7 @@ class Vectors:
         """The model's size, and how it was trained. The whole file is read, to check that it is sound."""
         record = self._record
         record.verify()
-        return {
+        facts: Info = {
             "words": len(self),
             "dim": self.dim,
             "tokens": None if record.counts is None else int(record.counts.sum()),
@@ -498,34 +504,38 @@ class Vectors:
             "settings": copy.deepcopy(record.settings),
             "losses": [] if record.losses is None else record.losses.tolist(),
         }
+        if record.documents:
+            facts["documents"] = len(record.documents.ids)
+        if record.labelling:
+            facts["labels"] = len(record.labelling.labels)
+        if bits := getattr(record.unmade, "bits", None):
+            facts["bits"] = bits
+        return facts
 
     def save(
         self,
         path: StrPath,
         *,
-        format: str | None = None,
+        format: Writable | None = None,
         normalize: bool = False,
         slim: bool = False,
         vocab: StrPath | None = None,
-        bits: int | None = None,
+        bits: Bits | None = None,
     ) -> None:
         """Replace `path` atomically. Without `format`, the extension decides; an unknown one gives a w2v model.
 
-        The formats are "w2v", "text" (.txt, .vec), "binary" (.bin), "glove", "fasttext",
-        "projector" (.tsv), "npy" and "parquet". `slim` leaves out of a model what only further training needs.
-        `vocab` is a further file to write, with the words' counts, as the C tool saves them.
-        `bits` is 16, 8 or 4, for a slim model with so many bits for each number.
+        The extensions are .w2v, .txt or .vec (text), .bin (binary), .tsv (projector), .npy and .parquet.
         """
         from w2v.formats.writing import format_of, write_vectors, write_vocab
 
-        record, format = self._record, format or format_of(path) or "w2v"
+        record, chosen = self._record, format or format_of(path) or "w2v"
         if vocab is not None and record.counts is None:
             raise W2VError("These vectors have no counts, so there is no vocabulary file to write.")
         if normalize:
             record.verify()
             record, subwords = record.words_alone().slim(), record.subwords and replace(record.subwords, unit=True)
             record = replace(record, vectors=unit(record.vectors), subwords=subwords)
-        write_vectors(path, record.slim() if slim else record, format, bits)
+        write_vectors(path, record.slim() if slim else record, chosen, bits)
         if vocab is not None and record.counts is not None:
             write_vocab(vocab, record.words, record.counts)
 
@@ -538,7 +548,7 @@ class Vectors:
 
 
 def _search(
-    top: int, among: OneOrMore | None, rank: str | None, min_seen: int | None, exclude: OneOrMore = ()
+    top: int, among: OneOrMore | None, rank: Rank | None, min_seen: int | None, exclude: OneOrMore = ()
 ) -> Search:
     listed = None if among is None else as_words(among)
     return Search(top, Listing(rank=rank, min_seen=min_seen), listed, as_words(exclude))

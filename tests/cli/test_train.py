@@ -45,7 +45,7 @@ def uninterrupted(sample, tmp_path_factory):
 def test_the_main_job(here, sample):
     status, out, err = here("train", sample)
     assert (status, out) == (0, "")
-    assert all(part in err for part in ("--preset default", "epoch 1/", "loss", "words/s", "left", "Saved model.w2v"))
+    assert all(part in err for part in ("epoch 1/", "loss", "words/s", "left", "Saved model.w2v"))
     assert here("analogy", "man", "king", "woman")[1].splitlines()[2].split()[0] == "queen"
 
 

@@ -3,10 +3,11 @@
 import copy
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Any, cast
 
 import numpy as np
 
+from w2v.choices import Bits
 from w2v.classify.examples import Examples, no_labels, without_labels
 from w2v.classify.fasttext import FastTextPredictor
 from w2v.classify.predicting import Batch, Predictor
@@ -23,11 +24,13 @@ from w2v.formats.fasttext import Supervised
 from w2v.formats.record import Record
 from w2v.formats.writing import write_vectors
 from w2v.options import Limits, grouped, whole
+from w2v.parameters import documented
 from w2v.query.neighbours import check_top
 from w2v.query.texts import texts_in
-from w2v.results import ClassifierScores, Label, Prediction
+from w2v.results import ClassifierScores, Label, Prediction, brief
 
 
+@documented()
 def train(
     source: Any = None,
     *,
@@ -60,6 +63,7 @@ def train(
     )
 
 
+@documented()
 def load(path: StrPath, *, mmap: bool | None = None) -> "Classifier":
     """Open a classifier of w2v's, or of fastText's (`.bin` or `.ftz`). `mmap` is as for `w2v.load`."""
     model = read_classifier(path, mapped=mmap)
@@ -69,6 +73,7 @@ def load(path: StrPath, *, mmap: bool | None = None) -> "Classifier":
     return Classifier(model)
 
 
+@documented()
 class Classifier:
     """It is made by `train` and `load`. A text is a string, or a list of tokens."""
 
@@ -95,7 +100,8 @@ class Classifier:
     @property
     def report(self) -> ClassifierScores | None:
         """The scores on the rows that training held out. None for fastText's, or if there were under ten rows."""
-        return copy.deepcopy(self._model.labelling.report) if isinstance(self._model, Record) else None  # type: ignore[return-value,union-attr]
+        part = self._model.labelling if isinstance(self._model, Record) else None
+        return brief(cast(ClassifierScores, copy.deepcopy(part.report))) if part and part.report else None
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         """The likeliest label of each text."""
@@ -172,9 +178,9 @@ class Classifier:
                 f"The classifier does not know {len(new):,} of these labels, such as {new[0][:60]!r}, so it never says "
                 f"them. If a cell has several, pass {mention('label_separator')}."
             )
-        return scores
+        return brief(scores)
 
-    def save(self, path: StrPath, *, bits: Literal[16, 8, 4] | None = None, limit: int | None = None) -> None:
+    def save(self, path: StrPath, *, bits: Bits | None = None, limit: int | None = None) -> None:
         """Replace `path` atomically. It may keep only so many `bits` of each number, and `limit` words and pairs."""
         if not isinstance(self._model, Record):
             raise W2VError("This classifier is fastText's, and w2v does not write those. Keep its own file.")

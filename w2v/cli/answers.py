@@ -28,7 +28,7 @@ def show_similar(vectors: Vectors, query: Query, json: bool, **options: Any) -> 
         print_entries(vectors, found, "cosine")
 
 
-def show_analogy(vectors: Vectors, a: str, b: str, c: str, json: bool, *, method: str = "add", **options: Any) -> None:
+def show_analogy(vectors: Vectors, a: str, b: str, c: str, json: bool, *, method: Any = "add", **options: Any) -> None:
     ranking = vectors.analogy(a, b, c, method=method, **options)
     found = rounded([{"word": word, "score": score, "count": vectors.count(word)} for word, score in ranking])
     reading = f"{a} : {b} :: {c} : ?"

@@ -15,7 +15,8 @@ import typer
 from typer.core import TyperGroup
 
 from w2v import __version__
-from w2v.cli.output import note
+from w2v.cli.helping import write_commands
+from w2v.cli.output import face, note
 from w2v.cli.parsing import Command, WordCommand
 from w2v.cli.streams import is_closed_pipe, standard_streams
 from w2v.errors import W2VError, W2VWarning, template_of
@@ -116,10 +117,15 @@ def _root(
       w2v train corpus.txt
       w2v similar king
       w2v analogy man king woman
+
+    For a command's flags and examples, run w2v COMMAND --help.
     """
 
 
 class _Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        write_commands(dict(self.commands), formatter)
+
     def invoke(self, ctx: Any) -> None:
         try:
             super().invoke(ctx)
@@ -131,7 +137,8 @@ class _Group(TyperGroup):
 
 class _NoteHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        note(template_of(record))
+        if face.is_verbose or not getattr(record, "is_detail", False):
+            note(template_of(record))
 
 
 @contextmanager
@@ -139,6 +146,7 @@ def _notes_on_stderr() -> Iterator[None]:
     """Show the library's warnings and its log as plain lines."""
     logger, handler = logging.getLogger("w2v"), _NoteHandler()
     level, propagate = logger.level, logger.propagate
+    face.is_verbose = False
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False

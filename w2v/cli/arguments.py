@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from w2v.errors import W2VError
+from w2v.parameters import HELP
 
 if TYPE_CHECKING:
     from w2v.vectors import Vectors
@@ -21,16 +22,14 @@ Model = Annotated[
         "--model", "-m", metavar="FILE", help="A model, or another tool's vectors.  [default: $W2V_MODEL, or model.w2v]"
     ),
 ]
-Limit = Annotated[int | None, Option(min=1, metavar="N", help="Read only the first N words, which are the commonest.")]
+Limit = Annotated[int | None, Option(min=1, metavar="N", help=HELP["limit"])]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many words to show.")]
+Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help=HELP["top"])]
 Force = Annotated[bool, Option("--force", help="Replace an existing file.")]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="That of the text files, and other tools' vectors, that are not UTF-8.")
-]
+Encoding = Annotated[str | None, Option(metavar="NAME", help=HELP["encoding"])]
 Sources = Annotated[
     list[str],
-    Argument(metavar="SOURCE...", help="Files, folders or pipes; - is standard input. Compression is told by content."),
+    Argument(metavar="SOURCE", help="Files, folders or pipes; - is standard input. Compression is told by content."),
 ]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show only warnings and errors.")]
 

@@ -7,6 +7,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model, read_list
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
+from w2v.parameters import HELP
 from w2v.query.settings import NEAREST, Listing
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
@@ -30,8 +31,8 @@ def similar(
         str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
     ] = None,
     all_: Annotated[bool, Option("--all", help="Answer every word of the model, as TSV.")] = False,
-    weights: Annotated[str | None, Option(metavar="N,N", help="A weight for each WORD that is added.")] = None,
-    skip_unknown: Annotated[bool, Option("--skip-unknown", help="Answer from the words that the model has.")] = False,
+    weights: Annotated[str | None, Option(metavar="N,N", help=HELP["weights"])] = None,
+    skip_unknown: Annotated[bool, Option("--skip-unknown", help=HELP["skip_unknown"])] = False,
     model: Model = None,
     limit: Limit = None,
     encoding: Encoding = None,
@@ -76,7 +77,7 @@ def analogy(
     a: Annotated[str, Argument(metavar="A")],
     b: Annotated[str, Argument(metavar="B")],
     c: Annotated[str, Argument(metavar="C")],
-    method: Annotated[str, Option(metavar="add|mul", help="Rank by 3CosAdd or by 3CosMul.")] = "add",
+    method: Annotated[str, Option(metavar="add|mul", help=HELP["method"])] = "add",
     top: Top = 10,
     listing: Listing,
     among: Among = None,
@@ -107,7 +108,13 @@ def similarity(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Print the cosine of two words, from -1 to 1. A model that was trained with --runs also gives its spread."""
+    """Print the cosine of two words, from -1 to 1.
+
+    A model that was trained with --runs also gives its spread.
+
+    \b
+      w2v similarity cat dog
+    """
     from w2v.cli.answers import NOT_COVERED, is_rare, rounded, runs_of
 
     vectors = open_model(model, limit, encoding)
@@ -139,10 +146,10 @@ def axis(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Place words on the line between two poles, or list those at its ends.
+    """Place words on the line between two poles.
 
-    A score is the cosine with the mean of --plus less the mean of --minus. It has a spread if the model was trained
-    with --runs.
+    Without words, it lists those at its ends. A score is the cosine with the mean of --plus less the mean of --minus.
+    It has a spread if the model was trained with --runs.
 
     \b
       w2v axis nurse soldier --plus she --plus woman --minus he --minus man
@@ -165,7 +172,11 @@ def axis(
 
 
 def odd(words: Words, model: Model = None, limit: Limit = None, encoding: Encoding = None, json: Json = False) -> None:
-    """Find the word that fits the others least."""
+    """Find the word that fits the others least.
+
+    \b
+      w2v odd breakfast lunch dinner cereal
+    """
     vectors = open_model(model, limit, encoding)
     ranking = vectors.centrality(words)
     if json:
@@ -179,7 +190,11 @@ def odd(words: Words, model: Model = None, limit: Limit = None, encoding: Encodi
 def vector(
     words: Words, model: Model = None, limit: Limit = None, encoding: Encoding = None, json: Json = False
 ) -> None:
-    """Print each word and its numbers, separated by tabs."""
+    """Print each word and its numbers, separated by tabs.
+
+    \b
+      w2v vector king queen
+    """
     vectors = open_model(model, limit, encoding)
     rows = [[float(str(value)) for value in row] for row in vectors.vector(words)]  # float32's own digits, and no more
     if json:

@@ -17,19 +17,25 @@ from w2v.cli.output import as_json, note, print_json, print_table, print_tsv
 from w2v.cli.parsing import Command
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError
+from w2v.parameters import HELP
 from w2v.results import ClassifierScores, Prediction
 from w2v.training.settings import WordVectors
 
 DEFAULT_CLASSIFIER = "classifier.w2v"
 WEAKEST = 5  # labels that training shows
 _FOR_ROWS = ("format", "field", "no_header", "lists", "list_separator", "markup", "strip", "encoding")
-app = typer.Typer(help="Learn to label texts, and label them.", rich_markup_mode=None, no_args_is_help=True)
+app = typer.Typer(
+    help="Learn to label texts, and label them.\n\n\b\n  w2v classify train tickets.csv --field text --label team\n  "
+    "w2v classify predict new.csv --field text",
+    rich_markup_mode=None,
+    no_args_is_help=True,
+)
 
 Model = Annotated[
     str, Option("--model", "-m", metavar="FILE", help="A classifier of w2v's, or fastText's .bin or .ftz.")
 ]
 LabelColumn = Annotated[str | None, Option("--label", metavar="COLUMN", help="The column of labels, in a table.")]
-Separator = Annotated[str | None, Option(metavar="TEXT", help="What parts several labels in one cell, such as ','.")]
+Separator = Annotated[str | None, Option(metavar="TEXT", help=HELP["label_separator"])]
 
 
 @app.command(cls=Command)
@@ -38,13 +44,13 @@ def train(
     *,
     ctx: Context,
     sources: Sources,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save it.")] = DEFAULT_CLASSIFIER,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["output"])] = DEFAULT_CLASSIFIER,
     label: LabelColumn = None,
     label_separator: Separator = None,
     vectors: WordVectors,
     reading: Reading,
     tokenizing: Tokenizing,
-    force: Annotated[bool, Option("--force", help="Replace an output that is not a w2v model.")] = False,
+    force: Annotated[bool, Option("--force", help=HELP["force"])] = False,
     quiet: Quiet = False,
     json: Json = False,
 ) -> None:
@@ -90,9 +96,9 @@ def predict(
         str | None, Argument(metavar="FILE", help="A text on each line, or a table.  [default: standard input]")
     ] = None,
     text: Annotated[list[str] | None, Option("--text", metavar="TEXT", help="Label this. May be repeated.")] = None,
-    top: Annotated[int, Option("-k", "--top", "-n", min=1, metavar="N", help="The most labels for each text.")] = 1,
-    threshold: Annotated[float, Option(metavar="P", help="Leave out labels that are less likely.")] = 0.0,
-    explain: Annotated[bool, Option("--explain", help="Show the words that decided.")] = False,
+    top: Annotated[int, Option("-k", "--top", "-n", min=1, metavar="N", help=HELP["predictions.top"])] = 1,
+    threshold: Annotated[float, Option(metavar="P", help=HELP["threshold"])] = 0.0,
+    explain: Annotated[bool, Option("--explain", help=HELP["explain"])] = False,
     model: Model = DEFAULT_CLASSIFIER,
     reading: Annotated[Reading, Hidden(but=_FOR_ROWS)],
     json: Json = False,

@@ -13,12 +13,13 @@ from w2v.cli.arguments import (
     open_model,
 )
 from w2v.cli.output import note, print_json, print_table
+from w2v.parameters import HELP
 
 
 def cluster(
-    k: Annotated[int, Option("-k", "--clusters", min=1, metavar="N", help="How many clusters to make.")] = 20,
+    k: Annotated[int, Option("-k", "--clusters", min=1, metavar="N", help=HELP["cluster.k"])] = 20,
     top: Top = 10,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives other clusters.")] = 1,
+    seed: Annotated[int, Option(min=0, metavar="N", help=HELP["cluster.seed"])] = 1,
     model: Model = None,
     limit: Limit = None,
     encoding: Encoding = None,
@@ -27,6 +28,9 @@ def cluster(
     """Group the words by spherical k-means.
 
     Each cluster is shown by its most central words. --json lists all of its words.
+
+    \b
+      w2v cluster -k 50
     """
     clusters = open_model(model, limit, encoding).cluster(k, top=top, seed=seed)
     if len(clusters) < k:

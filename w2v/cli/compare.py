@@ -10,12 +10,13 @@ from w2v.cli.arguments import Force, Json, Limit, Top, check_model_output, expan
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.corpus.settings import Reading, Tokenizing
+from w2v.parameters import HELP
 from w2v.query.settings import RESPLITS, Listing
 from w2v.results import Differences
 from w2v.training.settings import Hyperparameters
 
-Word = Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")]
-Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")]
+Word = Annotated[str | None, Option("--word", metavar="WORD", help=HELP["compare.word"])]
+Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help=HELP["compare_corpora.output"])]
 
 
 @with_flags
@@ -43,6 +44,9 @@ def compare(
 
     Chance alone moves words, and rare words most. So each word's change is scored against words of like
     frequency. If you have the texts, compare-corpora finds much more.
+
+    \b
+      w2v compare 1900.w2v 2000.w2v
     """
     if corpora:
         if limit:
@@ -66,23 +70,26 @@ def compare(
 def compare_corpora(
     *,
     ctx: Context,
-    a: Annotated[str, Argument(metavar="A", help="A corpus, as for train.")],
-    b: Annotated[str, Argument(metavar="B", help="The other corpus.")],
+    a: Annotated[str, Argument(metavar="A", help=HELP["compare_corpora.a"])],
+    b: Annotated[str, Argument(metavar="B", help=HELP["compare_corpora.b"])],
     word: Word = None,
     top: Top = 20,
-    resplits: Annotated[int, Option(min=2, metavar="N", help="How many random re-splits to train on.")] = RESPLITS,
+    resplits: Annotated[int, Option(min=2, metavar="N", help=HELP["resplits"])] = RESPLITS,
     listing: Listing,
     output: Output = None,
     force: Force = False,
     hyperparameters: Hyperparameters,
     tokenizing: Tokenizing,
     reading: Reading,
-    threads: Annotated[int | None, Option(min=1, metavar="N", help="By default, one for each usable core.")] = None,
+    threads: Annotated[int | None, Option(min=1, metavar="N", help=HELP["threads"])] = None,
     json: Json = False,
 ) -> None:
     """Find the words whose use differs between two corpora.
 
     It trains on both, and on random re-splits of their paragraphs, which show how far each word moves by chance.
+
+    \b
+      w2v compare-corpora austen/ others/
     """
     _check(ctx, a, b, word, output, force)
     options = vars(listing) | vars(hyperparameters) | vars(tokenizing) | vars(reading)

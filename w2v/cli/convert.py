@@ -1,7 +1,7 @@
 """w2v convert"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -9,30 +9,27 @@ from w2v.cli.arguments import Encoding, Force, Json, Limit, check_model_output
 from w2v.cli.flags import warn_of_unused
 from w2v.cli.output import note, print_json
 from w2v.errors import W2VError
+from w2v.parameters import HELP
 
 
 def convert(
     ctx: Context,
     source: Annotated[str, Argument(metavar="IN", help="A model, or another tool's vectors.")],
     target: Annotated[str, Argument(metavar="OUT", help="Its extension chooses the format, unless --to does.")],
-    to: Annotated[str | None, Option("--to", metavar="FORMAT", help="The format to write.")] = None,
+    to: Annotated[str | None, Option("--to", metavar="FORMAT", help=HELP["save.format"])] = None,
     from_: Annotated[
         str | None,
         Option(
             "--from",
             metavar="FORMAT",
-            help="Read w2v, text, binary, glove, fasttext or gensim, whatever IN looks like.",
+            help=HELP["load.format"],
         ),
     ] = None,
-    normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
-    slim: Annotated[bool, Option("--slim", help="Drop what only further training needs.")] = False,
-    bits: Annotated[
-        int | None, Option(metavar="16|8|4", help="Keep so many bits of each number, in a w2v model. Turns on --slim.")
-    ] = None,
-    read_vocab: Annotated[
-        str | None, Option(metavar="FILE", help="Take the words' counts from the C tool's vocabulary file.")
-    ] = None,
-    save_vocab: Annotated[str | None, Option(metavar="FILE", help="Write such a file too.")] = None,
+    normalize: Annotated[bool, Option("--normalize", help=HELP["normalize"])] = False,
+    slim: Annotated[bool, Option("--slim", help=HELP["slim"])] = False,
+    bits: Annotated[int | None, Option(metavar="16|8|4", help=HELP["bits"])] = None,
+    read_vocab: Annotated[str | None, Option(metavar="FILE", help=HELP["load.vocab"])] = None,
+    save_vocab: Annotated[str | None, Option(metavar="FILE", help=HELP["save.vocab"])] = None,
     limit: Limit = None,
     encoding: Encoding = None,
     force: Force = False,
@@ -51,6 +48,10 @@ def convert(
       parquet    .parquet    for pandas; needs pip install ".[parquet]" in a clone of w2v
 
     Add .gz, .bz2 or .xz to compress text, binary, glove or fasttext.
+
+    \b
+      w2v convert model.w2v vectors.bin
+      w2v convert model.w2v small.w2v --bits 8
     """
     from w2v.formats.writing import WRITABLE, format_of
     from w2v.vectors import load
@@ -66,8 +67,10 @@ def convert(
         if Path(save_vocab).resolve() in [Path(file).resolve() for file in files]:
             raise W2VError(f"The vectors go to {save_vocab}. Give --save-vocab another name.")
         files += map(str, check_model_output(save_vocab, "text", inputs=inputs, force=force))
-    vectors = load(source, limit=limit, format=from_, vocab=read_vocab, encoding=encoding)
-    vectors.save(target, format=format, normalize=normalize, slim=slim, vocab=save_vocab or None, bits=bits)
+    reading: dict[str, Any] = {"format": from_, "vocab": read_vocab, "encoding": encoding}  # the library checks them
+    writing: dict[str, Any] = {"format": format, "vocab": save_vocab or None, "bits": bits}
+    vectors = load(source, limit=limit, **reading)
+    vectors.save(target, normalize=normalize, slim=slim, **writing)
     if json:
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:

@@ -15,13 +15,19 @@ from w2v.cli.output import note, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command, WordCommand
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError, template_of, warn
+from w2v.parameters import HELP
 from w2v.training.settings import WordVectors
 
 DEFAULT_INDEX = "docs.w2v"
-app = typer.Typer(help="Search and explore a pile of documents.", rich_markup_mode=None, no_args_is_help=True)
+app = typer.Typer(
+    help="Search and explore a pile of documents.\n\n\b\n  w2v docs index articles.csv --field text\n"
+    '  w2v docs search "rising oil prices"',
+    rich_markup_mode=None,
+    no_args_is_help=True,
+)
 
 IndexFile = Annotated[str, Option("--model", "-m", metavar="FILE", help="An index that w2v docs index made.")]
-Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many documents to show.")]
+Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help=HELP["search.top"])]
 
 
 @app.command(cls=Command)
@@ -40,7 +46,7 @@ def index(
     vectors: WordVectors,
     reading: Reading,
     tokenizing: Tokenizing,
-    force: Annotated[bool, Option("--force", help="Replace an output that is not a w2v model.")] = False,
+    force: Annotated[bool, Option("--force", help=HELP["force"])] = False,
     quiet: Quiet = False,
     json: Json = False,
 ) -> None:
@@ -82,7 +88,7 @@ def index(
 def search(
     query: Annotated[list[str] | None, Argument(metavar="QUERY", show_default=False)] = None,
     top: Top = 10,
-    by: Annotated[str, Option(metavar="both|meaning|words", help="words is BM25, which matches exactly.")] = "both",
+    by: Annotated[str, Option(metavar="both|meaning|words", help=HELP["by"])] = "both",
     batch: Annotated[
         str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
     ] = None,
@@ -129,11 +135,11 @@ def like(
 def themes(
     k: Annotated[
         int | None,
-        Option("-k", "--themes", min=1, metavar="N", help="How many.  [default: up to 20, by the number of documents]"),
+        Option("-k", "--themes", min=1, metavar="N", help=HELP["themes.k"]),
     ] = None,
-    top: Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many words name each theme.")] = 8,
-    central: Annotated[int, Option(min=0, metavar="N", help="How many documents to show of each.")] = 3,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed may give other themes.")] = 1,
+    top: Annotated[int, Option("--top", "-n", min=1, metavar="N", help=HELP["themes.top"])] = 8,
+    central: Annotated[int, Option(min=0, metavar="N", help=HELP["central"])] = 3,
+    seed: Annotated[int, Option(min=0, metavar="N", help=HELP["themes.seed"])] = 1,
     model: IndexFile = DEFAULT_INDEX,
     json: Json = False,
 ) -> None:
@@ -157,8 +163,8 @@ def themes(
 
 @app.command("eval", cls=Command)
 def eval_(
-    queries: Annotated[str, Argument(metavar="QUERIES", help="A table of ids and texts.")],
-    qrels: Annotated[str, Argument(metavar="QRELS", help="A table of queries, documents and grades, or TREC's file.")],
+    queries: Annotated[str, Argument(metavar="QUERIES", help=HELP["evaluate.queries"])],
+    qrels: Annotated[str, Argument(metavar="QRELS", help=HELP["qrels"])],
     model: IndexFile = DEFAULT_INDEX,
     encoding: Encoding = None,
     json: Json = False,

@@ -1,6 +1,6 @@
 """w2v embed"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -46,9 +46,12 @@ def embed(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Write one vector for each line of a file, or each row of a table.
+    """Write a vector for each line of a file, or row of a table.
 
     Row N is always line N, or the table's row N. A line with no known word gets a row of zeros.
+
+    \b
+      w2v embed reviews.csv --field text -o reviews.npy
     """
     from w2v.files.atomic import check_output
     from w2v.formats.writing import write_array
@@ -59,10 +62,10 @@ def embed(
     check_output(output, inputs=[file, model_path(model)], force=force)
     if lists or list_separator:
         warn_of_unused(ctx, "tokenizer", where="on lists, whose items are kept as written")
+    chosen: dict[str, Any] = {"weighting": weighting, "tokenizer": tokenizer}  # the library checks them
     matrix, coverage = open_model(model, limit, encoding).embed_file(
         file,
-        weighting=weighting,
-        tokenizer=tokenizer,
+        **chosen,
         field=field,
         no_header=no_header,
         lists=lists,

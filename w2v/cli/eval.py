@@ -9,10 +9,11 @@ from w2v.cli.arguments import Json, Limit, Model, expanded, open_model
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import print_json, print_table, safe
 from w2v.corpus.settings import Reading
+from w2v.parameters import HELP
 from w2v.query.settings import Listing
 from w2v.results import AnalogyScores, PairScores
 
-Offered = Annotated[int, Option("--top", "-n", "-k", min=1, metavar="N", help="How many items to offer.")]
+Offered = Annotated[int, Option("--top", "-n", "-k", min=1, metavar="N", help=HELP["evaluate_next_item.top"])]
 
 
 @with_flags
@@ -20,10 +21,8 @@ def eval_(
     *,
     ctx: Context,
     files: Annotated[list[str], Argument(metavar="FILE", help="Analogies or word pairs, told by content.")],
-    restrict: Annotated[
-        int, Option(min=0, metavar="N", help="Use only the N commonest words, in questions and answers. 0 is all.")
-    ] = 300_000,
-    case_sensitive: Annotated[bool, Option("--case-sensitive", help="Tell Paris from paris.")] = False,
+    restrict: Annotated[int, Option(min=0, metavar="N", help=HELP["restrict"])] = 300_000,
+    case_sensitive: Annotated[bool, Option("--case-sensitive", help=HELP["case_sensitive"])] = False,
     model: Model = None,
     limit: Limit = None,
     json: Json = False,
@@ -36,6 +35,9 @@ def eval_(
     """Score a model on analogies and word pairs.
 
     Lines with an unknown word are left out of the score, so read each score with its coverage.
+
+    \b
+      w2v eval questions-words.txt wordsim353.tsv
     """
     if next_item:
         warn_of_unused(ctx, "restrict", "case_sensitive", where="on a log")
@@ -69,7 +71,7 @@ def eval_(
 @with_flags
 def eval_next_item(
     *,
-    files: Annotated[list[str], Argument(metavar="LOG", help="Events or lists of items, as for train.")],
+    files: Annotated[list[str], Argument(metavar="LOG", help=HELP["log"])],
     top: Offered = 10,
     listing: Listing,
     reading: Reading,
@@ -81,6 +83,9 @@ def eval_next_item(
 
     It asks for the last item of each sequence, given the one before. Train the model with --hold-out, so that it has
     not seen the answers.
+
+    \b
+      w2v eval-next-item log.csv --field item --group-by user --order-by time
     """
     _score_next_item(files, top, listing, reading, model, limit, json)
 

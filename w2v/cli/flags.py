@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, get_args
 
 from typer import Context, Option
 
+from w2v.cli.helping import subject_of
 from w2v.cli.output import flag
 from w2v.errors import warn
 from w2v.options import Options
@@ -28,7 +29,10 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         kind, *notes = get_args(parameter.annotation) or [parameter.annotation]
         if inspect.isclass(kind) and issubclass(kind, Options):
             groups[name] = kind
-            flat += [_parameter(field, hidden=bool(notes) and field.name not in notes[0].but) for field in fields(kind)]
+            flat += [
+                _parameter(field, subject_of(kind), hidden=bool(notes) and field.name not in notes[0].but)
+                for field in fields(kind)
+            ]
         else:
             flat.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
 
@@ -57,14 +61,20 @@ def warn_of_unused(ctx: Context, *options: str | type[Options], where: str, but:
         warn(f"{' and '.join(unused)} {'has' if len(unused) == 1 else 'have'} no effect {where}.")
 
 
-def _parameter(field: Field, *, hidden: bool) -> inspect.Parameter:
+def _parameter(field: Field, subject: str, *, hidden: bool) -> inspect.Parameter:
     about, kinds = field.metadata, get_args(field.type) or (field.type,)
     kind: Any = kinds[0] if kinds[0] in (bool, int, float) else str  # paths too
     kind = list[str] if kinds[0] == tuple[str, ...] else kind
     name = flag(field.name)
     if field.default is True:
         name += f"/{flag('no_' + field.name)}"
-    option = Option(*about["flags"] or [name], metavar=about["metavar"] or None, help=about["help"], hidden=hidden)
+    option = Option(
+        *about["flags"] or [name],
+        metavar=about["metavar"] or None,
+        help=about["help"],
+        hidden=hidden,
+        rich_help_panel=subject,
+    )
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,

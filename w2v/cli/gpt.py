@@ -13,11 +13,12 @@ from w2v.cli.output import print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError
-from w2v.gpt.settings import Finetuning, Pretraining, Running, Sampling
+from w2v.gpt.settings import HELP, Finetuning, Pretraining, Running, Sampling
 
 log = logging.getLogger("w2v")
 app = typer.Typer(
-    help="Pre-train a GPT-1 decoder, and fine-tune it on a task (the gpt extra).",
+    help="Pre-train a GPT-1 decoder, and fine-tune it on a task.\n\nIt needs the gpt extra.\n\n\b\n  w2v gpt pretrain "
+    "corpus.txt -o lm --minutes 5",
     rich_markup_mode=None,
     no_args_is_help=True,
 )
@@ -29,7 +30,7 @@ def _option(*flags: str, metavar: str = "N", help: str) -> Any:
 
 _TASK_FILE = "TSV, CSV or JSON Lines, with named columns; - is standard input."
 TaskFile = Annotated[str, typer.Argument(metavar="FILE", help=_TASK_FILE)]
-Output = Annotated[str, _option("-o", "--output", metavar="DIR", help="The folder to save the model in.")]
+Output = Annotated[str, _option("-o", "--output", metavar="DIR", help=HELP["output"])]
 FineTuned = Annotated[str, _option("-m", "--model", metavar="DIR", help="A folder saved by w2v gpt finetune.")]
 Text = Annotated[
     list[str] | None,
@@ -38,8 +39,8 @@ Text = Annotated[
 Choices = Annotated[
     list[str] | None, _option("--choice", metavar="COLUMN", help="An answer's column. Give it once for each, in order.")
 ]
-Label = Annotated[str | None, _option("--label", metavar="COLUMN", help="The column of labels or scores.")]
-Device = Annotated[str, _option("--device", metavar="NAME", help="cpu, cuda, cuda:N or mps; auto prefers a GPU.")]
+Label = Annotated[str | None, _option("--label", metavar="COLUMN", help=HELP["label"])]
+Device = Annotated[str, _option("--device", metavar="NAME", help=HELP["device"])]
 
 
 @app.command(cls=Command)
@@ -59,6 +60,9 @@ def pretrain(
 
     Training ends at the first of --minutes, --epochs and --steps. With none of them it takes 10 epochs,
     or fewer if the text is large. Ctrl-C saves a checkpoint.
+
+    \b
+      w2v gpt pretrain corpus.txt -o lm --minutes 5
     """
     flags = vars(options) | vars(reading) | vars(running)
     model = gpt.pretrain(expanded(sources), output, **flags, device=device, progress=_progress(quiet))
@@ -75,12 +79,16 @@ def generate(
         str,
         _option("-m", "--model", metavar="DIR", help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name."),
     ],
-    prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help="The text to continue.", show_default=False)] = "",
+    prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help=HELP["prompt"], show_default=False)] = "",
     sampling: Sampling,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Sample text, to see what a model has learned."""
+    """Sample text, to see what a model has learned.
+
+    \b
+      w2v gpt generate -m lm "The history of"
+    """
     loaded = gpt.load(model, device=device)
     if not isinstance(loaded, gpt.LanguageModel):
         raise W2VError(f"{model} is fine-tuned for a task. Use it with w2v gpt predict, or give a pre-trained model.")
@@ -105,7 +113,7 @@ def finetune(
         ),
     ],
     output: Output,
-    dev: Annotated[str | None, _option("--dev", metavar="FILE", help="Keep the epoch that scores best here.")] = None,
+    dev: Annotated[str | None, _option("--dev", metavar="FILE", help=HELP["dev"])] = None,
     text: Text = None,
     choices: Choices = None,
     label: Label = None,
@@ -124,6 +132,9 @@ def finetune(
       entail      premise, hypothesis, label
       similarity  text_a, text_b, and score (or a label with two values)
       choice      context (optional), question, choice_1, choice_2, ..., label
+
+    \b
+      w2v gpt finetune train.tsv --task classify --from lm -o sentiment
     """
     flags: dict[str, Any] = (
         vars(options) | vars(running) | {"text": text or (), "choices": choices or (), "label": label}
@@ -149,6 +160,9 @@ def predict(
     """Predict a label or a score for each row.
 
     Prints one tab-separated line for each: the label and its probability, or the score alone.
+
+    \b
+      w2v gpt predict new.tsv -m sentiment
     """
     predictions = _fine_tuned(model, device).predict(
         file, text=text or (), choices=choices or (), encoding=encoding, progress=sys.stderr.isatty()
@@ -170,7 +184,13 @@ def eval_(
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Score a model on labelled rows, beside the majority baseline."""
+    """Score a model on labelled rows.
+
+    Each score stands beside that of always giving the commonest label.
+
+    \b
+      w2v gpt eval dev.tsv -m sentiment
+    """
     result = _fine_tuned(model, device).evaluate(
         file, text=text or (), choices=choices or (), label=label, encoding=encoding, progress=sys.stderr.isatty()
     )

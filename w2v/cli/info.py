@@ -16,7 +16,11 @@ def info(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Show a model's size, and how it was trained."""
+    """Show a model's size, and how it was trained.
+
+    \b
+      w2v info books.w2v
+    """
     if file and model:
         raise BadParameter("give either FILE or --model.")
     path = model_path(file or model)
@@ -31,6 +35,7 @@ def info(
         "file": path,
         "words": facts["words"],
         "dim": facts["dim"],
+        **{key: facts.get(key) for key in ("documents", "labels", "bits")},
         "commonest": " ".join(islice(vectors, 8)),
         "tokens": facts["tokens"],
         "tokenizer": ", ".join([str(tokenizer.get("name")), *options]) if tokenizer else None,

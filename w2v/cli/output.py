@@ -26,6 +26,7 @@ class CommandFace(Face):
     """Spells options as the flags of the command that is running."""
 
     kind = "command"
+    is_verbose = False  # whether the details of the log are shown
 
     def __init__(self) -> None:
         super().__init__()

@@ -9,6 +9,7 @@ from w2v.cli.arguments import Encoding, Force, Limit, Model, model_path, open_mo
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note
 from w2v.errors import W2VError
+from w2v.parameters import HELP
 from w2v.query.settings import Listing
 
 
@@ -17,8 +18,8 @@ def plot(
     *,
     ctx: Context,
     words: Annotated[list[str] | None, Argument(metavar="WORD", show_default=False)] = None,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png or .svg file.")] = "plot.png",
-    top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help="Neighbours for each word.")] = 8,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["plot.path"])] = "plot.png",
+    top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help=HELP["plot.top"])] = 8,
     loss: Annotated[bool, Option("--loss", help="Draw the training curve instead.")] = False,
     listing: Listing,
     force: Force = False,
@@ -29,6 +30,9 @@ def plot(
     """Draw words among their neighbours, or the training curve.
 
     Needs the plot extra: in a clone of w2v, pip install ".[plot]"
+
+    \b
+      w2v plot king paris guitar -o words.png
     """
     from w2v.files.atomic import check_output
     from w2v.pictures.plots import is_picture, picture_format
@@ -50,8 +54,8 @@ def plot(
 @with_flags
 def map_(
     *,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The page to write.")] = "map.html",
-    size: Annotated[int, Option(min=1, metavar="N", help="How many of the commonest words to show.")] = 10_000,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["save_map.path"])] = "map.html",
+    size: Annotated[int, Option(min=1, metavar="N", help=HELP["save_map.size"])] = 10_000,
     title: Annotated[str | None, Option(metavar="TEXT", help="[default: the model's file name]")] = None,
     listing: Listing,
     force: Force = False,
@@ -59,9 +63,12 @@ def map_(
     limit: Limit = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write a map of the words, as one web page that works offline.
+    """Write a map of the words, as one offline web page.
 
     Needs the plot extra: in a clone of w2v, pip install ".[plot]"
+
+    \b
+      w2v map -o map.html
     """
     from w2v.files.atomic import check_output
     from w2v.pictures.wordmap import is_map

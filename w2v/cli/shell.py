@@ -46,6 +46,9 @@ def shell(
     """Load a model once, and ask it one question after another.
 
     Type a word, or a sum such as: king - man + woman
+
+    \b
+      w2v shell -m books.w2v
     """
     if model == "-":
         raise BadParameter("the shell reads its questions from standard input, so the model must be a file.")

@@ -7,21 +7,25 @@ from typer import Argument, Option
 
 from w2v.cli.arguments import Encoding, Force, Json, Limit, check_model_output, open_model
 from w2v.cli.output import note, print_json
+from w2v.parameters import HELP
 
 
 def subwords(
     source: Annotated[str, Argument(metavar="MODEL", help="A model, or another tool's vectors.")],
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The model to write.")],
-    keep_vectors: Annotated[bool, Option("--keep-vectors", help="Leave the known words' vectors as they are.")] = False,
+    keep_vectors: Annotated[bool, Option("--keep-vectors", help=HELP["keep_vectors"])] = False,
     limit: Limit = None,
     encoding: Encoding = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Add subwords to any vectors, so that unseen words have one too.
+    """Give unseen words a vector, from their spelling.
 
     Character n-grams are fitted to the vectors, with no corpus. They also refine the vectors of the known words,
     and those of rare words most.
+
+    \b
+      w2v subwords glove.txt -o glove.w2v
     """
     from w2v.formats.writing import format_of
 

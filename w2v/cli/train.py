@@ -2,16 +2,19 @@
 
 import logging
 import os
+import shlex
 import sys
+import time
 from typing import Annotated
 
 from typer import Option
 
-from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, expanded
+from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, expanded, open_model, saved_file
 from w2v.cli.flags import with_flags
-from w2v.cli.output import print_json
+from w2v.cli.output import face, note, print_json, safe
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError
+from w2v.parameters import HELP
 from w2v.training.settings import Continuing, Hardware, Hyperparameters
 
 
@@ -19,22 +22,26 @@ from w2v.training.settings import Continuing, Hardware, Hyperparameters
 def train(
     *,
     sources: Sources,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save the model.")] = DEFAULT_MODEL,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["output"])] = DEFAULT_MODEL,
     hyperparameters: Hyperparameters,
-    subwords: Annotated[
-        bool, Option("--subwords", help="Fit character n-grams too, so that unseen words have vectors.")
-    ] = False,
+    subwords: Annotated[bool, Option("--subwords", help=HELP["subwords"])] = False,
     tokenizing: Tokenizing,
     reading: Reading,
     continuing: Continuing,
     hardware: Hardware,
-    force: Annotated[bool, Option("--force", help="Replace an output that is not a w2v model.")] = False,
+    force: Annotated[bool, Option("--force", help=HELP["force"])] = False,
     quiet: Quiet = False,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Show all the settings, and each epoch's loss.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the new model's facts as JSON, as info does.")] = False,
 ) -> None:
     """Train word vectors on text, and save them as a model.
 
-    The settings in force are printed, and saved with the model. Ctrl-C keeps a checkpoint for --resume.
+    The defaults fit themselves to the corpus, and w2v info shows them. Ctrl-C keeps a checkpoint for --resume.
+
+    \b
+      w2v train corpus.txt
+      w2v train books/ --unit paragraph --phrases -o books.w2v
+      w2v train reviews.csv --field text --subwords
     """
     from w2v.corpus.sources import list_sources
     from w2v.formats.writing import format_of
@@ -42,6 +49,7 @@ def train(
     if output == "-":
         raise W2VError("A model cannot be written to standard output. Give the name of a file.")
     files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
+    began, face.is_verbose = time.monotonic(), verbose
     if quiet:
         log.setLevel(logging.WARNING)
     from w2v.training.api import TrainingOptions, train_with
@@ -54,8 +62,25 @@ def train(
     except KeyboardInterrupt:  # all is cleaned up, but a kernel may be half compiled, and LLVM cannot be stopped
         sys.stderr.flush()
         os._exit(130)
-    log.info(f"Saved {output}: {len(model):,} words, {model.dim} dimensions.")
+    seconds = time.monotonic() - began
+    log.info(f"Saved {saved_file(output)} in {seconds:.1f} s: {len(model):,} words, {model.dim} dimensions.")
     if format_of(output) not in (None, "w2v"):
         log.info("It is a w2v model, whatever its extension. For other tools' formats, use w2v convert.")
     if as_json:
         print_json(model.info())
+    elif not quiet:
+        _show_some_neighbours(output)
+
+
+def _show_some_neighbours(output: str) -> None:
+    """From the saved file, of which only the commonest words are read."""
+    vectors = open_model(output, limit=20_000)
+    common = vectors.words[: max(len(vectors) // 10, 150)]
+    # The longest word in a stretch is seldom one of grammar.
+    words = dict.fromkeys(max(common[len(common) * n // 4 :][:8], key=len) for n in (1, 2, 3))
+    for word, found in zip(words, vectors.similar_batch(words, top=5), strict=True):
+        if found:
+            note(safe(f"  {word[:40]}: {', '.join(neighbour[:40] for neighbour, _ in found)}"))
+    is_default = output == DEFAULT_MODEL and not os.environ.get("W2V_MODEL")
+    word = next((word for word in words if word.isalnum() and len(word) < 40), "WORD")
+    note(f"Next, try: w2v similar {word}{'' if is_default else f' -m {shlex.quote(output)}'}")

@@ -34,7 +34,13 @@ def vocab(
     reading: Reading,
     as_json: Json = False,
 ) -> None:
-    """List words and their counts, of a corpus or a model, commonest first, as TSV."""
+    """List the words of a corpus or a model, with their counts.
+
+    It prints TSV, with the commonest first.
+
+    \b
+      w2v vocab corpus.txt -n 20
+    """
     sources = expanded(sources or [])
     if sources and model:
         raise W2VError("Give either a corpus or --model, not both.")

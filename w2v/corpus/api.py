@@ -8,9 +8,11 @@ from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.spec import make_spec
 from w2v.corpus.vocabulary import Cutoff
 from w2v.options import grouped, whole
+from w2v.parameters import documented
 from w2v.system.machine import usable_cores
 
 
+@documented()
 def count_words(
     source: Any, *, min_count: int = 5, threads: int | None = None, progress: bool = False, **options: Any
 ) -> dict[str, int]:

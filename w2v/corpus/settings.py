@@ -4,8 +4,9 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import ClassVar
+from typing import ClassVar, get_args
 
+from w2v.choices import ErrorRule, Markup, TextFormat, Unit
 from w2v.errors import W2VError, mention
 from w2v.files.decoding import check_encoding
 from w2v.files.paths import StrPath
@@ -16,7 +17,7 @@ from w2v.text.rules import VERSION, language_code
 from w2v.text.tokenizer import NAMES
 
 PHRASE_THRESHOLD = 0.55
-MARKUPS = ("html", "xml", "wikiextractor", "aozora", "mail")
+MARKUPS = get_args(Markup)
 _AMOUNT = r"\d+(?:\.\d+)?"
 _SECONDS = {
     name: size
@@ -42,7 +43,7 @@ class Reading(Options):
         None,
         "KIND",
         "text, csv, tsv, json, parquet or xlsx. By default, told by the extension or the content.",
-        choices=("text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"),
+        choices=get_args(TextFormat),
     )
     field: str | None = option(None, "NAME", "The column or JSON key to read. A column may be given by its number.")
     no_header: bool = switch("A table's first row is data. Give its columns by number, from 1.")
@@ -62,13 +63,13 @@ class Reading(Options):
         "strict",
         "RULE",
         "strict stops at broken bytes; replace counts them and goes on.",
-        choices=("strict", "replace"),
+        choices=get_args(ErrorRule),
     )
     unit: str = option(
         "line",
         "UNIT",
         "line; paragraph, to join hard-wrapped lines up to a blank one; or file, to join them all.",
-        choices=("line", "paragraph", "file"),
+        choices=get_args(Unit),
     )
     group_by: tuple[str, ...] | None = option(
         None, "COLUMN", "Make one sequence of each group's --field cells, each one id. May be several: user,day."

@@ -1,23 +1,26 @@
 """`w2v.docs.index` and `w2v.docs.load`, and the index that they give."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from w2v.choices import Bits, Way
 from w2v.docs.searching import Hit, Searcher
 from w2v.errors import W2VError, by_face, warn
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
 from w2v.options import grouped, whole
+from w2v.parameters import documented
 from w2v.query.lexicon import UnknownWordError, quoted
 from w2v.query.neighbours import check_top
 from w2v.query.search import top_rows
-from w2v.results import RetrievalScores, Theme
+from w2v.results import RetrievalScores, Theme, brief
 from w2v.vectors import Vectors
 
 
+@documented()
 def index(
     source: Any = None,
     *,
@@ -44,6 +47,7 @@ def index(
     return Index(build(source, texts, id, *groups, has_unit=has_unit, output=output, force=force, progress=progress))
 
 
+@documented()
 def load(path: StrPath, *, mmap: bool | None = None) -> "Index":
     """Open an index. `mmap` is as for `w2v.load`."""
     record = read_vectors(path, mapped=mmap)
@@ -53,6 +57,7 @@ def load(path: StrPath, *, mmap: bool | None = None) -> "Index":
     return Index(record)
 
 
+@documented()
 class Index:
     """Documents that can be searched. It is made by `index` and `load`."""
 
@@ -80,7 +85,7 @@ class Index:
         """That of one document."""
         return self._documents.texts[self._row_of(id)]
 
-    def search(self, query: str, top: int = 10, by: Literal["both", "meaning", "words"] = "both") -> list[Hit]:
+    def search(self, query: str, top: int = 10, by: Way = "both") -> list[Hit]:
         """The `top` documents for a query, best first.
 
         By "meaning", the score is the cosine of the two vectors. By "words", it is BM25, and a document must have a
@@ -112,7 +117,7 @@ class Index:
 
         self._record.verify("index_postings", "index_starts")
         central, seed = whole("central", central, least=0), whole("seed", seed, least=0)
-        return themes(self._documents, k, words=check_top(top), central=central, seed=seed)
+        return list(map(brief, themes(self._documents, k, words=check_top(top), central=central, seed=seed)))
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """A row of length 1 for each text, made as the documents' own vectors are."""
@@ -148,7 +153,7 @@ class Index:
         )
         Index.__init__(self, record)
 
-    def save(self, path: StrPath, *, bits: Literal[16, 8, 4] | None = None) -> None:
+    def save(self, path: StrPath, *, bits: Bits | None = None) -> None:
         """Replace `path` atomically. With `bits`, each number of the vectors keeps only so many."""
         self.vectors.save(path, format="w2v", bits=bits)
 

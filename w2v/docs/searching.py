@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
+from w2v.choices import Way
 from w2v.errors import W2VError, mention
 from w2v.formats.parts import Documents
 from w2v.formats.quantized import products
@@ -16,7 +17,7 @@ from w2v.query.lexicon import MAX_QUERY, Lexicon, UnknownWordError, quoted
 from w2v.query.search import finite, top_rows
 from w2v.query.texts import weighted_mean
 
-WAYS = ("both", "meaning", "words")
+WAYS = get_args(Way)
 SATURATION, LENGTH_SHARE = 1.2, 0.75  # BM25's k1 and b
 WORDS_SHARE = 0.6  # of BM25 beside the cosine, when both are in standard deviations
 PASSAGE = 160  # characters

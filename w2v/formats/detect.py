@@ -11,8 +11,9 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
+from w2v.choices import Readable
 from w2v.errors import W2VError, by_face, mention, warn
 from w2v.files.paths import display_name
 from w2v.formats.model import is_model, parse_model, read_model
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from w2v.files.archives import Part
     from w2v.formats.fasttext import Supervised
 
-READABLE = ("w2v", "text", "binary", "glove", "fasttext", "gensim")
+READABLE = get_args(Readable)
 _BLOCK_BYTES = 1 << 20
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r?\n|\r|\Z)")
 _SAFETENSORS = re.compile(rb"(?s)....\0\0\0\0\{")

@@ -1,11 +1,13 @@
 """A matrix in fewer bits: each row's direction in whole steps, and its length apart."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-BITS = (16, 8, 4)
+from w2v.choices import Bits
+
+BITS = get_args(Bits)
 RUN = 1 << 12  # rows that are unpacked at a time
 _STEP_OF_FOUR = 0.335  # standard deviations: with 16 even steps, this loses least of normal values
 

@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 import numpy as np
 
+from w2v.choices import Writable
 from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.atomic import replacing, replacing_pair
 from w2v.files.compression import SUFFIXES
@@ -23,7 +24,7 @@ from w2v.formats.word2vec import decimals, write_binary, write_counts, write_tex
 from w2v.system.importing import require
 from w2v.tables.formulas import is_formula
 
-WRITABLE = ("w2v", "text", "binary", "glove", "fasttext", "projector", "npy", "parquet")
+WRITABLE = get_args(Writable)
 _BY_SUFFIX = {
     ".w2v": "w2v",
     ".txt": "text",

@@ -6,8 +6,11 @@ from w2v.gpt.finetuning.task_model import Predictor, TaskModel
 from w2v.gpt.model import folder
 from w2v.gpt.model.devices import choose_device, within_memory
 from w2v.gpt.model.language_model import LanguageModel, is_published, locate, read_pretrained
+from w2v.gpt.settings import HELP
+from w2v.parameters import documented
 
 
+@documented(**HELP)
 @within_memory()
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> LanguageModel | TaskModel:
     """Open a folder saved by `pretrain` or `finetune`, or a GPT-1 or GPT-2: its folder, or its name on the Hub."""

@@ -1,7 +1,9 @@
 """Sizes, tasks and options. Free of heavy imports, because `--help` reads it."""
 
 from dataclasses import dataclass
+from typing import get_args
 
+from w2v.choices import GptTask
 from w2v.gpt.model.config import Config
 from w2v.options import Options, option, required, switch
 
@@ -25,7 +27,7 @@ SIZES = {
     ),
 }
 
-TASKS = ("classify", "entail", "similarity", "choice")
+TASKS = get_args(GptTask)
 MIN_VOCAB, MAX_VOCAB = 256, 1 << 16  # every byte is a token, and ids take two bytes
 MIN_LENGTH = 6  # three special tokens, and room for one each of context, question and answer
 MAX_SEED = 2**63 - 1
@@ -41,6 +43,8 @@ class Running(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Pretraining(Options):
+    """What to learn, and for how long."""
+
     size: str = option(
         "tiny", "NAME", "tiny for minutes on a CPU; small or gpt1 (the paper's) for a GPU.", choices=SIZES
     )
@@ -59,6 +63,8 @@ class Pretraining(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Finetuning(Options):
+    """What to learn, and for how long."""
+
     task: str = required("KIND", "classify, entail, similarity or choice.", choices=TASKS)
     epochs: int = option(3, "N", "Passes over TRAIN.", least=1)
     lr: float | None = option(
@@ -73,7 +79,26 @@ class Finetuning(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling(Options):
+    """How text is drawn."""
+
     tokens: int = option(100, "N", "How many tokens to add.", flags=("-n", "--tokens"))
     temperature: float = option(0.8, "T", "Higher is more varied; 0 always takes the likeliest token.", most=1e38)
     top_k: int = option(40, "N", "Draw from this many likeliest tokens; 0 draws from all.")
     seed: int | None = option(None, "N", "Makes the sample repeatable.", most=MAX_SEED)
+
+
+# Of the parameters that belong to no group.
+HELP = {
+    "sources": "Files or folders of text.",
+    "output": "The folder to save the model in.",
+    "train": "The rows to learn from: a path, or dictionaries.",
+    "rows": "A path, or dictionaries.",
+    "base": "A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name.",
+    "model": "A model's folder, or a GPT-1 or GPT-2's name on the Hub.",
+    "dev": "Keep the epoch that scores best here.",
+    "text": "The text's column, or two for a pair, or for context and question.",
+    "choices": "The answers' columns, in order.",
+    "label": "The column of labels or scores.",
+    "device": "cpu, cuda, cuda:N or mps; auto prefers a GPU.",
+    "prompt": "The text to continue.",
+}

@@ -1,10 +1,12 @@
 """The options of every question that is answered by a list of words."""
 
 from dataclasses import dataclass
+from typing import get_args
 
+from w2v.choices import Rank
 from w2v.options import Options, option
 
-RANKS = ("reliable", "cosine")
+RANKS = get_args(Rank)
 RESPLITS = 5
 NEAREST = 10  # how far down a list is searched for the second word of a pair
 TRUSTED = 40  # a word's count at which half of its vector's variance is taken to be noise

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, get_args
 
+from w2v.choices import TokenizerName
 from w2v.errors import W2VError, mention
 from w2v.text.rules import VERSION, Rules, split_whitespace
 from w2v.text.segmenters import LANGUAGES, segment
 
-NAMES = ("words", "whitespace", "social", *LANGUAGES)
+NAMES = get_args(TokenizerName)
 Phrases = tuple[tuple[str, ...], ...]
 _PART = 1 << 16  # characters of a long text that are split at a time
 

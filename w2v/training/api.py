@@ -12,6 +12,19 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
+from w2v.choices import (
+    Algorithm,
+    ContextKind,
+    EngineName,
+    ErrorRule,
+    Markup,
+    Objective,
+    Preset,
+    TextFormat,
+    TokenizerName,
+    Unit,
+    VectorKind,
+)
 from w2v.corpus.ingest import compile_reader
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.sources import Source
@@ -24,6 +37,7 @@ from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
 from w2v.formats.model import is_model
 from w2v.gensim_names import refusing_gensim_keywords
+from w2v.parameters import documented
 from w2v.query.settings import TRUSTED
 from w2v.system.machine import spare_address_space, usable_cores
 from w2v.system.threads import submit
@@ -40,16 +54,17 @@ from w2v.vectors import Vectors
 FEW_WORDS = 1000  # that can be trusted
 
 
+@documented(Hyperparameters, Hardware, Continuing, Tokenizing, Reading)
 @refusing_gensim_keywords
 def train(
     source: StrPath | Iterable[StrPath | Source] | Iterable[Iterable[str | int]] | Any = None,
     *,
     texts: Iterable[str] | None = None,
-    preset: str | None = None,
-    algorithm: str | None = None,
-    objective: str | None = None,
+    preset: Preset | None = None,
+    algorithm: Algorithm | None = None,
+    objective: Objective | None = None,
     dim: int | None = None,
-    context: str | None = None,
+    context: ContextKind | None = None,
     window: int | None = None,
     negatives: int | None = None,
     sample: float | None = None,
@@ -59,27 +74,27 @@ def train(
     epochs: int | None = None,
     lr: float | None = None,
     weight_decay: float | None = None,
-    vectors: str | None = None,
+    vectors: VectorKind | None = None,
     seed: int | None = None,
     runs: int | None = None,
     subwords: bool = False,
-    tokenizer: str | None = None,
+    tokenizer: TokenizerName | None = None,
     language: str | None = None,
     keep_case: bool = False,
     base_forms: bool = False,
     phrases: bool = False,
     phrase_threshold: float | None = None,
     phrase_list: StrPath | None = None,
-    format: str | None = None,
+    format: TextFormat | None = None,
     field: str | int | None = None,
     no_header: bool = False,
     lists: bool = False,
     list_separator: str | None = None,
-    markup: str | None = None,
+    markup: Markup | None = None,
     strip: str | Sequence[str] | None = None,
     encoding: str | None = None,
-    errors: str = "strict",
-    unit: str = "line",
+    errors: ErrorRule = "strict",
+    unit: Unit = "line",
     group_by: str | int | Sequence[str | int] | None = None,
     order_by: str | int | None = None,
     gap: str | float | timedelta | None = None,
@@ -91,7 +106,7 @@ def train(
     force: bool = False,
     resume: bool = False,
     checkpoint_every: float = 300,
-    engine: str | None = None,
+    engine: EngineName | None = None,
     threads: int | None = None,
     workers: int | None = None,
     address: str | None = None,

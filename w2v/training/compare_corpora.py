@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from w2v.choices import Rank
 from w2v.comparison.models import Comparison
 from w2v.comparison.resplits import Resplit, measured
 from w2v.corpus.ingest import with_fitting_tokenizer
@@ -15,15 +16,17 @@ from w2v.errors import W2VError, inform, mention
 from w2v.files.paths import StrPath
 from w2v.formats.writing import format_of, write_vectors
 from w2v.options import grouped, whole
+from w2v.parameters import documented
 from w2v.query.lexicon import Lexicon
 from w2v.query.settings import RESPLITS, Listing
-from w2v.results import Differences
+from w2v.results import Differences, brief
 from w2v.system.machine import usable_cores
 from w2v.training.inner import fit_quietly
 from w2v.training.presets import PLAIN_STEPS
 from w2v.training.settings import DEFAULTS, Hardware, Hyperparameters
 
 
+@documented(Listing)
 def compare_corpora(
     a: Any,
     b: Any,
@@ -31,7 +34,7 @@ def compare_corpora(
     top: int = 20,
     word: str | None = None,
     resplits: int = RESPLITS,
-    rank: str | None = None,
+    rank: Rank | None = None,
     min_seen: int | None = None,
     threads: int | None = None,
     output: StrPath | None = None,
@@ -49,7 +52,7 @@ def compare_corpora(
     report = comparison.report(top=top, word=word, listing=listing)
     if output is not None:
         write_vectors(output, comparison.aligned(), format_of(output) or "w2v")
-    return report
+    return brief(report)
 
 
 def _compared(

@@ -163,7 +163,8 @@ class Job:
         task = self._task(replace(state.settings, seed=ensemble.seed_of(state.settings.seed, run)))
         state.pace = runner.start(task, state.pace)
         if announce:
-            inform("Settings: " + " ".join(mention(name, value) for name, value in self._in_force(state).items()))
+            settings = " ".join(mention(name, value) for name, value in self._in_force(state).items())
+            inform(f"Settings: {settings}", is_detail=True)
         if (state.settings.runs or 1) > 1:
             inform(f"Run {run + 1} of {state.settings.runs}.")
         release_freed_memory()

@@ -42,7 +42,8 @@ class Report:
         if self._epochs <= 25 or now - self._logged > 1 or epoch in (1, self._epochs):
             speed, self._logged = max(epoch * self._words - self._first, 1) / max(now - self._began, 1e-6), now
             left = tqdm.format_interval((self._epochs - epoch) * self._words / speed)
-            inform(f"epoch {epoch}/{self._epochs}: loss {state.loss():.4f}, {speed:,.0f} words/s, {left} left")
+            line = f"epoch {epoch}/{self._epochs}: loss {state.loss():.4f}, {speed:,.0f} words/s, {left} left"
+            inform(line, is_detail=self._progress)  # the bar says as much
 
     def close(self) -> None:
         self._bar.close()

@@ -1,8 +1,9 @@
 """The options of a training run, and the settings that they resolve to. `--help` reads this, so it imports little."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
+from w2v.choices import Algorithm, ContextKind, EngineName, Objective, Preset, VectorKind
 from w2v.errors import W2VError, mention
 from w2v.options import Options, option, switch
 
@@ -25,52 +26,64 @@ class Hyperparameters(Options):
     preset: str | None = option(
         None,
         "NAME",
-        "fast, default, best, or classic for word2vec as published. Other flags win over it.",
-        choices=("fast", "default", "best", "classic"),
+        "fast, default, best, or classic for word2vec as published. Other flags win over it.  [default: default]",
+        choices=get_args(Preset),
     )
-    algorithm: str | None = option(None, "NAME", "cbow (the default) or skipgram.", choices=("cbow", "skipgram"))
+    algorithm: str | None = option(None, "NAME", "cbow (the default) or skipgram.", choices=get_args(Algorithm))
     objective: str | None = option(
         None,
         "NAME",
         "negative sampling (the default), hierarchical softmax, or both.",
-        choices=("negative", "hierarchical", "both"),
+        choices=get_args(Objective),
     )
     dim: int | None = option(None, "N", "Numbers in each vector.  [default: 100]", least=1, most=4096)
     context: str | None = option(
         None,
         "KIND",
         "In CBOW: ordered, where a word's place counts (the default for text), or flat (for item ids).",
-        choices=("ordered", "flat"),
+        choices=get_args(ContextKind),
     )
     window: int | None = option(
         None,
         "N",
-        "The furthest word on each side of a flat context. An ordered one sees as far on average.",
+        "The furthest word on each side of a flat context. An ordered one sees as far on average. "
+        " [default: the preset's]",
         least=1,
         most=10_000,
     )
-    negatives: int | None = option(None, "N", "Noise words for each example.", least=1, most=1000)
-    sample: float | None = option(None, "SHARE", "Thin out words commoner than this; 0 keeps all.", most=1)
-    noise_power: float | None = option(None, "X", "Noise words are drawn by count to this power.", least=-2, most=2)
+    negatives: int | None = option(
+        None, "N", "Noise words for each example.  [default: the preset's]", least=1, most=1000
+    )
+    sample: float | None = option(
+        None, "SHARE", "Thin out words commoner than this; 0 keeps all.  [default: the preset's]", most=1
+    )
+    noise_power: float | None = option(
+        None, "X", "Noise words are drawn by count to this power.  [default: the preset's]", least=-2, most=2
+    )
     min_count: int | None = option(None, "N", "Leave out words seen fewer times.  [default: 5]", least=1, most=2**62)
     max_vocab: int | None = option(None, "N", "Keep only the N commonest words.", least=1, most=2**31)
     epochs: int | None = option(
         None, "N", "Passes over the corpus. By default, more for a small one.", least=1, most=1_000_000
     )
     lr: float | None = option(
-        None, "RATE", "The learning rate at the start. It falls to nearly 0.", positive=True, most=1e38
+        None,
+        "RATE",
+        "The learning rate at the start. It falls to nearly 0.  [default: the preset's]",
+        positive=True,
+        most=1e38,
     )
     weight_decay: float | None = option(
         None,
         "X",
-        "Over the run, weights shrink by exp(-X), unless training pushes back. 0 turns it off.",
+        "Over the run, weights shrink by exp(-X), unless training pushes back. 0 turns it off. "
+        " [default: the preset's]",
         most=MOST_DECAY,
     )
     vectors: str | None = option(
         None,
         "KIND",
-        "Answer from the input vectors, or combined: the centred sum of input and output.",
-        choices=("input", "combined"),
+        "Answer from the input vectors, or combined: the centred sum of input and output.  [default: the preset's]",
+        choices=get_args(VectorKind),
     )
     seed: int | None = option(
         None,
@@ -117,7 +130,7 @@ class Hardware(Options):
         None,
         "NAME",
         "cpu (the default), reference (NumPy), or with their extras, cuda or ray.",
-        choices=("cpu", "reference", "cuda", "ray"),
+        choices=get_args(EngineName),
     )
     threads: int | None = option(None, "N", "By default, one for each usable core.", least=1, most=1024)
     workers: int | None = option(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from w2v.choices import GptTask
 from w2v.errors import W2VError, inform
 from w2v.gpt.finetuning.columns import Columns
 from w2v.gpt.finetuning.examples import Rows, read_examples
@@ -17,17 +18,19 @@ from w2v.gpt.model import folder
 from w2v.gpt.model.decoder import set_dropout
 from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import locate, read_pretrained
-from w2v.gpt.settings import Finetuning, Running
+from w2v.gpt.settings import HELP, Finetuning, Running
+from w2v.parameters import documented
 from w2v.system.locks import claimed
 
 DROPOUT = 0.1
 
 
+@documented(Finetuning, Running, **HELP)
 def finetune(
     train: Rows,
     output: str | os.PathLike[str],
     *,
-    task: str,
+    task: GptTask,
     base: str | os.PathLike[str],
     dev: Rows | None = None,
     text: str | Sequence[str] = (),

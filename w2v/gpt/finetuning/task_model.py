@@ -20,6 +20,8 @@ from w2v.gpt.model.config import Config
 from w2v.gpt.model.decoder import Decoder
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.packing import pieces
+from w2v.gpt.settings import HELP
+from w2v.parameters import documented
 from w2v.system.progress import progress_bar
 
 
@@ -81,6 +83,7 @@ class Predictor:
             return cls(network, bpe.read(path), target, folder.build(Columns, record["columns"]), record["max_length"])
 
 
+@documented(**HELP)
 class TaskModel:
     """What `finetune` returns, and `load` for its folder. `report` tells how training went.
 

@@ -16,9 +16,11 @@ from w2v.gpt.model.config import Config
 from w2v.gpt.model.decoder import Decoder, Past
 from w2v.gpt.model.devices import mixed_precision
 from w2v.gpt.model.packing import Batch
-from w2v.gpt.settings import Sampling
+from w2v.gpt.settings import HELP, Sampling
+from w2v.parameters import documented
 
 
+@documented(Sampling, **HELP)
 class LanguageModel:
     """What `pretrain` returns, and `load` for its folder or a published one. `report` tells how training went."""
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from w2v.choices import ErrorRule, GptSize, Markup, TextFormat, Unit
 from w2v.corpus.sequences import read_text
 from w2v.corpus.settings import Reading
 from w2v.corpus.sources import list_sources
@@ -21,17 +22,19 @@ from w2v.gpt.pretraining.data import SpooledText, Windows
 from w2v.gpt.pretraining.loop import Pretrainer, PretrainingSettings
 from w2v.gpt.pretraining.schedule import Schedule
 from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
-from w2v.gpt.settings import SIZES, Pretraining, Running
+from w2v.gpt.settings import HELP, SIZES, Pretraining, Running
+from w2v.parameters import documented
 from w2v.system.locks import claimed
 
 DEFAULT_EPOCHS = 10
 
 
+@documented(Pretraining, Running, Reading, **HELP)
 def pretrain(
     sources: StrPath | Sequence[StrPath],
     output: StrPath,
     *,
-    size: str = "tiny",
+    size: GptSize = "tiny",
     minutes: float | None = None,
     epochs: int | None = None,
     steps: int | None = None,
@@ -42,16 +45,16 @@ def pretrain(
     seed: int = 1,
     resume: bool = False,
     checkpoint_every: float = 300,
-    format: str | None = None,
+    format: TextFormat | None = None,
     field: str | int | None = None,
     no_header: bool = False,
     lists: bool = False,
     list_separator: str | None = None,
-    markup: str | None = None,
+    markup: Markup | None = None,
     strip: str | Sequence[str] | None = None,
     encoding: str | None = None,
-    errors: str = "strict",
-    unit: str = "line",
+    errors: ErrorRule = "strict",
+    unit: Unit = "line",
     group_by: str | int | Sequence[str | int] | None = None,
     order_by: str | int | None = None,
     gap: str | float | timedelta | None = None,
