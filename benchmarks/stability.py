@@ -1,4 +1,4 @@
-"""How steady --runs makes the neighbours, and what compare-corpora finds. For docs/stability.md.
+"""How steady --runs makes the neighbours, and what compare-corpora finds.
 
     python benchmarks/stability.py CORPUS FIRST_LINE_OF_B WORD...
 

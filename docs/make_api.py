@@ -53,13 +53,14 @@ def sections(package) -> Iterator[str]:
             )
             continue
         has_arguments = inspect.isfunction(thing) or inspect.isfunction(thing.__init__)
-        lines = [signature(name, thing)] if has_arguments else []
+        about, _, arguments = inspect.getdoc(thing).partition("\n\nArgs:\n")
+        lines = [entry(signature(name, thing), textwrap.dedent(arguments)).strip()] if has_arguments else []
         if inspect.isclass(thing):
             lines += members(
                 thing, [other for other in things.values() if inspect.isclass(other) and other is not thing]
             )
         code = "\n```text\n" + "\n\n".join(lines) + "\n```\n"
-        yield f"### {name}\n\n{inspect.getdoc(thing)}\n" + (code if lines else "")
+        yield f"### {name}\n\n{about}\n" + (code if lines else "")
 
 
 def results() -> Iterator[str]:

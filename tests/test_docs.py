@@ -1,44 +1,59 @@
 """The manual's examples run, and give what it says."""
 
-import os
 import re
 import runpy
-import subprocess
-import sys
+import shlex
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+import typer
+
+from w2v.cli.app import build_app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = runpy.run_path(str(ROOT / "docs" / "examples.py"))
+NEEDS = {
+    "recipes.md": ["torch", "sklearn", "pandas", "spacy"],
+    "gpt.md": ["torch"],
+    "explore.md": ["sklearn", "matplotlib"],
+    "train.md": ["fugashi"],
+}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/migrating.md", "docs/recipes.md"])
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("examples")
+
+
+def form_of(lines):
+    """What racing threads do not change: whether there is output, and how it begins, but for words and numbers."""
+    return bool(lines) and re.sub(r"[\d.-]+|'[^']*'?|\(.*", "", re.split(r"[\s,]", lines[0].strip())[0])
+
+
+@pytest.mark.parametrize("page", EXAMPLES["PAGES"], ids=lambda page: page.name)
 @pytest.mark.slow
 @pytest.mark.posix
-def test_the_examples_run(page, tmp_path):
-    for library in ("torch", "sklearn", "pandas", "spacy") if "recipes" in page else ():
+def test_the_examples_run_and_print_what_is_shown(page, tmp_path, cache, request):
+    if set(EXAMPLES["files_of"](page)) - {"log.csv"}:
+        request.getfixturevalue("shared")
+    for library in NEEDS.get(page.name, ()):
         if not find_spec(library):
             pytest.skip(f"{library} is not installed")
-    (tmp_path / "data").symlink_to(ROOT / "data")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "W2V_MODEL": ""}
+    for code, shown, printed in EXAMPLES["run"](page, tmp_path, cache)[1]:
+        assert form_of(printed) == form_of(shown), f"{code}\nRun python docs/examples.py"
+        assert abs(len(printed) - len(shown)) <= 1, code
 
-    def run(*command):
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
 
-    blocks = re.findall(r"```(sh|console|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert blocks
-    for kind, code in blocks:
-        if kind == "python":
-            run(sys.executable, "-c", code)
-        elif kind == "console":  # the words must be as shown; the numbers vary with the threads' timing
-            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", code, re.MULTILINE):
-                assert re.findall("[a-z]+", run("bash", "-ec", command)) == re.findall("[a-z]+", shown)
-        elif "-m venv" not in code:  # .ci/run runs the commands that install
-            run("bash", "-ec", code)
+@pytest.mark.parametrize("page", EXAMPLES["PAGES"], ids=lambda page: page.name)
+def test_a_command_that_cannot_be_run_here_has_real_flags(page):
+    blocks = re.findall(r"(?s)```text\n(.*?)```", page.read_text("utf-8"))
+    for line in re.findall(r"(?m)^w2v (.*)", "".join(blocks)):
+        command, args = typer.main.get_command(build_app()), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[args.pop(0)]
+        assert command.make_context("w2v", args).params
 
 
 def test_the_command_reference_is_current():

@@ -29,6 +29,7 @@ _HOMES = {
     "docs": "docs",
     "classify": "classify",
     "gpt": "gpt",
+    "compat": "compat",
     "results": "results",
     "load": "vectors",
     "train": "training.api",

@@ -99,7 +99,7 @@ def extended(
             f"{share:.0%} of the new documents' words have no vector, so they are only matched exactly. "
             "To learn them, index all the documents anew."
         )
-    inform(f"Added {len(lengths_of(read)):,} documents to the {len(record.documents.ids):,} of the index.")
+    inform(f"Added {len(lengths_of(read)):,} document(s) to the {len(record.documents.ids):,} of the index.")
     return record.changed(documents=pile.documents(read, record, rows))
 
 
