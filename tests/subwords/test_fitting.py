@@ -10,7 +10,7 @@ from w2v.formats.word_list import Words
 from w2v.query.search import unit
 from w2v.subwords import solver
 from w2v.subwords.design import design
-from w2v.subwords.fitting import add_subwords
+from w2v.subwords.fitting import _are_heads, add_subwords
 from w2v.text.ngrams import ngrams
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*subwords")
@@ -237,3 +237,8 @@ def test_an_unseen_form_follows_its_stem_more_than_its_ending(language, monkeypa
     now = by_ending()
     monkeypatch.setattr("w2v.subwords.fitting.ENDING", 1)
     assert now < by_ending()
+
+
+def test_the_commonest_word_of_a_stem_is_its_head():
+    words = ["doctor", "big", "doctorate", "document", "doctors", "bigger"]
+    assert _are_heads(words) == [True, True, False, True, False, True]

@@ -25,9 +25,11 @@ from w2v.text.ngrams import SIZES
 # Variances, where a word's n-grams together have 1: of its own part, and of its reading, which is divided by its count.
 # Known words are refined with more caution than n-grams are fitted for unseen ones, which have nothing else.
 FOR_WORDS, FOR_NGRAMS = (1.6, 100.0), (0.5, 20.0)
-# The part of the way that a word moves: a well-known one, and at most. A word seen RARE times is half way between them.
-# If a well-known word moved further, it would lose what sets it apart from its look-alikes, such as iraq from iraqi.
-LEAST_MOVE, MOST_MOVE, RARE = 0.45, 0.9, 14
+# The part of the way that a well-known word moves, if it is the commonest of its stem and if not. If it moved further,
+# it would lose what sets it apart from its look-alikes, such as iraq from iraqi.
+HEAD_MOVE, FORM_MOVE = 0.38, 0.51
+MOST_MOVE, RARE = 0.9, 12  # a word that was seen so often is half way from those to this
+_HEADS = 50_000  # the commonest words, among which stems are looked for
 # An unseen word is mostly another form of a seen one. So its ending counts for less, as do n-grams of many words.
 ENDING, RARITY_POWER = 0.3, 0.1
 # Sums of n-grams crowd into a few directions, such as those of common endings. Each direction is therefore divided by
@@ -96,7 +98,10 @@ class _Fit:
 
     def refined(self) -> tuple[np.ndarray, np.ndarray]:
         """The words' vectors, with their old lengths, and the map that evened them out."""
-        moves = LEAST_MOVE + (MOST_MOVE - LEAST_MOVE) / (1 + (self._seen / RARE) ** 4)
+        moves = np.full(len(self._words), FORM_MOVE)
+        common = np.argsort(-self._seen, kind="stable")[:_HEADS]
+        moves[common[_are_heads([self._words[row] for row in common.tolist()])]] = HEAD_MOVE
+        moves += (MOST_MOVE - moves) / (1 + (self._seen / RARE) ** 4)
         moved = self._y - self._misfits() * moves.astype(np.float32)[:, None]
         evening = _evening(moved)
         vectors = moved @ evening
@@ -137,6 +142,16 @@ class _Fit:
 
     def _diagonal(self, own: float, noise: float) -> np.ndarray:
         return (own + noise / self._seen).astype(np.float32)
+
+
+def _are_heads(words: list[str]) -> list[bool]:
+    """For each, whether no earlier word starts with its stem: over half of it, and all but three letters."""
+    starts: set[str] = set()
+    found = []
+    for word in words:
+        found.append(word[: max(3, len(word) - 3, (len(word) + 3) // 2)] not in starts)
+        starts.update(word[:size] for size in range(3, min(len(word), 30) + 1))
+    return found
 
 
 def _evening(vectors: np.ndarray) -> np.ndarray:
