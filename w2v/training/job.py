@@ -192,6 +192,8 @@ class Job:
         # A continued one has one more than that of its own, with all the old words.
         rows = words + (matrices + 1) * self.start.size_with(self.vocabulary.words) if self.start else words
         at_end = _BYTES_PER_WORD * rows + _SLACK
+        if settings.anchored:  # the trained rows are pulled back in a copy
+            at_end += 4 * dim * words * matrices
         if self.start or not saving:
             at_end += 4 * dim * rows
         if (settings.runs or 1) > 1:  # the means and the runs in 16 bits, before and after one more is added
