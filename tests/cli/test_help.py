@@ -45,6 +45,7 @@ def test_the_flags_of_train_are_grouped_with_the_usual_ones_first(run):
         ("train a.txt --vector_size=50", "it is --dim."),
         ("train a.txt -output v", "it is --output."),
         ("train -input a.txt", "no flag before them"),
+        ("train a.txt -binary 1", "w2v convert MODEL OUT.bin"),
         ("classify train a.txt -thread 2", "it is --threads."),
         ("similar king --topn 5", "it is --top."),
         ("similar king other.w2v", "-m other.w2v"),

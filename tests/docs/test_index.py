@@ -133,6 +133,13 @@ def test_eval_worked_by_hand_in_any_layout(write):
         assert scores["by"]["words"] == pytest.approx({"ndcg": ndcg, "recall": 0.5, "recall_100": 0.5, "mrr": 0.5})
 
 
+def test_a_query_with_no_known_word_scores_nothing_and_is_named(write):
+    index = w2v.docs.index(texts=["a a", "a b b b", "c d"], id=["x", "y", "z"], **QUICK)
+    queries, judged = write("q.csv", "id,text\n1,d\n2,qqq\n"), write("j.csv", "query,doc\n1,z\n2,y\n")
+    with pytest.warns(W2VWarning, match="no word of 1 of the queries, such as '2'"):
+        assert index.evaluate(queries, judged)["by"]["words"]["mrr"] == 0.5
+
+
 def test_the_commands(run, write, topical, tmp_path, monkeypatch):
     write(
         "a.csv",

@@ -33,6 +33,7 @@ def evaluate(searcher: Searcher, queries: StrPath, judgements: StrPath, encoding
             raise W2VError(f"{cause} Its ids look like {ids[0]!r}. Index the documents with the ids that are judged.")
         warn(f"{cause} They count as never found.")
     found: dict[str, list[list[float]]] = {by: [] for by in WAYS}
+    unknown = []
     for query, text in texts.items():
         words = searcher.words_of(text)
         for by in WAYS:
@@ -40,7 +41,11 @@ def evaluate(searcher: Searcher, queries: StrPath, judgements: StrPath, encoding
                 rows = searcher.ranked(words, by, DEEP)[0].tolist()
             except UnknownWordError:
                 rows = []
+                if by == "both":
+                    unknown.append(query)
             found[by].append(_measures([grades[query].get(ids[row], 0) for row in rows], list(grades[query].values())))
+    if unknown:
+        warn(f"The index knows no word of {len(unknown):,} of the queries, such as {unknown[0]!r}. They score 0.")
     means = {by: np.mean(measures, axis=0).tolist() for by, measures in found.items()}
     return {
         "queries": len(texts),
