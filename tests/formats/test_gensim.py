@@ -69,7 +69,8 @@ def test_training_goes_on_from_the_loss_that_it_had_reached(sample, tmp_path, op
     gensim.models.Word2Vec(corpus_file=str(sample), vector_size=16, window=3, epochs=9, **options).save(
         str(tmp_path / "m")
     )
-    held, moving = (w2v.train(sample, start_from=tmp_path / "m", epochs=1, lr=lr).info() for lr in (1e-9, 0.003))
+    continued = {"start_from": tmp_path / "m", "epochs": 1, "threads": 1}
+    held, moving = (w2v.train(sample, **continued, lr=lr).info() for lr in (1e-9, 0.003))
     assert held["settings"]["window"] == 3
     assert held["losses"] == pytest.approx(moving["losses"], rel=0.05)
     untrained = w2v.train(

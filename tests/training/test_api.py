@@ -20,7 +20,7 @@ QUICK = {"dim": 16, "epochs": 3, "threads": 1}
 def test_the_reference_engine_trains_a_real_model(sample, solves_analogies, algorithm):
     vectors = w2v.train(sample, engine="reference", algorithm=algorithm, dim=24, epochs=8)
     assert solves_analogies(vectors)
-    on_cpu = w2v.train(sample, algorithm=algorithm, dim=24, epochs=8)
+    on_cpu = w2v.train(sample, algorithm=algorithm, dim=24, epochs=8, threads=1)
     assert vectors.info()["losses"][-1] == pytest.approx(on_cpu.info()["losses"][-1], rel=0.05)
 
 

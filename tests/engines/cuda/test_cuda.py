@@ -11,6 +11,7 @@ from w2v.layers import CBOW, NegativeSamplingLoss
 from w2v.training.schedule import Schedule
 
 pytestmark = pytest.mark.slow  # each test compiles the kernel
+BOTH = ({"engine": "cuda"}, {"engine": "cpu", "threads": 1})  # the loss of more threads depends on their timing
 
 
 @pytest.mark.parametrize("architecture", [75, 90])
@@ -92,7 +93,7 @@ def test_it_learns_from_a_corpus_streamed_in_blocks(gpu, sample, solves_analogie
     gpu(1)
     monkeypatch.setattr(cuda, "BLOCK_IDS", 20_000)
     vectors = w2v.train(sample, engine="cuda", algorithm=algorithm, dim=32, epochs=10)
-    on_cpu = w2v.train(sample, algorithm=algorithm, dim=32, epochs=10)
+    on_cpu = w2v.train(sample, algorithm=algorithm, dim=32, epochs=10, threads=1)
     assert solves_analogies(vectors)
     assert vectors.info()["losses"][-1] == pytest.approx(on_cpu.info()["losses"][-1], rel=0.05)
 
@@ -108,7 +109,7 @@ def test_it_is_stable_when_one_word_is_most_of_the_corpus(gpu, dominated):
         "epochs": 5,
         "vectors": "input",
     }
-    vectors, on_cpu = (w2v.train(dominated[:1500], engine=engine, **options) for engine in ("cuda", "cpu"))
+    vectors, on_cpu = (w2v.train(dominated[:1500], **engine, **options) for engine in BOTH)
     assert vectors.info()["losses"][-1] == pytest.approx(on_cpu.info()["losses"][-1], rel=0.05)
     assert np.mean([vectors.similar(n, top=1)[0][0] in map(str, range(10)) for n in range(10)]) >= 0.9
 
@@ -130,7 +131,7 @@ def test_a_small_vocabulary_does_not_diverge_however_large_the_corpus(gpu, monke
     monkeypatch.setattr(cuda, "WORDS_PER_WARP", 1)
     random = np.random.default_rng(1)
     lines = (random.integers(0, 50, (60_000, 10)) * 4 + random.integers(0, 4, (60_000, 1))).tolist()  # four topics
-    losses = [w2v.train(lines, engine=engine, dim=16, epochs=2).info()["losses"][-1] for engine in ("cuda", "cpu")]
+    losses = [w2v.train(lines, **engine, dim=16, epochs=2).info()["losses"][-1] for engine in BOTH]
     assert losses[0] == pytest.approx(losses[1], rel=0.05)
 
 
