@@ -1,6 +1,5 @@
 """`w2v classify`: train a classifier, label texts with it, and score it."""
 
-import logging
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -13,7 +12,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v import classify
 from w2v.cli.arguments import Json, Quiet, Sources, expanded, saved_file
 from w2v.cli.flags import Hidden, reading_options, warn_of_unused, with_flags
-from w2v.cli.output import as_json, note, print_json, print_table, print_tsv
+from w2v.cli.output import apply_quiet, as_json, log, note, print_json, print_table, print_tsv
 from w2v.cli.parsing import Command
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError
@@ -67,11 +66,10 @@ def train(
 
     if output == "-":
         raise W2VError("A classifier cannot be written to standard output. Give the name of a file.")
-    files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
-    if quiet:
-        log.setLevel(logging.WARNING)
+    files = list_sources(expanded(sources))
+    progress = apply_quiet(quiet)
     options = reading_options(ctx, reading) | vars(tokenizing) | vars(vectors)
-    options["progress"] = sys.stderr.isatty() and not quiet
+    options["progress"] = progress
     model = classify.train(files, label=label, label_separator=label_separator, output=output, force=force, **options)
     if json:
         print_json({"file": output, "labels": model.labels, "held_out": model.report})

@@ -1,7 +1,5 @@
 """`w2v docs`: index a pile of documents, and search and explore it."""
 
-import logging
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +9,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v import docs
 from w2v.cli.arguments import Encoding, Json, Quiet, Sources, expanded, read_list, saved_file
 from w2v.cli.flags import reading_options, warn_of_unused, with_flags
-from w2v.cli.output import note, print_json, print_table, print_tsv, safe
+from w2v.cli.output import apply_quiet, log, note, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command, WordCommand
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError, template_of, warn
@@ -65,11 +63,10 @@ def index(
 
     if output == "-":
         raise W2VError("An index cannot be written to standard output. Give the name of a file.")
-    files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
-    if quiet:
-        log.setLevel(logging.WARNING)
+    files = list_sources(expanded(sources))
+    progress = apply_quiet(quiet)
     options: dict[str, Any] = reading_options(ctx, reading) | vars(tokenizing)
-    options |= {"id": id, "progress": sys.stderr.isatty() and not quiet}
+    options |= {"id": id, "progress": progress}
     if add:
         warn_of_unused(ctx, WordVectors, "force", but="threads", where="with --add")
         with claimed(output):

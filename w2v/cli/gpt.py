@@ -1,6 +1,5 @@
 """`w2v gpt`: pre-train a decoder, sample from it, fine-tune it, and use the result."""
 
-import logging
 import sys
 from typing import Annotated, Any
 
@@ -9,13 +8,12 @@ import typer
 from w2v import gpt
 from w2v.cli.arguments import Encoding, Json, Quiet, Sources, expanded
 from w2v.cli.flags import with_flags
-from w2v.cli.output import print_json, print_table, print_tsv, safe
+from w2v.cli.output import apply_quiet, log, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError
 from w2v.gpt.settings import HELP, Finetuning, Pretraining, Running, Sampling
 
-log = logging.getLogger("w2v")
 app = typer.Typer(
     help="Pre-train a GPT-1 decoder, and fine-tune it on a task.\n\nIt needs the gpt extra.\n\n\b\n  w2v gpt pretrain "
     "corpus.txt -o lm --minutes 5",
@@ -65,7 +63,7 @@ def pretrain(
       w2v gpt pretrain corpus.txt -o lm --minutes 5
     """
     flags = vars(options) | vars(reading) | vars(running)
-    model = gpt.pretrain(expanded(sources), output, **flags, device=device, progress=_progress(quiet))
+    model = gpt.pretrain(expanded(sources), output, **flags, device=device, progress=apply_quiet(quiet))
     log.info(f"Saved {output}. Try it with w2v gpt generate, or give it to w2v gpt finetune as --from.")
     if as_json:
         print_json(model.report)
@@ -140,7 +138,7 @@ def finetune(
         vars(options) | vars(running) | {"text": text or (), "choices": choices or (), "label": label}
     )
     model = gpt.finetune(
-        train, output, base=base, dev=dev, encoding=encoding, **flags, device=device, progress=_progress(quiet)
+        train, output, base=base, dev=dev, encoding=encoding, **flags, device=device, progress=apply_quiet(quiet)
     )
     log.info(f"Saved epoch {model.report['best_epoch']} in {output}. Use it with w2v gpt predict or w2v gpt eval.")
     if as_json:
@@ -202,12 +200,6 @@ def eval_(
     always = result["baseline_prediction"]
     shown = f"{always:.4g}" if isinstance(always, float) else safe(always)
     print(f"\n{result['rows']:,} rows. The baseline always predicts {shown}.")
-
-
-def _progress(quiet: bool) -> bool:
-    if quiet:
-        log.setLevel(logging.WARNING)
-    return sys.stderr.isatty() and not quiet
 
 
 def _fine_tuned(model: str, device: str) -> "gpt.TaskModel":

@@ -1,6 +1,7 @@
 """Printing. Words are users' text: they must never act on a terminal or a spreadsheet."""
 
 import json
+import logging
 import os
 import re
 import shlex
@@ -16,6 +17,15 @@ from w2v.tables.formulas import is_formula
 _ACTIVE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _ACTIVE_IN_TEXT = re.compile(f"[\x00-\x1f{_ACTIVE}]")
 _ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
+
+log = logging.getLogger("w2v")
+
+
+def apply_quiet(quiet: bool) -> bool:
+    """Silence the notes if asked to. Returns whether to draw progress bars."""
+    if quiet:
+        log.setLevel(logging.WARNING)
+    return sys.stderr.isatty() and not quiet
 
 
 def flag(name: str) -> str:

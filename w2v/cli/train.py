@@ -1,6 +1,5 @@
 """w2v train"""
 
-import logging
 import os
 import shlex
 import sys
@@ -11,7 +10,7 @@ from typer import Option
 
 from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, expanded, open_model, saved_file
 from w2v.cli.flags import with_flags
-from w2v.cli.output import face, note, print_json, safe
+from w2v.cli.output import apply_quiet, face, log, note, print_json, safe
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.errors import W2VError
 from w2v.parameters import HELP
@@ -48,17 +47,14 @@ def train(
 
     if output == "-":
         raise W2VError("A model cannot be written to standard output. Give the name of a file.")
-    files, log = list_sources(expanded(sources)), logging.getLogger("w2v")
+    files = list_sources(expanded(sources))
     began, face.is_verbose = time.monotonic(), verbose
-    if quiet:
-        log.setLevel(logging.WARNING)
+    progress = apply_quiet(quiet)
     from w2v.training.api import TrainingOptions, train_with
 
     options = TrainingOptions(hyperparameters, hardware, continuing, tokenizing, reading)
     try:
-        model = train_with(
-            options, files, subwords=subwords, output=output, force=force, progress=sys.stderr.isatty() and not quiet
-        )
+        model = train_with(options, files, subwords=subwords, output=output, force=force, progress=progress)
     except KeyboardInterrupt:  # all is cleaned up, but a kernel may be half compiled, and LLVM cannot be stopped
         sys.stderr.flush()
         os._exit(130)
