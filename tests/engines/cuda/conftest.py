@@ -33,6 +33,7 @@ class Device:
     """As in CuPy, each thread has a current device of its own, at first number 0."""
 
     current = threading.local()
+    compute_capability = "90"
 
     def __init__(self, number=None):
         self.id = getattr(self.current, "id", 0) if number is None else number
@@ -80,7 +81,12 @@ def emulated_cupy(lanes, architecture=900):
         RawKernel=RawKernel,
         asarray=lambda array: np.array(array).view(DeviceArray),
         zeros=lambda shape, dtype: np.zeros(shape, dtype).view(DeviceArray),
-        cuda=SimpleNamespace(Device=Device, runtime=SimpleNamespace(getDeviceCount=lambda: 2)),
+        cuda=SimpleNamespace(
+            Device=Device,
+            runtime=SimpleNamespace(getDeviceCount=lambda: 2, driverGetVersion=lambda: 13000),
+            driver=SimpleNamespace(get_build_version=lambda: 13000),
+            nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
+        ),
     )
 
 

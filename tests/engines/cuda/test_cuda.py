@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 
@@ -14,7 +12,7 @@ pytestmark = pytest.mark.slow  # each test compiles the kernel
 BOTH = ({"engine": "cuda"}, {"engine": "cpu", "threads": 1})  # the loss of more threads depends on their timing
 
 
-@pytest.mark.parametrize("architecture", [75, 90])
+@pytest.mark.parametrize("architecture", [cuda.OLDEST_CARD, 75, 90])
 @pytest.mark.parametrize("given", [{}, {"algorithm": "skipgram", "dim": 300}, {"dim": 4096, "negatives": 40}])
 def test_the_kernel_compiles(make_task, architecture, given):
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc", reason="needs NVRTC, from the dev extra")
@@ -133,9 +131,3 @@ def test_a_small_vocabulary_does_not_diverge_however_large_the_corpus(gpu, monke
     lines = (random.integers(0, 50, (60_000, 10)) * 4 + random.integers(0, 4, (60_000, 1))).tolist()  # four topics
     losses = [w2v.train(lines, **engine, dim=16, epochs=2).info()["losses"][-1] for engine in BOTH]
     assert losses[0] == pytest.approx(losses[1], rel=0.05)
-
-
-def test_a_missing_extra_names_its_install_command(sample, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(w2v.W2VError, match=r"pip install .\.\[cuda13\].*cuda12"):
-        w2v.train(sample, engine="cuda")

@@ -10,7 +10,7 @@ import numpy as np
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.engines.task import MOST_STEPS, PIECE, Chunk, Chunking, Task
 from w2v.errors import W2VError, mention
-from w2v.system.importing import require
+from w2v.system.importing import how_to_install, require
 
 WARP = 32
 BLOCK_WARPS = 4
@@ -19,6 +19,8 @@ WORDS_PER_WARP = 8000  # of the corpus: what is in flight must be a small part o
 BLOCK_IDS = 1 << 26  # of the corpus on the device at once: 256 MB
 CHUNK_WORK = 2e7  # floats of rows that each warp trains in a chunk
 STRETCH = 32  # examples whose ordered contexts come from the same running sums
+OLDEST_CARD = 60  # compute capability 6.0, the first with an atomic add of doubles
+OLDEST_FOR_CUDA_13 = 75  # its compiler has no older target
 
 
 def source() -> str:
@@ -48,20 +50,54 @@ def stable_warps(task: Task) -> int:
 
 
 def require_device() -> Any:
+    """Return CuPy, once the driver, the caller's card and the compiler are known to go together."""
     try:
         cupy = require("cupy", "cuda13")
     except W2VError as error:
-        raise W2VError(f"{error}. With a driver older than CUDA 13, take cuda12 in its place.") from error
+        raise W2VError(
+            f"{error}. Take cuda12 in its place for a card below compute capability {_dotted(OLDEST_FOR_CUDA_13)}, "
+            "such as a V100 or a GTX 1080, or for a driver older than CUDA 13. "
+            "nvidia-smi names the card and the driver's CUDA version."
+        ) from error
     try:
-        if cupy.cuda.runtime.getDeviceCount() > 0:
-            return cupy
-        reason = "none is visible"
-    except Exception as error:  # the driver's own kinds
-        reason = str(error)
-    raise W2VError(
-        f"{mention('engine', 'cuda')} found no usable NVIDIA GPU ({reason}). "
-        f"Check nvidia-smi, or use {mention('engine', 'cpu')}."
-    )
+        obstacle = _obstacle(cupy.cuda)
+    except Exception as error:  # CuPy's errors share no base
+        obstacle = str(error).strip(), "Check nvidia-smi"
+    if obstacle:
+        reason, fix = obstacle
+        raise W2VError(
+            f"{mention('engine', 'cuda')} found no usable NVIDIA GPU ({reason}). "
+            f"{fix}. Or use {mention('engine', 'cpu')}."
+        )
+    return cupy
+
+
+def _obstacle(cuda: Any) -> tuple[str, str] | None:
+    """Say what would stop the kernel, and the fix. The driver comes first, since an old one hides every card."""
+    driver, built_for = cuda.runtime.driverGetVersion() // 1000, cuda.driver.get_build_version() // 1000
+    to_cuda12 = f"Run: pip uninstall cupy-cuda13x. {how_to_install('cuda12')}"
+    if not driver:
+        return "no driver is installed", "Install NVIDIA's driver"
+    if driver < built_for:
+        reason = f"the driver is for CUDA {driver}, and this CuPy is for CUDA {built_for}"
+        return reason, to_cuda12 if driver == 12 else "Update the driver"
+    if not cuda.runtime.getDeviceCount():
+        return "none is visible", "Check nvidia-smi"
+    capability = int(cuda.Device().compute_capability)
+    card = f"the card has compute capability {_dotted(capability)}"
+    if capability < OLDEST_CARD:
+        return f"{card}, and w2v needs {_dotted(OLDEST_CARD)}", "Choose a newer card with CUDA_VISIBLE_DEVICES"
+    if capability < OLDEST_FOR_CUDA_13 and built_for >= 13:
+        return f"{card}, and CUDA {built_for} needs {_dotted(OLDEST_FOR_CUDA_13)}", to_cuda12
+    try:
+        cuda.nvrtc.getVersion()
+    except Exception:  # CuPy was installed without the toolkit
+        return "CuPy cannot load its compiler, NVRTC", how_to_install(f"cuda{built_for}")
+    return None
+
+
+def _dotted(capability: int) -> str:
+    return f"{capability // 10}.{capability % 10}"
 
 
 class CudaEngine:
@@ -139,7 +175,7 @@ class CudaEngine:
                 f"Raise {mention('min_count')}, lower {mention('dim')}, or use {mention('engine', 'cpu')}."
             ) from error
         except Exception as error:  # CuPy's compiler, driver and runtime errors share no base
-            raise W2VError(f"The GPU failed: {error}. Check its driver, or use {mention('engine', 'cpu')}.") from error
+            raise W2VError(f"The GPU failed: {error}. Check nvidia-smi, or use {mention('engine', 'cpu')}.") from error
 
 
 def _padded(dim: int) -> int:
