@@ -32,6 +32,15 @@ def test_the_smallest_models_have_a_map(tmp_path, matrix):
     assert np.isfinite(contents(tmp_path / "map.html")["places"]).all()
 
 
+def test_the_map_has_the_commonest_words_in_whatever_order_the_model_keeps_them(model, tmp_path):
+    vectors = model(list("abcde"), counts=np.array([9, 114, 5, 60, 7]))
+    vectors.save_map(tmp_path / "map.html", size=2)
+    page = contents(tmp_path / "map.html")
+    assert (page["words"][:2], page["counts"][:2], page["rarer"]) == (["b", "d"], [114, 60], ["a", "e", "c"])
+    assert [page["words"][other] for other in page["neighbours"][0]] == list(dict(vectors.similar("b")))
+    assert page["placed"] == [[1], [0]]
+
+
 @pytest.fixture
 def page():
     playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
@@ -40,7 +49,7 @@ def page():
         pytest.skip("needs Chromium on the PATH")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-        yield browser.new_page(offline=True)
+        yield browser.new_page(offline=True, has_touch=True)
         browser.close()
 
 
@@ -225,3 +234,61 @@ def test_on_a_phone_each_label_is_nearest_its_own_dot_and_rows_fit_a_finger(smal
     before = page.locator("#search").bounding_box()
     page.evaluate("byId('panel').scrollTop = 200")
     assert page.locator("#search").bounding_box() == before
+
+
+def on_page(page, x, y):
+    canvas = page.locator("canvas").bounding_box()
+    return canvas["x"] + x, canvas["y"] + y
+
+
+@pytest.mark.slow
+def test_a_click_on_an_arrow_brings_its_word_into_view(small_map, page):
+    find(page, "c3")
+    arrow = page.evaluate("(zoomBy(8), draw(), labels.find(b => !isInView(toScreen(b.i))))")
+    page.mouse.click(*on_page(page, arrow["x"], arrow["y"]))
+    assert page.text_content("#word") == arrow["text"]
+    assert page.evaluate("(draw(), isInView(toScreen(selected)) && labels.some(b => b.i === selected))")
+
+
+@pytest.mark.slow
+def test_escape_retraces_the_words_and_their_views_and_never_leaves_the_page(small_map, page):
+    def state():
+        return page.text_content("#word"), page.url, page.evaluate("[view.x, view.y, view.zoom]")
+
+    states = [state()]
+    find(page, "c3")
+    page.keyboard.press("ArrowLeft")
+    for _ in range(2):
+        states.append(state())
+        page.locator("#list button").last.click()
+    page.reload()
+    for expected in [*reversed(states), states[0]]:
+        page.keyboard.press("Escape")
+        assert state() == expected
+
+
+@pytest.mark.slow
+def test_a_tap_beside_a_label_takes_it_and_not_a_nameless_dot(small_map, page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.wait_for_function("() => view.width === 390")
+    # For each label, a spot 14 pixels off it that is clearly nearer to it than to any other label.
+    spots = page.evaluate("""labels.map(a => [[a.right + 14, a.y], [a.right, a.top - 14], [a.right, a.bottom + 14]]
+        .filter(spot => isInView(spot) && distance(buttons, ...spot) > 30)
+        .filter(spot => labels.every(b => b === a || distance(b, ...spot) > 24))
+        .map(spot => [a.text, ...spot])[0]).filter(Boolean)""")
+    assert len(spots) >= 3
+    for word, x, y in spots[:3]:
+        page.touchscreen.tap(*on_page(page, x, y))
+        page.wait_for_function("word => words[selected] === word", arg=word, timeout=5000)
+        page.keyboard.press("Escape")
+        page.evaluate("draw()")
+
+
+@pytest.mark.slow
+def test_a_map_of_a_models_first_words_does_not_deny_the_others(topics, page, tmp_path):
+    topics.save(tmp_path / "m.w2v")
+    w2v.load(tmp_path / "m.w2v", limit=30).save_map(tmp_path / "map.html", size=20)
+    page.goto((tmp_path / "map.html").as_uri())
+    find(page, "e19")
+    said = "“e19” is not on this map, which has the 20 commonest words. Nor is it among the next 10."
+    assert page.text_content("#about").startswith(said)

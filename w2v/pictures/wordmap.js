@@ -2,7 +2,7 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { words, counts, places, regions, neighbours, cosines, placed, placedCosines, rarer, total } =
+const { words, counts, places, regions, neighbours, cosines, placed, placedCosines, rarer } =
   JSON.parse(byId("data").textContent);
 const canvas = byId("map");
 const pen = canvas.getContext("2d");
@@ -18,6 +18,7 @@ const visible = (i) => words[i].replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, 
 const view = { x: 0, y: 0, zoom: 1, width: 0, height: 0 }; // x and y are the place at the centre
 let selected = null;
 let labels = []; // as last drawn: each has its word i, its dot at x and y, and its box
+let dots = []; // and those of the words that have no label, each as a box of no size
 let buttons; // their box, which labels keep clear of
 let suggested = []; // the words that the search box offers
 let active = -1; // and which of them Enter would open
@@ -54,9 +55,12 @@ function draw() {
   for (const i of inView.slice(0, 3000)) if (!marked.includes(i)) layOut(i, 12, [toScreen(i)]); // commonest first
 
   const radius = Math.min(2.2, Math.max(1.3, 100 / Math.sqrt(inView.length + 1)));
+  dots = [];
   for (const i of inView) {
     const [x, y] = toScreen(i);
-    if (!marked.includes(i) && labels.every((b) => distance(b, x, y) > GAP)) dot(x, y, radius, colour(i, 72));
+    if (marked.includes(i) || labels.some((b) => distance(b, x, y) <= GAP)) continue;
+    dot(x, y, radius, colour(i, 72));
+    dots.push({ i, x, y, left: x, right: x, top: y, bottom: y });
   }
   const from = markedLabels.find((b) => b.i === selected);
   Object.assign(pen, { strokeStyle: "#33415550", lineWidth: 1 });
@@ -175,19 +179,26 @@ function goTo(i) {
 
 // The address holds the word, so that it can be reloaded, shared and gone back to.
 const addressOf = (i) => (i === null ? "" : `#${new URLSearchParams({ word: words[i] })}`);
-function remember(i) {
-  if (location.hash !== addressOf(i)) history.pushState(null, "", location.href.split("#")[0] + addressOf(i));
+function remember(trail) {
+  if (location.hash === addressOf(selected)) return;
+  history.pushState(trail.slice(-100), "", location.href.split("#")[0] + addressOf(selected));
 }
 
-function choose(i) {
+// Each entry of the browser's history holds the trail that led to it: the words, each with the view as it was left.
+// Escape follows that, and not the history itself, which leads out of the page.
+const trailSoFar = () => [...(history.state ?? [])];
+
+function choose(i, show = goTo) {
   clearTimeout(dropping);
-  goTo(i);
+  const { x, y, zoom } = view;
+  const step = { word: selected === null ? null : words[selected], from: { x, y, zoom } };
+  show(i);
+  remember([...trailSoFar(), step]);
   settle();
 }
 
 // From the heading, one Tab leads to the first neighbour, and the keys still move the map.
 function settle() {
-  remember(selected);
   byId("search").value = "";
   byId("word").focus({ preventScroll: true });
 }
@@ -220,15 +231,16 @@ function suggest(typed) {
 
 let foldedRarer;
 function whyMissing(typed) {
+  // The map may have been made from a model's first words alone, so it never says that the model lacks one.
   foldedRarer ??= rarer.map(fold);
   const [word, at] = [`“${typed.slice(0, 60)}”`, foldedRarer.indexOf(fold(typed))];
-  const shown = `the ${number(places.length)} commonest of the model's ${number(total)} words`;
+  const shown = `the ${number(places.length)} commonest words`;
   if (at >= 0) {
     const text = `${word} is too rare for this map, which has ${shown}. It is number ${number(places.length + at + 1)}.`;
     return { isKnown: true, text };
   }
-  const isListed = places.length + rarer.length === total;
-  return { isKnown: false, text: `${word} is not on this map, ${isListed ? "nor in the model" : `which has ${shown}`}.` };
+  const beyond = rarer.length ? ` Nor is it among the next ${number(rarer.length)}.` : "";
+  return { isKnown: false, text: `${word} is not on this map, which has ${shown}.${beyond}` };
 }
 
 function nearSpellings(typed) {
@@ -277,24 +289,36 @@ byId("search").onkeydown = (event) => {
   }
 };
 
-// It ends a search or, where there is none, lets go of the word.
-function leave() {
-  const isSearching = document.activeElement === byId("search") || byId("search").value;
-  select(isSearching ? selected : null);
+// It ends a search or, where there is none, returns to the word before. From the first word, that is to none.
+function goBack() {
+  if (document.activeElement === byId("search") || byId("search").value) {
+    select(selected);
+  } else {
+    const trail = trailSoFar();
+    const { word = null, from } = trail.pop() ?? {};
+    Object.assign(view, from);
+    select(word === null ? null : (exactly(word) ?? null));
+    remember(trail);
+  }
   settle();
 }
 
 // Moving about
 
+const FINGER = 22; // how far a tap may land from its aim: half of the 44 pixels that a button has on a phone
+let isFinger = false; // whether the pointer last seen was one
+
+// A label near the pointer comes before a dot, since the user cannot tell which word a dot is.
 function wordAt(x, y) {
-  const label = labels.find((b) => distance(b, x, y) <= 1 || Math.hypot(b.x - x, b.y - y) <= GAP);
-  let [nearest, least] = [null, 10];
-  for (const i of label ? [] : places.keys()) {
-    const [dotX, dotY] = toScreen(i);
-    const reach = Math.hypot(dotX - x, dotY - y);
-    if (reach < least) [nearest, least] = [i, reach];
-  }
-  return label?.i ?? nearest;
+  const nearest = (boxes, least) => {
+    let found = null;
+    for (const b of boxes) {
+      const reach = Math.min(distance(b, x, y), Math.hypot(b.x - x, b.y - y));
+      if (reach < least) [found, least] = [b.i, reach];
+    }
+    return found;
+  };
+  return nearest(labels, isFinger ? FINGER : GAP) ?? nearest([...labels, ...dots], isFinger ? FINGER : 2 * GAP);
 }
 
 function zoomBy(factor, x = view.width / 2, y = view.height / 2) {
@@ -308,14 +332,16 @@ function zoomBy(factor, x = view.width / 2, y = view.height / 2) {
 const pointers = new Map(); // where each finger, or the pressed mouse, was last
 let dragged = 0;
 let dropping; // a click on nothing lets go of the word, unless it turns out to begin a double-click
-canvas.onpointerdown = ({ pointerId, offsetX, offsetY, button }) => {
+canvas.onpointerdown = ({ pointerId, offsetX, offsetY, button, pointerType }) => {
   clearTimeout(dropping);
+  isFinger = pointerType === "touch";
   if (button !== 0) return;
   canvas.setPointerCapture(pointerId);
   if (pointers.size === 0) dragged = 0;
   pointers.set(pointerId, [offsetX, offsetY]);
 };
-canvas.onpointermove = ({ pointerId, offsetX: x, offsetY: y }) => {
+canvas.onpointermove = ({ pointerId, offsetX: x, offsetY: y, pointerType }) => {
+  isFinger = pointerType === "touch";
   if (!pointers.has(pointerId)) {
     const i = wordAt(x, y);
     canvas.style.cursor = i === null ? "grab" : "pointer";
@@ -335,14 +361,10 @@ canvas.onpointermove = ({ pointerId, offsetX: x, offsetY: y }) => {
 };
 canvas.onpointerup = canvas.onpointercancel = ({ pointerId }) => pointers.delete(pointerId);
 canvas.onclick = ({ offsetX, offsetY, detail }) => {
-  if (dragged >= 5 || detail > 1) return;
+  if (dragged >= (isFinger ? 12 : 5) || detail > 1) return;
   const i = wordAt(offsetX, offsetY);
-  const pick = () => {
-    select(i);
-    settle();
-  };
-  if (i === null) dropping = setTimeout(pick, 500);
-  else pick();
+  if (i === null) dropping = setTimeout(() => choose(null, select), 500);
+  else choose(i, isInView(toScreen(i)) ? select : goTo); // an arrow stands for a word that is out of view
 };
 canvas.ondblclick = ({ offsetX, offsetY }) => zoomBy(1.6, offsetX, offsetY);
 canvas.onwheel = (event) => {
@@ -373,7 +395,7 @@ const KEYS = {
   "-": () => zoomBy(1 / 1.6),
   "−": () => zoomBy(1 / 1.6),
   0: showAll,
-  Escape: leave,
+  Escape: goBack,
   "/": () => byId("search").focus(),
 };
 addEventListener("keydown", (event) => {

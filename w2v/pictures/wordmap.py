@@ -50,26 +50,28 @@ def is_map(path: Path) -> bool:
 
 
 def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:
-    """The first `size` words have a place. After them come the rarer words that are only neighbours."""
+    """The `size` commonest words have a place. After them come the rarer words that are only neighbours."""
     record, pool = lexicon.record, candidates(lexicon, listing)
-    points = unit(record.vectors[:size])
+    by_count = np.arange(len(lexicon.words)) if record.counts is None else np.argsort(-record.counts, kind="stable")
+    shown = by_count[:size]
+    vectors = record.vectors[shown]
+    points = unit(vectors)
     centred = unit(points - points.mean(axis=0))
     places = _lay_out(centred)
     regions, _ = assign(centred, fit_centres(centred, min(_REGIONS, 1 + size // 20), seed=1))
 
-    asked = lexicon.words[:size]
+    asked = [lexicon.words[row] for row in shown.tolist()]
     lists = rank(pool, points, [{word} for word in asked], NEIGHBOURS)
-    on_map = pool_of(lexicon, listing, asked, record.vectors[:size], record.norms[:size], slice(size))
+    on_map = pool_of(lexicon, listing, asked, vectors, record.norms[shown], shown)
     placed = rank(on_map, points, [{word} for word in asked], NEIGHBOURS)
-    others = sorted({lexicon.words.find(word) or 0 for ranking in lists for word, _ in ranking}.difference(range(size)))
-    rows, words = [*range(size), *others], asked + [lexicon.words[row] for row in others]
+    others = sorted({lexicon.words.find(word) or 0 for ranking in lists for word, _ in ranking} - {*shown.tolist()})
+    rows, words = [*shown, *others], asked + [lexicon.words[row] for row in others]
     place = {word: at for at, word in enumerate(words)}
     return {
         "words": words,
         "counts": None if record.counts is None else record.counts[rows].tolist(),
         "places": places.round(4).tolist(),
-        "rarer": list(lexicon.words[size : size + _NAMED]),
-        "total": len(lexicon.words),
+        "rarer": [lexicon.words[row] for row in by_count[size : size + _NAMED].tolist()],
         "regions": regions.tolist(),
         "neighbours": [[place[word] for word, _ in ranking] for ranking in lists],
         "placed": [[place[word] for word, _ in ranking] for ranking in placed],
