@@ -46,6 +46,53 @@ def test_a_number_is_its_own_row_and_strings_follow():
     assert model.dv.index_to_key == [*range(6), "x", "a", "y"] and np.array_equal(model.dv["x"], before)
 
 
+def test_a_string_in_place_of_the_list_of_tags_is_one_tag():
+    assert Doc2Vec([TaggedDocument(["a", "b"], "doc1")], **QUICK).dv.index_to_key == ["doc1"]
+
+
+def test_init_sims_scales_the_documents_and_leaves_the_words(model):
+    scaled = copy.deepcopy(model)
+    scaled.init_sims(replace=True)
+    assert np.allclose(scaled.dv.vectors, model.dv.get_normed_vectors())
+    assert np.array_equal(scaled.wv.vectors, model.wv.vectors)
+
+
+COUNTED = [TaggedDocument(["a", "b", "c"], ["x", 1]), TaggedDocument([], ["y"]), TaggedDocument(["a"], ["y", 0])]
+
+
+def counts_of(model, tags="xy"):
+    return [(model.dv.get_vecattr(tag, "doc_count"), model.dv.get_vecattr(tag, "word_count")) for tag in tags]
+
+
+def test_a_tags_counts_are_saved_and_grow_with_an_update(tmp_path):
+    Doc2Vec(COUNTED, **QUICK).save(tmp_path / "m")
+    model, other = Doc2Vec.load(tmp_path / "m"), Doc2Vec(**QUICK)
+    other.reset_from(model)
+    assert counts_of(model) == counts_of(other) == [(1, 3), (2, 1)]
+    model.build_vocab([TaggedDocument(["a", "b"], [4, "z", "x"])], update=True)
+    assert counts_of(model, "xyz") == [(2, 5), (2, 1), (1, 2)]
+    model.build_vocab(COUNTED)
+    assert counts_of(model) == [(1, 3), (2, 1)]
+
+
+def test_tags_are_counted_and_written_in_the_order_of_gensim(gensim, tmp_path):
+    found = []
+    for kind in (Doc2Vec, gensim.models.Doc2Vec):
+        model = kind(COUNTED, **QUICK)
+        model.save_word2vec_format(str(tmp_path / "v.txt"), doctag_vec=True, word_vec=False)
+        order = KeyedVectors.load_word2vec_format(tmp_path / "v.txt").index_to_key
+        found.append((counts_of(model, [0, 1, "x", "y"]), order, model.estimated_lookup_memory()))
+    assert found[0] == found[1]
+
+
+def test_dbow_needs_no_window(tmp_path):
+    Doc2Vec(DOCUMENTS, dm=0, window=0, **QUICK).save(tmp_path / "m")
+    model = Doc2Vec.load(tmp_path / "m")
+    assert model.window == 0
+    for query in (3, model.infer_vector(about(3, 999))):
+        assert [tag % 5 for tag, _ in model.dv.most_similar([query], topn=5)] == [3] * 5
+
+
 def test_inference_is_the_same_every_time_and_in_every_process(model, tmp_path):
     model.save(tmp_path / "m")
     first = model.infer_vector(about(1, 7))
@@ -108,8 +155,8 @@ def test_what_cannot_be_done_is_named(model):
         Doc2Vec([["a", "b"]])
     with pytest.raises(TypeError, match="list of tokens"):
         model.infer_vector("a b")
-    with pytest.warns(w2v.W2VWarning, match="each of its letters is taken for a tag"):
-        Doc2Vec([TaggedDocument(["a", "b"], "doc1")], **QUICK)
+    with pytest.raises(ValueError, match="window="):
+        Doc2Vec(dm=0, dbow_words=1, window=0)
     cut = copy.deepcopy(model)
     cut.syn1neg = cut.syn1neg[:3]
     with pytest.raises(RuntimeError, match="output weights"):

@@ -173,3 +173,26 @@ def test_fasttexts_files_pass_to_gensim_and_back(gensim, sentences, tmp_path):
     assert 0.9 < back.wv.cosine_similarities(back.wv["king"], ours.wv[["king"]])[0] < 1
     with pytest.raises(NotImplementedError, match=r"w2v\.classify\.load"), pytest.warns(w2v.W2VWarning, match="UTF-8"):
         w2v.compat.load_facebook_model(gensim.test.utils.datapath("pang_lee_polarity_fasttext.bin"))
+
+
+@pytest.mark.parametrize("options", [{}, {"min_n": 1, "max_n": 2, "hs": 1}, {"max_n": 0}, {"min_n": 5, "max_n": 4}])
+def test_fasttexts_sizes_and_memory_are_gensims_also_after_loading(gensim, sentences, tmp_path, options):
+    def facts(wv):
+        return wv.bucket, wv.min_n, wv.max_n, "kingg" in wv
+
+    ours, theirs = (kind(sentences[:300], bucket=999, **QUICK | options) for kind in (FastText, gensim.models.FastText))
+    assert ours.estimate_memory() == theirs.estimate_memory()
+    ours.save(tmp_path / "model")
+    ours.wv.save(tmp_path / "vectors")
+    for wv in (ours.wv, FastText.load(tmp_path / "model").wv, type(ours.wv).load(tmp_path / "vectors")):
+        assert facts(wv) == facts(theirs.wv)
+
+
+def test_arguments_can_be_passed_under_gensims_names(sentences, tmp_path):
+    model = FastText(sentences[:300], hs=1, **QUICK)
+    for get in (model.wv.get_vector, model.wv.word_vec):
+        assert np.array_equal(get(word="kingg"), model.wv["kingg"]) and get(word="kingg").any()
+    assert model.score(sentences[:1], chunksize=100, queue_factor=2, report_delay=1) == model.score(sentences[:1])
+    phrases = Phrases(sentences[:300])
+    phrases.save(tmp_path / "p", separately=None, ignore=frozenset())
+    assert Phrases.load(tmp_path / "p").export_phrases() == phrases.export_phrases()

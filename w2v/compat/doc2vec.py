@@ -12,7 +12,7 @@ from w2v.compat.callbacks import CallbackAny2Vec
 from w2v.compat.fitting import DocumentFit
 from w2v.compat.keyed_vectors import ONE_KEY, KeyedVectors
 from w2v.compat.saving import fill, record_of
-from w2v.compat.scanning import Scanned, Tags, TrimRule, scan_documents
+from w2v.compat.scanning import Scanned, Tags, TrimRule, line_lengths, scan_documents
 from w2v.compat.sentences import lines_of
 from w2v.compat.word2vec import Word2Vec
 from w2v.corpus.bags import Bags
@@ -188,12 +188,21 @@ class Doc2Vec(Word2Vec):
         if word_vec:
             self.wv.save_word2vec_format(fname, fvocab, binary, len(self.wv) + len(self.dv) if doctag_vec else None)
         if doctag_vec:
-            self.dv.allocate_vecattrs(["count"], [np.int64])
-            self.dv.save_word2vec_format(fname, fvocab, binary, None, not word_vec, prefix, append=word_vec)
+            order = "doc_count" if "doc_count" in self.dv.expandos else "count"  # numbers are not counted
+            self.dv.allocate_vecattrs([order], [np.int64])
+            self.dv.save_word2vec_format(fname, fvocab, binary, None, not word_vec, prefix, word_vec, order)
+
+    def init_sims(self, replace: bool = False) -> None:
+        """Call `dv.init_sims`. The words' vectors are left alone."""
+        self.dv.init_sims(replace)
+
+    def estimated_lookup_memory(self) -> int:
+        """Return the bytes that the tags' keys take, as gensim counts them."""
+        return 200 * len(self.dv)
 
     def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
         """As Word2Vec's, with the tags."""
-        tags = {"doctag_lookup": 200 * len(self.dv), "doctag_syn0": 4 * len(self.dv) * self.vector_size}
+        tags = {"doctag_lookup": self.estimated_lookup_memory(), "doctag_syn0": 4 * len(self.dv) * self.vector_size}
         return super().estimate_memory(vocab_size, (report or {}) | tags)
 
     def reset_from(self, other_model: Any) -> None:
@@ -201,6 +210,11 @@ class Doc2Vec(Word2Vec):
         super().reset_from(other_model)
         self.dv = KeyedVectors(self.vector_size)
         self._set_tags(other_model.dv.index_to_key)
+        self._take_attributes(other_model.dv)
+
+    def _window(self) -> int:
+        """Let window=0 stand in PV-DBOW, which has no use for one unless it trains words too."""
+        return 1 if self.window == 0 and self.dbow and not self.dbow_words else self.window
 
     def _scan(self, sentences: Any, corpus_file: Any) -> Scanned:
         with in_gensims_terms():
@@ -209,7 +223,27 @@ class Doc2Vec(Word2Vec):
     def _build(self, scanned: Scanned, update: bool, keep_raw: bool, rule: TrimRule) -> None:
         assert scanned.tags
         super()._build(scanned, update, keep_raw, rule)
-        self._set_tags([*self.dv.index_to_key, *scanned.tags.keys] if update else scanned.tags.keys)
+        old = self.dv
+        self._set_tags([*old.index_to_key, *scanned.tags.keys] if update else scanned.tags.keys)
+        if update:
+            self._take_attributes(old)
+        self._count_tags(scanned.tags, line_lengths(scanned.spool))
+
+    def _take_attributes(self, other: KeyedVectors) -> None:
+        """Copy what is known of the other table's tags, all of which are in `dv`."""
+        rows = self._rows_of(other.index_to_key)
+        for attr, column in other.expandos.items():
+            self.dv.allocate_vecattrs([attr], [column.dtype])
+            self.dv.expandos[attr][rows] = column
+
+    def _count_tags(self, tags: Tags, lengths: np.ndarray) -> None:
+        """Add to each tag's "word_count" and "doc_count". As in gensim, one that is a number is not counted."""
+        if not self.dv.key_to_index:
+            return
+        rows = np.array([self.dv.key_to_index.get(tag, -1) for tag in tags.keys], np.int64)
+        self.dv.allocate_vecattrs(["word_count", "doc_count"], [np.int64, np.int64])
+        np.add.at(self.dv.expandos["word_count"], rows[rows >= 0], lengths.repeat(np.diff(tags.starts))[rows >= 0])
+        np.add.at(self.dv.expandos["doc_count"], rows[rows >= 0], 1)
 
     def _set_tags(self, tags: list[Any]) -> None:
         """A whole number is its own row, so all below it have one too. Tags that had a vector keep it."""
@@ -243,8 +277,7 @@ class Doc2Vec(Word2Vec):
         if (rows < 0).any():
             warn(
                 f"{(rows < 0).sum():,} tag(s), such as {tags.keys[rows.argmin()]!r:.60}, have no vector, and are "
-                "passed "
-                "over. To add them, call build_vocab with update=True."
+                "passed over. To add them, call build_vocab with update=True."
             )
         return Bags(np.append(0, np.cumsum(rows >= 0))[tags.starts], rows[rows >= 0, None])
 

@@ -80,6 +80,12 @@ class FastTextKeyedVectors(KeyedVectors):
         subwords = self._in_buckets()
         return self._stacked(bucket_rows(subwords) if subwords else [], subwords.buckets if subwords else 0)
 
+    def get_vector(self, key: Any = None, norm: bool = False, *, word: Any = None, **unknown: Any) -> np.ndarray:
+        """Return a word's vector, as `KeyedVectors` does. In this class, gensim calls the key `word`."""
+        return super().get_vector(key if word is None else word, norm, **unknown)
+
+    word_vec = get_vector
+
     def get_sentence_vector(self, sentence: Any) -> np.ndarray:
         """The mean of the words' vectors, each of length 1. A string is split at whitespace."""
         return self.get_mean_vector(sentence.split() if isinstance(sentence, str) else sentence)
@@ -121,13 +127,15 @@ class FastTextKeyedVectors(KeyedVectors):
     @classmethod
     def _from_record(cls, record: Record, *, mapped: bool) -> Self:
         wv = super()._from_record(record, mapped=mapped)
+        wv.min_n, wv.max_n = map(int, record.extras.get("ngram_sizes", (wv.min_n, wv.max_n)))
         wv._follow(record.subwords, int(record.extras.get("bucket", wv.bucket)))
         return wv
 
     def _record(self, *, copy: bool) -> Record:
         self._ngrams()
         record = super()._record(copy=copy)
-        return replace(record, extras=record.extras | {"bucket": int(self.bucket)})
+        sizes = {"bucket": int(self.bucket), "ngram_sizes": [int(self.min_n), int(self.max_n)]}
+        return replace(record, extras=record.extras | sizes)
 
     def _follow(self, subwords: Subwords | None, bucket: int) -> None:
         """Take the sizes of the subwords that were loaded."""
@@ -139,7 +147,7 @@ class FastText(Word2Vec):
     """As Word2Vec, but `wv` also has a vector for an unseen word, unless bucket=0 or `max_n` is below `min_n`."""
 
     wv: FastTextKeyedVectors
-    min_n, max_n, bucket = 3, 6, 2_000_000
+    min_n, max_n, bucket, word_ngrams = 3, 6, 2_000_000, 1
     _trained: np.ndarray | None = None  # the vectors before their n-grams refined them
     _marks: np.ndarray | None = None  # of the refined vectors, by which an edited row is known
 
@@ -181,13 +189,26 @@ class FastText(Word2Vec):
         require_default("word_ngrams", word_ngrams, 1, "it is for fastText's classifiers")
         if min(min_n, max_n) < 0 or max_n > 100:
             raise ValueError("min_n and max_n must be from 0 to 100.")
-        self.min_n, self.max_n, self.bucket = int(min_n), int(max_n), bucket
+        self.min_n, self.max_n, self.bucket = int(min_n), int(max_n), bucket if max_n >= min_n else 0
         super().__init__(**shared, **unknown)
 
     @classmethod
     def load_fasttext_format(cls, model_file: Any, encoding: str = "utf8") -> "FastText":
         """The old name of `load_facebook_model`."""
         return load_facebook_model(model_file, encoding)
+
+    def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
+        """Return the bytes of each part in gensim's layout, and their "total". w2v keeps only the n-grams in use."""
+        wv, report = self.wv, super().estimate_memory(vocab_size, report)
+        del report["total"]
+        report["syn0_vocab"] = report.pop("vectors")
+        if wv.bucket:
+            lengths = np.array([len(str(word)) for word in wv.index_to_key], np.int64)
+            # Between its marks, a word has so many runs of each size. A lone mark is no n-gram.
+            runs = (lengths if n == 1 else (lengths + 3 - n).clip(0) for n in range(max(wv.min_n, 1), wv.max_n + 1))
+            report["syn0_ngrams"] = 4 * wv.bucket * self.vector_size
+            report["buckets_word"] = 64 + 100 * len(wv) + 4 * sum(int(counts.sum()) for counts in runs)
+        return report | {"total": sum(report.values())}
 
     def _new_table(self) -> FastTextKeyedVectors:
         return FastTextKeyedVectors(self.vector_size, self.min_n, self.max_n, self.bucket)
@@ -239,11 +260,10 @@ class FastText(Word2Vec):
         model = super()._from_record(replace(record, w_in=None), mapped=mapped)
         if record.w_in is not None:
             model._trained, model._marks = record.w_in, _marks_of(record.vectors)
+        model.wv.min_n, model.wv.max_n, model.wv.bucket = model.min_n, model.max_n, model.bucket
         if record.subwords or model.train_count:
             model.wv._follow(record.subwords, model.bucket or FastText.bucket)
             model.min_n, model.max_n, model.bucket = model.wv.min_n, model.wv.max_n, model.wv.bucket
-        else:
-            model.wv.min_n, model.wv.max_n, model.wv.bucket = model.min_n, model.max_n, model.bucket
         return model
 
 

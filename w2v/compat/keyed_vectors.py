@@ -431,6 +431,8 @@ class KeyedVectors(OldNames, Saved):
         rows = np.arange(len(self))[filled_rows(self)]
         if sort_attr in self.expandos:
             rows = rows[np.argsort(-self.expandos[sort_attr][rows], kind="stable")]
+        if len(self.key_to_index) < len(rows):  # Doc2Vec's numbers stay first, so that each keeps its row
+            rows = rows[np.argsort([self.index_to_key[row] in self.key_to_index for row in rows], kind="stable")]
         words = as_fields([f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()], "word2vec")
         with in_gensims_terms():
             with creating(Path(fname)) as file:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown
+from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown, require_default
 from w2v.compat.saving import write_to
 from w2v.errors import W2VError
 from w2v.files.archives import open_bytes
@@ -90,9 +90,19 @@ class _Joiner:
         tokens = chain.from_iterable(map(self.analyze_sentence, sentences))
         return {token: score for token, score in tokens if score is not None}
 
-    def save(self, fname_or_handle: Any, **unknown: Any) -> None:
+    def save(
+        self,
+        fname_or_handle: Any,
+        separately: Any = None,
+        sep_limit: int | None = None,
+        ignore: Any = (),
+        pickle_protocol: int | None = None,
+    ) -> None:
         """As a safetensors file that holds JSON. It is no pickle, so gensim cannot open it."""
-        refuse_unknown("save", unknown)
+        note_needless(
+            separately=(separately, None), sep_limit=(sep_limit, None), pickle_protocol=(pickle_protocol, None)
+        )
+        require_default("ignore", tuple(ignore or ()), (), "phrases are saved whole")
         state = {name: value for name, value in vars(self).items() if name in _FIELDS}
         state["connector_words"] = sorted(self.connector_words)
         if "scoring" in state:

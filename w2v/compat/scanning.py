@@ -80,13 +80,15 @@ def scan_documents(documents: Iterable[Any]) -> Scanned:
     def words_of(document: Any) -> Any:
         if not hasattr(document, "tags") or not hasattr(document, "words"):
             raise TypeError(f"A document must be a TaggedDocument(words, tags), not {document!r:.60}.")
-        if len(starts) == 1 and isinstance(document.tags, str):
-            warn("The tags are a string, so each of its letters is taken for a tag. Pass a list, as in [tag].")
-        tags.extend(document.tags)
+        tags.extend([document.tags] if isinstance(document.tags, str) else document.tags)
         starts.append(len(tags))
         return document.words
 
     return _scan_lists(map(words_of, documents))._replace(tags=Tags(tags, np.array(starts, np.int64)))
+
+
+def line_lengths(spool: Spool) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.int64), *_line_lengths(spool)])
 
 
 def longest_line(spool: Spool) -> int:

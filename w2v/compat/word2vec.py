@@ -219,9 +219,18 @@ class Word2Vec(OldNames, Saved):
         odds = np.exp(scores - scores.max())
         return self.wv._best(odds / odds.sum(), topn)
 
-    def score(self, sentences: Iterable[Iterable[Any]], total_sentences: int = 1_000_000, **unknown: Any) -> np.ndarray:
+    def score(
+        self,
+        sentences: Iterable[Iterable[Any]],
+        total_sentences: int = 1_000_000,
+        chunksize: int = 100,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
+        **unknown: Any,
+    ) -> np.ndarray:
         """Each sentence's log probability, over whole windows and without its unknown words. It needs hs=1."""
         refuse_unknown("score", unknown)
+        note_needless(chunksize=(chunksize, 100), queue_factor=(queue_factor, 2), report_delay=(report_delay, 1.0))
         if not self.hs or not self._tree:
             raise RuntimeError("score needs a model that was trained with hs=1.")
         layers = (SkipGram if self.sg else CBOW)(
@@ -326,12 +335,16 @@ class Word2Vec(OldNames, Saved):
             raise ValueError("sample cannot be negative.")
         self.sample = self.sample or 0
         handled_here = {"min_count": 1, "max_final_vocab": None, "sample": 0, "seed": self.seed or 0}
-        given = settings_of(vars(self) | handled_here | {"alpha": max(self.alpha, 1e-9)}, self.vector_size)
+        usable = {"alpha": max(self.alpha, 1e-9), "window": self._window()}
+        given = settings_of(vars(self) | handled_here | usable, self.vector_size)
         threads = given.pop("threads", 1)
         with in_gensims_terms():
             Hardware(threads=1 if threads == -1 else threads)
             checked: Any = {"negatives": 0, "noise_power": 0.0} | Hyperparameters(**given).given()
         return Settings(**checked, preset="default", engine="cpu")
+
+    def _window(self) -> int:
+        return self.window
 
     def _seed(self) -> int:
         """Another for each call of `train`."""
