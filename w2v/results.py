@@ -236,7 +236,7 @@ class Label(TypedDict):
 
 
 class Prediction(TypedDict):
-    """A text's likeliest labels. If it has no `known` word, they are the commonest. `words` decided for the first."""
+    """A text's likeliest labels. If it has no `known` word, they are only a guess. `words` decided for the first."""
 
     labels: list[Label]
     known: bool
@@ -244,7 +244,7 @@ class Prediction(TypedDict):
 
 
 class LabelScores(TypedDict):
-    """Of the first answers. `rows` have this label, and precision is None if it was never the answer."""
+    """So many `rows` have this label. Its precision is None if it was never given."""
 
     label: str
     rows: int
@@ -261,9 +261,20 @@ class Confusion(TypedDict):
 
 
 class ClassifierScores(TypedDict):
-    """`accuracy` is how often the first answer is among a row's labels."""
+    """`accuracy` is how often the first answer is among a row's labels.
+
+    Where rows have several labels, `micro_f1` and `exact_match` score the set of labels whose probability reaches 0.5.
+    Otherwise they are None. `copies` were left out of `rows`, because they repeat a text of training. It is None if the
+    classifier has no record of those. Among `rows`, `unknown_labels` have a label that the classifier lacks, and
+    `unknown_texts` have no word that it knows.
+    """
 
     rows: int
     accuracy: float
+    micro_f1: float | None
+    exact_match: float | None
+    copies: int | None
+    unknown_labels: int | None
+    unknown_texts: int | None
     labels: list[LabelScores]
     confusions: list[Confusion]

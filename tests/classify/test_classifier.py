@@ -96,10 +96,11 @@ def test_every_layout_gives_the_same_classifier(classifier, topical, write, tmp_
         ),
         (write("a.txt", "".join(f"__label__{topic} {text}\n" for text, topic in rows)), {}),
     ]
+    stranger = w2v.classify.train(texts=[f"{text} too" for text in topical.texts], label=topical.topics, **QUICK)
     for source, options in sources:
         found = w2v.classify.train(source, **options, **QUICK)
         assert np.array_equal(found.probabilities(ASKED), classifier.probabilities(ASKED))
-        assert found.evaluate(source, **options)["accuracy"] == 1
+        assert stranger.evaluate(source, **options)["accuracy"] == 1
     assert w2v.classify.train(tmp_path / "folder", **QUICK).predict(ASKED) == ["0sea", "1farm", "2music", "3law"]
 
 
@@ -170,7 +171,8 @@ def test_the_commands(run, write, topical):
     assert [line.split("\t")[::2] for line in lines] == [["label", "label_2"], ["'=sea", ""], ["", ""], ["'=law", ""]]
     found = json.loads(run("classify", "predict", "a.tsv", "--field", "text", "--json").stdout)["predictions"]
     assert [one["labels"][0]["label"][1:] for one in found] == topical.topics
-    assert "Accuracy: 100.0% of 240 rows" in run("classify", "eval", "a.tsv", *columns).stdout
+    write("b.tsv", "text\tteam\ntide\t=sea\njury\t=law\n")
+    assert "Accuracy: 100.0% of 2 rows" in run("classify", "eval", "b.tsv", *columns).stdout
     assert "no documents" in run("docs", "search", "a", "-m", "classifier.w2v").stderr
 
 
@@ -189,3 +191,11 @@ def test_the_mean_of_several_fits_is_as_large_as_one(topical, classifier, monkey
     monkeypatch.setattr("w2v.classify.fitting.MOST_FITS", 1)
     one = w2v.classify.train(texts=topical.texts, label=topical.topics, **QUICK)._model.labelling.outputs
     assert 0 < np.linalg.norm(classifier._model.labelling.outputs - one) < 0.5 * np.linalg.norm(one)
+
+
+def test_info_shows_the_least_count_that_was_used(tmp_path, topical):
+    w2v.classify.train(
+        texts=[*topical.texts, "a zebra"], label=[*topical.topics, "farm"], output=tmp_path / "c", **QUICK
+    )
+    vectors = w2v.load(tmp_path / "c")
+    assert "zebra" in vectors and vectors.info()["settings"]["min_count"] == 1

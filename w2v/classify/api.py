@@ -8,16 +8,17 @@ from typing import Any, cast
 import numpy as np
 
 from w2v.choices import Bits
-from w2v.classify.examples import Examples, no_labels, without_labels
+from w2v.classify.examples import Examples, given_labels, no_labels, with_missing_as_empty, without_labels
 from w2v.classify.fasttext import FastTextPredictor
+from w2v.classify.labels import Spellings
 from w2v.classify.predicting import Batch, Predictor
-from w2v.classify.scores import scored
+from w2v.classify.scores import Tally
 from w2v.corpus.entries import spec_of_entries
 from w2v.corpus.prose import ProseCheck
 from w2v.corpus.sequences import open_rows
 from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.texts import Lines
-from w2v.errors import W2VError, by_face, mention, warn
+from w2v.errors import W2VError, by_face, inform, mention, warn
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
@@ -28,6 +29,7 @@ from w2v.parameters import documented
 from w2v.query.neighbours import check_top
 from w2v.query.texts import texts_in
 from w2v.results import ClassifierScores, Label, Prediction, brief
+from w2v.tables.names import label_key
 
 
 @documented()
@@ -56,7 +58,7 @@ def train(
 
     reading, tokenizing, vectors = grouped("train", options | {"field": field}, Reading, Tokenizing, WordVectors)
     start, inherited = start_of(vectors, reading.encoding)
-    spec, column = spec_of_entries(source, texts, label, reading, tokenizing, **inherited)
+    spec, column = spec_of_entries(source, texts, given_labels(label), reading, tokenizing, **inherited)
     examples = Examples(spec, column, label_separator, has_unit=options.get("unit") is not None)
     return Classifier(
         training.train(spec, examples, column, vectors, start, output=output, force=force, progress=progress)
@@ -99,14 +101,17 @@ class Classifier:
 
     @property
     def report(self) -> ClassifierScores | None:
-        """The scores on the rows that training held out. None for fastText's, or if there were under ten rows."""
+        """The scores on the texts that training held out. None for fastText's, or if there were under ten texts."""
         part = self._model.labelling if isinstance(self._model, Record) else None
-        return brief(cast(ClassifierScores, copy.deepcopy(part.report))) if part and part.report else None
+        if not (part and part.report):
+            return None
+        unrecorded = dict.fromkeys(ClassifierScores.__annotations__)
+        return brief(cast(ClassifierScores, unrecorded | copy.deepcopy(part.report)))
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         """The likeliest label of each text."""
-        names = self.labels
-        return [names[at] for batch in self._batches(texts) for at in batch.probabilities.argmax(axis=1).tolist()]
+        names, ranked = self.labels, self._predictor.ranked
+        return [names[at] for batch in self._batches(texts) for at in ranked(batch.probabilities, 1)[:, 0].tolist()]
 
     def probabilities(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, and a column for each of `labels`. With several labels, a row need not add up to 1."""
@@ -124,7 +129,7 @@ class Classifier:
         threshold = Limits(most=1).checked("threshold", threshold, float)
         for batch in self._batches(texts, explain):
             found = batch.probabilities
-            best = found.argmax(axis=1)[:, None] if top == 1 else np.argsort(-found, axis=1, kind="stable")[:, :top]
+            best = self._predictor.ranked(found, top)
             rows = zip(best.tolist(), np.take_along_axis(found, best, 1).tolist(), batch.is_known.tolist(), strict=True)
             for at, (columns, chances, known) in enumerate(rows):
                 labels = [
@@ -146,7 +151,8 @@ class Classifier:
         """
         (options,) = grouped("predict_file", reading, Reading)
         with open_rows(path, options, ProseCheck(self._predictor.tokenizer.name, options, has_labels=True)) as rows:
-            yield from self.predictions(without_labels(rows), top=top, threshold=threshold, explain=explain)
+            texts: Any = without_labels(rows) if isinstance(self._model, Record) else rows  # fastText has its own rule
+            yield from self.predictions(texts, top=top, threshold=threshold, explain=explain)
 
     def evaluate(
         self,
@@ -158,27 +164,45 @@ class Classifier:
         label_separator: str | None = None,
         **reading: Any,
     ) -> ClassifierScores:
-        """Score the first answers on labelled texts, which are read as `train` reads them."""
+        """Score the answers on labelled texts, which are read as `train` reads them.
+
+        Texts that the classifier was trained on are left out. If there are no others, that is an error.
+        """
         (options,) = grouped("evaluate", reading | {"field": field}, Reading)
-        spec, column = spec_of_entries(source, texts, label, options, Tokenizing(), inherited=self._predictor.tokenizer)
-        waiting: deque[list[str]] = deque()
+        predictor, has_unit = self._predictor, reading.get("unit") is not None
+        spec, column = spec_of_entries(
+            source, texts, given_labels(label), options, Tokenizing(), inherited=predictor.tokenizer
+        )
+        spellings, own, waiting = Spellings(), Spellings(), deque[list[str]]()
+        for name, count in zip(predictor.labels, predictor.counts.tolist(), strict=True):
+            own.add([name], count)
+        unlabelled = 0
 
         def labelled() -> Iterator[Any]:
-            for text, labels in Examples(spec, column, label_separator, has_unit=reading.get("unit") is not None):
+            nonlocal unlabelled
+            for text, labels in Examples(spec, column, label_separator, has_unit=has_unit, marks=predictor.marks):
+                unlabelled += not labels
                 if labels:
-                    waiting.append(labels)
+                    waiting.append(spellings.add(labels))
                     yield text
 
-        scores = scored((found["labels"][0]["label"], waiting.popleft()) for found in self.predictions(labelled()))
-        if not scores["rows"]:
-            raise no_labels(spec, column)
-        names = set(self.labels)
-        if new := [entry["label"] for entry in scores["labels"] if entry["label"] not in names]:
-            warn(
-                f"The classifier does not know {len(new):,} of these labels, such as {new[0][:60]!r}, so it never says "
-                f"them. If a cell has several, pass {mention('label_separator')}."
+        tally, copies = self._tally(labelled(), waiting)
+        if copies and not tally.rows:
+            raise W2VError(
+                "The classifier was trained on all of these texts, so a score would say nothing about new ones. "
+                "Give texts that it has not seen, or use the held-out score from its training."
             )
-        return brief(scores)
+        if not tally.rows:
+            raise no_labels(spec, column)
+        known = own.commonest()
+        names = spellings.commonest() | known
+        spellings.announce(names)
+        if unlabelled:
+            inform(f"Rows without a label are not scored: {unlabelled:,}.")
+        if new := [name for key, name in names.items() if key not in known]:
+            fix = "" if label_separator else f" If a cell has several, pass {mention('label_separator')}."
+            warn(f"The classifier does not know {len(new):,} of these labels, such as {new[0][:60]!r}.{fix}")
+        return brief(tally.scores(names, None if predictor.trained_on is None else copies))
 
     def save(self, path: StrPath, *, bits: Bits | None = None, limit: int | None = None) -> None:
         """Replace `path` atomically. It may keep only so many `bits` of each number, and `limit` words and pairs."""
@@ -189,13 +213,27 @@ class Classifier:
             path, self._model if limit is None else self._model.head(whole("limit", limit, least=1)), "w2v", bits
         )
 
+    def _tally(self, texts: Iterator[Any], labels: deque[list[str]]) -> tuple[Tally, int]:
+        """Score the new texts, and count the others. Reading a text puts the keys of its labels in `labels`."""
+        predictor, copies = self._predictor, 0
+        tally = Tally(list(map(label_key, predictor.labels)), several=predictor.several)
+        for batch in predictor.batches(texts, identify=True):
+            firsts = predictor.ranked(batch.probabilities, 1)[:, 0]
+            is_copy = np.zeros(len(firsts), bool)
+            if predictor.trained_on is not None and batch.fingerprints is not None:
+                is_copy = np.isin(batch.fingerprints, predictor.trained_on)
+            copies += int(is_copy.sum())
+            for at, first in enumerate(firsts.tolist()):
+                keys = labels.popleft()
+                if not is_copy[at]:
+                    tally.add(keys, first, batch.probabilities[at], batch.is_known[at])
+        return tally, copies
+
     def _batches(self, texts: Any, explain: bool = False) -> Iterator[Batch]:
         total = unknown = 0
-        for batch in self._predictor.batches(texts if isinstance(texts, Lines) else texts_in(texts, None), explain):
+        texts = texts if isinstance(texts, Lines) else with_missing_as_empty(texts_in(texts, None))
+        for batch in self._predictor.batches(texts, explain=explain):
             total, unknown = total + len(batch.is_known), unknown + int((~batch.is_known).sum())
             yield batch
         if unknown:
-            warn(
-                f"{unknown:,} of {total:,} texts have no word that the classifier knows. "
-                "They get the prior: a guess by how common each label is."
-            )
+            warn(f"{unknown:,} of {total:,} texts have no word that the classifier knows. {self._predictor.GUESS}")

@@ -19,8 +19,6 @@ def probabilities(scores: np.ndarray, calibration: list[float], *, several: bool
 
 def fitted(scores: np.ndarray, is_label: np.ndarray, *, several: bool) -> list[float]:
     """For scores of texts that were held out."""
-    if not len(scores):
-        return NONE
     if not several:
         return [min(_SLOPES, key=lambda slope: _loss(slope * scores, is_label)), 0.0]
     likeliest = np.argsort(-scores, axis=1)[:, :5]  # the many labels that are far from any answer would drown these

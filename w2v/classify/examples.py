@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import PurePath
 from typing import Any
@@ -12,18 +12,42 @@ from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.texts import Lines
 from w2v.errors import W2VError, mention
 from w2v.files.decoding import split_lines
-from w2v.tables.cells import Items, lists_in
+from w2v.tables.cells import Items, cell, lists_in
+from w2v.tables.columns import folded
+from w2v.tables.frames import values_of
+from w2v.tables.names import label_key
 
 PREFIX = "__label__"
 _MARKED = re.compile(rf"{PREFIX}(?<!\S{PREFIX})(\S+)")  # at a word's start. A pattern that begins plainly is quick
+_NUMBER = r"(?: -?[0-9.]++ | [Tt]rue | [Ff]alse )"
+_NUMBERS = rf"{_NUMBER} (?: (?:,\s*+|\s++) {_NUMBER} )*+ ,?"
+# A list of quoted strings or of numbers, as JSON, Python, NumPy or R prints it. [other], (1) and (0, 10] are labels.
+_WRITTEN_LIST = re.compile(
+    rf"""(?sx) \[\s*\] | (?:[\[{{]|c?\() \s*+ ["'].*["'] ,? \s* [\]}})]
+    | \[\s*+ {_NUMBERS} \s*\] | \{{ {_NUMBERS} \}} | c?\( (?=.*,) {_NUMBERS} \)"""
+)
+_FLAGS = {"0", "1", "false", "true"}
 Example = tuple[str | list[str], list[str]]
 
 
 class Examples:
-    """`has_unit` is whether the user has said what one text is. If not, a file in a label's folder is one."""
+    """`has_unit` is whether the user has said what one text is. If not, a file in a label's folder is one.
 
-    def __init__(self, spec: CorpusSpec, column: str | None, separator: str | None, *, has_unit: bool) -> None:
-        self._spec, self._column, self._has_unit = spec, column, has_unit
+    `marks` are words that are labels without the usual prefix, as in a fastText model that was given another.
+    """
+
+    def __init__(
+        self,
+        spec: CorpusSpec,
+        column: str | None,
+        separator: str | None,
+        *,
+        has_unit: bool,
+        marks: frozenset[str] = frozenset(),
+    ) -> None:
+        if column and spec.reading.field and folded(column) == folded(spec.reading.field):
+            raise _same_column()
+        self._spec, self._column, self._has_unit, self._marks = spec, column, has_unit, marks
         self._separator = separator and separator.replace("\\t", "\t")
         self._paths = {os.fspath(file.path) for file in spec.files}
         found = [os.path.abspath(file.path) for file in spec.files if not file.named and not file.held]  # noqa: PTH100
@@ -31,13 +55,25 @@ class Examples:
         self._is_marked, self._folder = False, ""  # of the file that is being read
 
     def __iter__(self) -> Iterator[Example]:
+        labelled = own_labels = two_flags = 0
         for entry in read_entries(self._spec, self._column, self._begin_file):
             text, labels = self._split(entry)
+            if len(labels) > 1 and all(label_key(label) in _FLAGS for label in labels):
+                if len(set(labels)) < len(labels):
+                    raise one_hot()
+                two_flags += 1  # one such row may have the labels 0 and 1
+            labelled += bool(labels)
+            own_labels += bool(labels) and entry.cell == entry.text
             if labels or entry.whole_text.strip():
                 yield text, list(dict.fromkeys(labels))
+        if labelled > 1 and two_flags == labelled:
+            raise one_hot()
+        if labelled and own_labels == labelled and self._spec.reading.field:  # by its name, and by its number
+            raise _same_column()
 
     def _begin_file(self, name: str, start: bytes) -> str:
-        self._is_marked, self._folder = PREFIX.encode() in start, self._folder_of(name)
+        self._is_marked = PREFIX.encode() in start or any(mark.encode() in start for mark in self._marks)
+        self._folder = self._folder_of(name)
         return "file" if self._folder and not self._is_marked and not self._has_unit else self._spec.reading.unit
 
     def _folder_of(self, name: str) -> str:
@@ -54,18 +90,49 @@ class Examples:
         if isinstance(entry.text, list):
             marked = [token.removeprefix(PREFIX) for token in entry.text if token.startswith(PREFIX)]
             return [token for token in entry.text if not token.startswith(PREFIX)], marked
+        if self._marks and (marked := [word for word in entry.text.split() if word in self._marks]):
+            return entry.text, marked  # the predictor passes over them
         if PREFIX in entry.text:
             return _MARKED.sub("", entry.text), _MARKED.findall(entry.text)
         return entry.text, [self._folder] if self._folder and not self._is_marked else []
 
     def _in_cell(self, entry: Entry) -> list[str]:
-        cell = entry.cell or ""
-        if not (self._separator or isinstance(cell, Items) or re.fullmatch(r"""\[(["'].*["'])?\]""", cell)):
-            return _MARKED.findall(cell) or ([cell.strip()] if cell.strip() else [])
+        value = entry.cell or ""
+        is_list = isinstance(value, Items) or _WRITTEN_LIST.fullmatch(value.strip())
+        if not (is_list or self._separator):
+            return _MARKED.findall(value) or ([value.strip()] if value.strip() else [])
         try:
-            return [label.removeprefix(PREFIX) for labels in lists_in(cell, self._separator) for label in labels]
+            lists = lists_in(value, None if is_list else self._separator)
         except ValueError:
-            raise W2VError(f"{entry.place}: cannot read the labels {cell[:60]!r}. Write a list of strings.") from None
+            raise W2VError(f"{entry.place}: cannot read the labels {value[:60]!r}. Write a list of strings.") from None
+        return [label.removeprefix(PREFIX) for labels in lists for label in labels]
+
+
+def given_labels(label: Any) -> Any:
+    """Return the name of a column as it is, or else each text's labels, with any set as a list."""
+    if label is None or isinstance(label, str | int):
+        return label
+    if hasattr(label, "toarray"):  # a sparse matrix
+        raise one_hot()
+    return (sorted(map(cell, one)) if isinstance(one, set | frozenset) else one for one in values_of(label))
+
+
+def with_missing_as_empty(texts: Iterable[Any]) -> Iterator[Any]:
+    """Turn None and NaN into the empty text that a table's empty cell gives."""
+    return (text if isinstance(text, str | Iterable) or cell(text) else "" for text in texts)
+
+
+def one_hot() -> W2VError:
+    return W2VError(
+        "The labels are rows of 0s and 1s, as in a one-hot matrix. Give each text its label, or a list of its labels."
+    )
+
+
+def _same_column() -> W2VError:
+    return W2VError(
+        f"{mention('field')} and {mention('label')} give the same column, so each text would be its own label. "
+        f"Name the column of texts with {mention('field')}, and that of labels with {mention('label')}."
+    )
 
 
 def no_labels(spec: CorpusSpec, column: str | None) -> W2VError:

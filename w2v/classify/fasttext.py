@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.classify.examples import PREFIX
-from w2v.classify.predicting import Batch, deciding
+from w2v.classify.predicting import Batch, deciding, likeliest
 from w2v.corpus.texts import Lines
 from w2v.errors import W2VError
 from w2v.files.decoding import split_lines
@@ -28,18 +28,29 @@ class _Token(NamedTuple):
 
 
 class FastTextPredictor:
+    GUESS = f"Their labels are a guess: fastText scores them by {LINE_END}, which ends every line."
     tokenizer = Tokenizer("whitespace")
+    several, trained_on = False, None  # its file records neither
 
     def __init__(self, model: Supervised) -> None:
         self._model, self._rows = model, {word: row for row, word in enumerate(model.words)}
         self.labels = [label.removeprefix(PREFIX) for label in model.labels]
+        self.counts = model.label_counts
+        self.marks = frozenset(label for label in model.labels if not label.startswith(PREFIX))  # made with -label
+        self._marks = {label.encode() for label in self.marks}
         self._outputs = _taken(model.outputs, np.arange(len(self.labels)))
         self._children = _tree(model.label_counts.tolist()) if model.arguments.loss == TREE else []
         self._token = lru_cache(1 << 18)(self._described)
 
-    def batches(self, texts: Iterable[Any] | Lines, explain: bool) -> Iterator[Batch]:
+    def ranked(self, probabilities: np.ndarray, top: int) -> np.ndarray:
+        """Return the columns of each text's likeliest labels. Of equal ones, fastText takes the last."""
+        return len(self.labels) - 1 - likeliest(probabilities[:, ::-1], top)
+
+    def batches(
+        self, texts: Iterable[Any] | Lines, *, explain: bool = False, identify: bool = False
+    ) -> Iterator[Batch]:
         rest = iter(split_lines(texts.blocks, "The input") if isinstance(texts, Lines) else texts)
-        while some := list(map(_tokens, islice(rest, 256))):
+        while some := list(map(self._tokens, islice(rest, 256))):
             rows = list(map(self._rows_of, some))
             means = np.array(
                 [_taken(self._model.inputs, np.array(one, int)).sum(axis=0) / max(len(one), 1) for one in rows]
@@ -48,6 +59,18 @@ class FastTextPredictor:
             is_known = np.array([any(self._token(token).rows for token in tokens[:-1]) for tokens in some])
             words = list(map(self._explained, some, means, found)) if explain else []
             yield Batch(found, is_known, words)
+
+    def _tokens(self, text: Any) -> list[bytes]:
+        """Split at ASCII whitespace, pass over the labels, and add the line's end."""
+        if not isinstance(text, str | list):
+            raise W2VError(f"A text is {text!r:.60}, not a string. Pass a list of strings.")
+        line = (text if isinstance(text, str) else " ".join(map(str, text))).encode(errors="replace")
+        tokens = [*filter(self._is_word, line.replace(b"\0", b" ").split()), _END]
+        return tokens[: tokens.index(_END) + 1]
+
+    def _is_word(self, token: bytes) -> bool:
+        """The dictionary gives the type of its entries. The prefix decides only for a token that it lacks."""
+        return token in self._rows or not (token in self._marks or token.startswith(_PREFIX))
 
     def _rows_of(self, tokens: list[bytes]) -> list[int]:
         described = list(map(self._token, tokens))
@@ -100,7 +123,7 @@ class FastTextPredictor:
 
     def _explained(self, tokens: list[bytes], mean: np.ndarray, found: np.ndarray) -> list[str]:
         """The words whose own rows raise the first label's probability most, whatever the loss."""
-        words, best = list(dict.fromkeys(tokens[:-1])), found.argmax()
+        words, best = list(dict.fromkeys(tokens[:-1])), self.ranked(found[None], 1)[0, 0]
         size = max(len(self._rows_of(tokens)), 1)
         sums = [
             tokens.count(word) * _taken(self._model.inputs, np.array(self._token(word).rows, int)).sum(axis=0)
@@ -108,15 +131,6 @@ class FastTextPredictor:
         ]
         without = self._probabilities((mean - np.array(sums).reshape(-1, len(mean)) / size) @ self._outputs.T)
         return deciding([word.decode() for word in words], found[best] - without[:, best])
-
-
-def _tokens(text: Any) -> list[bytes]:
-    """Only ASCII whitespace parts them, labels are passed over, and the line's end is one more."""
-    if not isinstance(text, str | list):
-        raise W2VError(f"A text is {text!r:.60}, not a string. Pass a list of strings.")
-    line = (text if isinstance(text, str) else " ".join(map(str, text))).encode(errors="replace").replace(b"\0", b" ")
-    tokens = [*(token for token in line.split() if not token.startswith(_PREFIX)), _END]
-    return tokens[: tokens.index(_END) + 1]
 
 
 def _hash(data: bytes) -> int:

@@ -10,18 +10,24 @@ from w2v.jit.tracing import traced
 from w2v.text.splitting import GAP
 
 START = 1  # the hash of what comes before a text's first word
+NO_WORDS = 0  # the fingerprint of a text that has none
+TRAINED_ON = "trained_on"  # in a classifier's extras: the sorted fingerprints of the texts whose labels it has seen
 
 
 class Hashes:
     """Those of the words of a table that may grow."""
 
-    def __init__(self, words: Interner) -> None:
+    def __init__(self, words: Interner, *, ignore_case: bool = False) -> None:
+        self._ignore_case = ignore_case
         self._words, self._by_id = words, np.array([START], np.int64)  # END, which is -1, finds the last
 
     def of(self, ids: np.ndarray) -> np.ndarray:
         if (known := len(self._by_id) - 1) < self._words.size:
             new = np.empty(self._words.size - known, np.int64)
-            _hash_words(np.frombuffer(self._words.since(known), np.uint8), new)
+            spellings = bytes(self._words.since(known))
+            if self._ignore_case:
+                spellings = spellings.decode(errors="surrogateescape").casefold().encode(errors="surrogateescape")
+            _hash_words(np.frombuffer(spellings, np.uint8), new)
             self._by_id = np.insert(self._by_id, -1, new)
         return self._by_id[ids]
 
@@ -29,6 +35,14 @@ class Hashes:
 def pair_keys(hashes: np.ndarray) -> np.ndarray:
     """Of each word with the one before it, in whole texts."""
     return np.append(np.int64(START), hashes[:-1]) * np.int64(MIXER) + (hashes ^ np.int64(MIXER))
+
+
+def fingerprints(ids: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Return a hash of each whole text, which its copies share. Classifiers store it, so it must not change."""
+    keys, ends = pair_keys(hashes), np.flatnonzero(ids == END)
+    keys = (keys ^ keys >> 32) * np.int64(MIXER)  # a plain sum of the pairs would not depend on the words' order
+    starts = np.append(0, ends[:-1] + 1)
+    return np.where(starts < ends, np.add.reduceat(keys ^ keys >> 29, starts), NO_WORDS)
 
 
 class Features:

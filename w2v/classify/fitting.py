@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ FOLDS, MOST_HELD_OUT = 5, 5000
 TRIAL_WORK = 6e9  # multiplications, in all the trials together: a few seconds
 MOST_WORK = 5e10  # in the final fit, before it takes fewer epochs
 SPARE_WORK, MOST_FITS = 4e9, 4
+PAIR_USES = 2  # in the labelled texts, from which a pair is a feature
 _RUN = 1 << 12  # texts
 
 
@@ -44,21 +45,31 @@ class Data:
     labels: int
     words: np.ndarray  # the vectors of the first features, of length 1. The others are pairs, and start at zero
     idf: np.ndarray  # of every feature
+    originals: np.ndarray  # for each text, the first labelled one that it is a copy of, or else itself
+    trial_words: np.ndarray  # as `words`, for the trials. No label of these texts has shaped them
+    is_given: np.ndarray  # for each word: whether it would have that vector even if no text had it
+    is_used: np.ndarray | bool = True  # for each feature
+
+    @property
+    def several(self) -> bool:
+        """Whether a text may have several labels."""
+        return bool(np.diff(self.targets.starts).max() > 1)
 
     def values(self, recipe: Recipe) -> np.ndarray:
         is_pair = np.arange(len(self.idf)) >= len(self.words)
-        return (self.idf**recipe.idf_power * np.where(is_pair, recipe.pair_weight, 1)).astype(np.float32)
+        return (self.idf**recipe.idf_power * np.where(is_pair, recipe.pair_weight, 1) * self.is_used).astype(np.float32)
 
     def work(self, texts: np.ndarray) -> float:
         """Multiplications in one epoch."""
         return float(np.diff(self.bags.starts)[texts].sum() + len(texts) * self.labels) * self.words.shape[1]
 
 
-class Trial(NamedTuple):
-    """Texts that were held out, and their scores."""
+class HeldOut(NamedTuple):
+    """The answers for the texts that were held out. Nothing that led to an answer has seen that text's label."""
 
     texts: np.ndarray
-    scores: np.ndarray
+    probabilities: np.ndarray
+    is_known: np.ndarray
 
 
 class Fitted(NamedTuple):
@@ -66,28 +77,86 @@ class Fitted(NamedTuple):
     table: np.ndarray
     outputs: np.ndarray
     biases: np.ndarray
-    trial: Trial
+    calibration: list[float]
+    held_out: HeldOut | None
 
 
 def choose_and_fit(data: Data, seed: int, threads: int, advance: Callable[[float], object]) -> Fitted:
     dim = data.words.shape[1]
     labelled = np.flatnonzero(np.diff(data.targets.starts))
-    folds = _folds(data, labelled)
-    jobs = [(recipe, fold) for recipe in RECIPES for fold in folds]
+    recipe, calibrated, held_out = RECIPES[0], calibration.NONE, None
+    if folds := _folds(data, labelled):
+        held = np.concatenate(folds)
+        scores, is_known = _trials(data, labelled, folds, seed, threads, lambda share: advance(0.7 * share))
+        truth = is_label(data, held)
+        best, calibrated = _choice(scores, truth, data.several)
+        recipe, found = RECIPES[best], _cross_fitted(scores, truth, data.several)
+        found[~is_known] = data.targets.texts_with(data.labels) / len(labelled)
+        held_out = HeldOut(held, found, is_known)
+    w = _mean_of_fits(data, labelled, recipe, seed, threads, lambda share: advance(0.3 * share))
+    return Fitted(data.values(recipe), w.table[:, :dim], SCALE * w.outputs[:, :dim], w.biases, calibrated, held_out)
 
-    def tried(job: tuple[Recipe, np.ndarray]) -> np.ndarray:
-        recipe, fold = job
-        w = fit(data, np.setdiff1d(labelled, fold), recipe, seed, 1, lambda share: advance(0.7 * share / len(jobs)))
-        return SCALE * _means(data, fold, recipe, w.table) @ w.outputs.T + w.biases
 
-    scores, held = in_parallel(tried, jobs, min(threads, 4)), np.concatenate([labelled[:0], *folds])
-    nothing = np.zeros((0, data.labels), np.float32)
-    trials = [
-        Trial(held, np.concatenate([nothing, *scores[n * len(folds) :][: len(folds)]])) for n in range(len(RECIPES))
-    ]
-    best = int(np.argmin([calibration.loss(trial.scores, is_label(data, held)) for trial in trials])) if folds else 0
-    w = _mean_of_fits(data, labelled, RECIPES[best], seed, threads, lambda share: advance(0.3 * share))
-    return Fitted(data.values(RECIPES[best]), w.table[:, :dim], SCALE * w.outputs[:, :dim], w.biases, trials[best])
+def _trials(
+    data: Data,
+    labelled: np.ndarray,
+    folds: list[np.ndarray],
+    seed: int,
+    threads: int,
+    advance: Callable[[float], object],
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Return each recipe's scores for the texts of all the folds, and whether each text had a known word."""
+    splits = [(fold, *_without(data, labelled, fold)) for fold in folds]
+    jobs = [(recipe, *split) for recipe in RECIPES for split in splits]
+
+    def tried(job: tuple[Recipe, np.ndarray, Data, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        recipe, fold, rest, texts = job
+        w = fit(rest, texts, recipe, seed, 1, lambda share: advance(share / len(jobs)))
+        means = _means(rest, fold, recipe, w.table)
+        return SCALE * means @ w.outputs.T + w.biases, np.asarray(means.any(axis=1))
+
+    scores, is_known = zip(*in_parallel(tried, jobs, min(threads, 4)), strict=True)
+    by_recipe = [np.concatenate(scores[at : at + len(folds)]) for at in range(0, len(jobs), len(folds))]
+    return by_recipe, np.concatenate(is_known[: len(folds)])
+
+
+def _without(data: Data, labelled: np.ndarray, fold: np.ndarray) -> tuple[Data, np.ndarray]:
+    """Take out a fold's texts, their copies, and the features that exist only because of them, as for new texts.
+
+    Returns the data, and the labelled texts that are left.
+    """
+    is_out, words = np.isin(data.originals, fold), len(data.words)
+    texts = labelled[~is_out[labelled]]
+    uses = _uses(data, texts)
+    unlabelled = np.setdiff1d(np.flatnonzero(~is_out), texts)
+    has_vector = data.is_given | ((uses + _uses(data, unlabelled))[:words] > 0)
+    return replace(data, words=data.trial_words, is_used=np.append(has_vector, uses[words:] >= PAIR_USES)), texts
+
+
+def _uses(data: Data, texts: np.ndarray) -> np.ndarray:
+    """Count how many of these texts have each feature."""
+    uses = np.zeros(len(data.idf), np.int64)
+    for start in range(0, len(texts), _RUN):
+        uses += data.bags.take(texts[start : start + _RUN]).texts_with(len(uses))
+    return uses
+
+
+def _choice(scores: list[np.ndarray], truth: np.ndarray, several: bool) -> tuple[int, list[float]]:
+    """Return the number of the best recipe, and its calibration."""
+    best = int(np.argmin([calibration.loss(one, truth) for one in scores]))
+    return best, calibration.fitted(scores[best], truth, several=several)
+
+
+def _cross_fitted(scores: list[np.ndarray], truth: np.ndarray, several: bool) -> np.ndarray:
+    """Return probabilities for each half of the texts, with the recipe and calibration that the other half chooses.
+
+    The best of several recipes is partly the luckiest, so its score on the texts that chose it would flatter.
+    """
+    found, halves = np.empty(truth.shape, np.float32), (slice(0, None, 2), slice(1, None, 2))
+    for half, other in (halves, halves[::-1]):
+        best, calibrated = _choice([one[other] for one in scores], truth[other], several)
+        found[half] = calibration.probabilities(scores[best][half], calibrated, several=several)
+    return found
 
 
 def _mean_of_fits(
@@ -157,13 +226,15 @@ def _folds(data: Data, labelled: np.ndarray) -> list[np.ndarray]:
     """The texts that each trial holds out: a stretch of each label's, from the end. A small set has more trials.
 
     Neighbouring rows are often of one day or one thread. Were they parted at random, the score would flatter.
+    A text that has copies is listed once.
     """
-    if len(labelled) < 2 * FOLDS:
+    texts = labelled[data.originals[labelled] == labelled]
+    if len(texts) < 2 * FOLDS:
         return []
-    firsts = data.targets.entries[data.targets.starts[labelled], ROW]
+    firsts = data.targets.entries[data.targets.starts[texts], ROW]
     order, sizes = np.argsort(firsts, kind="stable"), np.bincount(firsts)
     within = np.arange(len(order)) - (sizes.cumsum() - sizes).repeat(sizes)
     places = (within + np.random.default_rng(1).random(len(sizes)).repeat(sizes)) / sizes.repeat(sizes)
-    folds = np.array_split(labelled[order][np.argsort(-places)], max(FOLDS, math.ceil(len(labelled) / MOST_HELD_OUT)))
+    folds = np.array_split(texts[order][np.argsort(-places)], max(FOLDS, math.ceil(len(texts) / MOST_HELD_OUT)))
     affordable = TRIAL_WORK // (data.work(labelled) * sum(recipe.epochs for recipe in RECIPES))
     return folds[: int(np.clip(affordable, 1, FOLDS))]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.classify import calibration
-from w2v.classify.features import Features, Hashes
+from w2v.classify.features import TRAINED_ON, Features, Hashes, fingerprints
 from w2v.corpus.bags import bags_of, whole_texts
 from w2v.corpus.numbering import Numbering
 from w2v.corpus.spool import END
@@ -28,8 +28,16 @@ class Batch(NamedTuple):
     """Of some texts, in order."""
 
     probabilities: np.ndarray  # (texts, labels)
-    is_known: np.ndarray  # whether each has a word that the classifier knows. If not, it gets the labels' shares
+    is_known: np.ndarray  # whether each has a word that the classifier knows
     words: list[list[str]]  # if they were asked for
+    fingerprints: np.ndarray | None = None  # likewise
+
+
+def likeliest(probabilities: np.ndarray, top: int) -> np.ndarray:
+    """Return the columns of each row's `top` largest values. Of equal ones, the first wins."""
+    if top == 1:
+        return probabilities.argmax(axis=1)[:, None]
+    return np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
 
 
 def deciding(names: list[str], shares: np.ndarray) -> list[str]:
@@ -38,18 +46,28 @@ def deciding(names: list[str], shares: np.ndarray) -> list[str]:
 
 
 class Predictor:
+    GUESS = "They get the prior: a guess by how common each label is."  # for texts with no known word
+
     def __init__(self, record: Record, part: Labelling) -> None:
         self._record, self._part, self.labels = record, part, list(part.labels)
         self.tokenizer = Tokenizer.from_saved(record.tokenizer, record.phrases)
+        self.counts, self.several = part.counts, part.several
+        self.marks: frozenset[str] = frozenset()
+        self.trained_on: np.ndarray | None = record.extras.get(TRAINED_ON)
+
+    def ranked(self, probabilities: np.ndarray, top: int) -> np.ndarray:
+        return likeliest(probabilities, top)
 
     @cached_property
     def _features(self) -> Features:
         return Features(self._part.keys)
 
-    def batches(self, texts: Iterable[Any] | Lines, explain: bool) -> Iterator[Batch]:
+    def batches(
+        self, texts: Iterable[Any] | Lines, *, explain: bool = False, identify: bool = False
+    ) -> Iterator[Batch]:
         part, step = self._part, max(1, _MOST_SCORES // (len(self.labels) + self._record.dim))
         with closing(Numbering(self.tokenizer, usable_cores())) as numbering:
-            hashes = Hashes(numbering.words)
+            hashes, caseless = Hashes(numbering.words), Hashes(numbering.words, ignore_case=True)
             for block in whole_texts(ids_of(texts, numbering)):
                 for ids in np.split(block, np.flatnonzero(block == END)[step - 1 : -1 : step] + 1):
                     rows = self._features.rows(ids, hashes.of(ids))
@@ -60,7 +78,8 @@ class Predictor:
                     found = calibration.probabilities(scores, part.calibration, several=part.several)
                     is_known = np.asarray(means.any(axis=1))
                     found[~is_known] = part.counts / part.texts
-                    yield Batch(found, is_known, list(self._explained(ids, rows, found, numbering)) if explain else [])
+                    words = list(self._explained(ids, rows, found, numbering)) if explain else []
+                    yield Batch(found, is_known, words, fingerprints(ids, caseless.of(ids)) if identify else None)
 
     def _explained(
         self, ids: np.ndarray, rows: np.ndarray, found: np.ndarray, numbering: Numbering

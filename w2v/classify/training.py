@@ -2,56 +2,62 @@
 
 import time
 from array import array
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from w2v.classify import calibration
-from w2v.classify.examples import Examples, no_labels
-from w2v.classify.features import Features, Hashes, pair_keys
-from w2v.classify.fitting import Data, Fitted, choose_and_fit, is_label
-from w2v.classify.scores import scored
+from w2v.classify.examples import PREFIX, Examples, no_labels
+from w2v.classify.features import NO_WORDS, TRAINED_ON, Features, Hashes, fingerprints, pair_keys
+from w2v.classify.fitting import PAIR_USES, Data, Fitted, HeldOut, choose_and_fit, is_label
+from w2v.classify.labels import Spellings
+from w2v.classify.scores import Tally
 from w2v.corpus.bags import Bags, spooled_bags
 from w2v.corpus.entries import Texts, ingest_texts
 from w2v.corpus.interning import Interner
 from w2v.corpus.keys import COUNT, KEY, KeyTable
 from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.spool import END
+from w2v.corpus.spool import END, Spool
 from w2v.corpus.vocabulary import Cutoff
 from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.paths import StrPath
+from w2v.formats.detect import read_classifier
+from w2v.formats.fasttext import Supervised
 from w2v.formats.parts import Labelling
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
 from w2v.query.search import unit
 from w2v.system.machine import require_memory, usable_cores
 from w2v.system.progress import progress_bar
+from w2v.tables.names import label_key
 from w2v.training.continuing import StartingModel
 from w2v.training.inner import output_claimed, vectors_for
 from w2v.training.job import save_or_rescue
 from w2v.training.settings import WordVectors
 
 RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "dim": 100, "preset": "fast"}
+MIN_COUNT = 1  # every word gets a vector
 MOST_WORDS, MOST_PAIRS = 500_000, 500_000
 MOST_LABELS = 20_000
 FEW_ROWS = 5  # of a label, under which it can hardly be learned
 
 
 class _Targets:
-    """Each text's labels, by their numbers in order of first appearance."""
+    """Each text's labels, by their numbers in order of first appearance. It must have all of `old_labels`."""
 
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
+    def __init__(self, old_labels: Sequence[str]) -> None:
+        self.numbers: dict[str, int] = {}  # by key
+        self._spellings, self._old_labels = Spellings(), old_labels
         self._ends, self._labels = array("q", [0]), array("i")
 
     def noted(self, examples: Examples, spec: CorpusSpec, column: str | None) -> Iterator[Any]:
         """Passes the texts on. What is wrong with the labels is found before anything is trained."""
         for text, labels in examples:
-            self._labels.extend([self.numbers.setdefault(label, len(self.numbers)) for label in labels])
+            self._labels.extend(self.numbers.setdefault(key, len(self.numbers)) for key in self._spellings.add(labels))
             self._ends.append(len(self._labels))
             if len(self.numbers) > MOST_LABELS:
                 raise W2VError(
@@ -60,15 +66,22 @@ class _Targets:
             yield text
         if not self.numbers:
             raise no_labels(spec, column)
-        if len(self.numbers) == 1:
+        if lost := [label for label in self._old_labels if label_key(label) not in self.numbers]:
             raise W2VError(
-                f"Every labelled text has the label {min(self.numbers)[:60]!r}. A classifier needs two or more."
+                f"These rows lack {len(lost):,} of the {len(self._old_labels):,} labels of the classifier in "
+                f"{mention('start_from')}, such as {lost[0][:60]!r}, and the new classifier would lose them. "
+                "Train on the old and the new rows together."
             )
+        if len(self.numbers) == 1:
+            (name,) = self._spellings.commonest().values()
+            raise W2VError(f"Every labelled text has the label {name[:60]!r}. A classifier needs two or more.")
 
     def bags(self) -> tuple[list[str], Bags]:
         """The labels in alphabetical order, so that the order of the rows does not count."""
-        names = sorted(self.numbers)
-        places = np.argsort([self.numbers[name] for name in names]).astype(np.int32)[np.array(self._labels)]
+        by_key = self._spellings.commonest()
+        self._spellings.announce(by_key)
+        names = sorted(by_key.values())
+        places = np.argsort([self.numbers[label_key(name)] for name in names]).astype(np.int32)[np.array(self._labels)]
         return names, Bags(np.array(self._ends, np.int64), np.stack([places, np.ones_like(places)], axis=1))
 
 
@@ -83,15 +96,20 @@ def train(
     force: bool,
     progress: bool,
 ) -> Record:
-    began, threads, targets = time.monotonic(), options.threads or usable_cores(), _Targets()
+    old_labels = _labels_of(start, options) if start else []
+    began, threads, targets = time.monotonic(), options.threads or usable_cores(), _Targets(old_labels)
     with output_claimed(output, spec, options, force):
         known = start.words if start else ()
-        cutoff = Cutoff(1, len(known) + MOST_WORDS, known)
+        cutoff = Cutoff(MIN_COUNT, len(known) + MOST_WORDS, known)
         texts = ingest_texts(targets.noted(examples, spec, column), spec, cutoff, threads=threads, progress=progress)
         names, labels = targets.bags()
         counts, is_labelled = labels.texts_with(len(names)), np.diff(labels.starts) > 0
         _check_labels(names, counts)
         inform(f"Read {is_labelled.sum():,} texts with {len(names):,} labels, and {(~is_labelled).sum():,} without.")
+        prints = _fingerprints(texts)
+        originals = _originals(prints, is_labelled)
+        if copies := np.count_nonzero(is_labelled & (originals != np.arange(len(originals)))):
+            inform(f"Copies of an earlier text: {copies:,}. They are held out together with it, and it is scored once.")
 
         record = vectors_for(texts, spec, RECIPE, options, start, progress)
         hashes = Hashes(texts.ingested.counter.words)
@@ -100,10 +118,18 @@ def train(
         features = Features(keys)
         bags = spooled_bags((features.rows(ids, hashes.of(ids)).ravel() for ids in texts.blocks()), len(keys))
         uses = bags.texts_with(len(keys))
-        data = Data(bags, labels, len(names), unit(record.vectors), np.log(1 + bags.size / (1 + uses)))
+        words = trial_words = unit(record.vectors)
+        if start and _may_have_seen(start, prints[is_labelled], is_classifier=bool(old_labels)):
+            inform(
+                "The starting model may have seen these texts' labels, so the held-out score is measured without it."
+            )
+            trial_words, known = _untaught(texts, spec, record, options, progress), ()
+        idf, is_given = np.log(1 + bags.size / (1 + uses)), np.isin(keys[: len(words)], _keys_of(known))
+        data = Data(bags, labels, len(names), words, idf, originals, trial_words, is_given)
         with progress_bar(progress, desc="labels", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
             fitted = choose_and_fit(data, options.seed, threads, bar.update)
         record = _with_labelling(record, fitted, data, names, keys, uses)
+        record = _with_history(record, prints[is_labelled], start)
         if output is not None:
             save_or_rescue(Path(output), record)
     inform(f"Trained in {time.monotonic() - began:.1f} s.")
@@ -118,12 +144,49 @@ def _check_labels(names: list[str], counts: np.ndarray) -> None:
             f"{len(few):,} of the {len(names):,} labels have fewer than {FEW_ROWS} rows, which is too few to learn "
             f"from: {', '.join(repr(name[:40]) for name in few[:5])}. {fix}"
         )
-    spellings = Counter(name.casefold() for name in names)
-    if twins := [name for name in names if spellings[name.casefold()] > 1]:
-        one, other = sorted(twins, key=str.casefold)[:2]
-        warn(
-            f"Labels such as {one!r} and {other!r} differ only in case, and are kept apart. If they are one, mend them."
-        )
+
+
+def _labels_of(start: StartingModel, options: WordVectors) -> list[str]:
+    """Return the labels of the model to start from, if it is a classifier of w2v's or of fastText's."""
+    record = start.record
+    if record.labelling:
+        return list(record.labelling.labels)
+    # fastText's word vectors name their algorithm. Its classifiers, when they are read as vectors, do not.
+    if record.settings and "algorithm" not in record.settings and isinstance(options.start_from, str | PathLike):
+        with suppress(W2VError):
+            if isinstance(model := read_classifier(options.start_from), Supervised):
+                return [label.removeprefix(PREFIX) for label in model.labels]
+    return []
+
+
+def _fingerprints(texts: Texts) -> np.ndarray:
+    hashes = Hashes(texts.ingested.counter.words, ignore_case=True)
+    return np.concatenate([fingerprints(ids, hashes.of(ids)) for ids in texts.blocks()])
+
+
+def _originals(prints: np.ndarray, is_labelled: np.ndarray) -> np.ndarray:
+    """Return the number of the first text with each one's fingerprint, where labelled texts come before the others."""
+    order = np.argsort(~is_labelled, kind="stable")
+    distinct, firsts = np.unique(prints[order], return_index=True)
+    return np.where(prints == NO_WORDS, np.arange(len(prints)), order[firsts][np.searchsorted(distinct, prints)])
+
+
+def _may_have_seen(start: StartingModel, prints: np.ndarray, *, is_classifier: bool) -> bool:
+    """Return whether the starting vectors may have been fitted to the label of one of these texts."""
+    trained_on = start.record.extras.get(TRAINED_ON)
+    return is_classifier if trained_on is None else bool(np.isin(prints, trained_on).any())
+
+
+def _untaught(texts: Texts, spec: CorpusSpec, record: Record, options: WordVectors, progress: bool) -> np.ndarray:
+    """Return vectors for the record's words that are trained on the texts alone. Other words get zeros."""
+    counter = texts.ingested.counter
+    counter.spool = Spool()  # the first training has renumbered its own
+    for ids in texts.blocks():
+        counter.spool.append(ids)
+    fresh = vectors_for(texts, spec, RECIPE, replace(options, dim=record.dim), None, progress)
+    rows, vectors = {word: row for row, word in enumerate(record.words)}, np.zeros_like(record.vectors)
+    vectors[[rows[word] for word in fresh.words]] = unit(fresh.vectors)
+    return vectors
 
 
 def _keys_of(words: Any) -> np.ndarray:
@@ -140,7 +203,7 @@ def _common_pairs(texts: Texts, hashes: Hashes, is_labelled: np.ndarray) -> np.n
         owners = done + (ids == END).cumsum()
         table.add(pair_keys(hashes.of(ids))[(ids != END) & is_labelled[owners.clip(0, len(is_labelled) - 1)]])
         done = owners[-1]
-    found = table.at_least(2)
+    found = table.at_least(PAIR_USES)
     return found[np.lexsort((found[:, KEY], -found[:, COUNT]))[:MOST_PAIRS], KEY]
 
 
@@ -148,9 +211,6 @@ def _with_labelling(
     record: Record, fitted: Fitted, data: Data, names: list[str], keys: np.ndarray, uses: np.ndarray
 ) -> Record:
     sizes, size = np.diff(data.targets.starts), len(record.words)
-    truth, several = is_label(data, fitted.trial.texts), bool(sizes.max() > 1)
-    said = fitted.trial.scores.argmax(axis=1).tolist()
-    answers = ((names[one], [names[n] for n in np.flatnonzero(row)]) for one, row in zip(said, truth, strict=True))
     labelling = Labelling(
         labels=Words.of(names),
         counts=data.targets.texts_with(len(names)),
@@ -161,8 +221,23 @@ def _with_labelling(
         pairs=np.ascontiguousarray(fitted.table[size:]),
         outputs=np.ascontiguousarray(fitted.outputs),
         biases=fitted.biases,
-        calibration=calibration.fitted(fitted.trial.scores, truth, several=several),
-        several=several,
-        report=dict(scored(answers)) if said else None,
+        calibration=fitted.calibration,
+        several=data.several,
+        report=_report(fitted.held_out, data, names) if fitted.held_out else None,
     )
     return replace(record, vectors=np.ascontiguousarray(fitted.table[:size]), labelling=labelling)
+
+
+def _with_history(record: Record, prints: np.ndarray, start: StartingModel | None) -> Record:
+    """Record the least count that was used, and the texts whose labels have shaped the vectors, now or earlier."""
+    earlier = start.record.extras.get(TRAINED_ON, prints[:0]) if start else prints[:0]
+    extras = record.extras | {TRAINED_ON: np.union1d(earlier, prints[prints != NO_WORDS])}
+    return replace(record, settings=record.settings | {"min_count": MIN_COUNT}, extras=extras)
+
+
+def _report(held: HeldOut, data: Data, names: list[str]) -> dict[str, Any]:
+    tally = Tally(names, several=data.several)
+    for truth, found, is_known in zip(is_label(data, held.texts), held.probabilities, held.is_known, strict=True):
+        tally.add([names[n] for n in np.flatnonzero(truth)], int(found.argmax()), found, is_known)
+    rows = np.count_nonzero(np.isin(data.originals, held.texts) & (np.diff(data.targets.starts) > 0))
+    return dict(tally.scores({name: name for name in names}, int(rows) - len(held.texts)))

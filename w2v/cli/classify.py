@@ -74,13 +74,14 @@ def train(
     if json:
         print_json({"file": output, "labels": model.labels, "held_out": model.report})
     elif model.report and not quiet:
-        print(
-            f"On {model.report['rows']:,} held-out rows, the first label is right for {model.report['accuracy']:.1%}."
-        )
+        report = model.report
+        verdict = "is right" if report["micro_f1"] is None else "is one of the row's own"
+        print(f"On {report['rows']:,} held-out rows, the first label {verdict} for {report['accuracy']:.1%}.")
+        _print_details(report)
         print("The weakest labels are:")
-        _print_labels(model.report, WEAKEST)
+        _print_labels(report, WEAKEST)
     elif not quiet:
-        note("There are too few rows to hold any out, so there is no score.")
+        note("There are too few distinct texts to hold any out, so there is no score.")
     where = "" if output == DEFAULT_CLASSIFIER else f" -m {output}"
     log.info(f'Saved {saved_file(output)}. Next, try: w2v classify predict{where} --text "a few words" --explain')
 
@@ -141,7 +142,8 @@ def eval_(
 ) -> None:
     """Score a classifier on labelled texts.
 
-    Only each text's first answer counts. The weakest label comes first.
+    Texts that it was trained on are left out. Where rows have several labels, it scores the whole set too. The weakest
+    label comes first.
 
     \b
       w2v classify eval test.csv --field text --label team
@@ -153,7 +155,14 @@ def eval_(
     if json:
         print_json(scores)
         return
-    print(f"Accuracy: {scores['accuracy']:.1%} of {scores['rows']:,} rows.", end="\n\n")
+    measure = "Accuracy:" if scores["micro_f1"] is None else "The first label is one of the row's own for"
+    print(f"{measure} {scores['accuracy']:.1%} of {scores['rows']:,} rows.")
+    _print_details(scores)
+    if scores["copies"]:
+        print(f"Rows left out, because the classifier was trained on their text: {scores['copies']:,}.")
+    elif scores["copies"] is None:
+        note("This classifier has no record of its training texts. Any that are among these raise the score.")
+    print()
     _print_labels(scores, None)
     if scores["confusions"]:
         print()
@@ -164,6 +173,18 @@ def _open(path: str) -> "classify.Classifier":
     if path == DEFAULT_CLASSIFIER and not Path(path).exists():
         raise W2VError(f"There is no {path} here. Name one with --model FILE, or make one with w2v classify train.")
     return classify.load(path, mmap=True)
+
+
+def _print_details(scores: ClassifierScores) -> None:
+    if scores["micro_f1"] is not None:
+        print(
+            f"With every label of probability 0.5 or more, micro-F1 is {scores['micro_f1']:.1%}, "
+            f"and {scores['exact_match']:.1%} of the rows are wholly right."
+        )
+    if scores["unknown_labels"]:
+        print(f"Rows with a label that the classifier lacks, which counts as missed: {scores['unknown_labels']:,}.")
+    if scores["unknown_texts"]:
+        print(f"Rows with no word that the classifier knows, where its guess is scored: {scores['unknown_texts']:,}.")
 
 
 def _print_labels(scores: ClassifierScores, most: int | None) -> None:
