@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import w2v
 from w2v import W2VError, W2VWarning
+from w2v.cli.app import main
 from w2v.evaluation.testsets import read_testset
 
 PAIRS = [("love", "sex", 6.5), ("Tiger", "cat", 7.0), ("book", "paper", 0.25)]
@@ -40,12 +41,15 @@ def test_scores_equal_gensims(cased, as_gensim, file, restrict, case_sensitive):
     ours_options = {"restrict": restrict, "case_sensitive": case_sensitive}
     their_options = {"restrict_vocab": restrict, "case_insensitive": not case_sensitive}
 
-    lines = []
+    lines, asked = [], set()
     for section in ("one", "two"):
         lines.append(f": {section}")
         for _ in range(300):
             a, b, c = rng.choice(cased.words, 3)
-            lines.append(f"{a} {b} {c} {rng.choice([*dict(cased.analogy(a, b, c, top=2)), 'unknown'])}")
+            line = f"{a} {b} {c} {rng.choice([*dict(cased.analogy(a, b, c, top=2)), 'unknown'])}"
+            if line.lower() not in asked:  # gensim counts a question as often as it stands
+                asked.add(line.lower())
+                lines.append(line)
     path = file("\n".join(lines))
     ours, (accuracy, sections) = (
         cased.evaluate(path, **ours_options),
@@ -78,7 +82,71 @@ def test_no_coverage_means_no_score(topics, file, text, score):
         assert topics.evaluate(file(text))[score] is None
 
 
-def test_pairs_answered_from_segments_are_counted_apart(model, file):
+@pytest.fixture
+def noise():
+    return w2v.Vectors([f"v{n}" for n in range(400)], np.random.default_rng(3).standard_normal((400, 8)))
+
+
+def test_random_analogies_score_near_chance_however_often_a_lucky_one_is_repeated(noise, file, caplog):
+    rng = np.random.default_rng(4)
+    lines = [" ".join(rng.choice(noise.words, 4, replace=False)) for _ in range(300)]
+    lucky = f"v1 v2 v3 {noise.analogy('v1', 'v2', 'v3', top=1)[0][0]}"
+    with caplog.at_level("INFO", "w2v"):
+        result = noise.evaluate(file("\n".join([": s", *lines, lucky, ": t", *[lucky.upper()] * 100])))
+    assert 0 < result["accuracy"] < 0.02
+    assert (result["answered"], result["total"]) == (301, 301)
+    assert "100 question(s) that repeat" in caplog.text
+
+
+def test_an_answer_that_is_one_of_the_questions_words_is_a_miss(noise, file):
+    result = noise.evaluate(file(": s\n" + "".join(f"v{n} v{n} v0 v0\nv{n} v0 v{n} V0\n" for n in range(1, 51))))
+    assert (result["accuracy"], result["answered"]) == (0, 100)
+
+
+@pytest.mark.parametrize("planted", ["repeats", "words with themselves"])
+def test_random_pairs_score_near_chance(noise, file, planted):
+    rng = np.random.default_rng(5)
+    lines = [f"v{n} v{n + 1} {rng.integers(3)}" for n in range(399)]  # with many ties
+    close = noise.similar("v0", top=1)[0][0]
+    more = [f"v0 {close} 9", f"{close} V0 9"] * 100 if planted == "repeats" else [f"v{n} V{n} 9" for n in range(200)]
+    result = noise.evaluate(file("\n".join(lines + more)))
+    assert abs(result["spearman"]) < 0.2 and abs(result["pearson"]) < 0.2
+    assert result["answered"] == result["total"] == 399 + (planted == "repeats")
+
+
+def test_a_repeated_pair_gets_its_mean_score(noise, file):
+    others = "".join(f"v{n} v0 {n % 7}\n" for n in range(2, 20))
+    assert noise.evaluate(file(f"v0 v1 1\n{others}v1 v0 9\n")) == noise.evaluate(file(f"v0 v1 5\n{others}"))
+
+
+def test_a_handful_of_pairs_gets_no_correlation(noise, file):
+    with pytest.warns(W2VWarning, match="needs 10 pairs, and the model answers 9"):
+        result = noise.evaluate(file("".join(f"v0 v{n} {n / 2}\nv0 x{n} 1\n" for n in range(1, 10))))
+    assert (result["spearman"], result["with_segments"]["pearson"]) == (None, None)
+
+
+def test_cosines_that_differ_only_by_rounding_get_no_correlation(file):
+    vectors = w2v.Vectors([f"v{n}" for n in range(30)], np.outer(np.arange(1, 31), [0.3, 0.7, 0.11]))
+    assert vectors.evaluate(file("".join(f"v0 v{n} {n / 2}\n" for n in range(1, 30))))["spearman"] is None
+
+
+@pytest.mark.filterwarnings("ignore:.*no score")
+@pytest.mark.parametrize("text", [": s\nv1 v2 v3 v4\nv1 v2 v3\nv5 v6 v7 v8\n", "v1 v2 1\nv1 v3 n/a\nv1 v4 2\n"])
+def test_a_line_that_was_skipped_lowers_the_coverage(noise, file, text):
+    with pytest.warns(W2VWarning, match="skipped 1 line"):
+        result = noise.evaluate(file(text))
+    assert (result["answered"], result["total"]) == (2, 3)
+
+
+def test_the_command_shows_what_luck_can_reach_and_what_was_answered(noise, file, tmp_path, capsys):
+    noise.save(tmp_path / "m.w2v")
+    path = file("".join(f"v0 v{n} {n / 2}\n" for n in range(383, 403)))
+    assert main(["eval", str(path), "-m", str(tmp_path / "m.w2v")]) == 0
+    assert capsys.readouterr().out.split()[-3:] == ["0.490", "17/20", "85.0%"]
+
+
+def test_pairs_answered_from_segments_are_counted_apart(model, file, monkeypatch):
+    monkeypatch.setattr("w2v.evaluation.scores.MIN_PAIRS", 3)
     vectors = model(["a", "b", "c", "a_b"], [[1, 0], [1, 1], [0, 1], [2, 1]])
     result = vectors.evaluate(file("a\tb\t5\na\tc\t1\na b\ta\t9\nb c\tc\t0\nb z\tc\t3\n"))
     assert [result[key] for key in ("answered", "segmented", "total")] == [3, 1, 5]
@@ -146,7 +214,7 @@ def test_other_text_is_refused(file, text):
     [("questions-words.txt", 19_544), ("wordsim353.tsv", 353), ("simlex999.txt", 999), ("ja-jwsd-verb.tsv", 1464)],
 )
 def test_the_published_sets_are_read_whole(shared, name, size):
-    content, _ = read_testset(shared / "eval" / name)
+    content, *_ = read_testset(shared / "eval" / name)
     assert (sum(map(len, content.values())) if isinstance(content, dict) else len(content)) == size
 
 

@@ -11,7 +11,7 @@ from w2v.cli.output import print_json, print_table, safe
 from w2v.corpus.settings import Reading
 from w2v.parameters import HELP
 from w2v.query.settings import Listing
-from w2v.results import AnalogyScores, PairScores
+from w2v.results import AnalogyScores, Correlations, PairScores
 
 Offered = Annotated[int, Option("--top", "-n", "-k", min=1, metavar="N", help=HELP["evaluate_next_item.top"])]
 
@@ -135,16 +135,18 @@ def _print_analogies(result: AnalogyScores) -> None:
 
 
 def _print_pairs(result: PairScores) -> None:
-    rows: list[list[Any]] = [
-        ["whole words", result["spearman"], result["pearson"], *_coverage(result["answered"], result["total"])]
-    ]
+    def row(name: str, scores: Correlations, answered: int) -> list[Any]:
+        # Between unrelated values, a correlation has a variance of 1 / (n - 1), with or without ties.
+        chance = None if scores["spearman"] is None else f"{1.96 / (answered - 1) ** 0.5:.3f}"
+        return [name, scores["spearman"], scores["pearson"], chance, *_coverage(answered, result["total"])]
+
+    whole = result["answered"]
+    rows = [row("whole words", result, whole)]
     if segmented := result["segmented"]:
-        coverage = _coverage(result["answered"] + segmented, result["total"])
-        rows.append([f"with {segmented:,} from segments", *result["with_segments"].values(), *coverage])
+        rows.append(row(f"with {segmented:,} from segments", result["with_segments"], whole + segmented))
     if composed := result.get("composed"):
-        coverage = _coverage(result["answered"] + segmented + composed, result["total"])
-        rows.append([f"with {composed:,} from subwords", *result["with_subwords"].values(), *coverage])
-    print_table(["pairs", "Spearman", "Pearson", "answered", "coverage"], rows, align="<>>>>")
+        rows.append(row(f"with {composed:,} from subwords", result["with_subwords"], whole + segmented + composed))
+    print_table(["pairs", "Spearman", "Pearson", "by luck", "answered", "coverage"], rows, align="<>>>>>")
 
 
 def _coverage(answered: int, total: int) -> tuple[str, str]:

@@ -1,14 +1,15 @@
-"""Scores on analogies and word pairs, by the rules of gensim, and always with their coverage."""
+"""Scores on analogies and word pairs, always with their coverage. Each question counts once."""
 
 import os
 import re
+import statistics
 from functools import cache
 from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 
-from w2v.errors import warn
+from w2v.errors import inform, warn
 from w2v.evaluation.testsets import Analogies, Pairs, read_testset
 from w2v.options import whole
 from w2v.query.lexicon import Lexicon, Match, first_rows
@@ -18,6 +19,7 @@ from w2v.text.rules import DOTLESS
 
 _TAGGED = re.compile(r"(.+?)[-_./|#](?i:[nvjars]|noun|verb|adj|adv|propn|nn[ps]*|vb[dgnpz]?|jj|rb)(?:[.#]\d\d?)?")
 _LOOK_AT = 5  # answers, for one that is no other case of an input
+MIN_PAIRS = 10  # with fewer, luck alone often gives a correlation like a good model's
 
 
 def evaluate(
@@ -27,14 +29,20 @@ def evaluate(
     testset = read_testset(path, encoding=encoding)
     scorer = _Scorer(lexicon, restrict, case_sensitive)
     testset = _without_tags(testset, scorer, path)
-    scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
+    if isinstance(testset, Analogies):
+        scores = scorer.analogies(_distinct_questions(testset, scorer, path))
+    else:
+        scores = scorer.pairs(_distinct_pairs(testset, scorer, path))
     if scorer.zeros:
         warn(
             f"{path}: {len(scorer.zeros):,} word(s) have a vector of zeros, such as {scorer.zeros[0]!r}. "
             "They count as unknown."
         )
-    if not scores["answered"] and not scores.get("segmented") and not scores.get("composed"):
+    answered = scores["answered"] + scores.get("segmented", 0) + scores.get("composed", 0)
+    if not answered:
         warn(f"{path}: the model knows the words of none of its {scores['total']:,} lines, so there is no score.")
+    elif isinstance(testset, Pairs) and answered < MIN_PAIRS:
+        warn(f"{path}: a correlation needs {MIN_PAIRS} pairs, and the model answers {answered}, so there is no score.")
     columns = {"columns": testset.columns} if testset.columns else {}
     result = {"file": str(path), **scores, **columns, "words": scorer.size, "case_sensitive": case_sensitive}
     return cast(AnalogyScores | PairScores, result)
@@ -55,6 +63,35 @@ def _without_tags(testset: Analogies | Pairs, scorer: "_Scorer", path: object) -
         name: [[bare.get(w, w) for w in row] for row in questions] for name, questions in testset.sections.items()
     }
     return testset._replace(sections=sections)
+
+
+def _distinct_questions(testset: Analogies, scorer: "_Scorer", path: object) -> Analogies:
+    """Keep each question where it first stands."""
+    seen: set[tuple[str, ...]] = set()
+    sections: dict[str, list[list[str]]] = {name: [] for name in testset.sections}
+    for name, questions in testset.sections.items():
+        for question in questions:
+            if (key := tuple(map(scorer.key, question))) not in seen:
+                seen.add(key)
+                sections[name].append(question)
+    if repeats := sum(map(len, testset.sections.values())) - len(seen):
+        inform(f"{path}: left out {repeats:,} question(s) that repeat an earlier one.")
+    return testset._replace(sections=sections)
+
+
+def _distinct_pairs(testset: Pairs, scorer: "_Scorer", path: object) -> Pairs:
+    """Merge the repeats of a pair, in either order. Drop a word paired with itself, which any model gets right."""
+    groups: dict[frozenset[str], list[tuple[str, str, float]]] = {}
+    for pair in testset.pairs:
+        if len(key := frozenset(map(scorer.key, pair[:2]))) == 2:
+            groups.setdefault(key, []).append(pair)
+    kept = sum(map(len, groups.values()))
+    if alone := len(testset.pairs) - kept:
+        inform(f"{path}: left out {alone:,} pair(s) of a word with itself.")
+    if repeats := kept - len(groups):
+        inform(f"{path}: {repeats:,} pair(s) repeat an earlier one. Each pair counts once, with its mean score.")
+    pairs = [(*group[0][:2], statistics.mean(score for _, _, score in group)) for group in groups.values()]
+    return testset._replace(pairs=pairs)
 
 
 class _Scorer:
@@ -103,7 +140,8 @@ class _Scorer:
             {"name": name, **_tally(right[sections == section], len(questions))}
             for section, (name, questions) in enumerate(testset.sections.items())
         ]
-        return {"kind": "analogies", **_tally(right, sum(map(len, testset.sections.values()))), "sections": tallies}
+        total = sum(map(len, testset.sections.values())) + testset.skipped
+        return {"kind": "analogies", **_tally(right, total), "sections": tallies}
 
     def pairs(self, testset: Pairs) -> dict[str, Any]:
         matched = ((self.match(first), self.match(second), score) for first, second, score in testset.pairs)
@@ -113,14 +151,14 @@ class _Scorer:
         cosines, gold = (firsts * seconds).sum(axis=1), np.array([score for _, _, score in known])
         intact = np.array([first.is_word and second.is_word for first, second, _ in known], bool)
         seen = np.array([not first.unseen and not second.unseen for first, second, _ in known], bool)
-        composed = {"composed": int((~seen).sum()), "with_subwords": correlations(cosines, gold)}
+        composed = {"composed": int((~seen).sum()), "with_subwords": _agreement(cosines, gold)}
         return {
             "kind": "pairs",
-            **correlations(cosines[intact], gold[intact]),
+            **_agreement(cosines[intact], gold[intact]),
             "answered": int(intact.sum()),
-            "total": len(testset.pairs),
+            "total": len(testset.pairs) + testset.skipped,
             "segmented": int((seen & ~intact).sum()),
-            "with_segments": correlations(cosines[seen], gold[seen]),
+            "with_segments": _agreement(cosines[seen], gold[seen]),
             **(composed if self.lexicon.record.subwords else {}),
         }
 
@@ -152,6 +190,13 @@ def solves_analogies(
 def _tally(right: np.ndarray, total: int) -> Accuracy:
     accuracy = float(right.mean()) if len(right) else None
     return {"accuracy": accuracy, "correct": int(right.sum()), "answered": len(right), "total": total}
+
+
+def _agreement(cosines: np.ndarray, gold: np.ndarray) -> Correlations:
+    """Correlate, unless the pairs are too few, or their cosines differ only by rounding."""
+    if len(cosines) < MIN_PAIRS or np.ptp(cosines) < 1e-6:
+        return {"spearman": None, "pearson": None}
+    return correlations(cosines, gold)
 
 
 def correlations(x: np.ndarray, y: np.ndarray) -> Correlations:

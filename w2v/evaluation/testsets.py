@@ -23,11 +23,13 @@ _SECTION = re.compile(r'"?:\s*([^\s,;":][^\t,;"]*?)"?[\s,;]*')
 class Analogies(NamedTuple):
     sections: dict[str, list[list[str]]]  # each question is a, b, c, d
     columns: list[str]  # those that were read, if the file has others too
+    skipped: int  # lines that hold no question
 
 
 class Pairs(NamedTuple):
     pairs: list[tuple[str, str, float]]
     columns: list[str]
+    skipped: int
 
 
 def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -> Analogies | Pairs:
@@ -45,7 +47,7 @@ def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -
             _report_skipped(skipped, name, "pair")
             if chosen.doubt:
                 warn(f"{name} has several columns of numbers. Using {chosen.names[-1]}: name the right one 'score'.")
-            return Pairs(list(pairs.values()), chosen.names)
+            return Pairs(list(pairs.values()), chosen.names, len(skipped))
     if roles:
         return _analogies(rows, roles, headings, name)
     raise W2VError(
@@ -96,7 +98,7 @@ def _analogies(rows: list[Cells], roles: Roles, headings: dict[int, str], name: 
     if not sections:
         raise W2VError(f"{name} has no question with all of its four words. Check its columns.")
     _report_skipped(skipped, name, "question of four words")
-    return Analogies(sections, roles.names)
+    return Analogies(sections, roles.names, len(skipped))
 
 
 def _pairs(rows: list[Cells]) -> tuple[dict[int, tuple[str, str, float]], list[Cells], Roles | None]:
