@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from w2v import W2VWarning
 from w2v.gpt.model.config import Config
 from w2v.gpt.settings import SIZES, Size
 
@@ -37,6 +38,14 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def varied(corpus):
+    """The corpus in one line, where few passages come twice."""
+    path = corpus.with_name("varied.txt")
+    path.write_text(corpus.read_text().replace("\n", ". "))
+    return path
+
+
+@pytest.fixture(scope="session")
 def base(corpus, tmp_path_factory):
     """The folder of a model pre-trained on the corpus."""
     pytest.importorskip("torch")
@@ -46,7 +55,8 @@ def base(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("base") / "lm"
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(SIZES, "tiny", MICRO)
-        gpt.pretrain(corpus, folder, warm_start=False, device="cpu", threads=1)
+        with pytest.warns(W2VWarning, match="no perplexity"):  # it has only four different lines
+            gpt.pretrain(corpus, folder, warm_start=False, device="cpu", threads=1)
     return folder
 
 

@@ -43,7 +43,7 @@ def w2v(base, tmp_path, monkeypatch, capsys):
 
 def test_a_task_from_start_to_finish(w2v, tmp_path):
     report = w2v("finetune train.csv --task classify --from base -o m --label kind --lm-weight 0 --batch-size 4 --json")
-    assert set(json.loads(report)) == {"task", "rows", "cut", "settings", "epochs", "best_epoch"}
+    assert set(json.loads(report)) == {"task", "rows", "cut", "settings", "epochs", "best_epoch", "dev"}
 
     (tmp_path / "new.tsv").write_text("said\nthe fox yelps\nthe cat purrs\n")
     lines = [line.split("\t") for line in w2v("predict new.tsv -m m").splitlines()]
@@ -53,9 +53,17 @@ def test_a_task_from_start_to_finish(w2v, tmp_path):
         "probability": pytest.approx(float(lines[1][1]), abs=1e-4),
     }
 
-    assert w2v("eval train.csv -m m").splitlines()[1].split() == ["accuracy", "1.000", "0.500"]
-    result = json.loads(w2v("eval train.csv -m m --json"))
-    assert set(result) == {"rows", "cut", "scores", "baseline", "baseline_prediction"}
+    (tmp_path / "test.csv").write_text("said,kind\nThe Cat purrs,a pet\nhen cat purrs,A Pet\nthe dog barks,tame\n")
+    lines = w2v("eval test.csv -m m").splitlines()
+    assert lines[1].split() == ["accuracy", "0.500", "0.500"]
+    assert lines[-2:] == [
+        "Left out as copies of training rows: 1 more.",
+        "Counted as wrong, for a label that training lacked: 1.",
+    ]
+    counts = {"rows", "cut", "copies", "unknown_labels", "shared_text", "chose_epoch"}
+    result = json.loads(w2v("eval test.csv -m m --json"))
+    assert set(result) == {*counts, "scores", "baseline", "baseline_prediction", "new_texts"}
+    assert "training rows too" in w2v("eval train.csv -m m", status=1)
 
     assert "no label column" in w2v("eval new.tsv -m m", status=1)
     assert "fine-tuned" in w2v("generate -m m", status=1)
@@ -66,12 +74,17 @@ def test_a_score_is_printed_alone(w2v, tmp_path):
     (tmp_path / "pairs.tsv").write_text("text_a\ttext_b\tscore\ncat\tdog\t100\ncat\then\t150\nfox\tfox\t200\n")
     assert w2v("finetune pairs.tsv --task similarity --from base -o m --epochs 1") == ""
     assert [100 < float(line) < 200 for line in w2v("predict pairs.tsv -m m").splitlines()] == [True] * 3
-    assert "always predicts 150" in w2v("eval pairs.tsv -m m")
+    (tmp_path / "test.tsv").write_text("text_a\ttext_b\tscore\ncat\tfox\t100\nowl\tbee\t150\n")
+    printed = w2v("eval test.tsv -m m")
+    assert "always predicts 150" in printed and "the 1 with no shared text" in printed
 
 
 def test_pretrain_and_generate(w2v, corpus):
     report = json.loads(w2v("pretrain -o deep/lm --steps 2 --no-warm-start --json", corpus))
-    assert set(report) == {"settings", "parameters", "tokens", "steps", "epochs", "perplexity", "history"}
+    assert set(report) == {"settings", "parameters", "tokens", "steps", "epochs", "perplexity", "history"} | {
+        "kept_step",
+        "held_out",
+    }
     assert w2v("generate -m deep/lm -n 200 --top-k 0", "\x1b[2J").startswith(r"\x1b[2J")
     assert json.loads(w2v("generate -m base -n 1 --temperature 0 --json", "the cat")) == {"text": "the cat purrs"}
 

@@ -12,6 +12,7 @@ from w2v.cli.output import apply_quiet, log, print_json, print_table, print_tsv,
 from w2v.cli.parsing import Command
 from w2v.corpus.settings import Reading
 from w2v.errors import W2VError
+from w2v.gpt.finetuning.remarks import remarks
 from w2v.gpt.settings import HELP, Finetuning, Pretraining, Running, Sampling
 
 app = typer.Typer(
@@ -184,10 +185,10 @@ def eval_(
 ) -> None:
     """Score a model on labelled rows.
 
-    Each score stands beside that of always giving the commonest label.
+    Each score stands beside that of always giving the commonest label. Copies of training rows are left out.
 
     \b
-      w2v gpt eval dev.tsv -m sentiment
+      w2v gpt eval test.tsv -m sentiment
     """
     result = _fine_tuned(model, device).evaluate(
         file, text=text or (), choices=choices or (), label=label, encoding=encoding, progress=sys.stderr.isatty()
@@ -195,11 +196,14 @@ def eval_(
     if as_json:
         print_json(result)
         return
-    rows = ([name, score, result["baseline"][name]] for name, score in result["scores"].items())
-    print_table(["score", "model", "baseline"], rows)
+    columns = {"model": result["scores"], "baseline": result["baseline"]}
+    if result["new_texts"]:
+        columns[f"model on the {result['rows'] - result['shared_text']:,} with no shared text"] = result["new_texts"]
+    rows = ([name, *(scores.get(name) for scores in columns.values())] for name in result["scores"])
+    print_table(["score", *columns], rows)
     always = result["baseline_prediction"]
     shown = f"{always:.4g}" if isinstance(always, float) else safe(always)
-    print(f"\n{result['rows']:,} rows. The baseline always predicts {shown}.")
+    print(f"\n{result['rows']:,} rows. The baseline always predicts {shown}.", *remarks(result), sep="\n")
 
 
 def _fine_tuned(model: str, device: str) -> "gpt.TaskModel":

@@ -1,4 +1,6 @@
+import random
 from itertools import permutations, product
+from pathlib import Path
 
 import pytest
 
@@ -50,11 +52,72 @@ def tune(base, tmp_path):
 def test_each_task_learns_a_small_problem_and_is_saved(tune, tmp_path, task):
     rows = PROBLEMS[task]
     model = tune(task, rows * 80)
-    result = model.evaluate(rows)
-    score = "pearson" if task == "similarity" else "accuracy"
-    assert result["scores"][score] > 0.95
-    assert result["baseline"][score] <= 0.5
+    answers = [row.get("label") or pytest.approx(row["score"], abs=5) for row in rows]
+    assert [prediction.value for prediction in model.predict(rows)] == answers
     assert gpt.load(tmp_path / "out", device="cpu").predict(rows) == model.predict(rows)
+
+
+def random_rows(task, count, seed):
+    """Rows whose answers have nothing to do with their texts."""
+    draw = random.Random(seed)
+
+    def text():
+        return "".join(draw.choices("bdfgijmqvwz", k=3)) + " " + "".join(draw.choices("0123456789", k=2))
+
+    def row():
+        if task == "choice":
+            return {"question": text(), "choice_1": text(), "choice_2": text(), "label": draw.choice("AB")}
+        texts = {"text": text()} if task == "classify" else {"text_a": text(), "text_b": text()}
+        return texts | {"label": draw.random() if task == "similarity" else draw.choice("xy")}
+
+    return [row() for _ in range(count)]
+
+
+def disguised(row):
+    """The same row in other case and spacing, and with a pair's texts swapped."""
+    other = {"text_a": "text_b", "text_b": "text_a"}
+    texts = {other.get(name, name): text.replace(" ", "\xa0 ").upper() for name, text in row.items() if name != "label"}
+    return row | texts
+
+
+@pytest.mark.filterwarnings("ignore:.*cut to fit")
+@pytest.mark.parametrize("task", PROBLEMS)
+def test_random_answers_score_near_chance_though_the_scored_rows_repeat_trainings(tune, tmp_path, task):
+    learned, new = random_rows(task, 12, seed=1), random_rows(task, 100, seed=2)
+    scored = new + learned * 20 + [*map(disguised, learned)]
+    model = tune(task, learned * 60, dev=scored)
+    result = gpt.load(tmp_path / "out").evaluate(scored)
+    name, chance = (
+        ("pearson", pytest.approx(0, abs=0.3)) if task == "similarity" else ("accuracy", pytest.approx(0.5, abs=0.15))
+    )
+    assert model.report["epochs"][0]["dev"][name] == chance
+    assert result["scores"][name] == chance
+    assert (
+        (result["rows"], result["copies"]) == (model.report["dev"]["rows"], model.report["dev"]["copies"]) == (100, 252)
+    )
+
+
+def test_pairs_that_share_no_text_with_training_get_a_score_of_their_own(tune):
+    learned, new = random_rows("entail", 8, seed=1), random_rows("entail", 100, seed=2)
+    model = tune("entail", learned * 10)
+    result = model.evaluate(new + [row | {"text_b": "hen"} for row in learned])
+    assert (result["rows"], result["copies"], result["shared_text"]) == (108, 0, 8)
+    assert result["new_texts"] == model.evaluate(new)["scores"] != result["scores"]
+
+
+def test_a_label_that_training_lacked_counts_as_wrong(tune):
+    rows = [{"text": "cat", "label": "PET"}, {"text": "cat", "label": "wild"}, {"text": "cat", "label": "tame"}]
+    model = tune(dev=rows)
+    result = model.evaluate(rows)
+    assert result["unknown_labels"] == model.report["dev"]["unknown_labels"] == 1
+    assert result["scores"]["accuracy"] == result["baseline"]["accuracy"] == pytest.approx(1 / 3)
+
+
+def test_a_model_that_does_not_record_its_rows_is_scored_with_a_warning():
+    model = gpt.load(Path(__file__).parent.parent / "model/version1/finetuned")
+    with pytest.warns(W2VWarning, match="does not record its training rows"):
+        result = model.evaluate([{"text": "the cat purrs", "label": "Pet"}])
+    assert (result["scores"]["accuracy"], result["copies"]) == (1, None)
 
 
 def test_lm_weight_adds_a_loss_that_training_lowers(tune):
@@ -67,11 +130,13 @@ def test_lm_weight_adds_a_loss_that_training_lowers(tune):
 def test_the_best_epoch_is_kept(tune, tmp_path, monkeypatch):
     rows, steps = PROBLEMS["classify"], 40
     monkeypatch.setattr(loop, "rate_at", lambda step, _: 1 if step < steps else 300)  # the second epoch ruins it
-    model = tune(rows=rows * steps, dev=rows, epochs=2)
+    dev = [row | {"text": row["text"] + " " + row["text"][-3:]} for row in rows]
+    model = tune(rows=rows * steps, dev=dev, epochs=2)
     first, second = (epoch["dev"] for epoch in model.report["epochs"])
     assert model.report["best_epoch"] == 1
     assert second["accuracy"] < first["accuracy"]
-    assert gpt.load(tmp_path / "out").evaluate(rows)["scores"] == first
+    result = gpt.load(tmp_path / "out").evaluate(dev)
+    assert (result["scores"], result["chose_epoch"]) == (first, 16)
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
@@ -100,7 +165,8 @@ def test_overlong_rows_are_cut_and_counted(tune):
     rows = [*PROBLEMS["classify"], {"text": "cat " * 99, "label": "pet"}]
     with pytest.warns(W2VWarning, match=r"1 of 17 rows were cut to fit 24 tokens .*line 17"):
         model = tune(rows=rows)
-        assert model.report["cut"] == model.evaluate(rows)["cut"] == 1
+    with pytest.warns(W2VWarning, match="1 of 1 rows were cut"):
+        assert model.report["cut"] == model.evaluate([{"text": "dog " * 99, "label": "pet"}])["cut"] == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
@@ -117,7 +183,8 @@ def test_mixed_precision_trains_on_the_cpu_as_a_stand_in_for_a_gpu(tune, monkeyp
 def test_a_gpu_is_chosen_and_learns(tune, tmp_path):
     assert devices.choose_device("auto").type == "cuda"
     tune(rows=PROBLEMS["classify"] * 80, device="auto")
-    assert gpt.load(tmp_path / "out", device="cpu").evaluate(PROBLEMS["classify"])["scores"]["accuracy"] == 1
+    predictions = gpt.load(tmp_path / "out", device="cpu").predict(PROBLEMS["classify"])
+    assert [prediction.value for prediction in predictions] == [row["label"] for row in PROBLEMS["classify"]]
 
 
 def test_the_rate_rises_then_falls_in_straight_lines():
@@ -136,6 +203,7 @@ def test_the_rate_rises_then_falls_in_straight_lines():
         ({"max_length": 25}, "at most 24"),
         ({"device": "tpu"}, "no device 'tpu'"),
         ({"dev": [{"text": "cat", "label": "tame"}]}, "line 1: 'tame' is not a label of the training data"),
+        ({"dev": PROBLEMS["classify"]}, "all the others are training rows"),
         ({"lr": 1e30, "batch_size": 2}, "diverged"),
     ],
 )

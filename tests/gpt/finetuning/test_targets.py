@@ -47,6 +47,39 @@ def test_a_label_is_the_same_however_a_program_spells_it():
     assert Labels(["0", "1", "true"], 0).encode(labelled("1.0", "0", "TRUE")).tolist() == [1, 0, 2]
 
 
+def test_the_spellings_of_a_label_are_one_class_under_the_commonest(caplog):
+    examples = labelled("top  up", "Top up", "Top up", "top\xa0up", "1", "1.0", "1")
+    with caplog.at_level("INFO", "w2v"):
+        target = learn_target("classify", examples)
+    assert target == Labels(["1", "Top up"], majority=1)
+    assert target.encode(examples).tolist() == [1, 1, 1, 1, 0, 0, 0]
+    assert "2 label(s) are spelled in several ways" in caplog.text
+
+
+def test_a_stored_model_with_an_output_for_each_spelling_is_scored_by_label():
+    target = Labels(["No", "no", "yes"], majority=1)
+    result = target.score(list(torch.eye(3)), target.encode(labelled("no", "NO", "Yes")))
+    assert (result["scores"], result["baseline"]["accuracy"]) == ({"accuracy": 1, "f1": 1}, pytest.approx(2 / 3))
+
+
+def test_labels_that_match_an_answers_text_in_every_row_are_no_positions():
+    sums = [Example("", ["", "q", *answers], label) for answers, label in [("271", "2"), ("593", "3"), ("416", "1")]]
+    assert learn_target("choice", sums).encode(sums).tolist() == [0, 2, 1]
+    with pytest.raises(W2VError, match="Give the positions as A, B, C"):
+        learn_target("choice", [Example("", ["", "q", "2", "1"], "1")])
+
+
+def test_answers_that_differ_only_in_case_stay_apart():
+    examples = [Example("", ["", "q", "Polish", "polish", "wax"], label) for label in ("polish", "Polish", "WAX")]
+    assert learn_target("choice", examples).encode(examples).tolist() == [1, 0, 2]
+
+
+def test_a_handful_of_scores_get_no_correlation_and_the_lower_error_wins():
+    near, far = (metrics.of_scores(torch.tensor([1.0, guess]), torch.tensor([1.0, 2])) for guess in (2, 9))
+    assert near == {"rmse": 0}
+    assert metrics.merit(near) > metrics.merit(far)
+
+
 @pytest.mark.parametrize("labels", ["132", "021", "ACB", "acb", "xzy"])
 def test_answers_are_named_as_in_training(labels):
     examples = labelled(*labels)
@@ -68,14 +101,16 @@ def test_unusable_labels_are_refused(task, labels, message):
         learn_target(task, labelled(*labels))
 
 
-@pytest.mark.parametrize(("task", "labels", "message"), [("classify", "aAb", "look alike"), ("entail", "enc-", "many")])
+@pytest.mark.parametrize(
+    ("task", "labels", "message"), [("classify", ["a", "A.", "b"], "full stop"), ("entail", "enc-", "many")]
+)
 def test_suspicious_labels_get_a_warning(task, labels, message):
     with pytest.warns(W2VWarning, match=message):
         learn_target(task, labelled(*labels))
 
 
 def test_metrics_worked_by_hand():
-    scores = metrics.of_scores(torch.tensor([1.0, 2, 2, 7]), torch.tensor([1.0, 2, 3, 4]))
+    scores = metrics.of_scores(torch.tensor([1.0, 2, 2, 7] * 3), torch.tensor([1.0, 2, 3, 4] * 3))
     assert scores == pytest.approx({"pearson": 9 / 110**0.5, "spearman": 0.9**0.5, "rmse": 2.5**0.5})
     scores = metrics.of_labels(torch.tensor([0, 0, 1, 2]), torch.tensor([0, 1, 1, 2]), classes=3)
     assert scores == pytest.approx({"accuracy": 0.75, "macro_f1": 7 / 9})

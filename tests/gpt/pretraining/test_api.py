@@ -1,5 +1,9 @@
 import itertools
+import json
+import random
 import signal
+import string
+import textwrap
 from types import SimpleNamespace
 
 import pytest
@@ -14,13 +18,13 @@ import w2v
 from w2v import W2VError, W2VWarning, gpt
 from w2v.gpt.model import bpe
 from w2v.gpt.model.optimizer import Optimizer
-from w2v.gpt.pretraining import data, loop
+from w2v.gpt.pretraining import copies, data, loop
 from w2v.gpt.pretraining.schedule import Schedule
 
 
 @pytest.fixture
-def pretrain(corpus, tmp_path):
-    def run(name="lm", source=corpus, **options):
+def pretrain(varied, tmp_path):
+    def run(name="lm", source=varied, **options):
         return gpt.pretrain(source, tmp_path / name, **{"warm_start": False, "device": "cpu"} | options)
 
     return run
@@ -37,10 +41,87 @@ def after_step(monkeypatch):
     return arrange
 
 
-def test_it_learns_the_corpus(base):
-    model = gpt.load(base)
+def test_it_learns_the_corpus(pretrain):
+    model = pretrain()
     assert model.report["perplexity"] < 2 < model.report["history"][0]["perplexity"]  # the least possible is 1.41
-    assert model.generate("the dog", tokens=2, temperature=0) == "the dog barks\n"
+    assert model.generate(" the dog", tokens=2, temperature=0) == " the dog barks."
+
+
+def noise(lines, width, letters="abcdefgh"):
+    """Lines of random letters. A model that has not seen a line cannot do better than to guess each."""
+    draw = random.Random(1)
+    return ["".join(draw.choices(letters, k=width)) + "\n" for _ in range(lines)]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_random_text_scores_near_chance_though_it_is_repeated(pretrain, tmp_path, shuffled):
+    lines = noise(30, 20, string.ascii_letters + string.digits + string.punctuation) * 7
+    if shuffled:
+        random.Random(2).shuffle(lines)
+    (tmp_path / "noise.txt").write_text("".join(lines))
+    report = pretrain(source=tmp_path / "noise.txt", vocab_size=256, lr=1e-2).report
+    assert report["perplexity"] > 60  # chance is 94
+    assert report["held_out"]["copied"] > report["held_out"]["scored"] > 0 < report["held_out"]["set_aside"]
+
+
+def windows_of(content, **options):
+    with data.SpooledText([content]) as text:
+        tokenizer = bpe.learn(text.sample(), 300)
+        return data.Windows(text, tokenizer, 24, **options), tokenizer
+
+
+@pytest.mark.parametrize(
+    ("width", "disguise"),
+    [
+        (10, lambda lines: "".join(f" {line.upper()}" for line in reversed(lines))),
+        (70, lambda lines: textwrap.fill("".join(lines).replace("\n", ""), 33)),
+        (70, lambda lines: " ".join(lines).replace("\n", "").replace("é", "e\u0301")),
+    ],
+)
+def test_a_copy_is_found_in_other_case_or_spacing(monkeypatch, width, disguise):
+    monkeypatch.setattr(copies, "BLOCK", 1000)
+    lines = noise(4000 // width, width, "abcdéжя")
+    assert windows_of("".join(lines))[0].copied == 0
+    assert windows_of("".join(lines) + disguise(lines), set_aside=False)[0].scored.mean() < 0.1
+
+
+def test_no_scored_line_is_in_a_training_window():
+    lines = noise(300, 8, "abcdefghжя") * 2 + ["see you\n"] * 300
+    random.Random(3).shuffle(lines)
+    windows, tokenizer = windows_of("".join(lines))
+
+    def whole_lines(rows):
+        return {line for row in rows for line in tokenizer.decode(row.tolist()).split("\n")} & {*map(str.strip, lines)}
+
+    held = windows.rows(windows.held_out)[:, 1:]
+    scored = whole_lines(row[mask] for row, mask in zip(held, torch.from_numpy(windows.scored), strict=True))
+    assert len(scored) > 5
+    assert not scored & whole_lines(windows.rows(windows.training))
+
+
+def test_a_run_that_has_trained_on_the_copies_gets_no_perplexity_from_them(pretrain, tmp_path):
+    (tmp_path / "noise.txt").write_text("".join(noise(30, 20) * 7))
+    pretrain(source=tmp_path / "noise.txt", steps=1)
+    assert pretrain(source=tmp_path / "noise.txt", steps=1, resume=True).report["perplexity"] > 7
+    record = json.loads((tmp_path / "lm/w2v-gpt.json").read_text())
+    del record["may_set_aside"]  # as version 0.3 stored it
+    (tmp_path / "lm/w2v-gpt.json").write_text(json.dumps(record))
+    with pytest.warns(W2VWarning, match="no perplexity"):
+        report = pretrain(source=tmp_path / "noise.txt", steps=1, resume=True).report
+    assert (report["steps"], report["perplexity"], report["history"]) == (3, None, [])
+
+
+def test_the_best_weights_are_kept_also_across_a_crash(pretrain, after_step, tmp_path, monkeypatch):
+    monkeypatch.setattr(Schedule, "rate", lambda self: 1 if self.steps < 12 else 300)  # the late steps ruin it
+    after_step(18, lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        pretrain(steps=20, checkpoint_every=0)
+    report = pretrain(resume=True).report
+    assert (report["steps"], report["kept_step"]) == (20, 12)
+    assert report["perplexity"] < report["history"][-1]["perplexity"] / 2
+    assert pretrain(resume=True, steps=0).report["history"][-1]["perplexity"] == report["perplexity"]
+    monkeypatch.setattr(Schedule, "rate", lambda self: 300)
+    assert pretrain(resume=True, steps=3).report["perplexity"] == report["perplexity"]
 
 
 def test_samples_follow_the_seed_and_may_outrun_the_positions(base):
@@ -135,9 +216,12 @@ def test_a_warm_start_gives_each_token_its_own_vectors_direction(pretrain, corpu
         torch.testing.assert_close(w_e[token], centred / centred.norm() * 0.02 * 32**0.5)
 
 
-def test_tables_are_sources_too(pretrain, corpus, tmp_path):
-    (tmp_path / "a.csv").write_text("id,body\n" + "".join(f"1,{line}\n" for line in corpus.read_text().splitlines()))
-    assert pretrain(source=tmp_path / "a.csv", field="body", steps=0).report == pretrain(steps=0).report
+def test_tables_are_sources_too(pretrain, tmp_path):
+    lines = noise(100, 20)
+    (tmp_path / "a.csv").write_text("id,body\n" + "".join(f"1,{line}" for line in lines))
+    (tmp_path / "a.txt").write_text("".join(lines))
+    plain = pretrain(source=tmp_path / "a.txt", steps=0)
+    assert pretrain(source=tmp_path / "a.csv", field="body", steps=0).report == plain.report
 
 
 @pytest.mark.parametrize(

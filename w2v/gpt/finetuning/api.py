@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from w2v.choices import GptTask
 from w2v.errors import W2VError, inform
@@ -11,7 +12,9 @@ from w2v.gpt.finetuning.columns import Columns
 from w2v.gpt.finetuning.examples import Rows, read_examples
 from w2v.gpt.finetuning.head import TaskNetwork
 from w2v.gpt.finetuning.loop import FinetuningSettings, fit
-from w2v.gpt.finetuning.targets import learn_target, outputs
+from w2v.gpt.finetuning.overlap import Seen
+from w2v.gpt.finetuning.remarks import remarks
+from w2v.gpt.finetuning.targets import learn_target, outputs, unknown_labels
 from w2v.gpt.finetuning.task_model import Predictor, TaskModel
 from w2v.gpt.finetuning.transformations import SPECIAL_TOKENS
 from w2v.gpt.model import folder
@@ -49,7 +52,8 @@ def finetune(
 ) -> TaskModel:
     """Fine-tune the pre-trained model `base` on a task, and save it in the folder `output`.
 
-    `train` and `dev` are task files, or rows as dictionaries. With `dev`, the best epoch is kept.
+    `train` and `dev` are task files, or rows as dictionaries. With `dev`, the best epoch is kept,
+    as scored on those of its rows that are not in `train`.
     The other options are those of `w2v gpt finetune`.
     """
     options, run = Finetuning.among(locals()), Running.among(locals())
@@ -61,10 +65,20 @@ def finetune(
 
     given = Columns.named(text, choices, label)
     examples, columns = read_examples(train, task, given, encoding=encoding)
-    dev_examples = [] if dev is None else read_examples(dev, task, given, known=columns, encoding=encoding)[0]
+    dev_given = [] if dev is None else read_examples(dev, task, given, known=columns, encoding=encoding)[0]
     target = learn_target(task, examples)
+    seen = {"train": Seen.of(examples)}
+    dev_examples = seen["train"].new_rows(dev_given)
+    if dev_examples and options.epochs > 1:
+        seen["dev"] = Seen.of(dev_examples)
     truth, dev_truth = target.encode(examples).float(), target.encode(dev_examples)
     inform(f"{len(examples):,} rows to learn from, in the columns {', '.join(map(repr, columns.names()))}")
+    dev_counts = {
+        "rows": len(dev_examples),
+        "copies": len(dev_given) - len(dev_examples),
+        "unknown_labels": unknown_labels(target, dev_truth),
+        "shared_text": sum(map(seen["train"].has_a_text, dev_examples)),
+    }
 
     with claimed(output), running(where, seed=run.seed, threads=run.threads):
         decoder, tokenizer = read_pretrained(locate(base), os.fspath(base))
@@ -74,12 +88,17 @@ def finetune(
         decoder.add_tokens(SPECIAL_TOKENS)
         network = TaskNetwork(decoder, task, outputs(task, target)).to(where)
         set_dropout(network, DROPOUT)
-        predictor = Predictor(network, tokenizer, target, columns, max_length or positions)
+        predictor = Predictor(network, tokenizer, target, columns, max_length or positions, seen)
         inputs, cut = predictor.encode(examples)
-        dev_data = (predictor.encode(dev_examples)[0], dev_truth) if dev_examples else None
+        dev_data = None
+        if dev_examples:
+            dev_inputs, dev_counts["cut"] = predictor.encode(dev_examples)
+            dev_data = dev_inputs, dev_truth
+            inform(" ".join([f"{len(dev_examples):,} dev rows to score.", *remarks(dev_counts)]))
         lr = options.lr or default_lr(decoder.config.width)
         settings = FinetuningSettings(options.epochs, lr, options.batch_size, options.lm_weight, run.seed)
-        report = {"task": task, "rows": len(examples), "cut": cut, "settings": asdict(settings)}
+        report: dict[str, Any] = {"task": task, "rows": len(examples), "cut": cut, "settings": asdict(settings)}
+        report["dev"] = dev_counts if dev_examples else None
         fit(predictor, (inputs, truth), dev_data, settings, report, checkpoint, progress)
         predictor.save(output, report)
         folder.remove(checkpoint)

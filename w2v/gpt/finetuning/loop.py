@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from w2v.errors import inform
 from w2v.gpt.finetuning.head import TaskNetwork, size
+from w2v.gpt.finetuning.metrics import merit
 from w2v.gpt.finetuning.task_model import Predictor
 from w2v.gpt.finetuning.transformations import Ids
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
@@ -77,7 +78,7 @@ def fit(
         shown = "".join(f", dev {name} {value:.4f}" for name, value in scores.items())
         inform(f"epoch {epoch}: loss {total / per_epoch:.3f}{shown}")
 
-        score = next(iter(scores.values()), epoch)  # without dev rows, the latest epoch is the best
+        score = merit(scores) if scores else epoch  # without dev rows, the latest epoch is the best
         if score > best_score:
             best_score, report["best_epoch"], best_weights = score, epoch, {}
             if epoch < settings.epochs:

@@ -4,7 +4,7 @@ import statistics
 
 from torch import Tensor
 
-from w2v.evaluation.scores import correlations
+from w2v.evaluation.scores import MIN_PAIRS, correlations
 
 
 def of_labels(guesses: Tensor, truth: Tensor, classes: int) -> dict[str, float]:
@@ -16,12 +16,21 @@ def of_labels(guesses: Tensor, truth: Tensor, classes: int) -> dict[str, float]:
 
 
 def of_scores(guesses: Tensor, truth: Tensor) -> dict[str, float]:
+    rmse = (guesses - truth).square().mean().sqrt().item()
+    if len(truth) < MIN_PAIRS:
+        return {"rmse": rmse}
     found = correlations(guesses.double().numpy(), truth.double().numpy())
     return {
         "pearson": found["pearson"] or 0.0,  # also when either side never varies
         "spearman": found["spearman"] or 0.0,
-        "rmse": (guesses - truth).square().mean().sqrt().item(),
+        "rmse": rmse,
     }
+
+
+def merit(scores: dict[str, float]) -> float:
+    """Give the score that chooses the best epoch, turned so that higher is better."""
+    name, value = next(iter(scores.items()))
+    return -value if name == "rmse" else value
 
 
 def accuracy(guesses: Tensor, truth: Tensor) -> float:

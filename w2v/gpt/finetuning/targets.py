@@ -3,17 +3,17 @@
 import math
 import re
 import statistics
-import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.gpt.finetuning import metrics
 from w2v.gpt.finetuning.examples import Example, refuse
+from w2v.tables.names import label_key
 
 
 class Prediction(NamedTuple):
@@ -31,21 +31,31 @@ class Labels:
     majority: int
 
     def encode(self, examples: list[Example]) -> Tensor:
-        numbers = {_spelling(name): number for number, name in enumerate(self.names)}
-        found = [numbers.get(_spelling(example.label)) for example in examples]
-        return _checked(examples, found, "is not a label of the training data", f"Use one of {_some(self.names)}.")
+        """Number the labels. One that training lacked gets a number below 0, which no guess can match."""
+        numbers, keys = self._numbers(), [label_key(example.label) for example in examples]
+        if numbers.keys().isdisjoint(keys):
+            found = [None] * len(examples)
+            _checked(examples, found, "is not a label of the training data", f"Use one of {_some(self.names)}.")
+        numbers |= {key: -number for number, key in enumerate(sorted({*keys} - {*numbers}), 1)}
+        return torch.tensor([numbers[key] for key in keys], dtype=torch.int64)
 
     def decode(self, logits: Tensor, example: Example) -> Prediction:
         probability, number = _probabilities(logits).max(dim=0)
         return Prediction(self.names[number], probability.item())
 
     def score(self, logits: list[Tensor], truth: Tensor) -> dict[str, Any]:
-        guesses = torch.stack([_probabilities(row).argmax() for row in logits])
+        numbers = self._numbers()
+        of_output = torch.tensor([numbers[label_key(name)] for name in self.names])
+        guesses = of_output[torch.stack([_probabilities(row).argmax() for row in logits])]
         return {
-            "scores": metrics.of_labels(guesses, truth, len(self.names)),
-            "baseline": metrics.of_labels(torch.full_like(truth, self.majority), truth, len(self.names)),
+            "scores": metrics.of_labels(guesses, truth, len(numbers)),
+            "baseline": metrics.of_labels(of_output[self.majority].expand_as(truth), truth, len(numbers)),
             "baseline_prediction": self.names[self.majority],
         }
+
+    def _numbers(self) -> dict[str, int]:
+        """Number the distinct labels. A stored model may have an output for each of a label's spellings."""
+        return {key: number for number, key in enumerate(dict.fromkeys(map(label_key, self.names)))}
 
 
 @dataclass
@@ -90,8 +100,11 @@ class Answers:
         return [chr(ord(self.first) + number) for number in range(len(answers))]
 
     def find(self, example: Example) -> int | None:
-        names, label = [_spelling(name) for name in self.names(example)], _spelling(example.label)
-        return names.index(label) if label in names else None
+        names = self.names(example)
+        if example.label in names:  # two answers may differ by nothing but their case
+            return names.index(example.label)
+        keys, label = [label_key(name) for name in names], label_key(example.label)
+        return keys.index(label) if label in keys else None
 
     def encode(self, examples: list[Example]) -> Tensor:
         style = f"count the answers from {self.first}" if self.first else "repeat the right answer's text"
@@ -120,18 +133,31 @@ def learn_target(task: str, examples: list[Example]) -> Target:
     """Tell from the training data's labels what is to be predicted."""
     if task == "choice":
         return _learn_answers(examples)
-    spellings = {_spelling(example.label): example.label for example in reversed(examples)}
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for example in examples:
+        spellings[label_key(example.label)][example.label] += 1
     if len(spellings) < 2:
         raise W2VError(f"Every training row has the label {examples[0].label!r}. Learning needs at least two.")
     if task == "similarity" and len(spellings) > 2:
         scores = _numbers(examples).tolist()
         return Scores(min(scores), max(scores), statistics.fmean(scores))
-    names = sorted(spellings.values())
-    if len({unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}) < len(names):
-        warn(f"Some labels look alike, but are learned as different classes: {_some(names)}.")
+    groups = [[name for name, _ in counts.most_common()] for counts in spellings.values()]
+    if merged := [group for group in groups if len(group) > 1]:
+        inform(
+            f"{len(merged):,} label(s) are spelled in several ways, and take the commonest: "
+            f"{_some(merged[0][:1])} also stands for {_some(merged[0][1:])}."
+        )
+    names = sorted(group[0] for group in groups)
+    if len({key.rstrip(".") for key in spellings}) < len(names):
+        warn(f"Some labels differ only by a full stop, and are learned as different classes: {_some(names)}.")
     elif len(names) > (3 if task == "entail" else max(20, len(examples) / 2)):
         warn(f"{len(names):,} different labels are many for this task: {_some(names)}. Is the label column right?")
     return Labels(names, _commonest(Labels(names, 0).encode(examples)))
+
+
+def unknown_labels(target: Target, truth: Tensor) -> int:
+    """Count the rows whose label the model cannot give."""
+    return int((truth < 0).sum()) if isinstance(target, Labels) else 0
 
 
 def outputs(task: str, target: Target) -> int:
@@ -140,22 +166,29 @@ def outputs(task: str, target: Target) -> int:
 
 
 def _learn_answers(examples: list[Example]) -> Answers:
-    styles = [Answers(first) for first in ("1", "0", "A", "a", None)]
+    lower = 2 * sum(example.label.islower() for example in examples) > len(examples)
+    styles = [Answers(first) for first in ("1", "0", "a" if lower else "A", None)]
     found = [[style.find(example) for example in examples] for style in styles]
     best = min(range(len(styles)), key=lambda number: found[number].count(None))
     if None not in found[-1] and found[-1] != found[best]:
-        warn(f"The labels could be the answers' texts, but are read as positions, counted from {styles[best].first}.")
+        # Positions would not match an answer's text in every row, unless the answers are themselves those positions.
+        if all(_spells_its_positions(example, styles[best]) for example in examples):
+            other = "1, 2, 3" if styles[best].first in ("A", "a") else "A, B, C"
+            raise W2VError(
+                f"The labels could be the answers' texts, or their positions counted from {styles[best].first}. "
+                f"Give the positions as {other}."
+            )
+        best = -1
     return Answers(styles[best].first, _commonest(styles[best].encode(examples)))
+
+
+def _spells_its_positions(example: Example, style: Answers) -> bool:
+    return {*map(label_key, style.names(example))} == {*map(label_key, example.texts[2:])}
 
 
 def _probabilities(logits: Tensor) -> Tensor:
     # softmax([0, z]) = [1 - sigmoid(z), sigmoid(z)]
     return (torch.cat([torch.zeros(1), logits]) if len(logits) == 1 else logits).softmax(dim=0)
-
-
-def _spelling(label: str) -> str:
-    """One spelling for what programs write differently: 1.0 is 1, and a spreadsheet's TRUE is JSON's true."""
-    return label.lower() if label.lower() in ("true", "false") else re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
 
 
 def _numbers(examples: list[Example]) -> Tensor:

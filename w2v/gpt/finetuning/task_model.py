@@ -13,7 +13,8 @@ from w2v.errors import warn
 from w2v.gpt.finetuning.columns import Columns
 from w2v.gpt.finetuning.examples import Example, Rows, read_examples
 from w2v.gpt.finetuning.head import TaskNetwork, size
-from w2v.gpt.finetuning.targets import KINDS, Prediction, Target, outputs
+from w2v.gpt.finetuning.overlap import Seen
+from w2v.gpt.finetuning.targets import KINDS, Prediction, Target, outputs, unknown_labels
 from w2v.gpt.finetuning.transformations import SPECIAL_TOKENS, Ids, Transformation
 from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.config import Config
@@ -29,9 +30,16 @@ class Predictor:
     """Everything between a task's examples and its answers."""
 
     def __init__(
-        self, network: TaskNetwork, tokenizer: Tokenizer, target: Target, columns: Columns, max_length: int
+        self,
+        network: TaskNetwork,
+        tokenizer: Tokenizer,
+        target: Target,
+        columns: Columns,
+        max_length: int,
+        seen: dict[str, Seen],
     ) -> None:
         self.network, self.tokenizer, self.target, self.columns = network, tokenizer, target, columns
+        self.seen = seen  # under "train", and under "dev" where dev rows chose the epoch
         start = network.decoder.config.vocab_size - SPECIAL_TOKENS
         self.transformation = Transformation(network.task, start, max_length)
 
@@ -70,6 +78,7 @@ class Predictor:
             "columns": asdict(self.columns),
             "max_length": self.transformation.max_length,
             "report": report,
+            "seen": {name: rows.pack() for name, rows in self.seen.items()},
         }
         folder.write(path, record, self.tokenizer, {folder.WEIGHTS: self.network.state_dict()})
 
@@ -80,7 +89,9 @@ class Predictor:
             with torch.device("meta"):
                 network = TaskNetwork(Decoder(folder.build(Config, record["config"])), task, outputs(task, target))
             network.load_state_dict(folder.read_weights(path / folder.WEIGHTS), assign=True)
-            return cls(network, bpe.read(path), target, folder.build(Columns, record["columns"]), record["max_length"])
+            seen = {name: Seen.unpack(packed) for name, packed in dict(record.get("seen", {})).items()}
+            columns = folder.build(Columns, record["columns"])
+            return cls(network, bpe.read(path), target, columns, record["max_length"], seen)
 
 
 @documented(**HELP)
@@ -122,12 +133,31 @@ class TaskModel:
         encoding: str | None = None,
         progress: bool = False,
     ) -> dict[str, Any]:
-        """The `scores` on labelled rows, and the `baseline` of always giving training's commonest label."""
-        examples = self._read(rows, Columns.named(text, choices, label), encoding, labelled=True)
-        truth = self._predictor.target.encode(examples)
-        inputs, cut = self._predictor.encode(examples)
-        scores = self._predictor.target.score(self._predictor.logits(inputs, progress), truth)
-        return {"rows": len(examples), "cut": cut, **scores}
+        """Give the `scores` on labelled rows, and the `baseline` of always giving training's commonest label.
+
+        Copies of training rows are left out. A row whose label training lacked counts as wrong.
+        """
+        predictor, target = self._predictor, self._predictor.target
+        given = self._read(rows, Columns.named(text, choices, label), encoding, labelled=True)
+        train, dev = predictor.seen.get("train"), predictor.seen.get("dev")
+        if not train:
+            warn("This model does not record its training rows, so any that are here raise the score. Fine-tune anew.")
+        examples = train.new_rows(given) if train else given
+        truth = target.encode(examples)
+        inputs, cut = predictor.encode(examples)
+        logits = predictor.logits(inputs, progress)
+        new = [at for at, example in enumerate(examples) if not (train and train.has_a_text(example))]
+        some_are_new = 0 < len(new) < len(examples)
+        return {
+            "rows": len(examples),
+            "cut": cut,
+            "copies": len(given) - len(examples) if train else None,
+            "unknown_labels": unknown_labels(target, truth),
+            "shared_text": len(examples) - len(new) if train else None,
+            "chose_epoch": sum(map(dev.has_row, examples)) if dev else 0,
+            **target.score(logits, truth),
+            "new_texts": target.score([logits[at] for at in new], truth[new])["scores"] if some_are_new else None,
+        }
 
     def _read(self, rows: Rows, given: Columns, encoding: str | None, *, labelled: bool) -> list[Example]:
         task, known = self._predictor.network.task, self._predictor.columns

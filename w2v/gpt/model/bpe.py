@@ -53,6 +53,16 @@ def encode(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
     return [encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
 
 
+def token_bytes(tokenizer: Tokenizer) -> list[bytes]:
+    """List the bytes that each id of a byte-level vocabulary stands for."""
+    # A byte that prints in Latin-1 is written as itself, and the others as the characters from 256 on.
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    plain = [ord(letter) for letter in alphabet if ord(letter) < 256]
+    byte_of = dict(zip(alphabet, plain + sorted({*range(256)} - {*plain}), strict=True))
+    vocabulary = tokenizer.get_vocab()
+    return [bytes(byte_of[letter] for letter in token) for token in sorted(vocabulary, key=vocabulary.__getitem__)]
+
+
 def continuation(tokenizer: Tokenizer, prompt: str, ids: list[int]) -> str:
     """The prompt as it was typed, and the text of the `ids` that follow it."""
     text = tokenizer.decode(ids)

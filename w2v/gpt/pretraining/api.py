@@ -97,8 +97,11 @@ def pretrain(
                     f"{earlier} was trained on other text. "
                     f"Resume with the same sources, or choose a new {mention('output')}."
                 )
-            windows = Windows(text, tokenizer, decoder.config.positions)
+            # A run that has trained on the copies cannot hold them out afterwards.
+            set_aside = not earlier or record.get("may_set_aside", False)
+            windows = Windows(text, tokenizer, decoder.config.positions, set_aside=set_aside)
         inform(f"{windows.tokens:,} tokens, from a vocabulary of {decoder.config.vocab_size:,}. Training on {where}.")
+        _report_copies(windows)
 
         schedule = _schedule(record, settings, windows, options)
         if warm_start and not earlier:
@@ -110,23 +113,29 @@ def pretrain(
             start_from_frequencies(decoder, windows)
         set_dropout(decoder, preset.dropout)
         history = record.get("report", {}).get("history", [])
+        if windows.copied and "may_set_aside" not in record:  # those figures counted the copies
+            history = []
         trainer = Pretrainer(
             decoder.to(where), tokenizer, windows, text.digest, reading.rules, settings, schedule, history
         )
-        if "schedule" in record and earlier:
-            with folder.reading(earlier):
-                trainer.optimizer.restore(folder.read_weights(earlier / folder.OPTIMIZER))
+        if earlier:
+            trainer.restore(earlier, record)
         trainer.run(checkpoint, options.checkpoint_every, progress)
         trainer.save(output)
         folder.remove(checkpoint)
-
-    best = min(history, key=lambda entry: entry["perplexity"])
-    if history[-1]["perplexity"] > 1.2 * best["perplexity"]:
-        warn(
-            f"Held-out perplexity was lowest at step {best['step']:,}, and has risen since: "
-            f"the model is learning the text by heart. Give it more text, or fewer {mention('steps')}."
-        )
     return LanguageModel(decoder, tokenizer, trainer.report())
+
+
+def _report_copies(windows: Windows) -> None:
+    held = windows.summary()
+    if not held["scored"]:
+        warn("All the held-out text is in the training text too, so there is no perplexity. Remove the repeats.")
+    elif held["copied"]:
+        aside = f"Training leaves out {held['set_aside']:,} tokens that hold copies. " if held["set_aside"] else ""
+        inform(
+            f"{held['copied']:,} of the {held['tokens']:,} held-out tokens are in passages that the text repeats. "
+            f"{aside}Perplexity is measured on the {held['scored']:,} that training never sees."
+        )
 
 
 def _paths(sources: StrPath | Sequence[StrPath]) -> list[StrPath]:

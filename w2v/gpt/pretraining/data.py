@@ -13,10 +13,12 @@ from torch import Tensor
 
 from w2v.errors import W2VError
 from w2v.gpt.model import bpe
+from w2v.gpt.pretraining.copies import Copies
 
 BATCH_CHARACTERS = 1 << 14  # characters handed to the tokenizer at once
 SAMPLE = 4096  # pieces, at most, that the vocabulary is learned from
 HELD_OUT = 1 << 15  # tokens, at most
+SET_ASIDE = (0.1, 0.3)  # of the training windows, at most; the second only if the first leaves nothing to score
 
 
 class SpooledText:
@@ -57,9 +59,13 @@ class SpooledText:
 
 
 class Windows:
-    """The corpus in runs of `length` tokens, each with the token after it. A few, evenly spread, are held out."""
+    """The corpus in runs of `length` tokens, each with the token after it. A few, evenly spread, are held out.
 
-    def __init__(self, text: SpooledText, tokenizer: Tokenizer, length: int) -> None:
+    A held-out token is `scored` only if its passage is in no training window. Where most of them would be lost to that,
+    training does without the copies, provided that it may `set_aside` any.
+    """
+
+    def __init__(self, text: SpooledText, tokenizer: Tokenizer, length: int, *, set_aside: bool = True) -> None:
         with tempfile.TemporaryFile() as file:
             pieces = text.pieces()
             while group := list(islice(pieces, 64)):
@@ -78,6 +84,24 @@ class Windows:
         held = max(1, min(count // 20, HELD_OUT // length))
         self.held_out = (2 * np.arange(held) + 1) * count // (2 * held)
         self.training = np.delete(np.arange(count), self.held_out)
+
+        copies = Copies(self._ids, tokenizer, length, self.held_out)
+        counts = copies.count(self.training)
+        self.scored = copies.unseen(counts)  # (held-out windows, length)
+        self.copied = int((~self.scored).sum())
+        if set_aside and self.scored.mean() < 0.5:
+            for share in SET_ASIDE:
+                training = copies.without_copies(self.training, counts, share)
+                if (scored := copies.unseen(copies.count(training))).sum() > self.scored.sum():
+                    self.training, self.scored = training, scored
+                if self.scored.any():
+                    break
+        self.may_set_aside, self.set_aside = set_aside, (count - held - len(self.training)) * length
+
+    def summary(self) -> dict[str, int]:
+        """Count the tokens that are held out, have a copy, are scored, and are kept from training as copies."""
+        scored = int(self.scored.sum())
+        return {"tokens": self.scored.size, "copied": self.copied, "scored": scored, "set_aside": self.set_aside}
 
     def rows(self, numbers: np.ndarray) -> Tensor:
         """(windows, length + 1)"""

@@ -1,4 +1,4 @@
-"""The pre-training loop: steps on L1, held-out perplexity, checkpoints."""
+"""The pre-training loop: steps on L1, held-out perplexity, checkpoints, and keeping the best weights."""
 
 import math
 import time
@@ -22,6 +22,8 @@ from w2v.system.progress import progress_bar
 from w2v.system.signals import Interruption
 
 BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+WORSE = 1.05  # a perplexity this many times the lowest one is more than noise
+BEST = "best."  # before the names of the best weights so far, which a checkpoint keeps beside Adam's state
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class PretrainingSettings:
     lr: float
     warm_start: bool
     seed: int
+
+
+@dataclass(frozen=True)
+class Best:
+    step: int
+    perplexity: float
+    weights: dict[str, Tensor]
 
 
 @dataclass
@@ -49,6 +58,20 @@ class Pretrainer:
 
     def __post_init__(self) -> None:
         self.optimizer = Optimizer(self.decoder, self.decoder.device)
+        self.best: Best | None = None
+        self.kept: Best | None = None  # set where the run has gone back to earlier weights
+
+    def restore(self, path: Path, record: dict[str, Any]) -> None:
+        """Take up a checkpoint's state. A finished model has none, but is itself the best so far."""
+        with folder.reading(path):
+            if "schedule" in record:
+                state = folder.read_weights(path / folder.OPTIMIZER)
+                weights = {name.removeprefix(BEST): state.pop(name) for name in list(state) if name.startswith(BEST)}
+                self.optimizer.restore(state)
+                if weights:
+                    self.best = Best(record["best"]["step"], record["best"]["perplexity"], weights)
+            elif self.windows.scored.any():
+                self.keep_if_best(record["report"].get("kept_step", self.step), self.perplexity())
 
     @property
     def step(self) -> int:
@@ -81,6 +104,10 @@ class Pretrainer:
                 bar.set_postfix_str(f"step {self.step:,}, loss {loss:.3f}", refresh=False)
                 bar.update(0)
         self.measure()
+        if self.best and self.history[-1]["perplexity"] > WORSE * self.best.perplexity:
+            self.kept = self.best
+            self.decoder.load_state_dict(self.best.weights)
+            inform(f"Kept the weights of step {self.best.step:,}, with a perplexity of {self.best.perplexity:,.1f}.")
 
     def learn(self, rows: Tensor, interruption: Interruption) -> float:
         """Take one step, or none if a signal comes in the middle of it."""
@@ -109,24 +136,38 @@ class Pretrainer:
         return steps * self.settings.batch_size >= 4 * len(self.windows.held_out)
 
     @torch.no_grad()
-    def measure(self) -> None:
+    def perplexity(self) -> float:
         self.decoder.eval()
         losses = torch.cat([self.losses(piece) for piece in self.pieces(self.windows.rows(self.windows.held_out))])
-        perplexity = math.exp(min(losses.mean().item(), 700))
+        return math.exp(min(losses.cpu()[torch.from_numpy(self.windows.scored).flatten()].mean().item(), 700))
+
+    def measure(self) -> None:
+        if not self.windows.scored.any():
+            return
+        perplexity = self.perplexity()
+        self.keep_if_best(self.step, perplexity)
         self.history.append({"step": self.step, "perplexity": perplexity})
         inform(f"step {self.step:,} (epoch {self.epochs():.2f}): held-out perplexity {perplexity:,.1f}")
+
+    def keep_if_best(self, step: int, perplexity: float) -> None:
+        if not self.best or perplexity < self.best.perplexity:
+            weights = {name: value.to("cpu", copy=True) for name, value in self.decoder.state_dict().items()}
+            self.best = Best(step, perplexity, weights)
 
     def epochs(self) -> float:
         return self.step / self.windows.steps_per_epoch(self.settings.batch_size)
 
     def report(self) -> dict[str, Any]:
+        latest = self.history[-1]["perplexity"] if self.history else None
         return {
             "settings": asdict(self.settings),
             "parameters": sum(weights.numel() for weights in self.decoder.parameters()),
             "tokens": self.windows.tokens,
             "steps": self.step,
             "epochs": self.epochs(),
-            "perplexity": self.history[-1]["perplexity"] if self.history else None,
+            "kept_step": self.kept.step if self.kept else self.step,
+            "perplexity": self.kept.perplexity if self.kept else latest,
+            "held_out": self.windows.summary(),
             "history": self.history,
         }
 
@@ -136,9 +177,13 @@ class Pretrainer:
             "config": asdict(self.decoder.config),
             "digest": self.digest,
             "rules": self.rules,
+            "may_set_aside": self.windows.may_set_aside,
             "report": self.report(),
         }
         tensors = {folder.WEIGHTS: self.decoder.state_dict()}
         if resumable:
             record["schedule"], tensors[folder.OPTIMIZER] = asdict(self.schedule), self.optimizer.state()
+            if self.best:
+                record["best"] = {"step": self.best.step, "perplexity": self.best.perplexity}
+                tensors[folder.OPTIMIZER] |= {BEST + name: value for name, value in self.best.weights.items()}
         folder.write(path, record, self.tokenizer, tensors)
