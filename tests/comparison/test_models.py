@@ -39,6 +39,15 @@ def test_two_seeds_of_one_corpus_differ_by_next_to_nothing(trained):
     assert trained[0].compare(trained[1])["changed"] <= 1
 
 
+@pytest.mark.parametrize("size", [300, 3000])
+def test_random_vectors_score_as_chance_would_under_a_bar_that_rises_with_their_number(size):
+    a, b = (w2v.Vectors(range(size), rows) for rows in np.random.default_rng(1).normal(size=(2, size, 30)))
+    report = a.compare(b, top=size)
+    assert report["changed"] <= 1 and report["overlap"] == pytest.approx(10 * 10 / (size - 1), abs=0.15)
+    assert np.mean([entry["score"] for entry in report["words"]]) == pytest.approx(0, abs=0.15)
+    assert report["threshold"] == pytest.approx({300: 3.68, 3000: 4.30}[size], abs=0.01)
+
+
 def test_rare_words_do_not_swamp_the_list(monkeypatch):
     rng = np.random.default_rng(1)
     matrix = rng.standard_normal((2000, 20))

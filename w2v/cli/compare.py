@@ -86,7 +86,7 @@ def compare_corpora(
 ) -> None:
     """Find the words whose use differs between two corpora.
 
-    It trains on both, and on random re-splits of their paragraphs, which show how far each word moves by chance.
+    It trains on both, and on random re-splits of their text, which show how far each word moves by chance.
 
     \b
       w2v compare-corpora austen/ others/

@@ -55,19 +55,15 @@ class Comparison:
         position = None if word is None else self._position(word)
         changes, scores, baselines = self._scores(self._count(position))
         # The largest of n normal draws is about sqrt(2 ln n). Real noise has longer tails, hence the margin.
-        threshold = resplits.THRESHOLD if self.resplits else float(np.sqrt(2 * np.log(self.size))) + 0.3
+        threshold = float(np.sqrt(2 * np.log(self.size))) + 0.3
 
         overlaps = _overlaps(*self._neighbours(np.arange(self.size)))
         # A word that keeps most of its neighbours has moved with them, which is no change of use.
         most_kept = min(NEIGHBOURS, self.size - 1) // 2
         changed = (scores[: self.size] > threshold) & (overlaps <= most_kept)
-        # Of those that have changed, the commonest would have the highest scores. The largest changes matter more.
-        order = (
-            scores[: self.size]
-            if baselines is None
-            else np.where(changed, (changes - baselines)[: self.size], scores[: self.size])
-        )
-        listed = np.lexsort((-order, ~changed))[:top] if position is None else np.array([position])
+        # No undecided word takes the place of a changed one.
+        listed = np.lexsort((-scores[: self.size], ~changed))[:top] if position is None else np.array([position])
+        listed = listed[np.argsort(-scores[listed], kind="stable")]
         shown_a, shown_b = self._shown(listed, listing)
         words = []
         for at, in_a, in_b, kept in zip(listed, shown_a, shown_b, _overlaps(*self._neighbours(listed)), strict=True):

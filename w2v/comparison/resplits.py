@@ -1,6 +1,6 @@
 """A baseline for each word: how far it moves between two random parts of the same texts.
 
-Seeds alone understate that, since it also matters which paragraphs a word happens to be in. And a word that is common
+Seeds alone understate that, since it also matters which texts a word happens to be in. And a word that is common
 in one corpus and rare in the other is noisier than in any re-split, so all is measured against words of like counts.
 """
 
@@ -12,7 +12,6 @@ import numpy as np
 from w2v.comparison.alignment import changes, fisher
 from w2v.query.lexicon import Lexicon
 
-THRESHOLD = 3.0  # standard deviations, which chance passes for one or two words in a thousand
 _BAND = 150  # measurements of like rarity, for each re-split
 _POOLED = 10  # the weight, in re-splits, of the spread of like words beside a word's own
 

@@ -1,6 +1,10 @@
-"""Two corpora read as one, and then parted again: as they came, or at random by paragraphs."""
+"""Two corpora read as one, and then split again: as they came, or at random by long stretches.
 
-from collections.abc import Callable, Iterator
+Corpora differ by whole articles and books, each of which uses its words in its own way. A re-split by lines would put
+every article on both sides, and so understate chance. A few long stretches keep nearly all of them whole.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,10 +16,8 @@ from w2v.corpus.vocabulary import MAX_WORD_BYTES, Corpus, Vocabulary
 from w2v.errors import W2VError, mention
 from w2v.text.splitting import BREAK
 
-# Lines that begin within so many words stay together, which keeps a hard-wrapped paragraph whole. A long one is cut.
-PARAGRAPH, LONGEST = 100, 1000
+STRETCHES = 8  # of each corpus
 _BOUNDARY = b"\x00the end of A\x00"
-Side = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from words' places and paragraphs, whether they go to A
 
 
 class Splits:
@@ -33,30 +35,33 @@ class Splits:
         self._marker = int(counter.words.ids_of([_BOUNDARY.decode()])[0])
         counter.counts[self._marker] = 1
         self.tokenizer = join_phrases(counter, a.tokenizer, a.phrase_threshold, min_count)
-        self._boundary = sum(int(places[ids == self._marker].sum()) for ids, places, _ in self._blocks())
+        self._boundary = sum(int(places[ids == self._marker].sum()) for ids, places in self._blocks())
 
     def as_given(self) -> list[Corpus]:
-        return self._parted(lambda places, _: places < self._boundary)
+        """Return A and B."""
+        return self._split(np.array([0, self._boundary]))
 
     def at_random(self, random: np.random.Generator) -> list[Corpus]:
-        """Into parts of the same sizes."""
-        size = self._counter.spool.size
-        to_a = random.permutation(size // PARAGRAPH + 1) < self._boundary / PARAGRAPH
-        return self._parted(lambda _, paragraphs: to_a[paragraphs])
+        """Return two parts as large as A and B. Both mix A and B in the same shares, so a real change cancels."""
+        size, chosen = self._counter.spool.size, []
+        for start, stop in ((0, self._boundary), (self._boundary, size)):
+            length = (stop - start) / STRETCHES
+            starts = start + length * random.permutation(STRETCHES)
+            taken = (STRETCHES * self._boundary / size - np.arange(STRETCHES)).clip(0, 1)  # the last may be a fraction
+            chosen += [starts, starts + length * taken]
+        return self._split(np.sort(np.concatenate(chosen)))
 
-    def _blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        done = start = 0
+    def _blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        done = 0
         for ids in self._counter.spool.blocks():
-            places = done + np.arange(len(ids))
-            after_ends = np.maximum.accumulate(np.append(start, (places + 1) * (ids == END)))
-            starts = places - (places - after_ends[:-1]) % LONGEST
-            yield ids, places, starts // PARAGRAPH
-            done, start = done + len(ids), after_ends[-1]
+            yield ids, done + np.arange(len(ids))
+            done += len(ids)
 
-    def _parted(self, side: Side) -> list[Corpus]:
+    def _split(self, edges: np.ndarray) -> list[Corpus]:
+        """Give the first part the words from edges[0] up to edges[1], from edges[2] up to edges[3], and so on."""
         spools, counts = (Spool(), Spool()), np.zeros((2, self._counter.words.size + 1), np.int64)
-        for ids, places, paragraphs in self._blocks():
-            to_a = side(places, paragraphs)
+        for ids, places in self._blocks():
+            to_a = np.searchsorted(edges, places, side="right") % 2 == 1
             for spool, tally, is_own in zip(spools, counts, (to_a, ~to_a), strict=True):
                 kept = np.where(is_own, ids, END)[is_own | np.append(True, is_own[:-1])]  # an END where it breaks off
                 spool.append(kept)
