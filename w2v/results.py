@@ -222,9 +222,13 @@ class Retrieval(TypedDict):
 
 
 class RetrievalScores(TypedDict):
-    """For each way to search."""
+    """The means for each way to search, and the ids of the queries and documents that could not be scored in full."""
 
     queries: int
+    unanswered: list[str]
+    without_relevant: list[str]
+    unasked: list[str]
+    missing_documents: list[str]
     by: dict[str, Retrieval]
 
 

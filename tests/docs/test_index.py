@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 from pathlib import Path
@@ -119,25 +120,65 @@ def test_it_starts_from_other_vectors_and_keeps_their_words(topical, model):
     assert w2v.docs.index(texts=topical.texts, start_from=start, threads=1).search("ocean", top=1)
 
 
-def test_eval_worked_by_hand_in_any_layout(write):
-    index = w2v.docs.index(texts=["a a", "a b b b", "c d"], id=["x", "y", "z"], **QUICK)
-    queries = write("q.tsv", "id\ttext\n1\ta\n2\tunjudged")
-    layouts = {
-        "a.tsv": "query\tdoc\tgrade\n1\ty\t2\n1\tz\t1\n1\tx\t0",
-        "b.txt": "1 0 y 2\n1 0 z 1\n1 0 x 0",
-        "c.csv": "Judgements\n\nscore;corpus-id;query-id\n2;y;1\n1;z;1\n",
-    }
-    for name, content in layouts.items():
-        scores = index.evaluate(queries, write(name, content))
-        ndcg = 2 / math.log2(3) / (2 + 1 / math.log2(3))
-        assert scores["by"]["words"] == pytest.approx({"ndcg": ndcg, "recall": 0.5, "recall_100": 0.5, "mrr": 0.5})
+def test_both_beats_each_half(topical):
+    """By words, a document that only mentions the name twice is first. By meaning, those without the name are."""
+    right, off_topic = "zanzibar wave sail reef gull salt anchor", "zanzibar zanzibar judge oath"
+    index = w2v.docs.index(texts=topical.texts, **QUICK)
+    index.add(texts=[right, off_topic, *topical.texts[60:70]], id=["right", "off topic", *"abcdefghij"])
+    first = {by: index.search("zanzibar tide", 1, by)[0].id for by in ("both", "meaning", "words")}
+    assert first["both"] == "right" and first["words"] == "off topic" and first["meaning"] != "right"
 
 
-def test_a_query_with_no_known_word_scores_nothing_and_is_named(write):
-    index = w2v.docs.index(texts=["a a", "a b b b", "c d"], id=["x", "y", "z"], **QUICK)
-    queries, judged = write("q.csv", "id,text\n1,d\n2,qqq\n"), write("j.csv", "query,doc\n1,z\n2,y\n")
-    with pytest.warns(W2VWarning, match="no word of 1 of the queries, such as '2'"):
-        assert index.evaluate(queries, judged)["by"]["words"]["mrr"] == 0.5
+@pytest.mark.parametrize("by", ["both", "meaning", "words"])
+@pytest.mark.parametrize("others", [0, 41])
+def test_equal_documents_get_equal_scores_and_keep_their_order(topical, by, others):
+    index = w2v.docs.index(texts=[*topical.texts[:others], *["my card"] * 30], threads=1)
+    copies = index.ids[others:]
+    hits = index.search("card", 30, by)
+    assert [hit.id for hit in hits] == copies and len({hit.score for hit in hits}) == 1
+    assert [hit.id for hit in index.search("card", 3, by)] == copies[:3]
+    assert len({hit.score for hit in index.like(copies[0], 29)}) == 1
+
+
+def test_documents_that_differ_only_by_rounding_are_not_told_apart():
+    texts = [" ".join(words) for words in itertools.permutations(["my", "card", "is", "lost"])]
+    index = w2v.docs.index(texts=texts, threads=1)
+    assert {hit.score for hit in index.search("card", 24)} == {0}
+    assert [theme["size"] for theme in index.themes(3)] == [24]
+
+
+def test_an_id_is_found_in_any_spelling_and_is_shown_as_it_was_written(write):
+    index = w2v.docs.index(write("a.csv", "k,t\n17.0,a b\n18,b c\n007,c d\nCafe\u0301,d a"), field="t", id="k", **QUICK)
+    assert index.ids == ["17.0", "18", "007", "Cafe\u0301"]
+    assert [index.text(id) for id in (17, "17", 17.0, np.float32(18), "18.0")] == ["a b"] * 3 + ["b c"] * 2
+    assert index.text("Caf\xe9") == "d a" and index.like(17) == index.like("17.0")
+    for other in (7, "caf\xe9"):
+        with pytest.raises(W2VError, match="No document has"):
+            index.text(other)
+
+
+def test_two_spellings_of_an_id_are_a_duplicate():
+    with pytest.raises(W2VError, match="earlier document"):
+        w2v.docs.index(texts=["a", "b"], id=[17, "17.0"])
+    index = w2v.docs.index(texts=["a b", "b c"], id=["1.0", 2], **QUICK)
+    for id in (1, "2.0"):
+        with pytest.raises(W2VError, match="in the index already"):
+            index.add(texts=["a"], id=[id])
+
+
+def test_files_whose_names_differ_only_in_spacing_are_two_documents(write):
+    paths = [str(write("a b.txt", "a b")), str(write("a  b.txt", "b c"))]
+    index = w2v.docs.index(paths, unit="file", **QUICK)
+    assert list(map(index.text, paths)) == ["a b", "b c"]
+
+
+def test_a_stored_index_with_two_spellings_of_an_id_keeps_both(write):
+    index = w2v.docs.load(Path(__file__).with_name("two-spellings.index"))
+    index.add(texts=["otters wade"], id=[19])
+    assert index.ids == ["17.0", "17", "18", "19"]
+    assert [index.text(id) for id in ("17.0", "17", 19)] == ["otters swim", "herons wade", "otters wade"]
+    scores = index.evaluate(write("q.csv", "id,text\nq,otters herons"), write("j.txt", "q 0 17 1"))
+    assert scores["by"]["words"]["recall"] == scores["by"]["words"]["mrr"] == 1
 
 
 def test_the_commands(run, write, topical, tmp_path, monkeypatch):

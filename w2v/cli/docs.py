@@ -178,6 +178,14 @@ def eval_(
         rows = ([by, *measures.values()] for by, measures in scores["by"].items())
         print_table(["by", "nDCG@10", "recall@10", "recall@100", "MRR@10"], rows)
         note(f"These are means over {scores['queries']:,} queries.")
+        for what, ids in (
+            ("Queries with no known word, which score 0", scores["unanswered"]),
+            ("Queries with no relevant document, which score 0", scores["without_relevant"]),
+            ("Relevant documents that are not in the index, which count as never found", scores["missing_documents"]),
+            (f"Judged queries that are not in {queries}, which are left out", scores["unasked"]),
+        ):
+            if ids:
+                note(f"{what}: {len(ids):,}, such as {ids[0][:100]!r}.")
 
 
 def _open(path: str, *, briefly: bool = True) -> "docs.Index":

@@ -15,7 +15,6 @@ from w2v.options import grouped, whole
 from w2v.parameters import documented
 from w2v.query.lexicon import UnknownWordError, quoted
 from w2v.query.neighbours import check_top
-from w2v.query.search import top_rows
 from w2v.results import RetrievalScores, Theme, brief
 from w2v.vectors import Vectors
 
@@ -103,10 +102,9 @@ class Index:
         row = self._row_of(id)
         if not (vector := self._documents.vectors[row : row + 1][0]).any():
             raise W2VError(f"The document {quoted(str(id))} has no word with a vector, so it is like no other.")
-        cosines = self._searcher.cosines(vector).clip(-1, 1)
-        rows = top_rows(cosines, check_top(top) + 1)
-        rows = rows[rows != row][:top]
-        return self._searcher.hits(rows, cosines[rows])
+        rows, cosines = self._searcher.nearest(vector, check_top(top) + 1)
+        others = np.flatnonzero(rows != row)[:top]
+        return self._searcher.hits(rows[others], cosines[others].clip(-1, 1))
 
     def themes(self, k: int | None = None, *, top: int = 8, central: int = 3, seed: int = 1) -> list[Theme]:
         """`k` groups, the largest first, each with its `top` telling words and so many `central` documents.
@@ -124,7 +122,11 @@ class Index:
         return self.vectors.embed(texts)
 
     def evaluate(self, queries: StrPath, qrels: StrPath, *, encoding: str | None = None) -> RetrievalScores:
-        """Score each way to search. `queries` is a table of ids and texts. `qrels` has queries, ids and grades."""
+        """Score each way to search, as trec_eval does.
+
+        `queries` is a table of ids and texts, and `qrels` has queries, documents and grades. A query that cannot be
+        answered scores 0, and a relevant document that the index lacks counts as never found. The result lists both.
+        """
         from w2v.docs.judgements import evaluate
 
         return evaluate(self._searcher, queries, qrels, encoding)
@@ -158,7 +160,7 @@ class Index:
         self.vectors.save(path, format="w2v", bits=bits)
 
     def _row_of(self, id: str | int) -> int:
-        if (row := self._documents.ids.find(str(id))) is None:
+        if (row := self._searcher.row_of(id)) is None:
             examples = ", ".join(map(quoted, self._documents.ids[:3]))
             raise UnknownWordError(f"No document has the id {quoted(str(id))}. The index's ids look like {examples}.")
         return row

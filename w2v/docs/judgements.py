@@ -1,117 +1,186 @@
 """Score the search against people's judgements of which documents answer which queries."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from w2v.docs.searching import WAYS, Searcher
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError
+from w2v.files.archives import open_one
+from w2v.files.decoding import decode, split_lines
 from w2v.files.paths import StrPath, display_name
 from w2v.query.lexicon import UnknownWordError
-from w2v.results import Retrieval, RetrievalScores
+from w2v.results import Retrieval, RetrievalScores, brief
 from w2v.tables.columns import plain
-from w2v.tables.detect import open_table
+from w2v.tables.detect import BINARY, kind_of, one_table, open_table, text_table
+from w2v.tables.names import id_key
 from w2v.tables.numbers import number
-from w2v.tables.table import Layout
+from w2v.tables.table import Layout, Table
 
 DEPTH, DEEP = 10, 100
-_QUERY = ("query", "queryid", "qid", "topic", "topicid", "q")
-_DOCUMENT = ("doc", "docid", "document", "documentid", "corpusid", "docno", "did", "pid")
-_GRADE = ("grade", "score", "rel", "relevance", "label")
+_QUERY = ("queryid", "qid", "topicid", "query", "topic", "q")
+_DOCUMENT = ("docid", "documentid", "corpusid", "docno", "did", "pid", "doc", "document")
+_GRADE = ("grade", "score", "rel", "relevance", "relevant", "label", "judgment", "judgement", "rating")
+_UNUSED = ("iter", "iteration", "q0", "0", "")  # TREC's second column, and pandas' row numbers
+Rows = list[list[str]]
 
 
-def evaluate(searcher: Searcher, queries: StrPath, judgements: StrPath, encoding: str | None) -> RetrievalScores:
-    grades = _read_grades(judgements, encoding)
-    texts, ids = _read_queries(queries, grades, encoding), searcher.documents.ids
-    judged = {name for query in texts for name in grades[query]}
-    if missing := sorted(name for name in judged if name not in ids):
-        cause = (
-            f"{len(missing):,} of the {len(judged):,} relevant documents are not in the index, such as {missing[0]!r}."
+class Judgement(NamedTuple):
+    query: str
+    document: str
+    grade: float
+
+
+def evaluate(searcher: Searcher, queries: StrPath, qrels: StrPath, encoding: str | None) -> RetrievalScores:
+    """Return trec_eval's measures, as means over the queries that are both in `queries` and in `qrels`."""
+    with open_table(queries, Layout(), encoding) as table:
+        query_rows = _rows(table)
+    keys = {id_key(cell) for row in query_rows for cell in row}
+    judgements = _read_qrels(
+        qrels, encoding, lambda one: id_key(one.query) in keys and searcher.row_of(one.document) is not None
+    )
+    names = {id_key(one.query): one.query for one in judgements}
+    texts = _query_texts(query_rows, names, display_name(queries), display_name(qrels))
+
+    grades: dict[str, dict[int | str, float]] = defaultdict(dict)  # by a document's row, or its id if it has none
+    missing: dict[str, str] = {}
+    for query, document, grade in judgements:
+        if (key := id_key(query)) in texts:
+            row = searcher.row_of(document)
+            grades[key][id_key(document) if row is None else row] = max(grade, 0)
+            if row is None and grade > 0:
+                missing.setdefault(id_key(document), document)
+    if missing and not any(isinstance(row, int) for judged in grades.values() for row in judged):
+        raise W2VError(
+            f"The index has none of the documents that {display_name(qrels)} judges, such as "
+            f"{min(missing.values())!r}. Its ids look like {searcher.documents.ids[0]!r}. "
+            "Index the documents with the ids that are judged."
         )
-        if len(missing) == len(judged):
-            raise W2VError(f"{cause} Its ids look like {ids[0]!r}. Index the documents with the ids that are judged.")
-        warn(f"{cause} They count as never found.")
-    found: dict[str, list[list[float]]] = {by: [] for by in WAYS}
-    unknown = []
+
+    measures: dict[str, list[list[float]]] = {by: [] for by in WAYS}
+    unanswered = []
     for query, text in texts.items():
-        words = searcher.words_of(text)
         for by in WAYS:
-            try:
-                rows = searcher.ranked(words, by, DEEP)[0].tolist()
-            except UnknownWordError:
-                rows = []
-                if by == "both":
-                    unknown.append(query)
-            found[by].append(_measures([grades[query].get(ids[row], 0) for row in rows], list(grades[query].values())))
-    if unknown:
-        warn(f"The index knows no word of {len(unknown):,} of the queries, such as {unknown[0]!r}. They score 0.")
-    means = {by: np.mean(measures, axis=0).tolist() for by, measures in found.items()}
-    return {
-        "queries": len(texts),
-        "by": {by: Retrieval(ndcg=m[0], recall=m[1], recall_100=m[2], mrr=m[3]) for by, m in means.items()},
-    }
+            rows = _ranking(searcher, names[query], text, by)
+            if rows is None and by == "both":
+                unanswered.append(names[query])
+            found = [grades[query].get(row, 0) for row in rows or ()]
+            measures[by].append(_measures(found, list(grades[query].values())))
+    means = {by: np.mean(values, axis=0).tolist() for by, values in measures.items()}
+    return brief(
+        RetrievalScores(
+            queries=len(texts),
+            unanswered=unanswered,
+            without_relevant=[names[query] for query in texts if not any(grades[query].values())],
+            unasked=[name for query, name in names.items() if query not in texts],
+            missing_documents=list(missing.values()),
+            by={by: Retrieval(ndcg=m[0], recall=m[1], recall_100=m[2], mrr=m[3]) for by, m in means.items()},
+        )
+    )
 
 
-def _measures(found: list[float], wanted: list[float]) -> list[float]:
-    """nDCG and recall at DEPTH, recall at DEEP, and the reciprocal rank within DEPTH. A grade is its own gain."""
+def _ranking(searcher: Searcher, query: str, text: str, by: str) -> list[int] | None:
+    """Return the rows of the best documents other than the query itself, or None if no word of it is known."""
+    own, documents = searcher.row_of(query), searcher.documents
+    if own is not None and documents.texts[own].split() != text.split():
+        own = None  # queries and documents are often numbered alike
+    try:
+        rows, scores = searcher.ranked(searcher.words_of(text), by, DEEP + 1)
+    except UnknownWordError:
+        return None
+    hits = [(score, documents.ids[row], row) for row, score in zip(rows.tolist(), scores, strict=True) if row != own]
+    return [row for _, _, row in sorted(hits[:DEEP], reverse=True)]  # trec_eval gives a tie to the later id
+
+
+def _measures(found: list[float], judged: list[float]) -> list[float]:
+    """Return nDCG and recall at DEPTH, recall at DEEP, and the reciprocal rank within DEPTH. A grade is its gain."""
 
     def gain(grades: list[float]) -> float:
         return sum(grade / np.log2(rank + 2) for rank, grade in enumerate(grades[:DEPTH]))
 
+    if not any(judged):
+        return [0, 0, 0, 0]
     first = next((rank for rank, grade in enumerate(found[:DEPTH], 1) if grade), np.inf)
-    recalls = [np.count_nonzero(found[:depth]) / len(wanted) for depth in (DEPTH, DEEP)]
-    return [gain(found) / gain(sorted(wanted, reverse=True)), *recalls, 1 / first]
+    recalls = [np.count_nonzero(found[:depth]) / np.count_nonzero(judged) for depth in (DEPTH, DEEP)]
+    return [gain(found) / gain(sorted(judged, reverse=True)), *recalls, 1 / first]
 
 
-def _rows(path: StrPath, encoding: str | None) -> list[list[str]]:
-    """With the header, which may be a row like any other."""
-    with open_table(path, Layout(), encoding) as table:
-        return [[cell.strip() for cell in cells] for cells in (table.header, *(cells for _, cells in table.rows))]
+def _rows(table: Table) -> Rows:
+    """Return all the rows with the header, which may be a row like any other."""
+    return [[cell.strip() for cell in cells] for cells in (table.header, *(cells for _, cells in table.rows))]
 
 
-def _read_grades(path: StrPath, encoding: str | None) -> dict[str, dict[str, float]]:
-    """Only the relevant documents. The columns are told by their names, or else by their order, as in TREC's files."""
-    header, *rows = (row[0].split() if len(row) == 1 else row for row in _rows(path, encoding))
-    named = [_column(header, names) for names in (_QUERY, _DOCUMENT, _GRADE)]
-    by_order: dict[int, list[int | None]] = {2: [0, 1, None], 3: [0, 1, 2], 4: [0, 2, 3]}
-    query, document, grade = named if None not in named[:2] else by_order.get(len(header), named)
-    if query is None or document is None:
-        raise W2VError(
-            f"{display_name(path)} needs the columns query, doc and perhaps grade. It has: {', '.join(header)}."
-        )
-    if None in named[:2]:
-        grade_is_missing = grade is not None and number(header[grade]) is None
-        rows = rows if grade_is_missing else [header, *rows]
-    elif grade is None and len(header) == 3:
-        grade = 3 - query - document
-    grades: dict[str, dict[str, float]] = defaultdict(dict)
+def _read_qrels(path: StrPath, encoding: str | None, is_known: Callable[[Judgement], bool]) -> list[Judgement]:
+    """Read a table, or TREC's format, in which any mix of spaces and tabs separates the fields.
+
+    In a table, a space may belong to an id. So where both readings work, the one with more known ids is taken.
+    """
+    with open_one(path) as part:
+        if part.kind in BINARY:
+            return _judgements(_rows(one_table(part, Layout())), part.name)
+        name, blocks = part.name, list(decode(part.stream, part.name, encoding=encoding))
+    readings = []
+    if lines := [fields for line in split_lines(iter(blocks), name) if (fields := line.split())]:
+        with suppress(W2VError):
+            readings.append(_judgements(lines, name))
+    try:
+        rows = _rows(text_table(iter(blocks), name, kind_of(name), Layout()))
+        readings.append(_judgements([row[0].split() if len(row) == 1 else row for row in rows], name))
+    except W2VError:
+        if not readings:
+            raise
+    return max(readings, key=lambda reading: sum(map(is_known, reading)))
+
+
+def _judgements(rows: Rows, name: str) -> list[Judgement]:
+    """Find the columns by their names, or else by their order, as in TREC's files."""
+    header = rows[0]
+    query, document, grade = (_column(header, names) for names in (_QUERY, _DOCUMENT, _GRADE))
+    if query is not None and document is not None:
+        rows = rows[1:]
+        others = [at for at, title in enumerate(header) if at not in (query, document) and plain(title) not in _UNUSED]
+        if grade is None and others:
+            if len(others) > 1 and (query, document, len(header)) != (0, 2, 4):
+                raise W2VError(f"{name} has the columns {', '.join(header)}. Name the one with the grades 'grade'.")
+            grade = others[-1]
+    elif 2 <= len(header) <= 4:
+        query, document, grade = {2: (0, 1, None), 3: (0, 1, 2), 4: (0, 2, 3)}[len(header)]
+        rows = rows[1:] if grade is not None and number(header[grade]) is None else rows
+    else:
+        raise W2VError(f"{name} needs the columns query, doc and perhaps grade. It has: {', '.join(header)[:300]}.")
+    judgements = []
     for row in filter(any, rows):
         if len(row) != len(header):
-            raise W2VError(
-                f"{display_name(path)}: {' '.join(row)[:100]!r} does not have {len(header)} fields. Mend that row."
-            )
+            raise W2VError(f"{name}: {' '.join(row)[:100]!r} does not have {len(header)} fields. Fix that row.")
+        if not (row[query] and row[document]):
+            raise W2VError(f"{name}: {' '.join(row).strip()[:100]!r} lacks a query or a document. Fix that row.")
         if (value := 1.0 if grade is None else number(row[grade])) is None:
-            raise W2VError(f"{display_name(path)}: the grade in {' '.join(row)[:100]!r} is no number. Mend that row.")
-        if value > 0:
-            grades[row[query]][row[document]] = value
-    return dict(grades)
+            raise W2VError(f"{name}: the grade in {' '.join(row)[:100]!r} is no number. Fix that row.")
+        judgements.append(Judgement(row[query], row[document], value))
+    if not judgements:
+        raise W2VError(f"{name} has no judgements. Each row needs a query, a document and a grade that is a number.")
+    return judgements
 
 
-def _read_queries(path: StrPath, grades: dict[str, dict[str, float]], encoding: str | None) -> dict[str, str]:
-    """Those that have a relevant document. Their ids are in the column that has most of them."""
-    rows = _rows(path, encoding)
-    columns = list(zip(*rows, strict=True))
-    ids = max(range(len(columns)), key=lambda at: len(grades.keys() & columns[at]))
+def _query_texts(rows: Rows, judged: dict[str, str], name: str, qrels: str) -> dict[str, str]:
+    """Return the text of each judged query, by the key of its id. The ids are in the column that has most of them."""
+    columns, titled = list(zip(*rows, strict=True)), _column(rows[0], ("id", *_QUERY))
+    ids = max(range(len(columns)), key=lambda at: (len(judged.keys() & map(id_key, columns[at])), at == titled))
     text = _column(rows[0], ("text", "query", "question", "title"))
-    if text in (None, ids):
+    if text is None or text == ids:
         text = max(range(len(columns)), key=lambda at: (at != ids, sum(map(len, columns[at]))))
-    if not (texts := {row[ids]: row[text] for row in rows if row[ids] in grades}) or text == ids:
+    texts: dict[str, str] = {}
+    for row in rows:
+        if (key := id_key(row[ids])) in judged and texts.setdefault(key, row[text]) != row[text]:
+            raise W2VError(f"{name} has two queries with the id {row[ids][:100]!r}. Give each an id of its own.")
+    if not texts or text == ids:
         raise W2VError(
-            f"{display_name(path)} has none of the queries that are judged. It needs the columns id and text."
+            f"{name} has none of the queries that {qrels} judges, such as {min(judged.values())[:100]!r}. "
+            f"{name} needs the columns id and text, and {qrels} the same ids."
         )
-    if unasked := grades.keys() - texts.keys():
-        warn(f"{len(unasked):,} judged queries are not in {display_name(path)}, such as {min(unasked)!r}.")
     return texts
 
 

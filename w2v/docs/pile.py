@@ -21,6 +21,7 @@ from w2v.formats.word_list import Words
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
 from w2v.query.means import weighted_means
+from w2v.tables.names import id_key
 
 _RUN = 1 << 13  # documents
 
@@ -31,13 +32,17 @@ class Pile:
     def __init__(self, spec: CorpusSpec, column: str | None, earlier: Documents | None = None) -> None:
         self._spec, self._column, self._earlier = spec, column, earlier
         self._ids, self._texts, self._ends = Interner(), Spool(np.uint8), array("q", [0])
+        self._taken = Interner()  # the keys that no further id may have. `_ids` keeps the user's own spelling
         self._numbered = self._last_number = earlier.numbered if earlier else 0
         self._alone = display_name(spec.files[0].path) if len(spec.files) == 1 else "the input"
         if earlier:
             self._ids.ids_of(earlier.ids)
+            self._taken.ids_of(earlier.ids)
+            self._taken.ids_of(map(id_key, earlier.ids))
             self._ends = array("q", earlier.texts.offsets.tobytes())
             for start in range(0, len(earlier.texts.data), BLOCK_BYTES):
                 self._texts.append(earlier.texts.data[start : start + BLOCK_BYTES])
+        self._taken_earlier = self._taken.size
 
     def read(self) -> Iterator[Any]:
         """The texts, for whoever numbers their words."""
@@ -83,15 +88,20 @@ class Pile:
         )
 
     def _keep(self, run: list[Entry]) -> None:
-        names, known = list(map(self._id_of, run)), self._ids.size
-        numbers = self._ids.ids_of(names) if run else np.zeros(0)
+        if not run:
+            return
+        names, known = list(map(self._id_of, run)), self._taken.size
+        # Paths are compared as they are, since two files may differ by no more than a space in their names.
+        numbers = self._taken.ids_of(map(id_key, names) if self._column else names)
         if len(repeats := np.flatnonzero(numbers != known + np.arange(len(run)))):
-            at, earlier = repeats[0], len(self._earlier.ids) if self._earlier else 0
-            where = "is in the index already" if numbers[at] < earlier else "is that of an earlier document too"
+            at = repeats[0]
+            is_old = numbers[at] < self._taken_earlier
+            where = "is in the index already" if is_old else "is that of an earlier document too"
             fix = (
                 f" Choose a column whose values differ with {mention('id')}, or leave that out." if self._column else ""
             )
             raise W2VError(f"{run[at].place}: the id {names[at][:200]!r} {where}.{fix}")
+        self._ids.ids_of(names)
         encoded = [entry.whole_text.encode(errors="replace") for entry in run]
         self._ends.extend((self._texts.size + np.cumsum(list(map(len, encoded)), dtype=np.int64)).tolist())
         self._texts.append(np.frombuffer(b"".join(encoded), np.uint8))

@@ -16,10 +16,13 @@ from w2v.formats.record import Record
 from w2v.query.lexicon import MAX_QUERY, Lexicon, UnknownWordError, quoted
 from w2v.query.search import finite, top_rows
 from w2v.query.texts import weighted_mean
+from w2v.tables.names import id_key
 
 WAYS = get_args(Way)
 SATURATION, LENGTH_SHARE = 1.2, 0.75  # BM25's k1 and b
 WORDS_SHARE = 0.6  # of BM25 beside the cosine, when both are in standard deviations
+ROUNDING = 1e-5  # numbers near 1 that are closer than this may differ by float32's rounding alone
+_RUN = 1 << 14  # documents
 PASSAGE = 160  # characters
 _MOST_PASSAGES = 100  # of one document, that are split into words
 _SENTENCE = re.compile(r".{1,160}?(?:[.!?](?=\s)|[。！？]|$)|.{40,160}(?=\s)|.{1,160}")
@@ -51,6 +54,18 @@ class Searcher:
     def __init__(self, record: Record, documents: Documents) -> None:
         self.lexicon, self.documents, self.size = Lexicon(record), documents, len(documents.ids)
 
+    def row_of(self, id: Any) -> int | None:
+        """Return the row of the document with this id. The exact spelling wins, as an index may hold 17 and 17.0."""
+        row = self.documents.ids.find(str(id))
+        return self._rows_by_key.get(id_key(id)) if row is None else row
+
+    @cached_property
+    def _rows_by_key(self) -> dict[str, int]:
+        rows: dict[str, int] = {}
+        for row, name in enumerate(self.documents.ids):
+            rows.setdefault(id_key(name), row)
+        return rows
+
     def words_of(self, query: str) -> Counter[str]:
         if not isinstance(query, str) or len(query) > MAX_QUERY:
             raise W2VError(f"A query is one string of up to {MAX_QUERY:,} characters.")
@@ -65,17 +80,41 @@ class Searcher:
         if by not in WAYS:
             raise W2VError(f"{mention('by')} cannot be {by!r}. Choose from: {', '.join(WAYS)}.")
         vector = self.vector(words) if by != "words" else None
-        cosines = None if vector is None else self.cosines(vector)
         matches = self._bm25(words) if by != "meaning" else None
-        if by == "both" and cosines is not None:
-            scores = _standard(cosines)
-            if matches is not None:
-                scores += WORDS_SHARE * _standard(matches)
-        elif (scores := cosines if matches is None else matches) is None:  # type: ignore[assignment]
-            raise self._nothing_known(words, by)
-        rows = top_rows(scores, top)
-        rows = rows[scores[rows] > 0] if cosines is None else rows
-        return rows, scores[rows]
+        if vector is None:
+            if matches is None:
+                raise self._nothing_known(words, by)
+            rows = top_rows(matches, top)
+            rows = rows[matches[rows] > 0]
+            return rows, matches[rows]
+        if by == "meaning":
+            return self.nearest(vector, top)
+        cosines = self._cosines(vector)
+        scale = _inverse_deviation(cosines, ROUNDING)
+        offsets = np.full(self.size, -scale * cosines.mean(), np.float32)
+        if matches is not None:
+            offsets += WORDS_SHARE * _inverse_deviation(matches, ROUNDING * matches.max()) * (matches - matches.mean())
+        return self._best(vector, cosines, scale, offsets, top)
+
+    def nearest(self, vector: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows of the documents that are nearest to a vector, and their cosines."""
+        return self._best(vector, self._cosines(vector), 1.0, np.zeros(self.size, np.float32), top)
+
+    def _best(
+        self, vector: np.ndarray, cosines: np.ndarray, scale: float, offsets: np.ndarray, top: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rank the documents by scale * cosine + offset.
+
+        BLAS rounds a row's product by where the row lies. So the best are scored again, each in the same way, which
+        gives equal documents equal scores.
+        """
+        rough = scale * cosines + offsets
+        rows = np.flatnonzero(rough >= rough[top_rows(rough, top)[-1]] - scale * ROUNDING)
+        runs = np.split(rows, range(_RUN, len(rows), _RUN))
+        exact = np.concatenate([(self.documents.vectors[run] * vector).sum(axis=1) for run in runs])
+        scores = scale * exact + offsets[rows]
+        best = top_rows(scores, top)
+        return rows[best], scores[best]
 
     def vector(self, words: Counter[str]) -> np.ndarray | None:
         rows: Counter[Any] = Counter()
@@ -87,7 +126,7 @@ class Searcher:
         vector = weighted_mean(record.take(list(rows)), record.weights[list(rows)], np.array(list(rows.values())))
         return vector if vector.any() else None
 
-    def cosines(self, vector: np.ndarray) -> np.ndarray:
+    def _cosines(self, vector: np.ndarray) -> np.ndarray:
         return finite(products(self.documents.vectors, vector))
 
     def hits(self, rows: np.ndarray, scores: np.ndarray, words: Counter[str] | None = None) -> list[Hit]:
@@ -160,5 +199,6 @@ def opening(text: str) -> str:
     return text if len(text) <= PASSAGE else text[: PASSAGE - 1] + "…"
 
 
-def _standard(scores: np.ndarray) -> np.ndarray:
-    return (scores - scores.mean()) / (scores.std() or np.float32(1))
+def _inverse_deviation(scores: np.ndarray, noise: float) -> float:
+    """Return 1 over the scores' standard deviation, or 0 if they differ by no more than `noise`."""
+    return 1 / float(scores.std()) if np.ptp(scores) > noise else 0.0

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from w2v.docs.searching import opening
+from w2v.docs.searching import ROUNDING, opening
 from w2v.errors import W2VError, mention
 from w2v.formats.parts import Documents
 from w2v.options import whole
@@ -24,9 +24,10 @@ def themes(documents: Documents, k: int | None, *, words: int, central: int, see
     if (k := whole("k", k, least=1)) > size:
         raise W2VError(f"{mention('k')} must be from 1 to the number of documents, {size:,}, not {k}.")
     some = np.sort(np.random.default_rng(seed).permutation(size)[: max(FIT_DOCUMENTS, 20 * k)])
-    mean = (points := documents.vectors[some]).mean(axis=0)  # what all documents have in common parts none of them
-    centres = fit_centres(unit(points - mean), k, seed)
-    runs = [assign(documents.vectors[start : start + _RUN] - mean, centres) for start in range(0, size, _RUN)]
+    points = documents.vectors[some]
+    mean = points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centres = fit_centres(unit(_centred(points, mean)), k, seed)
+    runs = [assign(_centred(documents.vectors[at : at + _RUN], mean), centres) for at in range(0, size, _RUN)]
     labels, cosines = map(np.concatenate, zip(*runs, strict=True))
 
     order, ids, telling = np.lexsort((-cosines, labels)), list(documents.ids), _telling(documents, labels, k)
@@ -41,6 +42,12 @@ def themes(documents: Documents, k: int | None, *, words: int, central: int, see
         for rows in sorted(groups, key=lambda rows: (-len(rows), rows.min()))
         for scores in [telling[:, labels[rows[0]]]]
     ]
+
+
+def _centred(vectors: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Subtract what all documents have in common. Where only rounding is left, it must not pass for a direction."""
+    rest = vectors - mean
+    return rest * (np.linalg.norm(rest, axis=1, keepdims=True) > ROUNDING)
 
 
 def _telling(documents: Documents, labels: np.ndarray, k: int) -> np.ndarray:
