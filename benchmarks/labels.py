@@ -24,10 +24,12 @@ from w2v.text.tokenizer import Tokenizer
 TUNED = ["-epoch", 25, "-lr", 1.0, "-wordNgrams", 2]
 
 
-def write_lines(source, path, few=None):
+def write_lines(source, path, few=None, leave_out=frozenset()):
+    """Returns the texts. Every tool is tested without those of training, as `classify eval` is."""
     with open_table(source, Layout(["text", "label"])) as table:
         (text, label), rows = table.select(["text", "label"])
         examples = [(Tokenizer().split(cells[text]), cells[label].split()) for _, cells in rows]
+    examples = [(words, labels) for words, labels in examples if tuple(words) not in leave_out]
     random.Random(1).shuffle(examples)
     seen, lines = Counter(), []
     for words, labels in examples:
@@ -35,6 +37,7 @@ def write_lines(source, path, few=None):
         marks = [] if few and seen[labels[0]] > few else [f"__label__{name}" for name in labels]
         lines.append(" ".join(marks + words) + "\n")
     path.write_text("".join(lines), "utf-8")
+    return {tuple(words) for words, _ in examples}
 
 
 def main(args, folder):
@@ -44,8 +47,7 @@ def main(args, folder):
         folder / "c.w2v",
         [sys.executable, "-m", "w2v", "classify"],
     )
-    write_lines(args.train, train, args.few)
-    write_lines(args.test, test)
+    write_lines(args.test, test, leave_out=write_lines(args.train, train, args.few))
     longer = folder / "longer"
     longer.write_bytes(10 * test.read_bytes())
     print(f"| Tool | First label right | Seconds to train | To predict | Ten times as much | MB |\n|{'---|' * 6}")

@@ -153,10 +153,14 @@ class PairScores(_Evaluated, Correlations):
 
 
 class Offers(TypedDict):
-    """How well some lists foretell the next item, and what share of all items they ever offer."""
+    """How well some lists foretell the next item, and what share of all items they ever offer.
 
-    hit_rate: float | None
-    mrr: float | None
+    "hit_rate" and "mrr" are over all the questions, so one that cannot be answered is a miss.
+    """
+
+    hit_rate: float
+    mrr: float
+    hit_rate_of_answered: float | None
     catalogue: float
 
 

@@ -18,9 +18,10 @@ from w2v.choices import Bits, Method, Rank, Readable, TokenizerName, Weighting, 
 from w2v.errors import Face, W2VError, inform, mention, speaking_as, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
+from w2v.options import whole
 from w2v.parameters import documented
 from w2v.query import neighbours, stability
-from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each, warn_of_a_likely_top
+from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each, refuse_a_likely_top
 from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import Search
@@ -68,13 +69,17 @@ def load(
     that is mapped must not be changed in place while it is in use.
     """
     with speaking_as(Face({"limit", "format", "encoding"})):
-        record = read_vectors(path, limit=limit, format=format, mapped=mmap, encoding=encoding)
+        # With `vocab`, which words are the commonest is known only once the counts are read.
+        record = read_vectors(
+            path, limit=limit if vocab is None else None, format=format, mapped=mmap, encoding=encoding
+        )
         if vocab is not None:
             from w2v.files.decoding import read_lines
             from w2v.formats.word2vec import read_counts
 
             counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding, unless_utf8=True))
             record = replace(record, counts=counts, extras={}).by_count()
+            record = record if limit is None else record.without_documents().head(whole("limit", limit, least=1))
     return Vectors._of(record)
 
 
@@ -110,6 +115,7 @@ class Vectors:
     @property
     def matrix(self) -> np.ndarray:
         """A float32 row for each word, not normalised. Read-only."""
+        self._record.verify("vectors")
         view = self._record.vectors.view()
         view.flags.writeable = False
         return view
@@ -205,7 +211,7 @@ class Vectors:
             if not np.any(words[0]):  # type: ignore[arg-type]
                 raise W2VError(f"A query vector must have {self.dim} finite numbers, and not only zeros.")
             return next(neighbours.near_vectors(self._lexicon, np.array(words), [()], top, pool))
-        warn_of_a_likely_top(words, self._record.words)
+        refuse_a_likely_top(words, self._record.words)
         query = Query(as_words(*words), as_words(minus), as_weights(weights))
         asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
         return next(neighbours.answers(self._lexicon, [asked], top, pool))
@@ -258,7 +264,7 @@ class Vectors:
         skip_unknown: bool = False,
     ) -> list[Neighbour]:
         """`similar`, with all that `w2v similar` shows of each word: its count, and what `stability` adds if it can."""
-        warn_of_a_likely_top(words, self._record.words)
+        refuse_a_likely_top(words, self._record.words)
         query = Query(as_words(*words), as_words(minus), as_weights(weights))
         asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
         return next(stability.judged(self._lexicon, [asked], _search(top, among, rank, min_seen, exclude)))
@@ -463,17 +469,18 @@ class Vectors:
         path: StrPath | None = None,
         rank: Rank | None = None,
         min_seen: int | None = None,
+        force: bool = False,
     ) -> "Figure":
         """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path."""
         from w2v.pictures.plots import plot_words
 
-        return plot_words(self._lexicon, as_words(*words), top, Listing(rank=rank, min_seen=min_seen), path)
+        return plot_words(self._lexicon, as_words(*words), top, Listing(rank=rank, min_seen=min_seen), path, force)
 
-    def plot_loss(self, *, path: StrPath | None = None) -> "Figure":
+    def plot_loss(self, *, path: StrPath | None = None, force: bool = False) -> "Figure":
         """A matplotlib figure of the mean loss in each epoch."""
         from w2v.pictures.plots import plot_loss
 
-        return plot_loss(self._record.losses, path)
+        return plot_loss(self._record.losses, path, force)
 
     def save_map(
         self,
@@ -483,11 +490,14 @@ class Vectors:
         title: str = "Word map",
         rank: Rank | None = None,
         min_seen: int | None = None,
+        force: bool = False,
     ) -> None:
         """Write one offline web page with a map of the `size` commonest words."""
         from w2v.pictures.wordmap import write_map
 
-        write_map(path, self._lexicon, size=size, title=title, listing=Listing(rank=rank, min_seen=min_seen))
+        write_map(
+            path, self._lexicon, size=size, title=title, listing=Listing(rank=rank, min_seen=min_seen), force=force
+        )
 
     def info(self) -> Info:
         """The model's size, and how it was trained. The whole file is read, to check that it is sound."""
@@ -521,23 +531,23 @@ class Vectors:
         slim: bool = False,
         vocab: StrPath | None = None,
         bits: Bits | None = None,
+        force: bool = False,
     ) -> None:
-        """Replace `path` atomically. Without `format`, the extension decides; an unknown one gives a w2v model.
+        """Write the vectors to a file. It replaces only one of its own kind, unless `force`.
 
-        The extensions are .w2v, .txt or .vec (text), .bin (binary), .tsv (projector), .npy and .parquet.
+        Without `format`, the extension decides: .w2v, .txt or .vec (text), .bin (binary), .tsv (projector), .npy or
+        .parquet. One that names some other format, as .csv does, is refused, and the rest give a w2v model.
         """
-        from w2v.formats.writing import format_of, write_vectors, write_vocab
+        from w2v.formats.writing import check_name, format_of, write_vectors
 
         record, chosen = self._record, format or format_of(path) or "w2v"
-        if vocab is not None and record.counts is None:
-            raise W2VError("These vectors have no counts, so there is no vocabulary file to write.")
+        check_name(path, chosen, force=force or format is not None)
         if normalize:
             record.verify()
             record, subwords = record.words_alone().slim(), record.subwords and replace(record.subwords, unit=True)
             record = replace(record, vectors=unit(record.vectors), subwords=subwords)
-        write_vectors(path, record.slim() if slim else record, chosen, bits)
-        if vocab is not None and record.counts is not None:
-            write_vocab(vocab, record.words, record.counts)
+        record = record.without_documents().slim() if slim else record
+        write_vectors(path, record, chosen, bits=bits, vocab=vocab, force=force)
 
     def _require_runs(self) -> None:
         if not self._lexicon.runs:

@@ -3,6 +3,7 @@ import gzip
 import re
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -131,3 +132,15 @@ def test_a_folder_is_no_model_and_windows_has_no_cluster(run, tmp_path, sample, 
     assert "is a folder" in run("similar", "king", "-m", tmp_path).stderr
     monkeypatch.setattr("w2v.training.api.sys", SimpleNamespace(platform="win32"))
     assert "needs Linux or macOS" in run("train", sample, "--engine", "ray").stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output_gets_the_cause_and_the_fix(run, royal):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([sys.executable, "-m", "w2v", "vocab"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and re.search("standard output: No space.*incomplete. Free some space", done.stderr)
+
+
+def test_a_line_past_the_limit_names_its_file(run, royal, write, monkeypatch):
+    monkeypatch.setattr("w2v.corpus.blocks.MAX_RUN_BYTES", 1 << 20)
+    assert "long.txt has no space or line end" in run("embed", write("long.txt", "ab" * 2_000_000)).stderr

@@ -20,7 +20,7 @@ def test_eval_prints_coverage_the_cap_and_the_case_rule(run, tmp_path):
     lines = [" ".join(line.split()) for line in run("eval", "q", "p", "--restrict", 5).stdout.splitlines()]
     assert lines[0] == "q (the commonest 5 words, case ignored)"
     assert lines[2:5] == ["royal 100.0% 1 1/1 100.0%", "none - 0 0/1 0.0%", "total 100.0% 1 1/2 50.0%"]
-    assert lines[8] == "whole words - - - 2/3 66.7%"  # too few for a correlation
+    assert lines[8] == "whole words 1.000 1.000 1.000 2/3 66.7%"
     assert lines[9].startswith("with 1 from segments")
 
 

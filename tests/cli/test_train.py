@@ -142,7 +142,7 @@ def test_kill_9_loses_neither_the_model_nor_the_checkpoint(start, here, sample, 
         assert model.read_bytes() == before
     assert here("train", sample, *LONG, "--resume")[0] == 0
     assert model.read_bytes() == uninterrupted
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["model.w2v", "tmp"]
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["model.w2v", "model.w2v.bak", "tmp"]
 
 
 @pytest.mark.parametrize(("room", "message"), [(50_000, "TMPDIR"), (300_000, "Cannot write model.w2v")])

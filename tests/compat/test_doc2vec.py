@@ -120,6 +120,12 @@ def test_it_is_saved_whole(model, tmp_path):
     assert np.array_equal(KeyedVectors.load_word2vec_format(tmp_path / "v.txt")[["*dt_7", "t0w1"]], model[[7, "t0w1"]])
 
 
+def test_word_vectors_that_were_never_trained_answer_no_query(tmp_path):
+    Doc2Vec(DOCUMENTS, dm=0, vector_size=8, epochs=1).save(tmp_path / "m")
+    with pytest.raises(w2v.W2VError, match="never trained"):
+        w2v.load(tmp_path / "m")
+
+
 def test_the_file_of_version_1_opens():
     model = Doc2Vec.load(Path(__file__).with_name("version-1.doc2vec"))
     assert (model.dv.index_to_key, model.dbow, model.infer_vector(["a"]).shape) == ([0, 1, "x"], True, (2,))

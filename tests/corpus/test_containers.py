@@ -239,8 +239,17 @@ def test_ids_that_only_look_the_same_stay_apart_with_a_warning(lines_of, write):
         with pytest.warns(W2VWarning, match="1 pair.* of ids look the same"):
             assert lines_of([[one, other]]) == [[one, other]]
     with pytest.warns(W2VWarning, match="values of 'user' look the same"):
-        lines_of(write("a.csv", "user,item\né,1\ne\u0301,2"), {"field": "item", "group_by": "user"})
+        lines_of(write("a.csv", "user,item\nAnn,1\nann,2"), {"field": "item", "group_by": "user"})
     assert lines_of([["a\xa0b", "e\u0301"]])
+
+
+def test_each_sheet_of_a_workbook_has_its_own_width(tmp_path, lines_of):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in (["id", "note", "text"], [1, "x", "a b"], [2, "y", "c d"]):
+        book.active.append(row)
+    book.create_sheet("Notes").append(["Exported on Monday"])
+    book.save(tmp_path / "a.xlsx")
+    assert lines_of(tmp_path / "a.xlsx", {"field": "text"}) == [["a", "b"], ["c", "d"]]
 
 
 def test_a_workbook_among_plain_texts_is_skipped_with_a_warning(write, packed, lines_of, tmp_path):

@@ -41,15 +41,12 @@ def test_scores_equal_gensims(cased, as_gensim, file, restrict, case_sensitive):
     ours_options = {"restrict": restrict, "case_sensitive": case_sensitive}
     their_options = {"restrict_vocab": restrict, "case_insensitive": not case_sensitive}
 
-    lines, asked = [], set()
+    lines = []
     for section in ("one", "two"):
         lines.append(f": {section}")
         for _ in range(300):
             a, b, c = rng.choice(cased.words, 3)
-            line = f"{a} {b} {c} {rng.choice([*dict(cased.analogy(a, b, c, top=2)), 'unknown'])}"
-            if line.lower() not in asked:  # gensim counts a question as often as it stands
-                asked.add(line.lower())
-                lines.append(line)
+            lines.append(f"{a} {b} {c} {rng.choice([*dict(cased.analogy(a, b, c, top=2)), 'unknown'])}")
     path = file("\n".join(lines))
     ours, (accuracy, sections) = (
         cased.evaluate(path, **ours_options),
@@ -87,15 +84,11 @@ def noise():
     return w2v.Vectors([f"v{n}" for n in range(400)], np.random.default_rng(3).standard_normal((400, 8)))
 
 
-def test_random_analogies_score_near_chance_however_often_a_lucky_one_is_repeated(noise, file, caplog):
+def test_random_analogies_score_near_chance(noise, file):
     rng = np.random.default_rng(4)
     lines = [" ".join(rng.choice(noise.words, 4, replace=False)) for _ in range(300)]
-    lucky = f"v1 v2 v3 {noise.analogy('v1', 'v2', 'v3', top=1)[0][0]}"
-    with caplog.at_level("INFO", "w2v"):
-        result = noise.evaluate(file("\n".join([": s", *lines, lucky, ": t", *[lucky.upper()] * 100])))
-    assert 0 < result["accuracy"] < 0.02
-    assert (result["answered"], result["total"]) == (301, 301)
-    assert "100 question(s) that repeat" in caplog.text
+    result = noise.evaluate(file("\n".join([": s", *lines])))
+    assert result["accuracy"] < 0.02 and result["answered"] == 300
 
 
 def test_an_answer_that_is_one_of_the_questions_words_is_a_miss(noise, file):
@@ -103,26 +96,18 @@ def test_an_answer_that_is_one_of_the_questions_words_is_a_miss(noise, file):
     assert (result["accuracy"], result["answered"]) == (0, 100)
 
 
-@pytest.mark.parametrize("planted", ["repeats", "words with themselves"])
-def test_random_pairs_score_near_chance(noise, file, planted):
+def test_random_pairs_score_near_chance(noise, file):
     rng = np.random.default_rng(5)
-    lines = [f"v{n} v{n + 1} {rng.integers(3)}" for n in range(399)]  # with many ties
-    close = noise.similar("v0", top=1)[0][0]
-    more = [f"v0 {close} 9", f"{close} V0 9"] * 100 if planted == "repeats" else [f"v{n} V{n} 9" for n in range(200)]
-    result = noise.evaluate(file("\n".join(lines + more)))
-    assert abs(result["spearman"]) < 0.2 and abs(result["pearson"]) < 0.2
-    assert result["answered"] == result["total"] == 399 + (planted == "repeats")
+    result = noise.evaluate(file("".join(f"v{n} v{n + 1} {rng.integers(3)}\n" for n in range(399))))  # with many ties
+    assert abs(result["spearman"]) < 0.15 and abs(result["pearson"]) < 0.15 and result["answered"] == 399
 
 
-def test_a_repeated_pair_gets_its_mean_score(noise, file):
-    others = "".join(f"v{n} v0 {n % 7}\n" for n in range(2, 20))
-    assert noise.evaluate(file(f"v0 v1 1\n{others}v1 v0 9\n")) == noise.evaluate(file(f"v0 v1 5\n{others}"))
-
-
-def test_a_handful_of_pairs_gets_no_correlation(noise, file):
-    with pytest.warns(W2VWarning, match="needs 10 pairs, and the model answers 9"):
-        result = noise.evaluate(file("".join(f"v0 v{n} {n / 2}\nv0 x{n} 1\n" for n in range(1, 10))))
-    assert (result["spearman"], result["with_segments"]["pearson"]) == (None, None)
+def test_limit_and_restrict_keep_the_commonest_words_wherever_their_rows_are(model, file, tmp_path):
+    model(["old", "rare", "new", "mid"], counts=[200, 9, 114, 50]).save(tmp_path / "m.w2v")
+    assert w2v.load(tmp_path / "m.w2v", limit=2).words == ["old", "new"]
+    assert (
+        w2v.load(tmp_path / "m.w2v").evaluate(file("old new 1\nnew mid 2\nold rare 3\n"), restrict=3)["answered"] == 2
+    )
 
 
 def test_cosines_that_differ_only_by_rounding_get_no_correlation(file):
@@ -145,8 +130,7 @@ def test_the_command_shows_what_luck_can_reach_and_what_was_answered(noise, file
     assert capsys.readouterr().out.split()[-3:] == ["0.490", "17/20", "85.0%"]
 
 
-def test_pairs_answered_from_segments_are_counted_apart(model, file, monkeypatch):
-    monkeypatch.setattr("w2v.evaluation.scores.MIN_PAIRS", 3)
+def test_pairs_answered_from_segments_are_counted_apart(model, file):
     vectors = model(["a", "b", "c", "a_b"], [[1, 0], [1, 1], [0, 1], [2, 1]])
     result = vectors.evaluate(file("a\tb\t5\na\tc\t1\na b\ta\t9\nb c\tc\t0\nb z\tc\t3\n"))
     assert [result[key] for key in ("answered", "segmented", "total")] == [3, 1, 5]

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from w2v.errors import W2VError
-from w2v.files.atomic import check_output, replacing
+from w2v.files.atomic import replacing, replacing_folder
+from w2v.files.output import ALWAYS_NEW, check_file
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
@@ -17,6 +18,17 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.posix
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_the_data_reaches_the_disk_before_its_name_does(tmp_path, monkeypatch, is_folder):
+    out, synced = tmp_path / "out", []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append((os.fstat(descriptor).st_ino, out.exists())))
+    with replacing_folder(out, ()) if is_folder else replacing(out) as partial:
+        (partial / "weights" if is_folder else partial).write_text("new")
+    file = out / "weights" if is_folder else out
+    assert synced == [(file.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
+
+
 def test_what_a_killed_writer_left_is_swept_up(write, tmp_path):
     path = write("out", "old")
     code = (
@@ -24,7 +36,7 @@ def test_what_a_killed_writer_left_is_swept_up(write, tmp_path):
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path)
     assert (path.read_text(), len(list(tmp_path.iterdir()))) == ("old", 3)
-    check_output(path, force=True)
+    check_file(path, ALWAYS_NEW, force=True)
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -51,5 +63,5 @@ def test_outputs_that_must_not_be_written(write, tmp_path):
         ("pipe", {"force": True}, "not a regular file"),
     ]:
         with pytest.raises(W2VError, match=message):
-            check_output(tmp_path / name, **options)
+            check_file(tmp_path / name, ALWAYS_NEW, **options)
     assert path.read_text() == "mine"

@@ -49,7 +49,7 @@ def test_a_round_trip_keeps_every_value_and_renames_no_word_silently(tmp_path, f
     vectors = w2v.Vectors(words, [data.draw(st.lists(NUMBERS, min_size=dim, max_size=dim)) for _ in words])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        vectors.save(tmp_path / "v", format=format)
+        vectors.save(tmp_path / "v", format=format, force=True)
     loaded = w2v.load(tmp_path / "v", format=format)
     assert (loaded.words == words) != bool(caught)
     np.testing.assert_array_equal(loaded.matrix, vectors.matrix)

@@ -109,7 +109,7 @@ def test_a_word_whose_row_is_zeros_is_unknown_where_a_cosine_is_asked(topics, wr
 @pytest.mark.filterwarnings("error")
 def test_a_number_after_a_word_may_be_meant_as_the_top(model):
     model(["1", "2", "5", "x"]).similar("x", 5)
-    with pytest.warns(w2v.W2VWarning, match="top=5"):
+    with pytest.raises(w2v.W2VError, match="top=5"):
         model(["oil", "gas", "coal", "5"]).similar("oil", 5)
 
 

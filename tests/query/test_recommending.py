@@ -44,19 +44,3 @@ def test_the_commands(topics, cli, tmp_path):
     first, second = words(topics.similar("a1", "a2", top=2))
     done = cli("similar", "--batch", "-", "--skip-unknown", "--exclude", first, "-n", 1, input="a1 zz a2")
     assert (done.returncode, done.stdout.splitlines()[1].split("\t")[2]) == (0, second)
-
-
-def test_the_next_item_is_scored_by_hand(model):
-    angles = np.radians([0, 90, 100, 125])
-    vectors = model(list("pabc"), np.c_[np.cos(angles), np.sin(angles)], tokenizer="whitespace")
-    log = [list("pab"), list("acc"), list("ap"), list("az"), list("aa")]  # a's neighbours are b, c, p
-    result = vectors.evaluate_next_item(log, top=2)
-    assert (result["answered"], result["total"]) == (3, 4)
-    assert (result["hit_rate"], result["mrr"], result["catalogue"]) == pytest.approx((2 / 3, 1.5 / 3, 0.5))
-    assert (result["popularity"]["hit_rate"], result["popularity"]["mrr"]) == pytest.approx((2 / 3, 1.5 / 3))
-    assert vectors.evaluate_next_item([list("ap")], top=1)["popularity"]["hit_rate"] == 1
-
-
-def test_the_log_that_was_trained_on_gets_a_warning(model):
-    with pytest.warns(W2VWarning, match="hold_out=True"):
-        model(["a", "b"], counts=[1, 1]).evaluate_next_item([["a", "b"]])

@@ -11,8 +11,8 @@ from w2v.system.locks import claimed
 SWEEP = """
 import psutil
 psutil.pid_exists = lambda pid: False  # as in another container
-from w2v.files.atomic import check_output
-check_output("other")
+from w2v.files.output import ALWAYS_NEW, check_file
+check_file("other", ALWAYS_NEW)
 """
 
 

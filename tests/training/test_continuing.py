@@ -118,3 +118,12 @@ def test_a_novel_does_not_undo_a_general_model(shared, write):
     )
     assert after > before - 0.02 and new.similarity("carriage", "horses") > old.similarity("carriage", "horses")
     assert {"elton", "weston", "woodhouse"} & dict(new.similar("knightley")).keys()
+
+
+def test_texts_of_one_word_keep_the_vectors_that_they_start_from(topics):
+    from w2v import classify, docs
+
+    texts, asked = ["a0", "b0", "c0", "unseen"], ["a7", "b7", "c7"]
+    index = docs.index(texts=texts, start_from=topics)
+    assert [index.search(word)[0].text for word in asked] == texts[:3]
+    assert classify.train(texts=texts * 5, label=texts * 5, start_from=topics).predict(asked) == texts[:3]

@@ -23,7 +23,7 @@ from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
 from w2v.formats.record import Record
-from w2v.formats.writing import write_vectors
+from w2v.formats.writing import check_name, write_vectors
 from w2v.options import Limits, grouped, whole
 from w2v.parameters import documented
 from w2v.query.neighbours import check_top
@@ -204,14 +204,17 @@ class Classifier:
             warn(f"The classifier does not know {len(new):,} of these labels, such as {new[0][:60]!r}.{fix}")
         return brief(tally.scores(names, None if predictor.trained_on is None else copies))
 
-    def save(self, path: StrPath, *, bits: Bits | None = None, limit: int | None = None) -> None:
-        """Replace `path` atomically. It may keep only so many `bits` of each number, and `limit` words and pairs."""
+    def save(self, path: StrPath, *, bits: Bits | None = None, limit: int | None = None, force: bool = False) -> None:
+        """Write the classifier to a file. It replaces only a classifier, unless `force`.
+
+        It may keep only so many `bits` of each number, and `limit` words and pairs.
+        """
         if not isinstance(self._model, Record):
             raise W2VError("This classifier is fastText's, and w2v does not write those. Keep its own file.")
         self._model.verify()
-        write_vectors(
-            path, self._model if limit is None else self._model.head(whole("limit", limit, least=1)), "w2v", bits
-        )
+        check_name(path, "w2v", force=force)
+        record = self._model if limit is None else self._model.head(whole("limit", limit, least=1))
+        write_vectors(path, record, "w2v", bits=bits, force=force)
 
     def _tally(self, texts: Iterator[Any], labels: deque[list[str]]) -> tuple[Tally, int]:
         """Score the new texts, and count the others. Reading a text puts the keys of its labels in `labels`."""

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
+from w2v.formats.kinds import CLASSIFIER
 from w2v.formats.parts import Labelling
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
@@ -98,7 +98,7 @@ def train(
 ) -> Record:
     old_labels = _labels_of(start, options) if start else []
     began, threads, targets = time.monotonic(), options.threads or usable_cores(), _Targets(old_labels)
-    with output_claimed(output, spec, options, force):
+    with output_claimed(output, CLASSIFIER, spec, options, force) as claimed:
         known = start.words if start else ()
         cutoff = Cutoff(MIN_COUNT, len(known) + MOST_WORDS, known)
         texts = ingest_texts(targets.noted(examples, spec, column), spec, cutoff, threads=threads, progress=progress)
@@ -130,8 +130,8 @@ def train(
             fitted = choose_and_fit(data, options.seed, threads, bar.update)
         record = _with_labelling(record, fitted, data, names, keys, uses)
         record = _with_history(record, prints[is_labelled], start)
-        if output is not None:
-            save_or_rescue(Path(output), record)
+        if claimed:
+            save_or_rescue(claimed, record)
     inform(f"Trained in {time.monotonic() - began:.1f} s.")
     return record
 
@@ -229,10 +229,10 @@ def _with_labelling(
 
 
 def _with_history(record: Record, prints: np.ndarray, start: StartingModel | None) -> Record:
-    """Record the least count that was used, and the texts whose labels have shaped the vectors, now or earlier."""
+    """Record the texts whose labels have shaped the vectors, now or earlier."""
     earlier = start.record.extras.get(TRAINED_ON, prints[:0]) if start else prints[:0]
     extras = record.extras | {TRAINED_ON: np.union1d(earlier, prints[prints != NO_WORDS])}
-    return replace(record, settings=record.settings | {"min_count": MIN_COUNT}, extras=extras)
+    return replace(record, extras=extras)
 
 
 def _report(held: HeldOut, data: Data, names: list[str]) -> dict[str, Any]:

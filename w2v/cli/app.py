@@ -48,6 +48,7 @@ COMMANDS = {
     "gpt": "gpt",
 }
 _FUNCTIONS = {"eval": "eval_", "map": "map_"}  # which spare the built-ins
+_NO_ROOM = {errno.ENOSPC, errno.EFBIG, errno.EDQUOT}
 _TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "axis", "vector", "plot"}
 
 
@@ -95,6 +96,11 @@ def describe(error: BaseException) -> str:
         return f"Out of memory. {error}".strip()
     if isinstance(error, OSError) and error.errno == errno.EBADF:
         return "Standard input or output is closed. Run the command without <&- or >&-."
+    if isinstance(error, OSError) and error.errno in _NO_ROOM and not error.filename:  # any other writer names its file
+        return (
+            f"Cannot write to standard output: {error.strerror}. The file that it goes to is incomplete. "
+            "Free some space, or send the output to another disk."
+        )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return template_of(error)

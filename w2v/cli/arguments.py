@@ -2,16 +2,18 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from w2v.errors import W2VError
 from w2v.parameters import HELP
 
 if TYPE_CHECKING:
+    from w2v.files.output import Kind, Output
     from w2v.vectors import Vectors
 
 DEFAULT_MODEL = "model.w2v"
@@ -25,7 +27,7 @@ Model = Annotated[
 Limit = Annotated[int | None, Option(min=1, metavar="N", help=HELP["limit"])]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help=HELP["top"])]
-Force = Annotated[bool, Option("--force", help="Replace an existing file.")]
+Force = Annotated[bool, Option("--force", help=HELP["force"])]
 Encoding = Annotated[str | None, Option(metavar="NAME", help=HELP["encoding"])]
 Sources = Annotated[
     list[str],
@@ -55,18 +57,30 @@ def open_model(
     return load(model_path(model), limit=limit, encoding=encoding, mmap=True if briefly else None)
 
 
-def check_model_output(path: str, format: str, *, inputs: Iterable[str], force: bool) -> list[Path]:
-    """The files that saving to `path` will write. Without `force`, only a model is replaced, and only by a model."""
-    from w2v.files.atomic import check_output
+def claim_trained(
+    ctx: Context, output: str, kind: "Kind", sources: Iterable[str], force: bool
+) -> "AbstractContextManager[Output]":
+    """Claim the output of a command that trains. If the user named none, the file that is there is kept as a backup."""
+    from w2v.files.output import claim_file
+
+    is_named = getattr(ctx.get_parameter_source("output"), "name", None) != "DEFAULT"
+    return claim_file(output, kind, inputs=sources, force=force, backup=not is_named)
+
+
+@contextmanager
+def claim_vectors(path: str, format: str, *, inputs: list[str], force: bool) -> Iterator["Output"]:
+    """Claim an output before the vectors for it are read. A file in another tool's format needs `force`.
+
+    Which of w2v's own kinds is written is known only after the reading, and is checked then.
+    """
+    from w2v.files.output import ALWAYS_NEW, check_file, claim_file
     from w2v.formats.model import is_model
     from w2v.formats.writing import files_of
 
-    if path == "-":
-        raise W2VError("Vectors cannot be written to standard output. Give the name of a file.")
-    files, inputs = files_of(path, format), list(inputs)
-    for file in (path, *map(str, files[1:])):
-        check_output(file, inputs=inputs, force=force, is_ours=lambda old: format == "w2v" and is_model(old))
-    return files
+    for word_list in files_of(path, format)[1:]:
+        check_file(word_list, ALWAYS_NEW, inputs=inputs, force=force)
+    with claim_file(path, ALWAYS_NEW, inputs=inputs, force=force or (format == "w2v" and is_model(path))) as output:
+        yield output
 
 
 def expanded(paths: list[str]) -> list[str]:

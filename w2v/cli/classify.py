@@ -10,7 +10,7 @@ import typer
 from typer import Argument, BadParameter, Context, Option
 
 from w2v import classify
-from w2v.cli.arguments import Json, Quiet, Sources, expanded, saved_file
+from w2v.cli.arguments import Json, Quiet, Sources, claim_trained, expanded, saved_file
 from w2v.cli.flags import Hidden, reading_options, warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, as_json, log, note, print_json, print_table, print_tsv
 from w2v.cli.parsing import Command
@@ -63,14 +63,16 @@ def train(
       w2v classify train reviews/
     """
     from w2v.corpus.sources import list_sources
+    from w2v.formats.kinds import CLASSIFIER
 
-    if output == "-":
-        raise W2VError("A classifier cannot be written to standard output. Give the name of a file.")
     files = list_sources(expanded(sources))
     progress = apply_quiet(quiet)
     options = reading_options(ctx, reading) | vars(tokenizing) | vars(vectors)
     options["progress"] = progress
-    model = classify.train(files, label=label, label_separator=label_separator, output=output, force=force, **options)
+    with claim_trained(ctx, output, CLASSIFIER, expanded(sources), force) as claimed:
+        model = classify.train(
+            files, label=label, label_separator=label_separator, output=claimed, force=force, **options
+        )
     if json:
         print_json({"file": output, "labels": model.labels, "held_out": model.report})
     elif model.report and not quiet:

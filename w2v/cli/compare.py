@@ -1,12 +1,13 @@
 """w2v compare and w2v compare-corpora"""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option
 
-from w2v.cli.arguments import Force, Json, Limit, Top, check_model_output, expanded, open_model
+from w2v.cli.arguments import Force, Json, Limit, Top, claim_vectors, expanded, open_model
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.corpus.settings import Reading, Tokenizing
@@ -51,18 +52,17 @@ def compare(
     if corpora:
         if limit:
             raise BadParameter("--limit is for models. With --corpora, use --max-vocab.")
-        _check(ctx, a, b, word, output, force)
         options = vars(listing) | vars(hyperparameters) | vars(tokenizing) | vars(reading)
-        _compare_texts(a, b, word, output, json, top=top, resplits=resplits, threads=threads, **options)
+        _compare_texts(ctx, a, b, word, output, force, json, top=top, resplits=resplits, threads=threads, **options)
         return
     if hyperparameters.given() or tokenizing != Tokenizing() or replace(reading, encoding=None) != Reading():
         raise BadParameter("the flags of training are for two texts. Use w2v compare-corpora.")
     warn_of_unused(ctx, "resplits", "threads", Reading, but="encoding", where="on two models")
-    _check(ctx, a, b, word, output, force)
-    first, second = (open_model(path, limit, reading.encoding) for path in (a, b))
-    report = first.compare(second, top=top, word=word, **vars(listing))
-    if output is not None:
-        second.aligned_to(first).save(output)
+    with _claimed(ctx, a, b, word, output, force) as claimed:
+        first, second = (open_model(path, limit, reading.encoding) for path in (a, b))
+        report = first.compare(second, top=top, word=word, **vars(listing))
+        if claimed:
+            second.aligned_to(first).save(claimed, force=force)
     _show(report, a, b, word, output, json)
 
 
@@ -91,28 +91,35 @@ def compare_corpora(
     \b
       w2v compare-corpora austen/ others/
     """
-    _check(ctx, a, b, word, output, force)
     options = vars(listing) | vars(hyperparameters) | vars(tokenizing) | vars(reading)
-    _compare_texts(a, b, word, output, json, top=top, resplits=resplits, threads=threads, **options)
+    _compare_texts(ctx, a, b, word, output, force, json, top=top, resplits=resplits, threads=threads, **options)
 
 
-def _check(ctx: Context, a: str, b: str, word: str | None, output: str | None, force: bool) -> None:
+def _claimed(
+    ctx: Context, a: str, b: str, word: str | None, output: str | None, force: bool
+) -> AbstractContextManager[Any]:
+    """Check the flags, and claim the output if there is one."""
     from w2v.formats.writing import format_of
 
     if word is not None:
         warn_of_unused(ctx, "top", where="with --word")
     if output is None:
         warn_of_unused(ctx, "force", where="without --output")
-    else:
-        check_model_output(output, format_of(output) or "w2v", inputs=[a, b], force=force)
+        return nullcontext()
+    return claim_vectors(output, format_of(output) or "w2v", inputs=[a, b], force=force)
 
 
-def _compare_texts(a: str, b: str, word: str | None, output: str | None, json: bool, **options: Any) -> None:
+def _compare_texts(
+    ctx: Context, a: str, b: str, word: str | None, output: str | None, force: bool, json: bool, **options: Any
+) -> None:
     from w2v.corpus.sources import list_sources
     from w2v.training.compare_corpora import compare_corpora
 
-    first, second = (list_sources(expanded([path])) for path in (a, b))
-    report = compare_corpora(first, second, word=word, output=output, progress=sys.stderr.isatty(), **options)
+    with _claimed(ctx, a, b, word, output, force) as claimed:
+        first, second = (list_sources(expanded([path])) for path in (a, b))
+        report = compare_corpora(
+            first, second, word=word, output=claimed, force=force, progress=sys.stderr.isatty(), **options
+        )
     _show(report, a, b, word, output, json)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from w2v.cli.arguments import Encoding, Force, Json, Limit, check_model_output
+from w2v.cli.arguments import Encoding, Force, Json, Limit, claim_vectors
 from w2v.cli.flags import warn_of_unused
 from w2v.cli.output import note, print_json
 from w2v.errors import W2VError
@@ -53,7 +53,9 @@ def convert(
       w2v convert model.w2v vectors.bin
       w2v convert model.w2v small.w2v --bits 8
     """
-    from w2v.formats.writing import WRITABLE, format_of
+    from w2v.files.output import ALWAYS_NEW, check_file
+    from w2v.formats.kinds import INDEX, identify
+    from w2v.formats.writing import WRITABLE, files_of, format_of
     from w2v.vectors import load
 
     format = to or format_of(target)
@@ -62,16 +64,17 @@ def convert(
     if format != "w2v":
         warn_of_unused(ctx, "slim", where=f"on the {format} format, which has only the vectors")
     inputs = [source, *filter(None, [read_vocab])]
-    files = [str(file) for file in check_model_output(target, format, inputs=inputs, force=force)]
-    if save_vocab:
-        if Path(save_vocab).resolve() in [Path(file).resolve() for file in files]:
-            raise W2VError(f"The vectors go to {save_vocab}. Give --save-vocab another name.")
-        files += map(str, check_model_output(save_vocab, "text", inputs=inputs, force=force))
+    files = [*map(str, files_of(target, format)), *filter(None, [save_vocab])]
     reading: dict[str, Any] = {"format": from_, "vocab": read_vocab, "encoding": encoding}  # the library checks them
     writing: dict[str, Any] = {"format": format, "vocab": save_vocab or None, "bits": bits}
-    vectors = load(source, limit=limit, **reading)
-    vectors.save(target, normalize=normalize, slim=slim, **writing)
+    with claim_vectors(target, format, inputs=inputs, force=force) as output:
+        if save_vocab:
+            check_file(save_vocab, ALWAYS_NEW, inputs=inputs, force=force)
+        vectors = load(source, limit=limit, **reading)
+        vectors.save(output, normalize=normalize, slim=slim, force=force, **writing)
     if json:
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:
         note(f"Wrote {len(vectors):,} words of {vectors.dim} dimensions to {' and '.join(files)}, as {format}.")
+    if format == "w2v" and identify(Path(target)) == INDEX.name:
+        note(f"{target} is an index, and holds the whole text of its documents. For the words alone, add --slim.")

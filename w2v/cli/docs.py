@@ -7,7 +7,7 @@ import typer
 from typer import Argument, BadParameter, Context, Option
 
 from w2v import docs
-from w2v.cli.arguments import Encoding, Json, Quiet, Sources, expanded, read_list, saved_file
+from w2v.cli.arguments import Encoding, Json, Quiet, Sources, claim_trained, expanded, read_list, saved_file
 from w2v.cli.flags import reading_options, warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, log, note, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command, WordCommand
@@ -59,22 +59,24 @@ def index(
       w2v docs index more.csv --field text --id url --add
     """
     from w2v.corpus.sources import list_sources
-    from w2v.system.locks import claimed
+    from w2v.files.output import claim_file
+    from w2v.formats.kinds import INDEX
 
-    if output == "-":
-        raise W2VError("An index cannot be written to standard output. Give the name of a file.")
     files = list_sources(expanded(sources))
     progress = apply_quiet(quiet)
     options: dict[str, Any] = reading_options(ctx, reading) | vars(tokenizing)
     options |= {"id": id, "progress": progress}
     if add:
         warn_of_unused(ctx, WordVectors, "force", but="threads", where="with --add")
-        with claimed(output):
+        with claim_file(output, INDEX, force=True) as claimed:  # opening it says if it is no index
             found = _open(output, briefly=False)
+            before = len(found)
             found.add(files, threads=vectors.threads, **options)
-            found.save(output)
+            found.save(claimed)
+        log.info(f"Added {len(found) - before:,} document(s) to the {before:,} of the index.")
     else:
-        found = docs.index(files, output=output, force=force, **vars(vectors), **options)
+        with claim_trained(ctx, output, INDEX, expanded(sources), force) as claimed:
+            found = docs.index(files, output=claimed, force=force, **vars(vectors), **options)
     where = "" if output == DEFAULT_INDEX else f" -m {output}"
     log.info(f"Saved {saved_file(output)}. Next, try: w2v docs themes{where}")
     if json:

@@ -53,28 +53,21 @@ def embed(
     \b
       w2v embed reviews.csv --field text -o reviews.npy
     """
-    from w2v.files.atomic import check_output
+    from w2v.files.output import ALWAYS_NEW, claim_file
     from w2v.formats.writing import write_array
     from w2v.query.texts import describe_coverage
 
     if not output.lower().endswith(".npy"):
         raise W2VError(f"The output is a NumPy array, so its name must end in .npy, and {output} does not.")
-    check_output(output, inputs=[file, model_path(model)], force=force)
     if lists or list_separator:
         warn_of_unused(ctx, "tokenizer", where="on lists, whose items are kept as written")
     chosen: dict[str, Any] = {"weighting": weighting, "tokenizer": tokenizer}  # the library checks them
-    matrix, coverage = open_model(model, limit, encoding).embed_file(
-        file,
-        **chosen,
-        field=field,
-        no_header=no_header,
-        lists=lists,
-        list_separator=list_separator,
-        markup=markup,
-        strip=strip,
-        encoding=encoding,
-    )
-    write_array(output, matrix)
+    reading: dict[str, Any] = {"field": field, "no_header": no_header, "lists": lists, "list_separator": list_separator}
+    reading |= {"markup": markup, "strip": strip, "encoding": encoding}
+    with claim_file(output, ALWAYS_NEW, inputs=[file, model_path(model)], force=force) as claimed:
+        matrix, coverage = open_model(model, limit, encoding).embed_file(file, **chosen, **reading)
+        with claimed.writing():
+            write_array(claimed, matrix)
     if json:
         print_json({"file": output, "dim": matrix.shape[1], **coverage})
     else:

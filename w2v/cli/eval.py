@@ -111,14 +111,13 @@ def _score_next_item(
         print_json({"results": [{"file": ", ".join(files), **result, "case_sensitive": True}]})
         return
     print(f"{safe(', '.join(files))} (the last item of each sequence, from the one before it)")
-    coverage = _coverage(result["answered"], result["total"])
     rows = (
-        [name, offers["hit_rate"], offers["mrr"], f"{offers['catalogue']:.1%}", *coverage]
+        [name, offers["hit_rate"], offers["mrr"], offers["hit_rate_of_answered"], f"{offers['catalogue']:.1%}"]
         for name, offers in (("neighbours", result), ("commonest items", result["popularity"]))
     )
-    print_table(
-        ["offering", f"hit rate@{top}", f"MRR@{top}", "catalogue", "answered", "coverage"], rows, align="<>>>>>"
-    )
+    print_table(["offering", f"hit rate@{top}", f"MRR@{top}", "of the answered", "catalogue"], rows, align="<>>>>")
+    answered, share = _coverage(result["answered"], result["total"])
+    print(f"The model knows both items of {answered} questions ({share}). Any others count as misses.")
 
 
 def _print_analogies(result: AnalogyScores) -> None:
@@ -137,7 +136,7 @@ def _print_analogies(result: AnalogyScores) -> None:
 def _print_pairs(result: PairScores) -> None:
     def row(name: str, scores: Correlations, answered: int) -> list[Any]:
         # Between unrelated values, a correlation has a variance of 1 / (n - 1), with or without ties.
-        chance = None if scores["spearman"] is None else f"{1.96 / (answered - 1) ** 0.5:.3f}"
+        chance = None if scores["spearman"] is None else f"{min(1.96 / (answered - 1) ** 0.5, 1):.3f}"
         return [name, scores["spearman"], scores["pearson"], chance, *_coverage(answered, result["total"])]
 
     whole = result["answered"]

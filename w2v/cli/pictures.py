@@ -8,7 +8,6 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Encoding, Force, Limit, Model, model_path, open_model
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note
-from w2v.errors import W2VError
 from w2v.parameters import HELP
 from w2v.query.settings import Listing
 
@@ -34,20 +33,20 @@ def plot(
     \b
       w2v plot king paris guitar -o words.png
     """
-    from w2v.files.atomic import check_output
-    from w2v.pictures.plots import is_picture, picture_format
+    from w2v.files.output import claim_file
+    from w2v.pictures.plots import PLOT, picture_format
 
     if bool(words) == loss:
         raise BadParameter("give either words or --loss.")
     if loss:
         warn_of_unused(ctx, "top", Listing, where="with --loss")
     picture_format(output)
-    check_output(output, inputs=[model_path(model)], force=force, is_ours=is_picture)
-    vectors = open_model(model, limit, encoding)
-    if words:
-        vectors.plot(words, top=top, path=output, **vars(listing))
-    else:
-        vectors.plot_loss(path=output)
+    with claim_file(output, PLOT, inputs=[model_path(model)], force=force) as claimed:
+        vectors = open_model(model, limit, encoding)
+        if words:
+            vectors.plot(words, top=top, path=claimed, force=force, **vars(listing))
+        else:
+            vectors.plot_loss(path=claimed, force=force)
     note(f"Wrote {output}.")
 
 
@@ -70,12 +69,11 @@ def map_(
     \b
       w2v map -o map.html
     """
-    from w2v.files.atomic import check_output
-    from w2v.pictures.wordmap import is_map
+    from w2v.files.output import claim_file
+    from w2v.pictures.wordmap import MAP
 
-    if not output.lower().endswith((".html", ".htm")):
-        raise W2VError(f"The map is a web page, so its name must end in .html, and {output} does not.")
     path = model_path(model)
-    check_output(output, inputs=[path], force=force, is_ours=is_map)
-    open_model(path, limit, encoding).save_map(output, size=size, title=title or Path(path).name, **vars(listing))
+    with claim_file(output, MAP, inputs=[path], force=force) as claimed:
+        vectors = open_model(path, limit, encoding)
+        vectors.save_map(claimed, size=size, title=title or Path(path).name, force=force, **vars(listing))
     note(f"Wrote {output}. Open it in a browser.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from w2v.cli.arguments import Encoding, Force, Json, Limit, check_model_output, open_model
+from w2v.cli.arguments import Encoding, Force, Json, Limit, claim_vectors, open_model
 from w2v.cli.output import note, print_json
 from w2v.parameters import HELP
 
@@ -27,13 +27,13 @@ def subwords(
     \b
       w2v subwords glove.txt -o glove.w2v
     """
-    from w2v.formats.writing import format_of
+    from w2v.formats.writing import check_name
 
-    check_model_output(output, "w2v", inputs=[source], force=force)
-    vectors = open_model(source, limit, encoding).with_subwords(keep_vectors=keep_vectors, progress=sys.stderr.isatty())
-    vectors.save(output, format="w2v")
+    check_name(output, "w2v", force=force)
+    with claim_vectors(output, "w2v", inputs=[source], force=force) as claimed:
+        vectors = open_model(source, limit, encoding)
+        vectors = vectors.with_subwords(keep_vectors=keep_vectors, progress=sys.stderr.isatty())
+        vectors.save(claimed, format="w2v", force=force)
     note(f"Saved {output}: {len(vectors):,} words, {vectors.dim} dimensions.")
-    if format_of(output) not in (None, "w2v"):
-        note("It is a w2v model, whatever its extension. For fastText's format, use w2v convert --to fasttext.")
     if json:
         print_json({"file": output, **vectors.info()})

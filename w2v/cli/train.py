@@ -6,13 +6,12 @@ import sys
 import time
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
-from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, expanded, open_model, saved_file
+from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, claim_trained, expanded, open_model, saved_file
 from w2v.cli.flags import with_flags
 from w2v.cli.output import apply_quiet, face, log, note, print_json, safe
 from w2v.corpus.settings import Reading, Tokenizing
-from w2v.errors import W2VError
 from w2v.parameters import HELP
 from w2v.training.settings import Continuing, Hardware, Hyperparameters
 
@@ -20,6 +19,7 @@ from w2v.training.settings import Continuing, Hardware, Hyperparameters
 @with_flags
 def train(
     *,
+    ctx: Context,
     sources: Sources,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["output"])] = DEFAULT_MODEL,
     hyperparameters: Hyperparameters,
@@ -43,10 +43,8 @@ def train(
       w2v train reviews.csv --field text --subwords
     """
     from w2v.corpus.sources import list_sources
-    from w2v.formats.writing import format_of
+    from w2v.formats.kinds import MODEL
 
-    if output == "-":
-        raise W2VError("A model cannot be written to standard output. Give the name of a file.")
     files = list_sources(expanded(sources))
     began, face.is_verbose = time.monotonic(), verbose
     progress = apply_quiet(quiet)
@@ -54,14 +52,13 @@ def train(
 
     options = TrainingOptions(hyperparameters, hardware, continuing, tokenizing, reading)
     try:
-        model = train_with(options, files, subwords=subwords, output=output, force=force, progress=progress)
+        with claim_trained(ctx, output, MODEL, expanded(sources), force) as claimed:
+            model = train_with(options, files, subwords=subwords, output=claimed, force=force, progress=progress)
     except KeyboardInterrupt:  # all is cleaned up, but a kernel may be half compiled, and LLVM cannot be stopped
         sys.stderr.flush()
         os._exit(130)
     seconds = time.monotonic() - began
     log.info(f"Saved {saved_file(output)} in {seconds:.1f} s: {len(model):,} words, {model.dim} dimensions.")
-    if format_of(output) not in (None, "w2v"):
-        log.info("It is a w2v model, whatever its extension. For other tools' formats, use w2v convert.")
     if as_json:
         print_json(model.info())
     elif not quiet:

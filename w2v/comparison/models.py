@@ -23,6 +23,8 @@ _BAND = 100  # a word is held against this many words on each side of it in freq
 class Comparison:
     def __init__(self, a: Lexicon, b: Lexicon) -> None:
         self.a, self.b = a, b
+        for model in (a, b):
+            model.record.verify("vectors")
         self.resplits: list[resplits.Resplit] = []  # of `words_for`, if the texts are at hand
         self.rows_a, self.rows_b, self.size = _shared_rows(a, b)
         common_a, common_b = a.record.vectors[self.rows_a[: self.size]], b.record.vectors[self.rows_b[: self.size]]

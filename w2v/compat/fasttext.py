@@ -32,7 +32,7 @@ from w2v.formats.fasttext import (
 from w2v.formats.record import Record
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
-from w2v.formats.writing import as_fields, creating
+from w2v.formats.writing import as_fields, overwriting
 from w2v.subwords.fitting import add_subwords
 
 __all__ = ["FastText", "FastTextKeyedVectors", "load_facebook_model", "load_facebook_vectors", "save_facebook_model"]
@@ -294,7 +294,7 @@ def save_facebook_model(
     note_needless(lr_update_rate=(lr_update_rate, 100))
     with in_gensims_terms():
         record = replace(model._record(copy=False), subwords=model.wv._in_buckets()).by_count()
-        with creating(Path(path)) if isinstance(path, str | os.PathLike) else nullcontext(path) as file:
+        with overwriting(Path(path)) if isinstance(path, str | os.PathLike) else nullcontext(path) as file:
             write_fasttext(file, as_fields(record.words, "fasttext"), record, None if model.hs else record.w_out)
 
 

@@ -20,7 +20,7 @@ from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record, row_norms
 from w2v.formats.subwords import Subwords
 from w2v.formats.word2vec import read_counts, write_binary, write_counts, write_text
-from w2v.formats.writing import as_fields, creating
+from w2v.formats.writing import as_fields, overwriting
 from w2v.gensim_names import OLD_VECTORS_MEMBERS
 from w2v.query.search import cos_mul, top_rows, unit
 from w2v.system.importing import require
@@ -435,7 +435,7 @@ class KeyedVectors(OldNames, Saved):
             rows = rows[np.argsort([self.index_to_key[row] in self.key_to_index for row in rows], kind="stable")]
         words = as_fields([f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()], "word2vec")
         with in_gensims_terms():
-            with creating(Path(fname)) as file:
+            with overwriting(Path(fname)) as file:
                 _copy_old(fname, file, append)
                 if write_header:
                     file.write(b"%d %d\n" % (total_vec or len(rows), self.vector_size))
@@ -443,7 +443,7 @@ class KeyedVectors(OldNames, Saved):
                     run = slice(start, start + (1 << 12))
                     (write_binary if binary else write_text)(file, words[run], self.vectors[rows[run]], header=False)
             if fvocab is not None:
-                with creating(Path(fvocab)) as file:
+                with overwriting(Path(fvocab)) as file:
                     _copy_old(fvocab, file, append)
                     write_counts(file, words, self.expandos[sort_attr][rows])
 

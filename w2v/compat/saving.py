@@ -24,7 +24,8 @@ from w2v.formats.detect import read_vectors
 from w2v.formats.gensim_terms import real_counts
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
-from w2v.formats.writing import creating
+from w2v.formats.writing import overwriting
+from w2v.system.locks import claimed
 from w2v.text.tokenizer import Tokenizer
 from w2v.vectors import Vectors
 
@@ -102,10 +103,11 @@ def write_to(target: Any, write: Callable[[Path], None]) -> None:
     """`target` is an open file, or a path whose ending may ask for compression."""
     is_path = isinstance(target, str | os.PathLike)
     if is_path and Path(target).suffix.lower() not in (".gz", ".bz2", ".xz"):
-        return write(Path(target))
+        with claimed(target):
+            return write(Path(target))
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "model"))
-        with path.open("rb") as file, creating(Path(target)) if is_path else nullcontext(target) as copy:
+        with path.open("rb") as file, overwriting(Path(target)) if is_path else nullcontext(target) as copy:
             shutil.copyfileobj(file, copy)
 
 

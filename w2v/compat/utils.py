@@ -8,7 +8,7 @@ from typing import Any
 
 from w2v.compat.arguments import in_gensims_terms
 from w2v.compat.left_out import missing_names
-from w2v.formats.writing import creating
+from w2v.formats.writing import overwriting
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)
 _LETTERS = re.compile(r"[^\W\d]+")
@@ -49,7 +49,7 @@ def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict"
 
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Any) -> None:
     """Write a file that `LineSentence` reads."""
-    with in_gensims_terms(), creating(Path(filename)) as file:
+    with in_gensims_terms(), overwriting(Path(filename)) as file:
         file.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)
 
 

@@ -16,7 +16,7 @@ MAX_RUN_BYTES = 1 << 28  # with no whitespace at all
 HOW_TO_PASS_SENTENCES = "Here a string is always a path. Pass sentences as texts=..., or as lists of tokens."
 
 
-def whole_tokens(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[bytes]:
+def whole_tokens(blocks: Iterable[bytes], tokenizer: Tokenizer, name: str = "The text") -> Iterator[bytes]:
     """The same words and then a line end, in blocks of about BLOCK_BYTES, each cut at the best place in it."""
     ends = (b"\n", "。".encode(), b" ") if tokenizer.segmenter else (b"\n", b" ", b"\t")
     held: list[bytes] = []
@@ -31,7 +31,7 @@ def whole_tokens(blocks: Iterable[bytes], tokenizer: Tokenizer) -> Iterator[byte
             yield b"".join([*held, memoryview(block)[:cut]])
             held, size, in_long_word = [block[cut:]], len(block) - cut, False
         elif size > MAX_RUN_BYTES:
-            raise W2VError(f"The text has no space or line end in {MAX_RUN_BYTES >> 20} MB. Split it into words first.")
+            raise W2VError(f"{name} has no space or line end in {MAX_RUN_BYTES >> 20} MB. Split it into words first.")
         else:
             # A word this long will be skipped and counted, and its beginning is enough for that.
             was_in_long_word, in_long_word = in_long_word, size > BLOCK_BYTES and _is_one_word(block, tokenizer)

@@ -4,6 +4,7 @@ The events go to disk as numbers, and are sorted a bucket of groups at a time. S
 groups and items, and not the rows.
 """
 
+import re
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,13 +17,16 @@ from w2v.corpus.checks import warn_of_twins
 from w2v.corpus.interning import Interner, grown
 from w2v.corpus.ordering import KEY, is_amount, keys_of, per_second
 from w2v.corpus.settings import Reading
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.system.progress import progress_bar
 from w2v.tables.cells import Items
 from w2v.tables.table import Row, Table
 
 EVENT = np.dtype([("group", np.int32), ("item", np.int32), ("key", KEY)])
 BATCH = 1 << 13  # rows that are parsed together
+_TIME = re.compile(
+    r"(?i:time|(?<![a-z])date|date$|datum|fecha|zeit|дата|время|日時|日付|時刻|时间|^(ts|day|when|created)$|_(at|ts|on)$)|[a-z]At$"
+)
 BUCKET = 1 << 19  # events that are sorted together, unless one group has more
 
 
@@ -98,16 +102,17 @@ def _events(
         column.strip() for name in reading.group_by or () for column in ([name] if table.has(name) else name.split(","))
     ]
     columns, rows = table.select([reading.field or table.header[0], *keys, *filter(None, [reading.order_by])])
+    _say_which_order(table, columns, reading)
     if reading.lists:
         columns, rows = list(range(len(columns))), _one_for_each_item(table, columns, rows, reading)
     if len(keys) > 1:
-        columns, rows = [0, 1, 2], _with_one_key(columns, len(keys), rows, reading.empty_cells)
+        columns, rows = [0, 1, 2], _with_one_key(columns, len(keys), rows, reading)
     item, group, order, incomplete = columns[0], columns[1], columns[-1], 0
-    nothing = reading.empty_cells
+    nothing, spell = reading.empty_cells, reading.spell_id
     while True:
         lines, names, ids, times, size = [], [], [], [], 0
         for line, cells in rows:
-            name, value = cells[group].strip(), cells[item].strip()
+            name, value = cells[group] if len(keys) > 1 else spell(cells[group]), spell(cells[item])
             if name not in nothing and value not in nothing:
                 lines.append(line)
                 names.append(name)
@@ -130,6 +135,18 @@ def _events(
         )
 
 
+def _say_which_order(table: Table, used: list[int], reading: Reading) -> None:
+    """Say if the rows' own order is taken, and name a column that is not `used` and looks like time."""
+    if reading.order_by:
+        return
+    others = (name for at, name in enumerate(table.header) if at not in used)
+    said = f"{table.name}: each group's events are taken in the order of the rows."
+    if column := next(filter(_TIME.search, others), None):
+        warn(f"{said} If they are not sorted by {column!r}, pass {mention('order_by', column)}.")
+    else:
+        inform(f"{said} If a column has their times, pass {mention('order_by', 'COLUMN')}.")
+
+
 def _keys(times: list[str], lines: list[int], table: Table, column: str) -> np.ndarray:
     keys = keys_of(times)
     if len(bad := np.flatnonzero(np.isnan(keys["american"]) & np.isnan(keys["other"]))):
@@ -140,10 +157,11 @@ def _keys(times: list[str], lines: list[int], table: Table, column: str) -> np.n
     return keys
 
 
-def _with_one_key(columns: list[int], count: int, rows: Iterator[Row], nothing: frozenset[str]) -> Iterator[Row]:
+def _with_one_key(columns: list[int], count: int, rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
     """Rows of an item, a group and a time, from those whose group takes several columns."""
+    nothing, spell = reading.empty_cells, reading.spell_id
     for line, cells in rows:
-        parts = [cells[column].strip() for column in columns[1 : 1 + count]]
+        parts = [spell(cells[column]) for column in columns[1 : 1 + count]]
         yield line, (cells[columns[0]], "\x1f".join(parts) if nothing.isdisjoint(parts) else "", cells[columns[-1]])
 
 

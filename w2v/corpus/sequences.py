@@ -95,7 +95,8 @@ def open_rows(path: StrPath, reading: Reading, check: ProseCheck) -> Iterator[Li
                 table_of_lines(Text(part.name, decode(part.stream, part.name, encoding=encoding))), reading, check
             )
         else:
-            yield Lines(check.watch(part.name, decode(part.stream, part.name, encoding=encoding), is_file=True))
+            blocks = decode(part.stream, part.name, encoding=encoding)
+            yield Lines(check.watch(part.name, blocks, is_file=True), part.name)
 
 
 def _rows(table: Table, reading: Reading, check: ProseCheck) -> Iterator[str | list[str]]:
@@ -167,7 +168,8 @@ def _lists(part: Table | Text, reading: Reading) -> Iterator[list[str]]:
 
 
 def _lists_in(table: Table, line: int, text: str, reading: Reading) -> list[list[str]]:
-    return table.lists_in(line, "" if _is_error(text, reading) else text, reading.list_separator)
+    lists = table.lists_in(line, "" if _is_error(text, reading) else text, reading.list_separator)
+    return lists if reading.rules < 4 else [list(map(reading.spell_id, items)) for items in lists]
 
 
 def _is_error(text: str, reading: Reading) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import ClassVar, get_args
@@ -12,6 +13,7 @@ from w2v.files.decoding import check_encoding
 from w2v.files.paths import StrPath
 from w2v.options import Options, option, switch
 from w2v.tables.formulas import ERRORS
+from w2v.tables.names import id_key
 from w2v.tables.table import Layout
 from w2v.text.rules import VERSION, language_code
 from w2v.text.tokenizer import NAMES
@@ -107,7 +109,7 @@ class Reading(Options):
 
     def under_rules(self, version: int) -> "Reading":
         """For the model or the checkpoint of an earlier release."""
-        return self if version >= 3 else _EarlierReading(**vars(self))
+        return self if version >= 4 else (_ThirdReading if version == 3 else _EarlierReading)(**vars(self))
 
     def _check_together(self) -> None:
         if self.no_header and not self.field:
@@ -148,6 +150,11 @@ class Reading(Options):
         return ERRORS | {""} if self.rules >= 3 else frozenset({""})
 
     @property
+    def spell_id(self) -> Callable[[str], str]:
+        """This gives all the ways to write an id one spelling."""
+        return id_key if self.rules >= 4 else str.strip
+
+    @property
     def has_tags(self) -> bool:
         return self.markup in ("html", "xml") and not self.field
 
@@ -169,6 +176,12 @@ class Reading(Options):
         if "".join(map("".join, parts)) != text or not sum(sizes) > 0:
             raise W2VError(f"Cannot read {mention('gap', self.gap)}. Write a time such as 90s, 30m, 1h30m or 2d.")
         return sum(sizes), True
+
+
+class _ThirdReading(Reading):
+    """It keeps ids apart that differ only in how they are written, as 17 and 17.0 do."""
+
+    rules = 3
 
 
 class _EarlierReading(Reading):

@@ -17,6 +17,7 @@ class Lines(NamedTuple):
     """A text on each line, in blocks of UTF-8 that are not empty."""
 
     blocks: Iterator[bytes]
+    name: str = "The text"
 
 
 def ids_of(texts: Iterable[Any] | Lines, numbering: Numbering) -> Blocks:
@@ -29,20 +30,20 @@ def ids_of(texts: Iterable[Any] | Lines, numbering: Numbering) -> Blocks:
 
 def _unjoined(texts: Iterable[Any] | Lines, numbering: Numbering) -> Blocks:
     if isinstance(texts, Lines):
-        yield from _of_lines(texts.blocks, numbering)
+        yield from _of_lines(texts, numbering)
         return
     rest: Iterator[Any] = iter(texts)
     for kind, alike in groupby(rest, type):
         if issubclass(kind, str):
-            yield from _of_lines(as_lines(alike), numbering)
+            yield from _of_lines(Lines(as_lines(alike)), numbering)
         else:
             for batch in in_batches(gathered(token_lists(map(_tokens, alike))), numbering.threads):
                 yield from numbering.of_tokens(batch)
 
 
-def _of_lines(blocks: Iterator[bytes], numbering: Numbering) -> Blocks:
-    if first := next(blocks, b""):
-        whole = whole_tokens(_without_the_last_end(first, blocks), numbering.tokenizer)
+def _of_lines(lines: Lines, numbering: Numbering) -> Blocks:
+    if first := next(lines.blocks, b""):
+        whole = whole_tokens(_without_the_last_end(first, lines.blocks), numbering.tokenizer, lines.name)
         yield from chain.from_iterable(map(numbering.of_texts, in_batches(whole, numbering.threads)))
 
 

@@ -100,7 +100,14 @@ def _no_words(tokens: int, top_count: int, min_count: int) -> W2VError:
     )
 
 
-def require_pairs(pairs: int) -> None:
+def require_pairs(pairs: int, field: str | None = None) -> None:
+    """Raise if no word has a neighbour. `field` is the column of the words, if its rows were not grouped."""
+    if not pairs and field:
+        raise W2VError(
+            f"No cell of {field!r} has two words that reach {mention('min_count')}, so there is nothing to learn from. "
+            f"If each row is one event of a log, pass {mention('group_by', 'COLUMN')} to give each user a sequence. "
+            f"If it is text, lower {mention('min_count')}."
+        )
     if not pairs:
         raise W2VError(
             f"No line has two words that reach {mention('min_count')}, and windows never cross a line, so there is "

@@ -71,8 +71,8 @@ class Index:
 
     @property
     def vectors(self) -> Vectors:
-        """Those of the words."""
-        return Vectors._of(self._record)
+        """These are the vectors of the words, without the documents."""
+        return Vectors._of(self._record.without_documents())
 
     def __len__(self) -> int:
         return len(self._documents.ids)
@@ -113,7 +113,7 @@ class Index:
         """
         from w2v.docs.themes import themes
 
-        self._record.verify("index_postings", "index_starts")
+        self._record.verify("index_postings", "index_vectors")
         central, seed = whole("central", central, least=0), whole("seed", seed, least=0)
         return list(map(brief, themes(self._documents, k, words=check_top(top), central=central, seed=seed)))
 
@@ -155,9 +155,15 @@ class Index:
         )
         Index.__init__(self, record)
 
-    def save(self, path: StrPath, *, bits: Bits | None = None) -> None:
-        """Replace `path` atomically. With `bits`, each number of the vectors keeps only so many."""
-        self.vectors.save(path, format="w2v", bits=bits)
+    def save(self, path: StrPath, *, bits: Bits | None = None, force: bool = False) -> None:
+        """Write the index, with the whole text of its documents. With `bits`, each number keeps only so many.
+
+        Unless `force`, it replaces only an index, and not one that has changed since this one was loaded from it.
+        """
+        from w2v.formats.writing import check_name, write_vectors
+
+        check_name(path, "w2v", force=force)
+        write_vectors(path, self._record, "w2v", bits=bits, force=force)
 
     def _row_of(self, id: str | int) -> int:
         if (row := self._searcher.row_of(id)) is None:

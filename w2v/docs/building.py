@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from w2v.docs.pile import Pile, lengths_of
 from w2v.docs.searching import idf
 from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.paths import StrPath
+from w2v.formats.kinds import INDEX
 from w2v.formats.record import Record
 from w2v.jit.simd import aligned
 from w2v.query.lexicon import Lexicon
@@ -52,7 +52,7 @@ def build(
     start, inherited = start_of(options, reading.encoding)
     spec, column = spec_of_entries(source, texts, ids, reading, tokenizing, **inherited)
     spec, began = spec if has_unit else _with_usual_unit(spec), time.monotonic()
-    with output_claimed(output, spec, options, force):
+    with output_claimed(output, INDEX, spec, options, force) as claimed:
         pile, known = Pile(spec, column), start.words if start else ()
         cutoff = Cutoff(1, len(known) + MOST_WORDS, known)
         read = ingest_texts(pile.read(), spec, cutoff, threads=options.threads or usable_cores(), progress=progress)
@@ -63,8 +63,8 @@ def build(
         rows = rows_by_id(read, record)
         record = _tuned(record, read, rows, lengths, options.seed, progress)
         record = replace(record, documents=pile.documents(read, record, rows))
-        if output is not None:
-            save_or_rescue(Path(output), record)
+        if claimed:
+            save_or_rescue(claimed, record)
     inform(f"Indexed {len(lengths):,} documents in {time.monotonic() - began:.1f} s.")
     return record
 
@@ -99,7 +99,6 @@ def extended(
             f"{share:.0%} of the new documents' words have no vector, so they are only matched exactly. "
             "To learn them, index all the documents anew."
         )
-    inform(f"Added {len(lengths_of(read)):,} document(s) to the {len(record.documents.ids):,} of the index.")
     return record.changed(documents=pile.documents(read, record, rows))
 
 

@@ -127,6 +127,7 @@ class Searcher:
         return vector if vector.any() else None
 
     def _cosines(self, vector: np.ndarray) -> np.ndarray:
+        self.lexicon.record.verify("index_vectors")
         return finite(products(self.documents.vectors, vector))
 
     def hits(self, rows: np.ndarray, scores: np.ndarray, words: Counter[str] | None = None) -> list[Hit]:

@@ -1,56 +1,77 @@
 """How well an item's neighbours foretell what comes after it, beside simply offering the commonest items."""
 
+from array import array
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v.corpus.fingerprint import LONGEST, verdict
 from w2v.corpus.prose import ProseCheck
 from w2v.corpus.sequences import read_blocks, read_ids
 from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.spool import END
 from w2v.errors import W2VError, mention, warn
 from w2v.files.decoding import split_lines
-from w2v.query.lexicon import Lexicon
+from w2v.query.lexicon import Lexicon, first_rows
 from w2v.query.neighbours import candidates, check_top, in_batches
 from w2v.query.search import unit
 from w2v.query.settings import Listing
 from w2v.results import NextItemScores, Offers
+from w2v.tables.cells import cell
+
+
+class _Questions(NamedTuple):
+    steps: Counter[tuple[str, str]]  # how many sequences end with each two items
+    ends: np.ndarray  # for each sequence that can be answered, the rows of its last known ones
+    counts: np.ndarray  # how often the log has each of the model's items
 
 
 def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: Listing) -> NextItemScores:
-    """Each sequence asks one question: from the item before its last, is the last among the `top` offered?"""
-    top, words, counts = check_top(top), lexicon.words, lexicon.record.counts
-    steps, known_events = _last_steps(_sequences(lexicon, log, reading), lexicon)
-    if not steps:
+    """Each sequence asks one question: from the item before its last, is the last among the `top` offered?
+
+    A question about an item that the model lacks is a miss.
+    """
+    top, words = check_top(top), lexicon.words
+    questions = _questions(_sequences(lexicon, log, reading), lexicon)
+    if not (steps := questions.steps):
         raise W2VError(
             f"No sequence of the log has two different items. Check {mention('group_by')}, and {mention('gap')}."
         )
-    if counts is not None and known_events == counts.sum():
-        warn(
-            "The model seems to be trained on this very log, so it has seen the answers. "
-            f"Train it with {mention('hold_out', True, elsewhere=True)}."
-        )
-    asked = {(before, last): times for (before, last), times in steps.items() if before in words and last in words}
-    if not asked:
-        warn(f"The model knows the last two items of none of the {steps.total():,} sequences, so there is no score.")
+    _refuse_a_leak(lexicon, questions)
+    answered = Counter({step: times for step, times in steps.items() if step[0] in words and step[1] in words})
+    if not answered:
+        warn(f"The model knows the last two items of none of the {steps.total():,} sequences. Check that it is theirs.")
 
-    queries = list(dict.fromkeys(before for before, _ in asked))
+    queries = list(dict.fromkeys(before for before, _ in steps if before in words))
     vectors = unit(lexicon.record.take([words.find(item) or 0 for item in queries]))
     found = in_batches(candidates(lexicon, listing), vectors.__getitem__, [{item} for item in queries], top)
     offered = {item: [word for word, _ in ranking] for item, ranking in zip(queries, found, strict=True)}
     commonest = [words[row] for row in np.argsort(-lexicon.record.seen(), kind="stable")[: top + 1].tolist()]
-    popular = {item: [word for word in commonest if word != item][:top] for item in queries}
+    popular = {item: [word for word in commonest if word != item][:top] for item, _ in steps}
     return {
         "kind": "next_item",
         "top": top,
-        **_scores(asked, offered, len(words)),
-        "answered": sum(asked.values()),
+        **_scores(steps, answered, offered, len(words)),
+        "answered": answered.total(),
         "total": steps.total(),
         "words": len(words),
-        "popularity": _scores(asked, popular, len(words)),
+        "popularity": _scores(steps, answered, popular, len(words)),
     }
+
+
+def _refuse_a_leak(lexicon: Lexicon, questions: _Questions) -> None:
+    """Raise if the model was surely trained on the answers, and warn if that cannot be ruled out."""
+    record, found = lexicon.record, "unknown"
+    if record.fingerprint is not None:
+        found = verdict(record.fingerprint, questions.ends, lexicon.words)
+    fix = f"Train it with {mention('hold_out', True, elsewhere=True)}, or score only events that came after its own."
+    if found == "seen" or np.array_equal(record.counts, questions.counts):  # type: ignore[arg-type]
+        raise W2VError(f"The model was trained on sequences of this log, so it has seen the answers. {fix}")
+    if found == "unknown" and not record.settings.get("hold_out"):
+        warn(f"The model may have been trained on these sequences. If so, the score is too high. {fix}")
 
 
 def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterable[Any]]:
@@ -65,7 +86,7 @@ def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterabl
         for sequence in spec.sentences:
             if isinstance(sequence, str) or not isinstance(sequence, Iterable):
                 raise W2VError(f"Each sequence must be a list of items, not a {type(sequence).__name__}.")
-            yield map(str, sequence)
+            yield map(cell, sequence)
     elif reading.gives_ids:
         yield from read_ids(spec.files, reading)
     else:
@@ -73,28 +94,40 @@ def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterabl
         yield from map(lexicon.tokenizer.stream, split_lines(blocks, "The log"))
 
 
-def _last_steps(sequences: Iterator[Iterable[str]], lexicon: Lexicon) -> tuple[Counter[tuple[str, str]], int]:
-    """How many sequences end with each step, and how many of all their events the model knows. A repeat is no step."""
+def _questions(sequences: Iterator[Iterable[str]], lexicon: Lexicon) -> _Questions:
+    """Read the end of each sequence. A repeat is no step."""
     steps: Counter[tuple[str, str]] = Counter()
-    known, events = set(lexicon.words), 0
+    rows, ends, counts = first_rows(lexicon.words), array("i"), [0] * len(lexicon.words)
     for sequence in sequences:
         last: deque[str] = deque(maxlen=2)
+        known = deque([END] * LONGEST, LONGEST)
         for item, run in groupby(sequence):
             last.append(item)
-            if item in known:
-                events += len(list(run))
+            if (row := rows.get(item)) is not None:
+                counts[row] += sum(1 for _ in run)
+                if row != known[-1]:
+                    known.append(row)
         if len(last) == 2:
             steps[last[0], last[1]] += 1
-    return steps, events
+            ends.extend(known if last[0] in rows and last[1] in rows else ())
+    return _Questions(steps, np.array(ends).reshape(-1, LONGEST), np.array(counts))
 
 
-def _scores(asked: dict[tuple[str, str], int], offered: dict[str, list[str]], items: int) -> Offers:
-    total = sum(asked.values())
-    hits = [
-        (times, offered[before].index(last) + 1) for (before, last), times in asked.items() if last in offered[before]
-    ]
+def _scores(
+    steps: Counter[tuple[str, str]], answered: Counter[tuple[str, str]], offered: dict[str, list[str]], items: int
+) -> Offers:
+    hit_rate, mrr = _rates(steps, offered)
     return {
-        "hit_rate": sum(times for times, _ in hits) / total if total else None,
-        "mrr": sum(times / place for times, place in hits) / total if total else None,
+        "hit_rate": hit_rate,
+        "mrr": mrr,
+        "hit_rate_of_answered": _rates(answered, offered)[0] if answered else None,
         "catalogue": len({item for items in offered.values() for item in items}) / items,
     }
+
+
+def _rates(steps: Counter[tuple[str, str]], offered: dict[str, list[str]]) -> tuple[float, float]:
+    """Return the hit rate and the mean reciprocal rank."""
+    hits = [
+        (times, offered[item].index(last) + 1) for (item, last), times in steps.items() if last in offered.get(item, ())
+    ]
+    return sum(times for times, _ in hits) / steps.total(), sum(times / place for times, place in hits) / steps.total()

@@ -1,15 +1,14 @@
-"""Scores on analogies and word pairs, always with their coverage. Each question counts once."""
+"""Scores on analogies and word pairs, by the rules of gensim, and always with their coverage."""
 
 import os
 import re
-import statistics
 from functools import cache
 from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 
-from w2v.errors import inform, warn
+from w2v.errors import warn
 from w2v.evaluation.testsets import Analogies, Pairs, read_testset
 from w2v.options import whole
 from w2v.query.lexicon import Lexicon, Match, first_rows
@@ -19,7 +18,6 @@ from w2v.text.rules import DOTLESS
 
 _TAGGED = re.compile(r"(.+?)[-_./|#](?i:[nvjars]|noun|verb|adj|adv|propn|nn[ps]*|vb[dgnpz]?|jj|rb)(?:[.#]\d\d?)?")
 _LOOK_AT = 5  # answers, for one that is no other case of an input
-MIN_PAIRS = 10  # with fewer, luck alone often gives a correlation like a good model's
 
 
 def evaluate(
@@ -27,22 +25,18 @@ def evaluate(
 ) -> AnalogyScores | PairScores:
     restrict = whole("restrict", restrict, least=0)
     testset = read_testset(path, encoding=encoding)
+    lexicon.record.verify("vectors")
+    lexicon = lexicon if lexicon.record.is_by_count else Lexicon(lexicon.record.by_count())
     scorer = _Scorer(lexicon, restrict, case_sensitive)
     testset = _without_tags(testset, scorer, path)
-    if isinstance(testset, Analogies):
-        scores = scorer.analogies(_distinct_questions(testset, scorer, path))
-    else:
-        scores = scorer.pairs(_distinct_pairs(testset, scorer, path))
+    scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
     if scorer.zeros:
         warn(
             f"{path}: {len(scorer.zeros):,} word(s) have a vector of zeros, such as {scorer.zeros[0]!r}. "
             "They count as unknown."
         )
-    answered = scores["answered"] + scores.get("segmented", 0) + scores.get("composed", 0)
-    if not answered:
+    if not scores["answered"] and not scores.get("segmented") and not scores.get("composed"):
         warn(f"{path}: the model knows the words of none of its {scores['total']:,} lines, so there is no score.")
-    elif isinstance(testset, Pairs) and answered < MIN_PAIRS:
-        warn(f"{path}: a correlation needs {MIN_PAIRS} pairs, and the model answers {answered}, so there is no score.")
     columns = {"columns": testset.columns} if testset.columns else {}
     result = {"file": str(path), **scores, **columns, "words": scorer.size, "case_sensitive": case_sensitive}
     return cast(AnalogyScores | PairScores, result)
@@ -63,35 +57,6 @@ def _without_tags(testset: Analogies | Pairs, scorer: "_Scorer", path: object) -
         name: [[bare.get(w, w) for w in row] for row in questions] for name, questions in testset.sections.items()
     }
     return testset._replace(sections=sections)
-
-
-def _distinct_questions(testset: Analogies, scorer: "_Scorer", path: object) -> Analogies:
-    """Keep each question where it first stands."""
-    seen: set[tuple[str, ...]] = set()
-    sections: dict[str, list[list[str]]] = {name: [] for name in testset.sections}
-    for name, questions in testset.sections.items():
-        for question in questions:
-            if (key := tuple(map(scorer.key, question))) not in seen:
-                seen.add(key)
-                sections[name].append(question)
-    if repeats := sum(map(len, testset.sections.values())) - len(seen):
-        inform(f"{path}: left out {repeats:,} question(s) that repeat an earlier one.")
-    return testset._replace(sections=sections)
-
-
-def _distinct_pairs(testset: Pairs, scorer: "_Scorer", path: object) -> Pairs:
-    """Merge the repeats of a pair, in either order. Drop a word paired with itself, which any model gets right."""
-    groups: dict[frozenset[str], list[tuple[str, str, float]]] = {}
-    for pair in testset.pairs:
-        if len(key := frozenset(map(scorer.key, pair[:2]))) == 2:
-            groups.setdefault(key, []).append(pair)
-    kept = sum(map(len, groups.values()))
-    if alone := len(testset.pairs) - kept:
-        inform(f"{path}: left out {alone:,} pair(s) of a word with itself.")
-    if repeats := kept - len(groups):
-        inform(f"{path}: {repeats:,} pair(s) repeat an earlier one. Each pair counts once, with its mean score.")
-    pairs = [(*group[0][:2], statistics.mean(score for _, _, score in group)) for group in groups.values()]
-    return testset._replace(pairs=pairs)
 
 
 class _Scorer:
@@ -193,8 +158,8 @@ def _tally(right: np.ndarray, total: int) -> Accuracy:
 
 
 def _agreement(cosines: np.ndarray, gold: np.ndarray) -> Correlations:
-    """Correlate, unless the pairs are too few, or their cosines differ only by rounding."""
-    if len(cosines) < MIN_PAIRS or np.ptp(cosines) < 1e-6:
+    """Correlate, unless the cosines differ only by rounding."""
+    if not len(cosines) or np.ptp(cosines) < 1e-6:
         return {"spearman": None, "pearson": None}
     return correlations(cosines, gold)
 

@@ -4,44 +4,14 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from w2v.errors import W2VError, mention
-from w2v.files.paths import StrPath, split_member
+from w2v.errors import W2VError
+from w2v.files.paths import StrPath
 from w2v.system.locks import workspace
 from w2v.system.signals import Interruption
-
-
-def check_output(
-    path: StrPath,
-    *,
-    inputs: Iterable[StrPath] = (),
-    force: bool = False,
-    is_ours: Callable[[Path], bool] = lambda path: False,
-) -> None:
-    """Refuse an output that cannot or must not be written, without touching it."""
-    target = Path(os.path.realpath(path))
-    try:
-        if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
-            raise W2VError(f"The output {path} is a folder. Give the name of a file.")
-        if not target.parent.is_dir():
-            raise W2VError(f"Cannot write {path}: the folder {target.parent} does not exist. Create it first.")
-        if Path(path).exists():
-            if any(_same_file(split_member(source)[0], target) for source in inputs):
-                raise W2VError(f"The output {path} is also an input. Choose another name for the output.")
-            if not target.is_file():
-                raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
-            if not force and not is_ours(target):
-                raise W2VError(
-                    f"{path} exists and would be lost. "
-                    f"Choose another name, or pass {mention('force', True)} to replace it."
-                )
-        with workspace(target.parent):
-            pass
-    except OSError as error:
-        raise _cannot_write(path, error) from error
 
 
 @contextmanager
@@ -119,7 +89,7 @@ def _beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
             yield target, folder / target.name
         _sync_folder(target.parent)
     except OSError as error:
-        raise _cannot_write(path, error) from error
+        raise cannot_write(path, error) from error
 
 
 def _sync(path: Path) -> None:
@@ -136,14 +106,8 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _same_file(source: StrPath, target: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(0) if source == "-" else Path(source).stat(), target.stat())
-    except OSError:
-        return False
-
-
-def _cannot_write(path: StrPath, error: OSError) -> W2VError:
+def cannot_write(path: StrPath, error: OSError) -> W2VError:
+    """Turn a failed write into a message with its cause and its fix."""
     fix = "Check the folder's permissions and free space, or write elsewhere."
     if sys.platform == "win32" and isinstance(error, PermissionError) and Path(path).is_file():
         fix = "Close any program that has it open, and check that it is not read-only."

@@ -5,6 +5,17 @@ import re
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
+Stamp = tuple[int, int, int]
+Stamps = dict[str, Stamp | None]  # by real path: how each file was when something was loaded from it, or saved to it
+
+
+def stamp_of(path: StrPath) -> Stamp | None:
+    """Return what changes whenever a file is written or replaced, or None if there is no file."""
+    try:
+        found = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 def display_name(path: StrPath) -> str:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, get_args
 
 from w2v.choices import Readable
 from w2v.errors import W2VError, by_face, mention, warn
-from w2v.files.paths import display_name
+from w2v.files.paths import display_name, stamp_of
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
 from w2v.formats.rows import AS_GLOVE, Header, Rows, check_dim, tidy
@@ -50,13 +50,14 @@ def read_vectors(
     encoding: str | None = None,
     with_tags: bool = False,
 ) -> Record:
-    """Only the first `limit` rows are read. `format` overrides the detection, and `decode` reads the words of rows.
+    """Only the `limit` commonest words are read. `format` overrides the detection.
 
-    `with_tags` says that the caller has a use for Doc2Vec's documents.
+    `decode` reads the words of rows. `with_tags` says that the caller has a use for Doc2Vec's documents.
     """
     limit = None if limit is None else whole("limit", limit, least=1)
     if format not in (None, *READABLE):
         raise W2VError(f"Cannot read the format {format!r}. Choose from: {', '.join(READABLE)}.")
+    stamp = stamp_of(path)  # before the reading, which a change may overtake
     if format in (None, "w2v") and is_model(path):
         mapped = False if mapped is None and sys.platform == "win32" else mapped  # so that it can be saved over
         record = read_model(path, mapped=should_map(path, mapped))
@@ -70,10 +71,18 @@ def read_vectors(
             found = read_sheet(part, limit) if part.kind else _read_stream(part, path, limit, format, encoding, mapped)
         record = found if isinstance(found, Record) else tidy(*found, part.name, decode, encoding)
     if record.extras.get("class") == "Doc2Vec" and not with_tags:
+        attributes = record.extras.get("attributes", {})
+        if attributes.get("sg") and not attributes.get("dbow_words"):
+            raise W2VError(
+                f"{path} is a Doc2Vec model of dm=0, whose word vectors were never trained. "
+                "For its documents, use w2v.compat.Doc2Vec.load."
+            )
         warn(
-            f"{path} is a Doc2Vec model. Only its word vectors are used here, and dm=0 leaves those untrained. "
+            f"{path} is a Doc2Vec model. Only its word vectors are used here. "
             "For its documents, use w2v.compat.Doc2Vec.load."
         )
+    record.stamps[os.path.realpath(path)] = stamp
+    record = record.without_documents() if limit else record
     return record.head(limit) if limit and limit < record.rows else record
 
 

@@ -68,6 +68,12 @@ def is_fasttext(head: bytes) -> bool:
     return head.startswith(MAGIC) or arguments.are_possible()
 
 
+def are_word_vectors(head: bytes) -> bool:
+    """Tell whether a file of fastText's that starts with `head` is no classifier."""
+    start = head[8:] if head.startswith(MAGIC) else head
+    return Arguments(*ARGUMENTS.unpack(start[: ARGUMENTS.size].ljust(ARGUMENTS.size))).model != SUPERVISED
+
+
 class _Head(NamedTuple):
     """All that comes before the matrices."""
 

@@ -13,13 +13,22 @@ from w2v.errors import W2VError
 from w2v.formats.parts import Documents, Labelling
 from w2v.formats.quantized import Quantized
 from w2v.formats.record import Computed, LazyRecord, Record, row_norms
-from w2v.formats.safetensors import Content, Tensors, parse_tensors, read_tensors, starts_with_key, write_tensors
+from w2v.formats.safetensors import (
+    Content,
+    Tensors,
+    parse_tensors,
+    read_metadata,
+    read_tensors,
+    starts_with_key,
+    write_tensors,
+)
 from w2v.formats.subwords import Subwords
 from w2v.formats.word_list import Words
 from w2v.huffman import Tree
 from w2v.options import whole
 
 FORMAT_VERSION = 2  # only a quantized model has it. Any other has 1, so that earlier releases can open it
+LARGE = 32_000_000  # bytes of a matrix, up to which its checksum is verified as the file is opened
 _KEY = "w2v"
 _OPTIONAL = {
     "counts": np.int64,
@@ -28,6 +37,7 @@ _OPTIONAL = {
     "losses": np.float64,
     "runs": np.float16,
     "weights": np.float32,
+    "fingerprint": np.uint64,
 }
 _TREE = {"w_tree": np.float32, "tree_leaves": np.int32, "tree_inner": np.int32}
 _LISTS = {"keys": np.uint64, "rows": np.int32, "weights": np.float32}  # with an entry for each n-gram
@@ -125,6 +135,11 @@ def is_model(path: str | os.PathLike[str]) -> bool:
     return starts_with_key(path, _KEY)
 
 
+def model_metadata(path: str | os.PathLike[str]) -> Any:
+    """Return what a model's header says of it, or None if the file has no such header."""
+    return read_metadata(path, _KEY)
+
+
 def _record(file: Tensors) -> Record:
     metadata, name = file.metadata, file.name
     version = metadata.get("format_version") if isinstance(metadata, dict) else None
@@ -137,7 +152,8 @@ def _record(file: Tensors) -> Record:
     fault = _fault(tensors, metadata) if isinstance(version, int) else "it has no format version"
     if fault:
         raise W2VError(f"{name} is damaged: {fault}. Copy it again, or train it anew.")
-    return (LazyRecord if version == 2 else Record)(
+    optional: dict[str, Any] = {part: tensors.get(part) for part in _OPTIONAL}
+    record = (LazyRecord if version == 2 else Record)(
         documents=Documents.read(tensors, metadata["index"], name) if "index" in metadata else None,
         labelling=Labelling.read(tensors, metadata["classifier"], name) if "classifier" in metadata else None,
         words=Words(tensors["words"], tensors["word_offsets"]),
@@ -151,9 +167,18 @@ def _record(file: Tensors) -> Record:
         tree=Tree(tensors["tree_leaves"], tensors["tree_inner"]) if "w_tree" in tensors else None,
         extras=metadata.get("extras", {})
         | {key[6:]: array for key, array in tensors.items() if key.startswith("extra_")},
-        verify=cache(file.verify if file.checksums else partial(_verify_unsummed, file)),
-        **{part: tensors.get(part) for part in _OPTIONAL},
-    ).with_norms(tensors["norms"])
+        verify=file.verify if file.checksums else cache(partial(_verify_unsummed, file)),
+        **optional,
+    )
+    if at_once := [part for part in file.checksums if not _is_verified_later(part, file.arrays.get(part))]:
+        file.verify(*at_once)
+    return record.with_norms(tensors["norms"])
+
+
+def _is_verified_later(part: str, array: np.ndarray | None) -> bool:
+    """A query never reads the training weights, and may read only a few rows of a large matrix or of the texts."""
+    has_rows = array is not None and (array.ndim > 1 or part == "index_texts")
+    return part in ("w_in", "w_out", "w_tree") or (has_rows and array is not None and array.nbytes > LARGE)
 
 
 def _subwords(file: Tensors) -> Subwords:
@@ -199,6 +224,7 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
         return "its vectors are not a matrix"
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
     shapes |= {"norms": shape[:1], "counts": shape[:1], "weights": shape[:1], "word_offsets": (shape[0] + 1,)}
+    shapes["fingerprint"] = (np.size(tensors.get("fingerprint", ())) // 2, 2)
     if "runs" in tensors:
         shapes["runs"] = (max(2, tensors["runs"].size // (shape[0] * shape[1])), *shape)
     if "w_tree" in tensors:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import warn
+from w2v.files.paths import Stamps
 from w2v.formats.parts import Documents, Labelling
 from w2v.formats.quantized import Quantized, part_of, products
 from w2v.formats.subwords import Subwords
@@ -37,6 +38,8 @@ class Record:
     weights: np.ndarray | None = None  # (words,) float32: in an index, how much each word counts in a text
     documents: Documents | None = None
     labelling: Labelling | None = None
+    fingerprint: np.ndarray | None = None  # (steps, 2) uint64: see corpus/fingerprint.py
+    stamps: Stamps = field(default_factory=dict)  # so that saving cannot undo what another process has saved since
     # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
     verify: Callable[..., None] = lambda *parts: None
 
@@ -60,9 +63,23 @@ class Record:
         return self.unmade if isinstance(self.unmade, Quantized) else self.vectors
 
     @property
+    def whole(self) -> Any:
+        """`matrix`, for a job that reads all of it. Its checksum is verified first."""
+        self.verify("vectors")
+        return self.matrix
+
+    @property
     def rows(self) -> int:
         """Of words, and in a classifier, of pairs too."""
         return len(self.labelling.keys) if self.labelling else len(self.words)
+
+    @cached_property
+    def has_ids(self) -> bool:
+        """Whether the words are ids of items. Rules 3 did not record it, but gave only ids a flat CBOW by default."""
+        tokenizer, settings = self.tokenizer or {}, self.settings
+        if (tokenizer.get("name"), tokenizer.get("rules")) == ("whitespace", 3) and settings.get("preset") != "classic":
+            return (settings.get("algorithm"), settings.get("context")) == ("cbow", "flat") and not self.documents
+        return bool(settings.get("ids"))
 
     @property
     def dim(self) -> int:
@@ -82,6 +99,10 @@ class Record:
             return self
         warn(f"The result has only the words' vectors, without the {'documents' if self.documents else 'classifier'}.")
         return self.changed(weights=None, documents=None, labelling=None)
+
+    def without_documents(self) -> "Record":
+        """Keep an index's word vectors and their weights, and nothing of its texts."""
+        return self.changed(documents=None).with_norms(self.norms) if self.documents else self
 
     def quantized(self, bits: int) -> "Record":
         """Slim, and with each large matrix in so many bits."""
@@ -113,20 +134,27 @@ class Record:
         return self
 
     def head(self, count: int) -> "Record":
-        """The first `count` words. A classifier keeps its most useful features."""
+        """Keep the `count` commonest words, in their present order. A classifier keeps its most useful features."""
         if self.labelling:
             return self._most_useful(count, self.labelling)
+        if not self.is_by_count:
+            return self.of_rows(np.sort(np.argsort(-self.seen(), kind="stable")[:count]))
         return self._cut(slice(count), Words.of(self.words).head(count)).with_norms(self.norms[:count])
 
     def of_rows(self, rows: np.ndarray) -> "Record":
         words = list(self.words)
         return self._cut(rows, [words[row] for row in rows.tolist()])
 
+    @property
+    def is_by_count(self) -> bool:
+        """Whether the commonest words come first. Without counts, they are taken to."""
+        return self.counts is None or bool((self.counts[1:] <= self.counts[:-1]).all())
+
     def by_count(self) -> "Record":
         """With the commonest words first, if they are not. Then extras["rows"] tells where each one was."""
-        if self.counts is None or (self.counts[1:] <= self.counts[:-1]).all():
+        if self.is_by_count:
             return self
-        order = np.argsort(-self.counts, kind="stable")
+        order = np.argsort(-self.seen(), kind="stable")
         return replace(self.of_rows(order), extras=self.extras | {"rows": order})
 
     def _most_useful(self, count: int, part: Labelling) -> "Record":
@@ -139,7 +167,7 @@ class Record:
         kept = np.sort(np.argsort(-worth, kind="stable")[:count])
         cut = {name: getattr(part, name)[kept] for name in ("keys", "weights", "uses")}
         part = replace(part, pairs=part_of(part.pairs, kept[kept >= size] - size), **cut)
-        return self.of_rows(kept[kept < size]).changed(labelling=part)
+        return self.of_rows(kept[kept < size]).changed(labelling=part, extras=self.extras)
 
     def _cut(self, rows: Any, words: Sequence[str]) -> "Record":
         tables = {name: getattr(self, name) for name in ("counts", "w_in", "w_out", "weights")}
@@ -149,12 +177,14 @@ class Record:
             if table is not None
         }
         cut |= {} if self.runs is None else {"runs": self.runs[:, rows]}
-        return replace(self, words=words, tree=self.tree and self.tree.of_words(rows), extras={}, **cut)
+        return replace(
+            self, words=words, tree=self.tree and self.tree.of_words(rows), extras={}, fingerprint=None, **cut
+        )
 
     def slim(self) -> "Record":
-        """Without what only further training needs."""
+        """Without what only further training and scoring need."""
         extras = {name: value for name, value in self.extras.items() if name not in ("class", "attributes", "exact")}
-        return self.changed(w_in=None, w_out=None, w_tree=None, tree=None, extras=extras)
+        return self.changed(w_in=None, w_out=None, w_tree=None, tree=None, fingerprint=None, extras=extras)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import json
 import math
 import mmap
 import os
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32, crc32_combine  # the same sums as zlib's, several times as fast
 
 from w2v.errors import W2VError
 
@@ -24,6 +24,7 @@ MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "U64": "<u8", "I32": "<i4", "U32": "<u4", "U8": "|u1"}
 _TYPE_NAMES = {dtype: name for name, dtype in _TYPES.items()}
 _SLICE_BYTES = 1 << 20
+_SHARED_BYTES = 1 << 27
 _METADATA = "__metadata__"
 _BAD_HEADER = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 MOST_READ = 500_000_000  # bytes of a file that is read into memory, and not mapped
@@ -35,19 +36,21 @@ class Tensors(NamedTuple):
     metadata: Any
     name: str
     checksums: dict[str, str]  # none in the files of the first release
+    verified: set[str]
 
     def verify(self, *parts: str) -> None:
         """Read these arrays through, or else the whole file, and refuse it if they are not as they were written."""
-        for part in self.checksums.keys() & (parts or self.checksums):
+        for part in sorted((self.checksums.keys() & (parts or self.checksums)) - self.verified):
             if part == _METADATA:
                 found = _checksum(json.dumps(self.metadata, sort_keys=True), ())
             else:
-                found = _checksum(_layout(self.arrays[part]), _slices(self.arrays[part])) if part in self.arrays else ""
+                found = _checksum_of(self.arrays[part]) if part in self.arrays else ""
             if found != self.checksums[part]:
                 raise W2VError(
                     f"{self.name} is damaged: the checksum of its {part.strip('_')} is wrong. "
                     "Copy it again, or make it anew."
                 )
+            self.verified.add(part)
 
 
 def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray], key: str, metadata: Any) -> None:
@@ -85,7 +88,19 @@ def _layout(array: np.ndarray) -> str:
 
 
 def _checksum(text: str, slices: Iterable[Any]) -> str:
-    return f"{reduce(lambda value, data: zlib.crc32(data, value), slices, zlib.crc32(text.encode())):08x}"
+    return f"{reduce(lambda value, data: crc32(data, value), slices, crc32(text.encode())):08x}"
+
+
+def _checksum_of(array: np.ndarray) -> str:
+    """Sum an array of a file. A large one is shared among the cores, so that it adds little to a query's time."""
+    if array.nbytes < _SHARED_BYTES:
+        return _checksum(_layout(array), _slices(array))
+    from w2v.system.threads import in_parallel
+
+    parts, value = np.array_split(array, min(os.cpu_count() or 1, 8)), crc32(_layout(array).encode())
+    for part, own in zip(parts, in_parallel(crc32, parts, len(parts)), strict=True):
+        value = crc32_combine(value, own, part.nbytes)
+    return f"{value:08x}"
 
 
 def has_key(head: bytes, key: str) -> bool:
@@ -102,6 +117,14 @@ def starts_with_key(path: str | os.PathLike[str], key: str) -> bool:
             return has_key(file.read(1 << 16), key)
     except OSError:
         return False
+
+
+def read_metadata(path: str | os.PathLike[str], key: str) -> Any:
+    """Return the metadata under `key`, even if the rest of the file is cut short. Return None if there is none."""
+    with suppress(OSError, *_BAD_HEADER), Path(path).open("rb") as file:
+        if (length := int.from_bytes(file.read(8), "little")) <= MAX_HEADER_BYTES:
+            return json.loads(json.loads(file.read(length))[_METADATA][key])
+    return None
 
 
 def read_tensors(path: str | os.PathLike[str], key: str, *, mapped: bool = True) -> Tensors:
@@ -143,7 +166,7 @@ def parse_tensors(content: Content, key: str, *, name: str) -> Tensors:
         checksums = dict(json.loads(documents.get("crc32", "{}")).items())
         for label in header.keys() - arrays.keys():  # of a type that a later w2v has added
             checksums.pop(label, None)
-        return Tensors(arrays, json.loads(documents[key]), name, checksums)
+        return Tensors(arrays, json.loads(documents[key]), name, checksums, set())
     except _BAD_HEADER as error:
         raise W2VError(f"{name} is damaged: its header cannot be read. Copy it again, or make it anew.") from error
 

@@ -6,22 +6,26 @@ import lzma
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, get_args
 
 import numpy as np
 
 from w2v.choices import Writable
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, by_face, inform, mention, warn
 from w2v.files.atomic import replacing, replacing_pair
 from w2v.files.compression import SUFFIXES
+from w2v.files.output import claim_file
+from w2v.files.paths import StrPath
 from w2v.formats.fasttext import write_fasttext
-from w2v.formats.model import write_model
+from w2v.formats.kinds import VOCABULARY, WORD_LISTS, kind_of
+from w2v.formats.model import is_model, write_model
 from w2v.formats.quantized import BITS
 from w2v.formats.record import Record
 from w2v.formats.word2vec import decimals, write_binary, write_counts, write_text
 from w2v.system.importing import require
+from w2v.system.locks import claimed
 from w2v.tables.formulas import is_formula
 
 WRITABLE = get_args(Writable)
@@ -34,7 +38,10 @@ _BY_SUFFIX = {
     ".npy": "npy",
     ".parquet": "parquet",
 }
-_WORD_LISTS = {"projector": ".words.tsv", "npy": ".words.txt"}
+_OTHER_FORMATS = {
+    *(".csv", ".json", ".jsonl", ".xlsx", ".xls", ".xml", ".html", ".md", ".pdf", ".png", ".svg", ".db", ".sqlite"),
+    *(".pkl", ".pickle", ".joblib", ".npz", ".h5", ".hdf5", ".pt", ".pth", ".onnx", ".ftz", ".feather", ".arrow"),
+}
 # What a word cannot hold: in a row of fields, on a line of its own, and anywhere in UTF-8.
 _NOT_IN_FIELD = re.compile("[ \t-\r\0\ud800-\udfff]|^\ufeff|^$")
 _NOT_IN_LINE = re.compile("[\t-\r\0\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]|^\ufeff|^\\s*$")
@@ -45,6 +52,20 @@ def format_of(path: str | os.PathLike[str]) -> str | None:
     """The format that a file's name suggests."""
     suffixes = [suffix for suffix in Path(os.fspath(path).lower()).suffixes if suffix not in SUFFIXES]
     return _BY_SUFFIX.get(suffixes[-1]) if suffixes else None
+
+
+def check_name(path: StrPath, format: str, *, force: bool = False) -> None:
+    """Refuse a name whose extension promises another format, since no program could open the file by it.
+
+    One of w2v's own files that has such a name already may be replaced.
+    """
+    suffix = next((suffix for suffix in Path(os.fspath(path).lower()).suffixes[::-1] if suffix not in SUFFIXES), "")
+    if not (force or is_model(path)) and (_BY_SUFFIX.get(suffix, format) != format or suffix in _OTHER_FORMATS):
+        convert = by_face(command="w2v convert", python="Vectors.save")
+        raise W2VError(
+            f"The name {path} says {suffix}, but the file would be in w2v's own format. End the name in .w2v. "
+            f"For other programs, {convert} writes {', '.join(list(_BY_SUFFIX)[1:])}."
+        )
 
 
 def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
@@ -59,27 +80,50 @@ def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
         raise W2VError(
             f"Cannot write {path}: only text, binary, glove and fasttext can be compressed, as .gz, .bz2 or .xz."
         )
-    return [path, path.parent / (path.stem + _WORD_LISTS[format])] if format in _WORD_LISTS else [path]
+    return [path, path.parent / (path.stem + WORD_LISTS[format])] if format in WORD_LISTS else [path]
 
 
-def write_vectors(path: str | os.PathLike[str], record: Record, format: str, bits: int | None = None) -> None:
-    path, *word_list = files_of(path, format)
+def write_vectors(
+    path: StrPath,
+    record: Record,
+    format: str,
+    *,
+    bits: int | None = None,
+    vocab: StrPath | None = None,
+    force: bool = False,
+) -> None:
+    """Save the record, and with `vocab`, its counts too. Nothing is written unless every file may be."""
+    files, kind = [path, *files_of(path, format)[1:]], kind_of(record, format)
     if bits is not None and bits not in BITS:
         raise W2VError(f"{mention('bits')} must be 16, 8 or 4, not {bits!r}.")
     if bits and format != "w2v":
         raise W2VError(f"{mention('bits')} is for w2v's own format, not for {format}. Give the output a name in .w2v.")
-    record.verify()  # or the damage would be passed on, with a new checksum
-    record = record.quantized(int(bits)) if bits else record
+    if vocab is not None and record.counts is None:
+        raise W2VError("These vectors have no counts, so there is no vocabulary file to write.")
+    if vocab is not None and os.path.realpath(vocab) in map(os.path.realpath, files):
+        raise W2VError(f"The vectors go to {vocab}. Give the vocabulary another name.")
+    with ExitStack() as claims:
+        outputs = [claims.enter_context(claim_file(file, kind, force=force, stamps=record.stamps)) for file in files]
+        counts = None if vocab is None else claims.enter_context(claim_file(vocab, VOCABULARY, force=force))
+        record.verify()  # or the damage would be passed on, with a new checksum
+        with outputs[0].writing(record.stamps, is_updated_in_place=bool(record.documents)):
+            _write(record.quantized(int(bits)) if bits else record, format, *map(Path, files))
+        if counts:
+            with counts.writing(), creating(Path(counts)) as file:
+                write_counts(file, as_fields(record.words, "vocabulary"), record.seen())
     if record.subwords and format not in ("w2v", "fasttext"):
         inform(f"The {format} format has no place for subwords. The fasttext format keeps them.")
     if format != "w2v" and (record.documents or record.labelling):
         inform(f"The {format} format has only the words' vectors, and no place for an index or a classifier.")
+
+
+def _write(record: Record, format: str, path: Path, word_list: Path | None = None) -> None:
     if format == "w2v":
         write_model(path, record.made())
     elif format == "parquet":
         _write_parquet(path, record)
     elif word_list:
-        _write_pair(path, word_list[0], record, format)
+        _write_pair(path, word_list, record, format)
     else:
         words = as_fields(record.words, format)
         with creating(path) as file:
@@ -89,11 +133,6 @@ def write_vectors(path: str | os.PathLike[str], record: Record, format: str, bit
                 write_binary(file, words, record.vectors)
             else:
                 write_text(file, words, record.vectors, header=format == "text")
-
-
-def write_vocab(path: str | os.PathLike[str], words: Sequence[str], counts: np.ndarray) -> None:
-    with creating(Path(path)) as file:
-        write_counts(file, as_fields(words, "vocabulary"), counts)
 
 
 def as_fields(words: Sequence[str], format: str) -> list[str]:
@@ -134,6 +173,13 @@ def _write_parquet(path: Path, record: Record) -> None:
         columns["count"] = arrow.array(record.counts)
     with replacing(path) as temporary:
         parquet.write_table(arrow.table(columns), temporary, row_group_size=1 << 16)
+
+
+@contextmanager
+def overwriting(path: Path) -> Iterator[IO[bytes]]:
+    """Replace whatever file is at `path`, as gensim does, but under its lock."""
+    with claimed(path), creating(path) as file:
+        yield file
 
 
 @contextmanager

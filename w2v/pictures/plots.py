@@ -1,6 +1,5 @@
 """Pictures: words among their neighbours, and the training curve."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,8 @@ import numpy as np
 
 from w2v.errors import W2VError, by_face, mention, warn
 from w2v.files.atomic import replacing
+from w2v.files.output import Kind, claim_file
+from w2v.files.paths import StrPath
 from w2v.options import whole
 from w2v.pictures import fonts
 from w2v.query.lexicon import Lexicon
@@ -28,7 +29,7 @@ _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (
 
 
 def plot_words(
-    lexicon: Lexicon, texts: Sequence[str], top: int, listing: Listing, path: str | os.PathLike[str] | None
+    lexicon: Lexicon, texts: Sequence[str], top: int, listing: Listing, path: StrPath | None, force: bool
 ) -> "Figure":
     top = whole("top", top, least=0)
     if not texts:
@@ -64,10 +65,10 @@ def plot_words(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # said above
         _place_labels(axes, labels, points, styles)
-        return _saved(figure, path)
+        return _saved(figure, path, force)
 
 
-def plot_loss(losses: np.ndarray | None, path: str | os.PathLike[str] | None) -> "Figure":
+def plot_loss(losses: np.ndarray | None, path: StrPath | None, force: bool) -> "Figure":
     if losses is None or len(losses) == 0:
         raise W2VError("These vectors have no record of their loss. Only a model that w2v trained has one.")
     figure = _figure(7, 4.2, layout="constrained")
@@ -76,21 +77,24 @@ def plot_loss(losses: np.ndarray | None, path: str | os.PathLike[str] | None) ->
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    return _saved(figure, path)
+    return _saved(figure, path, force)
 
 
-def picture_format(path: str | os.PathLike[str]) -> str:
+def picture_format(path: StrPath) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in (".png", ".svg"):
         raise W2VError(f"Cannot tell the kind of picture from the name {path}. End it in .png or .svg.")
     return suffix[1:]
 
 
-def is_picture(path: Path) -> bool:
+def _is_plot(path: Path) -> bool:
     """Whether `plot` made this file."""
     with path.open("rb") as file:
         head = file.read(2048)
     return f"Software\0{_MAKER}".encode() in head or f"<dc:title>{_MAKER}</dc:title>".encode() in head
+
+
+PLOT = Kind("a plot", lambda path: "a plot" if _is_plot(path) else None)
 
 
 def _figure(width: float, height: float, **options: Any) -> "Figure":
@@ -100,12 +104,12 @@ def _figure(width: float, height: float, **options: Any) -> "Figure":
     return figure
 
 
-def _saved(figure: "Figure", path: str | os.PathLike[str] | None) -> "Figure":
+def _saved(figure: "Figure", path: StrPath | None, force: bool) -> "Figure":
     if path is not None:
         format = picture_format(path)
         metadata = {"Software": _MAKER} if format == "png" else {"Creator": _MAKER, "Date": None}
         keep_text = require("matplotlib", "plot").rc_context({"svg.fonttype": "none", "svg.hashsalt": _MAKER})
-        with keep_text, replacing(path) as temporary:
+        with keep_text, claim_file(path, PLOT, force=force) as output, output.writing(), replacing(path) as temporary:
             figure.savefig(temporary, format=format, metadata=metadata, bbox_inches="tight")
     return figure
 

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from w2v.errors import inform
+from w2v.errors import W2VError, inform
 from w2v.files.atomic import replacing
+from w2v.files.output import Kind, claim_file
+from w2v.files.paths import StrPath
 from w2v.options import whole
 from w2v.query.kmeans import assign, fit_centres
 from w2v.query.lexicon import Lexicon
@@ -27,8 +29,17 @@ _NAMED = 100_000  # words beyond the map, so that a search can say why it lacks 
 _REGIONS = 24  # clusters, each with its colour
 
 
-def write_map(path: str | os.PathLike[str], lexicon: Lexicon, *, size: int, title: str, listing: Listing) -> None:
+def write_map(path: StrPath, lexicon: Lexicon, *, size: int, title: str, listing: Listing, force: bool) -> None:
     size = whole("size", size, least=1)
+    if not (force or os.fspath(path).lower().endswith((".html", ".htm"))):
+        raise W2VError(f"The map is a web page, so its name must end in .html, and {path} does not.")
+    with claim_file(path, MAP, force=force) as output:
+        page = _page(lexicon, size, title, listing)
+        with output.writing(), replacing(path) as temporary:
+            temporary.write_bytes(page.encode(errors="backslashreplace"))
+
+
+def _page(lexicon: Lexicon, size: int, title: str, listing: Listing) -> str:
     # With every < escaped, no word can end the element that holds the data.
     data = json.dumps(
         _contents(lexicon, min(size, len(lexicon.words)), listing), ensure_ascii=False, separators=(",", ":")
@@ -39,14 +50,15 @@ def write_map(path: str | os.PathLike[str], lexicon: Lexicon, *, size: int, titl
         "script": files("w2v.pictures").joinpath("wordmap.js").read_text("utf-8"),
     }
     template = files("w2v.pictures").joinpath("wordmap.html").read_text("utf-8")
-    page = re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], template)
-    with replacing(path) as temporary:
-        temporary.write_bytes(page.encode(errors="backslashreplace"))
+    return re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], template)
 
 
-def is_map(path: Path) -> bool:
+def _is_map(path: Path) -> bool:
     with path.open("rb") as file:
         return b'<meta name="generator" content="w2v map">' in file.read(512)
+
+
+MAP = Kind("a map", lambda path: "a map" if _is_map(path) else None)
 
 
 def _contents(lexicon: Lexicon, size: int, listing: Listing) -> dict[str, Any]:

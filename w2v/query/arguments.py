@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError
 from w2v.formats.record import Record
 
 
@@ -45,12 +45,15 @@ def are_numbers(query: object) -> bool:
     return isinstance(query, np.ndarray | np.floating) and query.dtype.kind == "f"
 
 
-def warn_of_a_likely_top(words: Sequence[object], vocabulary: Sequence[str]) -> None:
+def refuse_a_likely_top(words: Sequence[object], vocabulary: Sequence[str]) -> None:
     """In similar("oil", 5), the number is a word too. That is what is meant only in a model of ids."""
     if len(words) > 1 and type(words[-1]) is int and not any(isinstance(word, Integral) for word in words[:-1]):
         common = vocabulary[:200]
         if 2 * sum(any(map(str.isdigit, word)) for word in common) < len(common):
-            warn(f"{words[-1]} is taken for the word '{words[-1]}'. For so many answers, pass top={words[-1]}.")
+            number = words[-1]
+            raise W2VError(
+                f"{number} is ambiguous. For so many answers, pass top={number}. For the word, pass '{number}'."
+            )
 
 
 def as_weights(weights: Any) -> list[float] | None:

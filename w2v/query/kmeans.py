@@ -24,7 +24,8 @@ def cluster(record: Record, k: int, *, top: int, seed: int) -> list[Cluster]:
     top, seed = check_top(top), whole("seed", seed, least=0)
     if not isinstance(k, Integral) or not 1 <= k <= len(record.words):
         raise W2VError(f"{mention('k')} must be from 1 to the number of words, {len(record.words):,}, not {k}.")
-    fitted = max(FIT_WORDS, 20 * k)
+    record.verify("vectors")
+    record, fitted = record.by_count(), max(FIT_WORDS, 20 * k)
     labels, cosines = assign(record.vectors, fit_centres(unit(record.vectors[:fitted]), k, seed))
     order = np.lexsort((-cosines, labels))
     groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)

@@ -15,6 +15,7 @@ from w2v.formats.word_list import Words
 from w2v.query.search import finite, unit
 from w2v.query.settings import TRUSTED
 from w2v.query.typos import Typos
+from w2v.tables.names import id_key
 
 if TYPE_CHECKING:
     from w2v.text.tokenizer import Tokenizer
@@ -67,6 +68,7 @@ class Lexicon:
     def runs(self) -> list["Lexicon"]:
         """If the model is the mean of several, each by itself."""
         record = self.record
+        record.verify("runs")
         bare = replace(record.slim(), words=self.words, runs=None, subwords=None)
         return [
             Lexicon(replace(bare, vectors=run.astype(np.float32)))
@@ -93,11 +95,17 @@ class Lexicon:
         return [text for text in texts if (match := self.match(text)) and match.unseen]
 
     def match(self, text: str) -> Match | None:
-        """The exact word, else its normal form or phrase, a case variant, all of its segments, or its subwords."""
+        """The exact word, else its normal form or phrase, a case variant, all of its segments, or its subwords.
+
+        An id has no other case, and no segments.
+        """
         if (row := self.words.find(text)) is not None:
             return Match(text, (row,), "exact")
         if len(text) > MAX_QUERY:
             return None
+        if self.record.has_ids:
+            row = self.row_in_any_case(text)
+            return self.by_subwords(text) if row is None else Match(text, (row,), "normal")
         subwords = self.record.subwords
         if subwords and subwords.buckets and len(text.split()) == 1 and (match := self.by_subwords(text)):
             return match  # fastText's own answer
@@ -287,6 +295,8 @@ class Lexicon:
         if rest := texts[_SUGGEST_FOR:]:
             end = ", ..." if len(rest) > _NAMED else "."
             lines.append(f"Nor are these {len(rest):,}: {', '.join(map(quoted, rest[:_NAMED]))}{end}")
+        if self.record.has_ids and not self.record.subwords:  # the spelling of an id says nothing of it
+            return UnknownWordError("\n".join(lines))
         if not self.record.subwords:
             add = by_face(command="run: w2v subwords MODEL -o OUT", python="call with_subwords()")
             lines.append(
@@ -300,7 +310,7 @@ class Lexicon:
         message = f"{quoted(text)} is not in the model"
         if len(text) > MAX_QUERY:
             return f"{message}, and is past the limit of {MAX_QUERY:,} characters for a query. For texts, use embed."
-        tokens = self.tokenizer.split(text)
+        tokens = [text] if self.record.has_ids else self.tokenizer.split(text)
         missing = [token for token in tokens if str in map(type, self.parts_of([token]))]
         near = self.near_spellings(text)
         if len(tokens) > 1 and missing:
@@ -326,8 +336,14 @@ class Lexicon:
         return [self.words[row] for _, _, row in near]
 
     def row_in_any_case(self, token: str) -> int | None:
-        row = self.words.find(token)
-        return self._folded.find(fold(token)) if row is None else row
+        """Find a word, or else another case of it. An id may be written in another way, but its case counts."""
+        if (row := self.words.find(token)) is not None:
+            return row
+        return self._id_rows.get(id_key(token)) if self.record.has_ids else self._folded.find(fold(token))
+
+    @cached_property
+    def _id_rows(self) -> dict[str, int]:
+        return first_rows(map(id_key, self.words))
 
     def _in_any_case(self, token: str) -> int | str:
         row = self.row_in_any_case(token)

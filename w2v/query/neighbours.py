@@ -40,12 +40,10 @@ def candidates(
     if among is None and excluded:
         norms = record.norms.copy()
         norms[list(excluded)] = 0
-        return pool_of(lexicon, listing, lexicon.words, record.matrix, norms, slice(None))
+        return pool_of(lexicon, listing, lexicon.words, record.whole, norms, slice(None))
     if among is None:
         if listing not in lexicon.pools:
-            lexicon.pools = {
-                listing: pool_of(lexicon, listing, lexicon.words, record.matrix, record.norms, slice(None))
-            }
+            lexicon.pools = {listing: pool_of(lexicon, listing, lexicon.words, record.whole, record.norms, slice(None))}
         return lexicon.pools[listing]
     found = {text: lexicon.match(text) for text in among}
     _refuse_documents([text for text in found if text not in lexicon], len(found))

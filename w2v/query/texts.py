@@ -106,6 +106,7 @@ def _sif(record: Record) -> tuple[np.ndarray, np.ndarray]:
     The paper takes that direction from the texts at hand. Here it is the expected vector of a text from the
     model's corpus, so that a row depends on its own line alone, and files embedded apart can be compared.
     """
+    record.verify("vectors")
     counts = record.counts if record.counts is not None else 1 / np.arange(1, len(record.vectors) + 1)  # Zipf's law
     shares = counts / (counts.sum() or 1)
     weights = (_SIF / (_SIF + shares)).astype(np.float32)

@@ -19,6 +19,29 @@ class Stopped(Exception):
     """Leaves an Interruption's block early, once the work is saved."""
 
 
+@contextmanager
+def stopping_as_ctrl_c() -> Iterator[None]:
+    """A signal that would kill the process first raises KeyboardInterrupt in the block, so that it can clean up."""
+    received: list[int] = []
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)
+        raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()  # no other may set a handler
+    deadly = [number for number in _SIGNALS if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in deadly:
+            signal.signal(number, interrupt)
+        yield
+    finally:
+        for number in deadly:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+
+
 class Interruption:
     """Inside the block, a signal only sets `asked`, and takes effect at its end. A later one acts at once.
 

@@ -33,11 +33,14 @@ def sheet_tables(part: Part, layout: Layout) -> list[Table]:
             width = max(len(cells) for _, cells in head)
             padded = [(line, cells + [""] * (width - len(cells))) for line, cells in filter(is_filled, head)]
             _, start, header = likeliest_header(padded, layout)
-            whole = ((line, cells[:width]) for line, cells in chain(head, rows))
-            tables.append(with_header(name, whole, start, header, layout, unit="row"))
+            tables.append(with_header(name, _cut(chain(head, rows), width), start, header, layout, unit="row"))
     if not tables:
         raise W2VError(f"{part.name} is empty. It needs a header and at least one row.")
     return [table for table in tables if all(map(table.has, layout.wanted))] or tables[:1]
+
+
+def _cut(rows: Iterator[Cells], width: int) -> Iterator[Cells]:
+    return ((line, cells[:width]) for line, cells in rows)
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Cells]:

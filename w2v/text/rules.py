@@ -13,7 +13,7 @@ from w2v.errors import W2VError, mention
 from w2v.text import first_rules
 
 # A change to what is read, or to what a tokenizer returns, needs a new number, and the old rules kept for old models.
-VERSION = 3
+VERSION = 4
 # Letters that are typed in two ways, with the one that each language keeps. Since version 3.
 LETTERS = {
     language: str.maketrans(*pair)

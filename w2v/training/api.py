@@ -4,10 +4,9 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
@@ -32,16 +31,18 @@ from w2v.corpus.spec import CorpusSpec, make_spec
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu.engine import compile_for
 from w2v.errors import W2VError, inform, mention, warn
-from w2v.files.atomic import check_output
+from w2v.files.output import Kind, Output, check_file, claim_file
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
+from w2v.formats.kinds import MODEL
 from w2v.formats.model import is_model
+from w2v.formats.writing import check_name
 from w2v.gensim_names import refusing_gensim_keywords
 from w2v.parameters import documented
 from w2v.query.settings import TRUSTED
 from w2v.system.machine import spare_address_space, usable_cores
 from w2v.system.threads import submit
-from w2v.training.checkpoint import Checkpoint, is_checkpoint
+from w2v.training.checkpoint import CHECKPOINT, Checkpoint, is_checkpoint
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
 from w2v.training.local import LocalRunner
@@ -156,9 +157,12 @@ def train_with(
     with ExitStack() as stack:
         checkpoint = None
         if output is not None:
-            checkpoint = Checkpoint(output, continuing.checkpoint_every)
-            _check_outputs(output, checkpoint, spec, [tokenizing.phrase_list, continuing.start_from], force)
-            stack.enter_context(checkpoint).open(resume=continuing.resume)
+            others: list[object] = [tokenizing.phrase_list, continuing.start_from]
+            claimed = stack.enter_context(claim_model(output, MODEL, spec, others, force))
+            checkpoint = Checkpoint(claimed, continuing.checkpoint_every)
+            inputs = _inputs(spec, others, is_checkpoint(checkpoint.path))
+            check_file(checkpoint.path, CHECKPOINT, inputs=inputs, force=force)
+            checkpoint.open(resume=continuing.resume)
             # They may lie among the sources. Though never read, they would change how a cluster deals out the files.
             spec = replace(spec, files=[file for file in spec.files if file.named or not checkpoint.owns(file.path)])
             if checkpoint.saved and checkpoint.saved.pace and hardware.engine == "ray":
@@ -200,15 +204,19 @@ def open_start(continuing: Continuing, encoding: str | None) -> StartingModel:
     return StartingModel(record, name, freeze=continuing.freeze, keep_order=continuing.keep_order)
 
 
-def _check_outputs(
-    output: StrPath, checkpoint: Checkpoint, spec: CorpusSpec, others: list[object], force: bool
-) -> None:
-    named = [file.path for file in spec.files if file.named]
-    named += [path for path in others if isinstance(path, str | os.PathLike)]
-    for path, is_ours in ((output, is_model), (checkpoint.path, is_checkpoint)):
-        # An earlier run's files may lie in a folder of sources. They are binary, so they are not read.
-        found = [] if is_ours(Path(path)) else [file.path for file in spec.files]
-        check_output(path, inputs=named + found, force=force, is_ours=is_ours)
+def claim_model(
+    output: StrPath, kind: Kind, spec: CorpusSpec, others: list[object], force: bool
+) -> AbstractContextManager[Output]:
+    """Claim the output of a job that reads `spec`, and any paths among `others`."""
+    inputs = _inputs(spec, others, is_model(output))
+    check_name(output, "w2v", force=force)
+    return claim_file(output, kind, inputs=inputs, force=force)
+
+
+def _inputs(spec: CorpusSpec, others: list[object], only_named: bool) -> list[StrPath]:
+    """An earlier run's files may lie in a folder of sources. They are binary, so they are not read."""
+    files = [file.path for file in spec.files if not file.held and (file.named or not only_named)]
+    return [*files, *(path for path in others if isinstance(path, str | os.PathLike))]
 
 
 def _runner(hardware: Hardware, progress: bool) -> Runner:

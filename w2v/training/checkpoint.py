@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -15,10 +15,10 @@ import numpy as np
 from w2v.engines.task import Chunking
 from w2v.errors import W2VError, inform, mention, template_of, warn
 from w2v.files.atomic import rescued
+from w2v.files.output import Kind, Output
 from w2v.files.paths import StrPath
 from w2v.formats.safetensors import read_tensors, starts_with_key, write_tensors
 from w2v.options import Limits, whole
-from w2v.system.locks import claimed
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.presets import check_together
 from w2v.training.settings import Hardware, Hyperparameters, Settings
@@ -47,27 +47,16 @@ class State:
 
 
 class Checkpoint:
-    """The file beside a run's output. Inside a `with` block, no other run can have that output."""
+    """This is the file beside a run's output. The claim on that output keeps other runs from both."""
 
-    def __init__(self, output: StrPath, every: float) -> None:
-        self.output, self.every = Path(output), every
+    def __init__(self, output: Output, every: float) -> None:
+        self.output, self.every = output, every
         self.path = Path(f"{output}.checkpoint")
         self._is_own = False  # whether this run wrote the file there, or carries it on
         self.saved: State | None = None
         self._weights: dict[str, np.ndarray] = {}
         self.finished: dict[str, np.ndarray] = {}  # with --runs, what the earlier ones have left
         self._due = 0.0
-        self._claim = ExitStack()
-
-    def __enter__(self) -> "Checkpoint":
-        self._claim.enter_context(claimed(self.output))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._claim.close()
 
     def open(self, *, resume: bool) -> None:
         """Before the corpus is read, so that a checkpoint that cannot be resumed is found at once."""
@@ -82,11 +71,10 @@ class Checkpoint:
             )
 
     def owns(self, path: StrPath) -> bool:
-        """Whether this is the output, or one of its checkpoints."""
-        file, output = Path(path), re.escape(self.output.name)
-        return bool(re.fullmatch(rf"{output}(\.checkpoint(\.old\d*)?)?", file.name)) and file.parent.samefile(
-            self.output.parent
-        )
+        """Whether this is the output, its backup, or one of its checkpoints."""
+        file, output = Path(path), Path(self.output)
+        is_named_so = re.fullmatch(rf"{re.escape(output.name)}(\.bak|\.checkpoint(\.old\d*)?)?", file.name)
+        return bool(is_named_so) and file.parent.samefile(output.parent)
 
     def due_in(self) -> float:
         """Seconds until the next is to be written. The clock starts with training, and goes on through several runs."""
@@ -239,3 +227,6 @@ def _difference(saved: State, now: State) -> str | None:
 
 def is_checkpoint(path: Path) -> bool:
     return starts_with_key(path, _KEY)
+
+
+CHECKPOINT = Kind("a checkpoint", lambda path: "a checkpoint" if is_checkpoint(path) else None)

@@ -1,5 +1,6 @@
 """`w2v.compare_corpora`: train on two corpora, and on random re-splits of them, which show what chance does."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from w2v.corpus.spec import make_spec
 from w2v.corpus.splits import Splits
 from w2v.corpus.vocabulary import Corpus
 from w2v.errors import W2VError, inform, mention
+from w2v.files.output import Output, claim_file
 from w2v.files.paths import StrPath
-from w2v.formats.writing import format_of, write_vectors
+from w2v.formats.kinds import kind_of_format
+from w2v.formats.writing import check_name, format_of, write_vectors
 from w2v.options import grouped, whole
 from w2v.parameters import documented
 from w2v.query.lexicon import Lexicon
@@ -38,6 +41,7 @@ def compare_corpora(
     min_seen: int | None = None,
     threads: int | None = None,
     output: StrPath | None = None,
+    force: bool = False,
     progress: bool = False,
     **options: Any,
 ) -> Differences:
@@ -48,11 +52,18 @@ def compare_corpora(
     """
     groups = grouped("compare_corpora", options, Reading, Tokenizing, Hyperparameters)
     listing, top = Listing(rank=rank, min_seen=min_seen), whole("top", top, least=1)
-    comparison = _compared(a, b, *groups, resplits=resplits, word=word, threads=threads, progress=progress)
-    report = comparison.report(top=top, word=word, listing=listing)
-    if output is not None:
-        write_vectors(output, comparison.aligned(), format_of(output) or "w2v")
+    with nullcontext() if output is None else _claim(output, force) as claimed:
+        comparison = _compared(a, b, *groups, resplits=resplits, word=word, threads=threads, progress=progress)
+        report = comparison.report(top=top, word=word, listing=listing)
+        if claimed:
+            write_vectors(claimed, comparison.aligned(), format_of(claimed) or "w2v", force=force)
     return brief(report)
+
+
+def _claim(output: StrPath, force: bool) -> AbstractContextManager[Output]:
+    format = format_of(output) or "w2v"
+    check_name(output, format, force=force)
+    return claim_file(output, kind_of_format(format), force=force)
 
 
 def _compared(

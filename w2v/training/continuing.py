@@ -194,6 +194,17 @@ class StartingModel:
             **facts,
         )
 
+    def with_words(self, vocabulary: Vocabulary, directions: np.ndarray) -> Record:
+        """Add the vocabulary's new words without any training. Each points as its row of `directions` does."""
+        record = self.record
+        rows, counts = self._rows_and_counts(vocabulary, record.seen())
+        new = np.flatnonzero(rows >= len(self.words))
+        return Record(
+            words=self.words + [vocabulary.words[at] for at in new.tolist()],
+            vectors=np.concatenate([record.vectors, unit(directions[new]) * np.median(record.norms)]),
+            counts=None if record.counts is None else counts,
+        )
+
     def _pulled_back(self, vocabulary: Vocabulary, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The more the old text had of a word, beside the new, the nearer it goes back to where it was."""
         rows, pulled = self._rows(vocabulary.words), dict(weights)

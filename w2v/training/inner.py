@@ -1,9 +1,8 @@
 """Training as one step of another job: comparing corpora, indexing documents or labelling texts."""
 
 import logging
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,12 @@ from w2v.corpus.entries import Texts
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.spool import DROP, END
 from w2v.corpus.vocabulary import Corpus, encode
-from w2v.files.atomic import check_output
+from w2v.files.output import Kind, Output
 from w2v.files.paths import StrPath
-from w2v.formats.model import is_model
 from w2v.formats.record import Record
 from w2v.subwords.fitting import refined_by_spelling
-from w2v.system.locks import claimed
 from w2v.text.tokenizer import Tokenizer
-from w2v.training.api import open_start
+from w2v.training.api import claim_model, open_start
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
 from w2v.training.local import LocalRunner
@@ -70,7 +67,7 @@ def vectors_for(
     """Word vectors, trained on the texts. A model to start from brings its own settings in place of those `given`."""
     counter, vocabulary, tokenizer = texts.ingested
     corpus, chosen = encode(counter, vocabulary), {"seed": options.seed} | ({"dim": options.dim} if options.dim else {})
-    given = start.options(chosen) if start else given | chosen
+    given = (start.options(chosen) if start else given | chosen) | {"min_count": 1}  # as the texts were read
     if corpus.pairs < FEWEST_PAIRS:
         given = given | {"sample": 0}
     if corpus.pairs:
@@ -78,9 +75,10 @@ def vectors_for(
         by_spelling = not start and tokenizer.name != "whitespace" and vocabulary.total < LARGE_CORPUS
         record = fit_quietly(corpus, given, spec, tokenizer, counter.threads, progress, start)
         return refined_by_spelling(record, counter.threads) if by_spelling else record
-    # No text has two words, so all that can be known of a word is that it is not another.
+    # No text has two words, so all that can be known of a word is that it is not another, or what `start` knew.
     noise = np.random.default_rng(options.seed).standard_normal((len(vocabulary.words), given["dim"]), np.float32)
-    return Record(vocabulary.words, noise, vocabulary.counts, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())
+    record = start.with_words(vocabulary, noise) if start else Record(vocabulary.words, noise, vocabulary.counts)
+    return replace(record, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())
 
 
 def rows_by_id(texts: Texts, record: Record) -> np.ndarray:
@@ -92,14 +90,8 @@ def rows_by_id(texts: Texts, record: Record) -> np.ndarray:
     return rows
 
 
-@contextmanager
-def output_claimed(output: StrPath | None, spec: CorpusSpec, options: WordVectors, force: bool) -> Iterator[None]:
-    """Check the output before any work is done, and keep other runs from it."""
-    if output is None:
-        yield
-        return
-    inputs = [file.path for file in spec.files if not file.held and (file.named or not is_model(output))]
-    inputs += [options.start_from] if isinstance(options.start_from, str | os.PathLike) else []
-    check_output(output, inputs=inputs, force=force, is_ours=is_model)
-    with claimed(output):
-        yield
+def output_claimed(
+    output: StrPath | None, kind: Kind, spec: CorpusSpec, options: WordVectors, force: bool
+) -> AbstractContextManager[Output | None]:
+    """Claim the output, if there is one, before any work is done."""
+    return nullcontext() if output is None else claim_model(output, kind, spec, [options.start_from], force)

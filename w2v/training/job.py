@@ -2,20 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from w2v.corpus.checks import warn_of_two_spellings
+from w2v.corpus.fingerprint import fingerprint_of, joined
 from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
 from w2v.engines.task import Task
 from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.atomic import rescued
+from w2v.files.output import Output
 from w2v.formats.model import write_model
 from w2v.formats.record import Record
 from w2v.formats.word_list import Words
@@ -27,10 +28,12 @@ from w2v.text.tokenizer import Tokenizer
 from w2v.training import ensemble, trainer, weights
 from w2v.training.checkpoint import STARTING_MODEL, Checkpoint, State
 from w2v.training.continuing import StartingModel
+from w2v.training.local import LocalRunner
 from w2v.training.presets import look_like_ids, resolve
 from w2v.training.settings import Settings
 
 Refine = Callable[[Record], Record] | None  # what adds subwords to a model, if they are wanted
+_SMALL = 2_000_000  # tokens, whose fingerprint takes no time to speak of
 _BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
 
 
@@ -48,7 +51,7 @@ class Job:
     def prepare(cls, runner: trainer.Runner, spec: CorpusSpec, cutoff: Cutoff, start: StartingModel | None) -> "Job":
         began = time.monotonic()
         vocabulary, tokenizer = runner.read(spec, cutoff._replace(known=start.words if start else ()))
-        require_pairs(runner.pairs)
+        require_pairs(runner.pairs, None if spec.reading.gives_ids else spec.reading.field)
         if not start:  # whose language cannot be changed
             warn_of_two_spellings(vocabulary, tokenizer)
         phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
@@ -87,8 +90,8 @@ class Job:
         # Set aside, and never touched: under a cap, what the threads take meanwhile could leave no room to save.
         reserve = np.empty(at_end if runs == 1 else 0, np.uint8)
 
-        # Signals wait until the model is saved, and the output is free: a finished run is never thrown away.
-        with Interruption() as interruption, closing(checkpoint) if checkpoint else nullcontext():
+        # Signals wait until the model is saved: a finished run is never thrown away.
+        with Interruption() as interruption:
             while True:
                 interruption.notice = ""
                 trainer.run(self.runner, task, state, checkpoint, interruption, hooks)
@@ -111,12 +114,37 @@ class Job:
             inform(self.start.describe(record))
         return record
 
+    @property
+    def _are_ids(self) -> bool:
+        return self.spec.reading.gives_ids or look_like_ids(self.vocabulary, self.runner.pairs)
+
+    def _facts_of_ids(self) -> dict[str, bool]:
+        """Return what a model of items records: that its words match exactly, and whether last items were held out."""
+        start = self.start.record if self.start else None
+        if not (self.spec.reading.gives_ids or (start.has_ids if start else self._are_ids and self._is_as_written)):
+            return {}
+        return {
+            "ids": True,
+            "hold_out": self.spec.reading.hold_out and (not start or start.settings.get("hold_out", False)),
+        }
+
+    @property
+    def _is_as_written(self) -> bool:
+        return self.tokenizer.name == "whitespace"
+
+    def _fingerprint(self) -> np.ndarray | None:
+        """Sample the steps of what may be scored as a log. A cluster's corpus is out of reach, on its workers."""
+        may_be_log = self._are_ids or (self._is_as_written and self.vocabulary.total < _SMALL)
+        earlier = self.start.record.fingerprint if self.start else np.zeros((0, 2), np.uint64)
+        if not may_be_log or earlier is None or not isinstance(self.runner, LocalRunner):
+            return None
+        return joined(earlier, fingerprint_of(self.runner.corpus.spool.blocks(), self.vocabulary.words))
+
     def _first_state(self, given: dict[str, Any], checkpoint: Checkpoint | None, subwords: bool) -> State:
         """That of a fresh run, or else the one that is resumed."""
-        are_ids = self.spec.reading.gives_ids or look_like_ids(self.vocabulary, self.runner.pairs)
         defaults = self.start.defaults(self.vocabulary.counts) if self.start else {}
         state = State(
-            given | self.spec.options(), resolve(defaults | given, self.vocabulary.counts, are_ids=are_ids), {}
+            given | self.spec.options(), resolve(defaults | given, self.vocabulary.counts, are_ids=self._are_ids), {}
         )
         state.subwords = subwords
         if not checkpoint:
@@ -210,7 +238,8 @@ class Job:
             task,
             dict(zip(task.rows, self.runner.weights(), strict=True)),
             losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
-            settings=self._in_force(state),
+            settings=self._in_force(state) | self._facts_of_ids(),
+            fingerprint=self._fingerprint(),
             rank=self.start.record.rank if self.start else "reliable",
             phrases=self.tokenizer.phrases,
             tokenizer=self.tokenizer.saved(),
@@ -225,10 +254,11 @@ class Job:
         return Task(settings, vocabulary.counts, frozen, tree, noise_counts=noise_counts)
 
 
-def save_or_rescue(output: Path, record: Record) -> None:
+def save_or_rescue(output: Output, record: Record) -> None:
     """If the output's disk has filled up during the run, another may still have room for its result."""
     try:
-        write_model(output, record)
+        with output.writing(record.stamps, is_updated_in_place=bool(record.documents)):
+            write_model(output, record)
     except W2VError as error:
         if not (spare := rescued(output, lambda path: write_model(path, record))):
             raise

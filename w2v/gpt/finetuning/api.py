@@ -23,7 +23,6 @@ from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import locate, read_pretrained
 from w2v.gpt.settings import HELP, Finetuning, Running
 from w2v.parameters import documented
-from w2v.system.locks import claimed
 
 DROPOUT = 0.1
 
@@ -60,8 +59,7 @@ def finetune(
     max_length = options.max_length
     where, output = choose_device(device), Path(output).expanduser()
     checkpoint = folder.checkpoint_of(output)
-    for path in (output, checkpoint):
-        folder.check_output(path, folder.FINETUNED)
+    folder.check_output(output, folder.FINETUNED)  # before the rows are read
 
     given = Columns.named(text, choices, label)
     examples, columns = read_examples(train, task, given, encoding=encoding)
@@ -80,7 +78,7 @@ def finetune(
         "shared_text": sum(map(seen["train"].has_a_text, dev_examples)),
     }
 
-    with claimed(output), running(where, seed=run.seed, threads=run.threads):
+    with folder.claim(output, folder.FINETUNED) as claimed, running(where, seed=run.seed, threads=run.threads):
         decoder, tokenizer = read_pretrained(locate(base), os.fspath(base))
         positions = decoder.config.positions
         if max_length and max_length > positions:
@@ -100,7 +98,8 @@ def finetune(
         report: dict[str, Any] = {"task": task, "rows": len(examples), "cut": cut, "settings": asdict(settings)}
         report["dev"] = dev_counts if dev_examples else None
         fit(predictor, (inputs, truth), dev_data, settings, report, checkpoint, progress)
-        predictor.save(output, report)
+        with claimed.writing():
+            predictor.save(output, report)
         folder.remove(checkpoint)
     return TaskModel(predictor, report)
 

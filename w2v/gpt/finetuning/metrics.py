@@ -4,7 +4,9 @@ import statistics
 
 from torch import Tensor
 
-from w2v.evaluation.scores import MIN_PAIRS, correlations
+from w2v.evaluation.scores import correlations
+
+MIN_PAIRS = 10  # with fewer, luck alone often gives a correlation like a good model's
 
 
 def of_labels(guesses: Tensor, truth: Tensor, classes: int) -> dict[str, float]:

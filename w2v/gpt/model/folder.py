@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +16,8 @@ from torch import Tensor
 
 from w2v.errors import W2VError, mention
 from w2v.files.atomic import replacing_folder
+from w2v.files.output import Output, check_writable
+from w2v.files.output import claim as claim_output
 from w2v.system.locks import workspace
 
 VERSION = 1
@@ -74,6 +76,13 @@ def build(kind: type[T], values: dict[str, Any]) -> T:
     return kind(**{name: values[name] for name in known if name in values})
 
 
+def claim(output: Path, kind: str) -> AbstractContextManager[Output]:
+    """Claim a folder, and with it its checkpoint, for a model of this kind."""
+    for path in (output, checkpoint_of(output)):
+        check_output(path, kind)
+    return claim_output(output, lambda: None)  # files that arrive during the training are carried over, not refused
+
+
 def check_output(folder: Path, kind: str) -> None:
     """Make sure, before any work is done, that `folder` can be written and that nothing is lost by it."""
     try:
@@ -102,6 +111,8 @@ def _check_replaceable(folder: Path, kind: str) -> None:
             f"{folder} holds other files, such as {others[0]}. "
             f"Move them, or choose another folder with {mention('output')}."
         )
+    for path in (folder, *folder.iterdir()):
+        check_writable(path)
     if names and (found := read_record(folder)["kind"]) != kind:
         raise W2VError(
             f"{folder} holds a {found} model, which a {kind} one would destroy. "

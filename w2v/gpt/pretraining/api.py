@@ -24,7 +24,6 @@ from w2v.gpt.pretraining.schedule import Schedule
 from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
 from w2v.gpt.settings import HELP, SIZES, Pretraining, Running
 from w2v.parameters import documented
-from w2v.system.locks import claimed
 
 DEFAULT_EPOCHS = 10
 
@@ -81,10 +80,10 @@ def pretrain(
     paths = list_sources(_paths(sources))
     checkpoint = folder.checkpoint_of(output)
     earlier, record = _earlier_run(output, checkpoint, settings, resume)
-    if earlier and record.get("rules", 2) == 2:
-        reading = reading.under_rules(2)
+    if earlier:
+        reading = reading.under_rules(record.get("rules", 2))
 
-    with claimed(output), running(where, seed=run.seed, threads=run.threads):
+    with folder.claim(output, folder.PRETRAINED) as claimed, running(where, seed=run.seed, threads=run.threads):
         inform("Reading the text.")
         with SpooledText(read_text(paths, reading)) as text:
             if not earlier:
@@ -121,7 +120,8 @@ def pretrain(
         if earlier:
             trainer.restore(earlier, record)
         trainer.run(checkpoint, options.checkpoint_every, progress)
-        trainer.save(output)
+        with claimed.writing():
+            trainer.save(output)
         folder.remove(checkpoint)
     return LanguageModel(decoder, tokenizer, trainer.report())
 
