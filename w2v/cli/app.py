@@ -55,6 +55,8 @@ _TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "axis", "vector", "plo
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 0, 1 for bad input, 2 for bad usage, 130 after Ctrl-C."""
     atexit.register(gc.freeze)  # or Python's last look for garbage takes up to half a second
+    if args is None:  # the process is w2v's own. Its imports make many objects, and next to no garbage
+        gc.set_threshold(100_000)
     args = list(sys.argv[1:] if args is None else args)
     with standard_streams(), _notes_on_stderr():
         try:

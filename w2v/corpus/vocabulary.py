@@ -1,12 +1,12 @@
 """Choose the words to train, and give the corpus its final ids."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32
 
 from w2v.corpus.counting import MAX_DISTINCT, WordCounter
 from w2v.corpus.interning import pack
@@ -41,9 +41,9 @@ class Corpus:
     pairs: int  # words that follow another on their line
 
     def checksum(self) -> int:
-        value = zlib.crc32(pack(self.vocabulary.words))
+        value = crc32(pack(self.vocabulary.words))
         for block in self.spool.blocks():
-            value = zlib.crc32(block.data, value)
+            value = crc32(block.data, value)
         return value
 
 

@@ -6,7 +6,8 @@ times in a run, and each stretch of the run shrinks only the rows that the sweep
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,9 @@ class Shrink(NamedTuple):
         return np.where(frozen[:, self.rows, None], np.float32(1), np.float32(self.factor))
 
     def apply(self, matrices: Sequence[np.ndarray], frozen: np.ndarray) -> None:
-        for matrix, factors in zip(matrices, self.factors(frozen), strict=True):
+        """Shrink w_in, and w_out if it is a matrix of its own."""
+        by_matrix: Any = self.factors(frozen) if frozen[:, self.rows].any() else repeat(np.float32(self.factor))
+        for matrix, factors in zip(matrices, by_matrix, strict=False):
             matrix[self.rows] *= factors
 
 

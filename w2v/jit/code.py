@@ -110,12 +110,12 @@ class Place(Value):
         """Those from here on, as a little-endian number."""
         return self.as_type(I64, is_aligned=False).get()
 
-    def prefetch(self) -> None:
-        """Start to fetch it into the cache, to be written. Any address will do."""
+    def prefetch(self, *, to_write: bool = True) -> None:
+        """Start to fetch it into the cache. Any address will do. To write it, other cores must give up their copies."""
         byte, module = ir.IntType(8).as_pointer(), self.b.module
         name, signature = "llvm.prefetch.p0", ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
         function = module.globals.get(name) or ir.Function(module, signature, name)
-        self.b.call(function, [self.b.bitcast(self.pointer, byte), I32(1), I32(3), I32(1)])
+        self.b.call(function, [self.b.bitcast(self.pointer, byte), I32(int(to_write)), I32(3), I32(1)])
 
 
 class Array:

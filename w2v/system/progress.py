@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
+from importlib import import_module
 from typing import Any
 from weakref import WeakSet
 
@@ -29,7 +30,7 @@ class Forgiving:
 
 def progress_bar(shown: bool, *args: Any, **options: Any) -> Any:
     """A tqdm bar on standard error."""
-    from tqdm.auto import tqdm
+    tqdm = import_module("tqdm.auto" if shown else "tqdm.std").tqdm  # the first looks for a notebook, which takes time
 
     file = sys.stderr if isinstance(sys.stderr, Forgiving) else Forgiving(sys.stderr)
     bar = tqdm(*args, **options, file=file, dynamic_ncols=True, disable=not shown)

@@ -97,9 +97,15 @@ def list_examples(code: Code, model: Model, scratch: Scratch, centre: Place, las
 
 
 def draw_noise(code: Code, alias: Array, hot: HotRows, seed: Value, count: Operand, out: Array) -> None:
+    """Fill `out` with so many noise words. The table seldom lies in the cache, so its rows are asked for first."""
+
+    def slot_of(bits: Value) -> Value:
+        return (bits >> 32) * alias.rows >> 32
+
     with code.loop(0, count) as n:
-        bits = random_bits(seed, n)
-        slot = (bits >> 32) * alias.rows >> 32
+        alias[slot_of(random_bits(seed, n)), 0].prefetch(to_write=False)
+    with code.loop(0, count) as n:
+        slot = slot_of(bits := random_bits(seed, n))
         other = alias[slot, 1].get()
         stays = bits & 2**31 - 1 < alias[slot, 0]
         out[n] = own_row(other + (slot - other) * stays, hot)  # with no branch, since it could not be predicted
