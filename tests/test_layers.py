@@ -15,6 +15,7 @@ from w2v.layers import (
     RowGradient,
     SigmoidWithLoss,
     SkipGram,
+    Tied,
 )
 
 TREE = huffman(np.array([9, 5, 3, 2, 1]))
@@ -77,6 +78,40 @@ def test_gradients_match_finite_differences(kind, contexts):
         weights[place] -= 2e-6
         assert grads[place] == pytest.approx((above - model.forward(*batch)) / 2e-6, abs=1e-6)
         weights[place] += 1e-6
+
+
+@pytest.mark.parametrize(
+    ("fading", "contexts"),
+    [(Fading(12, 4), [[0, 3, 1, 2], [NONE, 2, 4, NONE]]), (None, [[0, 3, 3], [NONE, 2, 0]]), (None, [3, 1])],
+    ids=["ordered", "flat", "skipgram"],
+)
+def test_the_gradient_of_tied_weights_matches_finite_differences(fading, contexts):
+    """Word 3 is a context, a target and a negative at once."""
+    w = RANDOM.normal(size=(5, 12))
+    model = Tied(w, RANDOM.normal(size=5), 0.2, fading, skipgram=np.ndim(contexts) == 1)
+    batch = (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
+    model.forward(*batch)
+    (grad,) = (dense(grad, w.shape) for grad in model.backward())
+    for place in np.ndindex(w.shape):
+        w[place] += 1e-6
+        above = model.forward(*batch)
+        w[place] -= 2e-6
+        assert grad[place] == pytest.approx((above - model.forward(*batch)) / 2e-6, abs=1e-6)
+        w[place] += 1e-6
+
+
+def test_tied_weights_by_hand():
+    """What word 0 shows to its right, in the first dimension, meets what word 1 shows to its left, in the second."""
+    w = np.zeros((3, 12))
+    w[0, 0], w[1, 1] = 2, 3
+    model = Tied(w, np.array([0, -1, -50.0]), 0.25, Fading(12, 4))
+    score = 0.685 * 2 * 2 * 3 - 1
+    assert model.forward(np.array([[0, NONE]]), np.array([1]), np.array([[2]])) == pytest.approx(
+        np.logaddexp(0, -score)
+    )
+    step, grad = (dense(*rows, w.shape) for rows in (model.step(), model.backward()))
+    assert np.allclose(step, [[0.25], [1], [1]] * grad) and grad[0, 0] < 0 and grad[1, 1] < 0
+    assert model.forward(np.array([[NONE, 0]]), np.array([1]), np.array([[2]])) == pytest.approx(np.logaddexp(0, 1))
 
 
 def test_the_cbow_step_gives_each_context_the_whole_of_dh():

@@ -19,7 +19,7 @@ READING = """--format --field --no-header --lists --list-separator --markup --en
     --order-by --gap --hold-out --strip"""
 TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
 LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
-    --epochs --lr --vectors --seed --runs --context --weight-decay"""
+    --epochs --lr --vectors --seed --runs --context --weight-decay --tied"""
 START = "--from --dim --seed --threads"
 FLAGS = {
     "train": f"""{READING} {TOKENIZING} {LEARNING} --output -o --subwords --from --freeze --keep-order --resume
@@ -119,7 +119,7 @@ def test_what_a_users_pickle_names_is_still_found_there(name):
 def test_the_saved_settings(sample):
     names = "algorithm dim window negatives sample noise_power min_count epochs lr vectors seed preset engine threads"
     settings = w2v.train(sample, epochs=1).info()["settings"]
-    assert set(settings) == {*names.split(), "objective", "context", "weight_decay"}
+    assert set(settings) == {*names.split(), "objective", "context", "weight_decay", "tied"}
     assert (settings["algorithm"], settings["dim"]) == ("cbow", 100)
 
 

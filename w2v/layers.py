@@ -16,6 +16,7 @@ NONE = -1  # among the contexts, an empty place
 # Of an ordered context. See Fading.
 NEAR_FADE = 0.4  # in the one-sided dimensions
 SIDE_GAIN = 0.685  # the nearest word's weight there, over the root of a wide dimension's total
+MOST_TIED_SIDE = 32  # dimensions. With tied weights, the rest of a long vector does more good as wide ones
 FAINTEST = 0.02  # the share of that total which an engine may leave out
 
 
@@ -25,6 +26,9 @@ class RowGradient:
 
     rows: np.ndarray  # (m,)
     values: np.ndarray  # (m, d)
+
+    def __add__(self, other: "RowGradient") -> "RowGradient":
+        return RowGradient(np.append(self.rows, other.rows), np.concatenate([self.values, other.values]))
 
     def at_rates(self, rates: np.ndarray) -> "RowGradient":  # (words,)
         """With a rate for each word: a row's step is longer or shorter by that factor."""
@@ -79,17 +83,22 @@ class SigmoidWithLoss:
 
 
 class NegativeSamplingLoss:
-    """Tells the target (label 1) from k noise words (label 0). A noise word equal to the target is passed over."""
+    """Tells the target (label 1) from k noise words (label 0). A noise word equal to the target is passed over.
 
-    def __init__(self, w_out: np.ndarray) -> None:
+    `offsets` has a fixed number for each word, which is added to its score. Tied weights need them: see Tied.
+    """
+
+    def __init__(self, w_out: np.ndarray, offsets: np.ndarray | None = None) -> None:
         self.dot, self.sigmoid = EmbeddingDot(w_out), SigmoidWithLoss()
+        self.offsets = np.zeros(len(w_out), w_out.dtype) if offsets is None else offsets
 
     def forward(self, h: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:  # (n, d), (n,), (n, k)
         idx = np.column_stack([targets, negatives])
         labels = np.zeros(idx.shape, h.dtype)
         labels[:, 0] = 1
         self.counted = np.maximum(labels, idx != targets[:, None])
-        return float((self.counted * self.sigmoid.forward(self.dot.forward(h, idx), labels)).sum())
+        scores = self.dot.forward(h, idx) + self.offsets[idx]
+        return float((self.counted * self.sigmoid.forward(scores, labels)).sum())
 
     def backward(self) -> np.ndarray:  # -> (n, d)
         return self.dot.backward(self.sigmoid.backward(self.counted))
@@ -111,7 +120,21 @@ class HierarchicalSoftmaxLoss:
         return self.dot.backward(self.sigmoid.backward(self.counted))
 
 
-Loss = NegativeSamplingLoss | HierarchicalSoftmaxLoss
+class SwappedSides:
+    """Exchanges the first `side` dimensions of h with the next `side`, and hands it to a loss. See Tied."""
+
+    def __init__(self, loss: NegativeSamplingLoss, side: int) -> None:
+        self.loss, self.dot = loss, loss.dot
+        self.order = np.r_[side : 2 * side, :side, 2 * side : loss.dot.embedding.w.shape[1]]  # it is its own inverse
+
+    def forward(self, h: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
+        return self.loss.forward(h[:, self.order], targets, negatives)
+
+    def backward(self) -> np.ndarray:
+        return self.loss.backward()[:, self.order]
+
+
+Loss = NegativeSamplingLoss | HierarchicalSoftmaxLoss | SwappedSides
 
 
 class SkipGram:
@@ -177,11 +200,13 @@ class Fading:
 
     dim: int
     window: int
+    tied: bool = False
 
     @property
     def side(self) -> int:
         """How many dimensions each side has to itself. A short vector can spare only a twelfth."""
-        return self.dim // (6 if self.dim >= 48 else 12)
+        side = self.dim // (6 if self.dim >= 48 else 12)
+        return min(side, MOST_TIED_SIDE) if self.tied else side
 
     @property
     def wide_fade(self) -> float:
@@ -237,6 +262,40 @@ class OrderedCBOW:
         """The directions that training descends. As in CBOW, dh is not divided on its way back."""
         grad_in, *others = self.backward()
         return [RowGradient(grad_in.rows, grad_in.values * self.totals[self.owners]), *others]
+
+
+class Tied:
+    """One matrix is both w_in and w_out, as in GPT-1, so every step trains the vectors that queries use.
+
+    Two matrices do three things by themselves that one must be given:
+
+    - They make most scores negative, by pointing apart. So each word's score gets a fixed offset.
+    - They let what a word shows to its right meet what the next word shows to its left. So the sides of h are swapped.
+    - They grow to the lengths that suit their two steps. So the context's step is multiplied by `context_rate`.
+    """
+
+    def __init__(
+        self, w: np.ndarray, offsets: np.ndarray, context_rate: float, fading: Fading | None, *, skipgram: bool = False
+    ) -> None:
+        loss, self.context_rate = NegativeSamplingLoss(w, offsets), context_rate
+        self.model: SkipGram | CBOW | OrderedCBOW
+        if fading:
+            self.model = OrderedCBOW(w, fading, SwappedSides(loss, fading.side))
+        else:
+            self.model = SkipGram(w, loss) if skipgram else CBOW(w, loss)
+
+    def forward(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
+        return self.model.forward(contexts, targets, negatives)
+
+    def backward(self) -> list[RowGradient]:
+        """The gradient of the one matrix. A row that was both a context and an output is named in both parts."""
+        as_context, as_output = self.model.backward()
+        return [as_context + as_output]
+
+    def step(self) -> list[RowGradient]:
+        """The direction that training descends."""
+        as_context, as_output = self.model.step()
+        return [RowGradient(as_context.rows, self.context_rate * as_context.values) + as_output]
 
 
 class DistributedBagOfWords(SkipGram):

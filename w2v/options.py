@@ -32,6 +32,8 @@ class Limits:
                 tuple(self.checked(name, str(item) if type(item) is int else item, str) for item in names if item != "")
                 or None
             )
+        if kind is bool and value not in (True, False, None):
+            raise W2VError(f"{mention(name)} takes True or False, not {value!r}.")
         if kind is str and not isinstance(value, str | os.PathLike):
             raise W2VError(f"{mention(name)} takes one string, not {value!r}.")
         return value

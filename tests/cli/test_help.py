@@ -67,7 +67,7 @@ def test_a_word_or_a_value_may_look_like_such_a_habit(run, model, tmp_path):
 
 def test_training_ends_with_what_comes_next(run, sample):
     said = run("train", sample, "-o", "my model.w2v", "--epochs", 2).stderr
-    assert re.search(r"Saved my model.w2v \([\d.]+ MB\) in [\d.]+ s", said) and "Settings" not in said
+    assert re.search(r"Saved my model.w2v \([\d.]+ [kM]B\) in [\d.]+ s", said) and "Settings" not in said
     assert len(re.findall(r"(?m)^  \w+: (?:\w+, ){4}\w+$", said)) == 3
     assert not run(*shlex.split(said.rpartition("Next, try: w2v")[2])).returncode
     assert "Settings: --preset default" in run("train", sample, "--epochs", 1, "--verbose").stderr

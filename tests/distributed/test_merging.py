@@ -103,7 +103,7 @@ def plan_for(workers):
 @pytest.mark.parametrize(("workers", "most"), [(8, 20), (32, 35)])
 def test_the_plan_keeps_to_its_traffic_and_merges_rare_rows_seldom(workers, most):
     plan = plan_for(workers)
-    rounds, merges, sizes = len(plan.edges) - 1, np.zeros((2, plan.size)), []
+    rounds, merges, sizes = len(plan.edges) - 1, np.zeros((len(plan.rates), plan.size)), []
     for number in range(1, rounds + 1):
         for matrix, rows in enumerate(plan.rows(number)):
             merges[matrix, rows] += 1

@@ -8,7 +8,7 @@ from w2v.corpus.windows import windows
 from w2v.engines.choice import make_engine
 from w2v.engines.decay import Shrink
 from w2v.engines.task import Chunking, Task
-from w2v.layers import NegativeSamplingLoss, OrderedCBOW
+from w2v.layers import NegativeSamplingLoss, OrderedCBOW, Tied
 from w2v.training.presets import resolve
 from w2v.training.schedule import Schedule
 
@@ -22,44 +22,50 @@ def make_task():
     return make
 
 
-@pytest.fixture
-def assert_ordered_as_the_layers(make_task, monkeypatch):
+@pytest.fixture(params=[True, False], ids=["tied", "untied"])
+def assert_ordered_as_the_layers(make_task, monkeypatch, request):
     """Train one chunk at so low a rate that the order of its steps cannot matter, and compare their sum.
 
     Its lines have every length from one word up, and some cross the edge of a piece. Word 0 is all the noise.
     """
     monkeypatch.setattr(layers, "FAINTEST", 1e-5)  # engines differ in how much they see beyond their reach
     monkeypatch.setattr(Task, "noise", np.eye(300)[0])
+    monkeypatch.setattr(Task, "offsets", np.random.default_rng(2).uniform(-2, 0, 300).astype(np.float32))
+    tied = request.param
 
     def check(name, *, dim, window, frozen=False, rate=3e-5):
         random = np.random.default_rng(1)
         ids = random.integers(1, 300, 1200).astype(np.int32)
         ids[[3, 5, 6, 9, 40, 530, 1020, -1]] = END
-        task = make_task(10**6 // np.arange(1, 301), dim=dim, window=window, negatives=2, sample=0, lr=rate)
-        task.frozen[0, 5:9] = task.frozen[1, 7:20] = frozen
+        task = make_task(10**6 // np.arange(1, 301), dim=dim, window=window, negatives=2, sample=0, lr=rate, tied=tied)
+        task.frozen[0, 5:9] = task.frozen[1, slice(5, 9) if tied else slice(7, 20)] = frozen
+        is_frozen = task.frozen[: 1 if tied else 2]
         engine, spool = make_engine(name, task, 1), Spool()
         spool.append(ids)
         (chunk,) = Schedule(spool, epochs=1, lr=rate, seed=1, margin=task.margin, chunking=Chunking(10**6)).chunks()
         chunk.rates[:] = rate
-        start = (random.normal(size=(2, 300, dim)) / dim**0.5).astype(np.float32)
-        start[1, 0] /= 5  # or all of w_in would move one way, enough to change the later steps
+        start = (random.normal(size=(len(is_frozen), 300, dim)) / dim**0.5).astype(np.float32)
+        start[-1, 0] /= 5  # or all of w_in would move one way, enough to change the later steps
         for matrix, values in zip(engine.weights(), start, strict=True):
             matrix[:] = values
         loss, examples = engine.train(chunk._replace(decay=(Shrink(slice(6, 100), 0.5),)), 0)
 
-        start[:, 6:100] *= np.where(task.frozen[:, 6:100, None], 1, 0.5)
+        start[:, 6:100] *= np.where(is_frozen[:, 6:100, None], 1, 0.5)
         contexts, targets = windows(ids, np.arange(len(ids)), np.full(len(ids), task.reach))
-        model = OrderedCBOW(start[0], task.fading, NegativeSamplingLoss(start[1]))
+        if tied:
+            model = Tied(start[0], task.offsets, task.settings.context_rate, task.fading)
+        else:
+            model = OrderedCBOW(start[0], task.fading, NegativeSamplingLoss(start[1]))
         assert examples == len(targets)
         assert loss == pytest.approx(model.forward(contexts, targets, np.zeros((examples, 2), int)), rel=0.005)
         expected = np.zeros(start.shape)
         for change, grad in zip(expected, model.step(), strict=True):
             grad.at_rates(task.rates).add_to(change, -rate)
-        expected[task.frozen] = 0
+        expected[is_frozen] = 0
         changes = np.array(engine.weights()) - start
         errors, sizes = np.linalg.norm([changes - expected, expected], axis=3)
         errors /= sizes + np.median(sizes, axis=1, keepdims=True)
-        assert errors.max() < 0.02 and not changes[task.frozen].any()
+        assert errors.max() < 0.02 and not changes[is_frozen].any()
 
     return check
 

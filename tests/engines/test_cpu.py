@@ -11,7 +11,7 @@ import w2v
 from w2v.corpus.spool import END, Spool
 from w2v.engines.cpu import batches
 from w2v.engines.cpu import engine as engine_module
-from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel
+from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel, Tying
 from w2v.engines.cpu.batch_step import Batch, batch_step
 from w2v.engines.cpu.damping import damp_alike_steps
 from w2v.engines.cpu.engine import CpuEngine
@@ -26,7 +26,7 @@ from w2v.engines.task import Chunking
 from w2v.huffman import huffman
 from w2v.jit.simd import Row, aligned
 from w2v.jit.tracing import traced
-from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, NegativeSamplingLoss, SkipGram
+from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, NegativeSamplingLoss, SkipGram, Tied
 from w2v.training.local import train_chunks
 from w2v.training.schedule import Schedule
 from w2v.training.weights import randomize
@@ -91,6 +91,24 @@ def test_a_batch_of_skipgram_equals_the_layers(dim, negatives):
         )
         assert read_loss(scratch) == pytest.approx(loss, rel=1e-4, abs=1e-5)
         assert_same_weights(model, exact)
+
+
+@pytest.mark.parametrize("dim", DIMS)
+def test_a_tied_row_that_is_context_target_and_noise_in_one_batch_gets_all_three_steps(dim):
+    negatives = [0, 1, 2, 3, 1, 6]  # word 1 is also a context, and word 2 a context and a target
+    model, scratch, exact = setting(dim, len(negatives), skipgram=True)
+    offsets, rates = np.linspace(-2, 0, 7, dtype=np.float32), np.linspace(0.5, 2, 7, dtype=np.float32)
+    model = model._replace(w_out=model.w_in, rates=rates, tying=Tying(offsets, 0.3))
+    examples = np.array([*SKIPGRAM_EXAMPLES[:3], (1, 2, 1, 2)])
+    scratch.examples[:4], scratch.negatives[0], scratch.words[: len(WORDS)] = examples, negatives, WORDS
+    run_step(model, scratch, Batch(0, 4, 1, 0, 0, 0.1, 0))
+    contexts = np.concatenate([contexts_of(WORDS, example) for example in examples])
+    layers = Tied(exact[0], offsets, 0.3, None, skipgram=True)
+    assert read_loss(scratch) == pytest.approx(
+        layers.forward(contexts, examples[:, 0], np.tile(negatives, (4, 1))), rel=1e-4
+    )
+    layers.step()[0].at_rates(rates).add_to(exact[0], -0.1)
+    assert_same_weights(model, exact[[0, 0]])
 
 
 def a_piece(model, scratch, size, words):
@@ -282,6 +300,13 @@ def test_it_is_stable_when_one_word_is_most_of_the_corpus(dominated, algorithm, 
     assert np.mean([vectors.similar(n, top=1)[0][0] in map(str, range(10)) for n in range(10)]) >= 0.9
 
 
+@pytest.mark.parametrize("threads", [1, 2, 16])
+def test_tied_weights_are_stable_when_one_word_is_most_of_the_corpus(dominated, threads):
+    vectors = w2v.train(dominated, context="ordered", threads=threads, epochs=5)
+    assert vectors.info()["settings"]["tied"] and np.abs(vectors.matrix).max() < 10
+    assert np.mean([vectors.similar(n, top=1)[0][0] in map(str, range(10)) for n in range(10)]) >= 0.9
+
+
 def test_it_is_stable_when_rare_items_come_in_long_runs():
     random = np.random.default_rng(1)
     lines = (random.integers(100, size=(1000, 100)) * 20 + random.integers(20, size=(1000, 1))).tolist()
@@ -295,6 +320,12 @@ def test_it_is_stable_when_lines_keep_to_a_few_words(assert_stable_on_topics, co
     assert_stable_on_topics(context=context)
 
 
+def test_tied_weights_are_stable_when_long_lines_repeat_ten_words():
+    lines = (np.random.default_rng(1).integers(10, size=(400, 500)) * 4 + np.arange(400)[:, None] % 4).tolist()
+    vectors = w2v.train(lines, context="ordered", epochs=5, lr=0.25, threads=1)
+    assert all(int(vectors.similar(word, top=1)[0][0]) % 4 == int(word) % 4 for word in vectors.words)
+
+
 def test_alike_steps_are_damped_and_unrelated_ones_are_not():
     steps = aligned(70, 200)
     steps[:32], steps[32:64], steps[64:] = 1, np.random.default_rng(1).normal(size=(32, steps.shape[1])), 1
@@ -305,7 +336,7 @@ def test_alike_steps_are_damped_and_unrelated_ones_are_not():
 
 def test_every_word_of_a_long_line_is_trained():
     line = ["a", "b"] * 50_000 + ["x", "y"] * 5
-    vectors = w2v.train([line], sample=0, epochs=1, threads=1)
+    vectors = w2v.train([line], sample=0, epochs=1, threads=1, tied=False)
     assert vectors._record.w_out[vectors.index("y")].any()
     assert np.abs(vectors._record.w_in[vectors.index("y")]).max() > 0.011  # it began within 0.01
 
@@ -339,7 +370,7 @@ def test_many_threads_that_take_turns_learn_as_well_as_one(make_task, threads):
 
 
 def test_frozen_rows_do_not_move_and_all_others_do(make_task):
-    task, spool = make_task([500] * 8, dim=8, sample=0), Spool()
+    task, spool = make_task([500] * 8, dim=8, sample=0, tied=False), Spool()
     task.frozen[0, :3] = task.frozen[1, 2:6] = True
     spool.append(np.arange(4000, dtype=np.int32) % 8)
     engine = CpuEngine(task, 1)
@@ -350,8 +381,9 @@ def test_frozen_rows_do_not_move_and_all_others_do(make_task):
     assert np.array_equal((before == engine.weights()).all(axis=2), task.frozen)
 
 
-def test_a_threads_own_rows_reach_the_weights_when_training_pauses_and_later_writes_are_seen(make_task):
-    task, spool = make_task([10**6] * 200, dim=8, sample=0, preset="classic"), Spool()
+@pytest.mark.parametrize("given", [{"preset": "classic"}, {"dim": 24, "epochs": 5}], ids=["untied", "tied"])
+def test_a_threads_own_rows_reach_the_weights_when_training_pauses_and_later_writes_are_seen(make_task, given):
+    task, spool = make_task([10**6] * 200, **{"dim": 8, "sample": 0} | given), Spool()
     spool.append(np.arange(1400, dtype=np.int32) % 200)
     (chunk,) = Schedule(spool, epochs=1, lr=0.05, seed=1, margin=9, chunking=Chunking(4000)).chunks()
     engines = [CpuEngine(task, threads) for threads in (1, 2)]

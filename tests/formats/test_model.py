@@ -107,8 +107,8 @@ def test_an_open_model_can_be_saved_over_itself(tmp_path):
 
 def test_unknown_parts_are_ignored_and_a_newer_version_is_refused_by_name(tmp_path):
     assert_same(read_model(rewritten(tmp_path, {"extra": np.zeros(3)}, comment="new")), FULL)
-    with pytest.raises(w2v.W2VError, match=r"format version 3.*Upgrade"):
-        w2v.load(rewritten(tmp_path, format_version=3))
+    with pytest.raises(w2v.W2VError, match=r"format version 4.*Upgrade"):
+        w2v.load(rewritten(tmp_path, format_version=4))
 
 
 @pytest.mark.parametrize(

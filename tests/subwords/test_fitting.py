@@ -153,8 +153,9 @@ def test_the_smallest_models_take_subwords(tmp_path, matrix):
 
 @pytest.mark.parametrize("kind", ["input", "combined"])
 @pytest.mark.parametrize("freeze", [False, True])
-def test_a_model_with_subwords_continues_from_its_trained_weights(sample, write, kind, freeze):
-    quick = {"epochs": 3, "threads": 1}
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_model_with_subwords_continues_from_its_trained_weights(sample, write, kind, freeze, tied):
+    quick = {"epochs": 3, "threads": 1, "tied": tied}
     plain, refined = (w2v.train(sample, dim=16, vectors=kind, subwords=wanted, **quick) for wanted in (False, True))
     text = write("new.txt", sample.read_text().replace(" king ", " monarch "))
     from_plain, continued = (w2v.train(text, start_from=start, freeze=freeze, **quick) for start in (plain, refined))
@@ -162,9 +163,9 @@ def test_a_model_with_subwords_continues_from_its_trained_weights(sample, write,
     assert continued.info()["settings"]["vectors"] == kind
     assert continued.similar("monarchs", top=1)[0][0] == "monarch"
     assert np.array_equal([continued[word] for word in refined], refined.matrix) == freeze
-    if freeze:
-        trained = from_plain.matrix if kind == "input" else from_plain._record.w_in
-        assert np.array_equal(continued._record.w_in, trained)
+    if freeze or tied:
+        trained = from_plain.matrix if kind == "input" or tied else from_plain._record.w_in
+        assert np.allclose(continued._record.w_in, trained, rtol=0, atol=1e-5 if tied else 0)
 
 
 def test_a_saved_model_with_subwords_and_a_rank_still_opens():

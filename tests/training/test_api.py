@@ -44,14 +44,14 @@ def test_combined_vectors_are_the_centred_sum(sample):
 
 
 def test_ordered_vectors_have_no_w_out_in_their_one_sided_dimensions_and_common_words_are_short(sample):
-    record = w2v.train(sample, **QUICK | {"dim": 48})._record
+    record = w2v.train(sample, **QUICK | {"dim": 48}, tied=False)._record
     both = record.w_in + np.repeat([0, 2], [16, 32]) * record.w_out
     lengths = (record.counts / record.counts.mean()) ** -0.25
     assert np.allclose(record.vectors, lengths[:, None] * (both - both.mean(axis=0)), atol=1e-4)
 
 
 def test_a_run_starts_from_large_weights_and_its_decay_wipes_them_out(sample):
-    weights = w2v.train(sample, lr=1e-9, weight_decay=3, **QUICK)._record.w_in
+    weights = w2v.train(sample, lr=1e-9, weight_decay=3, vectors="input", **QUICK).matrix
     assert np.abs(weights).max() == pytest.approx(5 / 16**0.5 * np.exp(-3), rel=0.01)
 
 
@@ -183,7 +183,7 @@ def test_a_slim_model_answers_alike_and_can_still_be_continued(sample, cli, tmp_
     whole = w2v.train(sample, epochs=5, subwords=True, output=tmp_path / "whole.w2v")
     assert cli("convert", "whole.w2v", "slim.w2v", "--slim").returncode == 0
     slim, saved = w2v.load(tmp_path / "slim.w2v"), (tmp_path / "whole.w2v").stat().st_size
-    assert saved - (tmp_path / "slim.w2v").stat().st_size >= 2 * whole.matrix.nbytes
+    assert saved - (tmp_path / "slim.w2v").stat().st_size >= whole.matrix.nbytes
     assert slim.info() == w2v.load(tmp_path / "whole.w2v").info() and slim.similar("king") == whole.similar("king")
     assert w2v.train(sample, start_from=slim, epochs=1).words == whole.words
 

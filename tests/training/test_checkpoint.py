@@ -63,9 +63,17 @@ def test_a_checkpoint_of_format_version_1_resumes_to_nearly_what_that_release_ma
 def test_a_checkpoint_of_format_version_2_resumes_to_nearly_what_that_release_made_of_it(train, tmp_path):
     (tmp_path / "m.checkpoint").write_bytes(VERSION_1.with_name("version2.checkpoint").read_bytes())
     vectors = train(resume=True, dim=12)
-    assert vectors.info()["settings"]["context"] == "ordered"
+    assert vectors.info()["settings"]["context"] == "ordered" and not vectors.info()["settings"]["tied"]
     released = np.array([1.03, 1.25, -1.01, -0.5, -0.39, -0.8, -2.07, 0.15, -2.02, 1.04, -2.37, 0.16])
     assert np.linalg.norm(vectors["a"] - released) < 0.2 * np.linalg.norm(released)
+
+
+def test_a_checkpoint_of_format_version_3_resumes_to_nearly_what_was_made_of_it(train, tmp_path):
+    (tmp_path / "m.checkpoint").write_bytes(VERSION_1.with_name("version3.checkpoint").read_bytes())
+    vectors = train(resume=True, dim=12)
+    assert vectors.info()["settings"]["tied"]
+    made = np.array([0.8, -0.17, -0.06, 0.4, -0.62, -0.36, -0.67, 0.01, 0.25, -0.1, -0.3, -0.63])
+    assert np.linalg.norm(vectors["a"] - made) < 0.2 * np.linalg.norm(made)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +100,7 @@ def test_every_field_is_checked(train, tmp_path, change):
 def test_a_changed_weight_is_found_by_its_checksum(train, interrupted, write):
     saved = interrupted()
     write("m.checkpoint", saved[:-8] + bytes(8))
-    with pytest.raises(w2v.W2VError, match="checksum of its w_out"):
+    with pytest.raises(w2v.W2VError, match="checksum of its w_in"):
         train(resume=True)
 
 
@@ -145,6 +153,7 @@ def test_a_run_saves_within_the_memory_that_it_checked_for(train, monkeypatch, m
     "options",
     [
         {},
+        {"tied": False},
         {"context": "flat"},
         {"engine": "reference", "epochs": 5},
         {"objective": "hierarchical"},

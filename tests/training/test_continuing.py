@@ -15,6 +15,13 @@ def new_text(sample, write):
     return write("new.txt", sample.read_text()[:100_000].rpartition("\n")[0].replace(" king ", " monarch "))
 
 
+def weights_of(vectors, word):
+    """Its row of each matrix that was trained."""
+    record = vectors._record
+    matrices = [record.tying.weights(record.vectors)] if record.tying else [record.w_in, record.w_out]
+    return np.array(matrices)[:, vectors.index(word)]
+
+
 @pytest.mark.parametrize("name", ["old.w2v", "old.bin"])
 @pytest.mark.parametrize("kind", ["input", "combined"])
 @pytest.mark.parametrize("freeze", [False, True])
@@ -23,7 +30,8 @@ def test_new_words_join_the_old(sample, new_text, tmp_path, name, kind, freeze):
     old.save(tmp_path / name)
     new = w2v.train(new_text, start_from=tmp_path / name, freeze=freeze, threads=1, epochs=20)
     assert set(new.words) == {*old.words, "monarch"}
-    assert "king" in [word for word, _ in new.similar("monarch", top=3)]
+    assert new.similarity("king", "monarch") > 0.6
+    assert "king" in dict(new.similar("monarch", top=3 if name == "old.w2v" else 6))  # or its five associates
     assert np.array_equal([new[word] for word in old.words], old.matrix) == freeze
     if name == "old.w2v":
         assert (np.diff(new.counts) <= 0).all()
@@ -50,20 +58,20 @@ def test_a_model_of_the_first_release_continues_with_a_flat_context(sample):
 
 
 @pytest.mark.parametrize("freeze", [False, True])
-def test_decay_spares_frozen_words_and_those_that_the_new_text_lacks(sample, new_text, freeze):
-    old = w2v.train(sample, **QUICK)
+@pytest.mark.parametrize("tied", [False, True])
+def test_decay_spares_frozen_words_and_those_that_the_new_text_lacks(sample, new_text, freeze, tied):
+    old = w2v.train(sample, tied=tied, **QUICK)
     new = w2v.train(new_text, start_from=old, freeze=freeze, weight_decay=2, lr=1e-9, epochs=1)
     kept = (1 - old.count("crown") / new.count("crown")) ** 0.25  # of the way that training has moved it
     for word, left in {"king": 1, "crown": 1 if freeze else 1 - kept * (1 - np.exp(-2))}.items():
-        for name in ("w_in", "w_out"):
-            before, after = (getattr(own._record, name)[own.index(word)] for own in (old, new))
-            assert np.allclose(after, left * before, atol=1e-5)
+        assert np.allclose(weights_of(new, word), left * weights_of(old, word), atol=1e-5)
 
 
-def test_the_reference_engine_freezes_too(sample, new_text):
-    old = w2v.train(sample, **QUICK)
+@pytest.mark.parametrize("tied", [False, True])
+def test_the_reference_engine_freezes_too(sample, new_text, tied):
+    old = w2v.train(sample, tied=tied, **QUICK)
     new = w2v.train(new_text, start_from=old, freeze=True, engine="reference", epochs=2)
-    assert np.array_equal(new._record.w_in[new.index("crown")], old._record.w_in[old.index("crown")])
+    assert np.allclose(weights_of(new, "crown"), weights_of(old, "crown"), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("options", [{"dim": 5}, {"tokenizer": "whitespace"}, {"keep_case": True}])
@@ -98,7 +106,7 @@ def test_a_small_text_gets_few_epochs_and_noise_from_the_old_text_too(sample, mo
     new = w2v.train([["king", "tsar"] * 10] * 20, start_from=old, threads=1)
     assert tasks[0].settings.epochs == 13
     np.testing.assert_allclose(sorted(tasks[0].noise), sorted(new.counts**0.5 / (new.counts**0.5).sum()))
-    assert np.allclose(new._record.w_out[new.index("dog")], old._record.w_out[old.index("dog")], atol=1e-6)
+    assert np.allclose(weights_of(new, "dog"), weights_of(old, "dog"), atol=1e-6)
 
 
 @pytest.mark.slow

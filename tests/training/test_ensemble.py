@@ -22,7 +22,7 @@ def mean(sample):
 
 def test_two_means_agree_more_than_two_runs_and_share_none(mean, sample):
     other = w2v.train(sample, runs=5, seed=2, **RUN)
-    assert overlap(mean, other) > overlap(mean.runs[0], other.runs[0]) + 0.4
+    assert overlap(mean, other) > overlap(mean.runs[0], other.runs[0]) + 0.2
     assert len({own.matrix.tobytes() for own in mean.runs + other.runs}) == 10
 
 

@@ -48,6 +48,8 @@ class CommandFace(Face):
 
     def spell(self, name: str, value: Any) -> str:
         spelled = self._flags.get(name) or flag(name)
+        if name == "tied" and value is not None:
+            return "--tied" if value else "--untied"
         if value is None or value is True:
             return spelled
         return f"{spelled} {shlex.quote(str(value))}"

@@ -40,7 +40,7 @@ class Comparison:
                 "without loss. Swap the two models."
             )
         rotation, record = alignment.procrustes(self.unit_b, self.unit_a), self.b.record.words_alone()
-        if record.settings.get("context") == "ordered":  # its weights mean nothing once the sides are mixed
+        if record.settings.get("context") == "ordered" or record.tying:  # its weights would not survive the turn
             record = record.slim()
         tables = {name: getattr(record, name) for name in ("vectors", "w_in", "w_out", "w_tree")}
         turned = {name: table @ rotation for name, table in tables.items() if table is not None}

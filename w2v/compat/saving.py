@@ -83,7 +83,7 @@ class Saved:
             if saved._HOLDS_ONLY_VECTORS and record.subwords:
                 saved = cls._CLASSES["FastTextKeyedVectors"]
             kind = cls if issubclass(cls, saved) else saved
-            lacks_outputs = record.w_out is None and not record.tree and "class" not in record.extras
+            lacks_outputs = record.w_out is None and not (record.tree or record.tying) and "class" not in record.extras
             if not cls._HOLDS_ONLY_VECTORS and (kind._HOLDS_ONLY_VECTORS or lacks_outputs):
                 raise AttributeError(f"{fname} holds only vectors, and no {cls.__name__}. Use KeyedVectors.load.")
             try:

@@ -520,6 +520,8 @@ def _fill_model(model: Word2Vec, record: Record, *, mapped: bool) -> None:
     fill(model.wv, record, record.vectors if record.w_in is None else record.w_in, mapped=mapped)
     if record.w_out is not None:
         model.syn1neg = record.w_out if mapped else np.array(record.w_out)
+    elif record.tying:  # gensim's way has output weights of their own, which start at zero
+        model.syn1neg = np.zeros(model.wv.vectors.shape, np.float32)
     vars(model).update({name: np.array(record.extras[name]) for name in ("syn1", "syn1neg") if name in record.extras})
     if record.tree and record.w_tree is not None:
         record.tree.check()

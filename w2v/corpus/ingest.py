@@ -7,6 +7,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
 from w2v.corpus import checks
 from w2v.corpus.blocks import gathered, in_batches, token_lists, whole_tokens
 from w2v.corpus.counting import WordCounter
@@ -71,16 +73,26 @@ def count(
         progress and not spec.reading.group_by, desc="reading", unit=" words", unit_scale=True, leave=False
     )
     # This thread reads and decompresses the next batch while another counts.
-    counted = ahead(add, in_batches(_blocks(spec, progress), counter.threads), 1, most=1)
+    counted = ahead(
+        add, in_batches(_blocks(spec, progress), _blocks_at_once(spec.tokenizer, counter.threads)), 1, most=1
+    )
     with bar, closing(counter), closing(counted):
         for _ in counted:
             bar.update(counter.tokens - bar.n)
     return counter
 
 
-def compile_reader() -> None:
-    """By reading enough distinct words to make the tables grow."""
-    WordCounter(Tokenizer()).add([b"".join(b"%d " % n for n in range(3000))])
+def compile_reader(threads: int) -> None:
+    """Compile all that reading needs, by reading enough distinct words to make the tables grow."""
+    counter = WordCounter(Tokenizer())
+    for blocks in (1, _blocks_at_once(counter.tokenizer, threads)):
+        counter.add([b"".join(b"%d " % n for n in range(3000))] * blocks)
+    counter.spool.renumber(np.arange(counter.words.size))
+
+
+def _blocks_at_once(tokenizer: Tokenizer, threads: int) -> int:
+    """Two threads look words up no faster than one, and the second core has a file to read and a kernel to compile."""
+    return threads if threads > 2 or tokenizer.segmenter else 1
 
 
 def _blocks(spec: CorpusSpec, progress: bool) -> Iterator[bytes]:

@@ -58,7 +58,8 @@ class RayDriver:
         )
         self._start = self._pool.same(task, chunking, self._plan)
         self._pool.set_up("start", self._start, repeatable=False)
-        self._weights = np.zeros((2, len(task.counts), s.dim), np.float32)  # they take no memory until they are used
+        # They take no memory until they are used.
+        self._weights = np.zeros((len(s.matrices), len(task.counts), s.dim), np.float32)
         self._seed: int | None = None  # while those stand for the random weights that the workers have made
         self._start_range = s.start_range
         self._kept: int | None = None  # the tick that those are of
@@ -67,11 +68,11 @@ class RayDriver:
     def randomize(self, seed: int) -> None:
         self._seed = seed
 
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+    def weights(self) -> tuple[np.ndarray, ...]:
         if self._seed is not None:
             randomize(self._weights[0], self._seed, self._start_range)
             self._seed = None
-        return self._weights[0], self._weights[1]
+        return tuple(self._weights)
 
     def advance(self, first: int, pause: Pause) -> Iterator[tuple[float, float]]:
         edges, tick, told, count, losses = self._plan.edges, first, first, 1, 0

@@ -69,7 +69,7 @@ class Inbox:
 
 class Exchange:
     def __init__(self, index: int, inbox: Inbox, replicas: Sequence[Replica], task: Task) -> None:
-        self._index, self._inbox, self.replicas, self._uses = index, inbox, replicas, row_uses(task)[1]
+        self._index, self._inbox, self.replicas, self._uses = index, inbox, replicas, row_uses(task)[-1]
         self._gains = row_gains(task.counts * task.keep * task.settings.epochs)
         self._stiff: Any = None
         self._thread = ThreadPoolExecutor(1)
@@ -84,7 +84,7 @@ class Exchange:
     def begin(self, rows: Sequence[np.ndarray]) -> None:
         """For these rows of each matrix."""
         self.finish()
-        self._stiff = stiff_direction(self.replicas[1].weights, self._uses, self._stiff)
+        self._stiff = stiff_direction(self.replicas[-1].weights, self._uses, self._stiff)
         cuts = [replica.cut(due, len(self.peers)) for replica, due in zip(self.replicas, rows, strict=True)]
         gains = [self._gains[np.array_split(due, len(self.peers))[self._index]] for due in rows]
         self._pending = self._thread.submit(self._run, list(zip(*cuts, strict=True)), gains, (self._team, self.done))
@@ -105,8 +105,8 @@ class Exchange:
         requests = self._inbox.take(
             name, count, lambda: self._get(self._ray.wait(firsts, num_returns=count - 1, timeout=0)[0])
         )
-        of_w_in, of_w_out = zip(*(request.changes for request in requests), strict=True)
-        merged_share = merged(of_w_in, gains[0], self._stiff), merged(of_w_out, gains[1], np.zeros_like(self._stiff))
+        by_matrix = zip(*(request.changes for request in requests), strict=True)
+        merged_share = list(map(merged, by_matrix, gains, (self._stiff, np.zeros_like(self._stiff))))
         for request in requests:
             request.answer.set_result(merged_share)
         self.bytes_sent += sum(bytes_on_the_wire(shares[to]) + bytes_on_the_wire(merged_share) for to in others)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-Share = Sequence[np.ndarray]  # of w_in, and of w_out
+Share = Sequence[np.ndarray]  # of w_in, and of w_out unless they are tied
 MESSAGE_BYTES = 95_000  # the most that goes with a call
 STORED = 1_000_000  # bytes of a share that goes whole through the store
 ENVELOPE, STORED_ENVELOPE = 800, 4500  # bytes that Ray adds to each, as measured between nodes

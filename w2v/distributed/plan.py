@@ -19,18 +19,19 @@ GROUP = 32  # neighbouring rows that are merged together
 ALWAYS = 6  # groups that are merged in every round
 FEWEST_MERGES = 3  # of any row, before the last round
 # A run that is long for its vocabulary may send more: so much for each word trained, up to so many times all rows.
+# Tied weights are merged as often as two matrices would be, so they send half of that.
 BYTES_PER_WORD, MOST_MERGES = 5, 64
 
 
 class Plan(NamedTuple):
     edges: list[int]  # the ticks at which rounds end, after a 0
     size: int  # of the vocabulary
-    rates: np.ndarray  # (2, groups): in what share of the rounds each group of w_in and of w_out is merged
+    rates: np.ndarray  # (matrices, groups): in what share of the rounds each group of rows is merged
 
     def rows(self, number: int) -> list[np.ndarray]:
         """Those of each matrix that are due at the end of this round, counted from 1. After the last, all are."""
         if number == len(self.edges) - 1:
-            return [np.arange(self.size)] * 2
+            return [np.arange(self.size)] * len(self.rates)
         phases = np.arange(self.rates.shape[1]) * (math.sqrt(5) - 1) / 2  # spread evenly, over any run of groups
         is_due = (phases + number * self.rates) % 1 < self.rates
         rows = [(np.flatnonzero(due)[:, None] * GROUP + np.arange(GROUP)).ravel() for due in is_due]
@@ -71,9 +72,10 @@ def make_plan(task: Task, workers: int, rounds: int) -> Plan:
     return Plan(edges, size, rates(math.exp(low)))
 
 
-def row_uses(task: Task) -> tuple[np.ndarray, np.ndarray]:
-    """Of w_in and of w_out, for each word of the corpus. Being a negative moves a row less than being a target."""
-    return task.kept_shares, task.kept_shares + task.settings.negatives / 4 * task.noise * task.kept_shares.sum()
+def row_uses(task: Task) -> tuple[np.ndarray, ...]:
+    """Of each matrix, for each word of the corpus. Being a negative moves a row less than being a target."""
+    as_output = task.kept_shares + task.settings.negatives / 4 * task.noise * task.kept_shares.sum()
+    return (as_output,) if task.settings.tied else (task.kept_shares, as_output)
 
 
 def round_edges(rounds: int, epochs: int, per_epoch: int) -> list[int]:

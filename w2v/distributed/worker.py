@@ -90,11 +90,11 @@ class Worker:
         """With the weights of a fresh run."""
         s, spool, rows = task.settings, self._corpus.spool, len(task.counts)
         self._exchange = self._engine = None  # of an earlier run
-        require_memory(rows, s.dim, matrices=7)
+        require_memory(rows, s.dim, matrices=4 if s.tied else 7)
         self._engine = CpuEngine(task, self._threads)
         self._plan, self._task, seed = plan, task, s.seed + (self._index << 64)
         self._schedule = Schedule(spool, epochs=s.epochs, lr=s.lr, seed=seed, margin=task.margin, chunking=chunking)
-        replicas = [Replica(w, rows, s.dim, self._spread) for w in (self._engine.model.w_in, self._engine.model.w_out)]
+        replicas = [Replica(w, rows, s.dim, self._spread) for w in self._engine.matrices]
         for replica in replicas:  # compile now, and not in the first round
             replica.take_in([merged(replica.cut(np.arange(1), 1), np.ones(1, np.float32), np.zeros(s.dim, np.float32))])
         randomize(replicas[0].weights, s.seed, s.start_range)

@@ -13,6 +13,7 @@ from w2v.layers import (
     OrderedCBOW,
     RowGradient,
     SkipGram,
+    Tied,
 )
 
 MAX_BATCH = 64
@@ -25,9 +26,7 @@ class ReferenceEngine:
     def __init__(self, task: Task) -> None:
         self.task = task
         self._weights = w = {name: np.zeros((rows, task.settings.dim), np.float32) for name, rows in task.rows.items()}
-        losses: list[Loss] = [NegativeSamplingLoss(w["w_out"])] if "w_out" in w else []
-        losses += [HierarchicalSoftmaxLoss(w["w_tree"], task.tree)] if task.tree else []
-        self.model = _model(task, w["w_in"], losses)
+        self.model = _model(task, w)
         crowding = max(task.crowding, task.settings.lr if task.tree else 0)  # every example moves the root
         self.batch_size = int(np.clip(0.3 / crowding, 1, MAX_BATCH))
         self._frozen = dict(zip(("w_in", "w_out"), task.frozen, strict=True))
@@ -76,7 +75,12 @@ class ReferenceEngine:
         return pairs(*examples) if self.task.settings.skipgram else examples
 
 
-def _model(task: Task, w_in: np.ndarray, losses: list[Loss]) -> SkipGram | CBOW | OrderedCBOW:
-    if task.settings.skipgram:
+def _model(task: Task, w: dict[str, np.ndarray]) -> SkipGram | CBOW | OrderedCBOW | Tied:
+    s, w_in = task.settings, w["w_in"]
+    if s.tied:
+        return Tied(w_in, task.offsets, s.context_rate, task.fading, skipgram=s.skipgram)
+    losses: list[Loss] = [NegativeSamplingLoss(w["w_out"])] if "w_out" in w else []
+    losses += [HierarchicalSoftmaxLoss(w["w_tree"], task.tree)] if task.tree else []
+    if s.skipgram:
         return SkipGram(w_in, *losses)
     return OrderedCBOW(w_in, task.fading, *losses) if task.fading else CBOW(w_in, *losses)

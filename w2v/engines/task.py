@@ -74,13 +74,26 @@ class Task:
         return word_rates(self.kept_shares, self.settings.rate_power)
 
     @property
+    def offsets(self) -> np.ndarray:
+        """What is added to each word's score. Only tied weights have any.
+
+        Before its context is seen, a word has some odds of being the target and not noise. Its offset carries a part of
+        those, so that its vector need not.
+        """
+        s, counts = self.settings, self.counts if self.noise_counts is None else self.noise_counts
+        kept = (counts * keep_probabilities(counts, s.sample)).clip(1e-9)
+        odds = np.log(kept / kept.sum() / self.noise.clip(1e-30))
+        return (s.offset + s.prior * (odds - odds @ kept / kept.sum())).astype(np.float32)
+
+    @property
     def decay(self) -> WeightDecay:
         return WeightDecay(self.settings.weight_decay, len(self.counts))
 
     @property
     def fading(self) -> Fading | None:
         """The weights of an ordered context. A flat one has none."""
-        return Fading(self.settings.dim, self.settings.window) if self.settings.ordered else None
+        s = self.settings
+        return Fading(s.dim, s.window, s.tied) if s.ordered else None
 
     @property
     def reach(self) -> int:
@@ -133,7 +146,8 @@ class Task:
         s, rates = self.settings, self.rates
         commonest = (rates * self.kept_shares).max() / self.kept_shares.sum()
         as_output = commonest + s.negatives * (rates * self.noise).max()
-        return float(s.lr * max(as_output, commonest * (1 if s.skipgram else self.contexts)))
+        as_context = commonest * s.context_rate * (1 if s.skipgram else self.contexts)
+        return float(s.lr * (as_output + as_context if s.tied else max(as_output, as_context)))
 
 
 class Engine(Protocol):

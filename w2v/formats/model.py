@@ -23,11 +23,12 @@ from w2v.formats.safetensors import (
     write_tensors,
 )
 from w2v.formats.subwords import Subwords
+from w2v.formats.tying import Tying
 from w2v.formats.word_list import Words
 from w2v.huffman import Tree
 from w2v.options import whole
 
-FORMAT_VERSION = 2  # only a quantized model has it. Any other has 1, so that earlier releases can open it
+FORMAT_VERSION = 3  # of a tied model. A quantized one has 2, and any other 1, so that earlier releases can open it
 LARGE = 32_000_000  # bytes of a matrix, up to which its checksum is verified as the file is opened
 _KEY = "w2v"
 _OPTIONAL = {
@@ -40,6 +41,7 @@ _OPTIONAL = {
     "fingerprint": np.uint64,
 }
 _TREE = {"w_tree": np.float32, "tree_leaves": np.int32, "tree_inner": np.int32}
+_TYING = {f"tied_{part}": np.float32 for part in Tying._fields}
 _LISTS = {"keys": np.uint64, "rows": np.int32, "weights": np.float32}  # with an entry for each n-gram
 _NGRAMS = ("table", *_LISTS)
 
@@ -68,6 +70,7 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
         tensors |= {f"ngram_{part}": array for part in _NGRAMS if (array := getattr(subwords, part)) is not None}
     if record.tree:
         tensors |= {"w_tree": record.w_tree, "tree_leaves": record.tree.leaves, "tree_inner": record.tree.inner}
+    tensors |= dict(zip(_TYING, record.tying or (), strict=False))
     tensors |= {f"extra_{name}": value for name, value in record.extras.items() if isinstance(value, np.ndarray)}
     metadata = _metadata(record)
     if fault := _fault(tensors, metadata):
@@ -104,7 +107,8 @@ def _norms_of(name: str) -> str:
 
 
 def _metadata(record: Record) -> dict[str, Any]:
-    metadata = {"format_version": 1, "settings": record.settings, "tokenizer": record.tokenizer}
+    metadata: dict[str, Any] = {"format_version": 3 if record.tying else 1}
+    metadata |= {"settings": record.settings, "tokenizer": record.tokenizer}
     if record.rank != "cosine":
         metadata["rank"] = record.rank
     if subwords := record.subwords:
@@ -165,6 +169,7 @@ def _record(file: Tensors) -> Record:
         subwords=_subwords(file._replace(arrays=tensors)) if "subwords" in metadata else None,
         w_tree=tensors.get("w_tree"),
         tree=Tree(tensors["tree_leaves"], tensors["tree_inner"]) if "w_tree" in tensors else None,
+        tying=Tying(*(tensors[part] for part in _TYING)) if "tied_rows" in tensors else None,
         extras=metadata.get("extras", {})
         | {key[6:]: array for key, array in tensors.items() if key.startswith("extra_")},
         verify=file.verify if file.checksums else cache(partial(_verify_unsummed, file)),
@@ -216,7 +221,8 @@ def _verify_unsummed(file: Tensors, *parts: str) -> None:
 
 def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | None:
     """What is wrong with the file, as far as can be told without reading its matrices."""
-    for part in ("vectors", "norms", "words", "word_offsets", *(_TREE if _TREE.keys() & tensors else ())):
+    together = [part for group in (_TREE, _TYING) if group.keys() & tensors for part in group]
+    for part in ("vectors", "norms", "words", "word_offsets", *together):
         if part not in tensors:
             return f"it has no {part}"
     shape = tensors["vectors"].shape
@@ -224,13 +230,14 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
         return "its vectors are not a matrix"
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("vectors", "w_in", "w_out"), shape)
     shapes |= {"norms": shape[:1], "counts": shape[:1], "weights": shape[:1], "word_offsets": (shape[0] + 1,)}
+    shapes |= dict(zip(_TYING, (shape[1:], shape[1:], shape[:1]), strict=True))
     shapes["fingerprint"] = (np.size(tensors.get("fingerprint", ())) // 2, 2)
     if "runs" in tensors:
         shapes["runs"] = (max(2, tensors["runs"].size // (shape[0] * shape[1])), *shape)
     if "w_tree" in tensors:
         shapes |= {"tree_leaves": shape[:1], "w_tree": (tensors["tree_inner"].size, shape[1])}
     types = {"vectors": np.float32, "norms": np.float32, "words": np.uint8, "word_offsets": np.int64, **_OPTIONAL}
-    for part, dtype in (types | _TREE).items():
+    for part, dtype in (types | _TREE | _TYING).items():
         array = tensors.get(part)
         if array is not None and (array.dtype != dtype or array.shape != shapes.get(part, (array.size,))):
             return f"its {part} have the wrong size or type"

@@ -12,6 +12,7 @@ from w2v.files.paths import Stamps
 from w2v.formats.parts import Documents, Labelling
 from w2v.formats.quantized import Quantized, part_of, products
 from w2v.formats.subwords import Subwords
+from w2v.formats.tying import Tying
 from w2v.formats.word_list import Words
 from w2v.huffman import Tree
 
@@ -38,6 +39,7 @@ class Record:
     weights: np.ndarray | None = None  # (words,) float32: in an index, how much each word counts in a text
     documents: Documents | None = None
     labelling: Labelling | None = None
+    tying: Tying | None = None  # in a tied model. It has no w_out, and any w_in is its vectors before they were refined
     fingerprint: np.ndarray | None = None  # (steps, 2) uint64: see corpus/fingerprint.py
     stamps: Stamps = field(default_factory=dict)  # so that saving cannot undo what another process has saved since
     # Reads the named parts of the file that this came from, or all of it, and raises if they are damaged.
@@ -177,6 +179,7 @@ class Record:
             if table is not None
         }
         cut |= {} if self.runs is None else {"runs": self.runs[:, rows]}
+        cut |= {"tying": self.tying._replace(rows=self.tying.rows[rows])} if self.tying else {}
         return replace(
             self, words=words, tree=self.tree and self.tree.of_words(rows), extras={}, fingerprint=None, **cut
         )
@@ -184,7 +187,7 @@ class Record:
     def slim(self) -> "Record":
         """Without what only further training and scoring need."""
         extras = {name: value for name, value in self.extras.items() if name not in ("class", "attributes", "exact")}
-        return self.changed(w_in=None, w_out=None, w_tree=None, tree=None, fingerprint=None, extras=extras)
+        return self.changed(w_in=None, w_out=None, w_tree=None, tree=None, tying=None, fingerprint=None, extras=extras)
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,7 @@ def train(
     objective: Objective | None = None,
     dim: int | None = None,
     context: ContextKind | None = None,
+    tied: bool | None = None,
     window: int | None = None,
     negatives: int | None = None,
     sample: float | None = None,
@@ -173,7 +174,7 @@ def train_with(
         runner = stack.enter_context(closing(_runner(hardware, progress)))
         if hardware.engine in (None, "cpu") and not continuing.freeze:  # compile while the corpus is read
             compiler = stack.enter_context(ThreadPoolExecutor(1))
-            submit(compiler, compile_reader)  # first, since LLVM does one thing at a time
+            submit(compiler, compile_reader, runner.threads)  # first, since LLVM does one thing at a time
             submit(compiler, compile_for, sizes)
         job = Job.prepare(runner, spec, Cutoff(sizes.min_count, sizes.max_vocab), start)
         report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))

@@ -23,7 +23,7 @@ from w2v.text.tokenizer import Tokenizer
 from w2v.training.presets import check_together
 from w2v.training.settings import Hardware, Hyperparameters, Settings
 
-FORMAT_VERSION = 2  # version 1 has no context, weight decay or words' rates among its settings
+FORMAT_VERSION = 3  # version 2 has no tied weights, and version 1 no context, weight decay or words' rates either
 _KEY = "w2v-checkpoint"
 _FROM = "--from"
 STARTING_MODEL = f"model given by {_FROM}"  # among the inputs. The name is part of the format
@@ -204,9 +204,10 @@ def _checked_settings(saved: dict[str, Any]) -> Settings:
     checked = dict(vars(Hyperparameters.among(values | {"negatives": 1} if is_tree_alone else values)))
     if is_tree_alone:
         checked["negatives"] = 0
-    for name in ("rate_power", "start_range"):
+    for name in ("rate_power", "start_range", "offset", "prior", "context_rate"):
         if values[name] is not None:
-            checked[name] = Limits(most=100).checked(name, values[name], float)
+            checked[name] = Limits(least=-100 if name == "offset" else 0, most=100).checked(name, values[name], float)
+    checked["tied"] = bool(values["tied"])
     settings = Settings(**checked, engine=values["engine"], workers=hardware.workers, anchored=bool(values["anchored"]))
     check_together(settings)
     return settings

@@ -21,7 +21,7 @@ from w2v.query.search import unit
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.presets import PLAIN_STEPS, smallness_of
 from w2v.training.settings import Hyperparameters
-from w2v.training.weights import combined
+from w2v.training.weights import combined, tying_of
 
 CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows
 EPOCHS = 3  # on a large text. A small one gets up to four or five times as many
@@ -63,7 +63,10 @@ class StartingModel:
         self.record, self._name, self.freeze, self._keep_order = record, name, freeze, keep_order
         self.words = list(record.words)
         self._w_in = record.vectors if record.w_in is None else record.w_in
-        self._has_outputs = record.w_out is not None or record.tree is not None
+        if record.tying:
+            self._w_in = record.tying.weights(self._w_in)
+        self._knows_targets = record.w_out is not None or record.tying is not None  # has weights for negative sampling
+        self._has_outputs = self._knows_targets or record.tree is not None
         self._grown: tuple[Tree, np.ndarray] | None = None  # the tree with the new words, and its old nodes' places
 
     @property
@@ -82,12 +85,12 @@ class StartingModel:
     def options(self, given: dict[str, Any]) -> dict[str, Any]:
         """The options in force: what the user left open is as it was."""
         record = self.record
-        fixed: dict[str, Any] = {"dim": record.vectors.shape[1]}
+        fixed: dict[str, Any] = {"dim": record.vectors.shape[1], "tied": record.tying is not None}
         kind = "input" if record.w_in is None or record.w_out is None else "combined"
         is_refined = record.subwords or record.runs is not None  # then w_in differs from the vectors in any case
-        if is_refined and record.settings.get("vectors") == "input":
-            kind = "input"
-        if self.freeze or record.w_out is None:
+        if record.tying or (is_refined and record.settings.get("vectors") == "input"):
+            kind = record.settings.get("vectors", "combined")
+        if self.freeze or not self._knows_targets:
             fixed["vectors"] = kind
         objective = "negative" if record.tree is None else "hierarchical" if record.w_out is None else "both"
         if record.tree or "objective" in given:
@@ -96,9 +99,7 @@ class StartingModel:
         context = record.settings.get("context", "flat") if algorithm == "cbow" else "flat"
         if self._has_outputs:
             fixed["context"] = context
-        for name, value in fixed.items():
-            if given.get(name, value) != value:
-                raise W2VError(f"Continuing from {self._name} needs {mention(name, value)}. Leave out {mention(name)}.")
+        self._check_fixed(given, fixed)
         inherited = {"algorithm": algorithm, "vectors": kind}
         if self._has_outputs or self.freeze or "context" in record.settings:
             inherited["context"] = context
@@ -110,6 +111,16 @@ class StartingModel:
         inherited = PLAIN_STEPS | Hyperparameters(**inherited).given()
         return inherited | ({} if self.freeze else {"lr": CONTINUING_LR}) | given | fixed
 
+    def _check_fixed(self, given: dict[str, Any], fixed: dict[str, Any]) -> None:
+        if given.get("tied", fixed["tied"]) != fixed["tied"]:
+            raise W2VError(
+                f"Training goes on as it began, and {self._name} has {'tied' if fixed['tied'] else 'no tied'} weights. "
+                f"Leave out {mention('tied', given['tied'])}."
+            )
+        for name, value in fixed.items():
+            if given.get(name, value) != value:
+                raise W2VError(f"Continuing from {self._name} needs {mention(name, value)}. Leave out {mention(name)}.")
+
     def defaults(self, counts: np.ndarray) -> dict[str, Any]:
         """What else is left open, for a text with these counts. Output vectors that start at zero need more epochs."""
         epochs = round(EPOCHS * smallness_of(counts) ** 0.5 * (1 if self._has_outputs else 2.5))
@@ -117,7 +128,7 @@ class StartingModel:
 
     def with_noise_words(self, vocabulary: Vocabulary) -> Vocabulary:
         """Against the new text's words alone, a word would learn only how it differs from them, and lose its topic."""
-        if self.record.w_out is None or self.record.tree:
+        if not self._knows_targets or self.record.tree:
             return vocabulary
         present = set(vocabulary.words)
         absent = [word for word in self.words[:NOISE_WORDS] if word not in present]
@@ -137,7 +148,7 @@ class StartingModel:
     def frozen(self, words: Sequence[str]) -> np.ndarray:
         """Other tools' files have no output vectors, so those must be learned even for frozen words."""
         old = (self._rows(words) >= 0) & self.freeze
-        return np.stack([old, old & (self.record.w_out is not None)])
+        return np.stack([old, old & self._knows_targets])
 
     def tree_for(self, vocabulary: Vocabulary) -> Tree:
         """The model's own tree, with the new words grafted on, so that its weights keep their meaning."""
@@ -178,6 +189,12 @@ class StartingModel:
 
         vectors = all_in = joined(self._w_in, w_in)
         all_out = None if record.w_out is None else joined(record.w_out, weights["w_out"])
+        tying = tying_of(task, all_in, counts[order]) if record.tying else None
+        if tying and record.tying:
+            if self.freeze:  # new words join the old ones where those are
+                tying = tying._replace(centre=record.tying.centre, columns=record.tying.columns)
+                tying.rows[places[:size]] = record.tying.rows
+            vectors = all_in = tying.vectors(all_in)
         if task.settings.vectors == "combined" and all_out is not None:
             vectors = combined(task, all_in, all_out, counts[order], order < size if self.freeze else None)
         if self.freeze:
@@ -189,6 +206,7 @@ class StartingModel:
             counts=None if record.counts is None else counts[order],
             w_in=None if vectors is all_in else all_in,
             w_out=all_out,
+            tying=tying,
             w_tree=weights.get("w_tree"),
             tree=self._grown[0].of_words(order) if self._grown else None,
             **facts,

@@ -1,6 +1,7 @@
 """Several runs on one corpus, as one model: their mean, and what each of them found."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ def with_run(finished: Finished, record: Record, vectors: np.ndarray, *, rotate:
     All of its matrices are turned alike, which keeps their scores. Runs from one starting model need no turning.
     """
     matrices = {name: matrix for name in _MATRICES if (matrix := getattr(record, name)) is not None}
+    matrices |= {"centre": record.tying.centre} if record.tying else {}
     scaled = (
         (vectors / (np.linalg.norm(vectors[:_ALIGNED_BY], axis=1).mean() or 1)).clip(-6e4, 6e4)[None].astype(np.float16)
     )
@@ -42,17 +44,27 @@ def with_run(finished: Finished, record: Record, vectors: np.ndarray, *, rotate:
 
 
 def _rotation(record: Record, mean: np.ndarray) -> np.ndarray:
-    """Each kind of dimension of an ordered context is turned within itself, so that the mean can be trained further."""
+    """Each kind of dimension of an ordered context is turned within itself, so that the mean can be trained further.
+
+    With tied weights, the left side is scored against the right, so those two are turned alike.
+    """
     source, target = unit(record.vectors[:_ALIGNED_BY]), unit(mean[:_ALIGNED_BY])
-    side = Fading(record.dim, record.settings["window"]).side if record.settings.get("context") == "ordered" else 0
+    is_ordered = record.settings.get("context") == "ordered"
+    side = Fading(record.dim, record.settings["window"], bool(record.tying)).side if is_ordered else 0
     rotation = np.zeros((record.dim, record.dim), np.float32)
     for kind in (slice(side), slice(side, 2 * side), slice(2 * side, None)):
         rotation[kind, kind] = procrustes(source[:, kind], target[:, kind])
+    if record.tying and side:
+        both = procrustes(*(vectors[:, : 2 * side].reshape(-1, side) for vectors in (source, target)))
+        rotation[: 2 * side, : 2 * side] = np.kron(np.eye(2), both)
     return rotation
 
 
 def mean_of(finished: Finished, last: Record, *, sharpen: bool) -> Record:
-    record = replace(last, **finished)  # type: ignore[arg-type]
+    means: dict[str, Any] = dict(finished)
+    if last.tying:
+        means["tying"] = last.tying._replace(centre=means.pop("centre"))
+    record = replace(last, **means)
     if not sharpen:
         return record
     trained = record.vectors if record.w_in is None else record.w_in  # kept, for further training

@@ -10,6 +10,7 @@ import numpy as np
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import keep_probabilities
 from w2v.errors import W2VError, mention
+from w2v.layers import Fading
 from w2v.training.settings import DEFAULTS, MOST_DECAY, Settings
 
 
@@ -34,8 +35,16 @@ class Fitting:
     decay_power: float
 
 
-# Chosen by measurement: see docs/performance.md. The first two kinds are CBOW's contexts.
+# Chosen by measurement: see docs/performance.md. "tied" is CBOW's ordered context with one matrix, "ordered" is that
+# with two, and "flat" is its flat context. A preset's negatives do not depend on the corpus, so that its kernel can be
+# compiled while that is read.
 RECIPES = {
+    ("tied", "fast"): Recipe(24, 7, 1e-3, 0.5, 0.13, 2),
+    ("tied", "default"): Recipe(24, 7, 3e-4, 0.5, 0.115, 3),
+    ("tied", "best"): Recipe(24, 15, 3e-4, 0.5, 0.08, 8),
+    ("tied, small", "fast"): Recipe(20, 7, 1e-3, 0.5, 0.15, 2),
+    ("tied, small", "default"): Recipe(20, 7, 1e-3, 0.5, 0.14, 3),
+    ("tied, small", "best"): Recipe(20, 15, 1e-3, 0.5, 0.085, 9),
     ("ordered", "fast"): Recipe(18, 8, 3e-4, 0.5, 0.13, 2),
     ("ordered", "default"): Recipe(18, 15, 3e-4, 0.5, 0.12, 3),
     ("ordered", "best"): Recipe(18, 15, 3e-4, 0.5, 0.08, 10),
@@ -49,14 +58,19 @@ RECIPES = {
 CLASSIC = Recipe(5, 5, 1e-3, 0.75, 0.025, 5, "input")  # gensim's defaults
 PLAIN_STEPS: dict[str, Any] = {"weight_decay": 0.0, "rate_power": 0.0, "start_range": None}  # as published
 FITTINGS = {
+    "tied": Fitting(8.4, 1.4, 0.3, -0.8),
+    "tied, small": Fitting(7.4, 0.92, 0, -0.35),
     "ordered": Fitting(6, 0.92, 0, -0.2),
     "flat": Fitting(3, 1, -0.25, -0.35),
     "skipgram": Fitting(10, 1, -0.25, -0.35),
 }
-RATE_POWER = 0.25
+RATE_POWER, TIED_RATE_POWER = 0.25, 0.35
+# Of tied weights. See Task.offsets, and _tying.
+OFFSET, PRIOR, CONTEXT_STEP = -0.3, 0.3, 2.4
+USUAL_DIM = 100  # at which the recipes were chosen
 TREE_LR = {"cbow": 0.05, "skipgram": 0.025}  # at most: every example moves the root
 SHORTEST_PROSE = 4  # words on the mean line
-FULL_SIZE = 15_000_000
+FULL_SIZE, SMALL_SIZE = 15_000_000, 5_000_000  # words
 LEAST_KEPT = 0.4  # of the corpus, after subsampling
 MOST_EPOCHS = 20  # times the recipe's
 
@@ -68,13 +82,20 @@ def resolve(given: Mapping[str, Any], counts: np.ndarray, *, are_ids: bool = Fal
     is_flat = are_ids or is_classic or has_tree or chosen["algorithm"] == "skipgram"
     chosen.setdefault("context", "flat" if is_flat else "ordered")
     kind = chosen["context"] if chosen["algorithm"] == "cbow" else "skipgram"
+    chosen.setdefault("tied", kind == "ordered" and not is_classic and not has_tree)
+    if kind == "ordered" and chosen["tied"]:
+        kind = "tied, small" if counts.sum() < SMALL_SIZE else "tied"
     recipe = CLASSIC if is_classic else RECIPES[kind, chosen["preset"]]
     if has_tree:
         recipe = _for_tree(recipe, chosen)
     if not is_classic:
         recipe = _fitted(recipe, kind, counts, stretches="epochs" not in given)
+    if chosen["tied"] and not is_classic:  # a short vector has more to hold in each number, and needs gentler steps
+        recipe = replace(recipe, lr=round(recipe.lr * min(chosen["dim"] / USUAL_DIM, 1) ** 0.35, 3))
     values = asdict(recipe) | chosen
-    settings = Settings(**(PLAIN_STEPS if is_classic or has_tree else _steps(values, kind, counts)) | values)
+    settings = Settings(
+        **(PLAIN_STEPS if is_classic or has_tree else _steps(values, kind, counts)) | _tying(values, counts) | values
+    )
     check_together(settings)
     return settings
 
@@ -95,6 +116,11 @@ def check_together(settings: Settings) -> None:
         other = mention("algorithm", "skipgram") if settings.skipgram else mention("objective", settings.objective)
         raise W2VError(
             f"{mention('context', 'ordered')} is for CBOW with negative sampling. Leave it out, or leave out {other}."
+        )
+    if settings.hierarchical and settings.tied:
+        raise W2VError(
+            f"{mention('tied', True)} is for negative sampling alone, since a tree's nodes are no words. "
+            f"Leave it out, or leave out {mention('objective')}."
         )
     if settings.hierarchical and settings.weight_decay:
         raise W2VError(
@@ -142,7 +168,34 @@ def _steps(values: dict[str, Any], kind: str, counts: np.ndarray) -> dict[str, A
     decay = FITTINGS[kind].decay * push * smallness_of(counts) ** FITTINGS[kind].decay_power
     decay = values.get("weight_decay", round(min(decay, MOST_DECAY), 2))
     start_range = min(0.35 * math.exp(decay), 5) / math.sqrt(values["dim"])
-    return {"weight_decay": decay, "rate_power": RATE_POWER, "start_range": start_range}
+    return {
+        "weight_decay": decay,
+        "rate_power": TIED_RATE_POWER if values["tied"] else RATE_POWER,
+        "start_range": start_range,
+    }
+
+
+def _tying(values: dict[str, Any], counts: np.ndarray) -> dict[str, Any]:
+    """Choose what one matrix needs in place of two. See `layers.Tied`.
+
+    The more negatives there are, the lower the odds that a word is the target. A context's step is set to a multiple
+    of its true gradient, where two matrices give it the whole of dh. With that, a rate means what it does for two.
+    """
+    if not values["tied"] or not values["negatives"]:
+        return {}
+    window = values["window"]
+    size = (
+        1
+        if values["algorithm"] == "skipgram"
+        else Fading(1, window).total
+        if values["context"] == "ordered"
+        else window + 1
+    )
+    return {
+        "offset": OFFSET - math.log(values["negatives"]),
+        "prior": min(PRIOR * smallness_of(counts) ** 0.45, 2 * PRIOR),
+        "context_rate": min(CONTEXT_STEP * min(USUAL_DIM / values["dim"], 1) ** 0.15 / size, 1.0),
+    }
 
 
 def fitted_sample(sample: float, counts: np.ndarray) -> float:

@@ -43,6 +43,13 @@ class Hyperparameters(Options):
         "In CBOW: ordered, where a word's place counts (the default for text), or flat (for item ids).",
         choices=get_args(ContextKind),
     )
+    tied: bool | None = option(
+        None,
+        "",
+        "Train one matrix as both the input and the output vectors, which is faster, or two. "
+        " [default: tied with an ordered context]",
+        flags=("--tied/--untied",),
+    )
     window: int | None = option(
         None,
         "N",
@@ -184,6 +191,10 @@ class Settings(Hyperparameters):
     weight_decay: float = 0.0
     rate_power: float = 0.0  # a word's own rate is its share of the corpus to minus this power
     start_range: float | None = None  # w_in starts uniform in plus or minus this, or else 1/dim
+    tied: bool = False
+    offset: float = 0.0  # with tied weights, what is added to the score of a typical target
+    prior: float = 0.0  # and how much of each word's own log-odds: see Task.offsets
+    context_rate: float = 1.0  # what the steps of the context's rows are multiplied by
     anchored: bool = False  # in a continued run: whether it holds on to what the model knew. See continuing.py
 
     def __post_init__(self) -> None:
@@ -204,10 +215,11 @@ class Settings(Hyperparameters):
     @property
     def matrices(self) -> list[str]:
         """The names of the weights."""
-        is_used = {"w_in": True, "w_out": self.negatives > 0, "w_tree": self.hierarchical}
+        is_used = {"w_in": True, "w_out": self.negatives > 0 and not self.tied, "w_tree": self.hierarchical}
         return [name for name in is_used if is_used[name]]
 
     def in_force(self) -> dict[str, Any]:
-        """As options that would repeat the run. The words' rates and the start follow from those."""
-        unused = ["rate_power", "start_range", "anchored", *(() if self.negatives else ("negatives", "noise_power"))]
+        """As options that would repeat the run. The words' rates, the start and the rest follow from those."""
+        unused = ["rate_power", "start_range", "offset", "prior", "context_rate", "anchored"]
+        unused += [*(() if self.negatives else ("negatives", "noise_power"))]
         return {name: value for name, value in vars(self).items() if value is not None and name not in unused}

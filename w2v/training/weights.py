@@ -8,8 +8,12 @@ from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import word_rates
 from w2v.engines.task import Task
 from w2v.formats.record import Computed, LazyRecord, Record
+from w2v.formats.tying import Tying
+from w2v.training.presets import smallness_of
 
 OUTPUT_WEIGHT = 2  # of w_out beside w_in, with an ordered context
+SIDE_WEIGHT = 0.68  # of the one-sided dimensions beside the wide ones, with tied weights. Less over 100 dimensions
+CENTRE_POWER = 0.5
 LENGTH_POWER = 0.25
 _ROWS = 1 << 10
 
@@ -24,11 +28,15 @@ def randomize(w_in: np.ndarray, seed: int, start_range: float | None = None) -> 
 
 
 def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Record:
-    """Its vectors are made late, so that saving it needs no third matrix."""
+    """Its vectors are made late, so that saving it needs no further matrix."""
     w_in = weights["w_in"]
     facts |= {"w_tree": weights.get("w_tree"), "tree": task.tree}
+    if task.settings.tied:
+        tying = tying_of(task, w_in, vocabulary.counts)
+        vectors: Any = Computed(w_in.shape, lambda start, stop: tying.vectors(w_in[start:stop], slice(start, stop)))
+        return LazyRecord(vocabulary.words, vectors, vocabulary.counts, tying=tying, **facts)
     if task.settings.vectors == "input":
-        vectors: Any = Computed(w_in.shape, lambda start, stop: w_in[start:stop])
+        vectors = Computed(w_in.shape, lambda start, stop: w_in[start:stop])
         return LazyRecord(vocabulary.words, vectors, vocabulary.counts, None, weights.get("w_out"), **facts)
     w_out, mix = weights["w_out"], output_mix(task)
     mean_in, mean_out = (w.mean(axis=0, dtype=np.float64) for w in (w_in, w_out))
@@ -40,6 +48,23 @@ def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], 
 
     vectors = Computed(w_in.shape, rows)
     return LazyRecord(vocabulary.words, vectors, vocabulary.counts, w_in, w_out, **facts)
+
+
+def tying_of(task: Task, w: np.ndarray, counts: np.ndarray) -> Tying:
+    """Choose how tied weights become vectors. For `input` vectors, they stay as they are.
+
+    Otherwise the mean is taken off, in which a word counts by the root of its count, or in a small corpus, by less.
+    The one-sided dimensions tell of grammar, and are played down, so that neighbours are chiefly those of meaning.
+    """
+    centre, columns = np.zeros(w.shape[1], np.float32), np.ones(w.shape[1], np.float32)
+    if task.settings.vectors == "input":
+        return Tying(centre, columns, np.ones(len(w), np.float32))
+    if len(w) > 1:
+        shares = counts ** (CENTRE_POWER / smallness_of(counts) ** 0.3)
+        centre = np.einsum("w,wd->d", (shares / shares.sum()).astype(np.float32), w)
+    if task.fading:
+        columns[: 2 * task.fading.side] = SIDE_WEIGHT * min(100 / w.shape[1], 1) ** 0.12
+    return Tying(centre, columns, lengths(task, counts)[:, 0])
 
 
 def output_mix(task: Task) -> np.ndarray:

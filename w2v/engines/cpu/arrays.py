@@ -34,14 +34,22 @@ class Order(NamedTuple):
     sided: Any  # (3, d): fade, left and right, for the vectors of a row that have one-sided dimensions
     wide_fade: Any
     totals: Any  # the summed wide weight of the nearest 0, 1, 2... words on one side
+    swapped: Any  # it has no rows, and a column for each dimension of a side if the sides of h change places
 
     @classmethod
-    def of(cls, fading: Fading) -> "Order":
+    def of(cls, fading: Fading, *, swaps: bool) -> "Order":
         sided = aligned(3, 2 * fading.side)
         columns = min(sided.shape[1], fading.dim)
         sided[:, :columns] = fading.by_dimension()[:, :columns]
         totals = np.append(0, np.cumsum(fading.wide_fade ** np.arange(PIECE + fading.reach)))
-        return cls(sided, fading.wide_fade, totals.astype(np.float32))
+        return cls(sided, fading.wide_fade, totals.astype(np.float32), np.zeros((0, fading.side * swaps), np.float32))
+
+
+class Tying(NamedTuple):
+    """What tied weights add to the model, whose w_in and w_out are then one matrix."""
+
+    offsets: Any  # for each row, what is added to its score
+    context_rate: Any
 
 
 class Path(NamedTuple):
@@ -68,9 +76,12 @@ class Model(NamedTuple):
     shrinks: bool = True  # whether windows have a random radius
     order: Any = ()  # or an Order
     rates: Any = ()  # or for each row, what its steps are multiplied by
+    tying: Any = ()  # or a Tying, and then there are rates too
 
     def rate_of(self, word: Value) -> Value | None:
-        """In traced code: the word's own rate in every lane, if words have one."""
+        """In traced code: what the word's step as a context is multiplied by, in every lane, if by anything."""
+        if self.tying:
+            return splat(self.rates[word] * self.tying.context_rate)
         return splat(self.rates[word]) if self.rates else None
 
 

@@ -3,7 +3,7 @@
 Here e is an example, and o one of its outputs: the target (sign -1) or a negative (sign +1).
 
     phase              layer                        formula
-    score_outputs      EmbeddingDot.forward         z = sign * w_out[o]·h[e]
+    score_outputs      EmbeddingDot.forward         z = sign * (w_out[o]·h[e] + o's offset, if the weights are tied)
                        SigmoidWithLoss              loss = log(1 + exp(z)),  g[o, e] = -sign * rate * sigmoid(z)
     hidden_gradient    EmbeddingDot.backward        dh[e] = sum over o of g[o, e] * w_out[o]
     update_outputs     RowGradient.add_to           w_out[o] += o's own rate * sum over e of g[o, e] * h[e]
@@ -19,7 +19,7 @@ from typing import NamedTuple
 from w2v.engines.cpu.arrays import AHEAD, BATCH, CENTRE, LOW, TARGET, TURNS, Model, Scratch
 from w2v.engines.cpu.examples import context_word
 from w2v.engines.cpu.loss import sigmoid_with_loss
-from w2v.jit.code import Code, Operand, Value
+from w2v.jit.code import Array, Code, Operand, Value
 from w2v.jit.simd import (
     LANES,
     REGISTERS,
@@ -106,17 +106,21 @@ class _Step:
             add(sums, [row[d] * h[n % BATCH] for n, row in enumerate(rows)])
         sign = constant(code, [-1.0 if with_targets and n < BATCH else 1.0 for n in range(LANES)])
         counted = self.counted([code.value(-1), *ids] if with_targets else ids)
-        gains = sigmoid_with_loss(code, self.scratch, totals(sums), sign, counted, self.batch.rate)
+        scores = totals(sums)
+        if self.model.tying:
+            scores += self.of_outputs(self.model.tying.offsets, ids, with_targets=with_targets)
+        gains = sigmoid_with_loss(code, self.scratch, scores, sign, counted, self.batch.rate)
         Row(self.scratch.gains, outputs.start)[0].set(gains)
         if self.model.rates:
-            Row(self.scratch.steps, outputs.start)[0].set(gains * self.rates(ids, with_targets=with_targets))
+            rates = self.of_outputs(self.model.rates, ids, with_targets=with_targets)
+            Row(self.scratch.steps, outputs.start)[0].set(gains * rates)
 
-    def rates(self, negatives: list[Value], *, with_targets: bool) -> Value:
-        """In each lane, the rate of its output word."""
+    def of_outputs(self, table: Array, negatives: list[Value], *, with_targets: bool) -> Value:
+        """Give each lane the table's entry for its output word."""
         words = [*self.target_ids, *negatives] if with_targets else negatives
         lanes = list(range(BATCH)) if with_targets else []
         lanes += [n for n in range(len(lanes), len(words)) for _ in range(BATCH)]
-        return spread([self.model.rates[word].get() for word in words], lanes + [0] * (LANES - len(lanes)))
+        return spread([table[word].get() for word in words], lanes + [0] * (LANES - len(lanes)))
 
     def counted(self, ids: list[Value]) -> Value:
         """The lanes that count: not padding, and not a negative that is the example's own target."""
@@ -153,7 +157,9 @@ class _Step:
         for e in self.examples:
             Row(model.w_in, scratch.words[scratch.examples[e, CENTRE] + self.batch.reach]).prefetch(tile)
         with self.code.loop(1 + self.k + self.batch.turn, 1 + 2 * self.k, TURNS) as o:
-            Row(model.w_out, self.negative(o)).prefetch(tile)
+            Row(model.w_out, word := self.negative(o)).prefetch(tile)
+            for table in (model.rates, model.tying.offsets) if model.tying else ():
+                table[word].prefetch(to_write=False)
 
     def gains(self, o: Operand) -> list[Value]:
         return [splat(self.scratch.gains[o, e]) for e in range(BATCH)]

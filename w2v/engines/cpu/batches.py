@@ -14,6 +14,8 @@ from w2v.engines.cpu.damping import MOST_DAMPING, damp_alike_steps
 from w2v.engines.task import MOST_STEPS
 from w2v.jit.code import I64, Code, Place, Value
 
+TIED_MARGIN = 4  # a tied row's steps as a context are short, but those as a target move every h that it is in, too
+
 
 def draws_for(count: Value) -> Value:
     return (count + SHARING - 1) // SHARING
@@ -34,6 +36,8 @@ def train_cbow(code: Code, model: Model, scratch: Scratch, count: Value, rate: V
     """
     length = draws_for(count)
     added_up = rate * _context_size(model) * _repeats(code, model, scratch, count, length)
+    if model.tying:
+        added_up *= code.min(TIED_MARGIN * model.tying.context_rate, 1)
     safe_share = code.min(MOST_STEPS / added_up, 1)
     depth = (safe_share * length).to(I64)
     if model.order:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from w2v.corpus.spool import END
-from w2v.engines.cpu.arrays import BATCH, Model, Order, Scratch, TreeModel
+from w2v.engines.cpu.arrays import BATCH, Model, Order, Scratch, TreeModel, Tying
 from w2v.engines.cpu.hot_rows import USES, HotRows, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
 from w2v.engines.cpu.loss import read_loss, start_loss
 from w2v.engines.sampling import alias_table, keep_table
-from w2v.engines.task import Chunk, Chunking, Task
+from w2v.engines.task import PIECE, Chunk, Chunking, Task
 from w2v.errors import inform
 from w2v.huffman import huffman
 from w2v.jit.simd import aligned
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_CROWDING = 0.3  # half of where batches diverge
 CHUNK_WORK = 3e8  # floats of rows that a chunk trains: about 30 ms, so that Ctrl-C is answered at once
+FEWEST_CHUNKS = 32  # of a run, for each of several threads
 _NOTHING = Chunk(np.full(1, END, np.int32), np.zeros((0, 2), np.int64), np.zeros(0, np.float32), 0)
 
 
@@ -36,8 +37,11 @@ def announce_steps(task: Task) -> None:
         inform(f"{reason}, so rows are trained one at a time, which is several times slower.")
 
 
-def chunk_size(task: Task) -> int:
-    return int(min(CHUNK_WORK / task.work / (4 if needs_scalar_steps(task) else 1), 1 << 18))
+def chunk_size(task: Task, threads: int = 1) -> int:
+    """Choose the ids of a chunk. Those in flight together must be a small part of the run, whose rate is falling."""
+    size = min(CHUNK_WORK / task.work / (4 if needs_scalar_steps(task) else 1), 1 << 18)
+    share = int(task.counts.sum()) * task.settings.epochs / (threads * FEWEST_CHUNKS)
+    return int(min(size, max(share, 8 * PIECE)) if threads > 1 else size)
 
 
 def compile_for(settings: "Settings") -> None:
@@ -52,7 +56,7 @@ class CpuEngine:
         """`more_inputs` are rows at the end of w_in, after the words and the threads' copies of them."""
         s, words = task.settings, len(task.counts)
         self.threads, self._dim, self._rows, self._frozen = threads, s.dim, task.rows, task.frozen
-        self.chunking = Chunking(chunk_size(task))
+        self.chunking = Chunking(chunk_size(task, threads))
         announce_steps(task)
         uses = USES // 2 if s.skipgram else USES  # in skip-gram, each is several examples
         sharing = 1 if task.frozen.any() else threads, int(task.counts.sum()) * s.epochs, s.dim, uses
@@ -65,9 +69,10 @@ class CpuEngine:
             nodes, hot_nodes = len(inner), int(node_tiers[-1])
             leaves = _with_copies(leaves, hot, threads)
             tree = TreeModel(aligned(nodes + 2 * hot_nodes * threads, s.dim), leaves, inner.copy(), node_tiers)
+        w_in = aligned(rows + more_inputs, s.dim)
         self.model = Model(
-            w_in=aligned(rows + more_inputs, s.dim),
-            w_out=aligned(rows if s.negatives else 0, s.dim),
+            w_in=w_in,
+            w_out=w_in if s.tied else aligned(rows if s.negatives else 0, s.dim),
             keep=keep_table(keep),
             alias=alias_table(task.noise),
             tiers=tiers,
@@ -77,11 +82,13 @@ class CpuEngine:
             scalar=scalar,
             tree=tree or (),
             shrinks=task.shrinks and not s.ordered,
-            order=Order.of(task.fading) if task.fading else (),
-            rates=_with_copies(task.rates, hot, threads) if s.rate_power else (),
+            order=Order.of(task.fading, swaps=s.tied) if task.fading else (),
+            rates=_with_copies(task.rates, hot, threads) if s.rate_power or s.tied else (),
+            tying=Tying(_with_copies(task.offsets, hot, threads), float(s.context_rate)) if s.tied else (),
         )
+        self.matrices = (w_in,) if s.tied else (w_in, self.model.w_out)  # with their padding and their copies
         self.scratches = [self._scratch(task) for _ in range(threads)]
-        caution = 1.0 if s.ordered else max(1 - 2 / threads, 0.0)  # its long steps overshoot even on two
+        caution = _caution(s, threads)
         self.hot_rows = [
             (HotRows(hot, words + 2 * hot * n, caution), HotRows(hot_nodes, nodes + 2 * hot_nodes * n, caution))
             for n in range(threads)
@@ -102,7 +109,7 @@ class CpuEngine:
         scratch, pieces = self.scratches[thread], pieces or range(len(chunk.pieces))
         if pieces.start == 0:
             for shrink in chunk.decay:
-                shrink.apply((self.model.w_in, self.model.w_out), self._frozen)
+                shrink.apply(self.matrices, self._frozen)
         start_loss(scratch)
         examples = self._loop(thread, chunk._replace(decay=()), pieces.start, pieces.stop)
         return read_loss(scratch), examples
@@ -112,6 +119,13 @@ class CpuEngine:
 
     def _loop(self, thread: int, chunk: Chunk, first: int, stop: int) -> int:
         return train_pieces(self.model, self.scratches[thread], *self.hot_rows[thread], chunk, first, stop)
+
+
+def _caution(settings: "Settings", threads: int) -> float:
+    """Choose how far threads' changes to a hot row are averaged, and not summed. See HotRows."""
+    if settings.tied and settings.ordered:  # a common word's steps are short, and averaged it would lag behind the rest
+        return min(max(threads / 128, 0.1), 1.0)
+    return 1.0 if settings.ordered else max(1 - 2 / threads, 0.0)  # two ordered matrices overshoot even on two threads
 
 
 def _by_row(frozen: np.ndarray, rows: int) -> np.ndarray:

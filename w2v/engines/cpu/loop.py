@@ -52,7 +52,7 @@ def own_copies(
 ) -> Iterator[Callable[[], None]]:
     """This thread's copies of the hot rows. It gives what must follow each piece: the merge of those that are due."""
     shared, age = [(model.w_in, hot, model.tiers)], scratch.age[0]
-    if scratch.negatives.columns:
+    if scratch.negatives.columns and not model.tying:  # or else one copy of a row serves both of its roles
         shared.append((model.w_out, hot, model.tiers))
     if model.tree:
         shared.append((model.tree.w_tree, hot_nodes, model.tree.tiers))

@@ -31,7 +31,8 @@ def scalar_step(code: Code, model: Model, scratch: Scratch, e: Value, rate: Valu
             with code.loop(0, h.width) as d:
                 products.add(h[d] * out[d])
             sign, first_lane = splat(code.choose(j < 0, -1.0, 1.0)), constant(code, range(LANES)) == 0
-            gain = splat(lane(sigmoid_with_loss(code, scratch, totals([products]), sign, first_lane, rate), 0))
+            score = totals([products]) + splat(model.tying.offsets[word]) if model.tying else totals([products])
+            gain = splat(lane(sigmoid_with_loss(code, scratch, score, sign, first_lane, rate), 0))
             add_to(dh, out, gain)
             with code.when(model.frozen[word, 1] == 0):
                 add_to(out, h, gain * splat(model.rates[word]) if model.rates else gain)

@@ -35,8 +35,9 @@ def compiler_options(task: Task) -> tuple[str, ...]:
     values = {"WIDTH": width, "WINDOW": task.reach, "NEGATIVES": s.negatives, "SKIPGRAM": s.skipgram, "GROUP": group}
     values |= {"FREEZE": bool(task.frozen.any()), "PIECE": PIECE, "BLOCK_WARPS": BLOCK_WARPS}
     values |= {"ORDERED": s.ordered, "STRETCH": STRETCH if s.ordered else 1}
+    values |= {"TIED": s.tied, "SWAPPED": task.fading.side if task.fading and s.tied else 0}
     wide_fade = task.fading.wide_fade if task.fading else 0.0
-    floats = f"-DWIDE_FADE={wide_fade}f", f"-DMOST_STEPS={MOST_STEPS}f"
+    floats = f"-DWIDE_FADE={wide_fade}f", f"-DMOST_STEPS={MOST_STEPS}f", f"-DCONTEXT_RATE={float(s.context_rate)}f"
     return (*(f"-D{name}={int(value)}" for name, value in values.items()), *floats)
 
 
@@ -107,7 +108,7 @@ class CudaEngine:
         cupy = self._cupy = require_device()
         s = task.settings
         self._dim, self._task = s.dim, task
-        self._host = np.zeros((2, len(task.counts), _padded(s.dim)), np.float32)
+        self._host = np.zeros((len(s.matrices), len(task.counts), _padded(s.dim)), np.float32)
         self._sent = self._host_is_stale = False
         self._block: tuple[np.ndarray | None, Any] = (None, None)  # the ids last sent, and their copy
         self._device = cupy.cuda.Device()  # the caller's: each thread has a current one of its own
@@ -125,7 +126,8 @@ class CudaEngine:
             self._kernel.compile()
             self._weights = cupy.zeros(self._host.shape, np.float32)
             self._frozen = cupy.asarray(task.frozen.astype(np.uint8))
-            self._rates, self._fading = cupy.asarray(task.rates), cupy.asarray(fading)
+            self._rates = cupy.asarray(np.stack([task.rates, task.offsets]) if s.tied else task.rates)
+            self._fading = cupy.asarray(fading)
             self._keep = cupy.asarray(thresholds(np.append(1, task.keep)))
             self._alias = cupy.asarray(alias_table(task.noise))
             self._scratch = (
@@ -136,12 +138,12 @@ class CudaEngine:
     def settle(self) -> None:
         """It keeps nothing apart."""
 
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+    def weights(self) -> tuple[np.ndarray, ...]:
         if self._host_is_stale:
             with self._on_the_device():
                 self._weights.get(out=self._host)
             self._host_is_stale = False
-        return self._host[0, :, : self._dim], self._host[1, :, : self._dim]
+        return tuple(self._host[:, :, : self._dim])
 
     def train(self, chunk: Chunk, thread: int) -> tuple[float, int]:
         cupy = self._cupy
@@ -153,9 +155,9 @@ class CudaEngine:
                 self._block = (None, None)
                 self._block = (chunk.ids, cupy.asarray(chunk.ids))
             for shrink in chunk.decay:
-                self._weights[:, shrink.rows] *= cupy.asarray(shrink.factors(self._task.frozen))
+                self._weights[:, shrink.rows] *= cupy.asarray(shrink.factors(self._task.frozen)[: len(self._host)])
             totals, words = cupy.zeros(2, np.float64), np.int32(self._host.shape[1])
-            model = (self._weights[0], self._weights[1], self._frozen, self._rates, words, self._fading)
+            model = (self._weights[0], self._weights[-1], self._frozen, self._rates, words, self._fading)
             corpus = (self._keep, self._alias, self._block[1], np.int64(len(chunk.ids)))
             work = (cupy.asarray(chunk.pieces), cupy.asarray(chunk.rates), np.int32(len(chunk.pieces)))
             state = (np.uint64(chunk.seed), np.int32(self.warps), *self._scratch, cupy.zeros(1, np.int32), totals)

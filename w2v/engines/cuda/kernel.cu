@@ -4,6 +4,7 @@
 // Set at compilation: WIDTH (float4s in a row), WINDOW (the most words on each side), NEGATIVES, SKIPGRAM, ORDERED,
 // FREEZE, BLOCK_WARPS, PIECE (the most targets in a piece) and GROUP (output rows that are fetched and scored together).
 // For an ordered context: WIDE_FADE, and STRETCH and MOST_STEPS, which bound the examples that share running sums.
+// For tied weights, where w_in and w_out are one matrix: TIED, CONTEXT_RATE, and SWAPPED, the dimensions of each side.
 
 #ifndef WARP
 #define WARP 32
@@ -15,7 +16,7 @@
 
 typedef unsigned long long u64;
 
-// frozen is (2, words), and rates are what each word's steps are multiplied by.
+// frozen is (2, words), and rates are what each word's steps are multiplied by. If TIED, the words' offsets follow them.
 struct Weights { float4 *in, *out; const unsigned char *frozen; const float *rates; int words; };
 struct Row { float4 part[PARTS]; };  // this lane's share of one
 struct Stretch { int low, first, last, high; };  // targets, and the words that they see: places, with the ends included
@@ -79,7 +80,7 @@ __device__ inline float dot(const Row &a, const Row &b) {
 }
 
 __device__ inline void update_context(const Weights &w, int word, const Row &step) {
-  if (!FREEZE || !w.frozen[word]) scatter_add(w.in, word, w.rates[word], step);
+  if (!FREEZE || !w.frozen[word]) scatter_add(w.in, word, CONTEXT_RATE * w.rates[word], step);
 }
 
 // Score h, step the output rows, and add to dh. outs[0] is the target, and the rest are negatives. Returns the loss.
@@ -95,7 +96,8 @@ __device__ inline float learn_outputs(const Weights &w, const Row &h, const int 
       const int k = first + g;
       if (k > NEGATIVES || (k && outs[k] == outs[0])) continue;
       // fminf turns NaN into the largest score, so that it shows in the loss.
-      const float sign = k ? 1.0f : -1.0f, odds = __expf(fmaxf(fminf(sign * dot(h, rows[g]), 30.0f), -30.0f));
+      const float score = dot(h, rows[g]) + (TIED ? w.rates[w.words + outs[k]] : 0.0f);
+      const float sign = k ? 1.0f : -1.0f, odds = __expf(fmaxf(fminf(sign * score, 30.0f), -30.0f));
       const float gain = __fdividef(-sign * rate * odds, 1 + odds);
       loss += __logf(1 + odds);
       add(dh, gain, rows[g]);
@@ -150,8 +152,21 @@ __device__ inline void update_contexts(const Weights &w, const float4 *fading, c
   }
 }
 
+// SwappedSides, for each target's row of `hidden`. A lane moves numbers that others hold, so all wait before and after.
+__device__ inline void swap_sides(Stretch s, float4 *hidden) {
+  __syncwarp();
+  for (int at = 0; at <= s.last - s.first; at++) {
+    float *row = (float *)(hidden + at * WIDTH);
+    for (int d = lane(); d < SWAPPED; d += WARP) {
+      const float left = row[d];
+      row[d] = row[d + SWAPPED], row[d + SWAPPED] = left;
+    }
+  }
+  __syncwarp();
+}
+
 // The last target of the stretch that starts at `first`. A word's steps in one stretch add up, unchecked by each other,
-// so it ends early where a word repeats much.
+// so it ends early where a word repeats much. With tied weights, those as a target count too, so they get no allowance.
 __device__ inline int end_of_stretch(const Weights &w, const int *words, int first, int stop, float rate) {
   int last = first;
   for (; last + 1 < min(stop, first + STRETCH); last++) {
@@ -232,12 +247,14 @@ train_pieces(float4 *w_in, float4 *w_out, const unsigned char *frozen, const flo
         const int end = end_of_stretch(w, words, centre, min(line_stop, count), rate);
         const Stretch s = {max(line_start, centre - WINDOW), centre, end, min(line_stop - 1, end + WINDOW)};
         mean_of_contexts(w, fading, words, s, hidden);
+        if (SWAPPED) swap_sides(s, hidden);
         for (int at = s.first; at <= s.last; at++, examples++) {
           Row dh = {};
           draw_outputs(words[at], alias, vocabulary, stream, used, outs);
           loss += learn_outputs(w, load(hidden, at - s.first), outs, rate, dh);
           store(hidden, at - s.first, dh);
         }
+        if (SWAPPED) swap_sides(s, hidden);
         update_contexts(w, fading, words, s, hidden);
         centre = end;
         continue;
