@@ -1,8 +1,8 @@
 """The command lines of w2v and its peers, and how their vectors are scored."""
 
 import argparse
+import importlib.util
 import os
-import shutil
 import statistics
 import sys
 from pathlib import Path
@@ -13,6 +13,8 @@ from timing import median, run
 import w2v
 from w2v.system.machine import usable_cores
 
+# That builds it from its source package, as its makers set it up. Debian's program is slower.
+NATIVE_FASTTEXT = "pip install --no-binary fasttext fasttext"
 EQUAL = {"dim": 100, "window": 5, "negatives": 5, "sample": 1e-3, "min_count": 5, "epochs": 5, "noise_power": 0.75}
 RATES = {"cbow": 0.05, "skipgram": 0.025}
 _GENSIM_NAMES = {"dim": "vector_size", "negatives": "negative", "lr": "alpha", "noise_power": "ns_exponent"}
@@ -30,6 +32,7 @@ class Result(NamedTuple):
     analogies: float  # per cent, among the 30,000 commonest words
     pairs: float  # Spearman
     runs: int
+    span: tuple  # the least and the most seconds
 
 
 def arguments(description):
@@ -80,19 +83,19 @@ def gensim(corpus, output, threads, settings):
 
 
 def fasttext(corpus, output, threads, settings):
-    """Without subwords. Its noise power is fixed at 0.5. None if it is not installed."""
+    """Without subwords. Its noise power is fixed at 0.5."""
     usable = without(settings, "preset", "algorithm", "vectors", "noise_power")
-    flags = [word for name, value in usable.items() for word in ("-" + _FASTTEXT_NAMES.get(name, name), value)]
-    command = ["fasttext", settings["algorithm"], "-input", corpus, "-output", output, "-thread", threads, *flags]
-    return shutil.which("fasttext") and Contender(
-        [*command, "-maxn", 0, "-bucket", 0, "-verbose", 0], Path(f"{output}.vec")
+    options = {_FASTTEXT_NAMES.get(name, name): value for name, value in usable.items()}
+    return fasttext_with(corpus, output, threads, model=settings["algorithm"], maxn=0, bucket=0, **options)
+
+
+def fasttext_with(corpus, output, threads, **options):
+    """Its defaults have subwords. None unless it is installed: see NATIVE_FASTTEXT."""
+    script = (
+        "import sys, fasttext\n"
+        f"fasttext.train_unsupervised(sys.argv[1], thread={threads}, verbose=0, **{options}).save_model(sys.argv[2])"
     )
-
-
-def fasttext_defaults(corpus, output, threads):
-    """Skip-gram with subwords."""
-    command = ["fasttext", "skipgram", "-input", corpus, "-output", output, "-thread", threads, "-verbose", 0]
-    return shutil.which("fasttext") and Contender(command, Path(f"{output}.bin"))
+    return importlib.util.find_spec("fasttext") and Contender([sys.executable, "-c", script, corpus, output], output)
 
 
 def quality(vectors, args):
@@ -112,6 +115,7 @@ def race(contenders, args, repeats=None):
             *median([r for r, _ in runs])[:2],
             *map(statistics.median, zip(*(q for _, q in runs), strict=True)),
             len(runs),
+            (min(r.seconds for r, _ in runs), max(r.seconds for r, _ in runs)),
         )
         for name, runs in readings.items()
     }
@@ -123,4 +127,5 @@ def show(title, results, against):
     for name, r in results.items():
         ratio = results[against].seconds / r.seconds
         scores = f"{r.analogies:.1f}% | {r.pairs:.3f}"
-        print(f"| {name} | {r.runs} | {r.seconds:.1f} | {ratio:.2f}× | {scores} | {r.peak_mb:.0f} |", flush=True)
+        seconds = f"{r.seconds:.1f}" + (" ({:.1f} to {:.1f})".format(*r.span) if r.runs > 1 else "")
+        print(f"| {name} | {r.runs} | {seconds} | {ratio:.2f}× | {scores} | {r.peak_mb:.0f} |", flush=True)

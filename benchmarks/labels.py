@@ -21,7 +21,12 @@ from w2v.tables.detect import open_table
 from w2v.tables.table import Layout
 from w2v.text.tokenizer import Tokenizer
 
-TUNED = ["-epoch", 25, "-lr", 1.0, "-wordNgrams", 2]
+TUNED = {"epoch": 25, "lr": 1.0, "wordNgrams": 2}
+
+
+def fasttext(code):
+    """Its Python module, built from source by pip install --no-binary fasttext fasttext."""
+    return [sys.executable, "-c", f"import sys, fasttext; {code}"]
 
 
 def write_lines(source, path, few=None, leave_out=frozenset()):
@@ -60,13 +65,13 @@ def main(args, folder):
     trained = run([*w2v, "train", train, "-o", ours, "--threads", args.threads])
     right = json.loads(run([*w2v, "eval", test, "-m", ours, "--json"]).stdout)["accuracy"]
     report("w2v", right, trained, [*w2v, "predict", "-m", ours], ours)
-    for name, flags in {"fastText": [], "fastText, tuned": TUNED}.items():
-        model = folder / "f.bin"
-        trained = run(
-            ["fasttext", "supervised", "-input", train, "-output", folder / "f", "-thread", args.threads, *flags]
-        )
-        right = float(run(["fasttext", "test", model, test]).stdout.split()[3])
-        report(name, right, trained, ["fasttext", "predict-prob", model], model)
+    for name, options in {"fastText": {}, "fastText, tuned": TUNED}.items():
+        model, options = folder / "f.bin", options | {"thread": args.threads, "verbose": 0}
+        trained = run(fasttext(f"fasttext.train_supervised({str(train)!r}, **{options}).save_model({str(model)!r})"))
+        load = f"fasttext.load_model({str(model)!r})"
+        right = float(run(fasttext(f"print({load}.test({str(test)!r})[1])")).stdout)
+        predict = f"print(*zip(*{load}.predict(open(sys.argv[1]).read().splitlines())), sep='\\n')"
+        report(name, right, trained, fasttext(predict), model)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ import w2v
 
 def left_out():
     """For each part of the recipe: the options and the patches that take it away."""
+    from w2v.engines.task import Task
     from w2v.layers import Fading
     from w2v.training import local, presets, weights
 
@@ -30,11 +31,12 @@ def left_out():
 
     return {
         "Nothing": ({}, []),
+        "Tied weights, for two matrices and 15 negatives": ({"tied": False}, []),
         "The one-sided dimensions": ({}, [(Fading, "side", 0)]),
         "Weight decay": ({"weight_decay": 0}, []),
-        "A rate for each word": ({}, [(presets, "RATE_POWER", 0.0)]),
+        "A rate for each word": ({}, [(presets, "TIED_RATE_POWER", 0.0)]),
         "The large start": ({}, [(local, "randomize", small_start)]),
-        "The mix of w_out": ({}, [(weights, "output_mix", lambda task: np.ones(task.settings.dim, np.float32))]),
+        "The offsets": ({}, [(Task, "offsets", property(lambda task: np.zeros(len(task.counts), np.float32)))]),
     }
 
 

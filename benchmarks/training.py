@@ -4,7 +4,6 @@ python benchmarks/training.py CORPUS ANALOGIES PAIRS [--only PART...] [--release
 """
 
 import gzip
-import json
 import shutil
 import tempfile
 from collections import Counter
@@ -12,12 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from contenders import (
+    NATIVE_FASTTEXT,
     RATES,
-    Result,
     arguments,
     equal,
     fasttext,
-    fasttext_defaults,
+    fasttext_with,
     gensim,
     ours,
     race,
@@ -29,7 +28,10 @@ from timing import median, run
 
 PRESETS = ("fast", "default", "best")
 OTHER_RUNS = ({"preset": "fast", "epochs": 1}, {"preset": "fast", "subwords": True}, {"subwords": True})
+BESIDE_RELEASE = ({}, {"preset": "fast"}, {"subwords": True}, {"preset": "best"}, {"dim": 300}, equal())
+TUNED_GENSIM = {"window": 10, "negatives": 10, "sample": 1e-4, "noise_power": 0.5, "lr": 0.08}
 PARTS = (
+    "release",
     "cbow",
     "skipgram",
     "dim300",
@@ -59,22 +61,34 @@ def same_work(title, args, folder, settings, corpus=None, peers=None):
 
 
 def presets(title, args, folder, corpus, names):
-    contenders = {
-        f"{label} {name}": tool(corpus, folder / "w2v", args.threads, {"preset": name})
-        for name in names
-        for label, tool in {"w2v": ours, "release": partial(release, args.release)}.items()
-    }
-    for settings in OTHER_RUNS if names == PRESETS else ():
-        flags = [f"--{name} {value}".removesuffix(" True") for name, value in without(settings, "preset").items()]
-        name = " ".join(["w2v", settings.get("preset", "default"), *flags])
-        contenders[name] = ours(corpus, folder / "w2v", args.threads, settings)
-    slow = {"gensim": args.slow_repeats} if names == PRESETS else None
-    results = race(contenders | {"gensim": gensim(corpus, folder / "gensim", args.threads, {})}, args, slow)
-    if names == PRESETS and args.subwords_once:
-        results |= fasttext_with_subwords(args, folder)
-    show(title, results, "gensim")
+    """Each tool with its own defaults, and on the whole corpus, each peer also with the settings that suit it best."""
+    contenders = {f"w2v {name}": ours(corpus, folder / "w2v", args.threads, {"preset": name}) for name in names}
+    peers = {"gensim defaults": gensim(corpus, folder / "gensim", args.threads, {})}
+    if names == PRESETS:
+        contenders |= {
+            label_of(settings): ours(corpus, folder / "w2v", args.threads, settings) for settings in OTHER_RUNS
+        }
+        peers["gensim tuned"] = gensim(corpus, folder / "gensim", args.threads, TUNED_GENSIM)
+        for algorithm in args.fasttext:
+            peers[f"fasttext {algorithm}, subwords"] = fasttext_with(
+                corpus, folder / "fasttext", args.threads, model=algorithm
+            )
+    results = race(contenders | peers, args, dict.fromkeys(peers, args.slow_repeats) if names == PRESETS else None)
+    show(title, results, "gensim defaults")
     time_to_quality(results)
     return results
+
+
+def label_of(settings):
+    flags = [f"--{name} {value}".removesuffix(" True") for name, value in without(settings, "preset").items()]
+    return " ".join(["w2v", settings.get("preset", "default"), *flags])
+
+
+def beside_release(args, folder, corpus, runs):
+    for settings in runs:
+        tools = {"release": partial(release, args.release), "w2v": ours}
+        contenders = {name: tool(corpus, folder / name, args.threads, settings) for name, tool in tools.items()}
+        show(label_of(settings), race(contenders, args), "release")
 
 
 def time_to_quality(results):
@@ -90,15 +104,6 @@ def time_to_quality(results):
             print(f"{better[0]} passes {peer} in {seconds:.1f} s, which is {goal.seconds / seconds:.0f} times as fast.")
         else:
             print(f"No run passes {peer}.")
-
-
-def fasttext_with_subwords(args, folder):
-    """It takes a quarter of an hour or more, so its result is kept in a file, and used again from there."""
-    if not args.subwords_once.exists():
-        name = "fasttext, subwords"
-        results = race({name: fasttext_defaults(args.corpus, folder / "fasttext", args.threads)}, args, {name: 1})
-        args.subwords_once.write_text(json.dumps(results))
-    return {name: Result(*values) for name, values in json.loads(args.subwords_once.read_text()).items()}
 
 
 def beside_plain(title, args, folder, corpus, settings, repeats=None):
@@ -151,11 +156,21 @@ def chart(path, points):
     for name, r in points.items():
         color = "#1f6fb4" if name.startswith("w2v") else "#666666"
         axes.scatter(r.seconds, r.analogies, color=color)
-        below = "fasttext" in name or name in ("w2v fast", "gensim defaults")
-        offset, side = ((-6, 4), "right") if r in line[1:] else ((0, -14 if below else 7), "center")
-        axes.annotate(name, (r.seconds, r.analogies), offset, textcoords="offset points", ha=side, color=color)
+        is_left = name.startswith("fasttext")
+        offset = (
+            -7 if is_left else 7,
+            {"w2v fast": -11, "w2v fast --subwords": -7, "fasttext skipgram, subwords": -11}.get(name, -2),
+        )
+        axes.annotate(
+            name,
+            (r.seconds, r.analogies),
+            offset,
+            textcoords="offset points",
+            ha="right" if is_left else "left",
+            color=color,
+        )
     axes.set(xscale="log", xlabel="Seconds, from text file to saved vectors", ylabel="Analogies answered correctly (%)")
-    axes.set_xticks(ticks := [3, 10, 30, 100, 300, 1000, 3000], [f"{tick:,}" for tick in ticks])
+    axes.set_xticks(ticks := [2, 5, 10, 30, 100, 300, 1000], [f"{tick:,}" for tick in ticks])
     axes.margins(0.13)
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
@@ -170,18 +185,14 @@ def main(args, folder):
     run(warm_up)
     if args.release:
         run(release(args.release, small, folder / "w2v", args.threads, equal(epochs=1)).command)
-    points = {}
-    if "cbow" in args.only:
-        points |= {f"{name} CBOW": r for name, r in same_work("CBOW", args, folder, equal()).items()}
+        if "release" in args.only:
+            beside_release(args, folder, args.corpus, BESIDE_RELEASE)
     if "presets" in args.only:
-        points |= presets("Own defaults", args, folder, args.corpus, PRESETS)
-        points["gensim defaults"] = points.pop("gensim")
-    if "skipgram" in args.only:
-        points |= {
-            f"{name} skip-gram": r for name, r in same_work("Skip-gram", args, folder, equal("skipgram")).items()
-        }
-    if args.chart:
-        chart(args.chart, {name: result for name, result in points.items() if "release" not in name})
+        points = presets("Own defaults", args, folder, args.corpus, PRESETS)
+        if args.chart:
+            chart(args.chart, points)
+    for algorithm in (name for name in RATES if name in args.only):
+        same_work(algorithm, args, folder, equal(algorithm))
     other_settings(args, folder, small)
     other_corpora(args, folder, small)
 
@@ -217,16 +228,15 @@ def other_corpora(args, folder, small):
     if "large" in args.only:
         with_large_vocabulary(args.corpus, other)
         same_work("2 million words", args, folder, equal(), other, [gensim])
+        if args.release:
+            beside_release(args, folder, other, [{}])
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--slow-repeats", type=int, default=3, help="for fastText, tenfold and gensim's slowest runs")
-    parser.add_argument("--fasttext", nargs="*", default=list(RATES), help="the algorithms to run it for")
-    parser.add_argument(
-        "--subwords-once", type=Path, metavar="FILE", help="run fastText with subwords, or read its result"
-    )
+    parser.add_argument("--fasttext", nargs="*", default=list(RATES), help=f"its algorithms. Run: {NATIVE_FASTTEXT}")
     parser.add_argument("--release", type=Path, metavar="FOLDER", help="an earlier checkout, to run beside this one")
     parser.add_argument("--chart", type=Path, help="draw quality against time; needs the presets part")
     with tempfile.TemporaryDirectory() as scratch:
