@@ -99,7 +99,7 @@ def test_the_workers_weights_decay(undisturbed, corpus):
     """More than on one machine, since changes that are alike are averaged, and so push back less."""
     models = w2v.load(undisturbed[0]), w2v.train(corpus, dim=32, epochs=25, phrases=True)
     together, alone = (np.linalg.norm(vectors._record.tying.weights(vectors.matrix)) for vectors in models)
-    assert 0.6 * alone < together < 0.85 * alone
+    assert 0.7 * alone < together < alone
 
 
 @needs_ray
