@@ -58,6 +58,15 @@ def test_sigmoid_with_loss_does_not_overflow():
     assert np.allclose(layer.backward(1), [-0.5, 1, 0])
 
 
+def assert_matches_finite_differences(grads, weights, model, batch):
+    for place in np.ndindex(weights.shape):
+        weights[place] += 1e-6
+        above = model.forward(*batch)
+        weights[place] -= 2e-6
+        assert grads[place] == pytest.approx((above - model.forward(*batch)) / 2e-6, abs=1e-6)
+        weights[place] += 1e-6
+
+
 def ordered_cbow(w_in, *losses):
     return OrderedCBOW(w_in, Fading(w_in.shape[1], window=4), *losses)
 
@@ -72,12 +81,7 @@ def test_gradients_match_finite_differences(kind, contexts):
     batch = (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
     model.forward(*batch)
     grads = np.array([dense(grad, (5, 12)) for grad in model.backward()])
-    for place in np.ndindex(weights.shape):
-        weights[place] += 1e-6
-        above = model.forward(*batch)
-        weights[place] -= 2e-6
-        assert grads[place] == pytest.approx((above - model.forward(*batch)) / 2e-6, abs=1e-6)
-        weights[place] += 1e-6
+    assert_matches_finite_differences(grads, weights, model, batch)
 
 
 @pytest.mark.parametrize(
@@ -92,12 +96,7 @@ def test_the_gradient_of_tied_weights_matches_finite_differences(fading, context
     batch = (np.array(contexts), np.array([3, 4]), np.array([[0, 0, 3], [3, 1, 2]]))
     model.forward(*batch)
     (grad,) = (dense(grad, w.shape) for grad in model.backward())
-    for place in np.ndindex(w.shape):
-        w[place] += 1e-6
-        above = model.forward(*batch)
-        w[place] -= 2e-6
-        assert grad[place] == pytest.approx((above - model.forward(*batch)) / 2e-6, abs=1e-6)
-        w[place] += 1e-6
+    assert_matches_finite_differences(grad, w, model, batch)
 
 
 def test_tied_weights_by_hand():

@@ -13,7 +13,7 @@ from w2v.errors import W2VError, mention
 from w2v.formats.parts import Documents
 from w2v.formats.quantized import products
 from w2v.formats.record import Record
-from w2v.query.lexicon import MAX_QUERY, Lexicon, UnknownWordError, quoted
+from w2v.query.lexicon import MAX_QUERY, Lexicon, UnknownWordError, first_rows, quoted
 from w2v.query.search import finite, top_rows
 from w2v.query.texts import weighted_mean
 from w2v.tables.names import id_key
@@ -61,10 +61,7 @@ class Searcher:
 
     @cached_property
     def _rows_by_key(self) -> dict[str, int]:
-        rows: dict[str, int] = {}
-        for row, name in enumerate(self.documents.ids):
-            rows.setdefault(id_key(name), row)
-        return rows
+        return first_rows(map(id_key, self.documents.ids))
 
     def words_of(self, query: str) -> Counter[str]:
         if not isinstance(query, str) or len(query) > MAX_QUERY:

@@ -9,7 +9,7 @@ from w2v.engines.sampling import word_rates
 from w2v.engines.task import Task
 from w2v.formats.record import Computed, LazyRecord, Record
 from w2v.formats.tying import Tying
-from w2v.training.presets import smallness_of
+from w2v.training.presets import USUAL_DIM, smallness_of
 
 OUTPUT_WEIGHT = 2  # of w_out beside w_in, with an ordered context
 SIDE_WEIGHT = 0.68  # of the one-sided dimensions beside the wide ones, with tied weights. Less over 100 dimensions
@@ -63,7 +63,7 @@ def tying_of(task: Task, w: np.ndarray, counts: np.ndarray) -> Tying:
         shares = counts ** (CENTRE_POWER / smallness_of(counts) ** 0.3)
         centre = np.einsum("w,wd->d", (shares / shares.sum()).astype(np.float32), w)
     if task.fading:
-        columns[: 2 * task.fading.side] = SIDE_WEIGHT * min(100 / w.shape[1], 1) ** 0.12
+        columns[: 2 * task.fading.side] = SIDE_WEIGHT * min(USUAL_DIM / w.shape[1], 1) ** 0.12
     return Tying(centre, columns, lengths(task, counts)[:, 0])
 
 
