@@ -83,7 +83,7 @@ def test_a_query_does_not_find_itself_but_finds_another_document_of_its_id(evalu
     [
         ("id,text\n1,a\n", "1 0 y 2\n1 0 z\n", "j.txt: '1 0 z' does not have 4 fields"),
         ("id,text\n1,a\n", "1 0 y 2\n1 0 z high\n", "j.txt: the grade"),
-        ("id,text\n1,a\n", "query,doc,year,stars\n1,y,1999,0\n", "j.txt has the columns"),
+        ("id,text\n1,a\n", "query,doc,year,stars\n1,y,1999,0\n", "j.txt: cannot find the grades.*'stars'"),
         ("id,text\n1,a\n", "query,doc,grade\n", "j.txt has no judgements"),
         ("id,text\n1,a\n", "", "j.txt is empty"),
         ("id,text\n1,a\n", "9 0 y 1", "q.csv has none of the queries that .*j.txt judges, such as '9'"),

@@ -1,7 +1,8 @@
 """Score the search against people's judgements of which documents answer which queries."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from w2v.files.decoding import decode, split_lines
 from w2v.files.paths import StrPath, display_name
 from w2v.query.lexicon import UnknownWordError
 from w2v.results import Retrieval, RetrievalScores, brief
-from w2v.tables.columns import plain
+from w2v.tables.columns import ColumnGuesser
 from w2v.tables.detect import BINARY, kind_of, one_table, open_table, text_table
 from w2v.tables.names import id_key
 from w2v.tables.numbers import number
@@ -24,7 +25,8 @@ DEPTH, DEEP = 10, 100
 _QUERY = ("queryid", "qid", "topicid", "query", "topic", "q")
 _DOCUMENT = ("docid", "documentid", "corpusid", "docno", "did", "pid", "doc", "document")
 _GRADE = ("grade", "score", "rel", "relevance", "relevant", "label", "judgment", "judgement", "rating")
-_UNUSED = ("iter", "iteration", "q0", "0", "")  # TREC's second column, and pandas' row numbers
+_TEXT = ("text", "query", "question", "title")
+_UNUSED = re.compile("iter|iteration|q0|0|")  # TREC's second column, and pandas' row numbers
 Rows = list[list[str]]
 
 
@@ -137,27 +139,21 @@ def _read_qrels(path: StrPath, encoding: str | None, is_known: Callable[[Judgeme
 
 def _judgements(rows: Rows, name: str) -> list[Judgement]:
     """Find the columns by their names, or else by their order, as in TREC's files."""
-    header = rows[0]
-    query, document, grade = (_column(header, names) for names in (_QUERY, _DOCUMENT, _GRADE))
-    if query is not None and document is not None:
-        rows = rows[1:]
-        others = [at for at, title in enumerate(header) if at not in (query, document) and plain(title) not in _UNUSED]
-        if grade is None and others:
-            if len(others) > 1 and (query, document, len(header)) != (0, 2, 4):
-                raise W2VError(f"{name} has the columns {', '.join(header)}. Name the one with the grades 'grade'.")
-            grade = others[-1]
-    elif 2 <= len(header) <= 4:
-        query, document, grade = {2: (0, 1, None), 3: (0, 1, 2), 4: (0, 2, 3)}[len(header)]
-        rows = rows[1:] if grade is not None and number(header[grade]) is None else rows
-    else:
-        raise W2VError(f"{name} needs the columns query, doc and perhaps grade. It has: {', '.join(header)[:300]}.")
+    table = ColumnGuesser(name, rows, _QUERY + _DOCUMENT + _GRADE)
+    places = {2: [0, 1], 3: [0, 1], 4: [0, 2]}.get(table.width, [])
+    query, document = table.pick("the ids", _QUERY, _DOCUMENT, otherwise=places, fix="Name them 'query' and 'doc'.")
+    others = table.free(at for at in range(table.width) if at not in table.named([_UNUSED]))
+    likely = others[-1:] if [query, document] == places else others
+    grade = table.pick("the grades", _GRADE, otherwise=likely, fix="Name their column 'grade'." if others else "")
     judgements = []
-    for row in filter(any, rows):
-        if len(row) != len(header):
-            raise W2VError(f"{name}: {' '.join(row)[:100]!r} does not have {len(header)} fields. Fix that row.")
+    for row in rows:
+        if row == table.header or not any(row):
+            continue
+        if len(row) != table.width:
+            raise W2VError(f"{name}: {' '.join(row)[:100]!r} does not have {table.width} fields. Fix that row.")
         if not (row[query] and row[document]):
             raise W2VError(f"{name}: {' '.join(row).strip()[:100]!r} lacks a query or a document. Fix that row.")
-        if (value := 1.0 if grade is None else number(row[grade])) is None:
+        if (value := number(row[grade[0]]) if grade else 1.0) is None:
             raise W2VError(f"{name}: the grade in {' '.join(row)[:100]!r} is no number. Fix that row.")
         judgements.append(Judgement(row[query], row[document], value))
     if not judgements:
@@ -167,23 +163,20 @@ def _judgements(rows: Rows, name: str) -> list[Judgement]:
 
 def _query_texts(rows: Rows, judged: dict[str, str], name: str, qrels: str) -> dict[str, str]:
     """Return the text of each judged query, by the key of its id. The ids are in the column that has most of them."""
-    columns, titled = list(zip(*rows, strict=True)), _column(rows[0], ("id", *_QUERY))
-    ids = max(range(len(columns)), key=lambda at: (len(judged.keys() & map(id_key, columns[at])), at == titled))
-    text = _column(rows[0], ("text", "query", "question", "title"))
-    if text is None or text == ids:
-        text = max(range(len(columns)), key=lambda at: (at != ids, sum(map(len, columns[at]))))
+    table = ColumnGuesser(name, rows, header=rows[0])
+    found = [len(judged.keys() & map(id_key, cells)) for cells in table.values]
+    best = [at for at, count in enumerate(found) if count == max(found)]
+    [ids] = table.pick("the ids", ("id", *_QUERY), among=best, otherwise=best[:1])
+    longest = sorted(table.free(range(table.width)), key=lambda at: -sum(map(len, table.values[at])))
+    usual = () if table.named(_TEXT)[:1] == [ids] else _TEXT
+    [text] = table.pick("the queries", usual, otherwise=longest[:1], fix="It needs the columns id and text.")
     texts: dict[str, str] = {}
     for row in rows:
         if (key := id_key(row[ids])) in judged and texts.setdefault(key, row[text]) != row[text]:
             raise W2VError(f"{name} has two queries with the id {row[ids][:100]!r}. Give each an id of its own.")
-    if not texts or text == ids:
+    if not texts:
         raise W2VError(
             f"{name} has none of the queries that {qrels} judges, such as {min(judged.values())[:100]!r}. "
             f"{name} needs the columns id and text, and {qrels} the same ids."
         )
     return texts
-
-
-def _column(header: Sequence[str], names: Sequence[str]) -> int | None:
-    titles = list(map(plain, header))
-    return next((titles.index(name) for name in names if name in titles), None)

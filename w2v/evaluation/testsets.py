@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from w2v.errors import W2VError, warn
-from w2v.evaluation.roles import Roles, is_heading, pair_roles, question_roles
 from w2v.files.archives import Part, open_one
 from w2v.files.decoding import lines_of
+from w2v.tables.columns import ROW_ID, ColumnGuesser, count_usual
 from w2v.tables.delimited import best_split
 from w2v.tables.detect import one_table
 from w2v.tables.headers import Cells, trimmed
@@ -18,6 +19,14 @@ from w2v.tables.table import Layout
 
 _BestRows = Callable[[Callable[[list[Cells]], int]], list[Cells]]  # by the delimiter that scores best
 _SECTION = re.compile(r'"?:\s*([^\s,;":][^\t,;"]*?)"?[\s,;]*')
+
+# These are the usual names of columns.
+_STEM = "(word|w|term|item|text|concept|wort)"
+_WORD = re.compile(f"{_STEM}[1-4a-d]")
+_ANSWER = re.compile("target|answer|expected|solution")
+_QUESTION = [*([re.compile(f"{_STEM}[{ends}]")] for ends in ("1a", "2b", "3c")), [_WORD, _ANSWER]]
+_SCORE = re.compile(r".*score|sim(ilarity)?|relatedness|simlex999|human.*|gold.*|rating|.*mean|average.*|avg")
+_GROUP = re.compile("(sub)?(type|category|section|relation|group|class)")
 
 
 class Analogies(NamedTuple):
@@ -32,24 +41,28 @@ class Pairs(NamedTuple):
     skipped: int
 
 
+class _Reading(NamedTuple):
+    """A reading takes a file for analogies, or for pairs."""
+
+    table: ColumnGuesser
+    columns: list[int]  # the four words; or two, and their score
+    rows: dict[int, list[str]]  # those that have all of these, by their lines
+    doubt: bool = False  # another column could be the score
+
+
 def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -> Analogies | Pairs:
     with open_one(path) as part:
         name, (best_rows, headings) = part.name, _read(part, encoding)
-    rows = best_rows(lambda rows: _count_questions(rows, headings))
-    size, roles = len(rows), question_roles([cells for _, cells in rows], bool(headings))
-    if roles and 2 * _count_questions(rows, headings) < (size - 2 if roles.header else size):
-        roles = None
-    if not (roles and (headings or roles.named)):
-        pairs, others, chosen = _pairs(best_rows(lambda rows: len(_pairs(rows)[0])))
-        if pairs and chosen and 2 * len(pairs) >= size - 3:  # a short file may be mostly title and header
-            first = min(pairs)
-            skipped = [at for at, cells in others if at not in pairs and (at > first or not is_heading(cells))]
-            _report_skipped(skipped, name, "pair")
-            if chosen.doubt:
-                warn(f"{name} has several columns of numbers. Using {chosen.names[-1]}: name the right one 'score'.")
-            return Pairs(list(pairs.values()), chosen.names, len(skipped))
-    if roles:
-        return _analogies(rows, roles, headings, name)
+    rows = best_rows(lambda rows: len(_read_questions(rows, bool(headings)).rows))
+    questions = _read_questions(rows, bool(headings))
+    has_questions = questions.rows and 2 * len(questions.rows) >= len(rows) - (4 if questions.table.header else 0)
+    if not (has_questions and (headings or len(questions.table.named([_WORD, _ANSWER])) == 4)):
+        pair_rows = best_rows(lambda rows: len(_read_pairs(rows).rows))
+        pairs = _read_pairs(pair_rows)
+        if pairs.rows and 2 * len(pairs.rows) >= len(rows) - 3:  # a short file may be mostly title and header
+            return Pairs(_pairs(pairs, name), *_left_out(pair_rows, pairs, name, "pair"))
+    if has_questions:
+        return Analogies(_sections(questions, headings), *_left_out(rows, questions, name, "question of four words"))
     raise W2VError(
         f"{name} is not an evaluation file. Analogies have four words on each line, under headings such as "
         "': capitals'. Word pairs have two words and a score, and a column that counts the rows is none."
@@ -57,7 +70,7 @@ def read_testset(path: str | os.PathLike[str], *, encoding: str | None = None) -
 
 
 def _read(part: Part, encoding: str | None) -> tuple[_BestRows, dict[int, str]]:
-    """A way to get the file's rows; and its headings, by their lines."""
+    """Return a way to get the file's rows, and its headings by their lines."""
     if part.kind or is_json(part.stream.peek()):
         table = one_table(part, Layout(header=False), encoding, None if part.kind else "json")
         rows = [(at, list(cells)) for at, (_, cells) in enumerate(table.rows, 1)]
@@ -76,46 +89,72 @@ def _trimmed(rows: list[Cells]) -> list[Cells]:
     return [(at, trimmed(cells)) for at, cells in rows]
 
 
-def _count_questions(rows: list[Cells], headings: dict[int, str]) -> int:
-    roles = question_roles([cells for _, cells in rows], bool(headings))
-    return sum(roles.fits(cells) for _, cells in rows) if roles else -1
+def _guesser(rows: list[Cells], least: int) -> ColumnGuesser:
+    return ColumnGuesser("", [cells for _, cells in rows if len(cells) >= least], [_WORD, _ANSWER, _SCORE, _GROUP])
 
 
-def _analogies(rows: list[Cells], roles: Roles, headings: dict[int, str], name: str) -> Analogies:
-    sections: dict[str, list[list[str]]] = {}
-    section, skipped, cells_of = "questions", [], dict(rows)
-    for at in sorted({*headings, *cells_of}):
-        cells = cells_of.get(at, [])
-        if at in headings:
-            section = headings[at]
-        elif roles.header and (cells in (roles.header, roles.header[1:]) or (not sections and len(cells) == 1)):
-            continue
-        elif not roles.fits(cells):
-            skipped.append(at)
-        else:
-            heading = section if roles.section is None else cells[roles.section]
-            sections.setdefault(heading, []).append([cells[column] for column in roles.columns])
-    if not sections:
-        raise W2VError(f"{name} has no question with all of its four words. Check its columns.")
-    _report_skipped(skipped, name, "question of four words")
-    return Analogies(sections, roles.names, len(skipped))
+def _read_questions(rows: list[Cells], has_headings: bool) -> _Reading:
+    table = _guesser(rows, 4)
+    likely = [at for at in table.texts if at not in table.named([_GROUP])]
+    if table.width == 4 and (has_headings or len(table.texts) == 4 or not (table.texts or table.header)):
+        likely = [0, 1, 2, 3]  # ids are words too
+    elif len(likely) == 5:  # a section's name comes in runs
+        likely.remove(min(likely[0], likely[-1], key=lambda at: sum(a != b for a, b in pairwise(table.values[at]))))
+    words = table.pick("four words", *_QUESTION, otherwise=likely)
+    whole = {line: cells for line, cells in rows if words and len(cells) == table.width and cells != table.header}
+    return _Reading(table, words, {line: cells for line, cells in whole.items() if all(cells[at] for at in words)})
 
 
-def _pairs(rows: list[Cells]) -> tuple[dict[int, tuple[str, str, float]], list[Cells], Roles | None]:
-    """The pair on each line that has one."""
-    if (roles := pair_roles([cells for _, cells in rows])) is None:
-        return {}, rows, None
-    (a, b, score), width = roles.columns, roles.width
-    pairs = {
-        at: (cells[a], cells[b], value)
-        for at, cells in rows
-        if len(cells) == width or width > 3  # in a plain file, a fourth cell means that something was split
-        if len(cells) > max(a, b, score) and cells[a] and cells[b] and (value := number(cells[score])) is not None
-        if cells != roles.header
+def _read_pairs(rows: list[Cells]) -> _Reading:
+    table = _guesser(rows, 3)
+    likely = [at for at in table.texts if at not in table.named([ROW_ID]) or len(table.texts) < 3]
+    if len(likely) > 2:  # one of them may be a part of speech, or a relation
+        few = [at for at in likely if len(table.values[at]) > 50 and len(set(table.values[at])) <= 10]
+        likely.sort(key=lambda at: at in few + table.named([_GROUP]))
+    elif len(likely) < 2:  # ids are words too
+        likely = [at for at in sorted(table.texts + table.numbers) if not table.counts_rows(at)]
+    words = table.pick("two words", [_WORD], [_WORD], otherwise=likely[:2])
+    numbers = [at for at in table.free(table.numbers) if not table.counts_rows(at)]
+    numbers = [at for at in numbers if any(number(cell) is not None for cell in table.values[at])]  # not only NA
+    after = [at for at in numbers if words and at > words[1]]
+    columns = words + table.pick("a score", [_SCORE], among=table.numbers, otherwise=(after or numbers)[:1])
+    if len(columns) < 3:
+        return _Reading(table, [], {})
+    a, b, score = columns
+    found = {
+        line: cells
+        for line, cells in rows
+        if len(cells) == table.width or table.width > 3  # in a plain file, a fourth cell means that something was split
+        if len(cells) > max(columns) and cells[a] and cells[b] and number(cells[score]) is not None
+        if cells != table.header
     }
-    return pairs, rows, roles
+    return _Reading(table, columns, found, doubt=len(after) > 1 and score not in table.named([_SCORE]))
 
 
-def _report_skipped(lines: list[int], name: str, wanted: str) -> None:
-    if lines:
-        warn(f"{name}: skipped {len(lines):,} line(s) that hold no {wanted}. The first is line {lines[0]}.")
+def _sections(found: _Reading, headings: dict[int, str]) -> dict[str, list[list[str]]]:
+    groups = found.table.free(found.table.named([_GROUP]))[-1:] or found.table.free(found.table.texts)
+    sections: dict[str, list[list[str]]] = {}
+    heading = "questions"
+    for line in sorted({*headings, *found.rows}):
+        heading = headings.get(line, heading)
+        if cells := found.rows.get(line):
+            sections.setdefault(cells[groups[0]] if groups else heading, []).append([cells[at] for at in found.columns])
+    return sections
+
+
+def _pairs(found: _Reading, name: str) -> list[tuple[str, str, float]]:
+    a, b, score = found.columns
+    if found.doubt:
+        warn(f"{name} has several columns of numbers. Using {found.table.labels[score]}: name the right one 'score'.")
+    return [(cells[a], cells[b], number(cells[score]) or 0.0) for cells in found.rows.values()]
+
+
+def _left_out(rows: list[Cells], found: _Reading, name: str, wanted: str) -> tuple[list[str], int]:
+    """Return the columns in use if the file has others too, and how many lines were skipped, with a warning."""
+    table, first = found.table, min(found.rows)
+    # What looks like a header of pairs may be a first pair with a broken score, so only its names excuse it.
+    headers = [table.header, table.header[1:]] if len(found.columns) == 4 else []
+    titles = [line for line, cells in rows if line < first and (len(cells) == 1 or count_usual(cells, [_WORD, _SCORE]))]
+    if skipped := [line for line, cells in rows if not (line in found.rows or line in titles or cells in headers)]:
+        warn(f"{name}: skipped {len(skipped):,} line(s) that hold no {wanted}. The first is line {skipped[0]}.")
+    return [table.labels[at] for at in found.columns if table.width > len(found.columns)], len(skipped)

@@ -6,7 +6,6 @@ The words of a bare matrix are in a list that lies beside it.
 import io
 import re
 import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,15 +23,16 @@ from w2v.formats.record import Record
 from w2v.formats.rows import AS_GLOVE, check_dim, usable_rows
 from w2v.formats.safetensors import Content
 from w2v.system.importing import require
-from w2v.tables.columns import plain
+from w2v.tables.columns import ColumnGuesser, plain
 from w2v.tables.delimited import best_split, split_rows
 from w2v.tables.detect import one_table
-from w2v.tables.headers import Cells, first_row_of_numbers, trimmed, with_row_names
+from w2v.tables.headers import Cells, trimmed
 from w2v.tables.numbers import counts_up, numbers_in
 from w2v.tables.table import Layout, Row
 
 _HEAD_ROWS = 50
-_WORD_TITLE = re.compile(r"words?|tokens?|terms?|keys?|labels?|names?|vocab|rownames|items?|nodes?|(\w*_?)id|index|")
+_WORD_TITLE = re.compile(r"words?|tokens?|terms?|keys?|labels?|names?|vocab|rownames|items?|nodes?|\w*id|index")
+_USUAL_TITLES = [_WORD_TITLE, re.compile("")]  # pandas and R leave the words' title empty
 _NO_DIMENSION = re.compile(r"counts?|freq(uency)?|n|rank|id|index|unnamed0|cluster|")
 Matrix = tuple[list[str] | None, np.ndarray]  # the words, if the table has them
 _GENSIMS_PART = re.compile(r"(.+?)(\.(wv|dv|docvecs|trainables))?\.(vectors\w*|syn[01]\w*|doctag_syn0)\.npy")
@@ -131,13 +131,13 @@ def _words_beside(name: str, rows: int, encoding: str | None) -> list[str]:
 
 
 def _words(lines: list[str], rows: int, mismatch: str) -> list[str]:
-    """A list of several columns has a header."""
+    """Return the words in a list. One of several columns has a header."""
     while len(lines) > rows and not lines[-1].strip():
         lines.pop()
-    titles = [plain(title) for title in lines[0].split("\t")]
-    named = [at for at, title in enumerate(titles) if title in ("word", "words", "token", "label", "name")]
-    if len(lines) == rows + 1 and (len(titles) > 1 or named):
-        return [[*line.split("\t"), *[""] * len(titles)][(named or [0])[0]] for line in lines[1:]]
+    table = ColumnGuesser("", [], header=lines[0].split("\t"))
+    word = table.pick("the words", [re.compile("words?|token|label|name")], otherwise=[0] if table.width > 1 else [])
+    if len(lines) == rows + 1 and word:
+        return [(line + "\t" * table.width).split("\t")[word[0]] for line in lines[1:]]
     if len(lines) != rows:
         raise W2VError(f"{mismatch} Check that they belong together.")
     return lines
@@ -170,7 +170,7 @@ def needs_table(lines: list[str], delimiter: str) -> bool:
         [cells[0] for cells in rows]
     ):
         return True
-    return first_row_of_numbers(rows, _WORD_TITLE) > 0 or (
+    return ColumnGuesser("", rows, _USUAL_TITLES).start > 0 or (
         len(rows) > 1 and not any(numbers_in(cells[-1]) for cells in rows)
     )
 
@@ -178,22 +178,16 @@ def needs_table(lines: list[str], delimiter: str) -> bool:
 def read_table(rows: Iterator[Row], name: str, limit: int | None) -> Matrix:
     rows = (row for row in rows if any(map(str.strip, row[1])))
     head = list(islice(rows, _HEAD_ROWS))
-    start = first_row_of_numbers([cells for _, cells in head], _WORD_TITLE)
-    if start >= len(head):
-        raise W2VError(f"{name} has no rows of numbers. A table of vectors has a word and its numbers in each row.")
-    sample, header = [cells for _, cells in head[start:]], list(head[start - 1][1]) if start else []
-    width = Counter(map(len, sample)).most_common(1)[0][0]
-    header = with_row_names(header, width)
-    columns = list(zip(*(cells for cells in sample if len(cells) == width), strict=True))
-    word, dimensions = _roles(columns, header if len(header) == width else [], name)
-    dim = sum(max(1, *(len(numbers_in(cell)) for cell in columns[at][:3])) for at in dimensions)
+    table = ColumnGuesser(name, [cells for _, cells in head], _USUAL_TITLES)
+    word, dimensions = _roles(table)
+    dim = sum(max(1, *(len(numbers_in(cell)) for cell in table.values[at][:3])) for at in dimensions)
     check_dim(dim, name)
 
     words, values = [], bytearray()
-    for line, cells in islice(chain(head[start:], rows), None if word is None else limit):
-        if list(cells) == header:
+    for line, cells in islice(chain(head[table.start :], rows), None if word is None else limit):
+        if list(cells) == table.header:
             continue
-        vector = _vector([cells[at] for at in dimensions]) if len(cells) == width else None
+        vector = _vector([cells[at] for at in dimensions]) if len(cells) == table.width else None
         if vector is None or len(vector) != dim:
             cut = " It was cut short with ... when it was printed." if "..." in cells[-1] else ""
             raise W2VError(f"{name}, line {line}: {cells[0][:60]!r} should have {dim} numbers.{cut} Mend that row.")
@@ -221,43 +215,33 @@ def _lacks_words(first: Sequence[str]) -> bool:
     return any(re.search(r"\d[.,e]", cell) for cell in first) or len(set(first)) < 0.8 * len(first) - 1
 
 
-def _roles(columns: Sequence[Sequence[str]], header: list[str], name: str) -> tuple[int | None, list[int]]:
-    """The column of the words, and those of the numbers."""
-    titles = [plain(title.strip()) for title in header]
-    sizes = [[len(numbers_in(cell)) for cell in column if cell.strip()] for column in columns]
-    stems = [re.sub(r"\d+", "0", title) for title in titles]
-    may_be_words = [bool(_WORD_TITLE.fullmatch(title)) for title in titles] or [at == 0 for at in range(len(columns))]
-    numeric = [
-        at
-        for at, counts in enumerate(sizes)  # a bad cell among numbers must be an error, and not cost their column
-        if counts
-        and (
-            all(counts)
-            if may_be_words[at]
-            else 2 * counts.count(0) <= len(counts) or (stems and stems.count(stems[at]) > 1)
-        )
-    ]
-    texts = [at for at, counts in enumerate(sizes) if counts and at not in numeric]
-    dimensions = [at for at in numeric if max(sizes[at]) > 1][:1] or numeric
-    family, size = Counter(stems[at] for at in dimensions).most_common(1)[0] if titles and dimensions else ("", 0)
-    if size > 1:
-        dimensions = [at for at in dimensions if stems[at] == family]
-    elif titles:
-        dimensions = [
-            at for at in dimensions if not (_NO_DIMENSION.fullmatch(titles[at]) or _WORD_TITLE.fullmatch(titles[at]))
-        ]
-    elif texts and texts[0] == 1 < len(columns) - 1:  # after an index
-        dimensions = [at for at in dimensions if at]
-    ids = [at for at in numeric if at not in dimensions or (not titles and at == 0 and not _lacks_words(columns[0]))]
-    named = [at for at in texts or ids if titles and titles[at] and _WORD_TITLE.fullmatch(titles[at])]
-    word = next(iter(named or texts or [at for at in ids if at == 0]), None)
-    dimensions = [at for at in dimensions if at != word]
+def _roles(table: ColumnGuesser) -> tuple[int | None, list[int]]:
+    """Return the column of the words, if there is one, and those of the numbers."""
+    dimensions = _dimensions(table)
+    others = [at for at, cells in enumerate(table.values) if any(cells) and at not in dimensions]
     if not dimensions:
-        raise W2VError(f"{name} has no columns of numbers. A table of vectors has a word and its numbers in each row.")
-    if unused := [
-        header[at] if titles else str(at + 1) for at in texts + numeric if at != word and at not in dimensions
-    ]:
-        inform(f"{name}: left out the column(s) {', '.join(map(repr, unused[:10]))}.")
-    if word == 0 and titles and not titles[0] and len(columns[0]) > 1 and counts_up(columns[0]):
-        warn(f"{name} has only row numbers for words. If that is wrong, save it with the words as its index.")
-    return word, dimensions
+        raise table.error("no column holds numbers", "A table of vectors has a word and its numbers in each row.")
+    texts = [at for at in others if not all(map(numbers_in, filter(None, table.values[at])))]
+    word = table.pick("the words", [_WORD_TITLE], among=texts or others, otherwise=texts[:1] or {0} & set(others))
+    if unused := table.free(others):
+        inform(f"{table.name}: left out {', '.join(repr(table.labels[at]) for at in unused[:10])}.")
+    if word == [0] and table.header[:1] == [""] and len(table.values[0]) > 1 and counts_up(table.values[0]):
+        warn(f"{table.name} has only row numbers for words. If that is wrong, save it with the words as its index.")
+    return word[0] if word else None, dimensions
+
+
+def _dimensions(table: ColumnGuesser) -> list[int]:
+    """Return a column of lists, or else a family such as V1 and V2, or else the numbers that are no ids or counts."""
+    no_dimensions = table.named([_WORD_TITLE, _NO_DIMENSION])
+    numbers = [at for at in table.numbers if at not in no_dimensions]
+    if numbers and not table.header:
+        first = table.values[0]
+        is_index = table.texts[:1] == [1] and table.width > 2
+        has_words = not all(map(numbers_in, filter(None, first))) if table.texts else not _lacks_words(first)
+        numbers = [at for at in numbers if at > 0 or not (is_index or has_words)]
+    if lists := [at for at in numbers if any(len(numbers_in(cell)) > 1 for cell in table.values[at])]:
+        return lists[:1]
+    stems = [re.sub(r"\d+", "0", plain(title.strip())) for title in table.header]
+    commonest = statistics.multimode(stems[at] for at in numbers if stems)[:1]
+    family = [at for at, stem in enumerate(stems) if stem in commonest and any(table.values[at])]
+    return family if len(family) > 1 else numbers  # a column of bad cells stays in its family, to be an error

@@ -92,7 +92,7 @@ def test_the_usual_layouts_of_multiple_choice(read, record):
         ("classify", "text\tlabel\ngood\t1\n\n\t0\nbad\n", r"line 4: 'text' is empty; .*line 5: 'label' is empty"),
         ("classify", "text\tlabel\ngood\t1\nbad\tfilm\t0\n", "line 3: 3 cells"),
         ("classify", "text\tlabel\n", "has no rows"),
-        ("classify", "good\t1\nbad\t0\n", r"header has 'good', '1'.*text="),
+        ("classify", "good\t1\nbad\t0\n", r"columns are 'good', '1'.*text="),
         ("classify", "text\tstars\ngood\t1\n", "no label column.*label="),
         ("classify", "title\tbody\tlabel\na\tb\t1\n", "one text column.*text="),
         ("classify", "text\ttext\tlabel\na\tb\t1\n", "2 columns are called 'text'"),

@@ -1,11 +1,11 @@
-"""Which columns of a task file hold what."""
+"""This module names the columns that each task needs."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from w2v.errors import W2VError, mention, warn
-from w2v.tables.columns import find_columns, plain
+from w2v.tables.columns import ColumnGuesser, find_columns, plain
 
 # Names that need no flag, likeliest first. Case, spaces and punctuation do not count.
 _FIRST = ["text_a", "premise", "text1", "sentence1", "sentence_a", "question1"]
@@ -28,7 +28,7 @@ TEXTS_WANTED = {
 
 @dataclass(frozen=True)
 class Columns:
-    """Column names. What is left empty is looked for under the usual names."""
+    """These are a task's column names. What is left empty is looked for under the usual names."""
 
     text: Sequence[str] = ()
     choices: Sequence[str] = ()
@@ -43,74 +43,55 @@ class Columns:
 
 
 def likely_names(task: str, given: Columns, known: Columns) -> list[str]:
-    """What to look for in a file that has a title above its header."""
+    """Return the names to look for in a file that has a title above its header."""
     return [*given.names(), *known.names(), *(name for names in USUAL_TEXTS[task] for name in names), *USUAL_LABELS]
 
 
-class Header:
-    """Tells a task's columns: by flag, else as in training, else by their usual names."""
+def pick_columns(table: ColumnGuesser, task: str, given: Columns, known: Columns, labelled: bool) -> Columns:
+    """Return a task's columns: by flag, else as in training, else by their usual names."""
+    if given.choices and task != "choice":
+        raise W2VError(f"{mention('choices')} names the answers of a multiple-choice task, but this task is {task}.")
+    # "score" beside "label" is the scale of a similarity file, and a mere extra in any other.
+    usual = [known.label or "", *(["score"] if task == "similarity" else []), *USUAL_LABELS]
+    usual = [name for name in usual if not find_columns([*given.text, *given.choices], name)]
+    label = table.pick("the label", usual, given=[given.label] if given.label else [])
+    choices = _pick_choices(table, given, known) if task == "choice" else []
+    # A label found by name shows that the header is one, and not a first example. Then all but an id may be text.
+    rest = [at for at, name in enumerate(table.header) if label and name and plain(name) not in ("id", "idx", "index")]
+    has_question = task == "choice" and table.named(USUAL_TEXTS[task][0])
+    text = table.pick(
+        TEXTS_WANTED[task],
+        *([["context", "passage"]] if has_question else []),
+        *USUAL_TEXTS[task],
+        given=given.text or _if_present(table, known.text),
+        otherwise=rest,
+        counts=(1, 2) if task == "choice" else None,
+        fix=f"Name each with {mention('text')}, in order.",
+    )
+    if len(text) < len(known.text):
+        warn(f"{table.name} has no column {known.text[0]!r}, so its questions have no context.")
+    if labelled and not label:
+        raise table.error("there is no label column", f"Name it with {mention('label', 'COLUMN')}.")
+    used = text + choices + (label if labelled else [])
+    if len(set(used)) < len(used):
+        fix = f"Check {mention('text')}, {mention('choices')} and {mention('label')}."
+        raise table.error("one column is named twice", fix)
+    names = table.header
+    return Columns([names[at] for at in text], [names[at] for at in choices], names[label[0]] if labelled else None)
 
-    def __init__(self, source: str, names: list[str]) -> None:
-        self.source, self.names = source, names
 
-    def find(self, task: str, given: Columns, known: Columns, labelled: bool) -> Columns:
-        if given.choices and task != "choice":
-            raise W2VError(
-                f"{mention('choices')} names the answers of a multiple-choice task, but this task is {task}."
-            )
-        # "score" beside "label" is the scale of a similarity file, and a mere extra in any other.
-        usual = ["score", *USUAL_LABELS] if task == "similarity" else USUAL_LABELS
-        label = given.label or self.first([known.label or "", *usual], taken=given.names())
-        choices = given.choices or (self.choices(known) if task == "choice" else [])
-        text = given.text or self.text(task, known, label, choices)
-        if len(text) not in {"classify": [1], "choice": [1, 2]}.get(task, [2]):
-            raise self.error(f"{task} needs {TEXTS_WANTED[task]}", f"Name each with {mention('text')}, in order.")
-        if task == "choice" and len(choices) < 2:
-            raise self.error(
-                "choice needs two or more answers (choice_1, ...)", f"Name each with {mention('choices')}."
-            )
-        if len(text) < len(known.text):
-            warn(f"{self.source} has no column {known.text[0]!r}, so its questions have no context.")
-        if labelled and not label:
-            raise self.error("there is no label column", f"Name it with {mention('label', 'COLUMN')}.")
-        columns = Columns(text, choices, label if labelled else None)
-        if len({self.index(name) for name in columns.names()}) < len(columns.names()):
-            raise self.error(
-                "one column is named twice", f"Check {mention('text')}, {mention('choices')} and {mention('label')}."
-            )
-        return columns
+def _pick_choices(table: ColumnGuesser, given: Columns, known: Columns) -> list[int]:
+    titles = list(map(plain, table.header))
+    usual = sorted(table.named([USUAL_CHOICE]), key=lambda at: (len(titles[at]), titles[at]))  # 2 comes before 10
+    has_own_names = len(find_columns(known.choices, USUAL_CHOICE)) < len(known.choices)  # else this file may have more
+    return table.pick(
+        "two or more answers (choice_1, ...)",
+        given=given.choices or _if_present(table, known.choices if has_own_names else []),
+        otherwise=usual,
+        counts=range(2, table.width + 1),
+        fix=f"Name each with {mention('choices')}.",
+    )
 
-    def text(self, task: str, known: Columns, label: str | None, choices: Sequence[str]) -> Sequence[str]:
-        if known.text and all(map(self.matches, known.text)):
-            return known.text
-        found = [name for names in USUAL_TEXTS[task] if (name := self.first(names, taken=[label or "", *choices]))]
-        if len(found) == len(USUAL_TEXTS[task]):
-            context = self.first(["context", "passage"]) if task == "choice" else None
-            return [context, *found] if context else found
-        # All the others but an id. A label found by name shows that the header is one, and not a first example.
-        used = {index for name in [label or "", *choices, "id", "idx", "index"] for index in self.matches(name)}
-        return [name for index, name in enumerate(self.names) if name and index not in used] if label else []
 
-    def choices(self, known: Columns) -> Sequence[str]:
-        usual = [name for name in self.names if USUAL_CHOICE.fullmatch(plain(name))]
-        if known.choices and not all(USUAL_CHOICE.fullmatch(plain(name)) for name in known.choices):
-            return known.choices if all(map(self.matches, known.choices)) else usual
-        return sorted(usual, key=lambda name: (len(plain(name)), plain(name)))  # choice_2 before choice_10
-
-    def first(self, names: list[str], taken: Sequence[str] = ()) -> str | None:
-        used = {index for name in taken for index in self.matches(name)}
-        return next((self.names[index] for name in names for index in self.matches(name) if index not in used), None)
-
-    def matches(self, name: str) -> list[int]:
-        return find_columns(self.names, name)
-
-    def index(self, name: str) -> int:
-        matches = self.matches(name)
-        if len(matches) != 1:
-            cause = f"{len(matches)} columns are called {name!r}" if matches else f"there is no column {name!r}"
-            raise self.error(cause, "Correct the name or the header.")
-        return matches[0]
-
-    def error(self, cause: str, fix: str) -> W2VError:
-        shown = ", ".join(repr(name[:30]) for name in self.names[:20])
-        return W2VError(f"{self.source}: {cause}. Its header has {shown}. {fix}")
+def _if_present(table: ColumnGuesser, names: Sequence[str]) -> Sequence[str]:
+    return names if all(table.named([name]) for name in names) else []

@@ -11,7 +11,8 @@ from typing import Any
 from w2v.errors import W2VError
 from w2v.files.archives import open_one
 from w2v.files.decoding import lines_of
-from w2v.gpt.finetuning.columns import Columns, Header, likely_names
+from w2v.gpt.finetuning.columns import Columns, likely_names, pick_columns
+from w2v.tables.columns import ColumnGuesser
 from w2v.tables.detect import BINARY, kind_of, one_table, text_table
 from w2v.tables.table import Layout, Row
 
@@ -34,15 +35,15 @@ def read_examples(
     labelled: bool = True,
     encoding: str | None = None,
 ) -> tuple[list[Example], Columns]:
-    """Every row as an example, and the columns used. `known` names those that the model was trained with."""
+    """Return every row as an example, and the columns used. `known` names those that the model was trained with."""
     known = known or Columns()
     source, names, numbered = _read(rows, task, Layout(likely_names(task, given, known)), encoding)
     if not numbered:
         raise W2VError(f"{source} has no rows. It needs a header that names the columns, and then one example a row.")
 
-    header = Header(source, names)
-    columns = header.find(task, given, known, labelled)
-    indices = {name: header.index(name) for name in columns.names()}
+    table = ColumnGuesser(source, [], header=names)
+    columns = pick_columns(table, task, given, known, labelled)
+    indices = {name: table.place(name) for name in columns.names()}
     examples, faults = [], []
     for line, cells in numbered:
         place, row = f"{source}, line {line}", {name: cells[index].strip() for name, index in indices.items()}
