@@ -19,8 +19,8 @@ from contenders import equal
 from crossing import crossing_ns
 
 import w2v
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.task import Task
 from w2v.subwords.fitting import add_subwords
@@ -45,7 +45,7 @@ def started(runner, threads, given):
 
 def read(args):
     runner = LocalRunner(usable_cores())
-    runner.read(make_spec(args.corpus, Reading(), Tokenizing()), Cutoff(5))
+    runner.read(*open_corpus(args.corpus, Reading(), Tokenizing()), Cutoff(5))
     return runner
 
 

@@ -14,8 +14,8 @@ from unittest import mock
 import numpy as np
 from contenders import equal
 
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu import batches, contexts, engine, loop, ordered_contexts
 from w2v.engines.task import Task
@@ -75,7 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("corpus")
     parser.add_argument("--turns", type=int, default=15)
     args, runner = parser.parse_args(), LocalRunner(1)
-    vocabulary, _ = runner.read(make_spec(args.corpus, Reading(), Tokenizing()), Cutoff(5))
+    vocabulary, _ = runner.read(*open_corpus(args.corpus, Reading(), Tokenizing()), Cutoff(5))
     print(f"| ns for an example, {LANES} lanes | {' | '.join(PARTS)} |\n{'|---' * (1 + len(PARTS))}|")
     for name, given in RUNS.items():
         print(f"| {name} |", *(f"{ns:.0f} |" for ns in measure(runner, vocabulary.counts, given, args.turns)))

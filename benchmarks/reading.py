@@ -13,12 +13,13 @@ from timing import run
 
 OURS = """
 from w2v.corpus.ingest import ingest
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.corpus.vocabulary import encode
 start = time.perf_counter()
-counter, vocabulary, tokenizer = ingest(make_spec(sys.argv[1], Reading(), Tokenizing(phrases={phrases})), Cutoff(5))
+reader, plan = open_corpus(sys.argv[1], Reading(), Tokenizing(phrases={phrases}))
+counter, vocabulary, tokenizer, _ = ingest(reader.read(), plan, reader.reading, Cutoff(5))
 corpus = encode(counter, vocabulary)
 print(time.perf_counter() - start, len(tokenizer.phrases or corpus.vocabulary.words))
 """

@@ -42,13 +42,13 @@ def test_a_line_of_the_log_is_spelled_for_python(caplog):
 
 def test_each_face_advises_its_own_options_for_the_same_file(cli, write, tmp_path):
     w2v.Vectors(["a", "b"], [[1, 0], [0, 1]]).save(tmp_path / "model.w2v")
-    bad = write("bad.txt", b"a b \xff\n" * 9)
+    bad = write("bad.txt", "à é ".encode() + b"\xff\n")
     assert "pass --errors replace" in cli("train", bad).stderr
-    assert "--encoding" in (err := cli("embed", bad).stderr) and "errors" not in err
+    assert "--encoding" in (err := cli("eval", bad).stderr) and "errors" not in err
     with pytest.raises(W2VError, match=r'pass errors="replace"'):
         w2v.train(bad)
     vectors = w2v.load(tmp_path / "model.w2v")
-    for call in (vectors.embed_file, vectors.evaluate, lambda path: Word2Vec(corpus_file=path)):
+    for call in (vectors.evaluate, lambda path: Word2Vec(corpus_file=path)):
         with pytest.raises(W2VError, match="line 1") as caught:
             call(bad)
         assert "errors" not in str(caught.value).replace(str(bad), "")

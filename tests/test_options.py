@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.gpt.settings import Finetuning, Pretraining
 from w2v.training.settings import Continuing, Hardware, Hyperparameters
 
@@ -29,7 +29,7 @@ def test_values_become_plain():
         (Pretraining, {"epochs": 1.5}, "epochs= must be a whole number of at least 1"),
         (Pretraining, {"steps": float("inf")}, "steps= must be a whole number"),
         (Finetuning, {"task": None}, "task= cannot be None"),
-        (Reading, {"field": ["a", "b"]}, "field= takes one string"),
+        (Reading, {"order_by": ["a", "b"]}, "order_by= takes one string"),
     ],
 )
 def test_a_value_outside_its_limits_is_named_by_its_keyword(group, options, message):

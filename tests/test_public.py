@@ -15,7 +15,8 @@ import typer
 import w2v
 from w2v.cli.app import build_app
 
-READING = """--format --field --no-header --lists --list-separator --markup --encoding --errors --unit --group-by
+READING = """--include --exclude-files
+    --format --field --no-header --lists --list-separator --markup --encoding --errors --unit --group-by
     --order-by --gap --hold-out --strip"""
 TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
 LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
@@ -42,7 +43,8 @@ FLAGS = {
     "vocab": f"{READING} {TOKENIZING} --model -m --limit --top -n --min-count --threads --json",
     "convert": "--to --from --normalize --slim --bits --read-vocab --save-vocab --limit --encoding --force --json",
     "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
-    "embed": """--output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding
+    "embed": """--format --include --exclude-files --errors --unit --group-by --order-by --gap --hold-out
+        --output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding
         --strip --force --model -m --limit --json""",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --encoding --json",
     "compare": f"""{READING} {TOKENIZING} {LEARNING} --corpora --resplits --threads --rank --min-seen --word --top -n

@@ -11,7 +11,7 @@ EngineName = Literal["cpu", "reference", "cuda", "ray"]
 
 TokenizerName = Literal["words", "whitespace", "social", "ja", "zh", "th", "ko"]
 TextFormat = Literal["text", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
-Markup = Literal["html", "xml", "wikiextractor", "aozora", "mail"]
+Markup = Literal["html", "xml", "markdown", "mail", "subtitles", "wikiextractor", "aozora", "none"]
 ErrorRule = Literal["strict", "replace"]
 Unit = Literal["line", "paragraph", "file"]
 

@@ -83,6 +83,10 @@ class W2VError(_Message):
     """Bad input or settings. The message names the cause and the fix."""
 
 
+class MissingExtraError(W2VError):
+    """An optional package is needed. The message gives its install command."""
+
+
 class KeywordError(W2VError, TypeError):
     """A function was given another tool's keyword."""
 

@@ -70,13 +70,14 @@ class Placed(TypedDict):
 
 
 class Coverage(TypedDict):
-    """How much of some texts a model knows."""
+    """How much of some texts a model knows. `sources` names each, unless they are the lines or rows of one file."""
 
     lines: int
     empty_lines: int
     tokens: int
     known_tokens: int
     composed_tokens: NotRequired[int]
+    sources: NotRequired[list[str]]
 
 
 class Cluster(TypedDict):
@@ -244,11 +245,15 @@ class Label(TypedDict):
 
 
 class Prediction(TypedDict):
-    """A text's likeliest labels. If it has no `known` word, they are only a guess. `words` decided for the first."""
+    """A text's likeliest labels. If it has no `known` word, they are only a guess. `words` decided for the first.
+
+    `source` names the text, unless it is a line or a row of the one file that was given.
+    """
 
     labels: list[Label]
     known: bool
     words: NotRequired[list[str]]
+    source: NotRequired[str]
 
 
 class LabelScores(TypedDict):

@@ -5,7 +5,7 @@ This is a thin face over `formats` and `query`. Most of those are imported on fi
 
 import copy
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
@@ -77,7 +77,7 @@ def load(
             from w2v.files.decoding import read_lines
             from w2v.formats.word2vec import read_counts
 
-            counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding, unless_utf8=True))
+            counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding))
             record = replace(record, counts=counts, extras={}).by_count()
             record = record if limit is None else record.without_documents().head(whole("limit", limit, least=1))
     return Vectors._of(record)
@@ -374,7 +374,7 @@ class Vectors:
 
         `log` is any source of `w2v.train`, and `reading` its options for that, such as `field` and `group_by`.
         """
-        from w2v.corpus.settings import Reading
+        from w2v.corpus.options import Reading
         from w2v.evaluation.next_item import next_item
 
         return next_item(self._lexicon, log, Reading(**reading), top, Listing(rank=rank, min_seen=min_seen))
@@ -393,7 +393,7 @@ class Vectors:
         *,
         weighting: Weighting | None = None,
         tokenizer: TokenizerName | None = None,
-        field: str | int | None = None,
+        field: str | int | Sequence[str | int] | None = None,
     ) -> np.ndarray:
         """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words.
 
@@ -402,9 +402,9 @@ class Vectors:
         A text is a string, or a list of tokens, which are taken as they are. With `field`, `texts` is a pandas,
         Polars or Arrow table.
         """
-        from w2v.query.texts import describe_coverage, embed, texts_in
+        from w2v.query.texts import batches_in, describe_coverage, embed
 
-        matrix, coverage = embed(self._lexicon, texts_in(texts, field), weighting=weighting, tokenizer=tokenizer)
+        matrix, coverage = embed(self._lexicon, batches_in(texts, field), weighting=weighting, tokenizer=tokenizer)
         inform(describe_coverage(coverage))
         return matrix
 
@@ -416,10 +416,9 @@ class Vectors:
         tokenizer: TokenizerName | None = None,
         **reading: Any,
     ) -> tuple[np.ndarray, Coverage]:
-        """`embed` for each line of a file, or with `field`, each row of a table; and how many of its words are known.
+        """`embed` for each line of a file, row of a table or file of a folder; and how many of its words are known.
 
-        `reading` is options of `w2v.train` for that: `field`, `no_header`, `lists`, `list_separator`, `markup`,
-        `strip`, `format` and `encoding`.
+        `reading` is the options of `w2v.train` for reading files, apart from those for a log of events.
         """
         from w2v.query.texts import embed_file
 

@@ -142,3 +142,38 @@ def test_a_missing_text_is_answered_as_an_empty_cell_is(classifier, tmp_path):
     with pytest.warns(w2v.W2VWarning, match="2 of 3 texts"):
         expected = list(classifier.predict_file(source, field="text"))
         assert list(classifier.predictions([None, "tide", float("nan")])) == expected
+
+
+@pytest.mark.parametrize("marks", ["__label__a, __label__b", "__label__a__label__b"])
+def test_marked_labels_may_have_commas_between_them_or_nothing(write, marks):
+    path = write("a.txt", f"{marks} one two\n__label__c three four\n" * 5)
+    assert w2v.classify.train(path, dim=4).labels == ["a", "b", "c"]
+
+
+def test_labels_that_are_made_of_others_need_their_separator(write):
+    def table(*labels):
+        return write("a.csv", "text,label\n" + "".join(f"word{n} more,{label}\n" for n, label in enumerate(labels * 5)))
+
+    options = {"field": "text", "label": "label", "dim": 4}
+    with pytest.raises(w2v.W2VError, match='label_separator="#"'):
+        w2v.classify.train(path := table("a", "b", "a#b", "b#a"), **options)
+    assert w2v.classify.train(path, label_separator="#", **options).labels == ["a", "b"]
+    assert len(w2v.classify.train(table("C", "C#", "pay", "pay/late", "pay late", "late pay"), **options).labels) == 6
+
+
+@pytest.mark.parametrize("kind", ["folder", "zip"])
+def test_the_labels_are_the_folders_at_the_one_level_that_varies(write, packed, tmp_path, kind):
+    def source(name, folders):
+        files = {f"{name}/{folder}/{n}.txt": f"word{n}\n{folder[-3:]}" for folder in folders for n in range(5)}
+        for path, content in files.items():
+            write(path, content)
+        return tmp_path / name if kind == "folder" else write(f"{name}.zip", packed(files, "zip"))
+
+    assert w2v.classify.train(source("dated", ["good/2023", "bad/2023"]), dim=4).labels == ["bad", "good"]
+    split = source("split", ["train/good", "train/bad", "test/good", "test/bad"])
+    with pytest.raises(w2v.W2VError, match=r"several levels.*label=2 for bad, good") as caught:
+        w2v.classify.train(split, dim=4)
+    advised = str(caught.value).partition("such as ")[2].partition(". Or")[0]
+    assert (
+        w2v.classify.train(advised, dim=4).labels == w2v.classify.train(split, label=2, dim=4).labels == ["bad", "good"]
+    )

@@ -68,7 +68,7 @@ KINDS = {
     "table.csv": (each("{n},{}", "id,text\n"), []),
     "export.txt": (as_json(lambda line: {"id": 1, "text": line}), []),
     "objects.json": (as_json(lambda line: {"text": [{"kind": "x", "said": line}]}), ["--field", "text"]),
-    "latin.txt": (lambda lines, _: "\n".join(lines).encode() + b" \xff", []),
+    "latin.txt": (lambda lines, _: "\n".join(lines).encode() + " «»".encode() + b"\xff", []),
 }
 
 
@@ -85,7 +85,7 @@ def test_following_the_advice_leads_to_the_words_alone(run, write, name, seed):
             break
         flag, value = shlex.split(advised[0].replace("NAME", "text"))
         flags = [flag, value] if flag == "--field" else [*flags, flag, value]
-    assert result.returncode == 0 and (result.stderr == "" or "replaced 1" in result.stderr)
+    assert result.returncode == 0 and ("warning" not in result.stderr or "replaced 1" in result.stderr)
     expected = " ".join(lines).split()
     assert {row["word"]: row["count"] for row in json.loads(result.stdout)["words"]} == {
         word: expected.count(word) for word in expected

@@ -125,7 +125,9 @@ def test_every_reader_of_whole_lines_has_the_same_limit(run, royal, write, memor
     with memory_within(220e6):
         done = run(*line.split())
     assert done.returncode == 1
-    assert re.search("long, line 3: (the line|one JSON value) is longer than the limit of 100 MB", done.stderr)
+    assert re.search(
+        "long, (line 3: the line|record 1: one JSON value) is longer than the limit of 100 MB", done.stderr
+    )
 
 
 def test_a_folder_is_no_model_and_windows_has_no_cluster(run, tmp_path, sample, monkeypatch):
@@ -142,5 +144,5 @@ def test_a_full_disk_behind_standard_output_gets_the_cause_and_the_fix(run, roya
 
 
 def test_a_line_past_the_limit_names_its_file(run, royal, write, monkeypatch):
-    monkeypatch.setattr("w2v.corpus.blocks.MAX_RUN_BYTES", 1 << 20)
+    monkeypatch.setattr("w2v.corpus.numbering.MAX_RUN_BYTES", 1 << 20)
     assert "long.txt has no space or line end" in run("embed", write("long.txt", "ab" * 2_000_000)).stderr

@@ -40,13 +40,10 @@ def test_a_tar_archive_that_is_damaged_between_its_files_is_refused(lines_of, wr
         lines_of(write("a.tar", damage(packed({"a": TEXTS[0], "b": TEXTS[1]}))))
 
 
-def test_an_archive_among_text_files_stays_out_unless_it_is_named(lines_of, write, packed, tmp_path):
-    archive = write("old.tar", packed({"a": TEXTS[1]}))
-    assert lines_of(tmp_path) == WORDS[1:]
-    text = write("a.txt", TEXTS[0])
-    with pytest.warns(W2VWarning, match=r"Skipped 1 tar.*old.tar"):
-        assert lines_of(tmp_path) == WORDS[:1]
-    assert lines_of([text, archive]) == WORDS
+def test_an_archive_among_text_files_is_read_too(lines_of, write, packed, tmp_path):
+    write("old.tar", packed({"a": TEXTS[1]}))
+    write("a.txt", TEXTS[0])
+    assert lines_of(tmp_path) == WORDS
 
 
 def test_an_output_never_replaces_the_archive_that_is_read(write, packed):
@@ -98,10 +95,9 @@ def test_an_array_that_is_cut_short_is_refused(lines_of, write, cut):
         lines_of(write("a.json", json.dumps(RECORDS)[:-cut]), {"field": "text"})
 
 
-def test_prose_beside_a_csv_file_is_still_prose(lines_of, write):
-    with pytest.warns(W2VWarning, match="b.txt .* a table"):
-        found = lines_of([write("a.csv", "text\nx y"), write("b.txt", "id\ttext\n1\tz z\n")], {"field": "text"})
-    assert found == [["x", "y"], ["id", "text"], ["1", "z", "z"]]
+def test_beside_a_csv_file_a_file_is_a_table_only_if_it_has_the_field(lines_of, write):
+    paths = [write("a.csv", "text\nx y"), write("b.txt", "id\ttext\n1\tz z\n"), write("c.txt", "some\ntext\nhere")]
+    assert lines_of(paths, {"field": "text"}) == [["x", "y"], ["z", "z"], ["some"], ["text"], ["here"]]
 
 
 @pytest.mark.parametrize(
@@ -141,8 +137,9 @@ def test_lists_of_json_and_of_lines(lines_of, write):
     assert lines_of(write("b", "whole milk, tea\n"), {"list_separator": ","}) == [["whole milk", "tea"]]
     with pytest.raises(W2VError, match=r"objects.*id, t"):
         lines_of(path, {"field": "events", "lists": True})
-    with pytest.warns(W2VWarning, match="Blue Train.*lists=True"):
-        assert lines_of(path, {"field": "tracks"}) == [["blue", "train", "so", "what"]]
+    with pytest.raises(W2VError, match=r"Blue Train.*lists=True.*markup=.none"):
+        lines_of(path, {"field": "tracks"})
+    assert lines_of(path, {"field": "tracks", "markup": "none"}) == [["blue", "train", "so", "what"]]
 
 
 @pytest.mark.parametrize("gap", ["\t", "::", ",", ";", "|", " "])
@@ -250,10 +247,3 @@ def test_each_sheet_of_a_workbook_has_its_own_width(tmp_path, lines_of):
     book.create_sheet("Notes").append(["Exported on Monday"])
     book.save(tmp_path / "a.xlsx")
     assert lines_of(tmp_path / "a.xlsx", {"field": "text"}) == [["a", "b"], ["c", "d"]]
-
-
-def test_a_workbook_among_plain_texts_is_skipped_with_a_warning(write, packed, lines_of, tmp_path):
-    write("notes.txt", "a b\n")
-    write("copy.xlsx", packed({"xl/workbook.xml": ""}, "zip"))
-    with pytest.warns(W2VWarning, match=r"copy\.xlsx"):
-        assert lines_of(tmp_path) == [["a", "b"]]

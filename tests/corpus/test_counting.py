@@ -4,12 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import w2v
-from w2v.corpus import blocks, counting, interning, numbering
+from w2v.corpus import counting, interning, numbering
+from w2v.corpus.batches import Batch
 from w2v.corpus.counting import WordCounter
-from w2v.corpus.ingest import count
-from w2v.corpus.settings import Reading, Tokenizing
 from w2v.corpus.shards import deal
-from w2v.corpus.spec import make_spec
 from w2v.corpus.vocabulary import Cutoff, choose_words
 from w2v.errors import W2VError, W2VWarning
 from w2v.jit.tracing import traced
@@ -71,9 +69,17 @@ def test_other_things_are_not_tokens(lines_of, source):
         lines_of(source)
 
 
-def test_ids_under_the_words_tokenizer_get_a_warning(lines_of, write):
-    with pytest.warns(W2VWarning, match="tokenizer=.whitespace"):
-        lines_of(write("a.txt", "SKU-12a 007 -5\n" * 5))
+def test_ids_stay_whole_unless_a_tokenizer_is_named(lines_of, write, caplog):
+    with caplog.at_level("INFO", "w2v"):
+        assert lines_of(path := write("a.txt", "SKU-12a 007 -5\n" * 5))[0] == ["SKU-12a", "007", "-5"]
+    assert 'tokenizer="whitespace"' in caplog.text
+    assert lines_of(path, name="words")[0] == ["sku", "12a", "007", "5"]
+
+
+def test_prose_after_a_first_file_of_ids_is_not_read_as_ids(lines_of, write):
+    paths = [write("a.txt", "SKU-1 SKU-2\n" * 50_000), write("b.txt", "The otter swims.\n" * 300_000)]
+    with pytest.raises(W2VError, match=r"Some of the text is prose.*tokenizer=.words"):
+        lines_of(paths)
 
 
 @pytest.mark.parametrize(
@@ -90,8 +96,7 @@ def test_unsegmented_text_gets_its_tokenizer_if_that_is_there(write, line, reque
     assert w2v.docs.index(texts=[line] * 20, dim=4).vectors.info()["tokenizer"]["name"] == code
     with pytest.raises(W2VError, match=f'Pass tokenizer="{code}"\\.$'):
         w2v.count_words(path, tokenizer="words")
-    for module in ("checks", "ingest"):
-        monkeypatch.setattr(f"w2v.corpus.{module}.is_installed", lambda _: False)
+    monkeypatch.setattr("w2v.corpus.tokenizing.is_installed", lambda _: False)
     with pytest.raises(W2VError, match=f"needs the {code} extra"):
         w2v.count_words(path)
 
@@ -112,8 +117,7 @@ def test_japanese_is_segmented_line_by_line(lines_of, write):
 def test_the_shift_jis_file(lines_of, shared):
     pytest.importorskip("fugashi", reason="needs the ja extra")
     path = shared / "corpora" / "ja-rashomon.sjis.txt"
-    with pytest.raises(W2VError, match=r"line 1: .*encoding=.cp932"):
-        lines_of(path, name="ja")
+    assert lines_of(path, name="ja") == lines_of(path, {"encoding": "cp932"}, name="ja")
     assert sum(line.count("下人") for line in lines_of(path, {"encoding": "shift_jis"}, name="ja")) > 30
 
 
@@ -123,7 +127,7 @@ def test_shards_hold_every_word_once(end, readers):
     text = b"".join(b"w%d x%s" % (n, end) for n in range(30_000))
     shards = deal([100, 1, 2, 3, 1], readers)
     assert sorted([n for shard in shards for n in shard.whole] + list(shards[0].split)) == [0, 1, 2, 3, 4]
-    parts = [b"".join(shard.slices(blocks.whole_tokens([text], Tokenizer()))) for shard in shards]
+    parts = [b"".join(shard.slices(numbering.whole_tokens([Batch(text)], Tokenizer()))) for shard in shards]
     assert b"".join(parts).split() == text.split()
     assert max(map(len, parts)) < 1.1 * len(text) / readers
 
@@ -136,11 +140,11 @@ def test_one_huge_token_is_not_held(lines_of, write, memory_within, letter):
         assert lines_of(path) == [["a", "b", "c"]]
 
 
-def test_words_parted_only_by_punctuation_are_streamed(write, memory_within):
-    count(make_spec(write("warm.txt", "a, b"), Reading(), Tokenizing()))
-    spec = make_spec(write("a.txt", "ab,1.5,cd|" * 500_000), Reading(), Tokenizing())
+def test_words_parted_only_by_punctuation_are_streamed(counted, write, memory_within):
+    counted(write("warm.txt", "a, b"))
+    path = write("a.txt", "ab,1.5,cd|" * 500_000)
     with memory_within(80e6):
-        vocabulary = choose_words(count(spec), Cutoff(1))
+        vocabulary = choose_words(counted(path), Cutoff(1))
     assert (vocabulary.words, vocabulary.counts.tolist()) == (["ab", "1.5", "cd"], [500_000] * 3)
 
 

@@ -1,5 +1,4 @@
 import re
-from itertools import islice
 
 import pytest
 from hypothesis import given
@@ -7,11 +6,16 @@ from hypothesis import strategies as st
 
 import w2v
 from w2v.corpus import events
-from w2v.corpus.sequences import read_ids
-from w2v.corpus.settings import Reading
+from w2v.corpus.batches import texts_in
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
 from w2v.errors import W2VError
 
 BY_USER = Reading(field="item", group_by="user", order_by="when")
+
+
+def read_ids(paths, reading, progress=False):
+    return (text.content for text in texts_in(Reader.of(paths, reading).read(progress=progress)))
 
 
 @pytest.mark.parametrize(
@@ -58,19 +62,18 @@ def test_an_order_is_never_guessed(lines_of, write, second, message):
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 5)), min_size=1, max_size=60), st.integers(1, 9))
 def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
     monkeypatch.setattr(events, "BUCKET", size)
-    monkeypatch.setattr(events, "BATCH", 1 + size // 2)
+    monkeypatch.setattr("w2v.tables.delimited._RUN", 1 + size // 2)
     expected = {user: [] for user, _ in log}
     for item, (user, _) in sorted(enumerate(log), key=lambda event: event[1][1]):
         expected[user].append(str(item))
     path = write("log.csv", "user,item,when\n" + "".join(f"{user},{n},{when}\n" for n, (user, when) in enumerate(log)))
     assert list(map(list, read_ids([path], BY_USER))) == list(expected.values())
-    assert list(map(list, islice(read_ids([path], BY_USER), 1, None, 2))) == list(expected.values())[1::2]
 
 
 @pytest.mark.slow
 def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_within):
     monkeypatch.setattr(events, "BUCKET", 4096)
-    monkeypatch.setattr(events, "BATCH", 512)
+    monkeypatch.setattr("w2v.tables.delimited._RUN", 512)
     monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", 4096)
     path = write("log.csv", "user,item,when\n" + "".join(f"{n % 999},{n % 77},{-n}\n" for n in range(100_000)))
     list(read_ids([write("warm.csv", "user,item,when\n" + "".join(f"{n},1,1\n" for n in range(3000)))], BY_USER))

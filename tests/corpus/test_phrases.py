@@ -10,10 +10,7 @@ from hypothesis import strategies as st
 
 import w2v
 from w2v.corpus import spool
-from w2v.corpus.ingest import count
 from w2v.corpus.phrases import find_pairs
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
 from w2v.errors import W2VWarning
 from w2v.text.tokenizer import Tokenizer
 
@@ -29,7 +26,7 @@ def corpus(words=40, lines=3000):
 
 
 @pytest.mark.parametrize("threshold", [0.02, 0.55])
-def test_pairs_are_those_of_the_formula(threshold, monkeypatch):
+def test_pairs_are_those_of_the_formula(counted, threshold, monkeypatch):
     monkeypatch.setattr(spool, "BLOCK_IDS", 5)  # so that many pairs lie across two blocks
     lines = corpus()
     words = collections.Counter(word for line in lines for word in line)
@@ -40,16 +37,12 @@ def test_pairs_are_those_of_the_formula(threshold, monkeypatch):
         if n >= 10
     }
     expected = {pair for pair, score in scores.items() if score > threshold and pair[0] != pair[1]}
-    assert (
-        set(find_pairs(count(make_spec(lines, Reading(), Tokenizing())), threshold, 10))
-        == expected
-        >= {("new", "york")}
-    )
+    assert set(find_pairs(counted(lines), threshold, 10)) == expected >= {("new", "york")}
 
 
-def test_a_full_table_prunes_rare_pairs_and_keeps_the_phrases(monkeypatch):
+def test_a_full_table_prunes_rare_pairs_and_keeps_the_phrases(counted, monkeypatch):
     monkeypatch.setattr("w2v.corpus.phrases.MAX_SLOTS", 1 << 16)
-    counter = count(make_spec(corpus(2000, 20_000), Reading(), Tokenizing()))
+    counter = counted(corpus(2000, 20_000))
     with pytest.warns(W2VWarning, match="pairs seen up to [1-3] time.* were pruned"):
         assert set(find_pairs(counter, 0.55, 10)) == {("new", "york"), ("san", "francisco")}
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import w2v
-from w2v.corpus import sequences
-from w2v.corpus.settings import Reading
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
 from w2v.errors import W2VError, W2VWarning
 from w2v.text import paragraphs
 from w2v.text.tokenizer import Tokenizer
@@ -53,9 +53,9 @@ def test_folders_are_read_in_order_and_skipped_files_are_named(lines_of, write, 
     }.items():
         write(name, content)
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
-    with caplog.at_level(logging.INFO, "w2v"):
+    with caplog.at_level(logging.INFO, "w2v"), pytest.warns(W2VWarning, match=r"1 binary.*p\.png"):
         assert lines_of(tmp_path) == [["one"], ["two"], ["three"]]
-    assert ".git" in caplog.text and "p.png" in caplog.text
+    assert ".git" in caplog.text
 
 
 def test_a_zip_archive_is_a_folder(lines_of, tmp_path):
@@ -100,7 +100,8 @@ def test_running_text_has_the_lines_that_are_not_blank_however_long(write, monke
     monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", size)
     monkeypatch.setattr("w2v.files.decoding.MAX_LINE_BYTES", 1)
     expected = "".join(f"{line}\n" for line in text.split("\n") if line.strip())
-    assert "".join(sequences.read_text([write("a.txt", text)], Reading())) == expected
+    running_text = pytest.importorskip("w2v.gpt.pretraining.data", exc_type=(ImportError)).running_text
+    assert "".join(running_text(Reader.of(write("a.txt", text), Reading()).read())) == expected
 
 
 EARLIER = Tokenizer(version=2)

@@ -8,8 +8,8 @@ import pytest
 
 from w2v.corpus import counting
 from w2v.corpus.ingest import ingest
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.text import splitting
 from w2v.text.tokenizer import Tokenizer
@@ -17,7 +17,7 @@ from w2v.text.tokenizer import Tokenizer
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    for module in ("files.decoding", "corpus.blocks"):
+    for module in ("files.decoding", "corpus.numbering"):
         monkeypatch.setattr(f"w2v.{module}.BLOCK_BYTES", 2000)
     for module in ("spool", "phrases"):
         monkeypatch.setattr(f"w2v.corpus.{module}.BLOCK_IDS", 300)
@@ -26,9 +26,8 @@ def small_blocks(monkeypatch):
 
 
 def read(path, threads, **options):
-    counter, vocabulary, tokenizer = ingest(
-        make_spec(path, Reading(), Tokenizing(**options)), Cutoff(1), threads=threads
-    )
+    reader, plan = open_corpus(path, Reading(), Tokenizing(**options))
+    counter, vocabulary, tokenizer, _ = ingest(reader.read(), plan, reader.reading, Cutoff(1), threads=threads)
     ids = np.concatenate([block.copy() for block in counter.spool.blocks()])
     return list(vocabulary.words), ids.tolist(), tokenizer.learned
 

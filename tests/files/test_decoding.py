@@ -65,16 +65,37 @@ def test_unicode_encodings_and_line_ends_need_no_flag(write, encoding, end):
     ],
     ids=["short", "french", "russian", "japanese"],
 )
-def test_another_encoding_is_named_with_its_line(write, text, encoding, guess):
+def test_another_encoding_is_detected_and_named(write, text, encoding, guess, caplog):
     path = write("old.txt", f"one\r\ntwo\r\n{text}\r\n".encode(encoding))
-    with pytest.raises(W2VError, match=rf"old.txt, line 3: .*encoding=.{guess}"):
-        list(read_lines(path))
-    assert list(read_lines(path, encoding=guess))[2] == text
+    with caplog.at_level("INFO", "w2v"):
+        assert list(read_lines(path))[2] == text
+    assert f"old.txt as {guess}" in caplog.text
 
 
-def test_the_line_number_is_right_far_into_a_file(write):
-    with pytest.raises(W2VError, match="line 500001:"):
-        list(read_lines(write("a.txt", b"abc\r\n" * 500_000 + b"caf\xe9 x")))
+def test_the_first_accent_may_come_far_into_a_file(write):
+    assert list(read_lines(write("a.txt", b"abc\r\n" * 500_000 + b"caf\xe9 x")))[-1] == "café x"
+
+
+def test_a_broken_byte_does_not_make_utf8_another_encoding(write):
+    with pytest.raises(W2VError, match=r"line 2: byte 0xe9.*errors="):
+        list(read_lines(write("a.txt", "un été\n".encode() + b"caf\xe9 x")))
+    with pytest.raises(W2VError, match="line 500002:"):
+        list(read_lines(write("a.txt", "é\n".encode() + b"abc\r\n" * 500_000 + b"caf\xe9 x")))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Yağmur yağıyordu, kapıyı açtı ve dışarı çıktı. ", "cp1254"), ("Ve městě už bylo pozdě a sněžilo. ", "cp1250")],
+)
+def test_a_latin_encoding_that_cannot_be_told_is_never_taken_for_cp1252(write, text, encoding):
+    try:
+        assert list(read_lines(write("a.txt", (text * 9).encode(encoding)))) == [text * 9]
+    except W2VError as error:
+        assert encoding in str(error)
+
+
+def test_the_flag_is_never_overruled(write):
+    assert list(read_lines(write("a.txt", "café"), encoding="cp1252")) == ["cafÃ©"]
 
 
 def test_broken_bytes_can_be_replaced_and_are_counted(write):

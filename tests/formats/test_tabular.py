@@ -100,7 +100,14 @@ def test_the_one_file_of_vectors_in_an_archive_is_opened(write, packed, kind):
 @pytest.mark.parametrize("text", ["1 2\n水獭 1 2\n", "word,x,y\n水獭,1,2\n"])
 def test_words_in_another_encoding(write, text):
     assert loaded(write("v", text.encode("gbk")), encoding="gbk") == {"水獭": [1, 2]}
-    assert loaded(write("v", text), encoding="gbk") == {"水獭": [1, 2]}  # then it is meant for another file
+    assert loaded(write("v", text), encoding="gbk") == {"水獭".encode().decode("gbk"): [1, 2]}
+
+
+def test_the_flag_is_for_the_text_and_the_encoding_of_the_vectors_is_detected(write, cli):
+    words = write("words.txt", "café\n".encode("cp1252"))
+    for encoding in ("utf-8", "cp1252"):
+        vectors = write("v", "3 2\ncafé 1 2\nthé 1 3\ncrème 5 1\n".encode(encoding))
+        assert "café\t1\tthé" in cli("similar", "--batch", words, "-m", vectors, "--encoding", "cp1252").stdout
 
 
 def test_without_the_encoding_the_flag_is_named(write, cli):

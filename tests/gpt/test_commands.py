@@ -15,7 +15,7 @@ READ = "--text --choice --encoding --device --json"
 FLAGS = {
     "pretrain": "-o --output --size --minutes --epochs --steps --vocab-size --batch-size --lr --warm-start --seed "
     "--resume --checkpoint-every --format --field --encoding --errors --unit --group-by --order-by --device "
-    "--no-header --lists --list-separator --markup --strip --gap --hold-out "
+    "--no-header --lists --list-separator --include --exclude-files --markup --strip --gap --hold-out "
     "--threads -q --quiet --json",
     "generate": "-m --model -n --tokens --temperature --top-k --seed --device --json",
     "finetune": f"--task --from -o --output --dev --label --epochs --lr --batch-size --lm-weight --max-length --seed "

@@ -32,7 +32,7 @@ def test_other_tools_vectors_are_taken_for_ordinary_words_unless_told_otherwise(
     assert vectors.embed(["SKU-1"], tokenizer="whitespace").tolist() == [[0, 0, 1]]
 
 
-@pytest.mark.parametrize("texts", ["a1 b1", [[1.5]], [b"a1"], [float("nan")]])
+@pytest.mark.parametrize("texts", ["a1 b1", [[1.5]], [b"a1"], [1.5]])
 def test_only_a_list_of_strings_is_taken(topics, texts):
     with pytest.raises(W2VError, match="Pass a list"):
         topics.embed(texts)
@@ -68,7 +68,7 @@ def test_a_tables_rows_keep_their_places(topics, cli, write, tmp_path):
 @pytest.mark.filterwarnings("ignore::w2v.W2VWarning")
 @pytest.mark.parametrize("end", ["", "\n"])
 def test_a_file_in_small_blocks_gives_each_lines_mean_with_phrases_and_subwords(language, write, monkeypatch, end):
-    for module in ("files.decoding", "corpus.blocks"):
+    for module in ("files.decoding", "corpus.numbering"):
         monkeypatch.setattr(f"w2v.{module}.BLOCK_BYTES", 200)
     record, random = language.vectors.with_subwords()._record, np.random.default_rng(1)
     a, b = record.words[:2]

@@ -111,7 +111,7 @@ def test_a_resumed_run_keeps_its_rules(tmp_path, monkeypatch):
     run = {"texts": OLD_TEXT, "output": tmp_path / "m", "epochs": 40, "threads": 1}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
-        patch.setattr("w2v.corpus.spec.Tokenizer", lambda *given, **more: Tokenizer(*given, **more, version=1))
+        patch.setattr("w2v.corpus.tokenizing.Tokenizer", lambda *given, **more: Tokenizer(*given, **more, version=1))
         start = report.Report.on_start
         patch.setattr(report.Report, "on_start", lambda *args: start(*args) or signal.raise_signal(signal.SIGINT))
         try:

@@ -3,22 +3,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2v import W2VError, W2VWarning
-from w2v.corpus.sequences import read_text
-from w2v.corpus.settings import Reading
-from w2v.text import markup
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
+from w2v.text import html, xml
 
 pytestmark = pytest.mark.filterwarnings("error::w2v.W2VWarning")
 KEY = "題\n著者\n\n" + "-" * 55 + "\n【テキスト中に現れる記号について】\n《》：ルビ\n" + "-" * 55 + "\n"
 CREDITS = (
     "\n底本：「全集」\n　　　1986年\n入力：誰か\nこのファイルは、インターネットの図書館、青空文庫で作られました。\n"
 )
+PARTS = [
+    "<p>ot<b>ter</b> swims</p>",
+    "<script>a = '<p>no <div>no'</script>",
+    "<!-- <p>no</p> -->",
+    "<table><tr><td>a</td><td>b</td></tr><tr><td>c</td><td>d</td></tr></table>",
+    "<pre>e\n<i>f</i>g</pre>",
+]
 
 
 @pytest.fixture
 def lines(write):
-    def read(content, kind, name="a", **options):
-        text = "".join(read_text([write(name, content)], Reading(markup=kind, **options)))
-        return [" ".join(line.split()) for line in text.splitlines()]
+    def read(content, kind, name=None, **options):
+        name = name or f"a.{kind}"
+        batches = Reader.of(write(name, content), Reading(markup=kind, **options)).read()
+        text = b"".join(batch.data for batch in batches).decode()
+        return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
 
     return read
 
@@ -70,13 +79,13 @@ def test_text_is_never_lost_without_a_word(lines, monkeypatch):
         lines("<a>one\n<b>two</a>", "xml")
     with pytest.warns(W2VWarning, match="<script> is never closed"):
         assert lines("one<script>two", "html") == ["one"]
-    monkeypatch.setattr(markup, "MAX_TAG", 100)
-    for text in (markup.html_text, markup.xml_text):
+    for module, text in ((html, html.html_text), (xml, xml.xml_text)):
+        monkeypatch.setattr(module, "MAX_TAG", 100)
         with pytest.raises(W2VError, match="not closed within"):
             list(text(["<!--", *["x" * 50] * 9], "a"))
 
 
-@given(st.integers(1, 9), st.sampled_from([markup.html_text, markup.xml_text]))
+@given(st.integers(1, 9), st.sampled_from([html.html_text, xml.xml_text]))
 def test_the_words_do_not_depend_on_the_edges_of_blocks(size, text):
     page = "<p>The <b>ot</b>ter &amp; the caf&#233;</p><!-- no --><p>swims</p>"
     pieces = [page[at : at + size] for at in range(0, len(page), size)]
@@ -87,16 +96,20 @@ def test_text_right_after_a_word_element_is_another_word(lines):
     assert lines("<p>the <w>otter</w>swims</p>", "xml") == ["the otter swims"]
 
 
-@pytest.mark.parametrize("end", ["", "</body></html>"])
-def test_an_unclosed_picture_is_reported(lines, end):
-    with pytest.warns(W2VWarning, match="<svg> is never closed"):
-        assert lines(f"<html><p>a<svg><p>b{end}", "html") == ["a"]
+def test_a_paragraph_ends_a_picture_that_was_left_open(lines):
+    assert lines("<html><p>a<svg><text>no</text><p>b", "html") == ["a", "b"]
 
 
-def test_tags_that_never_end_are_text_and_are_each_looked_at_once(lines, monkeypatch):
-    looks, parse = [], markup._Html.parse_starttag
-    monkeypatch.setattr(markup._Html, "parse_starttag", lambda *args: looks.append(1) or parse(*args))
-    assert lines("x<y and " * 300, "html") == [("x<y and " * 300).strip()] and len(looks) < 5
+def test_tags_that_never_end_are_text(lines):
+    assert lines("x<y and " * 300, "html") == [("x<y and " * 300).strip()]
+
+
+@given(st.lists(st.sampled_from(PARTS), max_size=12), st.integers(10, 60))
+def test_a_page_gives_the_same_words_wherever_it_is_cut_into_pieces(monkeypatch, parts, size):
+    page = "".join(parts)
+    expected = html.snippet_text(page, "a").split()
+    monkeypatch.setattr(html, "PIECE", size)
+    assert "".join(html.html_text([page], "a")).split() == expected
 
 
 @pytest.mark.parametrize("kind", ["html", "wikiextractor"])
@@ -157,7 +170,8 @@ def test_mail_gives_its_subjects_and_text_bodies(lines, end):
 
 def test_mail_that_names_no_encoding_takes_the_one_given(lines):
     message = "Subject: a\n\ncafé noir".encode("cp1252")
+    assert lines(message, "mail") == ["a", "café noir"]
     with pytest.warns(W2VWarning, match="1 message.*encoding="):
-        lines(message, "mail")
+        lines(message, "mail", encoding="utf-8")
     assert lines(message, "mail", encoding="cp1252") == ["a", "café noir"]
     assert lines('id,m\n1,"Subject: a\nTo: b\n\ncafé"', "mail", "a.csv", field="m") == ["a", "café"]

@@ -2,22 +2,22 @@
 
 import copy
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from w2v.choices import Bits
-from w2v.classify.examples import Examples, given_labels, no_labels, with_missing_as_empty, without_labels
+from w2v.classify.examples import Examples, given_labels
 from w2v.classify.fasttext import FastTextPredictor
 from w2v.classify.labels import Spellings
-from w2v.classify.predicting import Batch, Predictor
+from w2v.classify.predicting import Answers, Predictor
 from w2v.classify.scores import Tally
-from w2v.corpus.entries import spec_of_entries
-from w2v.corpus.prose import ProseCheck
-from w2v.corpus.sequences import open_rows
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.texts import Lines
+from w2v.corpus.batches import Batch, batches_of
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.read import Reader, Wanted, with_places
+from w2v.corpus.sources import list_sources
+from w2v.corpus.tokenizing import open_corpus
 from w2v.errors import W2VError, by_face, inform, mention, warn
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
@@ -27,7 +27,7 @@ from w2v.formats.writing import check_name, write_vectors
 from w2v.options import Limits, grouped, whole
 from w2v.parameters import documented
 from w2v.query.neighbours import check_top
-from w2v.query.texts import texts_in
+from w2v.query.texts import batches_in
 from w2v.results import ClassifierScores, Label, Prediction, brief
 from w2v.tables.names import label_key
 
@@ -37,7 +37,7 @@ def train(
     source: Any = None,
     *,
     texts: Iterable[str] | None = None,
-    field: str | int | None = None,
+    field: str | int | Sequence[str | int] | None = None,
     label: str | int | Iterable[Any] | None = None,
     label_separator: str | None = None,
     output: StrPath | None = None,
@@ -57,11 +57,11 @@ def train(
     from w2v.training.settings import WordVectors
 
     reading, tokenizing, vectors = grouped("train", options | {"field": field}, Reading, Tokenizing, WordVectors)
-    start, inherited = start_of(vectors, reading.encoding)
-    spec, column = spec_of_entries(source, texts, given_labels(label), reading, tokenizing, **inherited)
-    examples = Examples(spec, column, label_separator, has_unit=options.get("unit") is not None)
+    start, inherited = start_of(vectors)
+    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, **inherited)
+    examples = Examples(reader, reader.column_for("label", given_labels(label)), label_separator)
     return Classifier(
-        training.train(spec, examples, column, vectors, start, output=output, force=force, progress=progress)
+        training.train(reader, plan, examples, vectors, start, output=output, force=force, progress=progress)
     )
 
 
@@ -111,12 +111,16 @@ class Classifier:
     def predict(self, texts: Iterable[str]) -> list[str]:
         """The likeliest label of each text."""
         names, ranked = self.labels, self._predictor.ranked
-        return [names[at] for batch in self._batches(texts) for at in ranked(batch.probabilities, 1)[:, 0].tolist()]
+        return [
+            names[at]
+            for batch in self._answers(batches_in(texts))
+            for at in ranked(batch.probabilities, 1)[:, 0].tolist()
+        ]
 
     def probabilities(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, and a column for each of `labels`. With several labels, a row need not add up to 1."""
         nothing = np.zeros((0, len(self.labels)), np.float32)
-        return np.concatenate([nothing, *(batch.probabilities for batch in self._batches(texts))])
+        return np.concatenate([nothing, *(batch.probabilities for batch in self._answers(batches_in(texts)))])
 
     def predictions(
         self, texts: Iterable[str], *, top: int = 1, threshold: float = 0.0, explain: bool = False
@@ -125,9 +129,12 @@ class Classifier:
 
         With `explain`, each has the words that decided for its first label.
         """
+        return self._predictions(batches_in(texts), top, threshold, explain)
+
+    def _predictions(self, texts: Iterator[Batch], top: int, threshold: float, explain: bool) -> Iterator[Prediction]:
         names, top = self.labels, check_top(top)
         threshold = Limits(most=1).checked("threshold", threshold, float)
-        for batch in self._batches(texts, explain):
+        for batch in self._answers(texts, explain):
             found = batch.probabilities
             best = self._predictor.ranked(found, top)
             rows = zip(best.tolist(), np.take_along_axis(found, best, 1).tolist(), batch.is_known.tolist(), strict=True)
@@ -145,21 +152,25 @@ class Classifier:
     def predict_file(
         self, path: StrPath, *, top: int = 1, threshold: float = 0.0, explain: bool = False, **reading: Any
     ) -> Iterator[Prediction]:
-        """`predictions` for each line of a file, or with `field`, each row of a table. "-" is standard input.
+        """`predictions` for each line of a file, row of a table, or file of a folder. "-" is standard input.
 
         `reading` is as for `Vectors.embed_file`.
         """
         (options,) = grouped("predict_file", reading, Reading)
-        with open_rows(path, options, ProseCheck(self._predictor.tokenizer.name, options, has_labels=True)) as rows:
-            texts: Any = without_labels(rows) if isinstance(self._model, Record) else rows  # fastText has its own rule
-            yield from self.predictions(texts, top=top, threshold=threshold, explain=explain)
+        reader = Reader(list_sources([path]), options).for_tokenizer(self._predictor.tokenizer)
+        wanted = Wanted(whole=True, line_up=True, labels=not isinstance(self._model, Record))  # fastText has its rule
+        texts = with_places(reader.read(wanted), places := deque[str]())
+        for prediction in self._predictions(texts, top, threshold, explain):
+            if places:
+                prediction["source"] = places.popleft()
+            yield prediction
 
     def evaluate(
         self,
         source: Any = None,
         *,
         texts: Iterable[str] | None = None,
-        field: str | int | None = None,
+        field: str | int | Sequence[str | int] | None = None,
         label: str | int | Iterable[Any] | None = None,
         label_separator: str | None = None,
         **reading: Any,
@@ -169,10 +180,9 @@ class Classifier:
         Texts that the classifier was trained on are left out. If there are no others, that is an error.
         """
         (options,) = grouped("evaluate", reading | {"field": field}, Reading)
-        predictor, has_unit = self._predictor, reading.get("unit") is not None
-        spec, column = spec_of_entries(
-            source, texts, given_labels(label), options, Tokenizing(), inherited=predictor.tokenizer
-        )
+        predictor = self._predictor
+        reader = Reader.of(source, options, texts).for_tokenizer(predictor.tokenizer)
+        examples = Examples(reader, reader.column_for("label", given_labels(label)), label_separator, predictor.marks)
         spellings, own, waiting = Spellings(), Spellings(), deque[list[str]]()
         for name, count in zip(predictor.labels, predictor.counts.tolist(), strict=True):
             own.add([name], count)
@@ -180,7 +190,7 @@ class Classifier:
 
         def labelled() -> Iterator[Any]:
             nonlocal unlabelled
-            for text, labels in Examples(spec, column, label_separator, has_unit=has_unit, marks=predictor.marks):
+            for text, labels in examples:
                 unlabelled += not labels
                 if labels:
                     waiting.append(spellings.add(labels))
@@ -193,7 +203,7 @@ class Classifier:
                 "Give texts that it has not seen, or use the held-out score from its training."
             )
         if not tally.rows:
-            raise no_labels(spec, column)
+            raise examples.none_found()
         known = own.commonest()
         names = spellings.commonest() | known
         spellings.announce(names)
@@ -220,7 +230,7 @@ class Classifier:
         """Score the new texts, and count the others. Reading a text puts the keys of its labels in `labels`."""
         predictor, copies = self._predictor, 0
         tally = Tally(list(map(label_key, predictor.labels)), several=predictor.several)
-        for batch in predictor.batches(texts, identify=True):
+        for batch in predictor.batches(batches_of(texts), identify=True):
             firsts = predictor.ranked(batch.probabilities, 1)[:, 0]
             is_copy = np.zeros(len(firsts), bool)
             if predictor.trained_on is not None and batch.fingerprints is not None:
@@ -232,9 +242,8 @@ class Classifier:
                     tally.add(keys, first, batch.probabilities[at], batch.is_known[at])
         return tally, copies
 
-    def _batches(self, texts: Any, explain: bool = False) -> Iterator[Batch]:
+    def _answers(self, texts: Iterator[Batch], explain: bool = False) -> Iterator[Answers]:
         total = unknown = 0
-        texts = texts if isinstance(texts, Lines) else with_missing_as_empty(texts_in(texts, None))
         for batch in self._predictor.batches(texts, explain=explain):
             total, unknown = total + len(batch.is_known), unknown + int((~batch.is_known).sum())
             yield batch

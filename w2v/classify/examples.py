@@ -3,22 +3,23 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any
 
-from w2v.corpus.entries import Entry, read_entries
-from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.texts import Lines
+from w2v.corpus.batches import Text, texts_in
+from w2v.corpus.files import path_inside
+from w2v.corpus.kinds import LABEL as PREFIX
+from w2v.corpus.read import Reader, Wanted
+from w2v.corpus.sources import Source, some_of
 from w2v.errors import W2VError, mention
-from w2v.files.decoding import split_lines
 from w2v.tables.cells import Items, cell, lists_in
-from w2v.tables.columns import folded
+from w2v.tables.columns import folded, is_place
 from w2v.tables.frames import values_of
 from w2v.tables.names import label_key
+from w2v.text.markup import LABELS
 
-PREFIX = "__label__"
-_MARKED = re.compile(rf"{PREFIX}(?<!\S{PREFIX})(\S+)")  # at a word's start. A pattern that begins plainly is quick
+_MOST_CELLS = 50_000  # distinct ones, that are looked at for a separator
 _NUMBER = r"(?: -?[0-9.]++ | [Tt]rue | [Ff]alse )"
 _NUMBERS = rf"{_NUMBER} (?: (?:,\s*+|\s++) {_NUMBER} )*+ ,?"
 # A list of quoted strings or of numbers, as JSON, Python, NumPy or R prints it. [other], (1) and (0, 10] are labels.
@@ -31,80 +32,76 @@ Example = tuple[str | list[str], list[str]]
 
 
 class Examples:
-    """`has_unit` is whether the user has said what one text is. If not, a file in a label's folder is one.
+    """These are the texts of a reader, each with its labels. For folders, `column` may be the number of a level.
 
     `marks` are words that are labels without the usual prefix, as in a fastText model that was given another.
     """
 
     def __init__(
-        self,
-        spec: CorpusSpec,
-        column: str | None,
-        separator: str | None,
-        *,
-        has_unit: bool,
-        marks: frozenset[str] = frozenset(),
+        self, reader: Reader, column: str | None, separator: str | None, marks: frozenset[str] = frozenset()
     ) -> None:
-        if column and spec.reading.field and folded(column) == folded(spec.reading.field):
+        self._fields = reader.reading.field or ()
+        if column and folded(column) in map(folded, self._fields):
             raise _same_column()
-        self._spec, self._column, self._has_unit, self._marks = spec, column, has_unit, marks
+        self._reader, self._column, self._marks = reader, column, marks
         self._separator = separator and separator.replace("\\t", "\t")
-        self._paths = {os.fspath(file.path) for file in spec.files}
-        found = [os.path.abspath(file.path) for file in spec.files if not file.named and not file.held]  # noqa: PTH100
-        self._root = os.path.commonpath(found) if found else ""
-        self._is_marked, self._folder = False, ""  # of the file that is being read
 
     def __iter__(self) -> Iterator[Example]:
         labelled = own_labels = two_flags = 0
-        for entry in read_entries(self._spec, self._column, self._begin_file):
-            text, labels = self._split(entry)
+        folders = {} if self._fields and self._column else folder_labels(self._reader.files.names(), self._column)
+        wanted = Wanted(whole=True, columns=[self._column] if self._column else (), labels=True)
+        cells: set[str] = set()
+        for text in texts_in(self._reader.read(wanted)):
+            content, labels = self._split(text, folders.get(text.origin.name))
             if len(labels) > 1 and all(label_key(label) in _FLAGS for label in labels):
                 if len(set(labels)) < len(labels):
                     raise one_hot()
                 two_flags += 1  # one such row may have the labels 0 and 1
             labelled += bool(labels)
-            own_labels += bool(labels) and entry.cell == entry.text
-            if labels or entry.whole_text.strip():
-                yield text, list(dict.fromkeys(labels))
+            own_labels += bool(labels) and text.content in text.columns.values()
+            if text.columns and len(labels) == 1 and len(cells) < _MOST_CELLS:
+                cells.add(labels[0])
+            if labels or text.string.strip():
+                yield content, list(dict.fromkeys(labels))
         if labelled > 1 and two_flags == labelled:
             raise one_hot()
-        if labelled and own_labels == labelled and self._spec.reading.field:  # by its name, and by its number
+        if labelled and own_labels == labelled and self._fields:  # by its name, and by its number
             raise _same_column()
+        if not self._separator:
+            _refuse_joined_labels(cells)
 
-    def _begin_file(self, name: str, start: bytes) -> str:
-        self._is_marked = PREFIX.encode() in start or any(mark.encode() in start for mark in self._marks)
-        self._folder = self._folder_of(name)
-        return "file" if self._folder and not self._is_marked and not self._has_unit else self._spec.reading.unit
+    def none_found(self) -> W2VError:
+        if self._column:
+            return W2VError(f"No row has a label in {self._column!r}. Choose another column with {mention('label')}.")
+        if self._fields:
+            return W2VError(f"No row has a label. Name the column of labels with {mention('label', 'NAME')}.")
+        return W2VError(
+            f"No text has a label. Begin each line with {PREFIX}NAME, or put each label's files in a folder of its "
+            f"own. For a table, pass {mention('field', 'NAME')} and {mention('label', 'NAME')}."
+        )
 
-    def _folder_of(self, name: str) -> str:
-        if name not in self._paths:  # a member of an archive
-            inner = PurePath(name).parent
-            return "" if any(PurePath(path) == inner for path in self._paths) else inner.name
-        path = PurePath(os.path.abspath(name))  # noqa: PTH100
-        parts = path.relative_to(self._root).parts if self._root and path.is_relative_to(self._root) else ()
-        return parts[0] if len(parts) > 1 else ""
+    def _split(self, text: Text, folder: str | None) -> Example:
+        content = text.content
+        if self._column and text.columns:
+            return content, self._in_cell(text.columns[self._column], text.place)
+        if isinstance(content, list):
+            marked = [token.removeprefix(PREFIX) for token in content if token.startswith(PREFIX)]
+            return [token for token in content if not token.startswith(PREFIX)], marked
+        if self._marks and (marked := [word for word in content.split() if word in self._marks]):
+            return content, marked  # the predictor passes over them
+        if PREFIX in content:
+            return LABELS.sub("", content), _marked_in(content)
+        is_in_a_marked_file = text.origin.unit == "line" and not self._reader.reading.unit
+        return content, [folder] if folder and not is_in_a_marked_file else []
 
-    def _split(self, entry: Entry) -> Example:
-        if entry.cell is not None:
-            return entry.text, self._in_cell(entry)
-        if isinstance(entry.text, list):
-            marked = [token.removeprefix(PREFIX) for token in entry.text if token.startswith(PREFIX)]
-            return [token for token in entry.text if not token.startswith(PREFIX)], marked
-        if self._marks and (marked := [word for word in entry.text.split() if word in self._marks]):
-            return entry.text, marked  # the predictor passes over them
-        if PREFIX in entry.text:
-            return _MARKED.sub("", entry.text), _MARKED.findall(entry.text)
-        return entry.text, [self._folder] if self._folder and not self._is_marked else []
-
-    def _in_cell(self, entry: Entry) -> list[str]:
-        value = entry.cell or ""
+    def _in_cell(self, value: str, place: str) -> list[str]:
         is_list = isinstance(value, Items) or _WRITTEN_LIST.fullmatch(value.strip())
         if not (is_list or self._separator):
-            return _MARKED.findall(value) or ([value.strip()] if value.strip() else [])
+            return _marked_in(value) or ([value.strip()] if value.strip() else [])
         try:
             lists = lists_in(value, None if is_list else self._separator)
         except ValueError:
-            raise W2VError(f"{entry.place}: cannot read the labels {value[:60]!r}. Write a list of strings.") from None
+            raise W2VError(f"{place}: cannot read the labels {value[:60]!r}. Write a list of strings.") from None
         return [label.removeprefix(PREFIX) for labels in lists for label in labels]
 
 
@@ -115,11 +112,6 @@ def given_labels(label: Any) -> Any:
     if hasattr(label, "toarray"):  # a sparse matrix
         raise one_hot()
     return (sorted(map(cell, one)) if isinstance(one, set | frozenset) else one for one in values_of(label))
-
-
-def with_missing_as_empty(texts: Iterable[Any]) -> Iterator[Any]:
-    """Turn None and NaN into the empty text that a table's empty cell gives."""
-    return (text if isinstance(text, str | Iterable) or cell(text) else "" for text in texts)
 
 
 def one_hot() -> W2VError:
@@ -135,23 +127,42 @@ def _same_column() -> W2VError:
     )
 
 
-def no_labels(spec: CorpusSpec, column: str | None) -> W2VError:
-    if column:
-        return W2VError(f"No row has a label in {column!r}. Choose another column with {mention('label')}.")
-    if spec.reading.field:
-        return W2VError(f"No row has a label. Name the column of labels with {mention('label', 'NAME')}.")
-    return W2VError(
-        f"No text has a label. Begin each line with {PREFIX}NAME, or put each label's files in a folder of its own. "
-        f"For a table, pass {mention('field', 'NAME')} and {mention('label', 'NAME')}."
-    )
+def _marked_in(text: str) -> list[str]:
+    """Return fastText's labels. People put a comma between two, or nothing."""
+    marks = (label for found in LABELS.findall(text) for label in found.split(PREFIX))
+    return [label for mark in marks if (label := mark.rstrip(",;"))]
 
 
-def without_labels(texts: Any) -> Any:
-    """A file to be labelled may have its answers in it, as fastText's test files do."""
-    if not isinstance(texts, Lines):
-        return texts
-    first = next(texts.blocks, b"")
-    blocks = chain([first], texts.blocks)
-    if PREFIX.encode() not in first:
-        return Lines(blocks)
-    return (_MARKED.sub("", line) for line in split_lines(blocks, "The input"))
+def _refuse_joined_labels(labels: set[str]) -> None:
+    """Raise if labels such as a#b are made of others, such as a and b. Those such as billing/refund are not."""
+    for separator in sorted({sign for label in labels for sign in label if not sign.isalnum()} - set("_-.'")):
+        having = {label: [part.strip() for part in label.split(separator)] for label in labels if separator in label}
+        joined = sorted(label for label, parts in having.items() if labels.issuperset(parts))
+        has_both_orders = len({frozenset(having[label]) for label in joined}) < len(joined)
+        if has_both_orders or (2 * len(joined) > len(having) and not separator.isspace()):
+            raise W2VError(
+                f"The label {joined[0][:60]!r} is made of others. If a cell may have several labels, pass "
+                f"{mention('label_separator', separator)}. If not, give that option a sign that no label has."
+            )
+
+
+def folder_labels(files: Iterable[tuple[Source, str]], level: str | None) -> dict[str, str]:
+    """Return each file's label: the name of the folder above it, at the one level where those differ."""
+    paths = {name: PurePath(os.path.abspath(name)) for source, name in files if path_inside(source, name)}  # noqa: PTH100
+    if not paths:
+        return {}
+    root = PurePath(os.path.commonpath([path.parent for path in paths.values()]))
+    folders = {name: path.parent.relative_to(root).parts for name, path in paths.items()}
+    levels = [sorted(set(names) - {None}) for names in zip_longest(*folders.values())]
+    varied = [at for at, names in enumerate(levels) if len(names) > 1]
+    if level and is_place(level) and int(level) <= len(levels):
+        varied = [int(level) - 1]
+    if len(varied) > 1:
+        inner = next(name for name, parts in folders.items() if len(parts) > varied[-1])
+        above = PurePath(inner).parents[len(folders[inner]) - varied[-1]]
+        choices = ", or ".join(f"{mention('label', at + 1)} for {some_of(levels[at])}" for at in varied)
+        raise W2VError(
+            f"The files lie in folders at several levels that could be their labels. Name the folder that holds a "
+            f"folder for each label, such as {above}. Or choose a level: {choices}."
+        )
+    return {name: parts[varied[0]] for name, parts in folders.items() if varied and len(parts) > varied[0]}

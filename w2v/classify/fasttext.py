@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.classify.examples import PREFIX
-from w2v.classify.predicting import Batch, deciding, likeliest
-from w2v.corpus.texts import Lines
-from w2v.errors import W2VError
-from w2v.files.decoding import split_lines
+from w2v.classify.predicting import Answers, deciding, likeliest
+from w2v.corpus.batches import Batch, texts_in
 from w2v.formats.fasttext import LINE_END, Supervised
 from w2v.formats.subwords import take_rows
 from w2v.text.tokenizer import Tokenizer
@@ -46,10 +44,8 @@ class FastTextPredictor:
         """Return the columns of each text's likeliest labels. Of equal ones, fastText takes the last."""
         return len(self.labels) - 1 - likeliest(probabilities[:, ::-1], top)
 
-    def batches(
-        self, texts: Iterable[Any] | Lines, *, explain: bool = False, identify: bool = False
-    ) -> Iterator[Batch]:
-        rest = iter(split_lines(texts.blocks, "The input") if isinstance(texts, Lines) else texts)
+    def batches(self, texts: Iterable[Batch], *, explain: bool = False, identify: bool = False) -> Iterator[Answers]:
+        rest = (text.string for text in texts_in(texts))
         while some := list(map(self._tokens, islice(rest, 256))):
             rows = list(map(self._rows_of, some))
             means = np.array(
@@ -58,14 +54,11 @@ class FastTextPredictor:
             found = self._probabilities(means @ self._outputs.T)
             is_known = np.array([any(self._token(token).rows for token in tokens[:-1]) for tokens in some])
             words = list(map(self._explained, some, means, found)) if explain else []
-            yield Batch(found, is_known, words)
+            yield Answers(found, is_known, words)
 
-    def _tokens(self, text: Any) -> list[bytes]:
+    def _tokens(self, text: str) -> list[bytes]:
         """Split at ASCII whitespace, pass over the labels, and add the line's end."""
-        if not isinstance(text, str | list):
-            raise W2VError(f"A text is {text!r:.60}, not a string. Pass a list of strings.")
-        line = (text if isinstance(text, str) else " ".join(map(str, text))).encode(errors="replace")
-        tokens = [*filter(self._is_word, line.replace(b"\0", b" ").split()), _END]
+        tokens = [*filter(self._is_word, text.encode().replace(b"\0", b" ").split()), _END]
         return tokens[: tokens.index(_END) + 1]
 
     def _is_word(self, token: bytes) -> bool:

@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from w2v.classify import calibration
 from w2v.classify.features import TRAINED_ON, Features, Hashes, fingerprints
 from w2v.corpus.bags import bags_of, whole_texts
+from w2v.corpus.batches import Batch
+from w2v.corpus.ingest import ids_of
 from w2v.corpus.numbering import Numbering
 from w2v.corpus.spool import END
-from w2v.corpus.texts import Lines, ids_of
 from w2v.formats.parts import Labelling
 from w2v.formats.record import Record
 from w2v.query.means import weighted_means
@@ -24,8 +25,8 @@ DECIDING = 5  # words or pairs that are shown
 _MOST_SCORES = 1 << 21  # that are held at once
 
 
-class Batch(NamedTuple):
-    """Of some texts, in order."""
+class Answers(NamedTuple):
+    """These are the answers for some texts, in order."""
 
     probabilities: np.ndarray  # (texts, labels)
     is_known: np.ndarray  # whether each has a word that the classifier knows
@@ -62,9 +63,7 @@ class Predictor:
     def _features(self) -> Features:
         return Features(self._part.keys)
 
-    def batches(
-        self, texts: Iterable[Any] | Lines, *, explain: bool = False, identify: bool = False
-    ) -> Iterator[Batch]:
+    def batches(self, texts: Iterable[Batch], *, explain: bool = False, identify: bool = False) -> Iterator[Answers]:
         part, step = self._part, max(1, _MOST_SCORES // (len(self.labels) + self._record.dim))
         with closing(Numbering(self.tokenizer, usable_cores())) as numbering:
             hashes, caseless = Hashes(numbering.words), Hashes(numbering.words, ignore_case=True)
@@ -79,7 +78,7 @@ class Predictor:
                     is_known = np.asarray(means.any(axis=1))
                     found[~is_known] = part.counts / part.texts
                     words = list(self._explained(ids, rows, found, numbering)) if explain else []
-                    yield Batch(found, is_known, words, fingerprints(ids, caseless.of(ids)) if identify else None)
+                    yield Answers(found, is_known, words, fingerprints(ids, caseless.of(ids)) if identify else None)
 
     def _explained(
         self, ids: np.ndarray, rows: np.ndarray, found: np.ndarray, numbering: Numbering

@@ -10,17 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from w2v.classify.examples import PREFIX, Examples, no_labels
+from w2v.classify.examples import PREFIX, Examples
 from w2v.classify.features import NO_WORDS, TRAINED_ON, Features, Hashes, fingerprints, pair_keys
 from w2v.classify.fitting import PAIR_USES, Data, Fitted, HeldOut, choose_and_fit, is_label
 from w2v.classify.labels import Spellings
 from w2v.classify.scores import Tally
 from w2v.corpus.bags import Bags, spooled_bags
-from w2v.corpus.entries import Texts, ingest_texts
+from w2v.corpus.batches import batches_of
+from w2v.corpus.ingest import Ingested, ingest
 from w2v.corpus.interning import Interner
 from w2v.corpus.keys import COUNT, KEY, KeyTable
-from w2v.corpus.spec import CorpusSpec
-from w2v.corpus.spool import END, Spool
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
+from w2v.corpus.spool import END
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff
 from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.paths import StrPath
@@ -54,7 +57,7 @@ class _Targets:
         self._spellings, self._old_labels = Spellings(), old_labels
         self._ends, self._labels = array("q", [0]), array("i")
 
-    def noted(self, examples: Examples, spec: CorpusSpec, column: str | None) -> Iterator[Any]:
+    def noted(self, examples: Examples) -> Iterator[Any]:
         """Passes the texts on. What is wrong with the labels is found before anything is trained."""
         for text, labels in examples:
             self._labels.extend(self.numbers.setdefault(key, len(self.numbers)) for key in self._spellings.add(labels))
@@ -65,7 +68,7 @@ class _Targets:
                 )
             yield text
         if not self.numbers:
-            raise no_labels(spec, column)
+            raise examples.none_found()
         if lost := [label for label in self._old_labels if label_key(label) not in self.numbers]:
             raise W2VError(
                 f"These rows lack {len(lost):,} of the {len(self._old_labels):,} labels of the classifier in "
@@ -86,9 +89,9 @@ class _Targets:
 
 
 def train(
-    spec: CorpusSpec,
+    reader: Reader,
+    plan: TokenizerPlan,
     examples: Examples,
-    column: str | None,
     options: WordVectors,
     start: StartingModel | None,
     *,
@@ -98,10 +101,11 @@ def train(
 ) -> Record:
     old_labels = _labels_of(start, options) if start else []
     began, threads, targets = time.monotonic(), options.threads or usable_cores(), _Targets(old_labels)
-    with output_claimed(output, CLASSIFIER, spec, options, force) as claimed:
+    with output_claimed(output, CLASSIFIER, reader, options, force) as claimed:
         known = start.words if start else ()
         cutoff = Cutoff(MIN_COUNT, len(known) + MOST_WORDS, known)
-        texts = ingest_texts(targets.noted(examples, spec, column), spec, cutoff, threads=threads, progress=progress)
+        batches, reading = batches_of(targets.noted(examples)), reader.reading
+        texts = ingest(batches, plan, reading, cutoff, threads=threads, progress=progress, keep_texts=True)
         names, labels = targets.bags()
         counts, is_labelled = labels.texts_with(len(names)), np.diff(labels.starts) > 0
         _check_labels(names, counts)
@@ -111,8 +115,8 @@ def train(
         if copies := np.count_nonzero(is_labelled & (originals != np.arange(len(originals)))):
             inform(f"Copies of an earlier text: {copies:,}. They are held out together with it, and it is scored once.")
 
-        record = vectors_for(texts, spec, RECIPE, options, start, progress)
-        hashes = Hashes(texts.ingested.counter.words)
+        record = vectors_for(texts, reading, RECIPE, options, start, progress)
+        hashes = Hashes(texts.counter.words)
         keys = np.append(_keys_of(record.words), _common_pairs(texts, hashes, is_labelled))
         require_memory(len(keys), record.dim, matrices=min(threads, 4) + 1)
         features = Features(keys)
@@ -123,7 +127,7 @@ def train(
             inform(
                 "The starting model may have seen these texts' labels, so the held-out score is measured without it."
             )
-            trial_words, known = _untaught(texts, spec, record, options, progress), ()
+            trial_words, known = _untaught(texts, reading, record, options, progress), ()
         idf, is_given = np.log(1 + bags.size / (1 + uses)), np.isin(keys[: len(words)], _keys_of(known))
         data = Data(bags, labels, len(names), words, idf, originals, trial_words, is_given)
         with progress_bar(progress, desc="labels", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
@@ -159,8 +163,8 @@ def _labels_of(start: StartingModel, options: WordVectors) -> list[str]:
     return []
 
 
-def _fingerprints(texts: Texts) -> np.ndarray:
-    hashes = Hashes(texts.ingested.counter.words, ignore_case=True)
+def _fingerprints(texts: Ingested) -> np.ndarray:
+    hashes = Hashes(texts.counter.words, ignore_case=True)
     return np.concatenate([fingerprints(ids, hashes.of(ids)) for ids in texts.blocks()])
 
 
@@ -177,13 +181,10 @@ def _may_have_seen(start: StartingModel, prints: np.ndarray, *, is_classifier: b
     return is_classifier if trained_on is None else bool(np.isin(prints, trained_on).any())
 
 
-def _untaught(texts: Texts, spec: CorpusSpec, record: Record, options: WordVectors, progress: bool) -> np.ndarray:
+def _untaught(texts: Ingested, reading: Reading, record: Record, options: WordVectors, progress: bool) -> np.ndarray:
     """Return vectors for the record's words that are trained on the texts alone. Other words get zeros."""
-    counter = texts.ingested.counter
-    counter.spool = Spool()  # the first training has renumbered its own
-    for ids in texts.blocks():
-        counter.spool.append(ids)
-    fresh = vectors_for(texts, spec, RECIPE, replace(options, dim=record.dim), None, progress)
+    texts.counter.spool = texts.spool.copy()  # the first training has renumbered its own
+    fresh = vectors_for(texts, reading, RECIPE, replace(options, dim=record.dim), None, progress)
     rows, vectors = {word: row for row, word in enumerate(record.words)}, np.zeros_like(record.vectors)
     vectors[[rows[word] for word in fresh.words]] = unit(fresh.vectors)
     return vectors
@@ -196,7 +197,7 @@ def _keys_of(words: Any) -> np.ndarray:
     return Hashes(table).of(ids)
 
 
-def _common_pairs(texts: Texts, hashes: Hashes, is_labelled: np.ndarray) -> np.ndarray:
+def _common_pairs(texts: Ingested, hashes: Hashes, is_labelled: np.ndarray) -> np.ndarray:
     """The keys of those that the labelled texts have twice or more."""
     table, done = KeyTable(1 << 23), 0
     for ids in texts.blocks():

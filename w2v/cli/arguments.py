@@ -95,7 +95,7 @@ def read_list(path: str | None, encoding: str | None, what: str = "word") -> lis
     from w2v.files.decoding import read_lines
     from w2v.files.paths import display_name
 
-    lines = [line for line in map(str.strip, read_lines(path, encoding=encoding, unless_utf8=True)) if line]
+    lines = [line for line in map(str.strip, read_lines(path, encoding=encoding)) if line]
     if not lines:
         raise W2VError(f"{display_name(path)} is empty. Write one {what} on each line.")
     return lines

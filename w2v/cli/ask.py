@@ -60,7 +60,7 @@ def similar(
         raise BadParameter("only one file can be standard input.")
     if all_:
         warn_of_unused(ctx, "skip_unknown", where="with --all")
-    vectors, minus = open_model(model, limit, encoding), minus or []
+    vectors, minus = open_model(model, limit, None if batch or among or exclude_from else encoding), minus or []
     options = {"top": top, **vars(listing), **_candidates(among, exclude, exclude_from, encoding)}
     if words:
         query = parse(words[0], vectors) if len(words) == 1 else from_terms(words)  # a sum may be quoted whole
@@ -95,7 +95,7 @@ def analogy(
     """
     from w2v.cli.answers import show_analogy
 
-    vectors = open_model(model, limit, encoding)
+    vectors = open_model(model, limit, None if among or exclude_from else encoding)
     options = {"top": top, **vars(listing), **_candidates(among, exclude, exclude_from, encoding)}
     show_analogy(vectors, a, b, c, json, method=method, **options)
 
@@ -159,7 +159,7 @@ def axis(
     words = words or []
     if words:
         warn_of_unused(ctx, "top", "among", Listing, where="when the words are given")
-    vectors, candidates = open_model(model, limit, encoding), read_list(among, encoding)
+    vectors, candidates = open_model(model, limit, None if among else encoding), read_list(among, encoding)
     found = rounded(vectors.axis(words, plus=plus, minus=minus, top=top, among=candidates, **vars(listing)))
     if json:
         facts = {**vectors.read_as(words, plus, minus), **runs_of(vectors)}

@@ -11,10 +11,10 @@ from typer import Argument, BadParameter, Context, Option
 
 from w2v import classify
 from w2v.cli.arguments import Json, Quiet, Sources, claim_trained, expanded, saved_file
-from w2v.cli.flags import Hidden, reading_options, warn_of_unused, with_flags
+from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, as_json, log, note, print_json, print_table, print_tsv
 from w2v.cli.parsing import Command
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import FOR_ROWS, Reading, Tokenizing
 from w2v.errors import W2VError
 from w2v.parameters import HELP
 from w2v.results import ClassifierScores, Prediction
@@ -22,7 +22,6 @@ from w2v.training.settings import WordVectors
 
 DEFAULT_CLASSIFIER = "classifier.w2v"
 WEAKEST = 5  # labels that training shows
-_FOR_ROWS = ("format", "field", "no_header", "lists", "list_separator", "markup", "strip", "encoding")
 app = typer.Typer(
     help="Learn to label texts, and label them.\n\n\b\n  w2v classify train tickets.csv --field text --label team\n  "
     "w2v classify predict new.csv --field text",
@@ -33,7 +32,9 @@ app = typer.Typer(
 Model = Annotated[
     str, Option("--model", "-m", metavar="FILE", help="A classifier of w2v's, or fastText's .bin or .ftz.")
 ]
-LabelColumn = Annotated[str | None, Option("--label", metavar="COLUMN", help="The column of labels, in a table.")]
+LabelColumn = Annotated[
+    str | None, Option("--label", metavar="COLUMN", help="The column of labels. Of nested folders, their level.")
+]
 Separator = Annotated[str | None, Option(metavar="TEXT", help=HELP["label_separator"])]
 
 
@@ -67,7 +68,7 @@ def train(
 
     files = list_sources(expanded(sources))
     progress = apply_quiet(quiet)
-    options = reading_options(ctx, reading) | vars(tokenizing) | vars(vectors)
+    options = vars(reading) | vars(tokenizing) | vars(vectors)
     options["progress"] = progress
     with claim_trained(ctx, output, CLASSIFIER, expanded(sources), force) as claimed:
         model = classify.train(
@@ -94,17 +95,18 @@ def predict(
     *,
     ctx: Context,
     file: Annotated[
-        str | None, Argument(metavar="FILE", help="A text on each line, or a table.  [default: standard input]")
+        str | None,
+        Argument(metavar="FILE", help="A text on each line, a table, or a folder.  [default: standard input]"),
     ] = None,
     text: Annotated[list[str] | None, Option("--text", metavar="TEXT", help="Label this. May be repeated.")] = None,
     top: Annotated[int, Option("-k", "--top", "-n", min=1, metavar="N", help=HELP["predictions.top"])] = 1,
     threshold: Annotated[float, Option(metavar="P", help=HELP["threshold"])] = 0.0,
     explain: Annotated[bool, Option("--explain", help=HELP["explain"])] = False,
     model: Model = DEFAULT_CLASSIFIER,
-    reading: Annotated[Reading, Hidden(but=_FOR_ROWS)],
+    reading: Annotated[Reading, Hidden(but=FOR_ROWS)],
     json: Json = False,
 ) -> None:
-    """Label each line of a file, or each row of a table.
+    """Label each line of a file, row of a table, or file of a folder.
 
     It prints TSV with a header, and then one line for each text, in their order.
 
@@ -117,17 +119,18 @@ def predict(
     if not text and not file and sys.stdin and sys.stdin.isatty():
         raise BadParameter("give a FILE, or --text, or pipe some lines in.")
     options: dict[str, Any] = {"top": top, "threshold": threshold, "explain": explain}
-    classifier, unused = _open(model), [name for name in vars(reading) if text or name not in _FOR_ROWS]
+    classifier, unused = _open(model), [name for name in vars(reading) if text or name not in FOR_ROWS]
     warn_of_unused(ctx, *unused, where="with --text" if text else "here, where each line or row is one text")
     if text:
         found = classifier.predictions(text, **options)
     else:
-        found = classifier.predict_file(file or "-", **options, **{name: getattr(reading, name) for name in _FOR_ROWS})
-    found = map(_rounded, chain(list(islice(found, 1)), found))  # an error comes before the header
+        found = classifier.predict_file(file or "-", **options, **{name: getattr(reading, name) for name in FOR_ROWS})
+    first = list(islice(found, 1))  # an error comes before the header
+    found = map(_rounded, chain(first, found))
     if json:
         _print_as_json(found)
     else:
-        print_tsv(_as_rows(found, min(top, len(classifier.labels)), explain))
+        print_tsv(_as_rows(found, min(top, len(classifier.labels)), explain, any("source" in one for one in first)))
 
 
 @app.command("eval", cls=Command)
@@ -153,7 +156,7 @@ def eval_(
     from w2v.corpus.sources import list_sources
 
     files = list_sources(expanded(sources))
-    scores = _open(model).evaluate(files, label=label, label_separator=label_separator, **reading_options(ctx, reading))
+    scores = _open(model).evaluate(files, label=label, label_separator=label_separator, **vars(reading))
     if json:
         print_json(scores)
         return
@@ -200,13 +203,14 @@ def _rounded(prediction: Prediction) -> Prediction:
     return prediction
 
 
-def _as_rows(found: Iterable[Prediction], top: int, explain: bool) -> Iterator[list[Any]]:
+def _as_rows(found: Iterable[Prediction], top: int, explain: bool, has_sources: bool) -> Iterator[list[Any]]:
     header = [f"{name}_{n}" if n > 1 else name for n in range(1, top + 1) for name in ("label", "probability")]
-    yield [*header, "words"] if explain else header
+    yield header + ["words"] * explain + ["source"] * has_sources
     for prediction in found:
         row: list[Any] = [value for answer in prediction["labels"] for value in answer.values()]
         row += [None] * (len(header) - len(row))
-        yield [*row, ", ".join(prediction["words"])] if explain else row
+        row += [", ".join(prediction["words"])] if explain else []
+        yield [*row, prediction.get("source")] if has_sources else row
 
 
 def _print_as_json(found: Iterable[Prediction]) -> None:

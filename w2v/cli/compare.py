@@ -10,7 +10,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Force, Json, Limit, Top, claim_vectors, expanded, open_model
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, safe
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.parameters import HELP
 from w2v.query.settings import RESPLITS, Listing
 from w2v.results import Differences

@@ -8,10 +8,10 @@ from typer import Argument, BadParameter, Context, Option
 
 from w2v import docs
 from w2v.cli.arguments import Encoding, Json, Quiet, Sources, claim_trained, expanded, read_list, saved_file
-from w2v.cli.flags import reading_options, warn_of_unused, with_flags
+from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, log, note, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command, WordCommand
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.errors import W2VError, template_of, warn
 from w2v.parameters import HELP
 from w2v.training.settings import WordVectors
@@ -50,8 +50,8 @@ def index(
 ) -> None:
     """Learn vectors from documents, and save an index of them.
 
-    A document is a row of a table, a line, or with --unit file, a whole file. In a folder of five files or more, that
-    is the default.
+    A document is a row of a table, a file of a folder, a message of a mailbox, or a line of a text file. --unit
+    chooses another.
 
     \b
       w2v docs index articles.csv --field text --id url
@@ -64,7 +64,7 @@ def index(
 
     files = list_sources(expanded(sources))
     progress = apply_quiet(quiet)
-    options: dict[str, Any] = reading_options(ctx, reading) | vars(tokenizing)
+    options: dict[str, Any] = vars(reading) | vars(tokenizing)
     options |= {"id": id, "progress": progress}
     if add:
         warn_of_unused(ctx, WordVectors, "force", but="threads", where="with --add")

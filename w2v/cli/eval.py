@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Json, Limit, Model, expanded, open_model
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import print_json, print_table, safe
-from w2v.corpus.settings import Reading
+from w2v.corpus.options import Reading
 from w2v.parameters import HELP
 from w2v.query.settings import Listing
 from w2v.results import AnalogyScores, Correlations, PairScores
@@ -47,7 +47,7 @@ def eval_(
         raise BadParameter("those flags are for a log of events. Use w2v eval-next-item.")
     warn_of_unused(ctx, "top", Reading, but="encoding", where="on analogies and word pairs")
     files, encoding = _files(files), reading.encoding
-    vectors = open_model(model, limit, encoding)
+    vectors = open_model(model, limit)
     results = [
         vectors.evaluate(file, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding) for file in files
     ]
@@ -105,7 +105,7 @@ def _score_next_item(
     from w2v.corpus.sources import list_sources
 
     files = _files(files)
-    vectors = open_model(model, limit, reading.encoding)
+    vectors = open_model(model, limit)
     result = vectors.evaluate_next_item(list_sources(files), top=top, **vars(listing), **vars(reading))
     if json:
         print_json({"results": [{"file": ", ".join(files), **result, "case_sensitive": True}]})

@@ -81,8 +81,3 @@ def _parameter(field: Field, subject: str, *, hidden: bool) -> inspect.Parameter
         default=inspect.Parameter.empty if field.default is MISSING else field.default,
         annotation=Annotated[kind | None if field.default is None else kind, option],
     )
-
-
-def reading_options(ctx: Context, reading: Options) -> dict[str, Any]:
-    """As keywords, for a job whose own unit depends on the sources unless --unit is given."""
-    return vars(reading) | ({} if typed_flags(ctx, "unit") else {"unit": None})

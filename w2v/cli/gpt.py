@@ -10,7 +10,7 @@ from w2v.cli.arguments import Encoding, Json, Quiet, Sources, expanded
 from w2v.cli.flags import with_flags
 from w2v.cli.output import apply_quiet, log, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command
-from w2v.corpus.settings import Reading
+from w2v.corpus.options import Reading
 from w2v.errors import W2VError
 from w2v.gpt.finetuning.remarks import remarks
 from w2v.gpt.settings import HELP, Finetuning, Pretraining, Running, Sampling

@@ -11,7 +11,7 @@ from typer import Context, Option
 from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, claim_trained, expanded, open_model, saved_file
 from w2v.cli.flags import with_flags
 from w2v.cli.output import apply_quiet, face, log, note, print_json, safe
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.parameters import HELP
 from w2v.training.settings import Continuing, Hardware, Hyperparameters
 

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 from w2v.cli.arguments import Json, Limit, Model, expanded, open_model
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import print_json, print_tsv
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.errors import W2VError
 from w2v.training.settings import DEFAULTS
 

@@ -11,10 +11,11 @@ import numpy as np
 from w2v.compat.sentences import LONGEST, LineSentence
 from w2v.compat.utils import RULE_DISCARD, RULE_KEEP
 from w2v.corpus import ingest
+from w2v.corpus.counting import WordCounter
 from w2v.corpus.interning import grown
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.spool import BLOCK_IDS, END, Spool
+from w2v.corpus.tokenizing import open_corpus
 from w2v.errors import warn
 
 TrimRule = Callable[[Any, int, int], int] | None  # from a word, its count and min_count, to a RULE_ of `utils`
@@ -53,7 +54,8 @@ def scan(sentences: Iterable[Iterable[Any]] | None, corpus_file: Any) -> Scanned
     if corpus_file is None and sentences is not None:
         return _scan_lists(iter(sentences))
     os.stat(corpus_file)  # noqa: PTH116 (for the usual error)
-    counter = ingest.count(make_spec(corpus_file, Reading(format="text"), Tokenizing(tokenizer="whitespace")))
+    reader, plan = open_corpus(corpus_file, Reading(format="text"), Tokenizing(tokenizer="whitespace"))
+    counter = ingest.count(reader.read(), plan, WordCounter(plan.tokenizer))
     lines = sum(int((-(-lengths // LONGEST)).sum()) for lengths in _line_lengths(counter.spool))
     return Scanned(counter.words.tokens(np.arange(counter.words.size)), counter.counts, counter.spool, lines)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from w2v.corpus.checks import warn_of_two_spellings
 from w2v.corpus.ingest import ingest
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.options import grouped, whole
 from w2v.parameters import documented
@@ -21,9 +21,8 @@ def count_words(
     `options` are those of `train` for reading and for tokenizing.
     """
     threads = usable_cores() if threads is None else whole("threads", threads, least=1)
-    spec = make_spec(source, *grouped("count_words", options, Reading, Tokenizing))
-    _, vocabulary, tokenizer = ingest(
-        spec, Cutoff(whole("min_count", min_count, least=1)), threads=threads, progress=progress
-    )
+    reader, plan = open_corpus(source, *grouped("count_words", options, Reading, Tokenizing))
+    cutoff, batches = Cutoff(whole("min_count", min_count, least=1)), reader.read(progress=progress)
+    _, vocabulary, tokenizer, _ = ingest(batches, plan, reader.reading, cutoff, threads=threads, progress=progress)
     warn_of_two_spellings(vocabulary, tokenizer)
     return dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))

@@ -6,60 +6,95 @@ groups and items, and not the rows.
 
 import re
 import tempfile
-from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, compress
 from typing import IO
 
 import numpy as np
 
 from w2v.corpus.checks import warn_of_twins
-from w2v.corpus.interning import Interner, grown
+from w2v.corpus.interning import TEXT, Interner, grown
+from w2v.corpus.options import Reading
 from w2v.corpus.ordering import KEY, is_amount, keys_of, per_second
-from w2v.corpus.settings import Reading
+from w2v.corpus.spool import DROP, END
 from w2v.errors import W2VError, inform, mention, warn
 from w2v.system.progress import progress_bar
-from w2v.tables.cells import Items
-from w2v.tables.table import Row, Table
+from w2v.system.threads import ahead
+from w2v.tables.cells import Items, lists_in
+from w2v.tables.table import Row, Run, Table, runs_of
 
 EVENT = np.dtype([("group", np.int32), ("item", np.int32), ("key", KEY)])
-BATCH = 1 << 13  # rows that are parsed together
+BUCKET = 1 << 19  # events that are sorted together, unless one group has more
 _TIME = re.compile(
     r"(?i:time|(?<![a-z])date|date$|datum|fecha|zeit|дата|время|日時|日付|時刻|时间|^(ts|day|when|created)$|_(at|ts|on)$)|[a-z]At$"
 )
-BUCKET = 1 << 19  # events that are sorted together, unless one group has more
 
 
-def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> Iterator[Iterator[str]]:
-    """Groups come in order of first appearance. Events at the same time keep the order of the log."""
+def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> Iterator[bytes]:
+    """Yield blocks of tokens. Groups come in order of first appearance, and events at one time in the log's."""
     try:
         with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as buckets:
-            items = Interner()
+            items = _Ids(reading)
             sizes, readings, gap = _write_log(tables, reading, items, log, progress)
             edges = _fill_buckets(log, sizes, buckets)
             with progress_bar(
                 progress, desc="grouping", total=int(sizes.sum()), unit=" rows", unit_scale=True, leave=False
             ) as bar:
-                for count in np.diff(edges).tolist():
-                    events = _in_order(np.frombuffer(buckets.read(count * EVENT.itemsize), EVENT), readings, reading)
-                    yield from _sequences(events["item"], _starts(events, readings, gap, reading), items)
-                    bar.update(count)
+                unsorted = (buckets.read(count * EVENT.itemsize) for count in np.diff(edges).tolist() if count)
+                for ids in ahead(partial(_sequences, readings, gap, reading), unsorted, 2, most=2):
+                    yield from items.table.spelled(_drop_last_items(ids) if reading.hold_out else ids)
+                    bar.update(np.count_nonzero(ids != END))
     except OSError as error:
         raise W2VError(f"Cannot sort the events: {error.strerror}. Set TMPDIR to a folder with more room.") from error
 
 
+class _Ids:
+    """This numbers the ids of a column. Each way to write one is looked at only once."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.table, self._reading = Interner(), reading
+        self._numbers = np.zeros(1, np.int32)  # for each entry of the table, that of its usual spelling, or DROP
+        self._has_codes = False  # such as FR. Among those, NA is Namibia
+        self.fillers = Counter[str]()
+
+    def of(self, cells: Sequence[str]) -> np.ndarray:
+        """Return the number of each cell's id, or DROP where it is missing."""
+        known = self.table.size
+        if len(entries := self.table.ids_of(cells)) < len(cells):  # an empty cell has none
+            entries = self.table.ids_of([cell or " " for cell in cells])
+        if self.table.size > known:
+            ids = list(map(self._reading.spell_id, self.table.tokens(np.arange(known, self.table.size))))
+            self._has_codes = self._has_codes or any(re.fullmatch("(?!NA)[A-Z]{2}", id) for id in ids if len(id) == 2)
+            missing = {"", *self._reading.fillers} - {"NA" if self._has_codes else None}
+            is_there = np.array([id not in missing for id in ids])
+            usual = self.table.ids_of(compress(ids, is_there))
+            self._numbers = grown(self._numbers, self.table.size)
+            self._numbers[known : self.table.size] = DROP
+            self._numbers[usual] = self._numbers[known + np.flatnonzero(is_there)] = usual
+        numbers = self._numbers[entries]
+        self.fillers.update(filter(None, (cells[at].strip() for at in np.flatnonzero(numbers == DROP).tolist())))
+        return numbers
+
+    def usual_spellings(self) -> Interner:
+        is_usual = self._numbers[: self.table.size] == np.arange(self.table.size)
+        return self.table if is_usual.all() else self.table.subset(is_usual)
+
+
 def _write_log(
-    tables: Iterable[Table], reading: Reading, items: Interner, log: IO[bytes], progress: bool
+    tables: Iterable[Table], reading: Reading, items: _Ids, log: IO[bytes], progress: bool
 ) -> tuple[np.ndarray, list[str], float]:
-    """Returns the number of events in each group, the readings of the order that fit every value, and the gap."""
+    """Return the number of events in each group, the readings of the order that fit every value, and the gap."""
     gaps: set[float] = set()
+    ids = defaultdict(partial(_Ids, reading), {0: items})  # by column
     groups, sizes, readings = Interner(), np.zeros(1, np.int64), ["american", "other"]
     with progress_bar(progress, desc="reading", unit=" rows", unit_scale=True, leave=False) as bar:
-        for events, times in chain.from_iterable(_events(table, reading, groups, items) for table in tables):
+        for events, times in chain.from_iterable(_events(table, reading, ids, groups) for table in tables):
             if reading.gap:
                 gaps |= {_gap_for(time, reading) for time in _one_of_each_kind(times, events["key"])}
             log.write(events.tobytes())
-            sizes = grown(sizes, groups.size)
+            sizes = grown(sizes, events["group"].max() + 1)
             np.add.at(sizes, events["group"], 1)
             readings = [name for name in readings if not np.isnan(events["key"][name]).any()]
             if not readings:
@@ -67,11 +102,12 @@ def _write_log(
             bar.update(len(events))
     if len(gaps) > 1:
         raise W2VError(f"The times in {reading.order_by!r} are in several units. Write them all in one.")
-    warn_of_twins(groups, f"values of {_named(reading.group_by or (), 'and')}", in_any_case=True)
-    return sizes[: groups.size], readings, max(gaps, default=np.inf)
+    for column in list(ids.values())[1:]:
+        warn_of_twins(column.usual_spellings(), f"values of {_named(reading.group_by or (), 'or')}", in_any_case=True)
+    return np.trim_zeros(sizes, "b"), readings, max(gaps, default=np.inf)
 
 
-def _one_of_each_kind(times: list[str], keys: np.ndarray) -> list[str]:
+def _one_of_each_kind(times: Sequence[str], keys: np.ndarray) -> list[str]:
     """The least and the greatest, and one of each length. Times in different units cannot all agree in those."""
     values = np.fmin(keys["american"], keys["other"])
     return [times[values.argmin()], times[values.argmax()], *{len(time): time for time in times}.values()]
@@ -95,44 +131,38 @@ def _named(columns: Iterable[str], word: str) -> str:
 
 
 def _events(
-    table: Table, reading: Reading, groups: Interner, items: Interner
-) -> Iterator[tuple[np.ndarray, list[str]]]:
-    """Batches of events, each with its times as they are written."""
-    keys = [
-        column.strip() for name in reading.group_by or () for column in ([name] if table.has(name) else name.split(","))
-    ]
-    columns, rows = table.select([reading.field or table.header[0], *keys, *filter(None, [reading.order_by])])
-    _say_which_order(table, columns, reading)
+    table: Table, reading: Reading, ids: dict[int, _Ids], groups: Interner
+) -> Iterator[tuple[np.ndarray, Sequence[str]]]:
+    """Yield runs of events, each with its times as they are written. `groups` numbers those of several columns."""
+    names = table.split_names([*(reading.field or table.header[:1]), *(reading.group_by or ())])
+    selected = [*names, *filter(None, [reading.order_by])]
+    runs, incomplete = table.select(selected), 0
+    _say_which_order(table, list(map(table.column, selected)), reading)
     if reading.lists:
-        columns, rows = list(range(len(columns))), _one_for_each_item(table, columns, rows, reading)
-    if len(keys) > 1:
-        columns, rows = [0, 1, 2], _with_one_key(columns, len(keys), rows, reading)
-    item, group, order, incomplete = columns[0], columns[1], columns[-1], 0
-    nothing, spell = reading.empty_cells, reading.spell_id
-    while True:
-        lines, names, ids, times, size = [], [], [], [], 0
-        for line, cells in rows:
-            name, value = cells[group] if len(keys) > 1 else spell(cells[group]), spell(cells[item])
-            if name not in nothing and value not in nothing:
-                lines.append(line)
-                names.append(name)
-                ids.append(value)
-                times.append(cells[order])
-                if (size := size + 256 + len(name) + len(value) + len(times[-1])) > 256 * BATCH:
-                    break
-            else:
-                incomplete += 1
-        if not lines:
-            break
-        events = np.zeros(len(lines), EVENT)
-        events["group"], events["item"] = groups.ids_of(names), items.ids_of(ids)
-        if reading.order_by:
-            events["key"] = _keys(times, lines, table, reading.order_by)
-        yield events, times
+        runs = runs_of(_one_for_each_item(table, runs, reading), range(len(selected)))
+    for lines, columns in runs:
+        numbers: list[np.ndarray] = []
+        for at in range(len(names)):
+            numbers.append(ids[at].of(columns[at]))
+            if not (is_there := numbers[-1] != DROP).all():
+                numbers, incomplete = [some[is_there] for some in numbers], incomplete + int((~is_there).sum())
+                kept = is_there.tolist()
+                lines, columns = list(compress(lines, kept)), [list(compress(cells, kept)) for cells in columns]
+        if lines:
+            events = np.zeros(len(lines), EVENT)
+            events["item"], events["group"] = numbers[:2]
+            if keys := len(numbers) > 2 and np.stack(numbers[1:], axis=1).tobytes().hex(" ", 4 * len(numbers[1:])):
+                events["group"] = groups.intern(f"{keys} ".encode(), TEXT)
+            if reading.order_by:
+                events["key"] = _keys(columns[-1], lines, table, reading.order_by)
+            yield events, columns[-1]
     if incomplete:
-        warn(
-            f"{table.name}: skipped {incomplete:,} row(s) with nothing in {_named([reading.field or '', *keys], 'or')}."
-        )
+        fillers = sum((column.fillers for column in ids.values()), Counter[str]())
+        found = ", ".join(f"{filler} ({count:,})" for filler, count in fillers.most_common())
+        counted = f" These count as nothing: {found}." if found else ""
+        warn(f"{table.name}: skipped {incomplete:,} row(s) with nothing in {_named(names, 'or')}.{counted}")
+        for column in ids.values():
+            column.fillers.clear()
 
 
 def _say_which_order(table: Table, used: list[int], reading: Reading) -> None:
@@ -147,7 +177,7 @@ def _say_which_order(table: Table, used: list[int], reading: Reading) -> None:
         inform(f"{said} If a column has their times, pass {mention('order_by', 'COLUMN')}.")
 
 
-def _keys(times: list[str], lines: list[int], table: Table, column: str) -> np.ndarray:
+def _keys(times: Sequence[str], lines: Sequence[int], table: Table, column: str) -> np.ndarray:
     keys = keys_of(times)
     if len(bad := np.flatnonzero(np.isnan(keys["american"]) & np.isnan(keys["other"]))):
         raise W2VError(
@@ -157,25 +187,15 @@ def _keys(times: list[str], lines: list[int], table: Table, column: str) -> np.n
     return keys
 
 
-def _with_one_key(columns: list[int], count: int, rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
-    """Rows of an item, a group and a time, from those whose group takes several columns."""
-    nothing, spell = reading.empty_cells, reading.spell_id
-    for line, cells in rows:
-        parts = [spell(cells[column]) for column in columns[1 : 1 + count]]
-        yield line, (cells[columns[0]], "\x1f".join(parts) if nothing.isdisjoint(parts) else "", cells[columns[-1]])
-
-
-def _one_for_each_item(table: Table, columns: list[int], rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
-    """A row whose field is a list is several events. Another column may have a list too, with a value for each."""
-    nothing = reading.empty_cells
-    for line, cells in rows:
-        field, *others = (cells[column] for column in columns)
-        field = "" if field in nothing and not isinstance(field, Items) else field
-        items = list(chain.from_iterable(table.lists_in(line, field, reading.list_separator)))
+def _one_for_each_item(table: Table, runs: Iterator[Run], reading: Reading) -> Iterator[Row]:
+    """Yield an event for each item of a row's list. Another column may have a list too, with a value for each."""
+    for line, field, *others in chain.from_iterable(zip(run.lines, *run.columns, strict=True) for run in runs):
+        field = "" if field in reading.fillers and not isinstance(field, Items) else field
+        items = list(chain.from_iterable(table.parse(line, field, lists_in, reading.list_separator)))
         if sizes := {len(other.values) for other in others if isinstance(other, Items)}:
             items = field.values if isinstance(field, Items) else items  # with any that are empty
             if sizes != {len(items)}:
-                raise W2VError(f"{table.place(line)}: its lists are of unequal length. Mend that row.")
+                raise W2VError(f"{table.place(line)}: its lists are of unequal length. Fix that row.")
         values = (other.values if isinstance(other, Items) else [other] * len(items) for other in others)
         yield from ((line, list(map(str, event))) for event in zip(items, *values, strict=True))
 
@@ -190,7 +210,11 @@ def _fill_buckets(log: IO[bytes], sizes: np.ndarray, buckets: IO[bytes]) -> np.n
         homes = bucket_of[events["group"]]
         counts = np.bincount(homes, minlength=len(firsts))
         for place, part in zip(
-            filled, np.split(events[np.argsort(homes, kind="stable")], counts.cumsum()), strict=False
+            filled,
+            np.split(
+                events.take(np.argsort(homes.astype(np.min_scalar_type(len(firsts))), kind="stable")), counts.cumsum()
+            ),
+            strict=False,
         ):
             buckets.seek(place * EVENT.itemsize)
             buckets.write(part.tobytes())
@@ -200,27 +224,42 @@ def _fill_buckets(log: IO[bytes], sizes: np.ndarray, buckets: IO[bytes]) -> np.n
     return np.append(starts[firsts], sizes.sum())
 
 
+def _sequences(readings: list[str], gap: float, reading: Reading, bucket: bytes) -> np.ndarray:
+    """Return the items of a bucket in order, with END after each sequence."""
+    events = _in_order(np.frombuffer(bucket, EVENT), readings, reading)
+    return np.insert(events["item"], _ends(events, readings, gap, reading), END)
+
+
 def _in_order(events: np.ndarray, readings: list[str], reading: Reading) -> np.ndarray:
-    """Where both readings fit, they must give the same order."""
-    events = events[np.lexsort((events["key"]["rest"], events["key"][readings[0]], events["group"]))]
+    """Sort events by group and time. Where both readings of the times fit, they must give the same order."""
+    order = np.arange(len(events))
+    for values in (events["key"]["rest"], events["key"][readings[0]], events["group"]):
+        order = order[_stable_argsort(values[order])] if values.any() else order
+    events = events.take(order)
     if ((np.diff(events["key"][readings[-1]]) < 0) & (np.diff(events["group"]) == 0)).any():
         raise _ambiguous(reading)
     return events
 
 
-def _starts(events: np.ndarray, readings: list[str], gap: float, reading: Reading) -> np.ndarray:
-    """Where sequences begin, after the first: at a new group, or after a pause."""
+def _stable_argsort(values: np.ndarray) -> np.ndarray:
+    """Sort, and then put each tie back in order. NumPy's own stable sort has no SIMD, and is slower than these two."""
+    order = np.argsort(values)
+    ties = np.append(0, np.cumsum(np.diff(values[order]) != 0))
+    return np.sort(ties << 32 | order) & 0xFFFFFFFF
+
+
+def _ends(events: np.ndarray, readings: list[str], gap: float, reading: Reading) -> np.ndarray:
+    """Return where sequences end: at a new group, before a pause, and after the last event."""
     cuts = [(np.diff(events["group"]) != 0) | (np.diff(events["key"][order]) > gap) for order in readings]
     if (cuts[0] != cuts[-1]).any():
         raise _ambiguous(reading)
-    return np.flatnonzero(cuts[0]) + 1
+    return np.append(np.flatnonzero(cuts[0]) + 1, len(events))
 
 
-def _sequences(ids: np.ndarray, starts: np.ndarray, items: Interner) -> Iterator[Iterator[str]]:
-    cells = chain.from_iterable(items.tokens(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH))
-    for size in np.diff(starts, prepend=0, append=len(ids)).tolist():
-        yield (sequence := islice(cells, size))
-        deque(sequence, 0)  # if the reader passed it over
+def _drop_last_items(ids: np.ndarray) -> np.ndarray:
+    """Drop the last item of each sequence and its consecutive repeats, so that evaluation can predict it."""
+    runs = np.cumsum(np.diff(ids, prepend=END) != 0)
+    return ids[~np.isin(runs, runs[ids == END] - 1)]
 
 
 def _ambiguous(reading: Reading) -> W2VError:

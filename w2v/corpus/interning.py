@@ -1,6 +1,6 @@
 """A compiled hash table that splits bytes into tokens and numbers them in order of first appearance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,6 +82,9 @@ class Interner:
         """A word from another tool's file may be broken UTF-8. It gets an id that no word of a corpus has."""
         if isinstance(tokens, Words):
             return np.concatenate([self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs()])
+        tokens = list(tokens)
+        if (text := "\0".join([*tokens, ""])).count("\0") == len(tokens):  # then they can be encoded at once
+            return self.intern(text.encode(errors="surrogatepass").replace(b"\0", GAP), TOKENS)
         return self.intern(GAP.join([token.encode(errors="surrogatepass") for token in tokens]) + GAP, TOKENS)
 
     def since(self, first: int, stop: int | None = None) -> bytes:
@@ -105,6 +108,13 @@ class Interner:
             places = offsets[first] + np.arange(lengths[run].sum())
             data[places] = self._bytes[places + shifts[run].repeat(lengths[run])]
         return Words(data, offsets)
+
+    def spelled(self, ids: np.ndarray) -> Iterator[bytes]:
+        """Undo `intern`: yield blocks of the tokens, each followed by GAP, with a BREAK for each END."""
+        step = max(1, min(1 << 16, (1 << 20) * self.size // max(1, self.bytes_held)))
+        for some in np.split(ids, range(step, len(ids), step)):
+            data = np.empty((self._offsets[some + 1] - self._offsets[np.maximum(some, 0)]).sum() + len(some), np.uint8)
+            yield data[: _spell(self._table(), some, data)].tobytes()
 
     def subset(self, keep: np.ndarray) -> "Interner":
         """A table of the tokens where `keep` is true, in the same order."""
@@ -206,6 +216,21 @@ def rehash(code: Code, old: Array, slots: Array) -> None:
             slot.set(slot + 1 & slots.rows - 1)
         for column in (LOW, HIGH, TOKEN):
             slots[slot, column] = old[at, column]
+
+
+@traced
+def _spell(code: Code, table: HashTable, ids: Array, out: Array) -> Value:
+    size = code.variable(0)
+    with code.loop(0, ids.rows) as at:
+        token = ids[at].get()
+        with code.when(token == END):
+            out[size] = BREAK[0]
+            size.add(1)
+        with code.when(token != END):
+            size.set(
+                _copy(code, table.stored, table.offsets[token].get(), table.offsets[token + 1] - 1, out, size.get())
+            )
+    return size
 
 
 def _home(low: Value, high: Value, slots: Array) -> Value:

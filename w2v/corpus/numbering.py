@@ -1,11 +1,15 @@
 """Turn blocks of text into the ids of their words."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from w2v.corpus.batches import Batch
 from w2v.corpus.interning import TEXT, TOKENS, Interner, grown
 from w2v.corpus.spool import DROP, END
+from w2v.errors import W2VError
+from w2v.files.decoding import BLOCK_BYTES
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
 from w2v.system.threads import in_parallel
@@ -13,6 +17,7 @@ from w2v.text.splitting import BREAK, GAP, Splitter
 from w2v.text.tokenizer import Tokenizer
 
 MAX_RAW, MAX_RAW_BYTES = 4_000_000, 1 << 26  # raw tokens whose words are remembered
+MAX_RUN_BYTES = 1 << 28  # with no whitespace at all
 _PLAIN = re.compile(rb"[a-z0-9\xff]*")
 
 
@@ -83,6 +88,43 @@ class Numbering:
         self._first = np.zeros(1, np.int32)
         self._starts = np.zeros(1, np.int64)
         self._expansions = np.zeros(1, np.int32)
+
+
+def whole_tokens(batches: Iterable[Batch], tokenizer: Tokenizer) -> Iterator[bytes]:
+    """Yield the same words in blocks of about BLOCK_BYTES, each cut at the best place in it."""
+    ends = (b"\n", "。".encode(), b" ") if tokenizer.segmenter else (b"\n", b" ", b"\t")
+    held: list[bytes] = []
+    size, in_long_word = 0, False
+    for block, origin, *_ in batches:
+        size += len(block)
+        cut = _cut(block, ends) if size >= BLOCK_BYTES // 2 else 0
+        if size > BLOCK_BYTES // 2 and not cut:  # perhaps something else parts its words
+            block = tokenizer.spaced(block.decode()).encode()
+            cut = _cut(block, ends)
+        if cut:
+            yield b"".join([*held, memoryview(block)[:cut]])
+            held, size, in_long_word = [block[cut:]], len(block) - cut, False
+        elif size > MAX_RUN_BYTES:
+            raise W2VError(
+                f"{origin.name} has no space or line end in {MAX_RUN_BYTES >> 20} MB. Split it into words first."
+            )
+        else:
+            # A word this long will be skipped and counted, and its beginning is enough for that.
+            was_in_long_word, in_long_word = in_long_word, size > BLOCK_BYTES and _is_one_word(block, tokenizer)
+            held += [] if was_in_long_word and in_long_word else [block]
+    yield b"".join(held)
+
+
+def _is_one_word(block: bytes, tokenizer: Tokenizer) -> bool:
+    if tokenizer.segmenter or len(block) < BLOCK_BYTES // 2:
+        return False
+    text = block.decode()
+    words = [text] if text.isalnum() else tokenizer.segments(text)
+    return len(words) == 1 and 2 * len(words[0]) > len(text)
+
+
+def _cut(block: bytes, ends: tuple[bytes, ...]) -> int:
+    return next((at + len(end) for end in ends if (at := block.rfind(end)) >= 0), 0)
 
 
 @traced

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -14,13 +15,15 @@ Key = int | float | None
 KEY = np.dtype([("american", np.float64), ("other", np.float64), ("rest", np.int16)])
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE)
 _DAY_AND_MONTH = re.compile(r"(?<![\d/.-])(\d\d?)[-/. ]+\d\d?[-/. ]+\d{2,4}(?![\d:])")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?", re.ASCII)
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NO_YEAR, _EPOCH = datetime(1, 1, 1), datetime(1970, 1, 1)
 
 
-def keys_of(values: list[str]) -> np.ndarray:
-    with suppress(ValueError):  # most logs have whole numbers or ISO dates throughout
-        same = list(map(int if values[0].strip().isdigit() else _iso, values))
-        if max(map(abs, same)) < 2**53:
+def keys_of(values: Sequence[str]) -> np.ndarray:
+    with suppress(ValueError):  # most logs have plain numbers or ISO dates throughout
+        same = np.fromiter(map(float, values), np.float64) if is_amount(values[0]) else _iso_seconds(values)
+        if np.abs(same).max() < 2**53:
             keys = np.zeros(len(values), KEY)
             keys["american"] = keys["other"] = same
             return keys
@@ -58,6 +61,18 @@ def _readings(value: str) -> tuple[Key, Key]:
     # dateutil is slow, and a log has few distinct days. So it is shown each of them once, at midnight.
     one, other = (0, 0) if clock[0] == value else _date(f"{value[: clock.start()]}00:00:00{value[clock.end() :]}")
     return None if one is None else one + seconds, None if other is None else other + seconds
+
+
+def _iso_seconds(values: Sequence[str]) -> np.ndarray:
+    """Return the times of ISO dates. NumPy parses them if they differ only in their digits, and not in their zone."""
+    date, text = _ISO_DATE.match(values[0]), "\n".join([*values, ""]).encode()
+    first = text[: text.index(b"\n") + 1]
+    if date and text.translate(_ZEROS) == first.translate(_ZEROS) * len(values):
+        rows = np.frombuffer(text, [("date", f"S{date.end()}"), ("zone", f"S{len(first) - date.end()}")])
+        if (rows["zone"] == rows["zone"][0]).all():
+            offset = round(_iso(values[0]) - _iso(date[0]))
+            return (rows["date"].astype("datetime64[us]").astype(np.int64) + offset * 10**6) / 1e6
+    return np.fromiter(map(_iso, values), np.float64)
 
 
 def _iso(value: str) -> float:

@@ -1,7 +1,13 @@
 """Divide a corpus among several readers, so that each word is read by exactly one."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from w2v.corpus.batches import Batch, packed, texts_in
+from w2v.corpus.numbering import whole_tokens
+from w2v.corpus.read import Reader
+from w2v.text.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -10,6 +16,19 @@ class Shard:
     readers: int
     whole: tuple[int, ...]  # the files that this reader has to itself
     split: tuple[int, ...]  # those that all readers open, to take a slice of each block
+
+    def read(self, reader: Reader, tokenizer: Tokenizer) -> Iterator[Batch]:
+        """Yield this reader's part of the corpus."""
+        whole, split = (
+            replace(reader, sources=[reader.sources[n] for n in numbers], is_share=len(numbers) < len(reader.sources))
+            for numbers in (self.whole, self.split)
+        )
+        if reader.gives_tokens:
+            lists = (text.content for text in texts_in(split.read()))
+            yield from (Batch(data, are_tokens=True) for data in packed(islice(lists, self.index, None, self.readers)))
+            return
+        yield from whole.read()
+        yield from map(Batch, self.slices(whole_tokens(chain(split.read(), [Batch(b"\n")]), tokenizer)))
 
     def slices(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """Blocks must end between words. They are cut at line ends, or between words in a line that fills one."""

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from w2v.corpus.batches import Batch
+from w2v.corpus.counting import WordCounter
 from w2v.corpus.ingest import count
 from w2v.corpus.phrases import join_phrases
-from w2v.corpus.spec import CorpusSpec
 from w2v.corpus.spool import DROP, END, Spool
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import MAX_WORD_BYTES, Corpus, Vocabulary
 from w2v.errors import W2VError, mention
 from w2v.text.splitting import BREAK
@@ -22,19 +24,26 @@ _BOUNDARY = b"\x00the end of A\x00"
 
 class Splits:
     def __init__(
-        self, a: CorpusSpec, b: CorpusSpec, min_count: int, max_vocab: int | None, threads: int, progress: bool
+        self,
+        a: Iterator[Batch],
+        b: Iterator[Batch],
+        plan: TokenizerPlan,
+        min_count: int,
+        max_vocab: int | None,
+        threads: int,
+        progress: bool,
     ) -> None:
-        counter = count(a, threads=threads, progress=progress)
+        counter = count(a, plan, WordCounter(plan.tokenizer, threads), progress=progress)
         counter.add([BREAK + _BOUNDARY + BREAK], are_tokens=True)
         counter.counts[-1] = 1 << 40  # so that pruning spares it
         self._counter, self._min_count, self._max_vocab = (
-            count(b, progress=progress, counter=counter),
+            count(b, plan, counter, progress=progress),
             min_count,
             max_vocab,
         )
         self._marker = int(counter.words.ids_of([_BOUNDARY.decode()])[0])
         counter.counts[self._marker] = 1
-        self.tokenizer = join_phrases(counter, a.tokenizer, a.phrase_threshold, min_count)
+        self.tokenizer = join_phrases(counter, plan.tokenizer, plan.phrase_threshold, min_count)
         self._boundary = sum(int(places[ids == self._marker].sum()) for ids, places in self._blocks())
 
     def as_given(self) -> list[Corpus]:

@@ -46,6 +46,12 @@ class Spool:
         """All of it, for reading and writing in any order."""
         return np.asarray(np.memmap(self._file, self.dtype, "r+", shape=self.shape)) if self.size else self[:]
 
+    def copy(self) -> "Spool":
+        other = Spool(self.dtype.type)
+        for block in self.blocks():
+            other.append(block)
+        return other
+
     def append(self, ids: np.ndarray) -> None:
         rest = ids.view(np.uint8).data
         with self._lock, _disk():

@@ -100,13 +100,13 @@ def _no_words(tokens: int, top_count: int, min_count: int) -> W2VError:
     )
 
 
-def require_pairs(pairs: int, field: str | None = None) -> None:
-    """Raise if no word has a neighbour. `field` is the column of the words, if its rows were not grouped."""
-    if not pairs and field:
+def require_pairs(pairs: int, fields: Sequence[str] | None = None) -> None:
+    """Raise if no word has a neighbour. `fields` are the columns of the words, if their rows were not grouped."""
+    if not pairs and fields:
         raise W2VError(
-            f"No cell of {field!r} has two words that reach {mention('min_count')}, so there is nothing to learn from. "
-            f"If each row is one event of a log, pass {mention('group_by', 'COLUMN')} to give each user a sequence. "
-            f"If it is text, lower {mention('min_count')}."
+            f"No cell of {fields[0]!r} has two words that reach {mention('min_count')}, so there is nothing to learn "
+            f"from. If each row is one event of a log, pass {mention('group_by', 'COLUMN')} to give each user a "
+            f"sequence. If it is text, lower {mention('min_count')}."
         )
     if not pairs:
         raise W2VError(

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.read import Reader
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.distributed.connection import connected, is_private
 from w2v.distributed.plan import make_plan, rounds_for, ticks_per_epoch
@@ -34,10 +35,10 @@ class RayDriver:
         self._wanted, self._address, self._open = (workers, threads), address, ExitStack()
         self._team = 0
 
-    def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
-        sizes = file_sizes(spec)
+    def read(self, reader: Reader, plan: TokenizerPlan, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
+        sizes = file_sizes(reader)
         self._pool = self._gather()
-        vocabulary, tokenizer, self.pairs, self._checksum = read_corpus(self._pool, spec, sizes, cutoff)
+        vocabulary, tokenizer, self.pairs, self._checksum = read_corpus(self._pool, reader, plan, sizes, cutoff)
         return vocabulary, tokenizer
 
     def checksum(self) -> int:

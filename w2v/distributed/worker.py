@@ -12,9 +12,12 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from w2v.corpus.counting import WordCounter
 from w2v.corpus.ingest import count
 from w2v.corpus.phrases import MIN_PAIR_COUNT, Phrase, find_pairs, join, join_phrases
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.read import Reader
+from w2v.corpus.shards import Shard
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Vocabulary, encode
 from w2v.distributed.exchange import Exchange, Inbox, Name
 from w2v.distributed.merging import merged
@@ -58,15 +61,15 @@ class Worker:
                     "put the files on storage that all nodes share, or copy them to the same path on each."
                 )
 
-    def read(self, spec: CorpusSpec) -> tuple[list[str], list[str]]:
+    def read(self, reader: Reader, plan: TokenizerPlan, shard: Shard) -> tuple[list[str], list[str]]:
         """Returns the templates of its warnings and its notices."""
         log, notices = logging.getLogger("w2v"), BufferingHandler(1000)
         log.setLevel(logging.INFO)
         log.addHandler(notices)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", W2VWarning)
-            self._counter = count(spec, threads=self._threads)
-        join_phrases(self._counter, spec.tokenizer, None, 1)  # only those that are known already
+            self._counter = count(shard.read(reader, plan.tokenizer), plan, WordCounter(plan.tokenizer, self._threads))
+        join_phrases(self._counter, plan.tokenizer, None, 1)  # only those that are known already
         log.removeHandler(notices)
         warned = [template_of(warning.message) for warning in caught if warning.category is W2VWarning]
         return warned, list(map(template_of, notices.buffer))

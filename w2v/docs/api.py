@@ -1,6 +1,6 @@
 """`w2v.docs.index` and `w2v.docs.load`, and the index that they give."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def index(
     source: Any = None,
     *,
     texts: Iterable[str] | None = None,
-    field: str | int | None = None,
+    field: str | int | Sequence[str | int] | None = None,
     id: str | int | Iterable[str | int] | None = None,
     output: StrPath | None = None,
     force: bool = False,
@@ -33,17 +33,16 @@ def index(
 ) -> "Index":
     """Learn vectors from some documents, and index them.
 
-    A document is a row of a table, a line, or with `unit="file"`, a whole file. Its id is in the column `id`, or else
-    is its path or its number. With `texts`, `id` may be a list. With `output`, the index is saved there. `options` are
-    `start_from`, `dim`, `seed`, `threads`, and those of `w2v.train` for reading and tokenizing.
+    A document is a row of a table, a file of a folder, a message, or a line of a text file. Its id is in the column
+    `id`, or else is its path or its number. With `texts`, `id` may be a list. With `output`, the index is saved there.
+    `options` are `start_from`, `dim`, `seed`, `threads`, and those of `w2v.train` for reading and tokenizing.
     """
-    from w2v.corpus.settings import Reading, Tokenizing
+    from w2v.corpus.options import Reading, Tokenizing
     from w2v.docs.building import build
     from w2v.training.settings import WordVectors
 
     groups = grouped("index", options | {"field": field}, Reading, Tokenizing, WordVectors)
-    has_unit = options.get("unit") is not None
-    return Index(build(source, texts, id, *groups, has_unit=has_unit, output=output, force=force, progress=progress))
+    return Index(build(source, texts, id, *groups, output=output, force=force, progress=progress))
 
 
 @documented()
@@ -136,23 +135,18 @@ class Index:
         source: Any = None,
         *,
         texts: Iterable[str] | None = None,
-        field: str | int | None = None,
+        field: str | int | Sequence[str | int] | None = None,
         id: str | int | Iterable[str | int] | None = None,
         threads: int | None = None,
         progress: bool = False,
         **options: Any,
     ) -> None:
         """Put further documents in, without training again. They are read as `index` reads them."""
-        from w2v.corpus.settings import Reading, Tokenizing
+        from w2v.corpus.options import Reading, Tokenizing
         from w2v.docs.building import extended
 
-        groups, has_unit = (
-            grouped("add", options | {"field": field}, Reading, Tokenizing),
-            options.get("unit") is not None,
-        )
-        record = extended(
-            self._record, source, texts, id, *groups, has_unit=has_unit, threads=threads, progress=progress
-        )
+        groups = grouped("add", options | {"field": field}, Reading, Tokenizing)
+        record = extended(self._record, source, texts, id, *groups, threads=threads, progress=progress)
         Index.__init__(self, record)
 
     def save(self, path: StrPath, *, bits: Bits | None = None, force: bool = False) -> None:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.bags import bags_of
-from w2v.corpus.entries import Texts, ingest_texts, spec_of_entries
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.ingest import Ingested, ingest
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.spool import DROP
+from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.docs.contrast import contrast
 from w2v.docs.pile import Pile, lengths_of
 from w2v.docs.searching import idf
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.paths import StrPath
 from w2v.formats.kinds import INDEX
 from w2v.formats.record import Record
@@ -33,7 +33,6 @@ from w2v.training.settings import WordVectors
 RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "preset": "fast"}
 DIM, LARGE_DIM, LARGE = 256, 128, 200_000  # a pile of so many documents is large: a query must read all their vectors
 MOST_WORDS = 200_000  # that get a vector. Rarer ones are still matched exactly
-FEWEST_FILES = 5  # in a folder, for each to be taken for one document
 
 
 def build(
@@ -44,22 +43,22 @@ def build(
     tokenizing: Tokenizing,
     options: WordVectors,
     *,
-    has_unit: bool,
     output: StrPath | None,
     force: bool,
     progress: bool,
 ) -> Record:
-    start, inherited = start_of(options, reading.encoding)
-    spec, column = spec_of_entries(source, texts, ids, reading, tokenizing, **inherited)
-    spec, began = spec if has_unit else _with_usual_unit(spec), time.monotonic()
-    with output_claimed(output, INDEX, spec, options, force) as claimed:
-        pile, known = Pile(spec, column), start.words if start else ()
+    start, inherited = start_of(options)
+    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, **inherited)
+    column, began = reader.column_for("id", ids), time.monotonic()
+    with output_claimed(output, INDEX, reader, options, force) as claimed:
+        pile, known = Pile(reader, column), start.words if start else ()
         cutoff = Cutoff(1, len(known) + MOST_WORDS, known)
-        read = ingest_texts(pile.read(), spec, cutoff, threads=options.threads or usable_cores(), progress=progress)
+        threads = options.threads or usable_cores()
+        read = ingest(pile.read(), plan, reading, cutoff, threads=threads, progress=progress, keep_texts=True)
         lengths = lengths_of(read)
         inform(f"Read {len(lengths):,} documents, of {lengths.sum():,} words. Learning their vectors.")
         given = RECIPE | {"dim": DIM if len(lengths) < LARGE else LARGE_DIM}
-        record = vectors_for(read, spec, given, options, start, progress)
+        record = vectors_for(read, reading, given, options, start, progress)
         rows = rows_by_id(read, record)
         record = _tuned(record, read, rows, lengths, options.seed, progress)
         record = replace(record, documents=pile.documents(read, record, rows))
@@ -77,7 +76,6 @@ def extended(
     reading: Reading,
     tokenizing: Tokenizing,
     *,
-    has_unit: bool,
     threads: int | None,
     progress: bool,
 ) -> Record:
@@ -87,13 +85,13 @@ def extended(
         raise W2VError(
             "New documents are read with the phrases that the index has. To add phrases, index them all anew."
         )
-    spec, column = spec_of_entries(source, texts, ids, reading, tokenizing, inherited=Lexicon(record).tokenizer)
+    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, inherited=Lexicon(record).tokenizer)
     assert record.documents
     was_of_files = not record.documents.numbered and not _is_numbered(record.documents.ids[0])
-    spec = spec if has_unit else _with_usual_unit(spec, was_of_files)
-    pile = Pile(spec, column, record.documents)
-    read = ingest_texts(pile.read(), spec, Cutoff(1), threads=threads or usable_cores(), progress=progress)
-    rows, counts = rows_by_id(read, record), read.ingested.counter.counts
+    pile = Pile(reader, reader.column_for("id", ids), record.documents, as_files=was_of_files)
+    threads = threads or usable_cores()
+    read = ingest(pile.read(), plan, reading, Cutoff(1), threads=threads, progress=progress, keep_texts=True)
+    rows, counts = rows_by_id(read, record), read.counter.counts
     if (share := counts[rows[:-1] == DROP].sum() / counts.sum()) > 0.1:
         warn(
             f"{share:.0%} of the new documents' words have no vector, so they are only matched exactly. "
@@ -106,16 +104,7 @@ def _is_numbered(name: str) -> bool:
     return name.rpartition(":")[2].isdigit()
 
 
-def _with_usual_unit(spec: CorpusSpec, was_of_files: bool = False) -> CorpusSpec:
-    files = [file for file in spec.files if not file.held]
-    are_files = bool(files) if was_of_files else sum(not file.named for file in files) >= FEWEST_FILES
-    if spec.reading.field or spec.reading.gives_ids or not are_files:
-        return spec
-    inform(f"Each file is one document. For one on each line, pass {mention('unit', 'line')}.")
-    return replace(spec, reading=replace(spec.reading, unit="file"))
-
-
-def _tuned(record: Record, texts: Texts, rows: np.ndarray, lengths: np.ndarray, seed: int, progress: bool) -> Record:
+def _tuned(record: Record, texts: Ingested, rows: np.ndarray, lengths: np.ndarray, seed: int, progress: bool) -> Record:
     size = len(record.words)
     require_memory(size, record.dim, matrices=2)
     having = sum(bags_of(rows[ids], size).texts_with(size) for ids in texts.blocks())

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.bags import COUNT, ROW, Bags, bags_of, spooled_bags
-from w2v.corpus.entries import Entry, Texts, read_entries
+from w2v.corpus.batches import Batch, Text, batches_of, texts_in
+from w2v.corpus.ingest import Ingested
 from w2v.corpus.interning import Interner
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.spool import DROP, END, Spool
 from w2v.errors import W2VError, mention, warn
 from w2v.files.decoding import BLOCK_BYTES
@@ -29,12 +30,15 @@ _RUN = 1 << 13  # documents
 class Pile:
     """Documents that join those of an `earlier` index, if there is one. Their texts go to disk."""
 
-    def __init__(self, spec: CorpusSpec, column: str | None, earlier: Documents | None = None) -> None:
-        self._spec, self._column, self._earlier = spec, column, earlier
+    def __init__(
+        self, reader: Reader, column: str | None, earlier: Documents | None = None, *, as_files: bool = False
+    ) -> None:
+        self._reader, self._column, self._earlier = reader, column, earlier
+        self._wanted = Wanted(whole=True, columns=[column] if column else (), as_files=as_files)
         self._ids, self._texts, self._ends = Interner(), Spool(np.uint8), array("q", [0])
         self._taken = Interner()  # the keys that no further id may have. `_ids` keeps the user's own spelling
         self._numbered = self._last_number = earlier.numbered if earlier else 0
-        self._alone = display_name(spec.files[0].path) if len(spec.files) == 1 else "the input"
+        self._alone = display_name(reader.sources[0].path) if len(reader.sources) == 1 and not as_files else "the input"
         if earlier:
             self._ids.ids_of(earlier.ids)
             self._taken.ids_of(earlier.ids)
@@ -44,25 +48,35 @@ class Pile:
                 self._texts.append(earlier.texts.data[start : start + BLOCK_BYTES])
         self._taken_earlier = self._taken.size
 
-    def read(self) -> Iterator[Any]:
-        """The texts, for whoever numbers their words."""
-        run: list[Entry] = []
-        empty, first_empty, size = 0, "", 0
-        for entry in read_entries(self._spec, self._column, lambda *_: self._spec.reading.unit):
-            if text := entry.whole_text.strip():
-                run.append(entry)
-                size += len(text)
-                yield entry.text
-            elif entry.cell is not None or not entry.number or self._spec.reading.field:  # a blank line is no document
-                empty, first_empty = empty + 1, first_empty or entry.cell or entry.place
+    def read(self) -> Iterator[Batch]:
+        """Keep the documents, and pass them on to whoever numbers their words."""
+        return batches_of(self._contents())
+
+    def _contents(self) -> Iterator[str | list[str]]:
+        run: list[Text] = []
+        empty, first_empty, size, has_ids = 0, "", 0, False
+        for text in texts_in(self._reader.read(self._wanted)):
+            if self._column and not text.columns and len(self._reader.sources) == 1 and text.origin.is_alone:
+                break
+            has_ids |= bool(text.columns)
+            if string := text.string.strip():
+                run.append(text)
+                size += len(string)
+                yield text.content
+            elif text.origin.unit != "line" and (
+                text.columns or not self._reader.sources[0].held or self._reader.reading.field
+            ):
+                empty, first_empty = empty + 1, first_empty or text.columns.get(self._column or "") or text.place
             if len(run) == _RUN or size > BLOCK_BYTES:
                 self._keep(run)
                 run, size = [], 0
+        if self._column and not has_ids:
+            raise W2VError(f"{mention('id')} names a column, and no source is a table with rows. Leave it out.")
         self._keep(run)
         if empty:
             warn(f"{empty:,} document(s) are empty, and were left out. The first is {first_empty[:200]!r}.")
 
-    def documents(self, texts: Texts, record: Record, rows: np.ndarray) -> Documents:
+    def documents(self, texts: Ingested, record: Record, rows: np.ndarray) -> Documents:
         """`rows` has the record's row for each provisional id."""
         assert record.weights is not None
         vectors, earlier = Spool(np.float32), self._earlier
@@ -87,7 +101,7 @@ class Pile:
             numbered=self._last_number,
         )
 
-    def _keep(self, run: list[Entry]) -> None:
+    def _keep(self, run: list[Text]) -> None:
         if not run:
             return
         names, known = list(map(self._id_of, run)), self._taken.size
@@ -102,32 +116,29 @@ class Pile:
             )
             raise W2VError(f"{run[at].place}: the id {names[at][:200]!r} {where}.{fix}")
         self._ids.ids_of(names)
-        encoded = [entry.whole_text.encode(errors="replace") for entry in run]
+        encoded = [text.string.strip("\n").encode(errors="replace") for text in run]
         self._ends.extend((self._texts.size + np.cumsum(list(map(len, encoded)), dtype=np.int64)).tolist())
         self._texts.append(np.frombuffer(b"".join(encoded), np.uint8))
 
-    def _id_of(self, entry: Entry) -> str:
-        if self._column:
-            if entry.cell is None:
-                raise W2VError(f"{mention('id')} names a column, and {entry.source} is no table. Leave it out.")
-            if not entry.cell.strip():
-                raise W2VError(f"{entry.place} has nothing in {self._column!r}. Give each document an id.")
-            return entry.cell.strip()
-        if entry.number and entry.source in (self._alone, "The table", "texts"):
-            self._last_number = self._numbered + entry.number
+    def _id_of(self, text: Text) -> str:
+        if self._column and text.columns:
+            if not (given := text.columns[self._column].strip()):
+                raise W2VError(f"{text.place} has nothing in {self._column!r}. Give each document an id.")
+            return given
+        if text.origin.unit != "file" and text.origin.name in (self._alone, "The table", "texts"):
+            self._last_number = self._numbered + text.number
             return str(self._last_number)
-        source = entry.source.encode(errors="backslashreplace").decode()
-        return f"{source}:{entry.number}" if entry.number else source
+        return text.origin.id_of(text.number).encode(errors="backslashreplace").decode()
 
 
-def lengths_of(texts: Texts) -> np.ndarray:
+def lengths_of(texts: Ingested) -> np.ndarray:
     """In words."""
     return np.concatenate([np.diff(np.flatnonzero(ids == END), prepend=-1) - 1 for ids in texts.blocks()])
 
 
-def _postings(texts: Texts, earlier: Documents | None) -> tuple[Words, np.ndarray, np.ndarray]:
+def _postings(texts: Ingested, earlier: Documents | None) -> tuple[Words, np.ndarray, np.ndarray]:
     """The terms, where each one's postings start, and those. New terms come after the earlier ones, commonest first."""
-    counter, terms = texts.ingested.counter, Interner()
+    counter, terms = texts.counter, Interner()
     if earlier:
         terms.ids_of(earlier.terms)
     used = np.argsort(-counter.counts, kind="stable")[: np.count_nonzero(counter.counts)]

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v.corpus.batches import texts_in
 from w2v.corpus.fingerprint import LONGEST, verdict
-from w2v.corpus.prose import ProseCheck
-from w2v.corpus.sequences import read_blocks, read_ids
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
 from w2v.corpus.spool import END
 from w2v.errors import W2VError, mention, warn
-from w2v.files.decoding import split_lines
 from w2v.query.lexicon import Lexicon, first_rows
 from w2v.query.neighbours import candidates, check_top, in_batches
 from w2v.query.search import unit
@@ -75,23 +74,19 @@ def _refuse_a_leak(lexicon: Lexicon, questions: _Questions) -> None:
 
 
 def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterable[Any]]:
-    from w2v.corpus.spec import make_spec
-
     if reading.hold_out:
         raise W2VError(
             f"{mention('hold_out', True)} is for training. Here, the last items are what is asked for: leave it out."
         )
-    spec, reading = make_spec(log, reading, Tokenizing()), reading.under_rules(lexicon.tokenizer.version)
-    if spec.sentences is not None:
-        for sequence in spec.sentences:
-            if isinstance(sequence, str) or not isinstance(sequence, Iterable):
-                raise W2VError(f"Each sequence must be a list of items, not a {type(sequence).__name__}.")
-            yield map(cell, sequence)
-    elif reading.gives_ids:
-        yield from read_ids(spec.files, reading)
-    else:
-        blocks = read_blocks(spec.files, reading, ProseCheck(lexicon.tokenizer.name, reading))
-        yield from map(lexicon.tokenizer.stream, split_lines(blocks, "The log"))
+    reader = Reader.of(log, reading).for_tokenizer(lexicon.tokenizer)
+    if not reader.has_token_lists:
+        for text in texts_in(reader.read()):
+            yield lexicon.tokenizer.stream(text.content) if isinstance(text.content, str) else text.content
+        return
+    for sequence in reader.sources[0].held:  # whose ids may be floats, as those of pandas are
+        if isinstance(sequence, str) or not isinstance(sequence, Iterable):
+            raise W2VError(f"Each sequence must be a list of items, not a {type(sequence).__name__}.")
+        yield map(cell, sequence)
 
 
 def _questions(sequences: Iterator[Iterable[str]], lexicon: Lexicon) -> _Questions:

@@ -78,7 +78,7 @@ def _read(part: Part, encoding: str | None) -> tuple[_BestRows, dict[int, str]]:
             rows.insert(0, (0, table.header))
         headings = {at: match[1] for at, cells in rows if (match := _SECTION.fullmatch(",".join(cells)))}
         return lambda _: _trimmed([row for row in rows if row[0] not in headings]), headings
-    numbered = enumerate((line.strip(" \xa0") for line in lines_of(part, encoding=encoding, unless_utf8=True)), 1)
+    numbered = enumerate((line.strip(" \xa0") for line in lines_of(part, encoding=encoding)), 1)
     lines = [(at, line) for at, line in numbered if line.strip('\t ,;"') and not line.startswith(("#", '"#'))]
     headings = {at: match[1] for at, line in lines if (match := _SECTION.fullmatch(line))}
     body = [(at, line) for at, line in lines if at not in headings]

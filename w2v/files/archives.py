@@ -16,7 +16,7 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from w2v.errors import W2VError, inform
+from w2v.errors import W2VError
 from w2v.files.compression import MAGIC, decompressed, peekable, reading
 from w2v.files.paths import StrPath, can_reread, display_name, is_hidden, split_member
 
@@ -26,14 +26,17 @@ _MAGIC = {
     **MAGIC,
     "zip": re.compile(rb"PK(\x03\x04|\x05\x06)"),
     "parquet": re.compile(rb"PAR1\x15"),
+    "pdf": re.compile(rb"\s*%PDF-\d"),
 }
 _KINDS = {
     "parquet": "a Parquet file, not text. Export its text first.",
     "xlsx": "an office document, not text. Save it as plain text or CSV.",
-    "office": "an office document, not text. Save it as plain text, CSV or xlsx.",
+    "pdf": "a PDF, not text. Export its text first.",
+    "docx": "a Word document, not text. Save it as plain text.",
+    "office": "an office document, not text. Save it as plain text, docx, CSV or xlsx.",
 }
 _Entry = tuple[str, Callable[[], Any] | None]  # a member's name, and what opens it if it is a plain file
-Enter = Callable[[str], bool]
+Wanted = Callable[[str, bool], bool]  # from the full name of a member, and whether it is a plain, visible file
 
 
 class BinaryFileError(W2VError):
@@ -45,7 +48,7 @@ class Part(NamedTuple):
 
     name: str
     file: Any
-    kind: str | None = None  # parquet, xlsx or office. Then `file` can seek
+    kind: str | None = None  # one of _KINDS. Then `file` can seek
     sheet: str = ""  # the one that was asked for
 
     @property
@@ -55,11 +58,8 @@ class Part(NamedTuple):
         return self.file
 
 
-def open_parts(path: StrPath, enter: Enter = bool) -> Generator[Part, None, None]:
-    """`path`, or each visible file in it if it is an archive. "-" is standard input.
-
-    `enter` is asked, by name, whether to read a tar archive, Parquet file or workbook.
-    """
+def open_parts(path: StrPath, wanted: Wanted = lambda _, is_plain: is_plain) -> Generator[Part, None, None]:
+    """Yield `path`, or if it is an archive, each of its files that is `wanted`. "-" is standard input."""
     path, member = split_member(path)
     name = display_name(path)
     if path == "-" and sys.stdin is None:
@@ -73,7 +73,7 @@ def open_parts(path: StrPath, enter: Enter = bool) -> Generator[Part, None, None
             if os.path.isdir(path):  # noqa: PTH112 (Path raises on a name that is too long)
                 raise W2VError(f"{name} is a folder. Give the name of a file.") from None
             raise W2VError(f"Cannot read {name}: {getattr(error, 'strerror', error)}. Check the path.") from error
-        yield from _unpack(raw, name, None, member, MAX_LAYERS, enter)
+        yield from _unpack(raw, name, None, member, MAX_LAYERS, wanted)
 
 
 @contextmanager
@@ -108,54 +108,53 @@ def _not_one(path: StrPath, names: list[str]) -> W2VError:
     return W2VError(f"{name} is an archive of {len(names)} files that could be meant ({listed}). {fix}")
 
 
-def _unpack(raw: Any, name: str, packing: str | None, member: str, layers: int, enter: Enter) -> Iterator[Part]:
+def _unpack(raw: Any, name: str, packing: str | None, member: str, layers: int, wanted: Wanted) -> Iterator[Part]:
     stream = peekable(raw, name, packing)
     head = stream.peek()
     kind = next((kind for kind, magic in _MAGIC.items() if magic.match(head)), None)
-    if member and kind in (None, "parquet"):
+    if member and kind in (None, "parquet", "pdf"):
         raise W2VError(f"{name}/{member} does not exist: {name} is neither a folder nor an archive. Check the path.")
     if kind is None:
         yield Part(name, stream)
     elif layers == 0:
         raise W2VError(f"{name} is compressed more than {MAX_LAYERS} times over. Unpack it first.")
     elif kind in MAGIC:
-        yield from _unpack(decompressed(stream, kind, name), name, kind, member, layers - 1, enter)
+        yield from _unpack(decompressed(stream, kind, name), name, kind, member, layers - 1, wanted)
     elif kind == "tar":
-        if enter(name):
-            yield from _members(_tar_entries(stream, name), name, kind, member, layers - 1, bool)
-    elif kind == "zip" or enter(name):
+        yield from _members(_tar_entries(stream, name), name, kind, member, layers - 1, wanted)
+    else:
         with ExitStack() as stack:
             file = raw
-            if packing or not raw.seekable():  # the index of both kinds is at their end
+            if packing or not raw.seekable():  # the index of these kinds is at their end
                 shutil.copyfileobj(stream, file := stack.enter_context(tempfile.TemporaryFile()))
-            yield from _zip(file, name, member, layers - 1, enter) if kind == "zip" else [Part(name, file, kind)]
+            yield from _zip(file, name, member, layers - 1, wanted) if kind == "zip" else [Part(name, file, kind)]
 
 
-def _members(entries: Iterator[_Entry], name: str, kind: str, wanted: str, layers: int, enter: Enter) -> Iterator[Part]:
-    """`wanted` may be a file or a folder, with or without the folders above it."""
-    skipped, found = 0, False
+def _members(
+    entries: Iterator[_Entry], name: str, kind: str, member: str, layers: int, wanted: Wanted
+) -> Iterator[Part]:
+    """Unpack each entry, or only `member`, which may be a file or a folder, with or without the folders above it."""
+    found = False
     others: list[str] = []
     for entry, open_member in entries:
         inner = PurePosixPath(entry).as_posix().lstrip("/")
-        rest = wanted.removeprefix(f"{inner}/") if wanted.startswith(f"{inner}/") else ""
-        if wanted and not rest and f"/{wanted}/" not in f"/{inner}/":
+        rest = member.removeprefix(f"{inner}/") if member.startswith(f"{inner}/") else ""
+        if member and not rest and f"/{member}/" not in f"/{inner}/":
             if len(others) < 8:
                 others.append(inner)
-        elif open_member is None or any(map(is_hidden, inner.split("/"))):
-            skipped += 1
-        else:
-            found = True
+            continue
+        is_plain = open_member is not None and not any(map(is_hidden, inner.split("/")))
+        found |= is_plain
+        if wanted(f"{name}/{inner}", is_plain) and open_member:
             with reading(name, kind):
                 stream = open_member()
             with stream:
-                yield from _unpack(stream, f"{name}/{inner}", kind, rest, layers, enter)
-    if wanted and not found:
-        raise W2VError(f"{name} has no file {wanted!r}. Among its files are: {', '.join(others) or '(none)'}.")
-    if skipped:
-        inform(f"Skipped {skipped:,} hidden file(s) or link(s) in {name}.")
+                yield from _unpack(stream, f"{name}/{inner}", kind, rest, layers, wanted)
+    if member and not found:
+        raise W2VError(f"{name} has no file {member!r}. Among its files are: {', '.join(others) or '(none)'}.")
 
 
-def _zip(file: Any, name: str, member: str, layers: int, enter: Enter) -> Iterator[Part]:
+def _zip(file: Any, name: str, member: str, layers: int, wanted: Wanted) -> Iterator[Part]:
     import zipfile
 
     def open_member(info: Any) -> Any:
@@ -168,12 +167,11 @@ def _zip(file: Any, name: str, member: str, layers: int, enter: Enter) -> Iterat
         files = sorted((m for m in archive.infolist() if not m.is_dir()), key=lambda m: m.filename.split("/"))
     names = {info.filename for info in files}
     if "xl/workbook.xml" in names:
-        if enter(name):
-            yield Part(name, file, "xlsx", member)
+        yield Part(name, file, "xlsx", member)
     elif names & {"[Content_Types].xml", "META-INF/manifest.xml"}:
-        yield Part(name, file, "office")
+        yield Part(name, file, "docx" if any(inner.startswith("word/document") for inner in names) else "office")
     else:
-        yield from _members(((m.filename, partial(open_member, m)) for m in files), name, "zip", member, layers, enter)
+        yield from _members(((m.filename, partial(open_member, m)) for m in files), name, "zip", member, layers, wanted)
 
 
 def _unreadable(member: Any) -> str | None:

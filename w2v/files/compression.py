@@ -10,7 +10,6 @@ from typing import Any
 from w2v.errors import W2VError, warn
 from w2v.system.machine import require_address_space
 
-SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")
 HEAD_BYTES = 1 << 16  # what `peek` shows of a new stream
 MAGIC = {
     "gzip": re.compile(rb"\x1f\x8b"),

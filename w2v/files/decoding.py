@@ -1,20 +1,25 @@
-"""From bytes in any encoding to UTF-8 with LF line ends and no byte-order mark."""
+"""Turn bytes in any encoding into UTF-8 with LF line ends and no byte-order mark."""
 
 import codecs
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
-from w2v.errors import W2VError, mention, warn
-from w2v.files import encodings
+from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.archives import BinaryFileError, Part, open_one
+from w2v.files.encodings import detect_encoding, encoding_by_mark, is_utf8
 from w2v.files.paths import StrPath
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 100_000_000  # for every reader that must hold a whole line
+OWN_FILE = re.compile(rb"(?s)....\0\0\0\0\{")  # a model or a checkpoint, which begins with a long text
 # Broken bytes are kept as lone surrogates, which no valid text holds, until they are reported or counted.
 _BROKEN = re.compile("\udfff[\udc00-\udcff]*|[\ud800-\udfff]")
+_NOT_WESTERN = re.compile("[ýþðìõû³¹]".encode("cp1252"))  # what cp1252 makes of ı, ş, ğ, ě, ő, ű, ł and ą
+_UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
 
 
 def _mark(error: Any) -> tuple[str, int]:
@@ -24,24 +29,22 @@ def _mark(error: Any) -> tuple[str, int]:
 codecs.register_error("w2v-mark", _mark)
 
 
-def read_lines(
-    path: StrPath, *, encoding: str | None = None, errors: str = "strict", unless_utf8: bool = False
-) -> Iterator[str]:
-    """The lines of a text file, compressed or not, without their ends.
-
-    `unless_utf8` is for a command whose one --encoding may be meant for another of its files.
-    """
+def read_lines(path: StrPath, *, encoding: str | None = None, errors: str = "strict") -> Iterator[str]:
+    """Yield the lines of a text file, compressed or not, without their ends."""
     with open_one(path) as part:
-        yield from lines_of(part, encoding=encoding, errors=errors, unless_utf8=unless_utf8)
+        yield from lines_of(part, encoding=encoding, errors=errors)
 
 
-def lines_of(part: Part, *, encoding: str | None, errors: str = "strict", unless_utf8: bool = False) -> Iterator[str]:
-    check_encoding(encoding)
-    encoding = encodings.unless_utf8(encoding, part.stream.peek()) if unless_utf8 else encoding
+def lines_of(part: Part, *, encoding: str | None, errors: str = "strict") -> Iterator[str]:
     return split_lines(decode(part.stream, part.name, encoding=encoding, errors=errors), part.name)
 
 
 def split_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
+    return chain.from_iterable(line_runs(blocks, name))
+
+
+def line_runs(blocks: Iterable[bytes], name: str) -> Iterator[list[str]]:
+    """Yield the lines that end in each block. Raise at one that is longer than the limit."""
     start, number = bytearray(), 1  # of a line that goes on in the next block
     for block in blocks:
         first, end, rest = block.partition(b"\n")
@@ -52,10 +55,32 @@ def split_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
             whole, end, last = rest.rpartition(b"\n")
             lines, start = [start.decode(), *(whole.decode().split("\n") if end else ())], bytearray(last)
             number += len(lines)
-            yield from lines
+            yield lines
     if start:
-        lines, start = [start.decode()], bytearray()
-        yield from lines
+        yield [start.decode()]
+
+
+def encoded(texts: Iterable[str]) -> Iterator[bytes]:
+    """Join short texts and cut long ones, into blocks of UTF-8."""
+    block, size = [], 0
+    for text in texts:
+        for start in range(0, len(text), BLOCK_BYTES) if len(text) > BLOCK_BYTES else (0,):
+            block.append(part := text[start : start + BLOCK_BYTES])
+            if (size := size + len(part)) >= BLOCK_BYTES:
+                yield "".join(block).encode(errors="replace")
+                block, size = [], 0
+    if size:
+        yield "".join(block).encode(errors="replace")
+
+
+def cut_after(end: bytes, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Move the edge of each block back to just after its last `end`, if it has one."""
+    held = b""
+    for block in blocks:
+        cut = block.rfind(end) + 1 or len(block)
+        yield held + block[:cut]
+        held = block[cut:]
+    yield held
 
 
 def too_long(name: str, line: int, what: str = "the line") -> W2VError:
@@ -81,21 +106,32 @@ def decode(
     encoding: str | None = None,
     errors: str = "strict",
     check_binary: bool = True,
+    declared: str | None = None,
+    report: Callable[[str], object] | None = None,
 ) -> Iterator[bytes]:
-    """Blocks of valid UTF-8, each ending at the end of a character."""
+    """Yield blocks of valid UTF-8, each ending at the end of a character.
+
+    Without an `encoding`, text that is not UTF-8 is read in the one that it has `declared`, or else in the one that is
+    detected. That is passed to `report`, which by default gives a notice.
+    """
     check_encoding(encoding)
-    found = encodings.encoding_of(stream.peek(), encoding)
-    if found is None and check_binary:
+    head = stream.peek()
+    encoding = encoding_by_mark(head) or encoding or (detect_encoding(head) if b"\0" in head else None)
+    if check_binary and _is_binary(head, encoding or "utf-8"):
         raise BinaryFileError(f"{name} is a binary file, not text. Unpack it or export its text first.")
-    file = io.TextIOWrapper(stream, found or encoding or "utf-8", "w2v-mark")
+    is_open = not encoding and errors == "strict"
+    file = io.TextIOWrapper(stream, encoding or "utf-8", "surrogateescape" if is_open else "w2v-mark")
+    texts = ((text, file.encoding) for text in iter(partial(file.read, BLOCK_BYTES), ""))
     line, broken = 1, 0
     try:
-        while text := file.read(BLOCK_BYTES):
+        for text, used in (
+            _redecoded(texts, name, declared, report or partial(_say_encoding, name)) if is_open else texts
+        ):
             try:
                 block = text.encode()
             except UnicodeEncodeError as error:
                 if errors == "strict":
-                    raise _undecodable(text, error.start, name, line, file.encoding) from None
+                    raise _undecodable(text, error.start, name, line, used) from None
                 text, count = _BROKEN.subn("\ufffd", text)
                 block, broken = text.encode(), broken + count
             line += len(block) - len(block.replace(b"\n", b""))  # several times as fast as count()
@@ -106,14 +142,45 @@ def decode(
         warn(f"{name}: replaced {broken:,} broken byte sequence(s) with U+FFFD.")
 
 
+def _redecoded(
+    texts: Iterator[tuple[str, str]], name: str, declared: str | None, report: Callable[[str], object]
+) -> Iterator[tuple[str, str]]:
+    """Choose the encoding at the first block beyond ASCII, since all the candidates read alike up to there."""
+    for text, encoding in texts:
+        if text.isascii():
+            yield text, encoding
+        elif is_utf8(first := text.encode(errors="surrogateescape")):
+            yield from chain([(text, encoding)], texts)
+        else:
+            encoding = declared or detect_encoding(first)
+            if not declared and encoding == "cp1252" and len(_NOT_WESTERN.findall(first)) > 4 + len(first) / 200:
+                raise W2VError(
+                    f"{name} is in an old encoding that cannot be told for sure. Save it as UTF-8. Or name it with "
+                    f"{mention('encoding')}: cp1250 for Central European languages, cp1254 for Turkish, cp1257 for "
+                    "Baltic ones, or cp1252 for Western ones."
+                )
+            report(encoding)
+            blocks = chain([first], (text.encode(errors="surrogateescape") for text, _ in texts))
+            yield from zip(codecs.iterdecode(blocks, encoding, "w2v-mark"), repeat(encoding))
+
+
+def _say_encoding(name: str, encoding: str) -> None:
+    inform(f"Read {name} as {encoding}.")
+
+
+def _is_binary(head: bytes, encoding: str) -> bool:
+    """Return True if a file has NULs among much that cannot be printed. A log may have a stray one."""
+    if b"\0" not in head:
+        return False
+    text = head.decode(encoding, "replace")
+    is_unspaced = len(text) > 200 * max(1, sum(map(text.count, " \t\n")))
+    return "\0" in text and bool(OWN_FILE.match(head) or is_unspaced or 7 * len(_UNPRINTABLE.findall(text)) > len(text))
+
+
 def _undecodable(text: str, at: int, name: str, first_line: int, encoding: str) -> W2VError:
-    encoding, line = encoding.removesuffix("-sig"), first_line + text.count("\n", 0, at)
-    byte = ord(text[at : at + 2][-1]) & 0xFF
-    start = max(text.rfind("\n", 0, at) + 1, at - 4096)
-    near = text[start : text.rfind("\n", at, at + 65536) + 1 or at + 65536].replace("\udfff", "")
-    fix = encodings.hint(near.encode(errors="surrogateescape")) if encoding == "utf-8" else None
+    line, byte = first_line + text.count("\n", 0, at), ord(text[at : at + 2].removeprefix("\udfff")[0]) & 0xFF
     return W2VError(
-        f"{name}, line {line}: byte 0x{byte:02x} is not valid {encoding.upper()}. "
-        f"{fix or encodings.NO_HINT}. "
-        f"To carry on past broken bytes, pass {mention('errors', 'replace')}."
+        f"{name}, line {line}: byte 0x{byte:02x} is not valid {encoding.removesuffix('-sig').upper()}. "
+        f"To carry on past broken bytes, pass {mention('errors', 'replace')}. "
+        f"If it has another encoding, name that with {mention('encoding')}."
     )

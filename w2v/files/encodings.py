@@ -1,10 +1,7 @@
-"""What a file is, by charset-normalizer: text in some encoding, or no text at all."""
+"""The encoding of a text: the one that it states, or else the one that charset-normalizer finds."""
 
 import codecs
-import re
 from typing import Any
-
-from w2v.errors import mention
 
 _MARKS = {  # UTF-32 comes first: its little-endian mark starts with that of UTF-16
     codecs.BOM_UTF32_LE: "utf-32",
@@ -13,69 +10,49 @@ _MARKS = {  # UTF-32 comes first: its little-endian mark starts with that of UTF
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-# Containers that may hold so much plain text that they would pass for it: tar, PDF, and a model or checkpoint.
-_CONTAINER = re.compile(rb"(?s).{257}ustar(\0|  \0)|%PDF-\d|....\0\0\0\0\{")
-_UTF8, _UTF16 = ["ascii", "utf_8"], ["utf_16_le", "utf_16_be"]
-# The encodings that are worth suggesting. Of those that fit equally well, the first here is named.
-_LEGACY = "cp1252 cp1250 cp1251 koi8_r cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp932 euc_jp gb18030 cp950 cp949"
-NO_HINT = f"If it has another encoding, name that with {mention('encoding')}"
+# The commonest comes first, and wins a tie.
+_LEGACY = "cp1252 cp1250 cp1251 cp932 gb18030 cp949 cp950 euc_jp cp1254 cp1253 cp1255 cp1256 cp874 koi8_r"
+_UNICODE = "utf_8 utf_16_le utf_16_be"
+_SAMPLE = 1 << 12  # bytes
 
 
-def encoding_of(head: bytes, given: str | None) -> str | None:
-    """How to decode a file that starts so: by its mark, else as `given`, else as Unicode. None if it is not text."""
-    stated = next((name for mark, name in _MARKS.items() if head.startswith(mark)), given)
-    encoding = codecs.lookup(stated or "utf-8").name
-    text = head.decode(encoding, "ignore")
-    if _CONTAINER.match(head):
+def encoding_by_mark(head: bytes) -> str | None:
+    """Return the encoding that a byte-order mark states."""
+    return next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
+
+
+def encoding_by_label(label: str | None) -> str | None:
+    """Return the codec that a page or a mail means by a label: iso-8859-1 is cp1252, and gb2312 is gb18030."""
+    import webencodings
+
+    found = webencodings.lookup(label or "")
+    if found is None or found.name in ("replacement", "x-user-defined"):
         return None
-    if "\0" not in text:  # UTF-16 and binary files have that byte
-        return encoding
-    if not stated:
-        whole = head[: 2 * max(map(head[::2].rfind, b"\0\n "))] if len(head) > 4096 else head  # no half character
-        best = max(_matches(whole, _UTF8 + _UTF16, mess=1.6), key=_gaps, default=None)
-        if best and best.encoding in _UTF16 and _gaps(best):
-            return best.encoding
-    return encoding if _matches(text.encode(errors="ignore"), _UTF8, mess=1.0) else None
+    return "gb18030" if found.name == "gbk" else found.codec_info.name  # as the standard decodes it
 
 
-def declared_encoding(head: bytes) -> str | None:
-    """The one that an XML declaration or a meta element names, unless the file was saved as UTF-8 since."""
-    from charset_normalizer.utils import any_specified_encoding
-
-    found = unless_utf8(any_specified_encoding(head), head)
-    return None if found and found.startswith("utf") else {"latin_1": "cp1252", "ascii": None}.get(found or "", found)
+def is_utf8(data: bytes) -> bool:
+    """Return True for UTF-8, also with a few broken bytes. A detector would take that for cp1252, and garble it all."""
+    text = data.decode(errors="ignore")
+    return len(text) - len(text.encode("ascii", "ignore")) >= len(data) - len(text.encode())
 
 
-def unless_utf8(encoding: str | None, head: bytes) -> str | None:
-    """`encoding`, or None if the text is plainly UTF-8. A few Chinese characters in GBK can be that by chance."""
-    try:
-        text = codecs.getincrementaldecoder("utf-8")().decode(head) if encoding else ""
-    except UnicodeDecodeError:
-        return encoding
-    if text.isascii():
-        return encoding
-    has_pairs = len(head.decode(encoding or "", "replace")) < len(head)
-    return encoding if has_pairs and max(text) < "\u0800" and len(head) - len(text) < 16 else None
-
-
-def hint(sample: bytes) -> str | None:
-    """What to tell the user about these bytes, which are not UTF-8."""
-    order = _LEGACY.split()
-    matches = _matches(sample, order, mess=0.2)
-    ranked = sorted((-m.coherence, order.index(name)) for m in matches for name in m.could_be_from_charset)
-    if not ranked:
-        return None
-    best, *others = (order[place] for _, place in ranked[:3])
-    return f"It looks like {best}: pass {mention('encoding', best)}" + (f" (or {', '.join(others)})" if others else "")
-
-
-def _matches(sample: bytes, encodings: list[str], mess: float) -> list[Any]:
-    """The library allows a `mess` of 0.2, which suits prose. A corpus may be ids, or a log with control characters."""
+def detect_encoding(data: bytes) -> str:
+    """Return the likeliest encoding of bytes that are not plainly UTF-8."""
     from charset_normalizer import from_bytes
 
-    return list(from_bytes(sample, threshold=mess, cp_isolation=encodings, enable_fallback=False))
+    if b"\0" in data:
+        names, sample = _UNICODE.split(), data[: 2 * data[: 2 * _SAMPLE : 2].rfind(b"\0")] if data[_SAMPLE:] else data
+    else:  # only the lines beyond ASCII tell encodings apart
+        names, sample = _LEGACY.split(), b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+        sample = sample[: sample.rfind(b" ", _SAMPLE, 16 * _SAMPLE) + 1 or sample.rfind(b"\n") + 1 or None]
 
+    def rank(match: Any) -> tuple[int, float, int]:
+        """The library's own order takes café for Hebrew. Short ASCII is valid UTF-16, but then has no spaces."""
+        place = min(map(names.index, match.could_be_from_charset))
+        if b"\0" in data:
+            return -sum(map(str(match).count, " \t\n")), match.chaos, place
+        return 0, match.chaos - 0.1 * (match.coherence + match.multi_byte_usage) + 0.02 * (place > 0), place
 
-def _gaps(match: Any) -> int:
-    """Short ASCII is also valid UTF-16, but then has no spaces or line ends."""
-    return sum(map(str(match).count, " \t\r\n"))
+    matches = from_bytes(sample, threshold=1.6, cp_isolation=names, preemptive_behaviour=False, enable_fallback=False)
+    return names[min(map(rank, matches))[-1]] if matches else "utf-8"

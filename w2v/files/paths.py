@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")  # of compression
 StrPath = str | os.PathLike[str]
 Stamp = tuple[int, int, int]
 Stamps = dict[str, Stamp | None]  # by real path: how each file was when something was loaded from it, or saved to it
@@ -20,6 +21,18 @@ def stamp_of(path: StrPath) -> Stamp | None:
 
 def display_name(path: StrPath) -> str:
     return "standard input" if path == "-" else str(path)
+
+
+def suffix_of(name: str) -> str:
+    """Return a file's extension in lower case, under any compression's."""
+    stem, dot, suffix = name.lower().rpartition(".")
+    if not dot or "/" in suffix or "\\" in suffix:
+        return ""
+    return suffix_of(stem) if dot + suffix in SUFFIXES else dot + suffix
+
+
+def is_archive_name(name: str) -> bool:
+    return name.lower().endswith(".zip") or suffix_of(name) in (".tar", ".tgz", ".epub")
 
 
 def is_hidden(name: str) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v.errors import W2VError, by_face, mention, warn
-from w2v.files.encodings import NO_HINT, hint, unless_utf8
+from w2v.errors import W2VError, by_face, inform, mention, warn
+from w2v.files.encodings import detect_encoding, is_utf8
 from w2v.formats.record import Record, row_norms
 
 MAX_DIM = 100_000
@@ -91,14 +91,11 @@ def usable_rows(words: list[str], matrix: np.ndarray, name: str) -> Record:
 
 
 def decode_words(raw_words: list[bytes], name: str, encoding: str | None = None) -> list[str]:
-    """`encoding` may be meant for another file of the command, so words that are plainly UTF-8 stay so."""
+    """Decode the words of a file. The C tool cuts long ones inside a character, so broken bytes are spelled out."""
+    used = encoding or "utf-8"
     beyond_ascii = [word for word in raw_words if not word.isascii()]
-    try:
-        (sample := b" ".join(beyond_ascii)).decode()
-        many_broken, used = False, (unless_utf8(encoding, sample) if sample else None) or "utf-8"
-    except UnicodeDecodeError:
-        many_broken = 10 * len(_broken(beyond_ascii, "utf-8")) > len(beyond_ascii)
-        used = encoding if encoding and many_broken else "utf-8"
+    if not encoding and len(beyond_ascii) > 2 and not is_utf8(sample := b"\n".join(beyond_ascii)):
+        inform(f"Read {name} as {(used := detect_encoding(sample))}.")
     try:
         return [word.decode(used) for word in raw_words]
     except UnicodeDecodeError:
@@ -107,10 +104,9 @@ def decode_words(raw_words: list[bytes], name: str, encoding: str | None = None)
     for row in broken:
         while words[row].encode() in taken:  # some other word really is spelled with this backslash
             words[row] += "_"
-    guess = hint(b" ".join(raw_words[row] for row in broken[:2000])) if many_broken else None
     warn(
         f"{name}: {len(broken):,} word(s) are not valid {used.upper()}. Their broken bytes are spelled out, as in "
-        f"{words[broken[0]][:60]}. {guess or NO_HINT}."
+        f"{words[broken[0]][:60]}. If they have another encoding, name that with {mention('encoding')}."
     )
     return words
 

@@ -17,8 +17,9 @@ import numpy as np
 
 from w2v.errors import W2VError, inform, warn
 from w2v.files.archives import Part
-from w2v.files.compression import SUFFIXES, Joined, peekable, reading
+from w2v.files.compression import Joined, peekable, reading
 from w2v.files.decoding import lines_of, read_lines
+from w2v.files.paths import SUFFIXES
 from w2v.formats.record import Record
 from w2v.formats.rows import AS_GLOVE, check_dim, usable_rows
 from w2v.formats.safetensors import Content
@@ -41,7 +42,7 @@ _GENSIMS_PART = re.compile(r"(.+?)(\.(wv|dv|docvecs|trainables))?\.(vectors\w*|s
 def read_delimited(
     blocks: Iterator[bytes], delimiter: str, name: str, limit: int | None, encoding: str | None
 ) -> Record:
-    lines = lines_of(Part(name, peekable(Joined(blocks), name, None)), encoding=encoding, unless_utf8=True)
+    lines = lines_of(Part(name, peekable(Joined(blocks), name, None)), encoding=encoding)
     return _labelled(read_table(split_rows(lines, name, delimiter), name, limit), name, encoding)
 
 
@@ -118,7 +119,7 @@ def _words_beside(name: str, rows: int, encoding: str | None) -> list[str]:
     for file in (path.with_name(candidate) for candidate in names):
         lines = None
         with suppress(W2VError):
-            lines = list(read_lines(file, encoding=encoding, unless_utf8=True))
+            lines = list(read_lines(file, encoding=encoding))
         if lines:
             inform(f"Taking the words of {name} from {file}.")
             return _words(lines, rows, f"{file} has {len(lines):,} lines, and {name} has {rows:,} rows.")
@@ -222,10 +223,13 @@ def _roles(table: ColumnGuesser) -> tuple[int | None, list[int]]:
     if not dimensions:
         raise table.error("no column holds numbers", "A table of vectors has a word and its numbers in each row.")
     texts = [at for at in others if not all(map(numbers_in, filter(None, table.values[at])))]
-    word = table.pick("the words", [_WORD_TITLE], among=texts or others, otherwise=texts[:1] or {0} & set(others))
+    ids = [at for at in others if not counts_up(table.values[at])]  # beside an index
+    word = table.pick(
+        "the words", [_WORD_TITLE], among=texts or ids or others, otherwise=texts[:1] or {0} & set(others)
+    )
     if unused := table.free(others):
         inform(f"{table.name}: left out {', '.join(repr(table.labels[at]) for at in unused[:10])}.")
-    if word == [0] and table.header[:1] == [""] and len(table.values[0]) > 1 and counts_up(table.values[0]):
+    if word == [0] and (unused or table.header[:1] == [""]) and len(table.values[0]) > 1 and counts_up(table.values[0]):
         warn(f"{table.name} has only row numbers for words. If that is wrong, save it with the words as its index.")
     return word[0] if word else None, dimensions
 
@@ -236,7 +240,7 @@ def _dimensions(table: ColumnGuesser) -> list[int]:
     numbers = [at for at in table.numbers if at not in no_dimensions]
     if numbers and not table.header:
         first = table.values[0]
-        is_index = table.texts[:1] == [1] and table.width > 2
+        is_index = table.width > 2 and (table.texts[:1] == [1] or (len(first) > 2 and counts_up(first)))
         has_words = not all(map(numbers_in, filter(None, first))) if table.texts else not _lacks_words(first)
         numbers = [at for at in numbers if at > 0 or not (is_index or has_words)]
     if lists := [at for at in numbers if any(len(numbers_in(cell)) > 1 for cell in table.values[at])]:

@@ -15,9 +15,8 @@ import numpy as np
 from w2v.choices import Writable
 from w2v.errors import W2VError, by_face, inform, mention, warn
 from w2v.files.atomic import replacing, replacing_pair
-from w2v.files.compression import SUFFIXES
 from w2v.files.output import claim_file
-from w2v.files.paths import StrPath
+from w2v.files.paths import SUFFIXES, StrPath
 from w2v.formats.fasttext import write_fasttext
 from w2v.formats.kinds import VOCABULARY, WORD_LISTS, kind_of
 from w2v.formats.model import is_model, write_model

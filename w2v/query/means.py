@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.bags import COUNT, ROW, Bags, bags_of, whole_texts
+from w2v.corpus.batches import Batch
+from w2v.corpus.ingest import ids_of
 from w2v.corpus.numbering import Numbering
 from w2v.corpus.spool import DROP, END
-from w2v.corpus.texts import Lines, ids_of
 from w2v.jit.code import F32, Array, Code, Value
 from w2v.jit.simd import LANES, Row, Tile, aligned, load_some, splat, store, tiles
 from w2v.jit.tracing import traced
@@ -26,7 +27,7 @@ USED, EMPTY = PLACE, 4  # the tally has those sums, and these: the open text's v
 
 
 def means(
-    lexicon: Lexicon, texts: Iterable[Any] | Lines, tokenizer: Tokenizer, weights: np.ndarray
+    lexicon: Lexicon, texts: Iterable[Batch], tokenizer: Tokenizer, weights: np.ndarray
 ) -> tuple[np.ndarray, Coverage]:
     """Each row of the model counts with its weight, and a composed word with 1."""
     dim, table, values = lexicon.record.dim, _WordTable(lexicon, weights), bytearray()
@@ -49,7 +50,7 @@ def means(
 
 
 def idf_means(
-    lexicon: Lexicon, texts: Iterable[Any] | Lines, tokenizer: Tokenizer, weights: np.ndarray
+    lexicon: Lexicon, texts: Iterable[Batch], tokenizer: Tokenizer, weights: np.ndarray
 ) -> tuple[np.ndarray, Coverage]:
     """As an index makes them."""
     rows, values = np.array([END], np.int32), bytearray()  # by id, with END for itself at the end

@@ -1,8 +1,9 @@
 """One vector for a whole text: the weighted mean of its words."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from w2v.query.search import finite, unit
 from w2v.results import Coverage
 from w2v.text.tokenizer import Tokenizer
 
-_READING = ("field", "no_header", "lists", "list_separator", "markup", "strip", "format", "encoding")
+if TYPE_CHECKING:
+    from w2v.corpus.batches import Batch
+
 _SIF = 1e-3  # the paper's a: a word with this share of the corpus gets half the weight of a rare one
 
 
 def embed(
-    lexicon: Lexicon, texts: Iterable[Any], *, weighting: str | None, tokenizer: str | None
+    lexicon: Lexicon, texts: Iterable["Batch"], *, weighting: str | None, tokenizer: str | None
 ) -> tuple[np.ndarray, Coverage]:
     """A row for each text, of zeros if none of its words is known; and the coverage."""
     from w2v.query.means import idf_means, means
@@ -57,34 +60,38 @@ def weighted_mean(vectors: np.ndarray, weights: np.ndarray, counts: np.ndarray) 
 def embed_file(
     lexicon: Lexicon, path: StrPath, options: Mapping[str, Any], *, weighting: str | None, tokenizer: str | None
 ) -> tuple[np.ndarray, Coverage]:
-    from w2v.corpus.prose import ProseCheck
-    from w2v.corpus.sequences import open_rows
-    from w2v.corpus.settings import Reading
+    from w2v.corpus.options import FOR_ROWS, Reading
+    from w2v.corpus.read import Reader, Wanted, with_places
+    from w2v.corpus.sources import list_sources
 
-    if unknown := options.keys() - _READING:
-        raise W2VError(f"embed_file has no option {min(unknown)!r}. It takes: {', '.join(_READING)}.")
-    with speaking_as(Face([*_READING, "tokenizer"])):
-        splitter = tokenizer_for(lexicon, tokenizer)
-        reading = Reading(**options).under_rules(splitter.version)
-        with open_rows(path, reading, ProseCheck(splitter.name, reading)) as rows:
-            matrix, coverage = embed(lexicon, rows, weighting=weighting, tokenizer=tokenizer)
+    if unknown := options.keys() - FOR_ROWS:
+        raise W2VError(f"embed_file has no option {min(unknown)!r}. It takes: {', '.join(FOR_ROWS)}.")
+    with speaking_as(Face([*FOR_ROWS, "tokenizer"])):
+        reader = Reader(list_sources([path]), Reading(**options)).for_tokenizer(tokenizer_for(lexicon, tokenizer))
+        batches = with_places(reader.read(Wanted(whole=True, line_up=True)), places := deque[str]())
+        matrix, coverage = embed(lexicon, batches, weighting=weighting, tokenizer=tokenizer)
     if not coverage["lines"]:
         raise W2VError(f"{display_name(path)} is empty. Write one text on each line.")
+    if places:
+        coverage["sources"] = list(places)
     return matrix, coverage
 
 
-def texts_in(texts: Any, field: str | int | None) -> Iterable[Any]:
-    """The texts that a caller means: those given, or a table's column, in which a list is one of tokens."""
+def batches_in(texts: Any, field: str | int | Sequence[str | int] | None = None) -> Iterator["Batch"]:
+    """Return the texts that a caller means: those given, or a table's columns, in which a list is one of tokens."""
+    from w2v.corpus.batches import batches_of
+    from w2v.corpus.options import Reading
     from w2v.tables.frames import frame_table, is_frame, values_of
 
     if isinstance(texts, str | os.PathLike) or not (isinstance(texts, Iterable) or is_frame(texts)):
         raise W2VError("Pass a list of texts, as in [text], or an open file.")
     if field is None:
-        return values_of(texts)
+        return batches_of(values_of(texts))
     if not is_frame(texts):
         raise W2VError("field= names a column of a pandas, Polars or Arrow table. Leave it out for a list of texts.")
-    (column,), rows = frame_table(texts).select([str(field)])
-    return (getattr(cells[column], "values", cells[column]) for _, cells in rows)
+    runs = frame_table(texts).select(Reading(field=field).field or ())  # type: ignore[arg-type]
+    rows = (row for run in runs for row in zip(*run.columns, strict=True))
+    return batches_of(getattr(row[0], "values", row[0]) if len(row) == 1 else "\n".join(row) for row in rows)
 
 
 def describe_coverage(coverage: Coverage) -> str:

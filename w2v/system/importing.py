@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from w2v.errors import W2VError
+from w2v.errors import MissingExtraError
 
 
 def require(module: str, extra: str) -> ModuleType:
@@ -18,7 +18,7 @@ def require(module: str, extra: str) -> ModuleType:
             from w2v.system.machine import require_address_space
 
             require_address_space(1 << 29)
-        raise W2VError(f'This needs the "{extra}" extra ({error}). {how_to_install(extra)}') from error
+        raise MissingExtraError(f'This needs the "{extra}" extra ({error}). {how_to_install(extra)}') from error
 
 
 def folder_of(package: str, extra: str) -> Path:

@@ -92,13 +92,27 @@ def names_in(value: Any, prefix: str = "") -> Iterator[str]:
             yield from () if isinstance(inner, str) else names_in(inner, prefix)
 
 
-def rich_text(items: Items) -> str | None:
-    """The text of a list that has objects, such as ["a ", {"type": "bold", "text": "heron"}], if they hold any."""
+def rich_text(items: Items, field: str) -> str:
+    """Return the text of a list that may have objects, such as ["a ", {"type": "bold", "text": "heron"}].
+
+    Raises a ValueError that names the fix if its objects have no key for text.
+    """
+    objects = [item for item in items.values if isinstance(item, dict)]
+    if not objects:
+        texts = [rich_text(item, field) if isinstance(item, Items) else item for item in items.values]
+        return items if texts == items.values else "\n".join(texts)
     runs = [_text_in(item) for item in items.values]
-    if not any(run for run, item in zip(runs, items.values, strict=True) if isinstance(item, dict)):
-        return None
-    is_one_text = any(isinstance(item, str) for item in items.values) or any(run != run.strip() for run in runs)
+    if len(objects) == len(runs) and not any(key in item for item in objects for key in _TEXT_KEYS):
+        raise _has_objects(items, field)
+    is_one_text = len(objects) < len(runs) or any(run != run.strip() for run in runs)
     return cell(("" if is_one_text else "\n").join(runs))
+
+
+def _has_objects(items: Items, field: str) -> ValueError:
+    keys = list(dict.fromkeys(names_in(items.values)))[:20] or ["KEY"]
+    longest = max(keys, key=lambda key: len(str(reach(items.values, key))))
+    example = mention("field", f"{field}.{longest}")
+    return ValueError(f"its items are objects, with the keys {', '.join(keys)}. Name one, as in {example}.")
 
 
 def _text_in(value: Any, depth: int = 50) -> str:
@@ -113,8 +127,7 @@ def lists_in(text: str, separator: str | None) -> list[list[str]]:
     """The list that a cell holds, or each of its lists. Raises a ValueError that names the fix if it has none."""
     if isinstance(text, Items):
         if any(isinstance(item, dict) for item in text.values):
-            keys = ", ".join(list(dict.fromkeys(names_in(text.values)))[:20])
-            raise ValueError(f"its items are objects. Add a dot and one of their keys to {mention('field')}: {keys}.")
+            raise _has_objects(text, "NAME")
         if any(isinstance(item, Items) for item in text.values):
             return [
                 inner for item in text.values for inner in (lists_in(item, None) if type(item) is Items else [[item]])

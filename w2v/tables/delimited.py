@@ -9,22 +9,27 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from w2v.errors import W2VError
 from w2v.files.decoding import MAX_LINE_BYTES, too_long
 from w2v.tables.columns import is_place
-from w2v.tables.headers import HEAD_ROWS, Cells, Found, is_filled, likeliest_header, with_header
-from w2v.tables.table import Layout, Table, again
+from w2v.tables.headers import HEAD_ROWS, Cells, Found, body, is_filled, likeliest_header
+from w2v.tables.table import Layout, Run, Table, again, runs_of
 
 DELIMITERS = ("\t", "::", ";", ",", "|", " ")  # a space stands for any run of whitespace
 _MOST_CELLS = 1000  # a line of prose is not worth splitting to its end
+_RUN = 8192  # rows that are split at once. Their cells then stay in the cache
 _HEAD_LINES = 1000  # how far to look for the header, the delimiter and the style of quoting
 _HEAD_SIZE = 1 << 25  # characters: fewer lines are looked at if they are long
 _QUOTED_CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
 _QUOTED_ROW = re.compile(rf"{_QUOTED_CELL}(?:\t{_QUOTED_CELL})*")
 _BARE_QUOTE = re.compile(r'[^"\t]"[^"\t]')  # a spreadsheet would have doubled it
+_LOOKED_AT = 50  # lines, to tell a table from prose
+_TIGHT = re.compile(
+    r"[\t,;|:](?:(?<=\t)|(?<=[,;|])\S|(?<=:):|(?<=\d[,;|]))"
+)  # every table has a delimiter that prose would not
 _NUMBER_OR_DATE = re.compile(r"[\d .,:/T-]+")
 
 
@@ -40,23 +45,67 @@ def _private_csv() -> Any:
 csv = _private_csv()
 
 
-def delimited_table(lines: Iterator[str], name: str, kind: str | None, layout: Layout) -> Table:
-    head = list(_head(lines))
-    if not any(line and not line.isspace() for line in head):
-        raise W2VError(f"{name} is empty. It needs a header and at least one row.")
-    delimiters = ["\t", "::", *",;|"] if kind != "csv" else [*",;\t|", "::"]
-    if hint := re.fullmatch(r'"?sep=(.)"?', head[0]):  # Excel's own way to name the delimiter
-        delimiters, head[0] = [hint[1]], ""
-    bare, sample = any(map(_BARE_QUOTE.search, head)), [line[: 1 << 20] for line in head]
-    found = {delimiter: _header(sample, delimiter, bare, layout) for delimiter in delimiters}
-    delimiter = max(found, key=lambda candidate: found[candidate][0])
-    score, start, header = found[delimiter]
-    if len(header) == 1 or not (layout.header or score[:1] == (True,)):
-        delimiter = "\x1f" if kind == "csv" else "\t"  # one column: a comma in it is text
-        header, start = (header, start) if layout.header else (["1"], 0)
-        if _needs_spaces(layout, score, spaced := _header(sample, " ", bare, layout)):
-            delimiter, (_, start, header) = " ", spaced
-    return with_header(name, split_rows(again(head, lines), name, delimiter, bare, len(header)), start, header, layout)
+class Delimited(Table):
+    """A file of delimited text, whose delimiter and header are found from its first lines."""
+
+    def __init__(self, blocks: Iterator[list[str]], name: str, kind: str | None, layout: Layout) -> None:
+        taken = list(_first_blocks(blocks))
+        head = list(islice(chain.from_iterable(taken), _HEAD_LINES))
+        if not any(map(str.strip, head)):
+            raise W2VError(f"{name} is empty. It needs a header and at least one row.")
+        delimiters = ["\t", "::", *",;|"] if kind != "csv" else [*",;\t|", "::"]
+        if hint := re.fullmatch(r'"?sep=(.)"?', head[0]):  # Excel's own way to name the delimiter
+            delimiters, head[0], taken[0][0] = [hint[1]], "", ""
+        bare, sample = any(map(_BARE_QUOTE.search, head)), [line[: 1 << 20] for line in head]
+        found = {delimiter: _header(sample, delimiter, bare, layout) for delimiter in delimiters}
+        delimiter = max(found, key=lambda candidate: found[candidate][0])
+        score, start, header = found[delimiter]
+        if len(header) == 1 or not (layout.header or score[:1] == (True,)):
+            delimiter = "\x1f" if kind == "csv" else "\t"  # one column: a comma in it is text
+            header, start = (header, start) if layout.header else (["1"], 0)
+            if _needs_spaces(layout, score, spaced := _header(sample, " ", bare, layout)):
+                delimiter, (_, start, header) = " ", spaced
+        self._delimiter, self._bare, self._start, self._layout = delimiter, bare, start, layout
+        self._blocks = again([taken[0][:start], taken[0][start:], *taken[1:]], blocks)
+        super().__init__(name, header, iter(()), guessed=layout.header)
+        self.rows = self._rows_of(chain.from_iterable(self._blocks), 1)
+
+    def runs(self, columns: Sequence[int]) -> Iterator[Run]:
+        """Split each block at once if its lines are all plain rows, and otherwise read it row by row."""
+        first = 1
+        blocks = (lines[at : at + _RUN] for lines in self._blocks for at in range(0, len(lines), _RUN))
+        for lines in blocks:
+            found = self._columns_of(lines) if first > self._start and len(self.header) > 1 else None
+            if found and all(map(str.strip, found[0])) and self.header[0] not in found[0]:
+                yield Run(range(first, first + len(lines)), [found[at] for at in columns])
+            else:
+                may_go_on = len(self.header) == 1 or any(line.count('"') % 2 for line in lines)  # in the next block
+                rest = chain(lines, chain.from_iterable(blocks) if may_go_on else ())
+                yield from runs_of(self._rows_of(rest, first), columns)
+            first += len(lines)
+
+    def _rows_of(self, lines: Iterable[str], first: int) -> Iterator[Cells]:
+        rows = split_rows(lines, self.name, self._delimiter, self._bare, len(self.header), first)
+        return body(rows, self.name, self._start, self.header, self._layout)
+
+    def _columns_of(self, lines: list[str]) -> Sequence[Sequence[str]] | None:
+        """Return the columns, if each line is one row of the header's width."""
+        delimiter, step = self._delimiter, len(self.header) + 1
+        text = f"{delimiter}\n{delimiter}".join(lines)  # each line end becomes a cell, which shows where rows end
+        if (
+            delimiter != " "
+            and '"' not in text
+            and (delimiter in ("\t", "::") or f"{delimiter} " not in delimiter + text)
+        ):
+            cells = text.split(delimiter)
+            is_even = len(cells) + 1 == step * len(lines) and cells[step - 1 :: step].count("\n") + 1 == len(lines)
+            return [cells[at::step] for at in range(step - 1)] if is_even else None
+        if delimiter not in (" ", "\t", "::"):
+            with suppress(csv.Error):
+                rows = list(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
+                if len(rows) == len(lines) and set(map(len, rows)) == {step - 1}:
+                    return list(zip(*rows, strict=True))
+        return None
 
 
 class Split(NamedTuple):
@@ -69,16 +118,20 @@ def best_split(
     lines: Sequence[tuple[int, str]], fit: Callable[[list[Cells], str], Any], delimiters: Iterable[str] = DELIMITERS
 ) -> Split:
     """Split these numbered lines by each delimiter, and take the rows that `fit` best. In a tie, the earlier wins."""
-    splits = ((delimiter, [(at, _split_line(line, delimiter)) for at, line in lines]) for delimiter in delimiters)
+    splits = ((delimiter, [(at, split_line(line, delimiter)) for at, line in lines]) for delimiter in delimiters)
     return max(
         (Split(fit(rows, delimiter), delimiter, rows) for delimiter, rows in splits), key=lambda split: split.fit
     )
 
 
-def looks_like_table(head: str, *, is_cut: bool, numbers_are_words: bool) -> bool:
-    """Whether something parts nearly all lines into as many cells, which are not just words with tabs between."""
+def looks_like_table(head: str, *, numbers_are_words: bool) -> bool:
+    """Return True if something splits nearly all of the first lines into as many cells, and not just into words."""
+    lines = head.split("\n", _LOOKED_AT)
+    head = "\n".join(lines[:-1] if len(lines) > _LOOKED_AT or len(head) > 4096 else lines)
+    if not _TIGHT.search(head):
+        return False
     head = re.sub(r'(?m)(?:^|(?<=[,;\t]))"(?:[^"]++|"")*+"(?=[,;\t]|$)', "a a", head)
-    lines = [line.replace('"', "'") for line in head.split("\n")[: -1 if is_cut else None] if line.strip(' \t,;"')]
+    lines = [line.replace('"', "'") for line in head.split("\n") if line.strip(' \t,;"')]
 
     def is_table(rows: list[Cells], delimiter: str) -> bool:
         width, times = Counter(len(cells) for _, cells in rows).most_common(1)[0]
@@ -97,8 +150,8 @@ def looks_like_table(head: str, *, is_cut: bool, numbers_are_words: bool) -> boo
     return len(lines) > 1 and best_split(list(enumerate(lines)), is_table, DELIMITERS[:-1]).fit
 
 
-def _split_line(line: str, delimiter: str) -> list[str]:
-    """By itself, so that a stray quote spoils no other line."""
+def split_line(line: str, delimiter: str) -> list[str]:
+    """Split one line by itself, so that a stray quote spoils no other."""
     cells = line.split(delimiter.strip(" ") or None, _MOST_CELLS)
     if '"' in line and delimiter not in (" ", "::") and len(cells) < _MOST_CELLS:
         with suppress(csv.Error):  # or else the quote belongs to a word
@@ -106,20 +159,27 @@ def _split_line(line: str, delimiter: str) -> list[str]:
     return cells
 
 
-def split_rows(lines: Iterable[str], name: str, delimiter: str, bare: bool = False, width: int = 0) -> Iterator[Cells]:
-    """A blank line has no cells. `bare` and `width` help to tell whether a quote in TSV is an ordinary character."""
+def split_rows(
+    lines: Iterable[str], name: str, delimiter: str, bare: bool = False, width: int = 0, first: int = 1
+) -> Iterator[Cells]:
+    """Yield each row with its line, counted from `first`. A blank line has no cells.
+
+    `bare` and `width` help to tell whether a quote in TSV is an ordinary character.
+    """
     if delimiter == "\t":
-        return _tab_rows(lines, name, bare, width)
+        return _tab_rows(enumerate(lines, first), name, bare, width)
     if delimiter == "::":
-        return ((number, line.split("::") if line else []) for number, line in enumerate(lines, 1))
-    return _csv_rows((" ".join(line.split()) for line in lines) if delimiter == " " else lines, name, delimiter)
+        return ((number, line.split("::") if line else []) for number, line in enumerate(lines, first))
+    lines = (" ".join(line.split()) for line in lines) if delimiter == " " else lines
+    return _csv_rows(lines, name, delimiter, first)
 
 
-def _head(lines: Iterator[str]) -> Iterator[str]:
-    size = 0
-    for line in islice(lines, _HEAD_LINES):
-        yield line
-        if (size := size + len(line)) > _HEAD_SIZE:
+def _first_blocks(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
+    count = size = 0
+    for lines in blocks:
+        yield lines
+        count, size = count + len(lines), size + sum(map(len, lines))
+        if count >= _HEAD_LINES or size > _HEAD_SIZE:
             break
 
 
@@ -139,13 +199,13 @@ def _needs_spaces(layout: Layout, score: tuple[int, ...], spaced: Found) -> bool
     return spaced[0][1:3] == (True, True) and (by_place or spaced[0][:1] > max(score[:1], (1,)))
 
 
-def _csv_rows(lines: Iterable[str], name: str, delimiter: str) -> Iterator[Cells]:
+def _csv_rows(lines: Iterable[str], name: str, delimiter: str, first: int) -> Iterator[Cells]:
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True)
-    start = 1
+    start = first
     try:
         for cells in reader:
             yield start, cells
-            start = reader.line_num + 1
+            start = reader.line_num + first
     except csv.Error as error:
         if "field limit" in str(error):
             raise too_long(name, start, "a quoted cell, which may never be closed,") from None
@@ -154,9 +214,8 @@ def _csv_rows(lines: Iterable[str], name: str, delimiter: str) -> Iterator[Cells
         ) from None
 
 
-def _tab_rows(lines: Iterable[str], name: str, bare: bool, width: int) -> Iterator[Cells]:
+def _tab_rows(numbered: Iterator[tuple[int, str]], name: str, bare: bool, width: int) -> Iterator[Cells]:
     """In most TSV files a quote is an ordinary character. Only a spreadsheet's exact quoting is undone."""
-    numbered = enumerate(lines, 1)
     ahead: deque[tuple[int, str]] = deque()
     while first := (ahead.popleft() if ahead else next(numbered, None)):
         cells = first[1].split("\t")

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import PurePath
 
 from w2v.errors import W2VError
 from w2v.files.archives import Part, open_one
-from w2v.files.compression import SUFFIXES
-from w2v.files.decoding import decode, split_lines
-from w2v.files.paths import StrPath
-from w2v.tables.delimited import delimited_table
+from w2v.files.decoding import decode, line_runs
+from w2v.files.paths import StrPath, suffix_of
+from w2v.tables.delimited import Delimited
 from w2v.tables.frames import parquet_table
 from w2v.tables.json_records import is_json, json_table
 from w2v.tables.table import Layout, Table
@@ -22,9 +20,8 @@ BINARY = ("parquet", "xlsx")
 
 def kind_of(name: str) -> str | None:
     """csv, tsv or json, by the extension under any compression's. A member of all.csv.zip is CSV too."""
-    suffixes = [suffix for suffix in PurePath(name.lower()).suffixes if suffix not in SUFFIXES]
-    kind = KINDS.get(suffixes[-1]) if suffixes else None
-    return kind or (kind_of(above) if (above := name.rpartition("/")[0]).endswith(".zip") else None)
+    above = name.rpartition("/")[0]
+    return KINDS.get(suffix_of(name)) or (kind_of(above) if above.endswith(".zip") else None)
 
 
 def text_table(blocks: Iterator[bytes], name: str, kind: str | None, layout: Layout) -> Table:
@@ -32,7 +29,7 @@ def text_table(blocks: Iterator[bytes], name: str, kind: str | None, layout: Lay
     blocks = chain([first], blocks)
     if kind in ("json", "jsonl") or (kind is None and is_json(first)):
         return json_table(blocks, name, layout)
-    return delimited_table(split_lines(blocks, name), name, kind, layout)
+    return Delimited(line_runs(blocks, name), name, kind, layout)
 
 
 def binary_tables(part: Part, layout: Layout) -> list[Table]:

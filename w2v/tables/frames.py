@@ -9,7 +9,7 @@ from w2v.errors import W2VError
 from w2v.files.compression import reading
 from w2v.system.importing import require
 from w2v.tables.cells import cell, names_in, reach
-from w2v.tables.table import Row, Table
+from w2v.tables.table import Run, Table
 
 _BATCH = 1 << 10  # rows, each of which may be a whole document
 Batches = Callable[[list[int]], Iterable[Sequence[list[Any]]]]  # these columns' values, some rows at a time
@@ -23,16 +23,15 @@ class Frame(Table):
         self._homes += [(at, key) for at, inner in enumerate(keys) for key in dict.fromkeys(inner)]
         self._batches = batches
         names = [f"{header[at]}.{key}" if key else header[at] for at, key in self._homes]
-        super().__init__(name, names, self._rows(range(len(names))), unit="row")
+        rows = (zip(run.lines, zip(*run.columns, strict=True), strict=True) for run in self.runs(range(len(names))))
+        super().__init__(name, names, chain.from_iterable(rows), unit="row")
 
-    def select(self, names: Sequence[str]) -> tuple[list[int], Iterator[Row]]:
-        return list(range(len(names))), self._rows([self.column(name) for name in names])
-
-    def _rows(self, columns: Sequence[int]) -> Iterator[Row]:
+    def runs(self, columns: Sequence[int]) -> Iterator[Run]:
         homes = [self._homes[column] for column in columns]
-        needed = sorted({at for at, _ in homes})
-        batches = ([_cells(batch[needed.index(at)], key) for at, key in homes] for batch in self._batches(needed))
-        return enumerate(chain.from_iterable(zip(*batch, strict=True) for batch in batches), 1)
+        needed, first = sorted({at for at, _ in homes}), 1
+        for batch in self._batches(needed):
+            lines = range(first, first := first + len(batch[0]))
+            yield Run(lines, [_cells(batch[needed.index(at)], key) for at, key in homes])
 
 
 def is_frame(source: Any) -> bool:

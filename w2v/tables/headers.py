@@ -1,16 +1,10 @@
-"""Where a table starts, in rows that may have a title above them. All that guesses a header is here.
+"""Where a table starts, in rows that may have a title above them. Its header has the names that are wanted."""
 
-A header is told by the names that are wanted of it, or else by the numbers that are under it.
-"""
-
-import re
-import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from w2v.errors import W2VError, warn
 from w2v.tables.columns import plain
-from w2v.tables.numbers import counts_up, number, numbers_in
 from w2v.tables.table import Layout, Table, numbered
 
 HEAD_ROWS = 60
@@ -28,32 +22,6 @@ def trimmed(cells: Sequence[str]) -> list[str]:
     while bare and not bare[-1]:
         bare.pop()
     return bare
-
-
-def with_row_names(header: list[str], width: int) -> list[str]:
-    """R leaves out the title of its row names."""
-    return ["", *header] if len(header) == width - 1 else header
-
-
-def names_numbers(cells: Sequence[str], below: Sequence[str]) -> bool:
-    """Whether a row has a name where the next one has a number."""
-    return any(number(name) is None and number(value) is not None for name, value in zip(cells, below, strict=True))
-
-
-def first_row_of_numbers(rows: Sequence[Sequence[str]], usual_title: re.Pattern[str]) -> int:
-    """Above it may be a title, and a header of names or of the columns' own numbers, beside a `usual_title`."""
-    numbers = [[part for cell in cells for part in numbers_in(cell)] for cells in rows]
-    usual = statistics.median_high(map(len, numbers)) if rows else 0
-    for at, (cells, found) in enumerate(zip(rows, numbers, strict=True)):
-        if at + 1 < len(rows) and len(found) > 1 and counts_up(found):
-            is_titled = any(usual_title.fullmatch(plain(cell.strip('" '))) for cell in (cells[0], cells[-1]))
-            over_fractions = not all(part.lstrip("-").isdigit() for part in numbers[at + 1])
-            is_plainly_counted = over_fractions and (len(found) > 3 or len(found) == len(cells))
-            if is_titled or len(cells) < len(rows[at + 1]) or is_plainly_counted:
-                return at + 1
-        if found and (2 * len(found) > usual or any("." in part for part in found)):
-            return at
-    return len(rows)
 
 
 def likeliest_header(rows: list[Cells], layout: Layout) -> Found:
@@ -77,7 +45,7 @@ def with_header(
     name: str, rows: Iterable[Cells], start: int, header: list[str], layout: Layout, unit: str = "line"
 ) -> Table:
     """The table of the rows after line `start`."""
-    return Table(name, header, _body(rows, name, start, header, layout), guessed=layout.header, unit=unit)
+    return Table(name, header, body(rows, name, start, header, layout), guessed=layout.header, unit=unit)
 
 
 def _no_header(rows: list[Cells]) -> Found:
@@ -90,10 +58,14 @@ def _no_header(rows: list[Cells]) -> Found:
     return (width > 1 and times >= 0.7 * len(rows[first:]),), rows[first][0] - 1, numbered(width)
 
 
-def _body(rows: Iterable[Cells], name: str, start: int, header: list[str], layout: Layout) -> Iterator[Cells]:
+def body(rows: Iterable[Cells], name: str, start: int, header: list[str], layout: Layout) -> Iterator[Cells]:
+    """Yield the rows after line `start` that hold data, each as wide as the header."""
     width, repeated = len(header), header if layout.header and len(header) > 1 else None
+    blanks, last = [], 0
     for row in rows:
         line, cells = row
+        if not cells and layout.keep_empty and width == 1 and line > start:
+            blanks.append(line)
         if not cells or not (cells[0].strip() or layout.keep_empty or is_filled(row)):
             continue
         if line <= start or cells == repeated:  # files joined end to end repeat their header
@@ -107,4 +79,9 @@ def _body(rows: Iterable[Cells], name: str, start: int, header: list[str], layou
                     f"{width}. Put quotes around a cell that holds the delimiter."
                 )
             cells = (cells + [""] * width)[:width]
-        yield line, cells
+        yield (last := line), cells
+    if blanks := [line for line in blanks if line < last]:  # Excel writes an empty cell so, and pandas skips it
+        warn(
+            f"{name}, line {blanks[0]}: skipped a blank line ({len(blanks):,} in all). If that is an empty cell, the "
+            'answers after it are one row too high. Write "" there to keep its place.'
+        )

@@ -14,6 +14,11 @@ from w2v.tables.cells import cell
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+# What databases, analytics tools, pandas and R write in place of a missing id.
+FILLERS = frozenset(
+    {"NULL", "null", "(null)", "\\N", "NaN", "nan", "None", "NA", "N/A", "n/a", "<NA>", "undefined"}
+    | {"(not set)", "(not provided)", "(none)", "(blank)", "(empty)"}
+)
 
 
 def id_key(value: Any) -> str:

@@ -1,15 +1,22 @@
 """A table: a header, and rows that can be read once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from w2v.errors import W2VError, inform, mention, warn
-from w2v.tables.cells import lists_in
+from w2v.files.decoding import BLOCK_BYTES
 from w2v.tables.columns import find_columns, is_place
 
 T = TypeVar("T")
 Row = tuple[int, Sequence[str]]  # the line that it starts on, and its cells
+
+
+class Run(NamedTuple):
+    """Some rows of a table, kept by column, so that a log of millions needs no step of Python for each."""
+
+    lines: Sequence[int]
+    columns: Sequence[Sequence[str]]
 
 
 class Layout(NamedTuple):
@@ -18,6 +25,7 @@ class Layout(NamedTuple):
     wanted: Sequence[str] = ()  # columns that it should have, which helps to find the header under a title
     header: bool = True
     keep_empty: bool = False  # a row of empty cells counts, as in pandas
+    unwrap: bool = True  # a file of JSON that is one object stands for the records in it, and is not a record itself
 
 
 @dataclass
@@ -46,8 +54,12 @@ class Table:
             raise W2VError(f"{self.name} has no field {name!r}. Its fields are: {self.fields}.{fix}")
         return found[0] if found else int(name) - 1
 
-    def select(self, names: Sequence[str]) -> tuple[list[int], Iterator[Row]]:
-        """The rows, and where these columns are in them."""
+    def split_names(self, names: Iterable[str]) -> list[str]:
+        """Return the columns that some names stand for. user,day is two, unless one has that name."""
+        return [column.strip() for name in names for column in ([name] if self.has(name) else name.split(","))]
+
+    def select(self, names: Sequence[str]) -> Iterator[Run]:
+        """Read these columns, in place of `rows`."""
         columns = [self.column(name) for name in names]
         numbered = [(name, at) for name, at in zip(names, columns, strict=True) if is_place(name)]
         if self._header_is_data and any(int(name) <= len(self.header) for name, _ in numbered):
@@ -57,14 +69,18 @@ class Table:
             )
         elif self.guessed and (read := [f"{n} is {self.header[at]!r}" for n, at in numbered if self.header[at] != n]):
             inform(f"{self.name}: column {', '.join(read)}. If that is data, pass {mention('no_header', True)}.")
-        return columns, self.rows
+        return self.runs(columns)
+
+    def runs(self, columns: Sequence[int]) -> Iterator[Run]:
+        return runs_of(self.rows, columns)
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
 
-    def lists_in(self, line: int, text: str, separator: str | None) -> list[list[str]]:
+    def parse(self, line: int, text: str, parser: Callable[..., T], *arguments: object) -> T:
+        """Return what a parser of `cells` makes of a cell, or raise its complaint with the place."""
         try:
-            return lists_in(text, separator)
+            return parser(text, *arguments)
         except ValueError as error:
             raise W2VError(f"{self.place(line)}: cannot read {text[:60]!r}: {error}") from None
 
@@ -78,6 +94,21 @@ class Table:
         numbers = [cell for cell in self.header if cell[:1].isdigit()]
         counted = numbers == [str(n) for n in range(len(numbers))] and len(numbers) >= len(self.header) - 1
         return self.guessed and not counted and (bool(numbers) or any(cell.count(" ") > 3 for cell in self.header))
+
+
+def runs_of(rows: Iterable[Row], columns: Sequence[int]) -> Iterator[Run]:
+    """Gather these columns of the rows, about a block of text at a time."""
+    lines, kept, size = [], [], 0
+    for line, cells in rows:
+        lines.append(line)
+        for at in columns:
+            kept.append(cell := cells[at])
+            size += 64 + len(cell)
+        if size > BLOCK_BYTES:
+            yield Run(lines, [kept[at :: len(columns)] for at in range(len(columns))])
+            lines, kept, size = [], [], 0
+    if lines:
+        yield Run(lines, [kept[at :: len(columns)] for at in range(len(columns))])
 
 
 def numbered(width: int) -> list[str]:

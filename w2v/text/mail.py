@@ -1,34 +1,60 @@
 """The subjects and text bodies of mail: an mbox file, or one message."""
 
-import io
+import codecs
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
-from email.message import Message
+from email.message import EmailMessage
 from typing import Any
 
 from w2v.errors import W2VError, mention, warn
-from w2v.files.compression import Joined
 from w2v.files.decoding import MAX_LINE_BYTES, too_long
-from w2v.text.markup import html_text
+from w2v.files.encodings import detect_encoding, encoding_by_label, is_utf8
+from w2v.text.html import html_text
 
-_HEADER = re.compile(rb"[\w-]+:")
+# A line of "From", a sender and perhaps a time, which a header follows. `mailbox` would split at "From here on" too.
+_SEPARATOR = re.compile(rb"\n(?=From (?:\S*|\S*@.*|.*\d:\d\d.*)\r?\n[\w-]+:(?!//))")
 
 
-def mail_text(blocks: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    """A blank line ends each subject and body. `encoding` is for the parts that name none."""
+class _Part(EmailMessage):
+    """This offers `get_body` under the old policy, which is five times as fast, and takes any broken header."""
+
+    def is_attachment(self) -> bool:
+        return self.get_content_disposition() == "attachment"
+
+
+def mbox_messages(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Yield each message of an mbox file."""
+    held, line = bytearray(), 1
+    for block in blocks:
+        searched = max(0, len(held) - 1000)
+        held += block
+        start = 0
+        for end in [found.end() for found in _SEPARATOR.finditer(held, searched)]:
+            yield bytes(held[start:end])
+            start = end
+        line += held.count(b"\n", 0, start)
+        del held[:start]
+        if len(held) > MAX_LINE_BYTES:
+            raise too_long(name, line, "one message")
+    yield bytes(held)
+
+
+def mail_texts(messages: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """Yield each message's subject and bodies, with blank lines between. `encoding` is for the parts that name none."""
     broken = 0
-    for line, content in _messages(blocks, name):
+    for number, content in enumerate(messages, 1):
         try:
-            message = message_from_bytes(content)
-            texts = [_subject(message, encoding), *_bodies(message, encoding, f"{name}, line {line}")]
+            message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), _Part)
+            texts = [_subject(message, encoding), *_bodies(message, encoding, f"{name}, message {number}")]
         except RecursionError:
-            raise W2VError(f"{name}, line {line}: the message is nested too deeply to read. Remove it.") from None
-        text = "\n\n".join([*texts, ""]).replace("\r\n", "\n").replace("\r", "\n")
+            raise W2VError(f"{name}, message {number}: it is nested too deeply to read. Remove it.") from None
+        text = "\n\n".join(texts).replace("\r\n", "\n").replace("\r", "\n")
         broken += "\ufffd" in text
-        yield text
+        yield text + "\n\n"
     if broken:
         warn(
             f"{name}: {broken:,} message(s) have broken bytes, which were left out. "
@@ -36,22 +62,7 @@ def mail_text(blocks: Iterable[bytes], name: str, encoding: str | None) -> Itera
         )
 
 
-def _messages(blocks: Iterable[bytes], name: str) -> Iterator[tuple[int, bytes]]:
-    """Each with the line that it starts on. In an mbox, that is a line of "From ..." which a header follows."""
-    file = io.BufferedReader(Joined(filter(None, blocks)))
-    content, last, start, number = bytearray(), file.readline(MAX_LINE_BYTES).removeprefix(b"\xef\xbb\xbf"), 1, 1
-    while line := file.readline(MAX_LINE_BYTES):
-        if content and last.startswith(b"From ") and _HEADER.match(line):
-            yield start, bytes(content)
-            content, start = bytearray(), number
-        content += last
-        last, number = line, number + 1
-        if len(content) >= MAX_LINE_BYTES:
-            raise too_long(name, start, "one message")
-    yield start, bytes(content + last)
-
-
-def _subject(message: Message, encoding: str | None) -> str:
+def _subject(message: Any, encoding: str | None) -> str:
     subject = message.get("Subject", "")
     try:
         pieces = decode_header(subject)
@@ -62,23 +73,23 @@ def _subject(message: Message, encoding: str | None) -> str:
 
 
 def _bodies(part: Any, encoding: str | None, place: str) -> Iterator[str]:
-    if part.get_content_disposition() == "attachment":
+    if part is None or part.is_attachment():
         return
-    if part.is_multipart():
-        inner = part.get_payload()
-        if part.get_content_subtype() == "alternative":  # the same text in several forms
-            inner = [one for one in inner if one.get_content_type() == "text/plain" and one.get_payload()] or inner[-1:]
-        for one in inner:
-            yield from _bodies(one, encoding, place)
+    if part.is_multipart() and part.get_content_subtype() == "alternative":  # the same text in several forms
+        forms = ("".join(_bodies(part.get_body([form]), encoding, place)) for form in ("plain", "html"))
+        yield next(filter(str.strip, forms), "")
+    elif part.is_multipart():
+        for inner in part.get_payload():
+            yield from _bodies(inner, encoding, place)
     elif part.get_content_type() in ("text/plain", "text/html"):
         text = _decoded(part.get_payload(decode=True) or b"", part.get_content_charset(), encoding)
         yield "".join(html_text([text], place)) if part.get_content_subtype() == "html" else text
 
 
 def _decoded(content: bytes, charset: str | None, encoding: str | None) -> str:
-    """Programs write us-ascii, or a name of their own, when they do not know."""
-    try:
-        text = content.decode(charset if charset not in (None, "us-ascii") else encoding or "utf-8", "replace")
-    except (LookupError, ValueError):
-        text = content.decode(encoding or "utf-8", "replace")
-    return text.encode(errors="replace").decode()  # UTF-7 can give half a character
+    """Decode a part as it says. Programs write us-ascii, or a name of their own, when they do not know."""
+    if charset and charset != "us-ascii":
+        with suppress(LookupError, ValueError):
+            text = content.decode(encoding_by_label(charset) or charset, "replace")
+            return text.encode(errors="replace").decode()  # UTF-7 can give half a character
+    return content.decode(encoding or ("utf-8" if is_utf8(content) else detect_encoding(content)), "replace")

@@ -1,30 +1,61 @@
-"""The text of two well-known kinds of corpus that have marks of their own, a line at a time."""
+"""The text of Markdown, and of two well-known kinds of corpus that have marks of their own."""
 
 import html
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
-from w2v.text.markup import with_short_numbers
+from w2v.text.html import INLINE, SPACED
 
 _DOCUMENT = re.compile(r"\s*(<doc\s.*>|</doc>)\s*")
 _LEFTOVER = re.compile(r"</?(?:(a|b|i|em|span|small)|[a-zA-Z]\w*+)(?:\s[^<>]{0,1000}+|/)?>|__[A-Z]++__")
+_PLACEHOLDER = re.compile(r"\b(?:formula|codice)_\d+\b")
+_TAGS = f"{INLINE} {SPACED} p div hr h[1-6] ul ol li table thead tbody tr pre details summary center picture source"
+_MARKDOWN = re.compile(
+    rf"""(?x) ` (?P<code> ``(?s:.*?)(?:```|\Z) | [^`\n]++` )
+    | \( (?<=\]\() (?:[^()\s]|\([^()\s]*+\))*+ (?:\ "[^"\n]*+")? \)  # the address of a link
+    | \[ (?<!.\[) [^\]^\n]++ \]:\ ++ <?(?:https?:|[./\#])\S++.*     # or of a reference
+    | <!-- (?s:.*?) (?:-->|(?P<open>\Z))
+    | < (?P<tag> /(?:{"|".join(_TAGS.split())}) | (?:br|hr|p|div|details|summary|t[rdh]|li|[uo]l|b|i|em|kbd|su[bp])\ ?/?
+               | (?:{"|".join(_TAGS.split())}) \s [^<>=]*+ = [^<>]*+ ) >
+    | & (?P<entity> \#?\w{{1,8}}; )"""
+)
 _NOTE = re.compile(r"(※)?［＃((?:[^［］]++|［[^［］]*+］)*+)］")
 _RUBY = re.compile(r"《[^《》]*+》|｜")
 _RULE = re.compile(r"[-－]{20,}\s*")
 _FRONT, _BACK = 60, 100  # lines, at most
 
 
-def wikiextractor_text(lines: Iterable[str]) -> Iterator[str]:
-    """Without the <doc> lines, and the tags and entities that WikiExtractor leaves in the articles."""
-    for line in lines:
-        if _DOCUMENT.fullmatch(line):
-            yield ""
-        else:
-            if "&" in line and ";" in line:
-                line = html.unescape(with_short_numbers(html.unescape(with_short_numbers(line))))
-            yield _LEFTOVER.sub(lambda found: "" if found[1] else " ", line) if "<" in line or "__" in line else line
+def markdown_text(text: str) -> str:
+    """Return Markdown without HTML and the addresses of its links. Code and <placeholders> stay as they are."""
+
+    def shown(found: re.Match[str]) -> str:
+        if found["code"] or found["open"] is not None:
+            return found[0]
+        return html.unescape(found[0]) if found["entity"] else " " * bool(found["tag"]) + "\n" * found[0].count("\n")
+
+    return _MARKDOWN.sub(shown, text) if any(sign in text for sign in "]<&") else text
+
+
+def wikiextractor_articles(lines: Iterable[str], *, keep_placeholders: bool) -> Iterator[Iterator[str]]:
+    """Yield the lines of each article, without the tags, entities and placeholders that WikiExtractor leaves in it."""
+
+    def cleaned(line: str) -> str:
+        if "&" in line and ";" in line:
+            line = _unescaped(_unescaped(line))
+        if "<" in line or "__" in line:
+            line = _LEFTOVER.sub(lambda found: "" if found[1] else " ", line)
+        return _PLACEHOLDER.sub("", line) if "_" in line and not keep_placeholders else line
+
+    for is_edge, article in groupby(lines, lambda line: _DOCUMENT.fullmatch(line) is not None):
+        if not is_edge:
+            yield map(cleaned, article)
+
+
+def _unescaped(text: str) -> str:
+    """Python refuses to read a reference of thousands of digits. Nine are as much beyond Unicode as those."""
+    return html.unescape(re.sub(r"&#(?=\d{10})0*(\d{1,9})\d*", r"&#\1", text))
 
 
 def aozora_text(lines: Iterable[str]) -> Iterator[str]:

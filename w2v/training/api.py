@@ -25,9 +25,10 @@ from w2v.choices import (
     VectorKind,
 )
 from w2v.corpus.ingest import compile_reader
-from w2v.corpus.settings import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.read import Reader
 from w2v.corpus.sources import Source
-from w2v.corpus.spec import CorpusSpec, make_spec
+from w2v.corpus.tokenizing import open_corpus, with_phrase_list
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu.engine import compile_for
 from w2v.errors import W2VError, inform, mention, warn
@@ -88,15 +89,17 @@ def train(
     phrase_threshold: float | None = None,
     phrase_list: StrPath | None = None,
     format: TextFormat | None = None,
-    field: str | int | None = None,
+    field: str | int | Sequence[str | int] | None = None,
     no_header: bool = False,
     lists: bool = False,
     list_separator: str | None = None,
+    include: str | Sequence[str] | None = None,
+    exclude_files: str | Sequence[str] | None = None,
     markup: Markup | None = None,
     strip: str | Sequence[str] | None = None,
     encoding: str | None = None,
     errors: ErrorRule = "strict",
-    unit: Unit = "line",
+    unit: Unit | None = None,
     group_by: str | int | Sequence[str | int] | None = None,
     order_by: str | int | None = None,
     gap: str | float | timedelta | None = None,
@@ -148,9 +151,9 @@ def train_with(
     hyperparameters, hardware, continuing, tokenizing, reading = options
     if continuing.resume and output is None:
         raise W2VError(f"The checkpoint to resume lies beside the output. Pass {mention('output')} too.")
-    start = None if continuing.start_from is None else open_start(continuing, reading.encoding)
+    start = None if continuing.start_from is None else open_start(continuing)
     inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
-    spec = make_spec(source, reading, tokenizing, texts=texts, inherited=inherited, cased=cased)
+    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, inherited=inherited, cased=cased)
     given = start.options(hyperparameters.given()) if start else hyperparameters.given()
     given |= {name: value for name, value in hardware.given().items() if name in ("engine", "workers")}
     sizes = resolve(given, np.ones(1), are_ids=reading.gives_ids)  # settings that cannot go together are found now
@@ -159,24 +162,28 @@ def train_with(
         checkpoint = None
         if output is not None:
             others: list[object] = [tokenizing.phrase_list, continuing.start_from]
-            claimed = stack.enter_context(claim_model(output, MODEL, spec, others, force))
+            claimed = stack.enter_context(claim_model(output, MODEL, reader, others, force))
             checkpoint = Checkpoint(claimed, continuing.checkpoint_every)
-            inputs = _inputs(spec, others, is_checkpoint(checkpoint.path))
+            inputs = _inputs(reader, others, is_checkpoint(checkpoint.path))
             check_file(checkpoint.path, CHECKPOINT, inputs=inputs, force=force)
             checkpoint.open(resume=continuing.resume)
             # They may lie among the sources. Though never read, they would change how a cluster deals out the files.
-            spec = replace(spec, files=[file for file in spec.files if file.named or not checkpoint.owns(file.path)])
+            reader.sources = [file for file in reader.sources if not (file.folder and checkpoint.owns(file.path))]
             if checkpoint.saved and checkpoint.saved.pace and hardware.engine == "ray":
                 hardware = replace(hardware, workers=hardware.workers or checkpoint.saved.pace.workers or None)
-            if checkpoint.saved and not inherited:
-                spec = spec.with_rules(checkpoint.saved.given.get("rules", 1), tokenizing)
+            if checkpoint.saved and not inherited:  # a run keeps the rules that it began with
+                tokenizer = replace(plan.tokenizer, version=checkpoint.saved.given.get("rules", 1), listed=())
+                reader = reader.for_tokenizer(tokenizer)
+                plan = plan._replace(tokenizer=with_phrase_list(tokenizer, tokenizing))
         spare_address_space()
         runner = stack.enter_context(closing(_runner(hardware, progress)))
         if hardware.engine in (None, "cpu") and not continuing.freeze:  # compile while the corpus is read
             compiler = stack.enter_context(ThreadPoolExecutor(1))
             submit(compiler, compile_reader, runner.threads)  # first, since LLVM does one thing at a time
             submit(compiler, compile_for, sizes)
-        job = Job.prepare(runner, spec, Cutoff(sizes.min_count, sizes.max_vocab), start)
+        job = Job.prepare(runner, reader, plan, Cutoff(sizes.min_count, sizes.max_vocab), start)
+        if checkpoint:
+            checkpoint.advice = reader.advice_for_resuming()
         report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))
         record = job.fit(given, report, checkpoint, subwords=subwords, progress=progress)
         if not start:
@@ -196,27 +203,27 @@ def _say_how_many_to_trust(counts: np.ndarray) -> None:
         )
 
 
-def open_start(continuing: Continuing, encoding: str | None) -> StartingModel:
+def open_start(continuing: Continuing) -> StartingModel:
     model = continuing.start_from
     if isinstance(model, Vectors):
         record, name = model._record, "these vectors"
     else:
-        record, name = read_vectors(model, encoding=encoding), str(model)
+        record, name = read_vectors(model), str(model)
     return StartingModel(record, name, freeze=continuing.freeze, keep_order=continuing.keep_order)
 
 
 def claim_model(
-    output: StrPath, kind: Kind, spec: CorpusSpec, others: list[object], force: bool
+    output: StrPath, kind: Kind, reader: Reader, others: list[object], force: bool
 ) -> AbstractContextManager[Output]:
-    """Claim the output of a job that reads `spec`, and any paths among `others`."""
-    inputs = _inputs(spec, others, is_model(output))
+    """Claim the output of a job that has this reader, and also reads any paths among `others`."""
+    inputs = _inputs(reader, others, is_model(output))
     check_name(output, "w2v", force=force)
     return claim_file(output, kind, inputs=inputs, force=force)
 
 
-def _inputs(spec: CorpusSpec, others: list[object], only_named: bool) -> list[StrPath]:
+def _inputs(reader: Reader, others: list[object], only_named: bool) -> list[StrPath]:
     """An earlier run's files may lie in a folder of sources. They are binary, so they are not read."""
-    files = [file.path for file in spec.files if not file.held and (file.named or not only_named)]
+    files = [file.path for file in reader.sources if not file.held and not (file.folder and only_named)]
     return [*files, *(path for path in others if isinstance(path, str | os.PathLike))]
 
 

@@ -56,6 +56,7 @@ class Checkpoint:
         self.saved: State | None = None
         self._weights: dict[str, np.ndarray] = {}
         self.finished: dict[str, np.ndarray] = {}  # with --runs, what the earlier ones have left
+        self.advice = ""  # on how to read the corpus as an earlier release did
         self._due = 0.0
 
     def open(self, *, resume: bool) -> None:
@@ -86,8 +87,9 @@ class Checkpoint:
         if self.saved is None:
             return now
         if reason := _difference(self.saved, now):
+            is_other_text = self.saved.inputs.get("corpus") != now.inputs["corpus"]
             raise W2VError(
-                f"Cannot resume {self.path}: {reason}. "
+                f"Cannot resume {self.path}: {reason}. {self.advice * is_other_text}"
                 f"Repeat the first command, or leave out {mention('resume', True)}."
             )
         self._is_own = True

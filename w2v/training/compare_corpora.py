@@ -8,10 +8,9 @@ import numpy as np
 from w2v.choices import Rank
 from w2v.comparison.models import Comparison
 from w2v.comparison.resplits import Resplit, measured
-from w2v.corpus.ingest import with_fitting_tokenizer
-from w2v.corpus.settings import Reading, Tokenizing
-from w2v.corpus.spec import make_spec
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.splits import Splits
+from w2v.corpus.tokenizing import fitted, open_corpus
 from w2v.corpus.vocabulary import Corpus
 from w2v.errors import W2VError, inform, mention
 from w2v.files.output import Output, claim_file
@@ -83,14 +82,14 @@ def _compared(
     given: dict[str, Any] = {"algorithm": "skipgram", "preset": "fast"} | PLAIN_STEPS | hyperparameters.given()
     resplits = whole("resplits", resplits, least=2)
     threads = Hardware(threads=threads).threads or usable_cores()
-    specs = [make_spec(source, reading, tokenizing) for source in (a, b)]
-    if specs[0].tokenizer != specs[1].tokenizer:
+    opened = [open_corpus(source, reading, tokenizing) for source in (a, b)]
+    if opened[0][1] != opened[1][1]:
         raise W2VError("One corpus is text and the other is token lists. Give both in the same form.")
-    specs = list(map(with_fitting_tokenizer, specs))
-    if specs[0].tokenizer != specs[1].tokenizer:
+    (plan, text_a), (other, text_b) = (fitted(plan, reader.read(progress=progress)) for reader, plan in opened)
+    if plan != other:
         raise W2VError(f"The corpora seem to be in different languages. If they are not, pass {mention('tokenizer')}.")
     splits = Splits(
-        specs[0], specs[1], given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), threads, progress
+        text_a, text_b, plan, given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), threads, progress
     )
     random = np.random.default_rng(given.get("seed", DEFAULTS["seed"]))
 
@@ -98,7 +97,7 @@ def _compared(
         inform(f"Training on {what}: {' and '.join(f'{corpus.vocabulary.total:,}' for corpus in corpora)} words.")
         seeded = (given | {"seed": int(random.integers(2**63))} for _ in corpora)
         return [
-            Lexicon(fit_quietly(*pair, specs[0], splits.tokenizer, threads, progress))
+            Lexicon(fit_quietly(*pair, reading, plan._replace(tokenizer=splits.tokenizer), threads, progress))
             for pair in zip(corpora, seeded, strict=True)
         ]
 

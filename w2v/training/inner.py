@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.entries import Texts
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.ingest import Ingested
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
 from w2v.corpus.spool import DROP, END
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Corpus, encode
 from w2v.files.output import Kind, Output
 from w2v.files.paths import StrPath
 from w2v.formats.record import Record
 from w2v.subwords.fitting import refined_by_spelling
-from w2v.text.tokenizer import Tokenizer
 from w2v.training.api import claim_model, open_start
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
@@ -31,8 +32,8 @@ log = logging.getLogger("w2v")
 def fit_quietly(
     corpus: Corpus,
     given: dict[str, Any],
-    spec: CorpusSpec,
-    tokenizer: Tokenizer,
+    reading: Reading,
+    plan: TokenizerPlan,
     threads: int,
     progress: bool,
     start: StartingModel | None = None,
@@ -42,30 +43,30 @@ def fit_quietly(
     runner.corpus, level = corpus, log.level
     log.setLevel(max(level, logging.WARNING))
     try:
-        return Job(runner, spec, start, corpus.vocabulary, tokenizer).fit(given, report).made().slim()
+        return Job(runner, reading, plan, start, corpus.vocabulary).fit(given, report).made().slim()
     finally:
         log.setLevel(level)
         report.close()
 
 
-def start_of(options: WordVectors, encoding: str | None) -> tuple[StartingModel | None, dict[str, Any]]:
-    """The model to start from, if any, and the keywords that make a spec read new text as it does."""
+def start_of(options: WordVectors) -> tuple[StartingModel | None, dict[str, Any]]:
+    """The model to start from, if any, and the keywords that make `open_corpus` read new text as it does."""
     if options.start_from is None:
         return None, {}
-    start = open_start(Continuing(start_from=options.start_from), encoding).without_subwords()
+    start = open_start(Continuing(start_from=options.start_from)).without_subwords()
     return start, {"inherited": start.tokenizer, "cased": start.cased}
 
 
 def vectors_for(
-    texts: Texts,
-    spec: CorpusSpec,
+    texts: Ingested,
+    reading: Reading,
     given: dict[str, Any],
     options: WordVectors,
     start: StartingModel | None,
     progress: bool,
 ) -> Record:
     """Word vectors, trained on the texts. A model to start from brings its own settings in place of those `given`."""
-    counter, vocabulary, tokenizer = texts.ingested
+    counter, vocabulary, tokenizer, _ = texts
     corpus, chosen = encode(counter, vocabulary), {"seed": options.seed} | ({"dim": options.dim} if options.dim else {})
     given = (start.options(chosen) if start else given | chosen) | {"min_count": 1}  # as the texts were read
     if corpus.pairs < FEWEST_PAIRS:
@@ -73,7 +74,7 @@ def vectors_for(
     if corpus.pairs:
         # Spelling brings a word's forms together, as a stemmer would. In a large corpus, their contexts do that.
         by_spelling = not start and tokenizer.name != "whitespace" and vocabulary.total < LARGE_CORPUS
-        record = fit_quietly(corpus, given, spec, tokenizer, counter.threads, progress, start)
+        record = fit_quietly(corpus, given, reading, TokenizerPlan(tokenizer), counter.threads, progress, start)
         return refined_by_spelling(record, counter.threads) if by_spelling else record
     # No text has two words, so all that can be known of a word is that it is not another, or what `start` knew.
     noise = np.random.default_rng(options.seed).standard_normal((len(vocabulary.words), given["dim"]), np.float32)
@@ -81,9 +82,9 @@ def vectors_for(
     return replace(record, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())
 
 
-def rows_by_id(texts: Texts, record: Record) -> np.ndarray:
+def rows_by_id(texts: Ingested, record: Record) -> np.ndarray:
     """For each provisional id, the word's row or DROP. END, which is -1, finds itself at the end."""
-    words = texts.ingested.counter.words
+    words = texts.counter.words
     rows = np.append(np.full(words.size, DROP, np.int32), np.int32(END))
     ids = words.subset(np.ones(words.size, bool)).ids_of(record.words)  # in a copy: looking up adds to the table
     rows[ids[ids < words.size]] = np.flatnonzero(ids < words.size)
@@ -91,7 +92,7 @@ def rows_by_id(texts: Texts, record: Record) -> np.ndarray:
 
 
 def output_claimed(
-    output: StrPath | None, kind: Kind, spec: CorpusSpec, options: WordVectors, force: bool
+    output: StrPath | None, kind: Kind, reader: Reader, options: WordVectors, force: bool
 ) -> AbstractContextManager[Output | None]:
     """Claim the output, if there is one, before any work is done."""
-    return nullcontext() if output is None else claim_model(output, kind, spec, [options.start_from], force)
+    return nullcontext() if output is None else claim_model(output, kind, reader, [options.start_from], force)

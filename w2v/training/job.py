@@ -11,7 +11,9 @@ import numpy as np
 
 from w2v.corpus.checks import warn_of_two_spellings
 from w2v.corpus.fingerprint import fingerprint_of, joined
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
 from w2v.engines.task import Task
 from w2v.errors import W2VError, inform, mention, warn
@@ -42,29 +44,36 @@ class Job:
     """A corpus that has been read, on the runner that holds its ids. It can be fitted any number of times."""
 
     runner: trainer.Runner
-    spec: CorpusSpec
+    reading: Reading
+    plan: TokenizerPlan  # with the tokenizer that was chosen, and any phrases that were learned
     start: StartingModel | None
     vocabulary: Vocabulary
-    tokenizer: Tokenizer  # with any phrases that were learned
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.plan.tokenizer
 
     @classmethod
-    def prepare(cls, runner: trainer.Runner, spec: CorpusSpec, cutoff: Cutoff, start: StartingModel | None) -> "Job":
+    def prepare(
+        cls, runner: trainer.Runner, reader: Reader, plan: TokenizerPlan, cutoff: Cutoff, start: StartingModel | None
+    ) -> "Job":
         began = time.monotonic()
-        vocabulary, tokenizer = runner.read(spec, cutoff._replace(known=start.words if start else ()))
-        require_pairs(runner.pairs, None if spec.reading.gives_ids else spec.reading.field)
+        vocabulary, tokenizer = runner.read(reader, plan, cutoff._replace(known=start.words if start else ()))
+        require_pairs(runner.pairs, None if reader.gives_tokens else reader.reading.field)
         if not start:  # whose language cannot be changed
             warn_of_two_spellings(vocabulary, tokenizer)
         phrases = f", with {len(tokenizer.phrases):,} phrases" if tokenizer.phrases else ""
         inform(
             f"Read the corpus in {time.monotonic() - began:.1f} s: {vocabulary.total:,} words to train on, "
-            f"and a vocabulary of {len(vocabulary.words):,}{phrases}."
+            f"and a vocabulary of {len(vocabulary.words):,}{phrases}. "
+            f"The commonest are: {', '.join(word[:20] for word in vocabulary.words[:8])}."
         )
         if tokenizer.listed and (rare := sorted(set(map(tokenizer.spell, tokenizer.listed)) - set(vocabulary.words))):
             warn(
                 f"{len(rare):,} listed phrase(s) do not reach {mention('min_count')} in this text: "
                 f"{', '.join(rare[:5])}"
             )
-        return cls(runner, replace(spec, tokenizer=tokenizer), start, vocabulary, tokenizer)
+        return cls(runner, reader.reading, plan._replace(tokenizer=tokenizer), start, vocabulary)
 
     def fit(
         self,
@@ -116,16 +125,16 @@ class Job:
 
     @property
     def _are_ids(self) -> bool:
-        return self.spec.reading.gives_ids or look_like_ids(self.vocabulary, self.runner.pairs)
+        return self.reading.gives_ids or look_like_ids(self.vocabulary, self.runner.pairs)
 
     def _facts_of_ids(self) -> dict[str, bool]:
         """Return what a model of items records: that its words match exactly, and whether last items were held out."""
         start = self.start.record if self.start else None
-        if not (self.spec.reading.gives_ids or (start.has_ids if start else self._are_ids and self._is_as_written)):
+        if not (self.reading.gives_ids or (start.has_ids if start else self._are_ids and self._is_as_written)):
             return {}
         return {
             "ids": True,
-            "hold_out": self.spec.reading.hold_out and (not start or start.settings.get("hold_out", False)),
+            "hold_out": self.reading.hold_out and (not start or start.settings.get("hold_out", False)),
         }
 
     @property
@@ -144,7 +153,7 @@ class Job:
         """That of a fresh run, or else the one that is resumed."""
         defaults = self.start.defaults(self.vocabulary.counts) if self.start else {}
         state = State(
-            given | self.spec.options(), resolve(defaults | given, self.vocabulary.counts, are_ids=self._are_ids), {}
+            given | self.plan.options(), resolve(defaults | given, self.vocabulary.counts, are_ids=self._are_ids), {}
         )
         state.subwords = subwords
         if not checkpoint:

@@ -10,7 +10,8 @@ from queue import SimpleQueue
 import numpy as np
 
 from w2v.corpus.ingest import ingest
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.read import Reader
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode
 from w2v.engines.choice import make_engine
 from w2v.engines.task import Chunk, Chunking, Engine, Task
@@ -28,8 +29,11 @@ class LocalRunner:
     def __init__(self, threads: int, *, progress: bool = False) -> None:
         self.threads, self._progress = threads, progress
 
-    def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
-        counter, vocabulary, tokenizer = ingest(spec, cutoff, threads=self.threads, progress=self._progress)
+    def read(self, reader: Reader, plan: TokenizerPlan, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
+        batches = reader.read(progress=self._progress)
+        counter, vocabulary, tokenizer, _ = ingest(
+            batches, plan, reader.reading, cutoff, threads=self.threads, progress=self._progress
+        )
         self.corpus = encode(counter, vocabulary)
         return vocabulary, tokenizer
 

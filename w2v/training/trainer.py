@@ -7,7 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from w2v.corpus.spec import CorpusSpec
+from w2v.corpus.read import Reader
+from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.engines.task import Chunking, Task
 from w2v.errors import W2VError, inform, mention, warn
@@ -40,7 +41,7 @@ class Runner(Protocol):
     threads: int
     per_epoch: int  # chunks; known once started
 
-    def read(self, spec: CorpusSpec, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]: ...
+    def read(self, reader: Reader, plan: TokenizerPlan, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]: ...
 
     @property
     def pairs(self) -> int:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from w2v.choices import ErrorRule, GptSize, Markup, TextFormat, Unit
-from w2v.corpus.sequences import read_text
-from w2v.corpus.settings import Reading
+from w2v.corpus.options import Reading
+from w2v.corpus.read import Reader
 from w2v.corpus.sources import list_sources
 from w2v.errors import W2VError, inform, mention, warn
 from w2v.files.paths import StrPath
@@ -18,7 +18,7 @@ from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import Decoder, set_dropout
 from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import LanguageModel, read_pretrained
-from w2v.gpt.pretraining.data import SpooledText, Windows
+from w2v.gpt.pretraining.data import SpooledText, Windows, running_text
 from w2v.gpt.pretraining.loop import Pretrainer, PretrainingSettings
 from w2v.gpt.pretraining.schedule import Schedule
 from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
@@ -45,15 +45,17 @@ def pretrain(
     resume: bool = False,
     checkpoint_every: float = 300,
     format: TextFormat | None = None,
-    field: str | int | None = None,
+    field: str | int | Sequence[str | int] | None = None,
     no_header: bool = False,
     lists: bool = False,
     list_separator: str | None = None,
+    include: str | Sequence[str] | None = None,
+    exclude_files: str | Sequence[str] | None = None,
     markup: Markup | None = None,
     strip: str | Sequence[str] | None = None,
     encoding: str | None = None,
     errors: ErrorRule = "strict",
-    unit: Unit = "line",
+    unit: Unit | None = None,
     group_by: str | int | Sequence[str | int] | None = None,
     order_by: str | int | None = None,
     gap: str | float | timedelta | None = None,
@@ -85,7 +87,8 @@ def pretrain(
 
     with folder.claim(output, folder.PRETRAINED) as claimed, running(where, seed=run.seed, threads=run.threads):
         inform("Reading the text.")
-        with SpooledText(read_text(paths, reading)) as text:
+        reader = Reader(paths, reading)
+        with SpooledText(running_text(reader.read())) as text:
             if not earlier:
                 tokenizer = bpe.learn(text.sample(), settings.vocab_size)
                 decoder = Decoder(replace(preset.config, vocab_size=tokenizer.get_vocab_size()))
@@ -93,7 +96,7 @@ def pretrain(
                 decoder, tokenizer = read_pretrained(earlier, str(earlier))
             else:
                 raise W2VError(
-                    f"{earlier} was trained on other text. "
+                    f"{earlier} was trained on other text. {reader.advice_for_resuming()}"
                     f"Resume with the same sources, or choose a new {mention('output')}."
                 )
             # A run that has trained on the copies cannot hold them out afterwards.

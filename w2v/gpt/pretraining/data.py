@@ -2,16 +2,19 @@
 
 import hashlib
 import math
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from w2v.corpus.batches import Batch, texts_in
 from w2v.errors import W2VError
+from w2v.files.decoding import BLOCK_BYTES
 from w2v.gpt.model import bpe
 from w2v.gpt.pretraining.copies import Copies
 
@@ -19,6 +22,23 @@ BATCH_CHARACTERS = 1 << 14  # characters handed to the tokenizer at once
 SAMPLE = 4096  # pieces, at most, that the vocabulary is learned from
 HELD_OUT = 1 << 15  # tokens, at most
 SET_ASIDE = (0.1, 0.3)  # of the training windows, at most; the second only if the first leaves nothing to score
+
+
+def running_text(batches: Iterable[Batch]) -> Iterator[str]:
+    """Yield a corpus's text without its blank lines, in parts. A line may be of any length."""
+    indent: str | None = ""  # all that a line has had so far, while that is blank
+    for are_tokens, alike in groupby(batches, lambda batch: batch.are_tokens):
+        for block in (
+            (f"{text.string}\n" for text in texts_in(alike)) if are_tokens else (b.data.decode() for b in alike)
+        ):
+            for part in re.findall(r"[^\n]*\n|[^\n]+", block.replace("\r", " ")):
+                if indent is None or not part.isspace():
+                    yield (indent or "") + part
+                    indent = None
+                else:
+                    indent = (indent + part)[:BLOCK_BYTES]
+                if part[-1] == "\n":
+                    indent = ""
 
 
 class SpooledText:

@@ -13,13 +13,18 @@ from w2v.files.decoding import check_encoding
 from w2v.files.paths import StrPath
 from w2v.options import Options, option, switch
 from w2v.tables.formulas import ERRORS
-from w2v.tables.names import id_key
+from w2v.tables.names import FILLERS, id_key
 from w2v.tables.table import Layout
 from w2v.text.rules import VERSION, language_code
 from w2v.text.tokenizer import NAMES
 
 PHRASE_THRESHOLD = 0.55
 MARKUPS = get_args(Markup)
+# The options of a job that gives an answer for each text.
+FOR_ROWS = (
+    *("format", "field", "no_header", "lists", "list_separator", "include", "exclude_files"),
+    *("markup", "strip", "encoding", "errors", "unit"),
+)
 _AMOUNT = r"\d+(?:\.\d+)?"
 _SECONDS = {
     name: size
@@ -47,30 +52,41 @@ class Reading(Options):
         "text, csv, tsv, json, parquet or xlsx. By default, told by the extension or the content.",
         choices=get_args(TextFormat),
     )
-    field: str | None = option(None, "NAME", "The column or JSON key to read. A column may be given by its number.")
+    field: tuple[str, ...] | None = option(
+        None, "NAME", "The column or JSON key to read, by name or number. May be given several times."
+    )
     no_header: bool = switch("A table's first row is data. Give its columns by number, from 1.")
     lists: bool = switch("Each cell of --field, or each line, is a list. Keep each item as one token.")
     list_separator: str | None = option(None, "TEXT", "Turns on --lists, for lists without brackets, such as a|b|c.")
+    include: tuple[str, ...] | None = option(
+        None, "GLOB", "Of a folder or an archive, read only such files, as in '*.md'. May be given several times."
+    )
+    exclude_files: tuple[str, ...] | None = option(
+        None, "GLOB", "Of a folder or an archive, leave out such files or folders. May be given several times."
+    )
     markup: str | None = option(
         None,
         "KIND",
-        "Read only the text of html, xml, mail, wikiextractor (its output) or aozora (Bunko).",
+        "html, xml, markdown, mail, subtitles, wikiextractor or aozora; or none, to read text as it stands. "
+        "By default, told by the extension or the content.",
         choices=MARKUPS,
     )
     strip: tuple[str, ...] | None = option(
         None, "REGEX", "Remove what this matches from each line, such as a time stamp. May be given several times."
     )
-    encoding: str | None = option(None, "NAME", "Such as cp1252 or shift_jis. UTF-8 and UTF-16 need no flag.")
+    encoding: str | None = option(
+        None, "NAME", "Such as cp1252 or shift_jis. By default, it is detected for each file."
+    )
     errors: str = option(
         "strict",
         "RULE",
         "strict stops at broken bytes; replace counts them and goes on.",
         choices=get_args(ErrorRule),
     )
-    unit: str = option(
-        "line",
+    unit: str | None = option(
+        None,
         "UNIT",
-        "line; paragraph, to join hard-wrapped lines up to a blank one; or file, to join them all.",
+        "What one text is: a line; a paragraph, up to a blank line; or a file. By default, told by the content.",
         choices=get_args(Unit),
     )
     group_by: tuple[str, ...] | None = option(
@@ -81,9 +97,8 @@ class Reading(Options):
     hold_out: bool = switch("Leave out the last item of each sequence, for eval-next-item to ask for.")
 
     def __post_init__(self) -> None:
-        for name in ("field", "order_by"):
-            if type(getattr(self, name)) is int:
-                object.__setattr__(self, name, str(getattr(self, name)))
+        if type(self.order_by) is int:
+            object.__setattr__(self, "order_by", str(self.order_by))
         if isinstance(self.gap, timedelta | int | float):
             object.__setattr__(
                 self, "gap", f"{self.gap.total_seconds()}s" if isinstance(self.gap, timedelta) else str(self.gap)
@@ -117,11 +132,13 @@ class Reading(Options):
                 f"{mention('no_header', True)} is for tables. "
                 f"Give a column by its number too, as in {mention('field', 2)}."
             )
-        if (self.markup or self.strip) and self.gives_ids:
+        if (self.markup not in (None, "none") or self.strip) and self.gives_ids:
             raise W2VError(
                 f"With {mention('group_by')} or {mention('lists', True)}, each item is kept as written. "
                 f"Leave out {mention('markup' if self.markup else 'strip')}."
             )
+        if self.group_by and len(self.field or ()) > 1:
+            raise W2VError(f"With {mention('group_by')}, each row is one item. Give {mention('field')} one column.")
         if self.order_by and not self.group_by:
             raise W2VError(f"{mention('order_by')} sorts within groups. Pass {mention('group_by')} too.")
         if self.gap is not None and not (self.pause and self.order_by):
@@ -146,22 +163,28 @@ class Reading(Options):
         return bool(self.group_by or self.lists)
 
     @property
-    def empty_cells(self) -> frozenset[str]:
-        return ERRORS | {""} if self.rules >= 3 else frozenset({""})
+    def guesses(self) -> bool:
+        """Return whether the user has left it to the reader to tell what a text holds."""
+        return not self.markup and self.format != "text"
+
+    @property
+    def error_cells(self) -> frozenset[str]:
+        return ERRORS if self.rules >= 3 else frozenset()
+
+    @property
+    def fillers(self) -> frozenset[str]:
+        """Return what stands in a cell for a missing id."""
+        return self.error_cells | FILLERS if self.rules >= 4 else self.error_cells
 
     @property
     def spell_id(self) -> Callable[[str], str]:
-        """This gives all the ways to write an id one spelling."""
+        """Return what gives all the ways to write an id one spelling."""
         return id_key if self.rules >= 4 else str.strip
 
     @property
-    def has_tags(self) -> bool:
-        return self.markup in ("html", "xml") and not self.field
-
-    @property
     def layout(self) -> Layout:
-        groups = [part.strip() for name in self.group_by or () for part in name.split(",")]
-        return Layout([name for name in (self.field, *groups, self.order_by) if name], not self.no_header)
+        groups = [part.strip() for name in (self.field or ()) + (self.group_by or ()) for part in name.split(",")]
+        return Layout([name for name in (*groups, self.order_by) if name], not self.no_header)
 
     @property
     def pause(self) -> tuple[float, bool]:
@@ -179,7 +202,7 @@ class Reading(Options):
 
 
 class _ThirdReading(Reading):
-    """It keeps ids apart that differ only in how they are written, as 17 and 17.0 do."""
+    """It keeps 17 and 17.0 apart, takes NULL for an id, reads a file as often as it is named, and keeps formula_1."""
 
     rules = 3
 

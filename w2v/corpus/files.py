@@ -1,0 +1,316 @@
+"""Open each file of a corpus as a table or as a text of some kind, and keep account of what was read and skipped."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import chain, islice
+from pathlib import PurePath
+from typing import NamedTuple
+
+from w2v.corpus import kinds
+from w2v.corpus.kinds import AmbiguousFileError
+from w2v.corpus.options import Reading
+from w2v.corpus.sources import Source, some_of
+from w2v.errors import MissingExtraError, W2VError, inform, mention, warn
+from w2v.files.archives import BinaryFileError, Part, open_parts
+from w2v.files.decoding import BLOCK_BYTES, OWN_FILE, decode, encoded
+from w2v.files.paths import can_reread, display_name, is_archive_name, is_clutter, split_member, suffix_of
+from w2v.tables.columns import folded
+from w2v.tables.detect import BINARY, binary_tables, kind_of, text_table
+from w2v.tables.json_records import is_json
+from w2v.tables.table import Table
+
+_NOUNS = {
+    "text": "text file",
+    "markdown": "Markdown file",
+    "html": "HTML page",
+    "xml": "XML file",
+    "mail": "mail file",
+    "pdf": "PDF",
+    "docx": "Word document",
+    "notebook": "notebook",
+    "subtitles": "subtitle file",
+    "wikiextractor": "WikiExtractor file",
+    "aozora": "Aozora Bunko file",
+    "table": "table",
+}
+_PAGE_PARTS = (".css", ".js", ".map")
+_ABOUT_THE_DATA = re.compile(r"(?i)(readme|licen[cs]e)\b")
+
+
+class File(NamedTuple):
+    """A table has its rows. Any other kind has blocks of UTF-8, but mail has its own bytes."""
+
+    name: str
+    kind: str
+    content: Table | Iterator[bytes]
+    is_alone: bool  # rather than one of the files of a folder or an archive
+    notes: list[str]  # how it was read, such as "as cp1252". Whoever reads it adds to them
+    head: str = ""
+
+
+class Files:
+    """These are the files of some sources. If they are only one worker's `share`, none need be of any use."""
+
+    def __init__(
+        self, sources: Sequence[Source], reading: Reading, keep_empty: bool = False, *, is_share: bool = False
+    ) -> None:
+        self._sources, self._reading, self._is_share = sources, reading, is_share
+        self._layout = reading.layout._replace(keep_empty=keep_empty)
+        self.read: dict[tuple[str, str], list[str]] = defaultdict(list)  # names, by kind and notes
+        self._skipped: dict[str, list[str]] = defaultdict(list)
+        self._unread: list[W2VError] = []
+        self._no_table = ""
+
+    def __iter__(self) -> Iterator[File]:
+        for source in self._sources:
+            for file in self._open(source):
+                unread = len(self._unread)
+                yield file
+                if len(self._unread) == unread:
+                    self.read[file.kind, " and ".join(dict.fromkeys(file.notes))].append(file.name)
+        if not self._is_share:
+            self._check()
+        self._report()
+
+    def skip(self, file: File | Part, error: W2VError, *, is_alone: bool) -> None:
+        """Note a file that cannot be read. One that the user has named stops the run."""
+        if is_alone:
+            raise error
+        if isinstance(error, BinaryFileError):
+            self._skipped["binary"].append(file.name)
+        else:
+            self._unread.append(error)
+
+    def names(self) -> Iterator[tuple[Source, str]]:
+        """Yield the name of each file beforehand, with its source. A pipe cannot be looked into."""
+        for source in self._sources:
+            name = display_name(source.path)
+            if source.held or not can_reread(source.path) or not self._is_chosen(source, name, may_hold_files=True):
+                continue
+            if source.folder and not is_archive_name(name):
+                yield source, name
+                continue
+            with closing(open_parts(source.path, partial(self._is_wanted, source, defaultdict(list)))) as parts:
+                yield from ((source, part.name) for part in parts)
+
+    def _open(self, source: Source) -> Iterator[File]:
+        name = display_name(source.path)
+        if source.held:
+            yield File(name, "table", self._with_field(source.held), True, [])
+            return
+        if source.folder and not self._is_wanted(source, self._skipped, name, True):
+            return
+        for part in open_parts(source.path, partial(self._is_wanted, source, self._skipped)):
+            is_alone = not source.folder and (part.name == name or bool(part.sheet))
+            if not is_alone and not self._is_chosen(source, part.name):
+                continue
+            try:
+                files = self._files_in(part, is_alone)
+            except (BinaryFileError, AmbiguousFileError, MissingExtraError) as error:
+                self.skip(part, error, is_alone=is_alone)
+            else:
+                yield from files
+
+    def _is_wanted(self, source: Source, skipped: dict[str, list[str]], name: str, is_plain: bool) -> bool:
+        """Return whether to open a file of a folder or an archive."""
+        reading = self._reading
+        if name == display_name(source.path) and not source.folder:
+            return True
+        if not self._is_chosen(source, name, may_hold_files=True):
+            return False
+        if not is_plain or (is_clutter(name) and reading.rules >= 3):
+            skipped["hidden or system"].append(name)
+        elif reading.include or reading.format or reading.markup == "none":
+            return True
+        elif suffix_of(name) in _PAGE_PARTS:
+            skipped["script or style"].append(name)
+        elif reading.field and _ABOUT_THE_DATA.match(PurePath(name).name) and not kind_of(name):
+            skipped["readme or licence"].append(name)
+        else:
+            return True
+        return False
+
+    def _is_chosen(self, source: Source, name: str, *, may_hold_files: bool = False) -> bool:
+        include, exclude = self._reading.include, self._reading.exclude_files
+        if not (include or exclude) or not (parts := path_inside(source, name)):
+            return True
+        if exclude and _matches(parts, exclude):
+            return False
+        return not include or _matches(parts, include) or (may_hold_files and is_archive_name(name))
+
+    def _files_in(self, part: Part, is_alone: bool) -> list[File]:
+        reading, name = self._reading, part.name
+        if (reading.format in BINARY or part.kind) and reading.format not in (None, "text", part.kind):
+            raise BinaryFileError(
+                f"{name} is not in {reading.format} format. Check the file, or leave out {mention('format')}."
+            )
+        if part.kind in BINARY:
+            tables = binary_tables(part, self._layout)
+            if len(tables) > 1 and reading.field:
+                warn(f"Reading {len(tables)} sheets of {name}. For one alone, name it, as in {tables[0].name}")
+            return [File(table.name, "table", self._with_field(table, is_alone), is_alone, []) for table in tables]
+        if part.kind in ("pdf", "docx"):
+            return [File(name, part.kind, _document(part), is_alone, [])]
+        if part.kind == "office":
+            raise UnreadableFileError(
+                f"{name} is a kind of office document that w2v cannot read. Save it as docx or PDF."
+            )
+        if OWN_FILE.match(part.stream.peek()) and not is_alone:
+            self._skipped["model"].append(name)
+            return []
+        return [self._text_file(part, is_alone)]
+
+    def _text_file(self, part: Part, is_alone: bool) -> File:
+        reading, name, raw, notes = self._reading, part.name, part.stream.peek(), list[str]()
+        table_kind = reading.format or kind_of(name)
+        markup = self._markup_of(name, is_alone, raw[: kinds.HEAD].decode("utf-8-sig", "ignore").replace("\r", ""))
+        if (
+            markup == "mail"
+            and table_kind in (None, "text")
+            and b"\0" not in raw[:4]
+            and not (reading.field and is_alone)
+        ):
+            return File(name, "mail", iter(partial(part.stream.read, BLOCK_BYTES), b""), is_alone, notes)
+        declared = kinds.declared_encoding(raw) if markup in ("html", "xml") else None
+        blocks = decode(
+            part.stream,
+            name,
+            encoding=reading.encoding or (declared if declared and "2022" in declared else None),  # it is all ASCII
+            errors=reading.errors,
+            check_binary=not reading.format,
+            declared=declared,
+            report=lambda encoding: notes.append(f"as {encoding}"),
+        )
+        first = next(blocks, b"")
+        blocks, head = chain([first], blocks), first[: kinds.HEAD].decode(errors="ignore")
+        markup = self._markup_of(name, is_alone, head)
+        if head.strip() and self._is_table(name, table_kind, first, is_alone):
+            layout = self._layout._replace(unwrap=is_alone)
+            table = self._with_field(text_table(blocks, name, table_kind, layout), is_alone, head)
+            return File(name, "table", table, is_alone, notes)
+        if reading.guesses:
+            kinds.refuse_a_dump(head, name)
+        return File(name, markup or "text", blocks, is_alone, notes, head)
+
+    def _markup_of(self, name: str, is_alone: bool, head: str) -> str | None:
+        """Return the markup of a file. In a folder, the flag is for those whose names tell no other."""
+        reading, by_name = self._reading, kinds.markup_by_name(name)
+        if reading.markup == "none" or (reading.format and not reading.markup) or reading.gives_ids:
+            return None
+        if reading.markup and (is_alone or reading.format or {by_name, reading.markup} <= {"html", "xml"}):
+            return reading.markup
+        return by_name or reading.markup or kinds.markup_by_start(head)
+
+    def _is_table(self, name: str, kind: str | None, first: bytes, is_alone: bool) -> bool:
+        reading = self._reading
+        if not reading.field:
+            if reading.list_separator and kind in ("csv", "tsv") and reading.list_separator in ",;\t":
+                return False  # each row is a list
+            return kind != "text" if kind else reading.guesses and not reading.lists and _is_records(name, first)
+        if kind or _is_records(name, first) or (reading.group_by and is_alone):
+            return True
+        if kinds.markup_by_name(name) not in (None, "notebook") and not is_alone:
+            return False
+        try:
+            table = text_table(iter([first]), name, None, reading.layout)
+            for column in table.split_names(reading.layout.wanted):
+                table.column(column)
+        except W2VError as error:
+            self._no_table = self._no_table or f"{error.template} If it is plain text, leave out {mention('field')}."
+            if is_alone and len(self._sources) == 1 and not self._is_share:
+                raise W2VError(self._no_table) from None
+            return is_json(first) and kinds.markup_by_name(name) == "notebook" and is_alone
+        has_title = folded(first.partition(b"\n")[0].decode()) in map(folded, reading.field)
+        return len(table.header) > 1 or has_title or (is_alone and len(self._sources) == 1)
+
+    def _with_field(self, table: Table, is_alone: bool = True, head: str = "") -> Table:
+        if not self._reading.field and not table.bare:
+            fix = f"Choose one with {mention('field', 'NAME')}."
+            if head:
+                fix += f" To read the file as plain text, pass {mention('format', 'text')}." if is_alone else ""
+                fix += f" {kinds.as_lists(head)}" if table.guessed else ""
+            raise AmbiguousFileError(f"{table.name} is a table with the fields: {table.fields}. {fix}")
+        return table
+
+    def _check(self) -> None:
+        """Raise if what was read cannot be what the user meant."""
+        reading, names = self._reading, [name for some in self.read.values() for name in some]
+        doubts = [error for error in self._unread if not isinstance(error, UnreadableFileError)]
+        if doubts and len(doubts) >= sum(not _ABOUT_THE_DATA.match(PurePath(name).name) for name in names):
+            others = f" To leave such files out, pass {mention('exclude_files', 'GLOB')}." if names else ""
+            raise W2VError(doubts[0].template + others)
+        if reading.field and names and not any(kind == "table" for kind, _ in self.read):
+            raise W2VError(self._no_table or f"No source is a table. Leave out {mention('field')}.")
+        if not names and (reading.include or reading.exclude_files) and not (self._skipped or self._unread):
+            raise W2VError(
+                f"No file is left to read. Check {mention('include' if reading.include else 'exclude_files')}."
+            )
+
+    def _report(self) -> None:
+        for kind, names in self._skipped.items():
+            message = f"Skipped {len(names):,} {kind} file(s): {some_of(names)}"
+            if kind in ("hidden or system", "model"):
+                inform(message)
+            else:
+                warn(message if kind == "binary" else f"{message}. To read them too, pass {mention('include', '*')}.")
+        for error in self._unread[:10]:
+            warn(f"Skipped a file. {error.template}")
+        if self._unread[10:]:
+            warn(f"Skipped {len(self._unread) - 10:,} more file(s) that cannot be read.")
+        groups = sorted(self.read.items(), key=lambda group: -len(group[1]))
+        if sum(map(len, self.read.values())) > 1 or any(
+            notes or kind not in ("text", "table") for kind, notes in self.read
+        ):
+            *most, last = (_described(kind, notes, names) for (kind, notes), names in groups)
+            inform(f"Read {', '.join(most)}{',' * (len(most) > 1)}{' and ' * bool(most)}{last}.")
+
+
+class UnreadableFileError(AmbiguousFileError):
+    """A document is damaged or locked, or has no text."""
+
+
+def path_inside(source: Source, name: str) -> tuple[str, ...]:
+    """Return the parts of a file's path below the folder or archive that the user named."""
+    return PurePath(name).parts[len(PurePath(source.folder or display_name(split_member(source.path)[0])).parts) :]
+
+
+def has_one_file(source: Source) -> bool:
+    """Return True for an archive that only wraps a file, as compression does. A pipe is taken for one."""
+    if not can_reread(source.path):
+        return True
+    with closing(open_parts(source.path)) as parts:
+        return len(list(islice(parts, 2))) == 1
+
+
+def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
+    """Return True if a pattern fits a name in the path, or several that follow one another. Case does not count."""
+    path = "/" + "/".join(parts).lower() + "/"
+    globs = (
+        pattern.lower().replace("\\", "/").replace("**/", "*").removeprefix("./").strip("/") for pattern in patterns
+    )
+    return any(fnmatchcase(path, f"*/{glob}/*") for glob in globs)
+
+
+def _is_records(name: str, first: bytes) -> bool:
+    return not kinds.markup_by_name(name) and is_json(first[: kinds.HEAD]) and first.lstrip()[:2] != b'["'
+
+
+def _document(part: Part) -> Iterator[bytes]:
+    from w2v.text.documents import docx_text, pdf_text
+
+    blocks = encoded((pdf_text if part.kind == "pdf" else docx_text)(part.file, part.name))
+    try:
+        return chain([next(blocks, b"")], blocks)
+    except MissingExtraError as error:
+        raise MissingExtraError(f"Cannot read {part.name}. {error.template}") from error
+    except W2VError as error:
+        raise UnreadableFileError(error.template) from error
+
+
+def _described(kind: str, notes: str, names: list[str]) -> str:
+    counted = f"{len(names):,} {_NOUNS[kind]}{'s' * (len(names) != 1)}"
+    return f"{counted} {notes} ({some_of(names[:3])}{', ...' * (len(names) > 3)})" if notes else counted

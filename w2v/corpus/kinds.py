@@ -1,0 +1,147 @@
+"""Tell what kind of text a file holds, from its name and its first bytes. This only decides: `read` acts."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from w2v.errors import W2VError, mention
+from w2v.files.encodings import encoding_by_label
+from w2v.files.paths import suffix_of
+from w2v.tables.cells import Items
+from w2v.tables.delimited import looks_like_table
+from w2v.text.stamps import stamp_pattern
+
+HEAD = 1 << 14  # bytes that are looked at
+LABEL = "__label__"  # fastText's mark
+_SUFFIXES = {
+    suffix: kind
+    for kind, suffixes in {
+        "html": ".html .htm .xhtml",
+        "xml": ".xml .tei .svg",
+        "markdown": ".md .markdown .mdx .rmd .qmd",
+        "mail": ".eml .mbox .mbx",
+        "notebook": ".ipynb",
+        "subtitles": ".srt .vtt",
+    }.items()
+    for suffix in suffixes.split()
+}
+_HEADERS = r"(?:[\w-]+:.*\n|[ \t].*\n){0,200}?"
+_STARTS = {
+    kind: re.compile(pattern)
+    for kind, pattern in {
+        "mail": rf"(?i)(?:From .*\n)?(?={_HEADERS}From:)(?={_HEADERS}(?:Subject|Date|To):)",
+        "wikiextractor": r"\s*<doc id=.* url=",
+        "html": r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*){0,9}+<(?:!doctype html|(?:html|head|body)[\s>])",
+        "xml": r"\s*<(?:\?xml\s|TEI\b|mediawiki\b)",
+        "subtitles": r"\s*(?:WEBVTT|\d+ *\n\d\d:\d\d:\d\d[,.]\d+ --> )",
+    }.items()
+}
+_AOZORA = re.compile("《[ぁ-ヿ]+》|［＃")
+_DECLARED = re.compile(rb"""(?i)<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*["']?\s*([\w:.-]+)""")
+_TAG = re.compile(r"""<(?:/(?!s>)[A-Za-z][\w:]{0,30}>|br ?/?>|[A-Za-z][\w:]{0,30} [\w:-]{1,30}=["'])""")
+_ENTITY = re.compile(r"&(?:amp|quot|lt|gt|nbsp|apos|#x?[0-9a-fA-F]+|[a-z](?:acute|uml|grave));")
+_LEFT_OPEN = re.compile(r"(?i)<(?:(?:script|style|!--)(?!.*(?:</s|-->))|\w+ [\w-]+=[^<>\n]*\n)")  # at a line's end
+_JSON = re.compile(r"""\s*(?:\[\s*)?\{\s*["'][^"'\n]{1,60}["']\s*:""")
+_LIST = re.compile(r"""\s*(?:(?:c\(|\[\[?)u?["'].{0,80}?["'](?:,? ?u?["']|\]\n)|\[\d+(?:, ?\d+){2})""")
+# Wiki markup, parse trees, LaTeX and RTF, escapes, BBCode, and CoNLL's word on each line.
+_NOTATION = re.compile(
+    r"""(?x) \[\[ [^\[\]\n]{1,100} \]\] | \{\{\w | \((?:NP|VP|PP|NN|DT)\b
+    | \\ (?: [a-z]{2,20}\{ | par\b | rtf1 | u[0-9a-f]{4} | x[89a-f][0-9a-f] ) | \[/(?:b|i|u|url|quote|img)\]
+    | \n \d+ \t (?:[^\t\n]*\t){8} | \n \S+ [ \t] (?:\S+[ \t]){0,4} (?:O|[BI]-[A-Z]+) (?=\n)"""
+)
+# The bytes that continue a character in UTF-8, as Latin-1 and cp1252 show them.
+_LATER_BYTE = "[\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore") + "]"
+_MOJIBAKE = re.compile(f"[ÂÃÄÅÎÏÐÑ×ØÙ]{_LATER_BYTE}|[à-ð](?![\xa0«»…’“”–—]{{2}}){_LATER_BYTE}{{2}}")
+_BBCODE = r"\[/?\w+(=[^]]*)?\]"
+_AS_IT_IS = f"To read it as it stands, pass {mention('markup', 'none')}."
+
+
+class AmbiguousFileError(W2VError):
+    """A file could be read in several ways, and only the user can say which is meant."""
+
+
+class Extras(NamedTuple):
+    """These are what the lines or cells of a text have beside their words."""
+
+    tags: bool = False
+    stamps: str | None = None  # a pattern
+    labels: bool = False
+
+
+def markup_by_name(name: str) -> str | None:
+    return _SUFFIXES.get(suffix_of(name))
+
+
+def markup_by_start(head: str) -> str | None:
+    if kind := next((kind for kind, start in _STARTS.items() if start.match(head)), None):
+        return kind
+    if ("《" in head or "［" in head) and _has(_AOZORA, head, 500):
+        return "aozora"
+    return "html" if head.lstrip()[:1] == "<" and _has(_TAG, head, 1500) and _LEFT_OPEN.search(head) else None
+
+
+def declared_encoding(head: bytes) -> str | None:
+    """Return the encoding that a meta element or an XML declaration names, unless that is one of Unicode's own."""
+    found = _DECLARED.search(head[:HEAD])
+    encoding = found and encoding_by_label(found[1].decode())
+    return encoding if encoding and not encoding.startswith("utf") else None
+
+
+def extras_in(head: str) -> Extras:
+    has_labels = 3 * head.count(LABEL) > head.count("\n") - head.count("\n\n")
+    return Extras(_has(_TAG, head, 1500) or _has(_ENTITY, head, 1000), stamp_pattern(head), has_labels)
+
+
+def mojibake_in(head: str) -> str | None:
+    """Return an example, if a text is UTF-8 that was once decoded as Latin-1 or cp1252, and saved so."""
+    found = not head.isascii() and _has(_MOJIBAKE, head, 5000) and _MOJIBAKE.search(head)
+    return head[max(0, found.start() - 10) : found.end() + 10] if found else None
+
+
+def refuse_a_dump(head: str, name: str) -> None:
+    if re.match(r"\s*(?:<\?xml[^>]*>\s*)?<mediawiki\b", head):
+        raise AmbiguousFileError(
+            f"{name} is a MediaWiki dump, whose articles are in wiki markup. Run WikiExtractor, and read its output."
+        )
+
+
+def refuse_what_is_no_prose(head: str, name: str, *, is_file: bool, as_written: bool) -> None:
+    """Raise if the words of a text would mostly be those of a table or a notation."""
+    if _LIST.match(head):
+        what, fix, start = "lists", f"To keep each item as one token, pass {mention('lists', True)}.", 0
+    elif _JSON.match(head):
+        what, fix, start = "objects of JSON or Python", "Save their text in a column of its own.", 0
+    elif not as_written and _has(_NOTATION, head, 200, least=3) and (found := _NOTATION.search(head)):
+        what, start = "a notation", found.start()
+        fix = f"Pass {mention('strip', _BBCODE)}." if found[0].startswith("[/") else "Convert it to plain text first."
+    elif is_file and looks_like_table(head, numbers_are_words=as_written):
+        by_number = f"{mention('no_header', True)} {mention('field', 'NUMBER')}"
+        what, fix, start = "a table", f"Choose a column with {mention('field', 'NAME')}, or {by_number}.", 0
+        fix += f" {as_lists(head)}"
+    else:
+        return
+    example = head[start:].lstrip().partition("\n")[0][:60]
+    raise AmbiguousFileError(f"{name} does not look like prose, but like {what}, as in {example!r}. {fix} {_AS_IT_IS}")
+
+
+def refuse_lists_of_names(cells: Sequence[str], name: str, *, as_written: bool) -> None:
+    """Raise if cells hold lists whose items would be cut into words, and are too short to be sentences."""
+    items = [item[:1000] for cell in cells[:1000] if isinstance(cell, Items) for item in cell.values[:100]]
+    cut = [item for item in items if re.search(r"\S\s+\S" if as_written else r"\w[^\w'.-]+\w|\d-\w|\w-\d", item)]
+    if 20 * len(cut) > len(items) and sum(item.count(" ") for item in cut) < 3 * len(cut):
+        raise AmbiguousFileError(
+            f"{name} has lists whose items would be cut into words, such as {cut[0][:60]!r}. "
+            f"To keep each as one token, pass {mention('lists', True)}. {_AS_IT_IS}"
+        )
+
+
+def as_lists(head: str) -> str:
+    """Return the advice for a file whose rows are baskets."""
+    separator = max(",;\t|", key=head.count).replace("\t", "\\t")
+    return f"If each row is a list of items, pass {mention('list_separator', separator)}."
+
+
+def _has(sign: re.Pattern[str], text: str, spacing: int, least: int = 1) -> bool:
+    """Return True if a sign shows more often than once in `spacing` characters."""
+    found = len(sign.findall(text))
+    return found >= least and found * spacing > len(text)

@@ -1,0 +1,354 @@
+"""The one reader of every job: from sources to batches of text, whatever kinds of file they are."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, groupby, repeat
+from typing import Any, Literal, NamedTuple
+
+from w2v.corpus import kinds
+from w2v.corpus.batches import INNER_END, Batch, Origin, one_on_each_line, packed, with_column
+from w2v.corpus.files import File, Files, has_one_file
+from w2v.corpus.kinds import AmbiguousFileError
+from w2v.corpus.options import Reading
+from w2v.corpus.sources import Source, sources_of, without_repeats
+from w2v.errors import W2VError, mention, warn
+from w2v.files.decoding import MAX_LINE_BYTES, cut_after, encoded, split_lines
+from w2v.files.paths import suffix_of
+from w2v.tables.cells import Items, lists_in, rich_text
+from w2v.tables.delimited import split_line
+from w2v.tables.detect import kind_of
+from w2v.tables.table import Run, Table
+from w2v.text import paragraphs
+from w2v.text.markup import DOCUMENTS, LABELS, documents_in, line_cleaner
+from w2v.text.tokenizer import Tokenizer
+
+Cleaner = Callable[[str], str]
+Columns = dict[str, Sequence[str]]
+
+
+class Wanted(NamedTuple):
+    """This is what a job wants of its texts. Training wants none of it: it takes each line for a sequence."""
+
+    whole: bool = False  # a row, a message or a document is one text, though it has several lines
+    line_up: bool = False  # the answers must line up with the input, so a file's lines and empty rows all count
+    columns: Sequence[str] | Literal["all"] = ()  # of a table, to carry along
+    as_files: bool = False  # a text file is one text even if it is named, as it would be in a folder
+    labels: bool = False  # leave fastText's in the text
+
+
+@dataclass
+class Reader:
+    """This reads some sources, once."""
+
+    sources: list[Source]
+    reading: Reading
+    as_written: bool = False  # the words are ready-made tokens, so they may look like anything
+    is_share: bool = False  # these are only one worker's sources, so none need be of any use
+
+    def __post_init__(self) -> None:
+        self.files = Files(self.sources, self.reading)
+
+    @classmethod
+    def of(cls, source: Any, reading: Reading, texts: Iterable[str] | None = None) -> "Reader":
+        return cls(sources_of(source, texts, reading), reading)
+
+    def for_tokenizer(self, tokenizer: Tokenizer) -> "Reader":
+        """Return a reader that follows the rules of the release that made a tokenizer."""
+        reading = self.reading.under_rules(tokenizer.version)
+        return replace(self, reading=reading, as_written=tokenizer.name == "whitespace")
+
+    @property
+    def has_token_lists(self) -> bool:
+        return any(source.held and not isinstance(source.held, Table) for source in self.sources)
+
+    @property
+    def gives_tokens(self) -> bool:
+        return self.reading.gives_ids or self.has_token_lists
+
+    def column_for(self, name: str, values: Any) -> str | None:
+        """Return the column that an argument such as id= names. With texts=, it is a list that becomes one."""
+        table = self.sources[0].held
+        has_texts = isinstance(table, Table) and table.bare
+        if values is None or (isinstance(values, str | int) and not has_texts):
+            return None if values is None else str(values)
+        if isinstance(values, str | int):
+            raise W2VError(f"With texts=, {name}= takes a list that has a value for each text.")
+        if not has_texts:
+            raise W2VError(f"A list for {name}= goes with texts=. For a table or a file, name a column.")
+        self.sources = [replace(self.sources[0], held=with_column(table, name, values))]
+        return name
+
+    def distinct_sources(self) -> list[Source]:
+        return without_repeats(self.sources) if self.reading.rules >= 4 else self.sources
+
+    def read(self, wanted: Wanted = Wanted(), *, progress: bool = False) -> Iterator[Batch]:  # noqa: B008
+        if self.has_token_lists:
+            yield from (Batch(data, Origin("the input"), True) for data in packed(self.sources[0].held))
+            return
+        self.files = Files(self.distinct_sources(), self.reading, wanted.line_up, is_share=self.is_share)
+        if self.reading.group_by:
+            from w2v.corpus.events import group_events
+
+            blocks = group_events(self._tables(), self.reading, progress)
+            yield from (Batch(data, Origin("the input"), True) for data in blocks)
+            return
+        first = self.sources[0] if len(self.sources) == 1 else None
+        is_wrapper = wanted.whole and first and not (first.folder or first.held) and has_one_file(first)
+        for file in self.files:
+            file = file._replace(is_alone=True) if is_wrapper else file
+            try:
+                if self.reading.lists:
+                    yield from self._lists(file, wanted)
+                elif isinstance(file.content, Table):
+                    yield from self._cells(file, file.content, wanted)
+                else:
+                    yield from self._texts(file, file.content, wanted)
+            except AmbiguousFileError as error:  # before any of its text has been given
+                self.files.skip(file, error, is_alone=file.is_alone)
+
+    def advice_for_resuming(self) -> str:
+        """Return a sentence with the flags that read these sources, once read, as the release of their rules did."""
+        names = {name: kind for (kind, _), some in self.files.read.items() for name in some}
+        skipped_then = {"pdf", "docx"} & set(names.values())
+        if any(kind_of(name) if self.reading.field else kind != "table" for name, kind in names.items()):
+            found = (suffix_of(str(source.path))[1:] for source in self.sources if source.folder)
+            skipped_then |= {"tar", "tgz", "parquet", "xlsx"}.intersection(found)
+        flags = [mention("exclude_files", f"*.{suffix}*") for suffix in sorted(skipped_then)]
+        flags += [mention("markup", "none")] if self.reading.guesses else []
+        if self.reading.rules >= 4 or not flags:
+            return ""
+        return f"An earlier version began this run. To read the text as that did, add {' '.join(flags)}. "
+
+    def _tables(self) -> Iterator[Table]:
+        for file in self.files:
+            if isinstance(file.content, Table):
+                yield file.content
+            else:
+                self.files.skip(file, AmbiguousFileError(f"{file.name} is no table of events."), is_alone=False)
+
+    def _runs(self, table: Table, wanted: Wanted) -> Iterator[tuple[Run, Columns]]:
+        """Yield the columns of text, and by name those that are carried along. A spreadsheet's error is empty."""
+        fields = table.split_names(self.reading.field or table.header[:1])
+        if wanted.columns == "all":
+            others, runs = table.header, table.runs([*map(table.column, fields), *range(len(table.header))])
+        else:
+            others, runs = list(wanted.columns), table.select([*fields, *wanted.columns])
+        nothing = self.reading.error_cells
+        for lines, columns in runs:
+            columns = [
+                cells if nothing.isdisjoint(cells) else ["" if cell in nothing else cell for cell in cells]
+                for cells in columns
+            ]
+            yield Run(lines, columns[: len(fields)]), dict(zip(others, columns[len(fields) :], strict=True))
+
+    def _cells(self, file: File, table: Table, wanted: Wanted) -> Iterator[Batch]:
+        """Read a table of texts."""
+        unit, origin = self.reading.unit, Origin(table.name, "row", file.is_alone)
+        runs = self._cell_texts(file, table, wanted)
+        if wanted.whole:
+            for texts, others in runs:
+                for at, data in enumerate(encoded([one_on_each_line(texts)])):
+                    yield Batch(data, origin, columns={} if at else others)
+            return
+        cells: Iterator[str] = chain.from_iterable(texts for texts, _ in runs)
+        if unit == "file":
+            cells = (text.replace("\n", " ") for text in cells)
+        blocks = encoded(chain.from_iterable(zip(cells, repeat("\n\n" if unit == "paragraph" else "\n"))))
+        for data in chain(self._as_paragraphs(blocks) if unit == "paragraph" else blocks, [b"\n"]):
+            yield Batch(data, origin)
+
+    def _cell_texts(self, file: File, table: Table, wanted: Wanted) -> Iterator[tuple[Sequence[str], Columns]]:
+        """Yield the texts of some rows at a time. Those of several fields follow one another."""
+        fields, cleaners, empty = self.reading.field, None, 0
+        for run, others in self._runs(table, wanted):
+            texts, *more = (self._plain(table, run.lines, cells) for cells in run.columns)
+            if more:
+                texts = ["\n".join(filter(None, row)) for row in zip(texts, *more, strict=True)]
+            empty += len(texts) - sum(map(bool, map(str.strip, texts)))
+            if cleaners is None:
+                if self.reading.guesses and self.reading.rules >= 3 and not more:
+                    kinds.refuse_lists_of_names(texts, table.name, as_written=self.as_written)
+                cleaners = self._cleaners(file, "\n".join(texts)[: kinds.HEAD], self.reading.markup, wanted)
+            for clean in cleaners:
+                texts = list(map(clean, texts))
+            yield texts, others
+        if empty and fields and not wanted.whole:
+            warn(f"{table.name}: {empty:,} row(s) have nothing in {' and '.join(map(repr, fields))}.")
+
+    def _plain(self, table: Table, lines: Sequence[int], cells: Sequence[str]) -> Sequence[str]:
+        """Return cells as text with LF line ends."""
+        if Items in set(map(type, cells)) and self.reading.rules >= 3:
+            pairs, field = zip(lines, cells, strict=True), (self.reading.field or ["NAME"])[0]
+            cells = [table.parse(line, cell, rich_text, field) if type(cell) is Items else cell for line, cell in pairs]
+        if any("\r" in cell for cell in cells):
+            return [cell.replace("\r\n", "\n").replace("\r", "\n") for cell in cells]
+        return cells
+
+    def _cleaners(self, file: File, head: str, markup: str | None, wanted: Wanted) -> list[Cleaner]:
+        """Return what to do to each line or cell: what the flags say, and then what its first text calls for."""
+        reading, cleaners = self.reading, list[Cleaner]()
+
+        def add(cleaner: Cleaner, note: str = "") -> None:
+            nonlocal head
+            cleaners.append(cleaner)
+            head = "\n".join(map(cleaner, head.split("\n")[:-1] or [head])) if reading.guesses else head
+            file.notes.extend([note] if note else [])
+
+        if markup not in (None, "none"):
+            add(line_cleaner(markup, file.name, reading.rules))
+        for pattern in reading.strip or ():
+            add(partial(_without, re.compile(pattern)))
+        if not reading.guesses or file.kind in DOCUMENTS or file.kind == "markdown":
+            return cleaners
+        extras = kinds.extras_in(head)
+        if extras.stamps:
+            add(partial(_without, re.compile(extras.stamps)), "without time stamps")
+        if extras.labels and not wanted.labels:
+            add(partial(LABELS.sub, ""), "without labels")
+        if extras.tags:
+            add(line_cleaner("html", file.name, reading.rules), "without HTML")
+        is_file = file.kind == "text" and not extras.labels
+        if reading.rules >= 3:
+            kinds.refuse_what_is_no_prose(head, file.name, is_file=is_file, as_written=self.as_written)
+        if example := kinds.mojibake_in(head):
+            warn(
+                f"{file.name} has letters that were garbled before it was saved, as in {example!r}. ftfy can fix them."
+            )
+        return cleaners
+
+    def _texts(self, file: File, blocks: Iterator[bytes], wanted: Wanted) -> Iterator[Batch]:
+        """Read a file that is no table: take its markup out, and then cut it into texts."""
+        reading, markup = self.reading, None
+        if self._has_markup_by_line(file, wanted):
+            file, markup = file._replace(kind="text"), file.kind
+        several, documents = documents_in(file.kind, blocks, file.name, reading.encoding, reading.rules)
+        cleaners = self._cleaners(file, file.head, markup, wanted)
+        has_labels = file.kind == "text" and kinds.LABEL in file.head and (reading.guesses or wanted.labels)
+        is_wrapped = self._is_wrapped(file) and not has_labels and len(cleaners) == len(reading.strip or ())
+        is_document = wanted.as_files or file.kind in DOCUMENTS or (file.kind == "markdown" and len(self.sources) > 1)
+        if reading.unit:
+            unit = reading.unit
+        elif wanted.whole and not has_labels and (is_document or not file.is_alone):
+            unit = several or "file"
+        else:
+            unit = "paragraph" if is_wrapped and not wanted.line_up else "line"
+        origin = Origin(file.name, unit, file.is_alone)
+        for blocks in documents if unit == several else [chain.from_iterable(documents)]:
+            if cleaners:
+                inner_end = INNER_END if wanted.whole else "\n"
+                blocks = encoded(_cleaned(split_lines(blocks, file.name), cleaners, inner_end))
+            if unit == "paragraph":
+                blocks = self._as_paragraphs(blocks if reading.unit else _with_paragraph_ends(blocks, file))
+            elif is_wrapped:
+                blocks = paragraphs.join_broken_words(blocks, keep_lines=True)
+            if unit not in ("line", "paragraph"):
+                blocks = _as_one_text(blocks, file.name, wanted)
+            yield from (Batch(data, origin) for data in _ended(blocks, always=not wanted.whole))
+
+    def _is_wrapped(self, file: File) -> bool:
+        may_be = self.reading.guesses and not self.as_written and file.kind in ("text", "markdown")
+        return self.reading.unit != "line" and (file.kind == "pdf" or (may_be and paragraphs.is_wrapped(file.head)))
+
+    def _has_markup_by_line(self, file: File, wanted: Wanted) -> bool:
+        """Return True if the flag's markup is that of each line, as of a review, and not that of the whole file."""
+        if file.kind != self.reading.markup or file.kind in (kinds.markup_by_name(file.name), "mail"):
+            return False
+        if not (wanted.line_up or (file.kind == "html" and self.reading.rules >= 4)):
+            return False
+        return kinds.markup_by_start(file.head) is None
+
+    def _as_paragraphs(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        return paragraphs.join_lines(paragraphs.join_broken_words(blocks) if self.reading.rules >= 3 else blocks)
+
+    def _lists(self, file: File, wanted: Wanted) -> Iterator[Batch]:
+        """Read each cell or line as a list of ids."""
+        reading, table = self.reading, file.content
+        origin = Origin(file.name, "row" if isinstance(table, Table) else "line", file.is_alone)
+        if not isinstance(table, Table):
+            if reading.field or file.kind != "text":
+                raise AmbiguousFileError(f"{file.name} has no lists.")
+            lines = enumerate(([line] for line in split_lines(table, file.name)), 1)
+            table = Table(file.name, ["line"], lines, bare=True)
+        has_quotes = origin.unit == "line" and bool(kind_of(file.name))
+
+        def lists_of(line: int, cell: str) -> list[list[str]]:
+            if has_quotes and reading.list_separator and '"' in cell:
+                lists = [split_line(cell, reading.list_separator)]
+            else:
+                lists = table.parse(line, "" if cell in reading.fillers else cell, lists_in, reading.list_separator)
+            return lists if reading.rules < 4 else [list(filter(None, map(reading.spell_id, items))) for items in lists]
+
+        for run, others in self._runs(table, wanted):
+            rows = (
+                [items for cell in cells for items in lists_of(line, cell)]
+                for line, *cells in zip(run.lines, *run.columns, strict=True)
+            )
+            as_one = wanted.whole or len(run.columns) > 1
+            lists = (list(chain.from_iterable(row)) for row in rows) if as_one else chain.from_iterable(rows)
+            for at, data in enumerate(packed(map(_drop_last_item, lists) if reading.hold_out else lists)):
+                yield Batch(data, origin, True, {} if at else others)
+
+
+def with_places(batches: Iterable[Batch], places: deque[str]) -> Iterator[Batch]:
+    """Pass batches on, and add each text's name to `places`, unless they are the lines or rows of one file."""
+    for origin, alike in groupby(batches, lambda batch: batch.origin):
+        count = 0
+        for batch in alike:
+            if not origin.is_alone or origin.unit not in ("line", "row"):
+                ended = range(
+                    count + 1, (count := count + batch.data.count(b"\xfe" if batch.are_tokens else b"\n")) + 1
+                )
+                places.extend(map(origin.id_of, ended))
+            yield batch
+
+
+def _without(pattern: re.Pattern[str], text: str) -> str:
+    """Remove what a pattern matches from each line."""
+    return "\n".join([pattern.sub("", line) for line in text.split("\n")]) if "\n" in text else pattern.sub("", text)
+
+
+def _cleaned(lines: Iterator[str], cleaners: list[Cleaner], inner_end: str) -> Iterator[str]:
+    for cleaner in cleaners:
+        lines = map(cleaner, lines)
+    return (line.replace("\n", inner_end) + "\n" for line in lines)
+
+
+def _with_paragraph_ends(blocks: Iterator[bytes], file: File) -> Iterator[bytes]:
+    """Give wrapped text a blank line after each paragraph, if it has none."""
+    if file.kind != "pdf":
+        file.notes.append("with wrapped lines joined")
+    if file.kind == "pdf" or re.search(r"\S\s*\n\s*\n\s*\S", file.head):
+        return blocks
+    return (paragraphs.with_blank_lines(block.decode()).encode() for block in cut_after(b"\n", blocks))
+
+
+def _as_one_text(blocks: Iterable[bytes], name: str, wanted: Wanted) -> Iterator[bytes]:
+    size = 0
+    for block in blocks:
+        if (size := size + len(block)) > MAX_LINE_BYTES and wanted.whole and not wanted.line_up:
+            raise W2VError(
+                f"{name} is longer than the limit of {MAX_LINE_BYTES // 10**6} MB for one text. "
+                f"To take each of its lines for one, pass {mention('unit', 'line')}."
+            )
+        yield block.replace(b"\n", INNER_END.encode())
+    yield b"\n"
+
+
+def _ended(blocks: Iterable[bytes], *, always: bool) -> Iterator[bytes]:
+    """Pass blocks on, and add a line end if the last line has none."""
+    last = b"\n"
+    for last in filter(None, blocks):
+        yield last
+    if always or not last.endswith(b"\n"):
+        yield b"\n"
+
+
+def _drop_last_item(items: list[str]) -> list[str]:
+    """Drop the last item and its consecutive repeats, so that evaluation can predict it."""
+    size = len(items)
+    while size and items[size - 1] == items[-1]:
+        size -= 1
+    return items[:size]
