@@ -143,7 +143,13 @@ def test_a_folder_is_read_by_each_files_kind_and_one_notice_says_how(write, tmp_
     write("d.pdf", pdf(["one"], ["two"]))
     write("e.txt", "le café crème".encode("cp1252"))
     write("f.txt", "le café\ncrème")
-    for name, content in {"g.csv": "id,n\n1,2", "h.pdf": pdf([]), "i.pdf": b"%PDF-1.4\nxx", "j.png": bytes(99)}.items():
+    for name, content in {
+        "g.csv": "id,n\n1,2",
+        "h.pdf": pdf([]),
+        "i.pdf": b"%PDF-1.4\nxx",
+        "j.png": bytes(99),
+        "k.xml": "<a>",
+    }.items():
         write(name, content)
     expected = {"a.md": "ssh <hostname> [docs]", "b.md": "x `<br>`", "c.html": "déjà", "d.pdf": "one two"}
     expected |= {"e.txt": "le café crème", "f.txt": "le café crème"}
@@ -154,7 +160,10 @@ def test_a_folder_is_read_by_each_files_kind_and_one_notice_says_how(write, tmp_
         r"Read 2 Markdown files, 1 HTML page, 1 PDF, 1 text file as cp1252 .*, and 1 text file\.", notice
     )
     said = " ".join(str(warning.message) for warning in caught)
-    assert all(re.search(cause, said) for cause in ("g.csv.*field=", "h.pdf has no text", "i.pdf.*damaged", "j.png"))
+    assert all(
+        re.search(cause, said)
+        for cause in ("g.csv.*field=", "h.pdf has no text", "i.pdf.*damaged", "j.png", "k.xml.*bad XML")
+    )
     with pytest.warns(W2VWarning):
         assert documents(tmp_path, markup="html")["a.md"] == expected["a.md"]
     assert documents(tmp_path / "a.md", markup="html") == {"a.md:1": "ssh [docs](http://x.org)"}
@@ -287,6 +296,12 @@ def test_posts_and_tagged_words_get_their_tokenizers(lines_of, write):
     assert lines_of(write("b.txt", "The/at otter/nn")) == [["The/at", "otter/nn"]]
 
 
+def test_plain_text_with_some_tags_keeps_its_placeholders(lines_of, write):
+    assert lines_of(write("a.txt", "ssh <host> if x<y <b>now</b><br>ok")) == [
+        ["ssh", "host", "if", "x", "y", "now", "ok"]
+    ]
+
+
 def test_a_logs_level_is_no_speaker(lines_of, write):
     path = write("a.log", "2024-01-01 10:00:00 ERROR: disk full\n2024-01-01 10:00:01 INFO: all well")
     assert lines_of(path) == [["error", "disk", "full"], ["info", "all", "well"]]
@@ -373,7 +388,7 @@ def test_the_fields_that_are_listed_for_a_folder_give_a_text_for_each_file(write
 
 
 def test_json_as_programs_write_it_is_read_and_deep_nesting_is_refused(lines_of, write):
-    content = '[{"t": "a\tb \\ud83d c", "n": NaN},\n {"t": "d \\": NaN \\ude00[[["}]\n\ufeff[{"t": "e"}]'
+    content = '[{"t": "a\tb \\ud83d c", "n": NaN},\n {"t": "d \\": NaN \\ude00[[["}]\n\ufeff[{"t": "e"},\n]'
     assert lines_of(write("a.json", content), {"field": "t"}) == [["a", "b", "c"], ["d", "nan"], ["e"]]
     with pytest.raises(W2VError, match="too deeply"):
         lines_of(write("b.json", '[{"t":\n' + '["]",' * 2000), {"field": "t"})

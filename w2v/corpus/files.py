@@ -22,6 +22,7 @@ from w2v.tables.columns import folded
 from w2v.tables.detect import BINARY, binary_tables, kind_of, text_table
 from w2v.tables.json_records import is_json
 from w2v.tables.table import Table
+from w2v.text.documents import docx_text, pdf_text
 
 _NOUNS = {
     "text": "text file",
@@ -78,9 +79,11 @@ class Files:
 
     def skip(self, file: File | Part, error: W2VError, *, is_alone: bool) -> None:
         """Note a file that cannot be read. One that the user has named stops the run."""
+        if isinstance(error, MissingExtraError):
+            error = MissingExtraError(f"Cannot read {file.name}. {error.template}")
         if is_alone:
             raise error
-        if isinstance(error, BinaryFileError):
+        if isinstance(error, BinaryFileError) and not file.kind:
             self._skipped["binary"].append(file.name)
         else:
             self._unread.append(error)
@@ -154,13 +157,12 @@ class Files:
                 warn(f"Reading {len(tables)} sheets of {name}. For one alone, name it, as in {tables[0].name}")
             return [File(table.name, "table", self._with_field(table, is_alone), is_alone, []) for table in tables]
         if part.kind in ("pdf", "docx"):
-            return [File(name, part.kind, _document(part), is_alone, [])]
-        if part.kind == "office":
-            raise UnreadableFileError(
-                f"{name} is a kind of office document that w2v cannot read. Save it as docx or PDF."
-            )
+            text = (pdf_text if part.kind == "pdf" else docx_text)(part.file, name)
+            return [File(name, part.kind, encoded(text), is_alone, [])]
         if OWN_FILE.match(part.stream.peek()) and not is_alone:
             self._skipped["model"].append(name)
+            return []
+        if not part.stream.peek().strip() and (reading.field or kind_of(name)):
             return []
         return [self._text_file(part, is_alone)]
 
@@ -239,7 +241,7 @@ class Files:
     def _check(self) -> None:
         """Raise if what was read cannot be what the user meant."""
         reading, names = self._reading, [name for some in self.read.values() for name in some]
-        doubts = [error for error in self._unread if not isinstance(error, UnreadableFileError)]
+        doubts = [error for error in self._unread if isinstance(error, AmbiguousFileError) or not names]
         if doubts and len(doubts) >= sum(not _ABOUT_THE_DATA.match(PurePath(name).name) for name in names):
             others = f" To leave such files out, pass {mention('exclude_files', 'GLOB')}." if names else ""
             raise W2VError(doubts[0].template + others)
@@ -269,10 +271,6 @@ class Files:
             inform(f"Read {', '.join(most)}{',' * (len(most) > 1)}{' and ' * bool(most)}{last}.")
 
 
-class UnreadableFileError(AmbiguousFileError):
-    """A document is damaged or locked, or has no text."""
-
-
 def path_inside(source: Source, name: str) -> tuple[str, ...]:
     """Return the parts of a file's path below the folder or archive that the user named."""
     return PurePath(name).parts[len(PurePath(source.folder or display_name(split_member(source.path)[0])).parts) :]
@@ -297,18 +295,6 @@ def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
 
 def _is_records(name: str, first: bytes) -> bool:
     return not kinds.markup_by_name(name) and is_json(first[: kinds.HEAD]) and first.lstrip()[:2] != b'["'
-
-
-def _document(part: Part) -> Iterator[bytes]:
-    from w2v.text.documents import docx_text, pdf_text
-
-    blocks = encoded((pdf_text if part.kind == "pdf" else docx_text)(part.file, part.name))
-    try:
-        return chain([next(blocks, b"")], blocks)
-    except MissingExtraError as error:
-        raise MissingExtraError(f"Cannot read {part.name}. {error.template}") from error
-    except W2VError as error:
-        raise UnreadableFileError(error.template) from error
 
 
 def _described(kind: str, notes: str, names: list[str]) -> str:

@@ -107,9 +107,10 @@ def refuse_a_dump(head: str, name: str) -> None:
 
 def refuse_what_is_no_prose(head: str, name: str, *, is_file: bool, as_written: bool) -> None:
     """Raise if the words of a text would mostly be those of a table or a notation."""
-    if _LIST.match(head):
+    lines = [f"{line}\n" for line in head.split("\n", 20)[:20] if line.strip()]
+    if 2 * len(list(filter(_LIST.match, lines))) > len(lines):
         what, fix, start = "lists", f"To keep each item as one token, pass {mention('lists', True)}.", 0
-    elif _JSON.match(head):
+    elif 2 * len(list(filter(_JSON.match, lines))) > len(lines):
         what, fix, start = "objects of JSON or Python", "Save their text in a column of its own.", 0
     elif not as_written and _has(_NOTATION, head, 200, least=3) and (found := _NOTATION.search(head)):
         what, start = "a notation", found.start()

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, groupby, repeat
+from itertools import chain, groupby, islice, repeat
 from typing import Any, Literal, NamedTuple
 
 from w2v.corpus import kinds
@@ -22,6 +22,7 @@ from w2v.tables.delimited import split_line
 from w2v.tables.detect import kind_of
 from w2v.tables.table import Run, Table
 from w2v.text import paragraphs
+from w2v.text.html import keeping_placeholders
 from w2v.text.markup import DOCUMENTS, LABELS, documents_in, line_cleaner
 from w2v.text.tokenizer import Tokenizer
 
@@ -99,15 +100,20 @@ class Reader:
         is_wrapper = wanted.whole and first and not (first.folder or first.held) and has_one_file(first)
         for file in self.files:
             file = file._replace(is_alone=True) if is_wrapper else file
+            if self.reading.lists:
+                batches = self._lists(file, wanted)
+            elif isinstance(file.content, Table):
+                batches = self._cells(file, file.content, wanted)
+            else:
+                batches = self._texts(file, file.content, wanted)
             try:
-                if self.reading.lists:
-                    yield from self._lists(file, wanted)
-                elif isinstance(file.content, Table):
-                    yield from self._cells(file, file.content, wanted)
-                else:
-                    yield from self._texts(file, file.content, wanted)
-            except AmbiguousFileError as error:  # before any of its text has been given
+                start = list(islice(batches, 1))
+            except W2VError as error:  # none of its text has been given yet, so it can still be left out
+                if not (isinstance(error, AmbiguousFileError) or file.kind in DOCUMENTS):
+                    raise
                 self.files.skip(file, error, is_alone=file.is_alone)
+            else:
+                yield from chain(start, batches)
 
     def advice_for_resuming(self) -> str:
         """Return a sentence with the flags that read these sources, once read, as the release of their rules did."""
@@ -209,7 +215,7 @@ class Reader:
         if extras.labels and not wanted.labels:
             add(partial(LABELS.sub, ""), "without labels")
         if extras.tags:
-            add(line_cleaner("html", file.name, reading.rules), "without HTML")
+            add(keeping_placeholders(head, file.name), "without HTML")
         is_file = file.kind == "text" and not extras.labels
         if reading.rules >= 3:
             kinds.refuse_what_is_no_prose(head, file.name, is_file=is_file, as_written=self.as_written)

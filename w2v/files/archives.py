@@ -33,7 +33,7 @@ _KINDS = {
     "xlsx": "an office document, not text. Save it as plain text or CSV.",
     "pdf": "a PDF, not text. Export its text first.",
     "docx": "a Word document, not text. Save it as plain text.",
-    "office": "an office document, not text. Save it as plain text, docx, CSV or xlsx.",
+    "office": "an office document of a kind that w2v cannot read. Save it as docx, PDF, xlsx or plain text.",
 }
 _Entry = tuple[str, Callable[[], Any] | None]  # a member's name, and what opens it if it is a plain file
 Wanted = Callable[[str, bool], bool]  # from the full name of a member, and whether it is a plain, visible file

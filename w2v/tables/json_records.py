@@ -139,6 +139,7 @@ def _of_stream(blocks: Iterator[bytes], name: str, *, is_array: bool) -> Iterato
     import ijson
 
     values, count, size = ijson.sendable_list(), 0, 0
+    block: bytes | None = None
     parser = ijson.items_coro(values, "item" if is_array else "", multiple_values=True)
     try:
         for block in chain(_shallow(map(_as_standard, decoding.cut_after(b",", blocks))), [None]):
@@ -153,6 +154,8 @@ def _of_stream(blocks: Iterator[bytes], name: str, *, is_array: bool) -> Iterato
             size = 0 if values else size
             values.clear()
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
+        if block and block.strip() == b"]":  # after a last comma, which a program that writes record by record leaves
+            return
         reason = str(error).partition("\n")[0].rstrip(".")
         raise _bad(f"{name}, record {count + len(values) + 1}", reason, "Fix it, or get a whole copy.") from None
 

@@ -1,7 +1,7 @@
 """The text of HTML, by selectolax. A blank line separates its paragraphs."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from w2v.errors import W2VError, warn
 from w2v.text.paragraphs import unwrapped
@@ -45,6 +45,13 @@ def _cut(page: str, edge: re.Pattern[str]) -> int:
             return found.start()
         start = end = _RAW.match(page, raws[-1].start()).end()  # type: ignore[union-attr]
     return 0
+
+
+def keeping_placeholders(head: str, name: str) -> Callable[[str], str]:
+    """Return `snippet_text` for plain text with some tags in it, where <hostname> and <a@b.org> are text."""
+    tags = "|".join({*f"{INLINE} {SPACED} p li hr".split(), *re.findall(r"</(\w+)", head)})
+    placeholder = re.compile(rf"(?i)<(?![/!?]|(?:{tags})\s*/?>|\w+ [\w-]+=)")
+    return lambda text: snippet_text(placeholder.sub("&lt;", text), name)
 
 
 def snippet_text(html: str, name: str) -> str:
