@@ -48,7 +48,7 @@ def write_text(path, lines, times):
             (writer := csv.DictWriter(file, ["id", "text"])).writeheader()
             writer.writerows(rows)
         elif path.suffix == ".json":
-            file.writelines(f"{',' if n else '['}{json.dumps(row)}\n" for n, row in enumerate(rows))
+            file.writelines((",\n" if n else "[") + json.dumps(row) for n, row in enumerate(rows))
             file.write("]")
         else:
             file.writelines(f"{json.dumps(row) if path.suffix == '.jsonl' else row['text']}\n" for row in rows)

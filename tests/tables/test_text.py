@@ -129,3 +129,18 @@ def test_the_head_of_a_table_of_long_lines_is_not_held(memory_within):
     with memory_within(60e6):
         table = parse_table(('{"text": "' + "x" * 10**6 + str(n) + '"}' for n in range(150)), "t", "jsonl")
         assert sum(1 for _ in table.rows) == 150
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["a", "é b", " c", "", "id", '"d"', '"e\nf"']), min_size=1, max_size=2), max_size=9
+    ),
+    st.sampled_from(",\t"),
+    st.integers(1, 4),
+)
+def test_whole_runs_of_rows_are_split_as_single_rows_are(monkeypatch, rows, delimiter, size):
+    monkeypatch.setattr("w2v.tables.delimited._RUN", size)
+    lines = "\n".join(map(delimiter.join, [["id", "a"], *[["x", "y"]] * 12, *rows])).split("\n")
+    one, other = (parse_table(iter(lines), "t", "csv", ["id", "a"]) for _ in range(2))
+    runs = [(line, row) for run in one.runs([1, 0]) for line, *row in zip(run.lines, *run.columns, strict=True)]
+    assert runs == [(line, cells[::-1]) for line, cells in other.rows]

@@ -122,6 +122,23 @@ def test_a_resumed_run_keeps_its_rules(tmp_path, monkeypatch):
     assert set(vectors.words) == OLD_WORDS and vectors.info()["tokenizer"]["rules"] == 1
 
 
+def test_a_run_of_an_earlier_release_resumes_with_the_flags_that_are_named(write, tmp_path, monkeypatch):
+    page = write("a.html", "<html>" + "<p class='x'>the otter swims in the river</p>\n" * 300)
+    run = {"source": page, "output": tmp_path / "m", "epochs": 40, "threads": 1}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        patch.setattr("w2v.corpus.tokenizing.Tokenizer", lambda *given, **more: Tokenizer(*given, **more, version=3))
+        start = report.Report.on_start
+        patch.setattr(report.Report, "on_start", lambda *args: start(*args) or signal.raise_signal(signal.SIGINT))
+        try:
+            w2v.train(**run, format="text")  # as that release read it
+        finally:
+            signal.signal(signal.SIGINT, before)
+    with pytest.raises(w2v.W2VError, match='add markup="none"'):
+        w2v.train(**run, resume=True)
+    assert "class" in w2v.train(**run, resume=True, markup="none")
+
+
 @pytest.mark.parametrize(
     ("language", "one", "other"),
     [("fa", "کشتی", "كشتي"), ("Russian", "еще", "Ещё"), ("ro", "știință", "ştiinţă"), ("ar", "احمد", "أحمد")],

@@ -10,6 +10,7 @@ from w2v.formats.word_list import Words
 from w2v.jit.code import Array, Code, Place, Value
 from w2v.jit.tracing import traced
 from w2v.system.threads import in_parallel
+from w2v.tables.packed import Packed
 from w2v.text.splitting import BREAK, GAP
 
 _PAD = bytes(16)  # keys are read 16 bytes at a time
@@ -82,6 +83,8 @@ class Interner:
         """A word from another tool's file may be broken UTF-8. It gets an id that no word of a corpus has."""
         if isinstance(tokens, Words):
             return np.concatenate([self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs()])
+        if isinstance(tokens, Packed):
+            return self.intern(tokens.data.replace(b"\n", GAP), TOKENS)
         tokens = list(tokens)
         if (text := "\0".join([*tokens, ""])).count("\0") == len(tokens):  # then they can be encoded at once
             return self.intern(text.encode(errors="surrogatepass").replace(b"\0", GAP), TOKENS)

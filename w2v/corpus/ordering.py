@@ -10,6 +10,8 @@ from functools import lru_cache
 import numpy as np
 from dateutil import parser
 
+from w2v.tables.packed import as_lines
+
 Key = int | float | None
 # A value's two readings, or NaN where one does not fit; and what a float cannot hold of a large whole number.
 KEY = np.dtype([("american", np.float64), ("other", np.float64), ("rest", np.int16)])
@@ -65,7 +67,7 @@ def _readings(value: str) -> tuple[Key, Key]:
 
 def _iso_seconds(values: Sequence[str]) -> np.ndarray:
     """Return the times of ISO dates. NumPy parses them if they differ only in their digits, and not in their zone."""
-    date, text = _ISO_DATE.match(values[0]), "\n".join([*values, ""]).encode()
+    date, text = _ISO_DATE.match(values[0]), as_lines(values)
     first = text[: text.index(b"\n") + 1]
     if date and text.translate(_ZEROS) == first.translate(_ZEROS) * len(values):
         rows = np.frombuffer(text, [("date", f"S{date.end()}"), ("zone", f"S{len(first) - date.end()}")])

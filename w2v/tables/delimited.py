@@ -20,7 +20,7 @@ from w2v.tables.table import Layout, Run, Table, again, runs_of
 
 DELIMITERS = ("\t", "::", ";", ",", "|", " ")  # a space stands for any run of whitespace
 _MOST_CELLS = 1000  # a line of prose is not worth splitting to its end
-_RUN = 8192  # rows that are split at once. Their cells then stay in the cache
+_RUN = 1 << 14  # rows that are split at once
 _HEAD_LINES = 1000  # how far to look for the header, the delimiter and the style of quoting
 _HEAD_SIZE = 1 << 25  # characters: fewer lines are looked at if they are long
 _QUOTED_CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
@@ -75,9 +75,8 @@ class Delimited(Table):
         first = 1
         blocks = (lines[at : at + _RUN] for lines in self._blocks for at in range(0, len(lines), _RUN))
         for lines in blocks:
-            found = self._columns_of(lines) if first > self._start and len(self.header) > 1 else None
-            if found and all(map(str.strip, found[0])) and self.header[0] not in found[0]:
-                yield Run(range(first, first + len(lines)), [found[at] for at in columns])
+            if first > self._start and (found := self._columns_of(lines, columns)):
+                yield Run(range(first, first + len(lines)), found)
             else:
                 may_go_on = len(self.header) == 1 or any(line.count('"') % 2 for line in lines)  # in the next block
                 rest = chain(lines, chain.from_iterable(blocks) if may_go_on else ())
@@ -88,23 +87,23 @@ class Delimited(Table):
         rows = split_rows(lines, self.name, self._delimiter, self._bare, len(self.header), first)
         return body(rows, self.name, self._start, self.header, self._layout)
 
-    def _columns_of(self, lines: list[str]) -> Sequence[Sequence[str]] | None:
-        """Return the columns, if each line is one row of the header's width."""
-        delimiter, step = self._delimiter, len(self.header) + 1
-        text = f"{delimiter}\n{delimiter}".join(lines)  # each line end becomes a cell, which shows where rows end
-        if (
-            delimiter != " "
-            and '"' not in text
-            and (delimiter in ("\t", "::") or f"{delimiter} " not in delimiter + text)
-        ):
-            cells = text.split(delimiter)
-            is_even = len(cells) + 1 == step * len(lines) and cells[step - 1 :: step].count("\n") + 1 == len(lines)
-            return [cells[at::step] for at in range(step - 1)] if is_even else None
-        if delimiter not in (" ", "\t", "::"):
-            with suppress(csv.Error):
-                rows = list(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
-                if len(rows) == len(lines) and set(map(len, rows)) == {step - 1}:
-                    return list(zip(*rows, strict=True))
+    def _columns_of(self, lines: list[str], columns: Sequence[int]) -> Sequence[Sequence[str]] | None:
+        """Return these columns, if each line is one row of data, as wide as the header."""
+        from w2v.tables.packed import split_columns
+
+        delimiter, width, text = self._delimiter, len(self.header), "\n".join(["", *lines, ""])
+        if width == 1 or delimiter in (" ", "::") or not delimiter.isascii():
+            return None
+        if '"' not in text and f"\n{self.header[0]}{delimiter}" not in text:  # files that were joined repeat the header
+            return split_columns(text.encode()[1:], len(lines), delimiter, width, columns)
+        if delimiter == "\t":
+            return None
+        with suppress(csv.Error):
+            rows = list(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
+            if len(rows) == len(lines) and set(map(len, rows)) == {width}:
+                found = list(zip(*rows, strict=True))
+                if all(map(str.strip, found[0])) and self.header[0] not in found[0]:
+                    return [found[at] for at in columns]
         return None
 
 

@@ -66,7 +66,7 @@ def snippet_text(html: str, name: str) -> str:
         return ""
 
     tags, end, rest = _RAW.sub(left_out, html).rpartition(">")  # after the last tag, x<y is text
-    tree = LexborHTMLParser(_BEFORE_SPACED.sub(" <", tags) + end + rest.replace("<", "&lt;"))
+    tree = LexborHTMLParser(_BEFORE_SPACED.sub(" <", tags + end) + rest.replace("<", "&lt;"))
     tree.strip_tags(UNSEEN)
     tree.unwrap_tags(f"{INLINE} {SPACED}".split(), delete_empty=True)
     tree.merge_text_nodes()

@@ -1,0 +1,75 @@
+"""Split plain rows into columns in compiled code, so that a log's millions of cells need no Python object each."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from w2v.jit.code import Array, Code, Value
+from w2v.jit.tracing import traced
+
+_END, _SPACE, _TAB = b"\n \t"
+
+
+class Packed(Sequence[str]):
+    """This is a column whose cells stay UTF-8, each followed by a line end, until one is asked for."""
+
+    def __init__(self, data: bytes, size: int) -> None:
+        self.data, self._size = data, size
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.data[: self.data.index(b"\n")].decode() if at == 0 else self._cells[at]
+
+    @cached_property
+    def _cells(self) -> list[str]:
+        return self.data.decode().split("\n")[:-1]
+
+
+def as_lines(cells: Sequence[str]) -> bytes:
+    return cells.data if isinstance(cells, Packed) else "\n".join([*cells, ""]).encode()
+
+
+def split_columns(lines: bytes, rows: int, delimiter: str, width: int, columns: Sequence[int]) -> list[Packed] | None:
+    """Return these columns, unless a line has another width, an empty first cell, or a space before a cell."""
+    data, found = np.frombuffer(lines, np.uint8), []
+    ends = np.empty(rows * width + 2, np.int32)
+    if not _find_ends(data, ord(delimiter), width, ends):
+        return None
+    out = np.empty_like(data)
+    for column in columns:
+        found.append(Packed(out[: _gather(data, ends, width, column, out)].tobytes(), rows))
+    return found
+
+
+@traced
+def _find_ends(code: Code, data: Array, delimiter: Value, width: Value, ends: Array) -> Value:
+    """Set ends[n + 1] to where cell n ends. Returns whether all the rows are plain."""
+    ends[0], count, faults = -1, code.variable(1), code.variable(0)
+    with code.loop(0, data.rows) as at:
+        ends[code.min(count, ends.rows - 1)] = at
+        count.add((data[at] == delimiter) | (data[at] == _END))
+    with code.when(count == ends.rows - 1), code.loop(0, count - 1, width) as first:
+        faults.add((data[ends[first + width]] != _END) | (data[ends[first] + 1] <= _SPACE))
+        faults.add(ends[first] + 1 == ends[first + 1])
+        with code.loop(first, first + width) as cell:
+            faults.add((data[ends[cell] + 1] == _SPACE) & (delimiter != _TAB))
+    return (count == ends.rows - 1) & (faults == 0)
+
+
+@traced
+def _gather(code: Code, data: Array, ends: Array, width: Value, column: Value, out: Array) -> Value:
+    size = code.variable(0)
+    with code.loop(column, ends.rows - 2, width) as cell:
+        start, stop, first = ends[cell] + 1, ends[cell + 1].get(), size.get()
+        with code.loop(start, stop) as at:
+            out[first - start + at] = data[at]
+        out[first - start + stop] = _END
+        size.set(first - start + stop + 1)
+    return size
