@@ -77,7 +77,7 @@ def test_the_first_accent_may_come_far_into_a_file(write):
 
 
 def test_a_broken_byte_does_not_make_utf8_another_encoding(write):
-    with pytest.raises(W2VError, match=r"line 2: byte 0xe9.*errors="):
+    with pytest.raises(W2VError, match=r"line 2: byte 0xe9 is not valid UTF-8.*errors="):
         list(read_lines(write("a.txt", "un été\n".encode() + b"caf\xe9 x")))
     with pytest.raises(W2VError, match="line 500002:"):
         list(read_lines(write("a.txt", "é\n".encode() + b"abc\r\n" * 500_000 + b"caf\xe9 x")))
