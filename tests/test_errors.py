@@ -1,43 +1,51 @@
 import ast
 import logging
-from multiprocessing.reduction import ForkingPickler
+import re
+import shlex
 from pathlib import Path
 
 import pytest
 import typer
+from hypothesis import given
+from hypothesis import strategies as st
 
 import w2v
 from w2v.cli.app import build_app
+from w2v.cli.output import in_flags
 from w2v.compat import KeyedVectors, Word2Vec
-from w2v.errors import Face, W2VError, by_face, inform, mention, template_of
+from w2v.errors import W2VError, inform, keyword
 
-TEMPLATE = f"{mention('top')} is 0. Pass {mention('errors', 'replace')}. Or pass {mention('lists', True)}."
-
-
-def test_python_reads_keywords_and_other_processes_keep_the_template():
-    error = ForkingPickler.loads(ForkingPickler.dumps(W2VError(TEMPLATE)))
-    assert error.args == (str(error),) == ('top= is 0. Pass errors="replace". Or pass lists=True.',)
-    assert template_of(error) == TEMPLATE
+MESSAGE = '`top=` is 0. Pass `errors="replace"` or `lists=True`, use `start_from=MODEL`, or run `w2v.docs.index`.'
 
 
-def test_advice_is_left_out_where_it_cannot_be_followed_but_the_cause_never_is():
-    assert Face({"lists"}).render(TEMPLATE) == "top= is 0. Or pass lists=True."
-    assert Face(()).render(f"No. Train with {mention('runs', 5, elsewhere=True)}.") == "No. Train with runs=5."
-    assert Face().render(f"No. {by_face(command='Run it.')}") == "No."
+def test_the_command_line_spells_options_as_flags():
+    assert in_flags(MESSAGE) == "--top is 0. Pass --errors replace or --lists, use --from MODEL, or run w2v docs index."
+
+
+@given(st.text("a `\\'\"\t|é", min_size=1))
+def test_any_value_in_advice_can_be_typed_into_a_shell_or_into_python(value):
+    advice = keyword("strip", value)
+    assert shlex.split(in_flags(advice)) == ["--strip", value]
+    assert ast.literal_eval(advice[1:-1].removeprefix("strip=")) == value
 
 
 def test_users_text_that_looks_like_a_flag_stays_as_it_is(cli, tmp_path):
     vectors = w2v.Vectors(["a", "b"], [[1, 0], [0, 1]])
     vectors.save(tmp_path / "model.w2v")
-    with pytest.raises(KeyError, match=r"'--top' is not in the model(?s:.*)subwords=True, or call with_subwords"):
+    with pytest.raises(
+        KeyError, match=r"'--top' is not in the model(?s:.*)subwords=True`, or use `Vectors.with_subwords"
+    ):
         vectors.similar("--top")
-    assert "'top=' is not in the model" in (err := cli("similar", "top=").stderr) and "with --subwords, or run" in err
+    assert (
+        "'top=' is not in the model" in (err := cli("similar", "top=").stderr)
+        and "with --subwords, or use w2v subwords" in err
+    )
 
 
 def test_a_line_of_the_log_is_spelled_for_python(caplog):
     with caplog.at_level(logging.INFO, "w2v"):
-        inform(f"100% of {mention('max_vocab', 5)}")
-    assert caplog.messages == ["100% of max_vocab=5"]
+        inform(f"100% of {keyword('max_vocab', 5)}")
+    assert caplog.messages == ["100% of `max_vocab=5`"]
 
 
 def test_each_face_advises_its_own_options_for_the_same_file(cli, write, tmp_path):
@@ -45,7 +53,7 @@ def test_each_face_advises_its_own_options_for_the_same_file(cli, write, tmp_pat
     bad = write("bad.txt", "à é ".encode() + b"\xff\n")
     assert "pass --errors replace" in cli("train", bad).stderr
     assert "--encoding" in (err := cli("eval", bad).stderr) and "errors" not in err
-    with pytest.raises(W2VError, match=r'pass errors="replace"'):
+    with pytest.raises(W2VError, match=r'pass `errors="replace"'):
         w2v.train(bad)
     vectors = w2v.load(tmp_path / "model.w2v")
     for call in (vectors.evaluate, lambda path: Word2Vec(corpus_file=path)):
@@ -68,8 +76,6 @@ def test_every_option_that_a_message_names_exists():
             yield from names(child)
 
     trees = (ast.parse(path.read_text("utf-8")) for path in Path(w2v.__file__).parent.rglob("*.py"))
-    calls = [
-        node for tree in trees for node in ast.walk(tree) if getattr(getattr(node, "func", 0), "id", "") == "mention"
-    ]
-    named = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
-    assert len(named) > 30 and named - {""} <= set(names(typer.main.get_command(build_app())))
+    texts = [str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+    named = {name for text in texts for name in re.findall(r"`(\w+)=[^`]*`", text)}
+    assert len(named) > 30 and named - {"name", "texts"} <= set(names(typer.main.get_command(build_app())))

@@ -10,7 +10,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Self, get_args
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError, keyword
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Limits:
         if kind in (int, float):
             return self._number(name, value, kind)
         if self.choices and not (isinstance(value, str) and value in self.choices):
-            raise W2VError(f"{mention(name)} cannot be {value!r}. Choose from: {', '.join(self.choices)}.")
+            raise W2VError(f"{keyword(name)} cannot be {value!r}. Choose from: {', '.join(self.choices)}.")
         if kind == tuple[str, ...]:
             names = value if isinstance(value, list | tuple) else [value]
             return (
@@ -33,9 +33,9 @@ class Limits:
                 or None
             )
         if kind is bool and value not in (True, False, None):
-            raise W2VError(f"{mention(name)} takes True or False, not {value!r}.")
+            raise W2VError(f"{keyword(name)} takes True or False, not {value!r}.")
         if kind is str and not isinstance(value, str | os.PathLike):
-            raise W2VError(f"{mention(name)} takes one string, not {value!r}.")
+            raise W2VError(f"{keyword(name)} takes one string, not {value!r}.")
         return value
 
     def _number(self, name: str, value: Any, kind: type) -> Any:
@@ -53,7 +53,7 @@ class Limits:
         else:
             span = f"of at least {self.least}"
         wanted = "a whole number" if kind is int else "a number"
-        raise W2VError(f"{mention(name)} must be {wanted} {span}, not {value!r}.")
+        raise W2VError(f"{keyword(name)} must be {wanted} {span}, not {value!r}.")
 
 
 def option(default: Any, metavar: str, help: str, *, flags: tuple[str, ...] = (), **limits: Any) -> Any:

@@ -15,11 +15,10 @@ import numpy as np
 
 from w2v import gensim_names
 from w2v.choices import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable
-from w2v.errors import Face, W2VError, inform, mention, speaking_as, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
 from w2v.options import whole
-from w2v.parameters import documented
 from w2v.query import neighbours, stability
 from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each, refuse_a_likely_top
 from w2v.query.expression import Query
@@ -53,7 +52,6 @@ Word = str | int  # an integer stands for its decimal string, as in training
 OneOrMore = Word | Iterable[Word]
 
 
-@documented()
 def load(
     path: StrPath,
     *,
@@ -67,23 +65,27 @@ def load(
 
     It may be compressed, or in an archive. Of several files there, name one, as in "glove.zip/glove.100d.txt". A file
     that is mapped must not be changed in place while it is in use.
-    """
-    with speaking_as(Face({"limit", "format", "encoding"})):
-        # With `vocab`, which words are the commonest is known only once the counts are read.
-        record = read_vectors(
-            path, limit=limit if vocab is None else None, format=format, mapped=mmap, encoding=encoding
-        )
-        if vocab is not None:
-            from w2v.files.decoding import read_lines
-            from w2v.formats.word2vec import read_counts
 
-            counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding))
-            record = replace(record, counts=counts, extras={}).by_count()
-            record = record if limit is None else record.without_documents().head(whole("limit", limit, least=1))
+    Args:
+        path: The file.
+        limit: Read only so many words, from the commonest on.
+        format: Read this format, whatever the file looks like.
+        vocab: Take the words' counts from the C tool's vocabulary file.
+        encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is detected.
+        mmap: Whether to map the file. By default, one of over 500 MB is, but not on Windows.
+    """
+    # With `vocab`, which words are the commonest is known only once the counts are read.
+    record = read_vectors(path, limit=limit if vocab is None else None, format=format, mapped=mmap, encoding=encoding)
+    if vocab is not None:
+        from w2v.files.decoding import read_lines
+        from w2v.formats.word2vec import read_counts
+
+        counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding))
+        record = replace(record, counts=counts, extras={}).by_count()
+        record = record if limit is None else record.without_documents().head(whole("limit", limit, least=1))
     return Vectors._of(record)
 
 
-@documented(Listing)
 class Vectors:
     """Made by `w2v.train` and `w2v.load`, or from words (commonest first) and a matrix with a row for each.
 
@@ -94,7 +96,12 @@ class Vectors:
     """
 
     def __init__(self, words: Iterable[Word], matrix: "ArrayLike") -> None:
-        """The numbers are copied."""
+        """The numbers are copied.
+
+        Args:
+            words: The words, commonest first.
+            matrix: A row of numbers for each word.
+        """
         self._record = as_record(as_words(words), matrix)
 
     @classmethod
@@ -159,7 +166,11 @@ class Vectors:
         return f"<w2v.Vectors: {len(self):,} words, {self.dim} dimensions>"
 
     def index(self, word: Word) -> int:
-        """The row of exactly this word."""
+        """The row of exactly this word.
+
+        Args:
+            word: A word. An integer stands for its decimal string.
+        """
         row = self._lexicon.words.find(as_word(word))
         if row is None:
             raise self._lexicon.unknown([as_word(word)])
@@ -169,22 +180,37 @@ class Vectors:
         """The model's words that a query for `word` would use, or none.
 
         The first that exists: the word itself, its normal form or phrase, another case, all of its segments.
+
+        Args:
+            word: A word. An integer stands for its decimal string.
         """
         return self._lexicon.resolve(as_word(word))
 
     def read_as(self, *words: OneOrMore) -> ReadAs:
-        """What `resolve` gives for each word, and with subwords, which of the words are "composed" from those."""
+        """What `resolve` gives for each word, and with subwords, which of the words are "composed" from those.
+
+        Args:
+            words: One or more words, or lists of them.
+        """
         found = ReadAs(read_as={word: self._lexicon.resolve(word) for word in as_words(*words)})
         if self._record.subwords:
             found["composed"] = self._lexicon.composed_among(found["read_as"])
         return found
 
     def count(self, word: Word) -> int | None:
-        """How often the corpus had exactly this word. None if it has no row, or if there are no counts."""
+        """How often the corpus had exactly this word. None if it has no row, or if there are no counts.
+
+        Args:
+            word: A word. An integer stands for its decimal string.
+        """
         return self._lexicon.count(as_word(word))
 
     def vector(self, word: OneOrMore) -> np.ndarray:
-        """The mean vector of what `word` resolves to, or else one composed from its subwords. A list gives a matrix."""
+        """The mean vector of what `word` resolves to, or else one composed from its subwords. A list gives a matrix.
+
+        Args:
+            word: A word. An integer stands for its decimal string.
+        """
         matrix = self._lexicon.vectors(self._lexicon.require(as_words(word)))
         return matrix[0] if isinstance(word, str | Integral) else matrix
 
@@ -203,6 +229,18 @@ class Vectors:
         """(word, cosine) for the words nearest to the sum of `words` less `minus`, or to one array of numbers.
 
         The inputs are left out of the answers.
+
+        Args:
+            words: One or more words, which are added up, or one array of numbers.
+            minus: Words to subtract.
+            top: How many words to show.
+            among: Rank only these words.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            exclude: Never answer with these words.
+            weights: A weight for each word that is added.
+            skip_unknown: Answer from the words that the model has.
         """
         pool = _search(top, among, rank, min_seen, exclude).pool(self._lexicon)
         if len(words) == 1 and are_numbers(words[0]) and not minus and weights is None:
@@ -231,6 +269,17 @@ class Vectors:
         """`similar` for each query, or each row of a matrix, many times faster than a loop.
 
         A query with an unknown word gets an empty list, unless `skip_unknown`.
+
+        Args:
+            queries: Words or lists of words, or a matrix with a query in each row.
+            top: How many words to show.
+            among: Rank only these words.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            exclude: Words for all the queries, or a list of them for each.
+            weights: A list of weights for each query.
+            skip_unknown: Answer from the words that the model has.
         """
         asked: Any = queries if are_numbers(queries) else [queries] if isinstance(queries, str) else list(queries)
         shared, each = for_each(exclude, len(asked))
@@ -263,7 +312,20 @@ class Vectors:
         weights: Iterable[float] | None = None,
         skip_unknown: bool = False,
     ) -> list[Neighbour]:
-        """`similar`, with all that `w2v similar` shows of each word: its count, and what `stability` adds if it can."""
+        """`similar`, with all that `w2v similar` shows of each word: its count, and what `stability` adds if it can.
+
+        Args:
+            words: One or more words, or lists of them.
+            minus: Words to subtract.
+            top: How many words to show.
+            among: Rank only these words.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            exclude: Never answer with these words.
+            weights: A weight for each word that is added.
+            skip_unknown: Answer from the words that the model has.
+        """
         refuse_a_likely_top(words, self._record.words)
         query = Query(as_words(*words), as_words(minus), as_weights(weights))
         asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
@@ -284,6 +346,17 @@ class Vectors:
         """`neighbours` for each line, which is a word or a sum such as "king - man + woman", as they are found.
 
         A line with an unknown word has none, and the error for such words is raised after the last answer.
+
+        Args:
+            lines: Each is a word, or a sum such as "king - man + woman".
+            minus: Words to subtract.
+            top: How many words to show.
+            among: Rank only these words.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            exclude: Never answer with these words.
+            skip_unknown: Answer from the words that the model has.
         """
         from w2v.query.batches import answer_lines
 
@@ -300,12 +373,25 @@ class Vectors:
     ) -> list[Neighbour]:
         """`similar`, for a model trained with `runs`: each "word", its "cosine" and "count", the "spread" of that
         cosine over the runs, and how many of them list it ("in_runs"). This does not cover the choice of texts.
+
+        Args:
+            words: One or more words, or lists of them.
+            minus: Words to subtract.
+            top: How many words to show.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
         """
         self._require_runs()
         return self.neighbours(*words, minus=minus, top=top, rank=rank, min_seen=min_seen)
 
     def pair_stability(self, a: Word, b: Word) -> PairStability:
-        """For a model trained with `runs`: the "spread" of `similarity`, and in how many `b` is among `a`'s nearest."""
+        """For a model trained with `runs`: the "spread" of `similarity`, and in how many `b` is among `a`'s nearest.
+
+        Args:
+            a: The first word.
+            b: The second word.
+        """
         self._require_runs()
         return stability.of_pair(self._lexicon, as_word(a), as_word(b))
 
@@ -322,6 +408,16 @@ class Vectors:
         """Place `words` on the line from `minus` to `plus`, or without any, list the `top` at each of its ends.
 
         Each "word" has its "score", a cosine; its "count"; and its "spread", if the model was trained with `runs`.
+
+        Args:
+            words: One or more words, or lists of them.
+            plus: The words of the positive end.
+            minus: The words of the negative end.
+            top: How many words to show.
+            among: Rank only these words.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
         """
         from w2v.query.axis import axis
 
@@ -341,30 +437,63 @@ class Vectors:
         min_seen: int | None = None,
         exclude: OneOrMore = (),
     ) -> Ranking:
-        """a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out."""
+        """a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out.
+
+        Args:
+            a: The first word.
+            b: The second word.
+            c: The third word.
+            top: How many words to show.
+            method: Rank by 3CosAdd (add) or by 3CosMul (mul).
+            among: Rank only these words.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            exclude: Never answer with these words.
+        """
         pool = _search(top, among, rank, min_seen, exclude).pool(self._lexicon)
         return neighbours.analogy(self._lexicon, as_word(a), as_word(b), as_word(c), top, method, pool)
 
     def similarity(self, a: Word, b: Word) -> float:
-        """The cosine of two words."""
+        """The cosine of two words.
+
+        Args:
+            a: The first word.
+            b: The second word.
+        """
         return neighbours.similarity(self._lexicon, as_word(a), as_word(b))
 
     def odd(self, *words: OneOrMore) -> str:
-        """The word that fits the others least."""
+        """The word that fits the others least.
+
+        Args:
+            words: One or more words, or lists of them.
+        """
         return self.centrality(*words)[0][0]
 
     def centrality(self, *words: OneOrMore) -> Ranking:
-        """(word, cosine with the mean of them all), from the word that fits the others least."""
+        """(word, cosine with the mean of them all), from the word that fits the others least.
+
+        Args:
+            words: One or more words, or lists of them.
+        """
         return neighbours.odd(self._lexicon, as_words(*words))
 
     def evaluate(
         self, path: StrPath, *, restrict: int = 300_000, case_sensitive: bool = False, encoding: str | None = None
     ) -> AnalogyScores | PairScores:
-        """Score a file of analogies or word pairs, using the `restrict` commonest words (0 for all)."""
+        """Score a file of analogies or word pairs, using the `restrict` commonest words (0 for all).
+
+        Args:
+            path: The file.
+            restrict: Use only so many of the commonest words, in questions and answers. 0 is all.
+            case_sensitive: Tell Paris from paris.
+            encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is
+                detected.
+        """
         from w2v.evaluation.scores import evaluate
 
-        with speaking_as(Face({"restrict", "encoding"})):
-            scores = evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
+        scores = evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
         return brief(scores)
 
     def evaluate_next_item(
@@ -373,6 +502,14 @@ class Vectors:
         """Hit rate and MRR at `top` for the last item of each sequence, beside those of the commonest items.
 
         `log` is any source of `w2v.train`, and `reading` its options for that, such as `field` and `group_by`.
+
+        Args:
+            log: Events or lists of items, as for train.
+            top: How many items to offer.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            reading: Options of train for reading files, such as field, markup and encoding.
         """
         from w2v.corpus.options import Reading
         from w2v.evaluation.next_item import next_item
@@ -380,7 +517,11 @@ class Vectors:
         return next_item(self._lexicon, log, Reading(**reading), top, Listing(rank=rank, min_seen=min_seen))
 
     def tokenize(self, text: str) -> list[str]:
-        """The words of `text`, as the model's corpus was read, with its phrases. Other tools' vectors use `words`."""
+        """The words of `text`, as the model's corpus was read, with its phrases. Other tools' vectors use `words`.
+
+        Args:
+            text: One string.
+        """
         from w2v.query.texts import tokenizer_for
 
         if not isinstance(text, str):
@@ -401,6 +542,12 @@ class Vectors:
 
         A text is a string, or a list of tokens, which are taken as they are. With `field`, `texts` is a pandas,
         Polars or Arrow table.
+
+        Args:
+            texts: Any iterable of strings, such as a column of a data frame.
+            weighting: mean; sif, which plays down common words; or idf, for an index.
+            tokenizer: For other tools' vectors, which have none of their own.
+            field: The column of texts in a table, or a list of them.
         """
         from w2v.query.texts import batches_in, describe_coverage, embed
 
@@ -419,13 +566,25 @@ class Vectors:
         """`embed` for each line of a file, row of a table or file of a folder; and how many of its words are known.
 
         `reading` is the options of `w2v.train` for reading files, apart from those for a log of events.
+
+        Args:
+            path: The file.
+            weighting: mean; sif, which plays down common words; or idf, for an index.
+            tokenizer: For other tools' vectors, which have none of their own.
+            reading: Options of train for reading files, such as field, markup and encoding.
         """
         from w2v.query.texts import embed_file
 
         return embed_file(self._lexicon, path, reading, weighting=weighting, tokenizer=tokenizer)
 
     def cluster(self, k: int, *, top: int = 10, seed: int = 1) -> list[Cluster]:
-        """`k` groups by spherical k-means, each with its "size", its `top` "central" words, and all its "words"."""
+        """`k` groups by spherical k-means, each with its "size", its `top` "central" words, and all its "words".
+
+        Args:
+            k: How many clusters to make.
+            top: How many words to show.
+            seed: Another seed gives other clusters.
+        """
         from w2v.query.kmeans import cluster
 
         return list(map(brief, cluster(self._record, k, top=top, seed=seed)))
@@ -439,14 +598,27 @@ class Vectors:
         rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> Differences:
-        """How far the two models agree, and the `top` words whose use differs most, or just `word`."""
+        """How far the two models agree, and the `top` words whose use differs most, or just `word`.
+
+        Args:
+            other: The other vectors.
+            top: How many words to show.
+            word: Show only this word.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+        """
         from w2v.comparison.models import Comparison
 
         listing, text = Listing(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
         return brief(Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
-        """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes)."""
+        """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes).
+
+        Args:
+            other: The other vectors.
+        """
         from w2v.comparison.models import Comparison
 
         return Vectors._of(Comparison(other._lexicon, self._lexicon).aligned())
@@ -455,6 +627,10 @@ class Vectors:
         """These vectors with character n-grams fitted to them, which give unseen words a vector.
 
         The words' own vectors are refined by their n-grams too, unless `keep_vectors`.
+
+        Args:
+            keep_vectors: Leave the known words' vectors as they are.
+            progress: Draw a progress bar.
         """
         from w2v.subwords.fitting import add_subwords, require_room
 
@@ -470,13 +646,28 @@ class Vectors:
         min_seen: int | None = None,
         force: bool = False,
     ) -> "Figure":
-        """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path."""
+        """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path.
+
+        Args:
+            words: One or more words, or lists of them.
+            top: Neighbours for each word.
+            path: A .png or .svg file.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            force: Replace an existing file, even if it is of another kind.
+        """
         from w2v.pictures.plots import plot_words
 
         return plot_words(self._lexicon, as_words(*words), top, Listing(rank=rank, min_seen=min_seen), path, force)
 
     def plot_loss(self, *, path: StrPath | None = None, force: bool = False) -> "Figure":
-        """A matplotlib figure of the mean loss in each epoch."""
+        """A matplotlib figure of the mean loss in each epoch.
+
+        Args:
+            path: A .png or .svg file.
+            force: Replace an existing file, even if it is of another kind.
+        """
         from w2v.pictures.plots import plot_loss
 
         return plot_loss(self._record.losses, path, force)
@@ -491,7 +682,17 @@ class Vectors:
         min_seen: int | None = None,
         force: bool = False,
     ) -> None:
-        """Write one offline web page with a map of the `size` commonest words."""
+        """Write one offline web page with a map of the `size` commonest words.
+
+        Args:
+            path: The page to write.
+            size: How many of the commonest words to show.
+            title: The page's heading.
+            rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+                model's own.
+            min_seen: Answer only with words that the corpus had at least N times.
+            force: Replace an existing file, even if it is of another kind.
+        """
         from w2v.pictures.wordmap import write_map
 
         write_map(
@@ -536,6 +737,15 @@ class Vectors:
 
         Without `format`, the extension decides: .w2v, .txt or .vec (text), .bin (binary), .tsv (projector), .npy or
         .parquet. One that names some other format, as .csv does, is refused, and the rest give a w2v model.
+
+        Args:
+            path: The file.
+            format: The format to write. By default, the extension chooses it.
+            normalize: Scale each vector to length 1.
+            slim: Drop what only further training needs, and an index's documents.
+            vocab: Write the words' counts to this file, as the C tool does.
+            bits: Keep 16, 8 or 4 bits of each number, in a slim w2v model.
+            force: Replace an existing file, even if it is of another kind.
         """
         from w2v.formats.writing import check_name, format_of, write_vectors
 
@@ -550,10 +760,7 @@ class Vectors:
 
     def _require_runs(self) -> None:
         if not self._lexicon.runs:
-            raise W2VError(
-                "This model is of one run, so nothing can be said of its spread. "
-                f"Train with {mention('runs', 5, elsewhere=True)}."
-            )
+            raise W2VError("This model is of one run, so nothing can be said of its spread. Train with `runs=5`.")
 
 
 def _search(

@@ -18,21 +18,19 @@ from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.read import Reader, Wanted, with_places
 from w2v.corpus.sources import list_sources
 from w2v.corpus.tokenizing import open_corpus
-from w2v.errors import W2VError, by_face, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
 from w2v.formats.record import Record
 from w2v.formats.writing import check_name, write_vectors
 from w2v.options import Limits, grouped, whole
-from w2v.parameters import documented
 from w2v.query.neighbours import check_top
 from w2v.query.texts import batches_in
 from w2v.results import ClassifierScores, Label, Prediction, brief
 from w2v.tables.names import label_key
 
 
-@documented()
 def train(
     source: Any = None,
     *,
@@ -51,6 +49,17 @@ def train(
     a folder for each label. With `texts`, `label` is a list. `label_separator` parts several labels in one cell. With
     `output`, the classifier is saved there. `options` are `start_from`, `dim`, `seed`, `threads`, and those of
     `w2v.train` for reading and tokenizing.
+
+    Args:
+        source: Paths of files or folders, a pandas, Polars or Arrow table, or lists of tokens.
+        texts: Any iterable of strings, such as a column of a data frame.
+        field: The column of texts in a table, or a list of them.
+        label: The column of labels, or with texts, a list of them.
+        label_separator: What parts several labels in one cell, such as ','.
+        output: Where to save it.
+        force: Replace an existing file, even if it is of another kind.
+        progress: Draw a progress bar.
+        options: start_from, dim, seed, threads, and the options of w2v.train for reading and tokenizing.
     """
     from w2v.classify import training
     from w2v.training.inner import start_of
@@ -65,17 +74,20 @@ def train(
     )
 
 
-@documented()
 def load(path: StrPath, *, mmap: bool | None = None) -> "Classifier":
-    """Open a classifier of w2v's, or of fastText's (`.bin` or `.ftz`). `mmap` is as for `w2v.load`."""
+    """Open a classifier of w2v's, or of fastText's (`.bin` or `.ftz`). `mmap` is as for `w2v.load`.
+
+    Args:
+        path: The file.
+        mmap: Whether to map the file. By default, one of over 500 MB is, but not on Windows.
+    """
     model = read_classifier(path, mapped=mmap)
     if isinstance(model, Record) and not model.labelling:
-        make = by_face(command="w2v classify train", python="w2v.classify.train")
+        make = "`w2v.classify.train`"
         raise W2VError(f"{path} has word vectors, but no labels. Make a classifier with {make}.")
     return Classifier(model)
 
 
-@documented()
 class Classifier:
     """It is made by `train` and `load`. A text is a string, or a list of tokens."""
 
@@ -109,7 +121,11 @@ class Classifier:
         return brief(cast(ClassifierScores, unrecorded | copy.deepcopy(part.report)))
 
     def predict(self, texts: Iterable[str]) -> list[str]:
-        """The likeliest label of each text."""
+        """The likeliest label of each text.
+
+        Args:
+            texts: Any iterable of strings, such as a column of a data frame.
+        """
         names, ranked = self.labels, self._predictor.ranked
         return [
             names[at]
@@ -118,7 +134,11 @@ class Classifier:
         ]
 
     def probabilities(self, texts: Iterable[str]) -> np.ndarray:
-        """A row for each text, and a column for each of `labels`. With several labels, a row need not add up to 1."""
+        """A row for each text, and a column for each of `labels`. With several labels, a row need not add up to 1.
+
+        Args:
+            texts: Any iterable of strings, such as a column of a data frame.
+        """
         nothing = np.zeros((0, len(self.labels)), np.float32)
         return np.concatenate([nothing, *(batch.probabilities for batch in self._answers(batches_in(texts)))])
 
@@ -128,6 +148,12 @@ class Classifier:
         """For each text as it is read, up to `top` labels whose probability reaches `threshold`.
 
         With `explain`, each has the words that decided for its first label.
+
+        Args:
+            texts: Any iterable of strings, such as a column of a data frame.
+            top: The most labels for each text.
+            threshold: Leave out labels that are less likely.
+            explain: Show the words that decided.
         """
         return self._predictions(batches_in(texts), top, threshold, explain)
 
@@ -155,6 +181,13 @@ class Classifier:
         """`predictions` for each line of a file, row of a table, or file of a folder. "-" is standard input.
 
         `reading` is as for `Vectors.embed_file`.
+
+        Args:
+            path: The file.
+            top: The most labels for each text.
+            threshold: Leave out labels that are less likely.
+            explain: Show the words that decided.
+            reading: Options of train for reading files, such as field, markup and encoding.
         """
         (options,) = grouped("predict_file", reading, Reading)
         reader = Reader(list_sources([path]), options).for_tokenizer(self._predictor.tokenizer)
@@ -178,6 +211,14 @@ class Classifier:
         """Score the answers on labelled texts, which are read as `train` reads them.
 
         Texts that the classifier was trained on are left out. If there are no others, that is an error.
+
+        Args:
+            source: Paths of files or folders, a pandas, Polars or Arrow table, or lists of tokens.
+            texts: Any iterable of strings, such as a column of a data frame.
+            field: The column of texts in a table, or a list of them.
+            label: The column of labels, or with texts, a list of them.
+            label_separator: What parts several labels in one cell, such as ','.
+            reading: Options of train for reading files, such as field, markup and encoding.
         """
         (options,) = grouped("evaluate", reading | {"field": field}, Reading)
         predictor = self._predictor
@@ -210,7 +251,7 @@ class Classifier:
         if unlabelled:
             inform(f"Rows without a label are not scored: {unlabelled:,}.")
         if new := [name for key, name in names.items() if key not in known]:
-            fix = "" if label_separator else f" If a cell has several, pass {mention('label_separator')}."
+            fix = "" if label_separator else " If a cell has several, pass `label_separator=`."
             warn(f"The classifier does not know {len(new):,} of these labels, such as {new[0][:60]!r}.{fix}")
         return brief(tally.scores(names, None if predictor.trained_on is None else copies))
 
@@ -218,6 +259,12 @@ class Classifier:
         """Write the classifier to a file. It replaces only a classifier, unless `force`.
 
         It may keep only so many `bits` of each number, and `limit` words and pairs.
+
+        Args:
+            path: The file.
+            bits: Keep 16, 8 or 4 bits of each number, in a slim w2v model.
+            limit: Keep only so many words and pairs, the most useful ones.
+            force: Replace an existing file, even if it is of another kind.
         """
         if not isinstance(self._model, Record):
             raise W2VError("This classifier is fastText's, and w2v does not write those. Keep its own file.")

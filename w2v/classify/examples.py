@@ -12,7 +12,7 @@ from w2v.corpus.files import path_inside
 from w2v.corpus.kinds import LABEL as PREFIX
 from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.sources import Source, some_of
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError, keyword
 from w2v.tables.cells import Items, cell, lists_in
 from w2v.tables.columns import folded, is_place
 from w2v.tables.frames import values_of
@@ -72,12 +72,12 @@ class Examples:
 
     def none_found(self) -> W2VError:
         if self._column:
-            return W2VError(f"No row has a label in {self._column!r}. Choose another column with {mention('label')}.")
+            return W2VError(f"No row has a label in {self._column!r}. Choose another column with `label=`.")
         if self._fields:
-            return W2VError(f"No row has a label. Name the column of labels with {mention('label', 'NAME')}.")
+            return W2VError("No row has a label. Name the column of labels with `label=NAME`.")
         return W2VError(
             f"No text has a label. Begin each line with {PREFIX}NAME, or put each label's files in a folder of its "
-            f"own. For a table, pass {mention('field', 'NAME')} and {mention('label', 'NAME')}."
+            f"own. For a table, pass `field=NAME` and `label=NAME`."
         )
 
     def _split(self, text: Text, folder: str | None) -> Example:
@@ -122,8 +122,8 @@ def one_hot() -> W2VError:
 
 def _same_column() -> W2VError:
     return W2VError(
-        f"{mention('field')} and {mention('label')} give the same column, so each text would be its own label. "
-        f"Name the column of texts with {mention('field')}, and that of labels with {mention('label')}."
+        "`field=` and `label=` give the same column, so each text would be its own label. "
+        "Name the column of texts with `field=`, and that of labels with `label=`."
     )
 
 
@@ -142,7 +142,7 @@ def _refuse_joined_labels(labels: set[str]) -> None:
         if has_both_orders or (2 * len(joined) > len(having) and not separator.isspace()):
             raise W2VError(
                 f"The label {joined[0][:60]!r} is made of others. If a cell may have several labels, pass "
-                f"{mention('label_separator', separator)}. If not, give that option a sign that no label has."
+                f"{keyword('label_separator', separator)}. If not, give that option a sign that no label has."
             )
 
 
@@ -160,7 +160,7 @@ def folder_labels(files: Iterable[tuple[Source, str]], level: str | None) -> dic
     if len(varied) > 1:
         inner = next(name for name, parts in folders.items() if len(parts) > varied[-1])
         above = PurePath(inner).parents[len(folders[inner]) - varied[-1]]
-        choices = ", or ".join(f"{mention('label', at + 1)} for {some_of(levels[at])}" for at in varied)
+        choices = ", or ".join(f"{keyword('label', at + 1)} for {some_of(levels[at])}" for at in varied)
         raise W2VError(
             f"The files lie in folders at several levels that could be their labels. Name the folder that holds a "
             f"folder for each label, such as {above}. Or choose a level: {choices}."

@@ -25,7 +25,7 @@ from w2v.corpus.read import Reader
 from w2v.corpus.spool import END
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, keyword, warn
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
@@ -72,7 +72,7 @@ class _Targets:
         if lost := [label for label in self._old_labels if label_key(label) not in self.numbers]:
             raise W2VError(
                 f"These rows lack {len(lost):,} of the {len(self._old_labels):,} labels of the classifier in "
-                f"{mention('start_from')}, such as {lost[0][:60]!r}, and the new classifier would lose them. "
+                f"`start_from=`, such as {lost[0][:60]!r}, and the new classifier would lose them. "
                 "Train on the old and the new rows together."
             )
         if len(self.numbers) == 1:
@@ -143,7 +143,7 @@ def train(
 def _check_labels(names: list[str], counts: np.ndarray) -> None:
     if few := [name for name, count in zip(names, counts, strict=True) if count < FEW_ROWS]:
         joined = next((mark for mark in "|,; " if sum(mark in name for name in few) > max(len(names) / 2, 10)), None)
-        fix = f"If a cell has several, pass {mention('label_separator', joined)}." if joined else "Add rows for them."
+        fix = f"If a cell has several, pass {keyword('label_separator', joined)}." if joined else "Add rows for them."
         warn(
             f"{len(few):,} of the {len(names):,} labels have fewer than {FEW_ROWS} rows, which is too few to learn "
             f"from: {', '.join(repr(name[:40]) for name in few[:5])}. {fix}"

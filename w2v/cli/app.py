@@ -16,10 +16,10 @@ from typer.core import TyperGroup
 
 from w2v import __version__
 from w2v.cli.helping import write_commands
-from w2v.cli.output import face, note
+from w2v.cli.output import note, notes
 from w2v.cli.parsing import Command, WordCommand
 from w2v.cli.streams import is_closed_pipe, standard_streams
-from w2v.errors import W2VError, W2VWarning, template_of
+from w2v.errors import W2VError, W2VWarning
 
 # Each command, in the order of the help, and the module of `w2v.cli` that has a function of its name.
 COMMANDS = {
@@ -105,7 +105,7 @@ def describe(error: BaseException) -> str:
         )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return template_of(error)
+    return str(error)
 
 
 def _show_version(wanted: bool) -> None:
@@ -143,25 +143,19 @@ class _Group(TyperGroup):
                 raise
 
 
-class _NoteHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        if face.is_verbose or not getattr(record, "is_detail", False):
-            note(template_of(record))
-
-
 @contextmanager
 def _notes_on_stderr() -> Iterator[None]:
     """Show the library's warnings and its log as plain lines."""
-    logger, handler = logging.getLogger("w2v"), _NoteHandler()
+    logger, handler = logging.getLogger("w2v"), notes
     level, propagate = logger.level, logger.propagate
-    face.is_verbose = False
+    notes.shows_details = False
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", W2VWarning)
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {template_of(message)}")
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message!s}")
             yield
     finally:
         logger.removeHandler(handler)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 from w2v.errors import W2VError
-from w2v.parameters import HELP
 
 if TYPE_CHECKING:
     from w2v.files.output import Kind, Output
@@ -24,11 +23,17 @@ Model = Annotated[
         "--model", "-m", metavar="FILE", help="A model, or another tool's vectors.  [default: $W2V_MODEL, or model.w2v]"
     ),
 ]
-Limit = Annotated[int | None, Option(min=1, metavar="N", help=HELP["limit"])]
+Limit = Annotated[int | None, Option(min=1, metavar="N", help="Read only so many words, from the commonest on.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help=HELP["top"])]
-Force = Annotated[bool, Option("--force", help=HELP["force"])]
-Encoding = Annotated[str | None, Option(metavar="NAME", help=HELP["encoding"])]
+Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many words to show.")]
+Force = Annotated[bool, Option("--force", help="Replace an existing file, even if it is of another kind.")]
+Encoding = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="That of the text files, or if there are none, of another tool's vectors. By default, it is detected.",
+    ),
+]
 Sources = Annotated[
     list[str],
     Argument(metavar="SOURCE", help="Files, folders or pipes; - is standard input. Compression is told by content."),

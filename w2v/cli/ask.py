@@ -7,7 +7,6 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model, read_list
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
-from w2v.parameters import HELP
 from w2v.query.settings import NEAREST, Listing
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
@@ -31,8 +30,8 @@ def similar(
         str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
     ] = None,
     all_: Annotated[bool, Option("--all", help="Answer every word of the model, as TSV.")] = False,
-    weights: Annotated[str | None, Option(metavar="N,N", help=HELP["weights"])] = None,
-    skip_unknown: Annotated[bool, Option("--skip-unknown", help=HELP["skip_unknown"])] = False,
+    weights: Annotated[str | None, Option(metavar="N,N", help="A weight for each word that is added.")] = None,
+    skip_unknown: Annotated[bool, Option("--skip-unknown", help="Answer from the words that the model has.")] = False,
     model: Model = None,
     limit: Limit = None,
     encoding: Encoding = None,
@@ -77,7 +76,7 @@ def analogy(
     a: Annotated[str, Argument(metavar="A")],
     b: Annotated[str, Argument(metavar="B")],
     c: Annotated[str, Argument(metavar="C")],
-    method: Annotated[str, Option(metavar="add|mul", help=HELP["method"])] = "add",
+    method: Annotated[str, Option(metavar="add|mul", help="Rank by 3CosAdd (add) or by 3CosMul (mul).")] = "add",
     top: Top = 10,
     listing: Listing,
     among: Among = None,

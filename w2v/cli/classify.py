@@ -16,7 +16,6 @@ from w2v.cli.output import apply_quiet, as_json, log, note, print_json, print_ta
 from w2v.cli.parsing import Command
 from w2v.corpus.options import FOR_ROWS, Reading, Tokenizing
 from w2v.errors import W2VError
-from w2v.parameters import HELP
 from w2v.results import ClassifierScores, Prediction
 from w2v.training.settings import WordVectors
 
@@ -35,7 +34,7 @@ Model = Annotated[
 LabelColumn = Annotated[
     str | None, Option("--label", metavar="COLUMN", help="The column of labels. Of nested folders, their level.")
 ]
-Separator = Annotated[str | None, Option(metavar="TEXT", help=HELP["label_separator"])]
+Separator = Annotated[str | None, Option(metavar="TEXT", help="What parts several labels in one cell, such as ','.")]
 
 
 @app.command(cls=Command)
@@ -44,13 +43,13 @@ def train(
     *,
     ctx: Context,
     sources: Sources,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["output"])] = DEFAULT_CLASSIFIER,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save it.")] = DEFAULT_CLASSIFIER,
     label: LabelColumn = None,
     label_separator: Separator = None,
     vectors: WordVectors,
     reading: Reading,
     tokenizing: Tokenizing,
-    force: Annotated[bool, Option("--force", help=HELP["force"])] = False,
+    force: Annotated[bool, Option("--force", help="Replace an existing file, even if it is of another kind.")] = False,
     quiet: Quiet = False,
     json: Json = False,
 ) -> None:
@@ -99,9 +98,9 @@ def predict(
         Argument(metavar="FILE", help="A text on each line, a table, or a folder.  [default: standard input]"),
     ] = None,
     text: Annotated[list[str] | None, Option("--text", metavar="TEXT", help="Label this. May be repeated.")] = None,
-    top: Annotated[int, Option("-k", "--top", "-n", min=1, metavar="N", help=HELP["predictions.top"])] = 1,
-    threshold: Annotated[float, Option(metavar="P", help=HELP["threshold"])] = 0.0,
-    explain: Annotated[bool, Option("--explain", help=HELP["explain"])] = False,
+    top: Annotated[int, Option("-k", "--top", "-n", min=1, metavar="N", help="The most labels for each text.")] = 1,
+    threshold: Annotated[float, Option(metavar="P", help="Leave out labels that are less likely.")] = 0.0,
+    explain: Annotated[bool, Option("--explain", help="Show the words that decided.")] = False,
     model: Model = DEFAULT_CLASSIFIER,
     reading: Annotated[Reading, Hidden(but=FOR_ROWS)],
     json: Json = False,

@@ -13,13 +13,12 @@ from w2v.cli.arguments import (
     open_model,
 )
 from w2v.cli.output import note, print_json, print_table
-from w2v.parameters import HELP
 
 
 def cluster(
-    k: Annotated[int, Option("-k", "--clusters", min=1, metavar="N", help=HELP["cluster.k"])] = 20,
+    k: Annotated[int, Option("-k", "--clusters", min=1, metavar="N", help="How many clusters to make.")] = 20,
     top: Top = 10,
-    seed: Annotated[int, Option(min=0, metavar="N", help=HELP["cluster.seed"])] = 1,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives other clusters.")] = 1,
     model: Model = None,
     limit: Limit = None,
     encoding: Encoding = None,

@@ -11,13 +11,12 @@ from w2v.cli.arguments import Force, Json, Limit, Top, claim_vectors, expanded, 
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.parameters import HELP
 from w2v.query.settings import RESPLITS, Listing
 from w2v.results import Differences
 from w2v.training.settings import Hyperparameters
 
-Word = Annotated[str | None, Option("--word", metavar="WORD", help=HELP["compare.word"])]
-Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help=HELP["compare_corpora.output"])]
+Word = Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")]
+Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")]
 
 
 @with_flags
@@ -70,18 +69,18 @@ def compare(
 def compare_corpora(
     *,
     ctx: Context,
-    a: Annotated[str, Argument(metavar="A", help=HELP["compare_corpora.a"])],
-    b: Annotated[str, Argument(metavar="B", help=HELP["compare_corpora.b"])],
+    a: Annotated[str, Argument(metavar="A", help="A corpus, as for train.")],
+    b: Annotated[str, Argument(metavar="B", help="The other corpus.")],
     word: Word = None,
     top: Top = 20,
-    resplits: Annotated[int, Option(min=2, metavar="N", help=HELP["resplits"])] = RESPLITS,
+    resplits: Annotated[int, Option(min=2, metavar="N", help="How many random re-splits to train on.")] = RESPLITS,
     listing: Listing,
     output: Output = None,
     force: Force = False,
     hyperparameters: Hyperparameters,
     tokenizing: Tokenizing,
     reading: Reading,
-    threads: Annotated[int | None, Option(min=1, metavar="N", help=HELP["threads"])] = None,
+    threads: Annotated[int | None, Option(min=1, metavar="N", help="By default, one for each usable core.")] = None,
     json: Json = False,
 ) -> None:
     """Find the words whose use differs between two corpora.

@@ -9,27 +9,36 @@ from w2v.cli.arguments import Encoding, Force, Json, Limit, claim_vectors
 from w2v.cli.flags import warn_of_unused
 from w2v.cli.output import note, print_json
 from w2v.errors import W2VError
-from w2v.parameters import HELP
 
 
 def convert(
     ctx: Context,
     source: Annotated[str, Argument(metavar="IN", help="A model, or another tool's vectors.")],
     target: Annotated[str, Argument(metavar="OUT", help="Its extension chooses the format, unless --to does.")],
-    to: Annotated[str | None, Option("--to", metavar="FORMAT", help=HELP["save.format"])] = None,
+    to: Annotated[
+        str | None, Option("--to", metavar="FORMAT", help="The format to write. By default, the extension chooses it.")
+    ] = None,
     from_: Annotated[
         str | None,
         Option(
             "--from",
             metavar="FORMAT",
-            help=HELP["load.format"],
+            help="Read this format, whatever the file looks like.",
         ),
     ] = None,
-    normalize: Annotated[bool, Option("--normalize", help=HELP["normalize"])] = False,
-    slim: Annotated[bool, Option("--slim", help=HELP["slim"])] = False,
-    bits: Annotated[int | None, Option(metavar="16|8|4", help=HELP["bits"])] = None,
-    read_vocab: Annotated[str | None, Option(metavar="FILE", help=HELP["load.vocab"])] = None,
-    save_vocab: Annotated[str | None, Option(metavar="FILE", help=HELP["save.vocab"])] = None,
+    normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
+    slim: Annotated[
+        bool, Option("--slim", help="Drop what only further training needs, and an index's documents.")
+    ] = False,
+    bits: Annotated[
+        int | None, Option(metavar="16|8|4", help="Keep 16, 8 or 4 bits of each number, in a slim w2v model.")
+    ] = None,
+    read_vocab: Annotated[
+        str | None, Option(metavar="FILE", help="Take the words' counts from the C tool's vocabulary file.")
+    ] = None,
+    save_vocab: Annotated[
+        str | None, Option(metavar="FILE", help="Write the words' counts to this file, as the C tool does.")
+    ] = None,
     limit: Limit = None,
     encoding: Encoding = None,
     force: Force = False,

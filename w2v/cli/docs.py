@@ -12,8 +12,7 @@ from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, log, note, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command, WordCommand
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.errors import W2VError, template_of, warn
-from w2v.parameters import HELP
+from w2v.errors import W2VError, warn
 from w2v.training.settings import WordVectors
 
 DEFAULT_INDEX = "docs.w2v"
@@ -25,7 +24,7 @@ app = typer.Typer(
 )
 
 IndexFile = Annotated[str, Option("--model", "-m", metavar="FILE", help="An index that w2v docs index made.")]
-Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help=HELP["search.top"])]
+Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many documents to show.")]
 
 
 @app.command(cls=Command)
@@ -44,7 +43,7 @@ def index(
     vectors: WordVectors,
     reading: Reading,
     tokenizing: Tokenizing,
-    force: Annotated[bool, Option("--force", help=HELP["force"])] = False,
+    force: Annotated[bool, Option("--force", help="Replace an existing file, even if it is of another kind.")] = False,
     quiet: Quiet = False,
     json: Json = False,
 ) -> None:
@@ -87,7 +86,13 @@ def index(
 def search(
     query: Annotated[list[str] | None, Argument(metavar="QUERY", show_default=False)] = None,
     top: Top = 10,
-    by: Annotated[str, Option(metavar="both|meaning|words", help=HELP["by"])] = "both",
+    by: Annotated[
+        str,
+        Option(
+            metavar="both|meaning|words",
+            help="words is BM25, which matches exactly. meaning compares vectors, and both joins the two.",
+        ),
+    ] = "both",
     batch: Annotated[
         str | None, Option(metavar="FILE", help="Answer each line of this file (- for standard input), as TSV.")
     ] = None,
@@ -134,11 +139,17 @@ def like(
 def themes(
     k: Annotated[
         int | None,
-        Option("-k", "--themes", min=1, metavar="N", help=HELP["themes.k"]),
+        Option(
+            "-k",
+            "--themes",
+            min=1,
+            metavar="N",
+            help="How many themes. By default, the cube root of the number of documents, up to 20.",
+        ),
     ] = None,
-    top: Annotated[int, Option("--top", "-n", min=1, metavar="N", help=HELP["themes.top"])] = 8,
-    central: Annotated[int, Option(min=0, metavar="N", help=HELP["central"])] = 3,
-    seed: Annotated[int, Option(min=0, metavar="N", help=HELP["themes.seed"])] = 1,
+    top: Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many words name each theme.")] = 8,
+    central: Annotated[int, Option(min=0, metavar="N", help="How many documents to show of each.")] = 3,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed may give other themes.")] = 1,
     model: IndexFile = DEFAULT_INDEX,
     json: Json = False,
 ) -> None:
@@ -162,8 +173,8 @@ def themes(
 
 @app.command("eval", cls=Command)
 def eval_(
-    queries: Annotated[str, Argument(metavar="QUERIES", help=HELP["evaluate.queries"])],
-    qrels: Annotated[str, Argument(metavar="QRELS", help=HELP["qrels"])],
+    queries: Annotated[str, Argument(metavar="QUERIES", help="A table of ids and texts.")],
+    qrels: Annotated[str, Argument(metavar="QRELS", help="A table of queries, documents and grades, or TREC's file.")],
     model: IndexFile = DEFAULT_INDEX,
     encoding: Encoding = None,
     json: Json = False,
@@ -200,7 +211,7 @@ def _hits_or_none(found: "docs.Index", query: str, top: int, by: Any) -> "list[d
     try:
         return found.search(query, top, by)
     except KeyError as error:
-        warn(template_of(error))
+        warn(str(error))
         return []
 
 

@@ -9,11 +9,10 @@ from w2v.cli.arguments import Json, Limit, Model, expanded, open_model
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import print_json, print_table, safe
 from w2v.corpus.options import Reading
-from w2v.parameters import HELP
 from w2v.query.settings import Listing
 from w2v.results import AnalogyScores, Correlations, PairScores
 
-Offered = Annotated[int, Option("--top", "-n", "-k", min=1, metavar="N", help=HELP["evaluate_next_item.top"])]
+Offered = Annotated[int, Option("--top", "-n", "-k", min=1, metavar="N", help="How many items to offer.")]
 
 
 @with_flags
@@ -21,8 +20,11 @@ def eval_(
     *,
     ctx: Context,
     files: Annotated[list[str], Argument(metavar="FILE", help="Analogies or word pairs, told by content.")],
-    restrict: Annotated[int, Option(min=0, metavar="N", help=HELP["restrict"])] = 300_000,
-    case_sensitive: Annotated[bool, Option("--case-sensitive", help=HELP["case_sensitive"])] = False,
+    restrict: Annotated[
+        int,
+        Option(min=0, metavar="N", help="Use only so many of the commonest words, in questions and answers. 0 is all."),
+    ] = 300_000,
+    case_sensitive: Annotated[bool, Option("--case-sensitive", help="Tell Paris from paris.")] = False,
     model: Model = None,
     limit: Limit = None,
     json: Json = False,
@@ -71,7 +73,7 @@ def eval_(
 @with_flags
 def eval_next_item(
     *,
-    files: Annotated[list[str], Argument(metavar="LOG", help=HELP["log"])],
+    files: Annotated[list[str], Argument(metavar="LOG", help="Events or lists of items, as for train.")],
     top: Offered = 10,
     listing: Listing,
     reading: Reading,

@@ -1,5 +1,6 @@
 """Printing. Words are users' text: they must never act on a terminal or a spreadsheet."""
 
+import ast
 import json
 import logging
 import os
@@ -9,7 +10,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from w2v.errors import Face
 from w2v.system.progress import bars_cleared
 from w2v.tables.formulas import is_formula
 
@@ -17,8 +17,36 @@ from w2v.tables.formulas import is_formula
 _ACTIVE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _ACTIVE_IN_TEXT = re.compile(f"[\x00-\x1f{_ACTIVE}]")
 _ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
+_QUOTES = "\"'"
+_IN_BACKTICKS = re.compile(
+    r"""(?x) ` (?: (?P<name>[a-z_]+) = (?P<value> r"[^"\n]*" | "[^"\\\n]*" | '(?:[^'\\\n]|\\[\\'nrt])*' | [\w.+-]* )
+                | (?P<function> w2v\.[a-z.]+ | Vectors\.\w+ ) ) `"""
+)
+# What the command line does not simply spell with dashes for underscores, or spaces for dots.
+_OWN_SPELLINGS = {
+    "start_from": "--from",
+    "tied=False": "--untied",
+    'format="glove"': "w2v convert --from glove",
+    "Vectors.save": "w2v convert",
+    "Vectors.save_map": "w2v map",
+    "Vectors.with_subwords": "w2v subwords",
+    "w2v.classify.load": "w2v classify predict",
+}
 
 log = logging.getLogger("w2v")
+
+
+class NoteHandler(logging.Handler):
+    """This handler prints the library's log, without its details unless they are asked for."""
+
+    shows_details = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.shows_details or not getattr(record, "is_detail", False):
+            note(record.getMessage())
+
+
+notes = NoteHandler()
 
 
 def apply_quiet(quiet: bool) -> bool:
@@ -32,30 +60,21 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-class CommandFace(Face):
-    """Spells options as the flags of the command that is running."""
-
-    kind = "command"
-    is_verbose = False  # whether the details of the log are shown
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._flags: dict[str, str] = {}
-
-    def take(self, flags: dict[str, str]) -> None:
-        """By the names of their options."""
-        self.offered = self._flags = flags
-
-    def spell(self, name: str, value: Any) -> str:
-        spelled = self._flags.get(name) or flag(name)
-        if name == "tied" and value is not None:
-            return "--tied" if value else "--untied"
-        if value is None or value is True:
-            return spelled
-        return f"{spelled} {shlex.quote(str(value))}"
+def in_flags(message: str) -> str:
+    """Spell the options and functions in a message of the library as flags and commands."""
+    return _IN_BACKTICKS.sub(_as_typed, message)
 
 
-face = CommandFace()
+def _as_typed(found: re.Match[str]) -> str:
+    if found["function"]:
+        return _OWN_SPELLINGS.get(found["function"], found["function"].replace(".", " "))
+    name, value = found["name"], found["value"]
+    if whole := _OWN_SPELLINGS.get(f"{name}={value}"):
+        return whole
+    spelled = _OWN_SPELLINGS.get(name, flag(name))
+    if value in ("", "True"):
+        return spelled
+    return f"{spelled} {shlex.quote(ast.literal_eval(value) if value[-1] in _QUOTES else value)}"
 
 
 def safe(text: str) -> str:
@@ -63,9 +82,9 @@ def safe(text: str) -> str:
     return _ACTIVE_IN_TEXT.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def note(template: str) -> None:
+def note(message: str) -> None:
     """Print to stderr, above any progress bar."""
-    text = "\n".join(map(safe, face.render(template).split("\n")))
+    text = "\n".join(map(safe, in_flags(message).split("\n")))
     with bars_cleared():
         print(text, file=sys.stderr)
 

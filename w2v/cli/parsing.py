@@ -9,7 +9,6 @@ from typer.core import TyperCommand
 
 from w2v.cli.helping import write_options
 from w2v.cli.mistakes import refuse_model_as_word, refuse_other_tools_flag
-from w2v.cli.output import face, flag
 from w2v.errors import warn
 
 
@@ -31,21 +30,10 @@ class Command(TyperCommand):
             if before not in with_value:
                 refuse_other_tools_flag(arg, names)
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
-        face.take(_flags_of(self, hidden_too=any(getattr(param, "hidden", False) for param in given)))
         for param, times in Counter(given).items():
             if times > 1 and not param.multiple and not getattr(param, "is_flag", False):
                 warn(f"{max(param.opts, key=len)} takes one value, and was given {times} times. The last one is used.")
         return super().parse_args(ctx, args)
-
-
-def _flags_of(command: Any, *, hidden_too: bool) -> dict[str, str]:
-    """By the names of their options."""
-    options = [param for param in command.params if param.param_type_name == "option"]
-    return {
-        option.name: flag(option.name) if flag(option.name) in option.opts else option.opts[0]
-        for option in options
-        if hidden_too or not option.hidden
-    }
 
 
 class WordCommand(Command):

@@ -8,7 +8,6 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Encoding, Force, Limit, Model, model_path, open_model
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note
-from w2v.parameters import HELP
 from w2v.query.settings import Listing
 
 
@@ -17,8 +16,8 @@ def plot(
     *,
     ctx: Context,
     words: Annotated[list[str] | None, Argument(metavar="WORD", show_default=False)] = None,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["plot.path"])] = "plot.png",
-    top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help=HELP["plot.top"])] = 8,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png or .svg file.")] = "plot.png",
+    top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help="Neighbours for each word.")] = 8,
     loss: Annotated[bool, Option("--loss", help="Draw the training curve instead.")] = False,
     listing: Listing,
     force: Force = False,
@@ -53,8 +52,8 @@ def plot(
 @with_flags
 def map_(
     *,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["save_map.path"])] = "map.html",
-    size: Annotated[int, Option(min=1, metavar="N", help=HELP["save_map.size"])] = 10_000,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The page to write.")] = "map.html",
+    size: Annotated[int, Option(min=1, metavar="N", help="How many of the commonest words to show.")] = 10_000,
     title: Annotated[str | None, Option(metavar="TEXT", help="[default: the model's file name]")] = None,
     listing: Listing,
     force: Force = False,

@@ -65,7 +65,7 @@ def shell(
             elif line:
                 _answer(vectors, line, settings, json)
         except W2VError as error:
-            note(f"error: {error.template}")
+            note(f"error: {error}")
         except KeyboardInterrupt:
             note("Stopped.")
         sys.stdout.flush()

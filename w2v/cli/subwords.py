@@ -7,13 +7,12 @@ from typer import Argument, Option
 
 from w2v.cli.arguments import Encoding, Force, Json, Limit, claim_vectors, open_model
 from w2v.cli.output import note, print_json
-from w2v.parameters import HELP
 
 
 def subwords(
     source: Annotated[str, Argument(metavar="MODEL", help="A model, or another tool's vectors.")],
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The model to write.")],
-    keep_vectors: Annotated[bool, Option("--keep-vectors", help=HELP["keep_vectors"])] = False,
+    keep_vectors: Annotated[bool, Option("--keep-vectors", help="Leave the known words' vectors as they are.")] = False,
     limit: Limit = None,
     encoding: Encoding = None,
     force: Force = False,

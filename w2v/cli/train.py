@@ -10,9 +10,8 @@ from typer import Context, Option
 
 from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, claim_trained, expanded, open_model, saved_file
 from w2v.cli.flags import with_flags
-from w2v.cli.output import apply_quiet, face, log, note, print_json, safe
+from w2v.cli.output import apply_quiet, log, note, notes, print_json, safe
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.parameters import HELP
 from w2v.training.settings import Continuing, Hardware, Hyperparameters
 
 
@@ -21,14 +20,16 @@ def train(
     *,
     ctx: Context,
     sources: Sources,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help=HELP["output"])] = DEFAULT_MODEL,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save it.")] = DEFAULT_MODEL,
     hyperparameters: Hyperparameters,
-    subwords: Annotated[bool, Option("--subwords", help=HELP["subwords"])] = False,
+    subwords: Annotated[
+        bool, Option("--subwords", help="Fit character n-grams too, so that unseen words have vectors.")
+    ] = False,
     tokenizing: Tokenizing,
     reading: Reading,
     continuing: Continuing,
     hardware: Hardware,
-    force: Annotated[bool, Option("--force", help=HELP["force"])] = False,
+    force: Annotated[bool, Option("--force", help="Replace an existing file, even if it is of another kind.")] = False,
     quiet: Quiet = False,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Show all the settings, and each epoch's loss.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the new model's facts as JSON, as info does.")] = False,
@@ -46,7 +47,7 @@ def train(
     from w2v.formats.kinds import MODEL
 
     files = list_sources(expanded(sources))
-    began, face.is_verbose = time.monotonic(), verbose
+    began, notes.shows_details = time.monotonic(), verbose
     progress = apply_quiet(quiet)
     from w2v.training.api import TrainingOptions, train_with
 

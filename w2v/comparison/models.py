@@ -99,13 +99,13 @@ class Comparison:
     def _position(self, text: str) -> int:
         match = self.a.match(text)
         if match is None or not match.is_word:
-            raise W2VError(f"In the first model: {self.a.unknown([text]).template}")
+            raise W2VError(f"In the first model: {self.a.unknown([text])}")
         self.a.announce([match])
         positions = np.flatnonzero(self.rows_a == match.rows[0])
         if len(positions) == 0:
             self.a.refuse_zeros([match])
             self.b.refuse_zeros(filter(None, [self.b.match(self.a.label(match))]))
-            raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)]).template}")
+            raise W2VError(f"In the second model: {self.b.unknown([self.a.label(match)])}")
         return int(positions[0])
 
     def _count(self, position: int | None) -> int:

@@ -1,23 +1,12 @@
 """Arguments that are old or cannot be honoured, and errors in gensim's terms."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
-from w2v.errors import Face, Mention, W2VError, warn
+from w2v.errors import DamagedFileError, W2VError, warn
 from w2v.gensim_names import OLD_ARGUMENTS, OPTIONS
-
-
-class _Gensim(Face):
-    """Only the options that gensim has a name for."""
-
-    kind = "gensim"
-
-    def spell(self, name: str, value: Any) -> str:
-        return super().spell(OPTIONS.get(name, name), value)
-
-    def offers(self, mentioned: Mention) -> bool:
-        return mentioned.name in OPTIONS if mentioned.name else super().offers(mentioned)
 
 
 class _ValueError(W2VError, ValueError):
@@ -36,8 +25,9 @@ def in_gensims_terms() -> Iterator[None]:
     except W2VError as error:
         if isinstance(error.__context__, FileNotFoundError | PermissionError | IsADirectoryError):
             raise error.__context__ from None
-        message = _Gensim().render(error.template)
-        raise (_EOFError if "a whole copy" in message else _ValueError)(message) from None
+        message = str(error).replace('`format="glove"`', "`no_header=True`")
+        message = re.sub(r"(?<=`)\w+(?==)", lambda name: OPTIONS.get(name[0], name[0]), message)
+        raise (_EOFError if isinstance(error, DamagedFileError) else _ValueError)(message) from None
 
 
 def refuse_unknown(function: str, keywords: Mapping[str, Any]) -> None:

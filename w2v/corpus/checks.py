@@ -9,7 +9,7 @@ from w2v.corpus.counting import WordCounter
 from w2v.corpus.interning import Interner
 from w2v.corpus.options import Reading
 from w2v.corpus.vocabulary import Vocabulary
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, keyword, warn
 from w2v.text.rules import LETTERS
 from w2v.text.tokenizer import Tokenizer
 
@@ -21,9 +21,9 @@ def check_words(counter: WordCounter, reading: Reading) -> None:
     if reading.field and not counter.tokens:
         group = f", and something in {' and '.join(map(repr, reading.group_by))}" if reading.group_by else ""
         fields = " or ".join(map(repr, reading.field))
-        raise W2VError(f"No row has a word in {fields}{group}. Choose another column with {mention('field')}.")
+        raise W2VError(f"No row has a word in {fields}{group}. Choose another column with `field=`.")
     if reading.strip and not counter.tokens:
-        raise W2VError(f"No word is left after {mention('strip')}. Make its pattern match less of each line.")
+        raise W2VError("No word is left after `strip=`. Make its pattern match less of each line.")
     if counter.tokenizer.name == "whitespace":
         warn_of_twins(counter.words, "ids", in_any_case=reading.gives_ids)
 
@@ -79,7 +79,7 @@ def warn_of_two_spellings(vocabulary: Vocabulary, tokenizer: Tokenizer) -> None:
         rest = f" (or {', '.join(others)})" if others else ""
         warn(
             f"{len(found[best]):,} word(s) have two spellings that differ in the form of a letter, such as {one!r} and "
-            f"{other!r}. To make them one, pass {mention('language', best)}{rest}."
+            f"{other!r}. To make them one, pass {keyword('language', best)}{rest}."
         )
 
 

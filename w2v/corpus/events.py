@@ -19,7 +19,7 @@ from w2v.corpus.interning import TEXT, Interner, grown
 from w2v.corpus.options import Reading
 from w2v.corpus.ordering import KEY, is_amount, keys_of, per_second
 from w2v.corpus.spool import DROP, END
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, keyword, warn
 from w2v.system.progress import progress_bar
 from w2v.system.threads import ahead
 from w2v.tables.cells import Items, lists_in
@@ -117,11 +117,11 @@ def _gap_for(time: str, reading: Reading) -> float:
     """In the units of this time's key."""
     size, in_seconds = reading.pause
     if not in_seconds and not is_amount(time):
-        raise W2VError(f"{reading.order_by!r} holds dates, so {mention('gap')} needs a unit, as in {reading.gap}m.")
+        raise W2VError(f"{reading.order_by!r} holds dates, so `gap=` needs a unit, as in {reading.gap}m.")
     if in_seconds and not per_second(time):
         raise W2VError(
             f"{reading.order_by!r} holds numbers such as {time[:30]}, which are no Unix times. "
-            f"Give {mention('gap')} as a plain number, in that column's own units."
+            f"Give `gap=` as a plain number, in that column's own units."
         )
     return size * (per_second(time) or 1) if in_seconds else size
 
@@ -172,9 +172,9 @@ def _say_which_order(table: Table, used: list[int], reading: Reading) -> None:
     others = (name for at, name in enumerate(table.header) if at not in used)
     said = f"{table.name}: each group's events are taken in the order of the rows."
     if column := next(filter(_TIME.search, others), None):
-        warn(f"{said} If they are not sorted by {column!r}, pass {mention('order_by', column)}.")
+        warn(f"{said} If they are not sorted by {column!r}, pass {keyword('order_by', column)}.")
     else:
-        inform(f"{said} If a column has their times, pass {mention('order_by', 'COLUMN')}.")
+        inform(f"{said} If a column has their times, pass `order_by=COLUMN`.")
 
 
 def _keys(times: Sequence[str], lines: Sequence[int], table: Table, column: str) -> np.ndarray:

@@ -14,7 +14,7 @@ from w2v.corpus import kinds
 from w2v.corpus.kinds import AmbiguousFileError
 from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source, some_of
-from w2v.errors import MissingExtraError, W2VError, inform, mention, warn
+from w2v.errors import MissingExtraError, W2VError, inform, keyword, warn
 from w2v.files.archives import BinaryFileError, Part, open_parts
 from w2v.files.decoding import BLOCK_BYTES, OWN_FILE, decode, encoded
 from w2v.files.paths import can_reread, display_name, is_archive_name, is_clutter, split_member, suffix_of
@@ -80,7 +80,7 @@ class Files:
     def skip(self, file: File | Part, error: W2VError, *, is_alone: bool) -> None:
         """Note a file that cannot be read. One that the user has named stops the run."""
         if isinstance(error, MissingExtraError):
-            error = MissingExtraError(f"Cannot read {file.name}. {error.template}")
+            error = MissingExtraError(f"Cannot read {file.name}. {error}")
         if is_alone:
             raise error
         if isinstance(error, BinaryFileError) and not file.kind:
@@ -148,9 +148,7 @@ class Files:
     def _files_in(self, part: Part, is_alone: bool) -> list[File]:
         reading, name = self._reading, part.name
         if (reading.format in BINARY or part.kind) and reading.format not in (None, "text", part.kind):
-            raise BinaryFileError(
-                f"{name} is not in {reading.format} format. Check the file, or leave out {mention('format')}."
-            )
+            raise BinaryFileError(f"{name} is not in {reading.format} format. Check the file, or leave out `format=`.")
         if part.kind in BINARY:
             tables = binary_tables(part, self._layout)
             if len(tables) > 1 and reading.field:
@@ -222,7 +220,7 @@ class Files:
             for column in table.split_names(reading.layout.wanted):
                 table.column(column)
         except W2VError as error:
-            self._no_table = self._no_table or f"{error.template} If it is plain text, leave out {mention('field')}."
+            self._no_table = self._no_table or f"{error} If it is plain text, leave out `field=`."
             if is_alone and len(self._sources) == 1 and not self._is_share:
                 raise W2VError(self._no_table) from None
             return is_json(first) and kinds.markup_by_name(name) == "notebook" and is_alone
@@ -231,9 +229,9 @@ class Files:
 
     def _with_field(self, table: Table, is_alone: bool = True, head: str = "") -> Table:
         if not self._reading.field and not table.bare:
-            fix = f"Choose one with {mention('field', 'NAME')}."
+            fix = "Choose one with `field=NAME`."
             if head:
-                fix += f" To read the file as plain text, pass {mention('format', 'text')}." if is_alone else ""
+                fix += ' To read the file as plain text, pass `format="text"`.' if is_alone else ""
                 fix += f" {kinds.as_lists(head)}" if table.guessed else ""
             raise AmbiguousFileError(f"{table.name} is a table with the fields: {table.fields}. {fix}")
         return table
@@ -243,13 +241,13 @@ class Files:
         reading, names = self._reading, [name for some in self.read.values() for name in some]
         doubts = [error for error in self._unread if isinstance(error, AmbiguousFileError) or not names]
         if doubts and len(doubts) >= sum(not _ABOUT_THE_DATA.match(PurePath(name).name) for name in names):
-            others = f" To leave such files out, pass {mention('exclude_files', 'GLOB')}." if names else ""
-            raise W2VError(doubts[0].template + others)
+            others = " To leave such files out, pass `exclude_files=GLOB`." if names else ""
+            raise W2VError(str(doubts[0]) + others)
         if reading.field and names and not any(kind == "table" for kind, _ in self.read):
-            raise W2VError(self._no_table or f"No source is a table. Leave out {mention('field')}.")
+            raise W2VError(self._no_table or "No source is a table. Leave out `field=`.")
         if not names and (reading.include or reading.exclude_files) and not (self._skipped or self._unread):
             raise W2VError(
-                f"No file is left to read. Check {mention('include' if reading.include else 'exclude_files')}."
+                f"No file is left to read. Check {keyword('include' if reading.include else 'exclude_files')}."
             )
 
     def _report(self) -> None:
@@ -258,9 +256,9 @@ class Files:
             if kind in ("hidden or system", "model"):
                 inform(message)
             else:
-                warn(message if kind == "binary" else f"{message}. To read them too, pass {mention('include', '*')}.")
+                warn(message if kind == "binary" else f'{message}. To read them too, pass `include="*"`.')
         for error in self._unread[:10]:
-            warn(f"Skipped a file. {error.template}")
+            warn(f"Skipped a file. {error}")
         if self._unread[10:]:
             warn(f"Skipped {len(self._unread) - 10:,} more file(s) that cannot be read.")
         groups = sorted(self.read.items(), key=lambda group: -len(group[1]))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError, keyword
 from w2v.files.encodings import encoding_by_label
 from w2v.files.paths import suffix_of
 from w2v.tables.cells import Items
@@ -53,7 +53,7 @@ _NOTATION = re.compile(
 _LATER_BYTE = "[\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore") + "]"
 _MOJIBAKE = re.compile(f"[ÂÃÄÅÎÏÐÑ×ØÙ]{_LATER_BYTE}|[à-ð](?![\xa0«»…’“”–—]{{2}}){_LATER_BYTE}{{2}}")
 _BBCODE = r"\[/?\w+(=[^]]*)?\]"
-_AS_IT_IS = f"To read it as it stands, pass {mention('markup', 'none')}."
+_AS_IT_IS = 'To read it as it stands, pass `markup="none"`.'
 
 
 class AmbiguousFileError(W2VError):
@@ -109,15 +109,15 @@ def refuse_what_is_no_prose(head: str, name: str, *, is_file: bool, as_written: 
     """Raise if the words of a text would mostly be those of a table or a notation."""
     lines = [f"{line}\n" for line in head.split("\n", 20)[:20] if line.strip()]
     if 2 * len(list(filter(_LIST.match, lines))) > len(lines):
-        what, fix, start = "lists", f"To keep each item as one token, pass {mention('lists', True)}.", 0
+        what, fix, start = "lists", "To keep each item as one token, pass `lists=True`.", 0
     elif 2 * len(list(filter(_JSON.match, lines))) > len(lines):
         what, fix, start = "objects of JSON or Python", "Save their text in a column of its own.", 0
     elif not as_written and _has(_NOTATION, head, 200, least=3) and (found := _NOTATION.search(head)):
         what, start = "a notation", found.start()
-        fix = f"Pass {mention('strip', _BBCODE)}." if found[0].startswith("[/") else "Convert it to plain text first."
+        fix = f"Pass {keyword('strip', _BBCODE)}." if found[0].startswith("[/") else "Convert it to plain text first."
     elif is_file and looks_like_table(head, numbers_are_words=as_written):
-        by_number = f"{mention('no_header', True)} {mention('field', 'NUMBER')}"
-        what, fix, start = "a table", f"Choose a column with {mention('field', 'NAME')}, or {by_number}.", 0
+        by_number = "`no_header=True` `field=NUMBER`"
+        what, fix, start = "a table", f"Choose a column with `field=NAME`, or {by_number}.", 0
         fix += f" {as_lists(head)}"
     else:
         return
@@ -132,14 +132,14 @@ def refuse_lists_of_names(cells: Sequence[str], name: str, *, as_written: bool) 
     if 20 * len(cut) > len(items) and sum(item.count(" ") for item in cut) < 3 * len(cut):
         raise AmbiguousFileError(
             f"{name} has lists whose items would be cut into words, such as {cut[0][:60]!r}. "
-            f"To keep each as one token, pass {mention('lists', True)}. {_AS_IT_IS}"
+            f"To keep each as one token, pass `lists=True`. {_AS_IT_IS}"
         )
 
 
 def as_lists(head: str) -> str:
     """Return the advice for a file whose rows are baskets."""
     separator = max(",;\t|", key=head.count).replace("\t", "\\t")
-    return f"If each row is a list of items, pass {mention('list_separator', separator)}."
+    return f"If each row is a list of items, pass {keyword('list_separator', separator)}."
 
 
 def _has(sign: re.Pattern[str], text: str, spacing: int, least: int = 1) -> bool:

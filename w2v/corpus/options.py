@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import ClassVar, get_args
 
 from w2v.choices import ErrorRule, Markup, TextFormat, Unit
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError, keyword
 from w2v.files.decoding import check_encoding
 from w2v.files.paths import StrPath
 from w2v.options import Options, option, switch
@@ -105,7 +105,7 @@ class Reading(Options):
             )
         if self.format in MARKUPS:
             raise W2VError(
-                f"{self.format} is a kind of markup, which a cell may have too. Pass {mention('markup', self.format)}."
+                f"{self.format} is a kind of markup, which a cell may have too. Pass {keyword('markup', self.format)}."
             )
         super().__post_init__()
         check_encoding(self.encoding)
@@ -117,7 +117,7 @@ class Reading(Options):
                 re.compile(pattern)
             except (re.error, OverflowError, RecursionError) as error:
                 raise W2VError(
-                    f"{mention('strip', pattern)} is no regular expression ({error}). "
+                    f"{keyword('strip', pattern)} is no regular expression ({error}). "
                     "Put a backslash before each bracket or other sign that stands for itself."
                 ) from None
         self._check_together()
@@ -128,34 +128,24 @@ class Reading(Options):
 
     def _check_together(self) -> None:
         if self.no_header and not self.field:
-            raise W2VError(
-                f"{mention('no_header', True)} is for tables. "
-                f"Give a column by its number too, as in {mention('field', 2)}."
-            )
+            raise W2VError("`no_header=True` is for tables. Give a column by its number too, as in `field=2`.")
         if (self.markup not in (None, "none") or self.strip) and self.gives_ids:
             raise W2VError(
-                f"With {mention('group_by')} or {mention('lists', True)}, each item is kept as written. "
-                f"Leave out {mention('markup' if self.markup else 'strip')}."
+                f"With `group_by=` or `lists=True`, each item is kept as written. "
+                f"Leave out {keyword('markup' if self.markup else 'strip')}."
             )
         if self.group_by and len(self.field or ()) > 1:
-            raise W2VError(f"With {mention('group_by')}, each row is one item. Give {mention('field')} one column.")
+            raise W2VError("With `group_by=`, each row is one item. Give `field=` one column.")
         if self.order_by and not self.group_by:
-            raise W2VError(f"{mention('order_by')} sorts within groups. Pass {mention('group_by')} too.")
+            raise W2VError("`order_by=` sorts within groups. Pass `group_by=` too.")
         if self.gap is not None and not (self.pause and self.order_by):
-            raise W2VError(
-                f"{mention('gap')} cuts groups by their times. "
-                f"Pass {mention('group_by')} and {mention('order_by')} too."
-            )
+            raise W2VError("`gap=` cuts groups by their times. Pass `group_by=` and `order_by=` too.")
         if self.hold_out and not self.gives_ids:
             raise W2VError(
-                f"{mention('hold_out', True)} is for sequences of items. "
-                f"Pass {mention('group_by')}, {mention('lists', True)} or {mention('list_separator')} too."
+                "`hold_out=True` is for sequences of items. Pass `group_by=`, `lists=True` or `list_separator=` too."
             )
         if self.format == "text" and (self.field or self.group_by):
-            raise W2VError(
-                "Plain text has no fields. "
-                f"Leave out {mention('format', 'text')}, or {mention('field')} and {mention('group_by')}."
-            )
+            raise W2VError('Plain text has no fields. Leave out `format="text"`, or `field=` and `group_by=`.')
 
     @property
     def gives_ids(self) -> bool:
@@ -197,7 +187,7 @@ class Reading(Options):
             float(amount) * _SECONDS.get(unit, _SECONDS.get(unit.removesuffix("s"), math.nan)) for amount, unit in parts
         ]
         if "".join(map("".join, parts)) != text or not sum(sizes) > 0:
-            raise W2VError(f"Cannot read {mention('gap', self.gap)}. Write a time such as 90s, 30m, 1h30m or 2d.")
+            raise W2VError(f"Cannot read {keyword('gap', self.gap)}. Write a time such as 90s, 30m, 1h30m or 2d.")
         return sum(sizes), True
 
 

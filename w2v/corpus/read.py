@@ -14,8 +14,8 @@ from w2v.corpus.files import File, Files, has_one_file
 from w2v.corpus.kinds import AmbiguousFileError
 from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source, sources_of, without_repeats
-from w2v.errors import W2VError, mention, warn
-from w2v.files.decoding import MAX_LINE_BYTES, cut_after, encoded, split_lines
+from w2v.errors import W2VError, keyword, warn
+from w2v.files.decoding import MAX_LINE_BYTES, UndecodableError, cut_after, encoded, split_lines
 from w2v.files.paths import suffix_of
 from w2v.tables.cells import Items, lists_in, rich_text
 from w2v.tables.delimited import split_line
@@ -86,6 +86,13 @@ class Reader:
         return without_repeats(self.sources) if self.reading.rules >= 4 else self.sources
 
     def read(self, wanted: Wanted = Wanted(), *, progress: bool = False) -> Iterator[Batch]:  # noqa: B008
+        """Yield the batches of all the sources."""
+        try:
+            yield from self._batches(wanted, progress)
+        except UndecodableError as error:
+            raise W2VError(f'{error} To carry on past broken bytes, pass `errors="replace"`.') from None
+
+    def _batches(self, wanted: Wanted, progress: bool) -> Iterator[Batch]:
         if self.has_token_lists:
             yield from (Batch(data, Origin("the input"), True) for data in packed(self.sources[0].held))
             return
@@ -122,8 +129,8 @@ class Reader:
         if any(kind_of(name) if self.reading.field else kind != "table" for name, kind in names.items()):
             found = (suffix_of(str(source.path))[1:] for source in self.sources if source.folder)
             skipped_then |= {"tar", "tgz", "parquet", "xlsx"}.intersection(found)
-        flags = [mention("exclude_files", f"*.{suffix}*") for suffix in sorted(skipped_then)]
-        flags += [mention("markup", "none")] if self.reading.guesses else []
+        flags = [keyword("exclude_files", f"*.{suffix}*") for suffix in sorted(skipped_then)]
+        flags += ['`markup="none"`'] if self.reading.guesses else []
         if self.reading.rules >= 4 or not flags:
             return ""
         return f"An earlier version began this run. To read the text as that did, add {' '.join(flags)}. "
@@ -337,7 +344,7 @@ def _as_one_text(blocks: Iterable[bytes], name: str, wanted: Wanted) -> Iterator
         if (size := size + len(block)) > MAX_LINE_BYTES and wanted.whole and not wanted.line_up:
             raise W2VError(
                 f"{name} is longer than the limit of {MAX_LINE_BYTES // 10**6} MB for one text. "
-                f"To take each of its lines for one, pass {mention('unit', 'line')}."
+                f'To take each of its lines for one, pass `unit="line"`.'
             )
         yield block.replace(b"\n", INNER_END.encode())
     yield b"\n"

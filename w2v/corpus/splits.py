@@ -15,7 +15,7 @@ from w2v.corpus.phrases import join_phrases
 from w2v.corpus.spool import DROP, END, Spool
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import MAX_WORD_BYTES, Corpus, Vocabulary
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.text.splitting import BREAK
 
 STRETCHES = 8  # of each corpus
@@ -86,7 +86,5 @@ class Splits:
         mapping[ids] = np.arange(len(ids))
         spool.append(np.array([END], np.int32))
         if not (pairs := spool.renumber(mapping)):
-            raise W2VError(
-                f"Corpus {name} has too little text: no two words on a line reach {mention('min_count')}. Check it."
-            )
+            raise W2VError(f"Corpus {name} has too little text: no two words on a line reach `min_count=`. Check it.")
         return Corpus(Vocabulary(words.packed(ids), counts[ids]), spool, pairs)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from w2v.corpus.batches import Batch
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.read import Reader
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, keyword, warn
 from w2v.files.decoding import read_lines
 from w2v.system.importing import how_to_install
 from w2v.text.segmenters import LANGUAGES, is_installed
@@ -56,11 +56,10 @@ def open_corpus(
     keep_case, base_forms = bool(tokenizing.keep_case), bool(tokenizing.base_forms)
     if reading.gives_ids and name not in (None, "whitespace"):
         raise W2VError(
-            f"With {mention('group_by')} or {mention('lists', True)}, each item is one id, kept as written. "
-            f"Leave out {mention('tokenizer')}."
+            "With `group_by=` or `lists=True`, each item is one id, kept as written. Leave out `tokenizer=`."
         )
     if reading.gives_ids and reading.unit not in (None, "line"):
-        warn(f"{mention('unit')} has no effect on ids: each group or list is one sequence.")
+        warn("`unit=` has no effect on ids: each group or list is one sequence.")
     if inherited and (
         (name or inherited.name) != inherited.name
         or language not in (None, inherited.language, inherited.segmenter)
@@ -69,8 +68,8 @@ def open_corpus(
     ):
         raise W2VError(
             f"New text must be read as the model's own was, with the {inherited.name} tokenizer and its options. "
-            f"Leave out {mention('tokenizer')}, {mention('language')}, {mention('keep_case', True)} and "
-            f"{mention('base_forms', True)}."
+            f"Leave out `tokenizer=`, `language=`, `keep_case=True` and "
+            f"`base_forms=True`."
         )
     usual = "whitespace" if reader.gives_tokens else language if language in LANGUAGES else "ja" * base_forms
     tokenizer = inherited or Tokenizer(name or usual or "words", keep_case or cased, base_forms, language=language)
@@ -101,19 +100,19 @@ def fitted(plan: TokenizerPlan, batches: Iterator[Batch]) -> tuple[TokenizerPlan
     text = " ".join(data[at : at + 512].decode(errors="ignore") for at in range(0, len(data), 1 << 12))
     (share, code), tokens, name = _unspaced(text), text.split(), plan.tokenizer.name
     if share > _MOSTLY and code and is_installed(code):
-        forms = f" To give all forms of a verb or adjective one vector, add {mention('base_forms', True)}."
+        forms = " To give all forms of a verb or adjective one vector, add `base_forms=True`."
         inform(
-            f"The text is {LANGUAGES[code]}, so it is read with {mention('tokenizer', code)}.{forms * (code == 'ja')}"
+            f"The text is {LANGUAGES[code]}, so it is read with {keyword('tokenizer', code)}.{forms * (code == 'ja')}"
         )
         name = code
     elif not share and plan.tokenizer.version >= 4 and _share_of_ids(tokens) > 0.5:
-        inform(f"The text is mostly ids, so each is kept as written, by {mention('tokenizer', name := 'whitespace')}.")
+        inform(f"The text is mostly ids, so each is kept as written, by {keyword('tokenizer', name := 'whitespace')}.")
     elif (
         not share
         and plan.tokenizer.version >= 4
         and 20 * (sum(map(bool, map(_OF_A_POST.search, tokens))) - 1) > len(tokens)
     ):
-        inform(f"The text is posts, so emoji and hashtags are kept, by {mention('tokenizer', name := 'social')}.")
+        inform(f"The text is posts, so emoji and hashtags are kept, by {keyword('tokenizer', name := 'social')}.")
     return plan._replace(tokenizer=replace(plan.tokenizer, name=name)), chain(start, batches)
 
 
@@ -135,8 +134,8 @@ def checked(blocks: Iterable[bytes], plan: TokenizerPlan) -> Iterator[bytes]:
         share = _share_of_ids(" ".join(samples).split())
         if share < 0.3 if tokenizer.name == "whitespace" else share > 0.7:
             raise W2VError(
-                f"Some of the text is prose, and some is ids. Pass {mention('tokenizer', 'words')} to read it as "
-                f"prose, or {mention('tokenizer', 'whitespace')} to keep each token as written."
+                'Some of the text is prose, and some is ids. Pass `tokenizer="words"` to read it as '
+                'prose, or `tokenizer="whitespace"` to keep each token as written.'
             )
 
 
@@ -162,9 +161,9 @@ def _check_spaces(text: str, tokenizer: Tokenizer, least: float) -> None:
     share, code = _unspaced(text)
     if share <= least:
         return
-    fix = f"Segment it first, and pass {mention('tokenizer', 'whitespace')}."
+    fix = 'Segment it first, and pass `tokenizer="whitespace"`.'
     if code:
-        option = mention("language" if tokenizer.name == "social" else "tokenizer", code)
+        option = keyword("language" if tokenizer.name == "social" else "tokenizer", code)
         needs = "." if is_installed(code) else f", which needs the {code} extra. {how_to_install(code)}"
         fix = f"Pass {option}{needs}"
     message = (

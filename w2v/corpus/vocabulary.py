@@ -11,7 +11,7 @@ from zlib_ng.zlib_ng import crc32
 from w2v.corpus.counting import MAX_DISTINCT, WordCounter
 from w2v.corpus.interning import pack
 from w2v.corpus.spool import DROP, Spool
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, keyword, warn
 
 MAX_WORD_BYTES = 10_000
 
@@ -71,11 +71,9 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
 def _within(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:
     extra = np.flatnonzero(~np.isin(ids, known_ids))[max(most - len(known_ids), 0) :]
     if len(extra) == len(ids):
-        raise W2VError(
-            f"The model has {len(known_ids):,} words already, and none is in the text. Raise {mention('max_vocab')}."
-        )
+        raise W2VError(f"The model has {len(known_ids):,} words already, and none is in the text. Raise `max_vocab=`.")
     if len(extra):
-        inform(f"{mention('max_vocab')} leaves out {len(extra):,} word(s), seen up to {counts[ids[extra[0]]]:,} times.")
+        inform(f"`max_vocab=` leaves out {len(extra):,} word(s), seen up to {counts[ids[extra[0]]]:,} times.")
     return np.delete(ids, extra)
 
 
@@ -90,13 +88,13 @@ def encode(counter: WordCounter, vocabulary: Vocabulary) -> Corpus:
 def _no_words(tokens: int, top_count: int, min_count: int) -> W2VError:
     if not tokens:
         return W2VError(
-            f"The input is empty: it has no words. Check the sources, and {mention('tokenizer')} if it is all symbols."
+            "The input is empty: it has no words. Check the sources, and `tokenizer=` if it is all symbols."
         )
     if top_count >= min_count:
         return W2VError(f"Every frequent token is over {MAX_WORD_BYTES:,} bytes long. Split the text into words first.")
     return W2VError(
-        f"No word reaches {mention('min_count', min_count)}: of {tokens:,} words read, the commonest appears "
-        f"{top_count:,} time(s). Lower {mention('min_count')}, or use more text."
+        f"No word reaches {keyword('min_count', min_count)}: of {tokens:,} words read, the commonest appears "
+        f"{top_count:,} time(s). Lower `min_count=`, or use more text."
     )
 
 
@@ -104,13 +102,13 @@ def require_pairs(pairs: int, fields: Sequence[str] | None = None) -> None:
     """Raise if no word has a neighbour. `fields` are the columns of the words, if their rows were not grouped."""
     if not pairs and fields:
         raise W2VError(
-            f"No cell of {fields[0]!r} has two words that reach {mention('min_count')}, so there is nothing to learn "
-            f"from. If each row is one event of a log, pass {mention('group_by', 'COLUMN')} to give each user a "
-            f"sequence. If it is text, lower {mention('min_count')}."
+            f"No cell of {fields[0]!r} has two words that reach `min_count=`, so there is nothing to learn "
+            f"from. If each row is one event of a log, pass `group_by=COLUMN` to give each user a "
+            f"sequence. If it is text, lower `min_count=`."
         )
     if not pairs:
         raise W2VError(
-            f"No line has two words that reach {mention('min_count')}, and windows never cross a line, so there is "
+            "No line has two words that reach `min_count=`, and windows never cross a line, so there is "
             "nothing to learn from. "
-            f"Put each sentence on one line, pass {mention('unit', 'paragraph')}, or lower {mention('min_count')}."
+            'Put each sentence on one line, pass `unit="paragraph"`, or lower `min_count=`.'
         )

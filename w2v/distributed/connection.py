@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.system.importing import how_to_install, require
 from w2v.system.locks import workspace
 
@@ -80,7 +80,7 @@ def _start(ray: Any, cpus: int, folder: str) -> None:
             ray.init("local", num_cpus=cpus, include_dashboard=False, _temp_dir=folder, **no_accelerators, **_QUIET)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise W2VError(
-                f"Ray could not start on this machine ({error}). Leave out {mention('engine')} to use threads."
+                f"Ray could not start on this machine ({error}). Leave out `engine=` to use threads."
             ) from error
 
 
@@ -97,7 +97,7 @@ def _join(ray: Any, address: str) -> None:
     except (OSError, ValueError, RuntimeError, OverflowError) as error:
         raise W2VError(
             f"Cannot reach a Ray cluster at {address} ({error}). Start one as docs/cluster.md says, "
-            f"or leave out {mention('address')} to train on this machine."
+            f"or leave out `address=` to train on this machine."
         ) from error
 
 

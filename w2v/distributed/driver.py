@@ -21,7 +21,7 @@ from w2v.distributed.pool import MAX_LOSSES, Lost, WorkerPool, cpus_of_nodes
 from w2v.distributed.reading import file_sizes, read_corpus
 from w2v.engines.cpu.engine import announce_steps, chunk_size
 from w2v.engines.task import Chunking, Task
-from w2v.errors import W2VError, inform, mention
+from w2v.errors import W2VError, inform
 from w2v.system.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.trainer import Halted, Pause
@@ -128,7 +128,7 @@ class RayDriver:
                 lost = pool.replace([index for index in range(pool.size) if index not in done], trouble)
                 pool.gather({index: pool.send(index, "start", *self._start[index]) for index in lost}, "to catch up")
             except W2VError as error:
-                raise self._halted(f"A worker was lost ({trouble}), and was not replaced. {error.template}") from None
+                raise self._halted(f"A worker was lost ({trouble}), and was not replaced. {error}") from None
         self._team += 1
         if done:
             agreed = pool.send(max(done, key=done.__getitem__), "agreed")
@@ -155,7 +155,7 @@ class RayDriver:
                 (agreed,) = self._pool.gather({leader: self._pool.send(leader, "agreed")}, "to answer")
                 self._weights[:], self._seed = agreed, None
                 return Halted(reason)
-        return W2VError(f"{reason} No worker is left. Pass {mention('resume', True)}, if there is a checkpoint.")
+        return W2VError(f"{reason} No worker is left. Pass `resume=True`, if there is a checkpoint.")
 
     def _gather(self) -> WorkerPool:
         (workers, threads), private = self._wanted, is_private(self._address)

@@ -8,7 +8,7 @@ from typing import Any
 
 from w2v.distributed.exchange import Broken
 from w2v.distributed.worker import Worker
-from w2v.errors import W2VError, inform, mention
+from w2v.errors import W2VError, inform
 
 MAX_LOSSES = 3  # in a row, with no work done in between
 PLACING = 60  # seconds that a worker may take to start
@@ -68,7 +68,7 @@ class WorkerPool:
             if waiting and now > began + patience:
                 raise W2VError(
                     f"Worker(s) {names} did not start within {patience} s: other jobs may hold the cluster's CPUs. "
-                    f"See `ray status`, or lower {mention('workers')} or {mention('threads')}."
+                    f"See `ray status`, or lower `workers=` or `threads=`."
                 )
             if waiting and now > said + QUIET:
                 inform(f"Still waiting for worker(s) {names} {what}, after {now - began:.0f} s.")
@@ -124,9 +124,7 @@ class WorkerPool:
         except errors.RayError as error:
             cause = getattr(error, "cause", None)
             if isinstance(error, errors.RayTaskError) and not isinstance(cause, Broken | errors.RayError):
-                raise W2VError(
-                    cause.template if isinstance(cause, W2VError) else f"A worker failed: {cause!r}"
-                ) from error
+                raise W2VError(str(cause) if isinstance(cause, W2VError) else f"A worker failed: {cause!r}") from error
             is_memory = isinstance(error, errors.OutOfMemoryError)
             raise Lost("its node ran out of memory" if is_memory else "it died, or its node did") from error
 

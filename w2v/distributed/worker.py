@@ -26,7 +26,7 @@ from w2v.distributed.plan import Plan
 from w2v.distributed.replica import Replica
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.task import Chunking, Task
-from w2v.errors import W2VError, W2VWarning, template_of
+from w2v.errors import W2VError, W2VWarning
 from w2v.files.paths import split_member
 from w2v.system.importing import require
 from w2v.system.machine import require_memory
@@ -62,7 +62,7 @@ class Worker:
                 )
 
     def read(self, reader: Reader, plan: TokenizerPlan, shard: Shard) -> tuple[list[str], list[str]]:
-        """Returns the templates of its warnings and its notices."""
+        """Count this shard, and return its warnings and its notices."""
         log, notices = logging.getLogger("w2v"), BufferingHandler(1000)
         log.setLevel(logging.INFO)
         log.addHandler(notices)
@@ -71,8 +71,8 @@ class Worker:
             self._counter = count(shard.read(reader, plan.tokenizer), plan, WordCounter(plan.tokenizer, self._threads))
         join_phrases(self._counter, plan.tokenizer, None, 1)  # only those that are known already
         log.removeHandler(notices)
-        warned = [template_of(warning.message) for warning in caught if warning.category is W2VWarning]
-        return warned, list(map(template_of, notices.buffer))
+        warned = [str(warning.message) for warning in caught if warning.category is W2VWarning]
+        return warned, [notice.getMessage() for notice in notices.buffer]
 
     def find_phrases(self, threshold: float, min_count: int) -> list[Phrase]:
         return find_pairs(self._counter, threshold, max(min_count, MIN_PAIR_COUNT))

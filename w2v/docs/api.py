@@ -7,19 +7,17 @@ import numpy as np
 
 from w2v.choices import Bits, Way
 from w2v.docs.searching import Hit, Searcher
-from w2v.errors import W2VError, by_face, warn
+from w2v.errors import W2VError, warn
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
 from w2v.formats.record import Record
 from w2v.options import grouped, whole
-from w2v.parameters import documented
 from w2v.query.lexicon import UnknownWordError, quoted
 from w2v.query.neighbours import check_top
 from w2v.results import RetrievalScores, Theme, brief
 from w2v.vectors import Vectors
 
 
-@documented()
 def index(
     source: Any = None,
     *,
@@ -36,6 +34,16 @@ def index(
     A document is a row of a table, a file of a folder, a message, or a line of a text file. Its id is in the column
     `id`, or else is its path or its number. With `texts`, `id` may be a list. With `output`, the index is saved there.
     `options` are `start_from`, `dim`, `seed`, `threads`, and those of `w2v.train` for reading and tokenizing.
+
+    Args:
+        source: Paths of files or folders, a pandas, Polars or Arrow table, or lists of tokens.
+        texts: Any iterable of strings, such as a column of a data frame.
+        field: The column of texts in a table, or a list of them.
+        id: The column of ids, or with texts, a list of them. By default, each one's path or number.
+        output: Where to save it.
+        force: Replace an existing file, even if it is of another kind.
+        progress: Draw a progress bar.
+        options: start_from, dim, seed, threads, and the options of train for reading and tokenizing.
     """
     from w2v.corpus.options import Reading, Tokenizing
     from w2v.docs.building import build
@@ -45,17 +53,20 @@ def index(
     return Index(build(source, texts, id, *groups, output=output, force=force, progress=progress))
 
 
-@documented()
 def load(path: StrPath, *, mmap: bool | None = None) -> "Index":
-    """Open an index. `mmap` is as for `w2v.load`."""
+    """Open an index. `mmap` is as for `w2v.load`.
+
+    Args:
+        path: The file.
+        mmap: Whether to map the file. By default, one of over 500 MB is, but not on Windows.
+    """
     record = read_vectors(path, mapped=mmap)
     if not record.documents or record.weights is None:
-        make = by_face(command="w2v docs index", python="w2v.docs.index")
+        make = "`w2v.docs.index`"
         raise W2VError(f"{path} has word vectors, but no documents. Make an index with {make}.")
     return Index(record)
 
 
-@documented()
 class Index:
     """Documents that can be searched. It is made by `index` and `load`."""
 
@@ -80,7 +91,11 @@ class Index:
         return f"<w2v.docs.Index: {len(self):,} documents, {len(self._documents.terms):,} words>"
 
     def text(self, id: str | int) -> str:
-        """That of one document."""
+        """That of one document.
+
+        Args:
+            id: A document's id.
+        """
         return self._documents.texts[self._row_of(id)]
 
     def search(self, query: str, top: int = 10, by: Way = "both") -> list[Hit]:
@@ -89,6 +104,11 @@ class Index:
         By "meaning", the score is the cosine of the two vectors. By "words", it is BM25, and a document must have a
         word of the query. By "both", it is their sum in standard deviations. A query with no known word raises a
         W2VError that is also a KeyError.
+
+        Args:
+            query: What to search for.
+            top: How many documents to show.
+            by: words is BM25, which matches exactly. meaning compares vectors, and both joins the two.
         """
         words = self._searcher.words_of(query)
         rows, scores = self._searcher.ranked(words, by, check_top(top))
@@ -97,7 +117,12 @@ class Index:
         return self._searcher.hits(rows, scores, words)
 
     def like(self, id: str | int, top: int = 10) -> list[Hit]:
-        """The `top` documents that are nearest to this one, with their cosines."""
+        """The `top` documents that are nearest to this one, with their cosines.
+
+        Args:
+            id: A document's id.
+            top: How many documents to show.
+        """
         row = self._row_of(id)
         if not (vector := self._documents.vectors[row : row + 1][0]).any():
             raise W2VError(f"The document {quoted(str(id))} has no word with a vector, so it is like no other.")
@@ -109,6 +134,12 @@ class Index:
         """`k` groups, the largest first, each with its `top` telling words and so many `central` documents.
 
         By default, `k` is the cube root of the number of documents, up to 20.
+
+        Args:
+            k: How many themes. By default, the cube root of the number of documents, up to 20.
+            top: How many words name each theme.
+            central: How many documents to show of each.
+            seed: Another seed may give other themes.
         """
         from w2v.docs.themes import themes
 
@@ -117,7 +148,11 @@ class Index:
         return list(map(brief, themes(self._documents, k, words=check_top(top), central=central, seed=seed)))
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
-        """A row of length 1 for each text, made as the documents' own vectors are."""
+        """A row of length 1 for each text, made as the documents' own vectors are.
+
+        Args:
+            texts: Any iterable of strings, such as a column of a data frame.
+        """
         return self.vectors.embed(texts)
 
     def evaluate(self, queries: StrPath, qrels: StrPath, *, encoding: str | None = None) -> RetrievalScores:
@@ -125,6 +160,12 @@ class Index:
 
         `queries` is a table of ids and texts, and `qrels` has queries, documents and grades. A query that cannot be
         answered scores 0, and a relevant document that the index lacks counts as never found. The result lists both.
+
+        Args:
+            queries: A table of ids and texts.
+            qrels: A table of queries, documents and grades, or TREC's file.
+            encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is
+                detected.
         """
         from w2v.docs.judgements import evaluate
 
@@ -141,7 +182,17 @@ class Index:
         progress: bool = False,
         **options: Any,
     ) -> None:
-        """Put further documents in, without training again. They are read as `index` reads them."""
+        """Put further documents in, without training again. They are read as `index` reads them.
+
+        Args:
+            source: Paths of files or folders, a pandas, Polars or Arrow table, or lists of tokens.
+            texts: Any iterable of strings, such as a column of a data frame.
+            field: The column of texts in a table, or a list of them.
+            id: As for index.
+            threads: By default, one for each usable core.
+            progress: Draw a progress bar.
+            options: Options of train for reading and tokenizing.
+        """
         from w2v.corpus.options import Reading, Tokenizing
         from w2v.docs.building import extended
 
@@ -153,6 +204,11 @@ class Index:
         """Write the index, with the whole text of its documents. With `bits`, each number keeps only so many.
 
         Unless `force`, it replaces only an index, and not one that has changed since this one was loaded from it.
+
+        Args:
+            path: The file.
+            bits: Keep 16, 8 or 4 bits of each number, in a slim w2v model.
+            force: Replace an existing file, even if it is of another kind.
         """
         from w2v.formats.writing import check_name, write_vectors
 

@@ -12,7 +12,7 @@ from w2v.corpus.ingest import Ingested
 from w2v.corpus.interning import Interner
 from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.spool import DROP, END, Spool
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, warn
 from w2v.files.decoding import BLOCK_BYTES
 from w2v.files.paths import display_name
 from w2v.formats.parts import Documents
@@ -71,7 +71,7 @@ class Pile:
                 self._keep(run)
                 run, size = [], 0
         if self._column and not has_ids:
-            raise W2VError(f"{mention('id')} names a column, and no source is a table with rows. Leave it out.")
+            raise W2VError("`id=` names a column, and no source is a table with rows. Leave it out.")
         self._keep(run)
         if empty:
             warn(f"{empty:,} document(s) are empty, and were left out. The first is {first_empty[:200]!r}.")
@@ -111,9 +111,7 @@ class Pile:
             at = repeats[0]
             is_old = numbers[at] < self._taken_earlier
             where = "is in the index already" if is_old else "is that of an earlier document too"
-            fix = (
-                f" Choose a column whose values differ with {mention('id')}, or leave that out." if self._column else ""
-            )
+            fix = " Choose a column whose values differ with `id=`, or leave that out." if self._column else ""
             raise W2VError(f"{run[at].place}: the id {names[at][:200]!r} {where}.{fix}")
         self._ids.ids_of(names)
         encoded = [text.string.strip("\n").encode(errors="replace") for text in run]

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from w2v.choices import Way
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.formats.parts import Documents
 from w2v.formats.quantized import products
 from w2v.formats.record import Record
@@ -75,7 +75,7 @@ class Searcher:
     def ranked(self, words: Counter[str], by: str, top: int) -> tuple[np.ndarray, np.ndarray]:
         """The best documents and their scores. Raises an UnknownWordError if the query says nothing."""
         if by not in WAYS:
-            raise W2VError(f"{mention('by')} cannot be {by!r}. Choose from: {', '.join(WAYS)}.")
+            raise W2VError(f"`by=` cannot be {by!r}. Choose from: {', '.join(WAYS)}.")
         vector = self.vector(words) if by != "words" else None
         matches = self._bm25(words) if by != "meaning" else None
         if vector is None:
@@ -176,7 +176,7 @@ class Searcher:
         named = ", ".join(map(quoted, list(words)[:5]))
         if len(self.unknown(words)) < len(words):
             cause = "No document has" if by == "words" else "The index has no vector for"
-            return UnknownWordError(f"{cause} any word of the query ({named}). Pass {mention('by', 'both')}.")
+            return UnknownWordError(f'{cause} any word of the query ({named}). Pass `by="both"`.')
         near = [found[0] for found in map(self.lexicon.near_spellings, list(words)[:5]) if found]
         hint = f" Did you mean {', '.join(map(repr, near))}?" if near else " Try other words."
         return UnknownWordError(f"The index knows no word of the query ({named}).{hint}")

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from w2v.docs.searching import ROUNDING, opening
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.formats.parts import Documents
 from w2v.options import whole
 from w2v.query.kmeans import assign, fit_centres
@@ -22,7 +22,7 @@ def themes(documents: Documents, k: int | None, *, words: int, central: int, see
     size = len(documents.ids)
     k = min(max(round(size ** (1 / 3)), 2), MOST_THEMES, size) if k is None else k
     if (k := whole("k", k, least=1)) > size:
-        raise W2VError(f"{mention('k')} must be from 1 to the number of documents, {size:,}, not {k}.")
+        raise W2VError(f"`k=` must be from 1 to the number of documents, {size:,}, not {k}.")
     some = np.sort(np.random.default_rng(seed).permutation(size)[: max(FIT_DOCUMENTS, 20 * k)])
     points = documents.vectors[some]
     mean = points.mean(axis=0, dtype=np.float64).astype(np.float32)

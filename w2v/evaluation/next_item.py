@@ -13,7 +13,7 @@ from w2v.corpus.fingerprint import LONGEST, verdict
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
 from w2v.corpus.spool import END
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, warn
 from w2v.query.lexicon import Lexicon, first_rows
 from w2v.query.neighbours import candidates, check_top, in_batches
 from w2v.query.search import unit
@@ -36,9 +36,7 @@ def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: L
     top, words = check_top(top), lexicon.words
     questions = _questions(_sequences(lexicon, log, reading), lexicon)
     if not (steps := questions.steps):
-        raise W2VError(
-            f"No sequence of the log has two different items. Check {mention('group_by')}, and {mention('gap')}."
-        )
+        raise W2VError("No sequence of the log has two different items. Check `group_by=`, and `gap=`.")
     _refuse_a_leak(lexicon, questions)
     answered = Counter({step: times for step, times in steps.items() if step[0] in words and step[1] in words})
     if not answered:
@@ -66,7 +64,7 @@ def _refuse_a_leak(lexicon: Lexicon, questions: _Questions) -> None:
     record, found = lexicon.record, "unknown"
     if record.fingerprint is not None:
         found = verdict(record.fingerprint, questions.ends, lexicon.words)
-    fix = f"Train it with {mention('hold_out', True, elsewhere=True)}, or score only events that came after its own."
+    fix = "Train it with `hold_out=True`, or score only events that came after its own."
     if found == "seen" or np.array_equal(record.counts, questions.counts):  # type: ignore[arg-type]
         raise W2VError(f"The model was trained on sequences of this log, so it has seen the answers. {fix}")
     if found == "unknown" and not record.settings.get("hold_out"):
@@ -75,9 +73,7 @@ def _refuse_a_leak(lexicon: Lexicon, questions: _Questions) -> None:
 
 def _sequences(lexicon: Lexicon, log: Any, reading: Reading) -> Iterator[Iterable[Any]]:
     if reading.hold_out:
-        raise W2VError(
-            f"{mention('hold_out', True)} is for training. Here, the last items are what is asked for: leave it out."
-        )
+        raise W2VError("`hold_out=True` is for training. Here, the last items are what is asked for: leave it out.")
     reader = Reader.of(log, reading).for_tokenizer(lexicon.tokenizer)
     if not reader.has_token_lists:
         for text in texts_in(reader.read()):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from w2v.errors import W2VError, warn
+from w2v.errors import DamagedFileError, W2VError, warn
 from w2v.system.machine import require_address_space
 
 HEAD_BYTES = 1 << 16  # what `peek` shows of a new stream
@@ -42,7 +42,9 @@ def reading(name: str, packing: str | None) -> Iterator[None]:
         require_address_space(1 << 27)  # without which a library cannot even start its threads
         if packing is None:
             raise W2VError(f"Cannot read {name}: {error}. Check the file and its disk.") from error
-        raise W2VError(f"{name} is a cut or damaged {packing} file ({error}). Get a whole copy of it.") from error
+        raise DamagedFileError(
+            f"{name} is a cut or damaged {packing} file ({error}). Get a whole copy of it."
+        ) from error
 
 
 class _Checked(io.RawIOBase):

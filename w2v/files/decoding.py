@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.archives import BinaryFileError, Part, open_one
 from w2v.files.encodings import detect_encoding, encoding_by_mark, is_utf8
 from w2v.files.paths import StrPath
@@ -20,6 +20,10 @@ OWN_FILE = re.compile(rb"(?s)....\0\0\0\0\{")  # a model or a checkpoint, which 
 _BROKEN = re.compile("\udfff[\udc00-\udcff]*|[\ud800-\udfff]")
 _NOT_WESTERN = re.compile("[ýþðìõû³¹]".encode("cp1252"))  # what cp1252 makes of ı, ş, ğ, ě, ő, ű, ł and ą
 _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
+
+
+class UndecodableError(W2VError):
+    """A text has a byte that is not valid in its encoding."""
 
 
 def _mark(error: Any) -> tuple[str, int]:
@@ -95,7 +99,7 @@ def check_encoding(encoding: str | None) -> None:
         "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
         raise W2VError(
-            f"Unknown encoding {encoding!r}. Give {mention('encoding')} a name such as utf-8, cp1252 or shift_jis."
+            f"Unknown encoding {encoding!r}. Give `encoding=` a name such as utf-8, cp1252 or shift_jis."
         ) from None
 
 
@@ -137,7 +141,7 @@ def decode(
             line += len(block) - len(block.replace(b"\n", b""))  # several times as fast as count()
             yield block
     except UnicodeError as error:
-        raise W2VError(f"{name} is not {file.encoding} ({error}). Pass another {mention('encoding')}.") from None
+        raise W2VError(f"{name} is not {file.encoding} ({error}). Pass another `encoding=`.") from None
     if broken:
         warn(f"{name}: replaced {broken:,} broken byte sequence(s) with U+FFFD.")
 
@@ -156,7 +160,7 @@ def _redecoded(
             if not declared and encoding == "cp1252" and len(_NOT_WESTERN.findall(first)) > 4 + len(first) / 200:
                 raise W2VError(
                     f"{name} is in an old encoding that cannot be told for sure. Save it as UTF-8. Or name it with "
-                    f"{mention('encoding')}: cp1250 for Central European languages, cp1254 for Turkish, cp1257 for "
+                    f"`encoding=`: cp1250 for Central European languages, cp1254 for Turkish, cp1257 for "
                     "Baltic ones, or cp1252 for Western ones."
                 )
             report(encoding)
@@ -179,8 +183,7 @@ def _is_binary(head: bytes, encoding: str) -> bool:
 
 def _undecodable(text: str, at: int, name: str, first_line: int, encoding: str) -> W2VError:
     line, byte = first_line + text.count("\n", 0, at), ord(text[at : at + 2].removeprefix("\udfff")[0]) & 0xFF
-    return W2VError(
+    return UndecodableError(
         f"{name}, line {line}: byte 0x{byte:02x} is not valid {encoding.removesuffix('-sig').upper()}. "
-        f"To carry on past broken bytes, pass {mention('errors', 'replace')}. "
-        f"If it has another encoding, name that with {mention('encoding')}."
+        f"If it has another encoding, name that with `encoding=`."
     )

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from w2v.errors import W2VError, inform, mention
+from w2v.errors import W2VError, inform
 from w2v.files.atomic import cannot_write
 from w2v.files.paths import Stamps, StrPath, split_member, stamp_of
 from w2v.system.locks import claimed, workspace
@@ -132,7 +132,7 @@ def check_writable(path: StrPath) -> None:
 
 
 def _check_replaceable(path: StrPath, kind: Kind, stamps: Stamps) -> None:
-    forced = f"Or pass {mention('force', True)} to replace it."
+    forced = "Or pass `force=True` to replace it."
     if (found := kind.identify(Path(path))) != kind.name and Path(path).stat().st_size:
         what = f"is {found}, not {kind.name}," if found else "exists"
         raise W2VError(f"{path} {what} and would be lost. Choose another name. {forced}")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from w2v.choices import Readable
-from w2v.errors import W2VError, by_face, mention, warn
+from w2v.errors import DamagedFileError, W2VError, warn
 from w2v.files.paths import display_name, stamp_of
 from w2v.formats.model import is_model, parse_model, read_model
 from w2v.formats.record import Record
@@ -262,9 +262,9 @@ def _check_size(
     size = Path(path).stat().st_size
     room = size // (1 + header.dim * bytes_per_number)
     if min(header.rows, limit or header.rows) > room:
-        raise W2VError(
+        raise DamagedFileError(
             f"{path}: the header promises {header.rows:,} rows of {header.dim:,} numbers, but its {size:,} bytes "
-            f"can hold {room:,} at most. Get a whole copy of the file. Or load its first rows with {mention('limit')}."
+            f"can hold {room:,} at most. Get a whole copy of the file. Or load its first rows with `limit=`."
         )
 
 
@@ -278,7 +278,4 @@ def _not_vectors(head: bytes, name: str) -> W2VError:
     readable = "w2v reads its own models, word2vec text and binary, GloVe, fastText's and gensim's"
     if _CONTROL.search(head[:4096]):
         return W2VError(f"{name} is a binary file of an unknown kind, or one without its header. {readable}.")
-    return W2VError(
-        f"{name} is text, but not words with their numbers. {readable}. "
-        f"To train on text, use {by_face(command='w2v train', python='w2v.train')}."
-    )
+    return W2VError(f"{name} is text, but not words with their numbers. {readable}. To train on text, use `w2v.train`.")

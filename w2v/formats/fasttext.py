@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, by_face, inform
+from w2v.errors import DamagedFileError, W2VError, inform
 from w2v.formats.record import RUN, Computed, LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.safetensors import Content
@@ -128,7 +128,7 @@ def _parsing(name: str) -> Iterator[None]:
     try:
         yield
     except (struct.error, ValueError, OverflowError) as error:
-        raise W2VError(
+        raise DamagedFileError(
             f"{name} is a fastText model that is cut short or damaged ({error}). Get a whole copy, or its .vec file."
         ) from None
 
@@ -192,7 +192,7 @@ def _read(
     head = _head(content, name)
     (version, arguments, size, spellings, counts, _, at), marked = head, bool(head.version)
     if marked and (head.kept is not None or struct.unpack_from("<?", content, at)[0]):
-        classify = by_face(command="w2v classify predict", python="w2v.classify.load")
+        classify = "`w2v.classify.load`"
         raise W2VError(
             f"{name} is a quantised fastText model (.ftz), which is a classifier. To label texts, use {classify}. "
             "For word vectors, use its .bin or .vec file."

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.errors import W2VError, inform, warn
+from w2v.errors import DamagedFileError, W2VError, inform, warn
 from w2v.files.archives import open_bytes
 from w2v.files.paths import split_member
 from w2v.formats import pickles
@@ -81,7 +81,7 @@ def read_gensim(file: Any, name: str, mapped: bool | None = None) -> Record:
 
 def damaged(name: str, error: Exception) -> W2VError:
     reason = f" ({str(error)[:100]})" if type(error) is ValueError else ""
-    return W2VError(f"{name} is a pickle that is cut short or damaged{reason}. Get a whole copy of the file.")
+    return DamagedFileError(f"{name} is a pickle that is cut short or damaged{reason}. Get a whole copy of the file.")
 
 
 def _read(thing: Any, name: str, mapped: bool | None) -> Record:
@@ -245,7 +245,7 @@ def _outputs(model: _Object, record: Record, facts: dict[str, Any], columns: dic
         w_out = owner.matrix("syn1neg") if facts.get("negative") else None
         w_tree = owner.matrix("syn1") if facts.get("hs") and {"code", "point"} <= columns.keys() and size > 1 else None
     except _MissingFile as error:
-        warn(f"{error.template} Without it the model answers queries, but further training is less exact.")
+        warn(f"{error} Without it the model answers queries, but further training is less exact.")
         return {}
     if any(matrix is not None and matrix.shape != (size, record.dim) for matrix in (w_out, w_tree)):
         inform("The output weights do not fit the words, so they are left out.")
@@ -300,4 +300,4 @@ def _side_file(path: str, mapped: bool | None) -> np.ndarray:
     except MemoryError:
         raise
     except Exception as error:  # NumPy passes on whatever its parsers of zip files and of headers raise
-        raise W2VError(f"{path} is cut short or damaged. Get a whole copy of the file.") from error
+        raise DamagedFileError(f"{path} is cut short or damaged. Get a whole copy of the file.") from error

@@ -5,17 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v.errors import W2VError, by_face, inform, mention, warn
+from w2v.errors import DamagedFileError, W2VError, inform, keyword, warn
 from w2v.files.encodings import detect_encoding, is_utf8
 from w2v.formats.record import Record, row_norms
 
 MAX_DIM = 100_000
 MAX_WORD_BYTES = 1 << 16
-AS_GLOVE = by_face(
-    command=f"run: w2v convert {mention('start_from')} glove",
-    python='pass format="glove"',
-    gensim="pass no_header=True",
-)
+AS_GLOVE = 'read it with `format="glove"`.'
 Rows = tuple[list[bytes], bytearray]  # the words, and their float32 numbers
 
 
@@ -36,13 +32,13 @@ def check_dim(dim: int, name: str) -> None:
 
 
 def how_to_salvage(rows: int) -> str:
-    salvage = f" Or pass {mention('limit', rows)} to load the rows before that." if rows else ""
+    salvage = f" Or pass {keyword('limit', rows)} to load the rows before that." if rows else ""
     return f"Get a whole copy of the file.{salvage}"
 
 
 def check_count(found: int, header: Header, limit: int | None, name: str) -> None:
     if found < min(header.rows, limit or header.rows):
-        raise W2VError(
+        raise DamagedFileError(
             f"{name}: the header promises {header.rows:,} rows, but the file ends after {found:,}. "
             + how_to_salvage(found)
         )
@@ -59,7 +55,7 @@ def tidy(
 ) -> Record:
     """Decode the words, and drop repeated words and rows that are not finite. `values` holds the float32 rows."""
     if not raw_words:
-        raise W2VError(f"{name} has a header but no vectors. Get a whole copy of the file.")
+        raise DamagedFileError(f"{name} has a header but no vectors. Get a whole copy of the file.")
     matrix = np.frombuffer(values, "<f4").reshape(len(raw_words), -1)
     words = list(map(decode, raw_words)) if decode else decode_words(raw_words, name, encoding)
     return usable_rows(words, matrix, name)
@@ -106,7 +102,7 @@ def decode_words(raw_words: list[bytes], name: str, encoding: str | None = None)
             words[row] += "_"
     warn(
         f"{name}: {len(broken):,} word(s) are not valid {used.upper()}. Their broken bytes are spelled out, as in "
-        f"{words[broken[0]][:60]}. If they have another encoding, name that with {mention('encoding')}."
+        f"{words[broken[0]][:60]}. If they have another encoding, name that with `encoding=`."
     )
     return words
 

@@ -15,7 +15,7 @@ from typing import IO
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import DamagedFileError, W2VError, warn
 from w2v.files.decoding import read_lines
 from w2v.files.paths import display_name
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, Header, Rows, check_count, check_dim, how_to_salvage, shown
@@ -121,7 +121,7 @@ def _odd_rows(lines: list[tuple[int, bytes]], dim: int, before: int, name: str) 
         bad = next((field for field in fields if not _NUMBER.fullmatch(field)), None)
         if bad or len(fields) < dim:
             found = f"has {shown(bad)} among them" if bad else f"has {len(fields)}"
-            raise W2VError(
+            raise DamagedFileError(
                 f"{name}, line {number}: {shown(word)} should have {dim} numbers, and {found}. Mend that line. "
                 f"Is the file damaged? {how_to_salvage(before + row)}"
             )
@@ -179,7 +179,7 @@ def write_binary(file: IO[bytes], words: Sequence[str], matrix: np.ndarray, *, h
 
 def _broken_row(rest: bytes, before: int, header: Header, name: str) -> W2VError:
     word, _, data = rest.lstrip(b"\n").partition(b" ")
-    return W2VError(
+    return DamagedFileError(
         f"{name}, row {before + 1:,} of {header.rows:,}: {shown(word)} should have {header.dim} numbers, "
         f"and has {len(data) // 4 if len(word) <= MAX_WORD_BYTES else 0}. {how_to_salvage(before)}"
     )

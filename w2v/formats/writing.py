@@ -13,7 +13,7 @@ from typing import IO, Any, get_args
 import numpy as np
 
 from w2v.choices import Writable
-from w2v.errors import W2VError, by_face, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.atomic import replacing, replacing_pair
 from w2v.files.output import claim_file
 from w2v.files.paths import SUFFIXES, StrPath
@@ -60,7 +60,7 @@ def check_name(path: StrPath, format: str, *, force: bool = False) -> None:
     """
     suffix = next((suffix for suffix in Path(os.fspath(path).lower()).suffixes[::-1] if suffix not in SUFFIXES), "")
     if not (force or is_model(path)) and (_BY_SUFFIX.get(suffix, format) != format or suffix in _OTHER_FORMATS):
-        convert = by_face(command="w2v convert", python="Vectors.save")
+        convert = "`Vectors.save`"
         raise W2VError(
             f"The name {path} says {suffix}, but the file would be in w2v's own format. End the name in .w2v. "
             f"For other programs, {convert} writes {', '.join(list(_BY_SUFFIX)[1:])}."
@@ -94,9 +94,9 @@ def write_vectors(
     """Save the record, and with `vocab`, its counts too. Nothing is written unless every file may be."""
     files, kind = [path, *files_of(path, format)[1:]], kind_of(record, format)
     if bits is not None and bits not in BITS:
-        raise W2VError(f"{mention('bits')} must be 16, 8 or 4, not {bits!r}.")
+        raise W2VError(f"`bits=` must be 16, 8 or 4, not {bits!r}.")
     if bits and format != "w2v":
-        raise W2VError(f"{mention('bits')} is for w2v's own format, not for {format}. Give the output a name in .w2v.")
+        raise W2VError(f"`bits=` is for w2v's own format, not for {format}. Give the output a name in .w2v.")
     if vocab is not None and record.counts is None:
         raise W2VError("These vectors have no counts, so there is no vocabulary file to write.")
     if vocab is not None and os.path.realpath(vocab) in map(os.path.realpath, files):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v.errors import W2VError, by_face, mention, warn
+from w2v.errors import W2VError, warn
 from w2v.files.atomic import replacing
 from w2v.files.output import Kind, claim_file
 from w2v.files.paths import StrPath
@@ -36,8 +36,7 @@ def plot_words(
         raise W2VError("Give at least one word.")
     if len(texts) * (1 + top) > MAX_LABELS:
         raise W2VError(
-            f"Over {MAX_LABELS} labels cannot be read. "
-            f"Give fewer words or a lower {mention('top')}, or use {by_face(command='w2v map', python='save_map')}."
+            f"Over {MAX_LABELS} labels cannot be read. Give fewer words or a lower `top=`, or use `Vectors.save_map`."
         )
     matches = {lexicon.label(match): match for match in lexicon.require(texts)}
     asked = lexicon.vectors(list(matches.values()))

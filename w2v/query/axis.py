@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.query import neighbours
 from w2v.query.lexicon import Lexicon
 from w2v.query.neighbours import Search
@@ -16,9 +16,7 @@ def axis(
 ) -> list[Placed]:
     """Each word's cosine with the mean of `plus` less that of `minus`, highest first. Without words, both extremes."""
     if not plus or not minus:
-        raise W2VError(
-            f"An axis needs a word at each end. Give both {mention('plus')} and {mention('minus')}, such as she and he."
-        )
+        raise W2VError("An axis needs a word at each end. Give both `plus=` and `minus=`, such as she and he.")
     weights = [1 / len(plus)] * len(plus) + [-1 / len(minus)] * len(minus)
     asked = neighbours.ask(lexicon, neighbours.Query([*plus, *minus], weights=weights))
     if words:

@@ -4,7 +4,7 @@ from numbers import Integral
 
 import numpy as np
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.formats.record import Record
 from w2v.options import whole
 from w2v.query.neighbours import check_top
@@ -23,7 +23,7 @@ def cluster(record: Record, k: int, *, top: int, seed: int) -> list[Cluster]:
     """The centres are fitted to the commonest words, and then every word joins one. The largest cluster is first."""
     top, seed = check_top(top), whole("seed", seed, least=0)
     if not isinstance(k, Integral) or not 1 <= k <= len(record.words):
-        raise W2VError(f"{mention('k')} must be from 1 to the number of words, {len(record.words):,}, not {k}.")
+        raise W2VError(f"`k=` must be from 1 to the number of words, {len(record.words):,}, not {k}.")
     record.verify("vectors")
     record, fitted = record.by_count(), max(FIT_WORDS, 20 * k)
     labels, cosines = assign(record.vectors, fit_centres(unit(record.vectors[:fitted]), k, seed))

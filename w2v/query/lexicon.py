@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, by_face, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.formats.record import Record, row_norms
 from w2v.formats.word_list import Words
 from w2v.query.search import finite, unit
@@ -298,10 +298,7 @@ class Lexicon:
         if self.record.has_ids and not self.record.subwords:  # the spelling of an id says nothing of it
             return UnknownWordError("\n".join(lines))
         if not self.record.subwords:
-            add = by_face(command="run: w2v subwords MODEL -o OUT", python="call with_subwords()")
-            lines.append(
-                f"To give unseen words a vector, train with {mention('subwords', True, elsewhere=True)}, or {add}"
-            )
+            lines.append("To give unseen words a vector, train with `subwords=True`, or use `Vectors.with_subwords`.")
         elif self.compose(texts[0]) is None:
             lines.append("No subword of it is known either.")
         return UnknownWordError("\n".join(lines))
@@ -319,11 +316,9 @@ class Lexicon:
         if near:
             return f"{message}. Did you mean {', '.join(map(repr, near))}?"
         if (most := self.record.settings.get("max_vocab")) == len(self.words):
-            return f"{message}, which has only the {most:,} commonest words ({mention('max_vocab', elsewhere=True)})."
+            return f"{message}, which has only the {most:,} commonest words (`max_vocab=`)."
         if (least := self.record.settings.get("min_count", 1)) != 1:
-            return (
-                f"{message}, which has only words seen at least {least} times ({mention('min_count', elsewhere=True)})."
-            )
+            return f"{message}, which has only words seen at least {least} times (`min_count=`)."
         return f"{message}, whose words look like {', '.join(map(repr, self.words[:3]))}."
 
     def near_spellings(self, text: str) -> list[str]:

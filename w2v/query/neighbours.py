@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, by_face, mention, warn
+from w2v.errors import W2VError, warn
 from w2v.formats.record import row_norms
 from w2v.options import whole
 from w2v.query.expression import Query
@@ -65,9 +65,9 @@ def _refuse_documents(others: list[str], total: int) -> None:
     """`others` are the texts to rank that are no words of the model."""
     long = [text for text in others if len(text.split(None, _LONGEST_TERM)) > _LONGEST_TERM or len(text) > 100]
     if len(long) > total / 2:
-        docs = by_face(command="w2v docs", python="w2v.docs")
+        docs = "`w2v.docs`"
         raise W2VError(
-            f"{mention('among')} ranks words, but {len(long):,} of its {total:,} lines are longer texts, such as "
+            f"`among=` ranks words, but {len(long):,} of its {total:,} lines are longer texts, such as "
             f"{long[0][:60]!r}. Give it one word or phrase on each line. To search texts, use {docs}."
         )
 
@@ -84,8 +84,7 @@ def pool_of(
     record = lexicon.record
     if listing.min_seen and record.counts is None:
         raise W2VError(
-            f"These vectors have no counts for {mention('min_seen')}. "
-            f"To keep to their commonest words, load them with {mention('limit', elsewhere=True)}."
+            "These vectors have no counts for `min_seen=`. To keep to their commonest words, load them with `limit=`."
         )
     listing = replace(listing, rank=listing.rank or record.rank)
     seen = np.append(record.seen(), 0)[rows][: len(norms)] if listing.min_seen or listing.rank == "reliable" else None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.formats.quantized import part_of
 from w2v.query.search import Measure, is_zero
 from w2v.query.settings import TRUSTED, Listing
@@ -53,7 +53,7 @@ class Candidates:
             return
         allowed = seen >= (listing.min_seen or 0)
         if not allowed.any():
-            raise W2VError(f"No word to answer with was seen {listing.min_seen:,} times. Lower {mention('min_seen')}.")
+            raise W2VError(f"No word to answer with was seen {listing.min_seen:,} times. Lower `min_seen=`.")
         self._all = self._common = Part.of(norms, allowed)
         if listing.rank == "reliable":
             common = _common_count(seen)

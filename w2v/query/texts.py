@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v.errors import Face, W2VError, speaking_as, warn
+from w2v.errors import W2VError, warn
 from w2v.files.paths import StrPath, display_name
 from w2v.formats.record import RUN, Record
 from w2v.query.lexicon import Lexicon
@@ -66,10 +66,9 @@ def embed_file(
 
     if unknown := options.keys() - FOR_ROWS:
         raise W2VError(f"embed_file has no option {min(unknown)!r}. It takes: {', '.join(FOR_ROWS)}.")
-    with speaking_as(Face([*FOR_ROWS, "tokenizer"])):
-        reader = Reader(list_sources([path]), Reading(**options)).for_tokenizer(tokenizer_for(lexicon, tokenizer))
-        batches = with_places(reader.read(Wanted(whole=True, line_up=True)), places := deque[str]())
-        matrix, coverage = embed(lexicon, batches, weighting=weighting, tokenizer=tokenizer)
+    reader = Reader(list_sources([path]), Reading(**options)).for_tokenizer(tokenizer_for(lexicon, tokenizer))
+    batches = with_places(reader.read(Wanted(whole=True, line_up=True)), places := deque[str]())
+    matrix, coverage = embed(lexicon, batches, weighting=weighting, tokenizer=tokenizer)
     if not coverage["lines"]:
         raise W2VError(f"{display_name(path)} is empty. Write one text on each line.")
     if places:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -63,7 +63,7 @@ def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> Non
         raise W2VError(
             f"A model of {words:,} words and {dim:,} dimensions needs {needed / 1e9:,.1f} GB of memory, and "
             f"{free / 1e9:,.1f} GB is free. "
-            f"Raise {mention('min_count')} or lower {mention('dim')}, or set {mention('max_vocab')}."
+            f"Raise `min_count=` or lower `dim=`, or set `max_vocab=`."
         )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -36,8 +36,7 @@ def submit(pool: "Executor", work: Callable[..., Any], *args: Any) -> "Future[An
         return pool.submit(work, *args)
     except RuntimeError as error:
         raise W2VError(
-            f"Cannot start a thread ({error}). Raise the limit on memory or on processes. "
-            f"Or use fewer {mention('threads')}."
+            f"Cannot start a thread ({error}). Raise the limit on memory or on processes. Or use fewer `threads=`."
         ) from error
 
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 from numbers import Real
 from typing import Any
 
-from w2v.errors import mention
+from w2v.errors import keyword
 from w2v.tables.columns import folded
 
 _BRACKETS = re.compile(r"(?s)(?:\[(.*)\]|\{(.*)\}|c?\((.*)\))")
@@ -111,7 +111,7 @@ def rich_text(items: Items, field: str) -> str:
 def _has_objects(items: Items, field: str) -> ValueError:
     keys = list(dict.fromkeys(names_in(items.values)))[:20] or ["KEY"]
     longest = max(keys, key=lambda key: len(str(reach(items.values, key))))
-    example = mention("field", f"{field}.{longest}")
+    example = keyword("field", f"{field}.{longest}")
     return ValueError(f"its items are objects, with the keys {', '.join(keys)}. Name one, as in {example}.")
 
 
@@ -141,9 +141,7 @@ def lists_in(text: str, separator: str | None) -> list[list[str]]:
 def _written_lists(text: str) -> list[list[str]]:
     """As JSON, Python, NumPy, R, Spark or PostgreSQL prints them."""
     if not (found := _BRACKETS.fullmatch(text)):
-        raise ValueError(
-            f"it is not a list in brackets. Name what parts its items, as in {mention('list_separator', '|')}."
-        )
+        raise ValueError('it is not a list in brackets. Name what parts its items, as in `list_separator="|"`.')
     with suppress(ValueError, RecursionError):
         if isinstance(values := json.loads(text, parse_int=str, parse_float=str), list):
             return lists_in(cell(values), None)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.decoding import BLOCK_BYTES
 from w2v.tables.columns import find_columns, is_place
 
@@ -50,7 +50,7 @@ class Table:
         if not found and not self.has(name):
             fix = " Columns are counted from 1." if name.isdigit() else ""
             if self._header_is_data:
-                fix += f" If that is data, pass {mention('no_header', True)}, and give columns by number."
+                fix += " If that is data, pass `no_header=True`, and give columns by number."
             raise W2VError(f"{self.name} has no field {name!r}. Its fields are: {self.fields}.{fix}")
         return found[0] if found else int(name) - 1
 
@@ -65,10 +65,10 @@ class Table:
         if self._header_is_data and any(int(name) <= len(self.header) for name, _ in numbered):
             warn(
                 f"{self.name}: the first row was taken for the header ({self.fields}). "
-                f"If it is data, pass {mention('no_header', True)}."
+                f"If it is data, pass `no_header=True`."
             )
         elif self.guessed and (read := [f"{n} is {self.header[at]!r}" for n, at in numbered if self.header[at] != n]):
-            inform(f"{self.name}: column {', '.join(read)}. If that is data, pass {mention('no_header', True)}.")
+            inform(f"{self.name}: column {', '.join(read)}. If that is data, pass `no_header=True`.")
         return self.runs(columns)
 
     def runs(self, columns: Sequence[int]) -> Iterator[Run]:

@@ -10,7 +10,7 @@ from email.header import decode_header
 from email.message import EmailMessage
 from typing import Any
 
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, warn
 from w2v.files.decoding import MAX_LINE_BYTES, too_long
 from w2v.files.encodings import detect_encoding, encoding_by_label, is_utf8
 from w2v.text.html import html_text
@@ -58,7 +58,7 @@ def mail_texts(messages: Iterable[bytes], name: str, encoding: str | None) -> It
     if broken:
         warn(
             f"{name}: {broken:,} message(s) have broken bytes, which were left out. "
-            f"If they name no encoding, give theirs with {mention('encoding')}."
+            f"If they name no encoding, give theirs with `encoding=`."
         )
 
 

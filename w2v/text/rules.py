@@ -9,7 +9,7 @@ import unicodedata
 from functools import cache
 from typing import Any, NamedTuple
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.text import first_rules
 
 # A change to what is read, or to what a tokenizer returns, needs a new number, and the old rules kept for old models.
@@ -121,7 +121,7 @@ def language_code(language: str) -> str:
     """tr for TR, tr-TR or Turkish."""
     name = re.split("[-_]", language.strip().lower())[0]
     if not re.fullmatch("[a-z]{2,3}", code := _CODES.get(name, name)):
-        raise W2VError(f"Unknown language {language!r}. Give {mention('language')} its ISO 639 code, such as tr or de.")
+        raise W2VError(f"Unknown language {language!r}. Give `language=` its ISO 639 code, such as tr or de.")
     return code
 
 

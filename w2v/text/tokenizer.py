@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any, get_args
 
 from w2v.choices import TokenizerName
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.text.rules import VERSION, Rules, split_whitespace
 from w2v.text.segmenters import LANGUAGES, segment
 
@@ -31,9 +31,9 @@ class Tokenizer:
         if self.name not in NAMES:
             raise W2VError(f"Unknown tokenizer {self.name!r}. Choose from: {', '.join(NAMES)}.")
         if self.base_forms and self.segmenter != "ja":
-            raise W2VError(f"{mention('base_forms', True)} works only with {mention('tokenizer', 'ja')}.")
+            raise W2VError('`base_forms=True` works only with `tokenizer="ja"`.')
         if self.language and self.name == "whitespace":
-            raise W2VError(f"Ids and ready-made tokens are kept as written. Leave out {mention('language')}.")
+            raise W2VError("Ids and ready-made tokens are kept as written. Leave out `language=`.")
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any] | None, phrases: Iterable[Sequence[str]] = ()) -> "Tokenizer":

@@ -6,7 +6,7 @@ from html.entities import html5
 from itertools import chain
 from xml.parsers import expat
 
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, warn
 from w2v.text.html import MAX_TAG, snippet_text
 from w2v.text.paragraphs import unwrapped
 
@@ -45,7 +45,7 @@ def xml_text(pieces: Iterable[str], name: str, *, with_html: bool = True) -> Ite
     except expat.ExpatError as error:
         raise W2VError(
             f"{name}, line {error.lineno}: bad XML ({expat.ErrorString(error.code)}). If the file is whole, "
-            f"pass {mention('markup', 'html')}, which takes loose markup."
+            f'pass `markup="html"`, which takes loose markup.'
         ) from None
     yield _taken(reader.out)
     if reader.unknown:

@@ -31,7 +31,7 @@ from w2v.corpus.sources import Source
 from w2v.corpus.tokenizing import open_corpus, with_phrase_list
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu.engine import compile_for
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, keyword, warn
 from w2v.files.output import Kind, Output, check_file, claim_file
 from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
@@ -39,7 +39,6 @@ from w2v.formats.kinds import MODEL
 from w2v.formats.model import is_model
 from w2v.formats.writing import check_name
 from w2v.gensim_names import refusing_gensim_keywords
-from w2v.parameters import documented
 from w2v.query.settings import TRUSTED
 from w2v.system.machine import spare_address_space, usable_cores
 from w2v.system.threads import submit
@@ -56,7 +55,6 @@ from w2v.vectors import Vectors
 FEW_WORDS = 1000  # that can be trusted
 
 
-@documented(Hyperparameters, Hardware, Continuing, Tokenizing, Reading)
 @refusing_gensim_keywords
 def train(
     source: StrPath | Iterable[StrPath | Source] | Iterable[Iterable[str | int]] | Any = None,
@@ -123,6 +121,14 @@ def train(
     `order_by`. Token lists and texts may be any iterable, which is read once.
     The options are the flags of `w2v train`, with `start_from` for --from. Those left at None follow the preset.
     With `output`, the model is saved there, and the run keeps a checkpoint beside it that `resume` carries on from.
+
+    Args:
+        source: Paths of files or folders, a pandas, Polars or Arrow table, or lists of tokens.
+        texts: Any iterable of strings, such as a column of a data frame.
+        subwords: Fit character n-grams too, so that unseen words have vectors.
+        output: Where to save it.
+        force: Replace an existing file, even if it is of another kind.
+        progress: Draw a progress bar.
     """
     arguments = locals()
     options = TrainingOptions(*(group.among(arguments) for group in get_type_hints(TrainingOptions).values()))
@@ -150,7 +156,7 @@ def train_with(
     """What `w2v.train` and the command both call."""
     hyperparameters, hardware, continuing, tokenizing, reading = options
     if continuing.resume and output is None:
-        raise W2VError(f"The checkpoint to resume lies beside the output. Pass {mention('output')} too.")
+        raise W2VError("The checkpoint to resume lies beside the output. Pass `output=` too.")
     start = None if continuing.start_from is None else open_start(continuing)
     inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
     reader, plan = open_corpus(source, reading, tokenizing, texts=texts, inherited=inherited, cased=cased)
@@ -199,7 +205,7 @@ def _say_how_many_to_trust(counts: np.ndarray) -> None:
     else:
         warn(
             f"The corpus is small: only {found}. The others' neighbours are partly chance. Add more text. "
-            f"Or continue from a general model, with {mention('start_from', 'MODEL')}."
+            f"Or continue from a general model, with `start_from=MODEL`."
         )
 
 
@@ -230,12 +236,12 @@ def _inputs(reader: Reader, others: list[object], only_named: bool) -> list[StrP
 def _runner(hardware: Hardware, progress: bool) -> Runner:
     if hardware.engine == "ray":
         if sys.platform == "win32":
-            raise W2VError(f"A cluster needs Linux or macOS. On Windows, use WSL, or leave out {mention('engine')}.")
+            raise W2VError("A cluster needs Linux or macOS. On Windows, use WSL, or leave out `engine=`.")
         from w2v.distributed.driver import RayDriver
 
         return RayDriver(hardware.workers, hardware.threads, hardware.address)
     if hardware.engine in ("reference", "cuda") and (hardware.threads or 1) > 1:
-        warn(f"{mention('threads')} has no effect with {mention('engine', hardware.engine)}.")
+        warn(f"`threads=` has no effect with {keyword('engine', hardware.engine)}.")
     if hardware.engine == "cuda":
         from w2v.engines.cuda.engine import require_device
 

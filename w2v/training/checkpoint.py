@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from w2v.engines.task import Chunking
-from w2v.errors import W2VError, inform, mention, template_of, warn
+from w2v.errors import W2VError, inform, keyword, warn
 from w2v.files.atomic import rescued
 from w2v.files.output import Kind, Output
 from w2v.files.paths import StrPath
@@ -66,10 +66,7 @@ class Checkpoint:
             saved = ((name.partition("finished_")[2], array) for name, array in self._weights.items())
             self.finished = {name: array.copy() for name, array in saved if name}
         elif is_checkpoint(self.path):
-            warn(
-                "Starting from the beginning. "
-                f"To carry on from {self.path} instead, stop and pass {mention('resume', True)}."
-            )
+            warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass `resume=True`.")
 
     def owns(self, path: StrPath) -> bool:
         """Whether this is the output, its backup, or one of its checkpoints."""
@@ -90,7 +87,7 @@ class Checkpoint:
             is_other_text = self.saved.inputs.get("corpus") != now.inputs["corpus"]
             raise W2VError(
                 f"Cannot resume {self.path}: {reason}. {self.advice * is_other_text}"
-                f"Repeat the first command, or leave out {mention('resume', True)}."
+                f"Repeat the first command, or leave out `resume=True`."
             )
         self._is_own = True
         self.saved.subwords |= now.subwords
@@ -116,13 +113,13 @@ class Checkpoint:
 
     def save_before_stopping(self, state: State, *matrices: np.ndarray) -> str:
         """As `save`, but elsewhere if it must be. Returns what to tell the user."""
-        resume = f"the command with {mention('resume', True)} to carry on."
+        resume = "the command with `resume=True` to carry on."
         try:
             self.save(state, *matrices)
         except W2VError as error:
             if spare := rescued(self.path, lambda path: self._write(path, state, matrices)):
-                return f"{error.template} Saved {spare} instead. Move it to {self.path}, and repeat {resume}"
-            return f"No checkpoint was written. {error.template}"
+                return f"{error} Saved {spare} instead. Move it to {self.path}, and repeat {resume}"
+            return f"No checkpoint was written. {error}"
         return f"Saved {self.path}. Repeat {resume}"
 
     def _write(self, path: Path, state: State, matrices: Sequence[np.ndarray]) -> None:
@@ -151,8 +148,7 @@ class Checkpoint:
     def _load(self) -> tuple[State, dict[str, np.ndarray]]:
         if not self.path.exists():
             raise W2VError(
-                f"There is no checkpoint {self.path} to resume. "
-                f"Check {mention('output')}, or leave out {mention('resume', True)}."
+                f"There is no checkpoint {self.path} to resume. Check `output=`, or leave out `resume=True`."
             )
         file = read_tensors(self.path, _KEY)
         version = file.metadata.get("format_version") if isinstance(file.metadata, dict) else None
@@ -162,11 +158,11 @@ class Checkpoint:
         try:
             return _checked(file.metadata, file.arrays), file.arrays
         except (W2VError, KeyError, TypeError, ValueError) as error:
-            raise self._damaged(template_of(error).rstrip(".")) from error
+            raise self._damaged(str(error).rstrip(".")) from error
 
     def _damaged(self, reason: str) -> W2VError:
         return W2VError(
-            f"{self.path} is damaged ({reason}). Copy it again, or leave out {mention('resume', True)} to start afresh."
+            f"{self.path} is damaged ({reason}). Copy it again, or leave out `resume=True` to start afresh."
         )
 
 
@@ -220,11 +216,11 @@ def _difference(saved: State, now: State) -> str | None:
     changed = sorted(name for name in before | after if before.get(name) != after.get(name))
     explicit = [name for name in changed if name in saved.given or name in now.given]
     if saved.given != now.given and explicit:
-        changes = ", ".join(f"{mention(name)} was {before.get(name)} and is now {after.get(name)}" for name in explicit)
+        changes = ", ".join(f"{keyword(name)} was {before.get(name)} and is now {after.get(name)}" for name in explicit)
         return f"the settings have changed ({changes})"
     for name in saved.inputs | now.inputs:
         if saved.inputs.get(name) != now.inputs.get(name):
-            return f"the {name.replace(_FROM, mention('start_from'))} has changed"
+            return f"the {name.replace(_FROM, '`start_from=`')} has changed"
     return None
 
 

@@ -12,13 +12,12 @@ from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.splits import Splits
 from w2v.corpus.tokenizing import fitted, open_corpus
 from w2v.corpus.vocabulary import Corpus
-from w2v.errors import W2VError, inform, mention
+from w2v.errors import W2VError, inform
 from w2v.files.output import Output, claim_file
 from w2v.files.paths import StrPath
 from w2v.formats.kinds import kind_of_format
 from w2v.formats.writing import check_name, format_of, write_vectors
 from w2v.options import grouped, whole
-from w2v.parameters import documented
 from w2v.query.lexicon import Lexicon
 from w2v.query.settings import RESPLITS, Listing
 from w2v.results import Differences, brief
@@ -28,7 +27,6 @@ from w2v.training.presets import PLAIN_STEPS
 from w2v.training.settings import DEFAULTS, Hardware, Hyperparameters
 
 
-@documented(Listing)
 def compare_corpora(
     a: Any,
     b: Any,
@@ -48,6 +46,21 @@ def compare_corpora(
 
     The result is as that of `Vectors.compare`. `options` are those of `train` for reading and for learning.
     `output` is a file for the vectors of `b`, rotated onto those of `a`.
+
+    Args:
+        a: A corpus, as for train.
+        b: The other corpus.
+        top: How many words to show.
+        word: Show only this word.
+        resplits: How many random re-splits to train on.
+        rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
+            model's own.
+        min_seen: Answer only with words that the corpus had at least N times.
+        threads: By default, one for each usable core.
+        output: Save B, rotated onto A.
+        force: Replace an existing file, even if it is of another kind.
+        progress: Draw a progress bar.
+        options: Those of train for reading, tokenizing and learning.
     """
     groups = grouped("compare_corpora", options, Reading, Tokenizing, Hyperparameters)
     listing, top = Listing(rank=rank, min_seen=min_seen), whole("top", top, least=1)
@@ -87,7 +100,7 @@ def _compared(
         raise W2VError("One corpus is text and the other is token lists. Give both in the same form.")
     (plan, text_a), (other, text_b) = (fitted(plan, reader.read(progress=progress)) for reader, plan in opened)
     if plan != other:
-        raise W2VError(f"The corpora seem to be in different languages. If they are not, pass {mention('tokenizer')}.")
+        raise W2VError("The corpora seem to be in different languages. If they are not, pass `tokenizer=`.")
     splits = Splits(
         text_a, text_b, plan, given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), threads, progress
     )

@@ -14,7 +14,7 @@ import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.task import Task
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError, keyword
 from w2v.formats.record import Record, row_norms
 from w2v.huffman import Tree
 from w2v.query.search import unit
@@ -115,11 +115,11 @@ class StartingModel:
         if given.get("tied", fixed["tied"]) != fixed["tied"]:
             raise W2VError(
                 f"Training goes on as it began, and {self._name} has {'tied' if fixed['tied'] else 'no tied'} weights. "
-                f"Leave out {mention('tied', given['tied'])}."
+                f"Leave out {keyword('tied', given['tied'])}."
             )
         for name, value in fixed.items():
             if given.get(name, value) != value:
-                raise W2VError(f"Continuing from {self._name} needs {mention(name, value)}. Leave out {mention(name)}.")
+                raise W2VError(f"Continuing from {self._name} needs {keyword(name, value)}. Leave out {keyword(name)}.")
 
     def defaults(self, counts: np.ndarray) -> dict[str, Any]:
         """What else is left open, for a text with these counts. Output vectors that start at zero need more epochs."""
@@ -238,7 +238,7 @@ class StartingModel:
     def describe(self, merged: Record) -> str:
         moved = sum(old != new for old, new in zip(self.words, merged.words, strict=False))
         rows = (
-            f"{moved:,} old words have another row now: {mention('keep_order', True)} prevents that."
+            f"{moved:,} old words have another row now: `keep_order=True` prevents that."
             if moved
             else "Old words keep their rows."
         )

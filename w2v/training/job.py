@@ -16,7 +16,7 @@ from w2v.corpus.read import Reader
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
 from w2v.engines.task import Task
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, keyword, warn
 from w2v.files.atomic import rescued
 from w2v.files.output import Output
 from w2v.formats.model import write_model
@@ -69,10 +69,7 @@ class Job:
             f"The commonest are: {', '.join(word[:20] for word in vocabulary.words[:8])}."
         )
         if tokenizer.listed and (rare := sorted(set(map(tokenizer.spell, tokenizer.listed)) - set(vocabulary.words))):
-            warn(
-                f"{len(rare):,} listed phrase(s) do not reach {mention('min_count')} in this text: "
-                f"{', '.join(rare[:5])}"
-            )
+            warn(f"{len(rare):,} listed phrase(s) do not reach `min_count=` in this text: {', '.join(rare[:5])}")
         return cls(runner, reader.reading, plan._replace(tokenizer=tokenizer), start, vocabulary)
 
     def fit(
@@ -165,7 +162,7 @@ class Job:
         """Subwords and the mean of several runs take a while, so the trained weights go to disk first."""
         interruption.notice = "The training is done. Finishing the step after it, unless you ask again."
         if checkpoint and trainer.try_to_save(checkpoint, state, self.runner):
-            interruption.notice += f" {checkpoint.path} has the weights, for {mention('resume', True)}."
+            interruption.notice += f" {checkpoint.path} has the weights, for `resume=True`."
 
     def _with_run(self, finished: ensemble.Finished, record: Record, refine: Refine) -> ensemble.Finished:
         return ensemble.with_run(
@@ -200,7 +197,7 @@ class Job:
         task = self._task(replace(state.settings, seed=ensemble.seed_of(state.settings.seed, run)))
         state.pace = runner.start(task, state.pace)
         if announce:
-            settings = " ".join(mention(name, value) for name, value in self._in_force(state).items())
+            settings = " ".join(keyword(name, value) for name, value in self._in_force(state).items())
             inform(f"Settings: {settings}", is_detail=True)
         if (state.settings.runs or 1) > 1:
             inform(f"Run {run + 1} of {state.settings.runs}.")
@@ -271,4 +268,4 @@ def save_or_rescue(output: Output, record: Record) -> None:
     except W2VError as error:
         if not (spare := rescued(output, lambda path: write_model(path, record))):
             raise
-        raise W2VError(f"{error.template} The new model was saved as {spare} instead.") from error
+        raise W2VError(f"{error} The new model was saved as {spare} instead.") from error

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import keep_probabilities
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError, keyword
 from w2v.layers import Fading
 from w2v.training.settings import DEFAULTS, MOST_DECAY, Settings
 
@@ -113,36 +113,30 @@ def look_like_ids(vocabulary: Vocabulary, pairs: int) -> bool:
 
 def check_together(settings: Settings) -> None:
     if settings.ordered and (settings.skipgram or settings.hierarchical):
-        other = mention("algorithm", "skipgram") if settings.skipgram else mention("objective", settings.objective)
-        raise W2VError(
-            f"{mention('context', 'ordered')} is for CBOW with negative sampling. Leave it out, or leave out {other}."
-        )
+        other = '`algorithm="skipgram"`' if settings.skipgram else keyword("objective", settings.objective)
+        raise W2VError(f'`context="ordered"` is for CBOW with negative sampling. Leave it out, or leave out {other}.')
     if settings.hierarchical and settings.tied:
         raise W2VError(
-            f"{mention('tied', True)} is for negative sampling alone, since a tree's nodes are no words. "
-            f"Leave it out, or leave out {mention('objective')}."
+            "`tied=True` is for negative sampling alone, since a tree's nodes are no words. "
+            "Leave it out, or leave out `objective=`."
         )
     if settings.hierarchical and settings.weight_decay:
-        raise W2VError(
-            f"{mention('weight_decay')} is for negative sampling alone. "
-            f"Leave it out, or leave out {mention('objective')}."
-        )
+        raise W2VError("`weight_decay=` is for negative sampling alone. Leave it out, or leave out `objective=`.")
 
 
 def _for_tree(recipe: Recipe, chosen: dict[str, Any]) -> Recipe:
     if chosen["engine"] not in ("cpu", "reference"):
         raise W2VError(
-            f"The {chosen['engine']} engine has no hierarchical softmax. "
-            f"Leave out {mention('engine')} or {mention('objective')}."
+            f"The {chosen['engine']} engine has no hierarchical softmax. Leave out `engine=` or `objective=`."
         )
     recipe = replace(recipe, lr=min(recipe.lr, TREE_LR[chosen["algorithm"]]))
     if chosen["objective"] == "both":
         return recipe
-    needs = [mention(name) for name in ("negatives", "noise_power") if name in chosen]
+    needs = [keyword(name) for name in ("negatives", "noise_power") if name in chosen]
     if chosen.get("vectors") == "combined":
-        needs.append(mention("vectors", "combined"))
+        needs.append('`vectors="combined"`')
     if needs:
-        raise W2VError(f"{needs[0]} is for negative sampling. Leave it out, or pass {mention('objective', 'both')}.")
+        raise W2VError(f'{needs[0]} is for negative sampling. Leave it out, or pass `objective="both"`.')
     return replace(recipe, negatives=0, vectors="input")
 
 

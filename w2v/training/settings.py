@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from w2v.choices import Algorithm, ContextKind, EngineName, Objective, Preset, VectorKind
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.options import Options, option, switch
 
 DEFAULTS: dict[str, Any] = {
@@ -118,15 +118,9 @@ class Continuing(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.freeze and self.start_from is None:
-            raise W2VError(
-                f"{mention('freeze', True)} keeps the vectors of an earlier model. "
-                f"Name that model with {mention('start_from')}."
-            )
+            raise W2VError("`freeze=True` keeps the vectors of an earlier model. Name that model with `start_from=`.")
         if self.keep_order and self.start_from is None:
-            raise W2VError(
-                f"{mention('keep_order', True)} keeps the rows of an earlier model. "
-                f"Name that model with {mention('start_from')}."
-            )
+            raise W2VError("`keep_order=True` keeps the rows of an earlier model. Name that model with `start_from=`.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,10 +142,7 @@ class Hardware(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.workers or self.address) and self.engine != "ray":
-            raise W2VError(
-                f"{mention('workers')} and {mention('address')} are for {mention('engine', 'ray')}. "
-                f"On one machine, use {mention('threads')}."
-            )
+            raise W2VError('`workers=` and `address=` are for `engine="ray"`. On one machine, use `threads=`.')
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from w2v.corpus.read import Reader
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.engines.task import Chunking, Task
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, keyword, warn
 from w2v.system.signals import Interruption, Stopped
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.checkpoint import Checkpoint, State
@@ -88,7 +88,7 @@ def run(
                 follow(runner.advance(state.position, pause), task, state, runner.per_epoch, hooks)
         except Halted as error:
             outcome = checkpoint.save_before_stopping(state, *runner.weights()) if checkpoint else ""
-            raise W2VError(f"{error.template} {outcome}".strip()) from None
+            raise W2VError(f"{error} {outcome}".strip()) from None
         if stopping := bool(interruption.asked) and state.position < length:
             inform(f"Stopping at {state.position / length:.0%}.")
         check_weights(runner.weights(), settings)
@@ -100,9 +100,7 @@ def run(
         if checkpoint and state.position < length:
             try_to_save(checkpoint, state, runner)
     if not any(examples for _, examples in state.tally):
-        raise W2VError(
-            f"Subsampling left nothing to train on in so small a corpus. Pass {mention('sample', 0)}, or use more text."
-        )
+        raise W2VError("Subsampling left nothing to train on in so small a corpus. Pass `sample=0`, or use more text.")
     check_loss(state.tally[-1][0], state.tally[-1][1], 1.1, task)
 
 
@@ -124,7 +122,7 @@ def try_to_save(checkpoint: Checkpoint, state: State, runner: Runner) -> bool:
     try:
         checkpoint.save(state, *runner.weights())
     except W2VError as error:  # a full disk now must not end the run: there may be room by the next one
-        warn(f"No checkpoint was written. {error.template}")
+        warn(f"No checkpoint was written. {error}")
         return False
     return True
 
@@ -144,5 +142,5 @@ def _diverged(settings: Settings) -> W2VError:
     lower = float(f"{min(settings.lr / 4, 0.025):g}")
     return W2VError(
         f"Training diverged at a learning rate of {settings.lr:g}, and no model was written. "
-        f"Lower it: try {mention('lr', lower)}."
+        f"Lower it: try {keyword('lr', lower)}."
     )

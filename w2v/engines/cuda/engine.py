@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.engines.task import MOST_STEPS, PIECE, Chunk, Chunking, Task
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.system.importing import how_to_install, require
 
 WARP = 32
@@ -66,10 +66,7 @@ def require_device() -> Any:
         obstacle = str(error).strip(), "Check nvidia-smi"
     if obstacle:
         reason, fix = obstacle
-        raise W2VError(
-            f"{mention('engine', 'cuda')} found no usable NVIDIA GPU ({reason}). "
-            f"{fix}. Or use {mention('engine', 'cpu')}."
-        )
+        raise W2VError(f'`engine="cuda"` found no usable NVIDIA GPU ({reason}). {fix}. Or use `engine="cpu"`.')
     return cupy
 
 
@@ -174,10 +171,10 @@ class CudaEngine:
             raise W2VError(
                 f"The GPU has too little free memory: the model needs {self._host.nbytes / 1e9:.1f} GB, and the corpus "
                 "up to 0.6 GB more. "
-                f"Raise {mention('min_count')}, lower {mention('dim')}, or use {mention('engine', 'cpu')}."
+                f'Raise `min_count=`, lower `dim=`, or use `engine="cpu"`.'
             ) from error
         except Exception as error:  # CuPy's compiler, driver and runtime errors share no base
-            raise W2VError(f"The GPU failed: {error}. Check nvidia-smi, or use {mention('engine', 'cpu')}.") from error
+            raise W2VError(f'The GPU failed: {error}. Check nvidia-smi, or use `engine="cpu"`.') from error
 
 
 def _padded(dim: int) -> int:

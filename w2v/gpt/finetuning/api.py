@@ -21,13 +21,11 @@ from w2v.gpt.model import folder
 from w2v.gpt.model.decoder import set_dropout
 from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import locate, read_pretrained
-from w2v.gpt.settings import HELP, Finetuning, Running
-from w2v.parameters import documented
+from w2v.gpt.settings import Finetuning, Running
 
 DROPOUT = 0.1
 
 
-@documented(Finetuning, Running, **HELP)
 def finetune(
     train: Rows,
     output: str | os.PathLike[str],
@@ -54,6 +52,26 @@ def finetune(
     `train` and `dev` are task files, or rows as dictionaries. With `dev`, the best epoch is kept,
     as scored on those of its rows that are not in `train`.
     The other options are those of `w2v gpt finetune`.
+
+    Args:
+        train: The rows to learn from: a path, or dictionaries.
+        output: The folder to save the model in.
+        task: classify, entail, similarity or choice.
+        base: A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name.
+        dev: Keep the epoch that scores best here.
+        text: The text's column, or two for a pair, or for context and question.
+        choices: The answers' columns, in order.
+        label: The column of labels or scores.
+        encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is detected.
+        epochs: Passes over TRAIN.
+        lr: By default 6.25e-5 at width 768, and more for a narrower model.
+        batch_size: Rows a step.
+        lm_weight: The weight of the language-model loss; 0 is faster.
+        max_length: Cut longer rows to this many tokens. By default, all that fit.
+        seed: Fixes the first weights, the order of the data, and dropout.
+        device: cpu, cuda, cuda:N or mps; auto prefers a GPU.
+        threads: CPU threads. By default, one for each core.
+        progress: Draw a progress bar.
     """
     options, run = Finetuning.among(locals()), Running.among(locals())
     max_length = options.max_length

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from w2v.errors import W2VError, mention, warn
+from w2v.errors import W2VError, warn
 from w2v.tables.columns import ColumnGuesser, find_columns, plain
 
 # Names that need no flag, likeliest first. Case, spaces and punctuation do not count.
@@ -50,7 +50,7 @@ def likely_names(task: str, given: Columns, known: Columns) -> list[str]:
 def pick_columns(table: ColumnGuesser, task: str, given: Columns, known: Columns, labelled: bool) -> Columns:
     """Return a task's columns: by flag, else as in training, else by their usual names."""
     if given.choices and task != "choice":
-        raise W2VError(f"{mention('choices')} names the answers of a multiple-choice task, but this task is {task}.")
+        raise W2VError(f"`choices=` names the answers of a multiple-choice task, but this task is {task}.")
     # "score" beside "label" is the scale of a similarity file, and a mere extra in any other.
     usual = [known.label or "", *(["score"] if task == "similarity" else []), *USUAL_LABELS]
     usual = [name for name in usual if not find_columns([*given.text, *given.choices], name)]
@@ -66,15 +66,15 @@ def pick_columns(table: ColumnGuesser, task: str, given: Columns, known: Columns
         given=given.text or _if_present(table, known.text),
         otherwise=rest,
         counts=(1, 2) if task == "choice" else None,
-        fix=f"Name each with {mention('text')}, in order.",
+        fix="Name each with `text=`, in order.",
     )
     if len(text) < len(known.text):
         warn(f"{table.name} has no column {known.text[0]!r}, so its questions have no context.")
     if labelled and not label:
-        raise table.error("there is no label column", f"Name it with {mention('label', 'COLUMN')}.")
+        raise table.error("there is no label column", "Name it with `label=COLUMN`.")
     used = text + choices + (label if labelled else [])
     if len(set(used)) < len(used):
-        fix = f"Check {mention('text')}, {mention('choices')} and {mention('label')}."
+        fix = "Check `text=`, `choices=` and `label=`."
         raise table.error("one column is named twice", fix)
     names = table.header
     return Columns([names[at] for at in text], [names[at] for at in choices], names[label[0]] if labelled else None)
@@ -89,7 +89,7 @@ def _pick_choices(table: ColumnGuesser, given: Columns, known: Columns) -> list[
         given=given.choices or _if_present(table, known.choices if has_own_names else []),
         otherwise=usual,
         counts=range(2, table.width + 1),
-        fix=f"Name each with {mention('choices')}.",
+        fix="Name each with `choices=`.",
     )
 
 

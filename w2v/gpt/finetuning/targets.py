@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.gpt.finetuning import metrics
 from w2v.gpt.finetuning.examples import Example, refuse
 from w2v.tables.names import label_key
@@ -196,10 +196,7 @@ def _numbers(examples: list[Example]) -> Tensor:
     labels = [example.label for example in examples]
     if any(re.fullmatch(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))", label) for label in labels):
         labels = [label.replace(",", ".") for label in labels]
-    fix = (
-        "Similarity needs a score such as 3.5 in every row, or just two labels. "
-        f"For more labels, use {mention('task', 'entail')}."
-    )
+    fix = 'Similarity needs a score such as 3.5 in every row, or just two labels. For more labels, use `task="entail"`.'
     return _checked(examples, [_number(label) for label in labels], "is not a number", fix, torch.float64)
 
 

@@ -21,8 +21,6 @@ from w2v.gpt.model.config import Config
 from w2v.gpt.model.decoder import Decoder
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.packing import pieces
-from w2v.gpt.settings import HELP
-from w2v.parameters import documented
 from w2v.system.progress import progress_bar
 
 
@@ -94,7 +92,6 @@ class Predictor:
             return cls(network, bpe.read(path), target, columns, record["max_length"], seen)
 
 
-@documented(**HELP)
 class TaskModel:
     """What `finetune` returns, and `load` for its folder. `report` tells how training went.
 
@@ -118,7 +115,16 @@ class TaskModel:
         encoding: str | None = None,
         progress: bool = False,
     ) -> list[Prediction]:
-        """A (value, probability) for each row, in the training data's own labels or scale."""
+        """A (value, probability) for each row, in the training data's own labels or scale.
+
+        Args:
+            rows: A path, or dictionaries.
+            text: The text's column, or two for a pair, or for context and question.
+            choices: The answers' columns, in order.
+            encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is
+                detected.
+            progress: Draw a progress bar.
+        """
         examples = self._read(rows, Columns.named(text, choices, None), encoding, labelled=False)
         inputs, _ = self._predictor.encode(examples)
         return list(map(self._predictor.target.decode, self._predictor.logits(inputs, progress), examples))
@@ -136,6 +142,15 @@ class TaskModel:
         """Give the `scores` on labelled rows, and the `baseline` of always giving training's commonest label.
 
         Copies of training rows are left out. A row whose label training lacked counts as wrong.
+
+        Args:
+            rows: A path, or dictionaries.
+            text: The text's column, or two for a pair, or for context and question.
+            choices: The answers' columns, in order.
+            label: The column of labels or scores.
+            encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is
+                detected.
+            progress: Draw a progress bar.
         """
         predictor, target = self._predictor, self._predictor.target
         given = self._read(rows, Columns.named(text, choices, label), encoding, labelled=True)

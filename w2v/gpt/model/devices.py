@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 
 
 def choose_device(name: str) -> torch.device:
@@ -55,13 +55,9 @@ def within_memory() -> Iterator[None]:
         yield
     except RuntimeError as error:
         if "can't allocate memory" in str(error):
-            raise W2VError(
-                f"Memory ran out. Lower {mention('batch_size')} or {mention('max_length')}, or use a smaller model."
-            ) from error
+            raise W2VError("Memory ran out. Lower `batch_size=` or `max_length=`, or use a smaller model.") from error
         if isinstance(error, torch.cuda.OutOfMemoryError) or "out of memory" in str(error):
-            raise W2VError(
-                f"The GPU ran out of memory. Lower {mention('batch_size')}, or use {mention('device', 'cpu')}."
-            ) from error
+            raise W2VError('The GPU ran out of memory. Lower `batch_size=`, or use `device="cpu"`.') from error
         raise
 
 

@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError, keyword
 from w2v.files.atomic import replacing_folder
 from w2v.files.output import Output, check_writable
 from w2v.files.output import claim as claim_output
@@ -93,30 +93,26 @@ def check_output(folder: Path, kind: str) -> None:
         with workspace(parent):
             pass
     except OSError as error:
-        raise W2VError(
-            f"Cannot write {folder}: {error.strerror}. Choose another place with {mention('output')}."
-        ) from error
+        raise W2VError(f"Cannot write {folder}: {error.strerror}. Choose another place with `output=`.") from error
 
 
 def _check_replaceable(folder: Path, kind: str) -> None:
     if not folder.is_dir():
-        raise W2VError(f"{folder} is a file, but a model is a folder. Choose another name with {mention('output')}.")
+        raise W2VError(f"{folder} is a file, but a model is a folder. Choose another name with `output=`.")
     if folder.samefile(".") or os.path.ismount(folder.resolve()):
         raise W2VError(
-            f"{folder} is in use, and cannot be replaced. Name a folder in it: {mention('output', folder / 'model')}"
+            f"{folder} is in use, and cannot be replaced. Name a folder in it: {keyword('output', folder / 'model')}"
         )
     names = {path.name for path in folder.iterdir()}
     if others := sorted(names - DISPOSABLE if RECORD in names else names):
         raise W2VError(
-            f"{folder} holds other files, such as {others[0]}. "
-            f"Move them, or choose another folder with {mention('output')}."
+            f"{folder} holds other files, such as {others[0]}. Move them, or choose another folder with `output=`."
         )
     for path in (folder, *folder.iterdir()):
         check_writable(path)
     if names and (found := read_record(folder)["kind"]) != kind:
         raise W2VError(
-            f"{folder} holds a {found} model, which a {kind} one would destroy. "
-            f"Choose another folder with {mention('output')}."
+            f"{folder} holds a {found} model, which a {kind} one would destroy. Choose another folder with `output=`."
         )
 
 

@@ -16,11 +16,9 @@ from w2v.gpt.model.config import Config
 from w2v.gpt.model.decoder import Decoder, Past
 from w2v.gpt.model.devices import mixed_precision
 from w2v.gpt.model.packing import Batch
-from w2v.gpt.settings import HELP, Sampling
-from w2v.parameters import documented
+from w2v.gpt.settings import Sampling
 
 
-@documented(Sampling, **HELP)
 class LanguageModel:
     """What `pretrain` returns, and `load` for its folder or a published one. `report` tells how training went."""
 
@@ -35,7 +33,15 @@ class LanguageModel:
     def generate(
         self, prompt: str = "", *, tokens: int = 100, temperature: float = 0.8, top_k: int = 40, seed: int | None = None
     ) -> str:
-        """The prompt and up to `tokens` more, each drawn from the `top_k` likeliest (0: from all)."""
+        """The prompt and up to `tokens` more, each drawn from the `top_k` likeliest (0: from all).
+
+        Args:
+            prompt: The text to continue.
+            tokens: How many tokens to add.
+            temperature: Higher is more varied; 0 always takes the likeliest token.
+            top_k: Draw from this many likeliest tokens; 0 draws from all.
+            seed: Makes the sample repeatable.
+        """
         options = Sampling.among(locals())
         decoder, positions = self._decoder, self._decoder.config.positions
         random = torch.Generator().manual_seed(secrets.randbits(63) if options.seed is None else options.seed)

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from w2v.errors import W2VError, mention
+from w2v.errors import W2VError
 from w2v.gpt.model.devices import half_type
 
 WEIGHT_DECAY = 0.01  # on matrices, not on biases or gains
@@ -28,7 +28,7 @@ class Optimizer:
         self.scaler.scale(loss).backward()
         value = loss.item()
         if not math.isfinite(value):
-            raise W2VError(f"Training diverged: the loss is no longer a number. Try a lower {mention('lr')}.")
+            raise W2VError("Training diverged: the loss is no longer a number. Try a lower `lr=`.")
         return value
 
     def step(self, lr: float) -> None:

@@ -12,7 +12,7 @@ from w2v.choices import ErrorRule, GptSize, Markup, TextFormat, Unit
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
 from w2v.corpus.sources import list_sources
-from w2v.errors import W2VError, inform, mention, warn
+from w2v.errors import W2VError, inform, warn
 from w2v.files.paths import StrPath
 from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import Decoder, set_dropout
@@ -22,13 +22,11 @@ from w2v.gpt.pretraining.data import SpooledText, Windows, running_text
 from w2v.gpt.pretraining.loop import Pretrainer, PretrainingSettings
 from w2v.gpt.pretraining.schedule import Schedule
 from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
-from w2v.gpt.settings import HELP, SIZES, Pretraining, Running
-from w2v.parameters import documented
+from w2v.gpt.settings import SIZES, Pretraining, Running
 
 DEFAULT_EPOCHS = 10
 
 
-@documented(Pretraining, Running, Reading, **HELP)
 def pretrain(
     sources: StrPath | Sequence[StrPath],
     output: StrPath,
@@ -67,6 +65,11 @@ def pretrain(
     """Learn a BPE vocabulary and a decoder from files or folders of text, and save them in the folder `output`.
 
     Training ends at the first of `minutes`, `epochs` and `steps`. The options are those of `w2v gpt pretrain`.
+
+    Args:
+        sources: Files or folders of text.
+        output: The folder to save the model in.
+        progress: Draw a progress bar.
     """
     arguments = locals()
     options, run, reading = Pretraining.among(arguments), Running.among(arguments), Reading.among(arguments)
@@ -97,7 +100,7 @@ def pretrain(
             else:
                 raise W2VError(
                     f"{earlier} was trained on other text. {reader.advice_for_resuming()}"
-                    f"Resume with the same sources, or choose a new {mention('output')}."
+                    f"Resume with the same sources, or choose a new `output=`."
                 )
             # A run that has trained on the copies cannot hold them out afterwards.
             set_aside = not earlier or record.get("may_set_aside", False)
@@ -158,14 +161,12 @@ def _earlier_run(
     if not resume:
         if checkpoint in found:
             raise W2VError(
-                f"{checkpoint} holds an unfinished run. "
-                f"Add {mention('resume', True)} to go on, or delete it to start again."
+                f"{checkpoint} holds an unfinished run. Add `resume=True` to go on, or delete it to start again."
             )
         return None, {}
     if not found:
         raise W2VError(
-            f"There is nothing to resume: no {checkpoint}, and no model in {output}. "
-            f"Leave out {mention('resume', True)}."
+            f"There is nothing to resume: no {checkpoint}, and no model in {output}. Leave out `resume=True`."
         )
     record = folder.read_record(found[0])
     with folder.reading(found[0]):
@@ -174,7 +175,7 @@ def _earlier_run(
         if value != before[name]:
             raise W2VError(
                 f"{found[0]} was trained with {name.replace('_', '-')} {before[name]}, not {value}. "
-                f"Resume with the same settings, or choose a new {mention('output')}."
+                f"Resume with the same settings, or choose a new `output=`."
             )
     return found[0], record
 

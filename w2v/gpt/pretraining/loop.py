@@ -10,7 +10,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from w2v.errors import inform, mention
+from w2v.errors import inform
 from w2v.gpt.model import folder
 from w2v.gpt.model.decoder import Decoder
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
@@ -90,10 +90,7 @@ class Pretrainer:
                 schedule.seconds = time.monotonic() - began
                 if interruption.asked:
                     self.save(checkpoint, resumable=True)
-                    inform(
-                        f"Stopped at step {self.step:,}, and saved in {checkpoint}. "
-                        f"Add {mention('resume', True)} to go on."
-                    )
+                    inform(f"Stopped at step {self.step:,}, and saved in {checkpoint}. Add `resume=True` to go on.")
                     break
                 if time.monotonic() - saved >= checkpoint_every:
                     self.save(checkpoint, resumable=True)
