@@ -17,8 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import w2v
-from w2v.evaluation.scores import correlations
-from w2v.evaluation.testsets import read_testset
+from w2v.analysis.evaluate import correlations, read_testset
 from w2v.query.search import unit
 from w2v.text.tokenizer import Tokenizer
 

@@ -27,9 +27,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from timing import run
 
-from w2v.system.machine import usable_cores
-from w2v.tables.detect import open_table
-from w2v.tables.table import Layout
+from w2v.io.tables.detect import open_table
+from w2v.io.tables.table import Layout
+from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 
 HOMES = ("gensim.models", "w2v.compat.models")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from timing import median, run
 
 import w2v
-from w2v.system.machine import usable_cores
+from w2v.support.machine import usable_cores
 
 # That builds it from its source package, as its makers set it up. Debian's program is slower.
 NATIVE_FASTTEXT = "pip install --no-binary fasttext fasttext"

@@ -19,12 +19,12 @@ from contenders import equal
 from crossing import crossing_ns
 
 import w2v
+from w2v.analysis.subwords import add_subwords
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.task import Task
-from w2v.subwords.fitting import add_subwords
-from w2v.system.machine import usable_cores
+from w2v.support.machine import usable_cores
 from w2v.training.local import LocalRunner, train_chunks
 from w2v.training.presets import resolve
 

@@ -22,7 +22,7 @@ from timing import run
 
 import w2v
 from w2v.query.search import unit
-from w2v.system.machine import usable_cores
+from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 
 split = Tokenizer().split

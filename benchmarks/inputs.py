@@ -21,7 +21,7 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from w2v.files.decoding import read_lines
+from w2v.io.decoding import read_lines
 
 FIELD = ["--field", "text"]
 INPUTS = {

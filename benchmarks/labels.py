@@ -16,9 +16,9 @@ from pathlib import Path
 
 from timing import median, run
 
-from w2v.system.machine import usable_cores
-from w2v.tables.detect import open_table
-from w2v.tables.table import Layout
+from w2v.io.tables.detect import open_table
+from w2v.io.tables.table import Layout
+from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 
 TUNED = {"epoch": 25, "lr": 1.0, "wordNgrams": 2}

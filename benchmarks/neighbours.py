@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 
 import w2v
-from w2v.evaluation.testsets import read_testset
-from w2v.files.decoding import read_lines
-from w2v.query.settings import RANKS
+from w2v.analysis.evaluate import read_testset
+from w2v.io.decoding import read_lines
+from w2v.query.options import RANKS
 
 
 def nearest(vectors, words, rank):

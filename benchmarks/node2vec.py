@@ -21,7 +21,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from timing import run
 
 import w2v
-from w2v.files.decoding import read_lines
+from w2v.io.decoding import read_lines
 
 SCRIPT = """
 import sys, time

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from unittest import mock
 
-from w2v.distributed import exchange, worker
-from w2v.distributed.driver import RayDriver
-from w2v.distributed.pool import WorkerPool
-from w2v.distributed.worker import Worker
+from w2v.training.ray import exchange, worker
+from w2v.training.ray.driver import RayDriver
+from w2v.training.ray.pool import WorkerPool
+from w2v.training.ray.worker import Worker
 
 RAY = SimpleNamespace(
     put=lambda value: value, get=lambda calls: [call.result() for call in calls], wait=lambda *_, **__: ([], [])

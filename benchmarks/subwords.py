@@ -18,7 +18,7 @@ import numpy as np
 from timing import alternate, run
 
 import w2v
-from w2v.evaluation.testsets import read_testset
+from w2v.analysis.evaluate import read_testset
 from w2v.query.search import unit
 
 W2V = [sys.executable, "-m", "w2v"]

@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, settings
 
 import w2v
 from w2v.cli.app import main
-from w2v.formats.record import Record
+from w2v.model.model import Record
 from w2v.text.tokenizer import Tokenizer
 
 ROOT = Path(__file__).parent.parent

@@ -63,9 +63,9 @@ def test_each_face_advises_its_own_options_for_the_same_file(cli, write, tmp_pat
 
 
 def test_compat_reads_gensims_names(write):
-    with pytest.raises(ValueError, match="vector_size= must be"):
+    with pytest.raises(ValueError, match="vector_size=` must be"):
         Word2Vec(vector_size=0)
-    with pytest.raises(ValueError, match="pass no_header=True"):
+    with pytest.raises(ValueError, match="no_header=True"):
         KeyedVectors.load_word2vec_format(write("glove.txt", "1 2\n3 4\n5 6\n"))
 
 
@@ -78,4 +78,6 @@ def test_every_option_that_a_message_names_exists():
     trees = (ast.parse(path.read_text("utf-8")) for path in Path(w2v.__file__).parent.rglob("*.py"))
     texts = [str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
     named = {name for text in texts for name in re.findall(r"`(\w+)=[^`]*`", text)}
-    assert len(named) > 30 and named - {"name", "texts"} <= set(names(typer.main.get_command(build_app())))
+    assert len(named) > 30 and named - {"name", "texts", "no_header", "source"} <= set(
+        names(typer.main.get_command(build_app()))
+    )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from w2v import layers
-from w2v.corpus.windows import NONE
+from w2v.engines.windows import NONE
 from w2v.huffman import huffman
 from w2v.layers import (
     CBOW,

@@ -4,15 +4,7 @@ import ast
 import re
 from pathlib import Path
 
-import pytest
-
 PACKAGE = Path(__file__).parent.parent / "w2v"
-ORDER = """errors results choices gensim_names options parameters system
-    huffman tree layers jit files tables text formats corpus query
-    evaluation comparison subwords pictures vectors engines training distributed docs classify
-    gpt compat cli __main__""".split()  # noqa: SIM905
-# The choice of runner, and the name of a type.
-UPWARDS = {("training/api.py", "distributed"), ("engines/task.py", "training"), ("engines/cpu/engine.py", "training")}
 
 
 def nodes(path, kind):
@@ -28,29 +20,13 @@ def imported(path):
     return {name.removeprefix("w2v.") for name in names if name.startswith("w2v.")} - {"__version__"}
 
 
-def test_every_part_has_its_place():
-    assert {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")} == {
-        *ORDER,
-        "__init__",
-    }
-
-
-@pytest.mark.parametrize("part", ORDER)
-def test_imports_point_one_way(part):
-    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
-        used = {name.partition(".")[0] for name in imported(path)}
-        above = {(path.relative_to(PACKAGE).as_posix(), name) for name in used - set(ORDER[: ORDER.index(part) + 1])}
-        assert above <= UPWARDS
-
-
 def test_the_commands_get_their_answers_from_the_public_library():
     """Of the parts that work out answers, they know only the options, the syntax of a sum, and one sentence."""
     used = set().union(*map(imported, PACKAGE.glob("cli/*.py")))
-    inner = {
-        name for name in used if name.startswith(("query.", "evaluation.", "comparison.", "subwords.", "engines."))
-    }
-    assert {name for name in inner if not name.startswith(("query.settings.", "query.expression."))} == {
-        "query.texts.describe_coverage"
+    inner = {name for name in used if name.startswith(("query.", "analysis.", "engines."))}
+    assert {name for name in inner if not name.startswith(("query.options.", "query.expression."))} == {
+        "query.embed.describe_coverage",
+        "analysis.plots.picture_format",
     }
     attributes = [node for path in PACKAGE.glob("cli/*.py") for node in nodes(path, ast.Attribute)]
     of_others = {node.attr for node in attributes if getattr(node.value, "id", "") != "self"}

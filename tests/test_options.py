@@ -7,7 +7,7 @@ import pytest
 import w2v
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.gpt.settings import Finetuning, Pretraining
-from w2v.training.settings import Continuing, Hardware, Hyperparameters
+from w2v.training.options import Continuing, Hardware, Hyperparameters
 
 
 def test_the_keywords_of_train_have_the_declared_defaults():
@@ -24,12 +24,12 @@ def test_values_become_plain():
 @pytest.mark.parametrize(
     ("group", "options", "message"),
     [
-        (Hyperparameters, {"dim": True}, "dim= must be a whole number from 1 to 4,096, not True"),
+        (Hyperparameters, {"dim": True}, "dim=` must be a whole number from 1 to 4,096, not True"),
         (Hyperparameters, {"preset": ["fast"]}, "Choose from: fast, default, best"),
-        (Pretraining, {"epochs": 1.5}, "epochs= must be a whole number of at least 1"),
-        (Pretraining, {"steps": float("inf")}, "steps= must be a whole number"),
-        (Finetuning, {"task": None}, "task= cannot be None"),
-        (Reading, {"order_by": ["a", "b"]}, "order_by= takes one string"),
+        (Pretraining, {"epochs": 1.5}, "epochs=` must be a whole number of at least 1"),
+        (Pretraining, {"steps": float("inf")}, "steps=` must be a whole number"),
+        (Finetuning, {"task": None}, "task=` cannot be None"),
+        (Reading, {"order_by": ["a", "b"]}, "order_by=` takes one string"),
     ],
 )
 def test_a_value_outside_its_limits_is_named_by_its_keyword(group, options, message):

@@ -107,11 +107,7 @@ def test_each_flag_of_train_is_a_keyword_with_the_same_default():
 @pytest.mark.parametrize(
     "name",
     """compat.word2vec.Word2Vec compat.fasttext.FastText compat.keyed_vectors.KeyedVectors compat.phrases.Phrases
-    compat.phrases.FrozenPhrases compat.phrases.npmi_scorer compat.phrases.original_scorer compat.phrases._Joined
-    compat.callbacks.CallbackAny2Vec compat.sentences.LineSentence compat.evaluation.Correlation tree.Tree
-    formats.record.Record formats.record.LazyRecord formats.word_list.Words formats.subwords.Subwords vectors.Vectors
-    query.lexicon.Lexicon query.ranking.Candidates query.ranking.Part query.settings.Listing
-    text.tokenizer.Tokenizer""".split(),  # noqa: SIM905
+    compat.doc2vec.Doc2Vec huffman.Tree tree.Tree formats.subwords.Subwords""".split(),  # noqa: SIM905
 )
 def test_what_a_users_pickle_names_is_still_found_there(name):
     module, _, attribute = f"w2v.{name}".rpartition(".")

@@ -4,10 +4,10 @@ import sys
 import warnings
 from typing import TYPE_CHECKING
 
-from w2v.system import importing
+from w2v.support import importing
 
 if TYPE_CHECKING:
-    from w2v.corpus.api import count_words
+    from w2v.corpus.ingest import count_words
     from w2v.errors import W2VError, W2VWarning
     from w2v.training.api import train
     from w2v.training.compare_corpora import compare_corpora
@@ -25,7 +25,7 @@ _HOMES = {
     "W2VError": "errors",
     "W2VWarning": "errors",
     "compare_corpora": "training.compare_corpora",
-    "count_words": "corpus.api",
+    "count_words": "corpus.ingest",
     "docs": "docs",
     "classify": "classify",
     "gpt": "gpt",

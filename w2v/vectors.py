@@ -13,20 +13,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v import gensim_names
-from w2v.choices import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable
 from w2v.errors import W2VError, inform, warn
+from w2v.formats import gensim_names
 from w2v.formats.detect import read_vectors
-from w2v.formats.record import Record
-from w2v.options import whole
-from w2v.query import neighbours, stability
+from w2v.model.model import Record
+from w2v.query import nearest as neighbours
+from w2v.query import stability
 from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each, refuse_a_likely_top
 from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import Search
+from w2v.query.nearest import Search
+from w2v.query.options import Filter
 from w2v.query.ranking import Ranking
 from w2v.query.search import unit
-from w2v.query.settings import Listing
 from w2v.results import (
     AnalogyScores,
     Answer,
@@ -42,6 +41,7 @@ from w2v.results import (
     ReadAs,
     brief,
 )
+from w2v.support.options import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable, whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,8 +77,8 @@ def load(
     # With `vocab`, which words are the commonest is known only once the counts are read.
     record = read_vectors(path, limit=limit if vocab is None else None, format=format, mapped=mmap, encoding=encoding)
     if vocab is not None:
-        from w2v.files.decoding import read_lines
         from w2v.formats.word2vec import read_counts
+        from w2v.io.decoding import read_lines
 
         counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding))
         record = replace(record, counts=counts, extras={}).by_count()
@@ -491,7 +491,7 @@ class Vectors:
             encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is
                 detected.
         """
-        from w2v.evaluation.scores import evaluate
+        from w2v.analysis.evaluate import evaluate
 
         scores = evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
         return brief(scores)
@@ -511,10 +511,10 @@ class Vectors:
             min_seen: Answer only with words that the corpus had at least N times.
             reading: Options of train for reading files, such as field, markup and encoding.
         """
+        from w2v.analysis.next_item import next_item
         from w2v.corpus.options import Reading
-        from w2v.evaluation.next_item import next_item
 
-        return next_item(self._lexicon, log, Reading(**reading), top, Listing(rank=rank, min_seen=min_seen))
+        return next_item(self._lexicon, log, Reading(**reading), top, Filter(rank=rank, min_seen=min_seen))
 
     def tokenize(self, text: str) -> list[str]:
         """The words of `text`, as the model's corpus was read, with its phrases. Other tools' vectors use `words`.
@@ -522,7 +522,7 @@ class Vectors:
         Args:
             text: One string.
         """
-        from w2v.query.texts import tokenizer_for
+        from w2v.query.embed import tokenizer_for
 
         if not isinstance(text, str):
             raise W2VError(f"tokenize takes one string, not {type(text).__name__}.")
@@ -549,7 +549,7 @@ class Vectors:
             tokenizer: For other tools' vectors, which have none of their own.
             field: The column of texts in a table, or a list of them.
         """
-        from w2v.query.texts import batches_in, describe_coverage, embed
+        from w2v.query.embed import batches_in, describe_coverage, embed
 
         matrix, coverage = embed(self._lexicon, batches_in(texts, field), weighting=weighting, tokenizer=tokenizer)
         inform(describe_coverage(coverage))
@@ -573,7 +573,7 @@ class Vectors:
             tokenizer: For other tools' vectors, which have none of their own.
             reading: Options of train for reading files, such as field, markup and encoding.
         """
-        from w2v.query.texts import embed_file
+        from w2v.query.embed import embed_file
 
         return embed_file(self._lexicon, path, reading, weighting=weighting, tokenizer=tokenizer)
 
@@ -585,7 +585,7 @@ class Vectors:
             top: How many words to show.
             seed: Another seed gives other clusters.
         """
-        from w2v.query.kmeans import cluster
+        from w2v.query.cluster import cluster
 
         return list(map(brief, cluster(self._record, k, top=top, seed=seed)))
 
@@ -608,9 +608,9 @@ class Vectors:
                 model's own.
             min_seen: Answer only with words that the corpus had at least N times.
         """
-        from w2v.comparison.models import Comparison
+        from w2v.analysis.compare import Comparison
 
-        listing, text = Listing(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
+        listing, text = Filter(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
         return brief(Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing))
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
@@ -619,7 +619,7 @@ class Vectors:
         Args:
             other: The other vectors.
         """
-        from w2v.comparison.models import Comparison
+        from w2v.analysis.compare import Comparison
 
         return Vectors._of(Comparison(other._lexicon, self._lexicon).aligned())
 
@@ -632,7 +632,7 @@ class Vectors:
             keep_vectors: Leave the known words' vectors as they are.
             progress: Draw a progress bar.
         """
-        from w2v.subwords.fitting import add_subwords, require_room
+        from w2v.analysis.subwords import add_subwords, require_room
 
         require_room(self._lexicon.words, self.dim)
         return Vectors._of(add_subwords(self._record, keep_vectors=keep_vectors, progress=progress))
@@ -657,9 +657,9 @@ class Vectors:
             min_seen: Answer only with words that the corpus had at least N times.
             force: Replace an existing file, even if it is of another kind.
         """
-        from w2v.pictures.plots import plot_words
+        from w2v.analysis.plots import plot_words
 
-        return plot_words(self._lexicon, as_words(*words), top, Listing(rank=rank, min_seen=min_seen), path, force)
+        return plot_words(self._lexicon, as_words(*words), top, Filter(rank=rank, min_seen=min_seen), path, force)
 
     def plot_loss(self, *, path: StrPath | None = None, force: bool = False) -> "Figure":
         """A matplotlib figure of the mean loss in each epoch.
@@ -668,7 +668,7 @@ class Vectors:
             path: A .png or .svg file.
             force: Replace an existing file, even if it is of another kind.
         """
-        from w2v.pictures.plots import plot_loss
+        from w2v.analysis.plots import plot_loss
 
         return plot_loss(self._record.losses, path, force)
 
@@ -693,10 +693,10 @@ class Vectors:
             min_seen: Answer only with words that the corpus had at least N times.
             force: Replace an existing file, even if it is of another kind.
         """
-        from w2v.pictures.wordmap import write_map
+        from w2v.analysis.map import write_map
 
         write_map(
-            path, self._lexicon, size=size, title=title, listing=Listing(rank=rank, min_seen=min_seen), force=force
+            path, self._lexicon, size=size, title=title, listing=Filter(rank=rank, min_seen=min_seen), force=force
         )
 
     def info(self) -> Info:
@@ -767,4 +767,4 @@ def _search(
     top: int, among: OneOrMore | None, rank: Rank | None, min_seen: int | None, exclude: OneOrMore = ()
 ) -> Search:
     listed = None if among is None else as_words(among)
-    return Search(top, Listing(rank=rank, min_seen=min_seen), listed, as_words(exclude))
+    return Search(top, Filter(rank=rank, min_seen=min_seen), listed, as_words(exclude))

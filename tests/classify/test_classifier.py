@@ -8,7 +8,7 @@ import w2v
 from w2v import W2VError, W2VWarning
 from w2v.classify import calibration, descent
 from w2v.corpus.bags import bags_of
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 from w2v.jit.simd import aligned
 from w2v.layers import SoftmaxWithLoss, WeightedMean, adagrad
 
@@ -138,7 +138,7 @@ def test_the_scores_worked_by_hand(classifier):
         ("t,l\na b,x\nc d,x", {"label": "l"}, "Every labelled text has the label 'x'"),
         ("t,l\na b,\nc d,", {"label": "l"}, "No row has a label in 'l'"),
         ("t,l\na b,x\nc d,y", {"label": "team"}, "no field 'team'. Its fields are: t, l"),
-        ("t,l\na b,x\nc d,y", {}, "Name the column of labels with label="),
+        ("t,l\na b,x\nc d,y", {}, "Name the column of labels with `label="),
     ],
 )
 def test_labels_that_cannot_be_learned_are_refused(write, content, options, cause):

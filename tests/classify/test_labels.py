@@ -171,7 +171,7 @@ def test_the_labels_are_the_folders_at_the_one_level_that_varies(write, packed, 
 
     assert w2v.classify.train(source("dated", ["good/2023", "bad/2023"]), dim=4).labels == ["bad", "good"]
     split = source("split", ["train/good", "train/bad", "test/good", "test/bad"])
-    with pytest.raises(w2v.W2VError, match=r"several levels.*label=2 for bad, good") as caught:
+    with pytest.raises(w2v.W2VError, match=r"several levels.*label=2` for bad, good") as caught:
         w2v.classify.train(split, dim=4)
     advised = str(caught.value).partition("such as ")[2].partition(". Or")[0]
     assert (

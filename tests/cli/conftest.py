@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from w2v.formats.model import write_model
-from w2v.formats.record import Record
+from w2v.formats.native import write_model
+from w2v.model.model import Record
 from w2v.text.tokenizer import Tokenizer
 
 ROYAL = {"man": [1, 0, 0], "woman": [0, 1, 0], "king": [1, 0, 1], "queen": [0, 1, 1], "new_york": [-1, -1, 0.5]}

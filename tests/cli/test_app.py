@@ -144,5 +144,5 @@ def test_a_full_disk_behind_standard_output_gets_the_cause_and_the_fix(run, roya
 
 
 def test_a_line_past_the_limit_names_its_file(run, royal, write, monkeypatch):
-    monkeypatch.setattr("w2v.corpus.numbering.MAX_RUN_BYTES", 1 << 20)
+    monkeypatch.setattr("w2v.corpus.count.MAX_RUN_BYTES", 1 << 20)
     assert "long.txt has no space or line end" in run("embed", write("long.txt", "ab" * 2_000_000)).stderr

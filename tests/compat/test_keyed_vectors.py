@@ -134,7 +134,7 @@ def test_errors_have_the_usual_kinds_and_name_arguments(tmp_path, write):
     for load in (KeyedVectors.load, KeyedVectors.load_word2vec_format):
         with pytest.raises(FileNotFoundError):
             load(tmp_path / "nothing")
-    with pytest.raises(EOFError, match="limit=1 "):
+    with pytest.raises(EOFError, match="limit=1` "):
         KeyedVectors.load_word2vec_format(write("cut", "2 2\na 1 2\n"))
     assert "für" in KeyedVectors.load_word2vec_format(write("l", b"1 2\nf\xfcr 1 2\n"), encoding="latin-1")
     with pytest.raises(KeyError, match="nope"):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from w2v.corpus.counting import WordCounter
+from w2v.corpus.count import WordCounter
 from w2v.corpus.ingest import count, ingest
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus

@@ -78,14 +78,14 @@ def test_an_array_of_strings_needs_no_field(lines_of, write):
 
 @given(st.lists(st.text('ab"\\é],{', min_size=1, max_size=5), min_size=1, max_size=5), st.integers(1, 20))
 def test_an_array_does_not_depend_on_the_edges_of_blocks(lines_of, write, monkeypatch, texts, size):
-    monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", size)
+    monkeypatch.setattr("w2v.io.decoding.BLOCK_BYTES", size)
     path = write("a.json", json.dumps([{"n": 1.5e3, "text": ["x", text]} for text in texts]))
     assert lines_of(path, {"field": "text", "lists": True}) == [["x", text] for text in texts]
 
 
 def test_an_array_on_one_line_may_be_longer_than_any_line(lines_of, write, monkeypatch):
-    monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", 100)
-    monkeypatch.setattr("w2v.files.decoding.MAX_LINE_BYTES", 500)
+    monkeypatch.setattr("w2v.io.decoding.BLOCK_BYTES", 100)
+    monkeypatch.setattr("w2v.io.decoding.MAX_LINE_BYTES", 500)
     assert lines_of(write("a.json", json.dumps(RECORDS * 100)), {"field": "text"}) == WORDS * 100
 
 

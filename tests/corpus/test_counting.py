@@ -4,14 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import w2v
-from w2v.corpus import counting, interning, numbering
+from w2v.corpus import count as counting
+from w2v.corpus import count as numbering
+from w2v.corpus import token_table as interning
 from w2v.corpus.batches import Batch
-from w2v.corpus.counting import WordCounter
-from w2v.corpus.shards import deal
+from w2v.corpus.count import WordCounter
 from w2v.corpus.vocabulary import Cutoff, choose_words
 from w2v.errors import W2VError, W2VWarning
 from w2v.jit.tracing import traced
 from w2v.text.tokenizer import Tokenizer
+from w2v.training.ray.shards import deal
 
 PARTS = st.sampled_from([*"aB é東 \n\t-_.'3\u00a0\u0301", "abcdefgh", "abcdefghijklmno", "--"])
 
@@ -92,9 +94,9 @@ def test_unsegmented_text_gets_its_tokenizer_if_that_is_there(write, line, reque
     pytest.importorskip({"ja": "fugashi", "zh": "rjieba", "th": "nlpo3"}[code], reason=f"needs the {code} extra")
     with caplog.at_level("INFO", "w2v"):
         assert w2v.count_words(path) == w2v.count_words(path, tokenizer=code)
-    assert caplog.text.count(f'read with tokenizer="{code}"') == 1 and ("base_forms" in caplog.text) == (code == "ja")
+    assert caplog.text.count(f'read with `tokenizer="{code}"') == 1 and ("base_forms" in caplog.text) == (code == "ja")
     assert w2v.docs.index(texts=[line] * 20, dim=4).vectors.info()["tokenizer"]["name"] == code
-    with pytest.raises(W2VError, match=f'Pass tokenizer="{code}"\\.$'):
+    with pytest.raises(W2VError, match=f'Pass `tokenizer="{code}"`\\.$'):
         w2v.count_words(path, tokenizer="words")
     monkeypatch.setattr("w2v.corpus.tokenizing.is_installed", lambda _: False)
     with pytest.raises(W2VError, match=f"needs the {code} extra"):
@@ -157,4 +159,4 @@ def test_long_tokens_are_told_apart_even_if_their_hashes_are_equal(monkeypatch):
     monkeypatch.setattr(interning, "_FACTORS", (0, 0, 0))
     monkeypatch.setattr(interning, "look_up", traced(interning.look_up.__wrapped__))
     tokens = [f"the_same_beginning_{n}" for n in (1, 2, 1, 3)]
-    assert interning.Interner().ids_of(tokens).tolist() == [0, 1, 0, 2]
+    assert interning.TokenTable().ids_of(tokens).tolist() == [0, 1, 0, 2]

@@ -62,7 +62,7 @@ def test_an_order_is_never_guessed(lines_of, write, second, message):
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 5)), min_size=1, max_size=60), st.integers(1, 9))
 def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
     monkeypatch.setattr(events, "BUCKET", size)
-    monkeypatch.setattr("w2v.tables.delimited._RUN", 1 + size // 2)
+    monkeypatch.setattr("w2v.io.tables.delimited._RUN", 1 + size // 2)
     expected = {user: [] for user, _ in log}
     for item, (user, _) in sorted(enumerate(log), key=lambda event: event[1][1]):
         expected[user].append(str(item))
@@ -73,8 +73,8 @@ def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
 @pytest.mark.slow
 def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_within):
     monkeypatch.setattr(events, "BUCKET", 4096)
-    monkeypatch.setattr("w2v.tables.delimited._RUN", 512)
-    monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", 4096)
+    monkeypatch.setattr("w2v.io.tables.delimited._RUN", 512)
+    monkeypatch.setattr("w2v.io.decoding.BLOCK_BYTES", 4096)
     path = write("log.csv", "user,item,when\n" + "".join(f"{n % 999},{n % 77},{-n}\n" for n in range(100_000)))
     list(read_ids([write("warm.csv", "user,item,when\n" + "".join(f"{n},1,1\n" for n in range(3000)))], BY_USER))
     with memory_within(1.5e6):

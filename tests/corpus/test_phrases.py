@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import w2v
-from w2v.corpus import spool
+from w2v.corpus import id_file as spool
 from w2v.corpus.phrases import find_pairs
 from w2v.errors import W2VWarning
 from w2v.text.tokenizer import Tokenizer

@@ -77,7 +77,7 @@ def test_a_field_is_never_ignored(lines_of, write):
     path = write("a.txt", '{"text": "hello there"}\n{"text": null}')
     with pytest.warns(W2VWarning, match="1 row"):
         assert lines_of(path, {"field": "text"}) == [["hello", "there"]]
-    with pytest.raises(W2VError, match=r"no field 'text'.*leave out field="):
+    with pytest.raises(W2VError, match=r"no field 'text'.*leave out `field="):
         lines_of(write("b.txt", CLEAN), {"field": "text"})
 
 
@@ -97,8 +97,8 @@ def test_paragraphs_do_not_depend_on_the_edges_of_blocks(blocks):
 
 @given(st.text("a \n", max_size=30), st.integers(3, 9))
 def test_running_text_has_the_lines_that_are_not_blank_however_long(write, monkeypatch, text, size):
-    monkeypatch.setattr("w2v.files.decoding.BLOCK_BYTES", size)
-    monkeypatch.setattr("w2v.files.decoding.MAX_LINE_BYTES", 1)
+    monkeypatch.setattr("w2v.io.decoding.BLOCK_BYTES", size)
+    monkeypatch.setattr("w2v.io.decoding.MAX_LINE_BYTES", 1)
     expected = "".join(f"{line}\n" for line in text.split("\n") if line.strip())
     running_text = pytest.importorskip("w2v.gpt.pretraining.data", exc_type=(ImportError)).running_text
     assert "".join(running_text(Reader.of(write("a.txt", text), Reading()).read())) == expected
@@ -127,8 +127,8 @@ def test_strip_removes_each_pattern_from_each_line(lines_of, write):
     assert lines_of(write("a.csv", 'text\n"1 a\n2 b"'), {"strip": r"^\d", "field": "text"}) == [["a"], ["b"]]
     for options, cause in [
         ({"strip": "["}, "no regular expression"),
-        ({"strip": ".*"}, "No word is left after strip="),
-        ({"strip": "a", "lists": True}, "Leave out strip="),
+        ({"strip": ".*"}, "No word is left after `strip="),
+        ({"strip": "a", "lists": True}, "Leave out `strip="),
     ]:
         with pytest.raises(W2VError, match=cause):
             lines_of(write("b.txt", "a b"), options)

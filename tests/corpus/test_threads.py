@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from w2v.corpus import counting
+from w2v.corpus import count as counting
 from w2v.corpus.ingest import ingest
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus
@@ -17,9 +17,9 @@ from w2v.text.tokenizer import Tokenizer
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    for module in ("files.decoding", "corpus.numbering"):
+    for module in ("io.decoding", "corpus.count"):
         monkeypatch.setattr(f"w2v.{module}.BLOCK_BYTES", 2000)
-    for module in ("spool", "phrases"):
+    for module in ("id_file", "phrases"):
         monkeypatch.setattr(f"w2v.corpus.{module}.BLOCK_IDS", 300)
     monkeypatch.setattr(splitting, "JOB_BYTES", 100)
     monkeypatch.setattr(splitting, "WORTH_HELPERS", 100)

@@ -9,7 +9,7 @@ import pytest
 import w2v
 from w2v import W2VError, W2VWarning
 from w2v.corpus.bags import bags_of
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 from w2v.docs import building, contrast
 from w2v.jit.simd import aligned
 from w2v.layers import SoftmaxWithLoss, WeightedMean, adagrad
@@ -78,9 +78,9 @@ def test_like_and_themes(index):
     [
         (lambda index: index.search("violim"), "knows no word.*Did you mean 'violin'"),
         (lambda index: index.search("?"), "no word"),
-        (lambda index: index.search("a", by="luck"), "by= cannot be"),
+        (lambda index: index.search("a", by="luck"), "by=` cannot be"),
         (lambda index: index.like("x"), "No document has the id 'x'"),
-        (lambda index: index.themes(999), "k= must be"),
+        (lambda index: index.themes(999), "k=` must be"),
         (lambda _: w2v.docs.index(texts=["a", "b"], id=[7, 7]), "number 2: the id '7'"),
         (lambda _: w2v.docs.index(texts=["a", "b"], id=[7]), "more texts"),
         (lambda _: w2v.docs.index(texts=["a", "b"], id=[7, ""]), "Give each document an id"),

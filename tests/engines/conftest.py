@@ -3,11 +3,11 @@ import pytest
 
 import w2v
 from w2v import layers
-from w2v.corpus.spool import END, Spool
-from w2v.corpus.windows import windows
+from w2v.corpus.id_file import END, IdFile
 from w2v.engines.choice import make_engine
 from w2v.engines.decay import Shrink
 from w2v.engines.task import Chunking, Task
+from w2v.engines.windows import windows
 from w2v.layers import NegativeSamplingLoss, OrderedCBOW, Tied
 from w2v.training.presets import resolve
 from w2v.training.schedule import Schedule
@@ -40,7 +40,7 @@ def assert_ordered_as_the_layers(make_task, monkeypatch, request):
         task = make_task(10**6 // np.arange(1, 301), dim=dim, window=window, negatives=2, sample=0, lr=rate, tied=tied)
         task.frozen[0, 5:9] = task.frozen[1, slice(5, 9) if tied else slice(7, 20)] = frozen
         is_frozen = task.frozen[: 1 if tied else 2]
-        engine, spool = make_engine(name, task, 1), Spool()
+        engine, spool = make_engine(name, task, 1), IdFile()
         spool.append(ids)
         (chunk,) = Schedule(spool, epochs=1, lr=rate, seed=1, margin=task.margin, chunking=Chunking(10**6)).chunks()
         chunk.rates[:] = rate

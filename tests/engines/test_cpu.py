@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.corpus.spool import END, Spool
+from w2v.corpus.id_file import END, IdFile
 from w2v.engines.cpu import batches
 from w2v.engines.cpu import engine as engine_module
 from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel, Tying
@@ -347,7 +347,7 @@ def test_many_threads_that_take_turns_learn_as_well_as_one(make_task, threads):
     random = np.random.default_rng(1)
     ranks = np.minimum(random.zipf(1.2, (40_000, 15)), 100) - 1
     ids = np.where(ranks < 5, ranks, 5 + (ranks - 5) * 20 + random.integers(0, 20, (40_000, 1)))  # 20 topics
-    spool = Spool()
+    spool = IdFile()
     spool.append(np.pad(ids, ((0, 0), (0, 1)), constant_values=END).astype(np.int32).ravel())
     task = make_task(np.bincount(ids.ravel()), dim=24, epochs=4, sample=1e-3, lr=0.05)
 
@@ -370,7 +370,7 @@ def test_many_threads_that_take_turns_learn_as_well_as_one(make_task, threads):
 
 
 def test_frozen_rows_do_not_move_and_all_others_do(make_task):
-    task, spool = make_task([500] * 8, dim=8, sample=0, tied=False), Spool()
+    task, spool = make_task([500] * 8, dim=8, sample=0, tied=False), IdFile()
     task.frozen[0, :3] = task.frozen[1, 2:6] = True
     spool.append(np.arange(4000, dtype=np.int32) % 8)
     engine = CpuEngine(task, 1)
@@ -383,7 +383,7 @@ def test_frozen_rows_do_not_move_and_all_others_do(make_task):
 
 @pytest.mark.parametrize("given", [{"preset": "classic"}, {"dim": 24, "epochs": 5}], ids=["untied", "tied"])
 def test_a_threads_own_rows_reach_the_weights_when_training_pauses_and_later_writes_are_seen(make_task, given):
-    task, spool = make_task([10**6] * 200, **{"dim": 8, "sample": 0} | given), Spool()
+    task, spool = make_task([10**6] * 200, **{"dim": 8, "sample": 0} | given), IdFile()
     spool.append(np.arange(1400, dtype=np.int32) % 200)
     (chunk,) = Schedule(spool, epochs=1, lr=0.05, seed=1, margin=9, chunking=Chunking(4000)).chunks()
     engines = [CpuEngine(task, threads) for threads in (1, 2)]

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from w2v.corpus.bags import Bags
-from w2v.corpus.spool import END, Spool
-from w2v.corpus.windows import pairs, windows
+from w2v.corpus.id_file import END, IdFile
 from w2v.engines.cpu.arrays import Model, TreeModel
 from w2v.engines.cpu.inference import infer
 from w2v.engines.sampling import alias_table, keep_table
 from w2v.engines.task import Task
+from w2v.engines.windows import pairs, windows
 from w2v.huffman import huffman
 from w2v.layers import NONE, DistributedBagOfWords, DistributedMemory, HierarchicalSoftmaxLoss, NegativeSamplingLoss
 from w2v.training.doc2vec import Doc2VecRunner
@@ -60,7 +60,7 @@ def test_an_epoch_is_the_sum_of_the_layers_steps(make_task, monkeypatch, dm, wit
     random = np.random.default_rng(2)
     documents = [random.integers(1, WORDS, size).tolist() for size in (1, 0, 2, 32, 33, 700, 5, 64)]
     tags = [[0], [1], [2, 0], [3], [4, 5, 0], [6], [], [6]]
-    spool = Spool()
+    spool = IdFile()
     spool.append(np.array([END] + [word for words in documents for word in [*words, END]], np.int32))
     bags = Bags(np.cumsum([0, *map(len, tags)]), np.array([[tag] for some in tags for tag in some], np.int32))
     given = {"algorithm": "cbow" if dm else "skipgram", "objective": "both", "preset": "classic", "lr": RATE}

@@ -7,7 +7,8 @@ import pytest
 import w2v
 from w2v import classify, docs
 from w2v.errors import W2VError
-from w2v.formats import model, safetensors
+from w2v.formats import native as model
+from w2v.formats import safetensors
 
 
 def each_damaged(path):

@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import w2v
-from w2v.formats.model import is_model, parse_model, read_model, write_model
-from w2v.formats.record import Record
+from w2v.formats.native import is_model, parse_model, read_model, write_model
 from w2v.formats.safetensors import read_tensors, write_tensors
-from w2v.formats.word_list import Words
+from w2v.model.model import Record
+from w2v.model.words import Words
 
 VERSION_1 = Path(__file__).with_name("version-1.w2v")
 FULL = Record(
@@ -151,7 +151,7 @@ def test_vectors_that_are_not_finite_never_replace_a_model(tmp_path):
 
 @given(st.lists(st.text("ab é東\0\ud800", max_size=4), min_size=1, unique=True), st.text(max_size=2))
 def test_words_behave_as_a_list_before_and_after_they_are_indexed(monkeypatch, words, other):
-    monkeypatch.setattr("w2v.formats.word_list._SCANS_BEFORE_INDEX", len(words) + 1)
+    monkeypatch.setattr("w2v.model.words._SCANS_BEFORE_INDEX", len(words) + 1)
     packed = Words.of(words)
     assert (list(packed), packed[-1], packed[1:3], packed[::-2]) == (words, words[-1], words[1:3], words[::-2])
     for word in [*words, other] * 2:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import w2v
 from w2v import W2VError, W2VWarning
 from w2v.formats import writing
-from w2v.formats.model import write_model
-from w2v.formats.record import Record
+from w2v.formats.native import write_model
+from w2v.model.model import Record
 
 WORDS = ["007", "NA", "-5", "東京", "a\xa0b", '"q"', "x" * 300]
 NUMBERS = st.floats(-(2.0**100), 2.0**100, width=32)

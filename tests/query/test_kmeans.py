@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.query import kmeans
+from w2v.query import cluster as kmeans
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import w2v
 from w2v import W2VError, W2VWarning
-from w2v.formats.word_list import Words
+from w2v.model.words import Words
 from w2v.query.lexicon import fold
 
 
@@ -94,7 +94,7 @@ def test_suggestions_show_how_the_model_spells_its_words(word):
 
 
 def test_a_word_like_no_other_is_told_about_the_minimum_count(model):
-    with pytest.raises(W2VError, match=r"at least 5 times \(min_count=\)"):
+    with pytest.raises(W2VError, match=r"at least 5 times \(`min_count=`\)"):
         model(["a", "b"], settings={"min_count": 5}).similar("zebra")
 
 
@@ -108,7 +108,7 @@ def test_an_unknown_word_makes_no_object_for_each_word_of_a_large_model(memory_w
 
 @given(st.lists(st.text("aAßİﬁ\u0301\0 東", max_size=3), min_size=1))
 def test_words_are_folded_together_as_each_is_alone(monkeypatch, words):
-    monkeypatch.setattr("w2v.formats.word_list._RUN", 2)
+    monkeypatch.setattr("w2v.model.words._RUN", 2)
     assert list(Words.of(words).mapped(fold)) == [fold(word.replace("\0", "\1")) for word in words]
 
 

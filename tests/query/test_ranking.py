@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import w2v
+from w2v.query.options import TRUSTED
 from w2v.query.ranking import PLACES
-from w2v.query.settings import TRUSTED
 
 SIZE, COMMON = 600, 100
 
@@ -71,7 +71,7 @@ def test_the_least_count_holds_for_answers_and_not_for_questions(zipf, rank):
     rarest = zipf.words[zipf.counts.argmin()]
     found = zipf.similar(rarest, top=SIZE, min_seen=50, rank=rank)
     assert set(words(found)) == {word for word, count in zip(zipf, zipf.counts, strict=True) if count >= 50}
-    with pytest.raises(w2v.W2VError, match="Lower min_seen="):
+    with pytest.raises(w2v.W2VError, match="Lower `min_seen="):
         zipf.similar(rarest, min_seen=10**6)
 
 

@@ -7,9 +7,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import w2v
-from w2v.formats.record import row_norms
+from w2v.model.model import row_norms
 from w2v.query import search
-from w2v.system.threads import one_blas_thread
+from w2v.support.threads import one_blas_thread
 
 
 @pytest.mark.parametrize("queries", [1, 3, 50, 301])
@@ -85,6 +85,6 @@ def test_nan_in_a_damaged_model_is_named(model, ask):
 
 def test_search_takes_every_core_where_blas_cannot_be_seen(monkeypatch):
     monkeypatch.setattr("threadpoolctl.ThreadpoolController.info", lambda _: [])
-    monkeypatch.setattr("w2v.system.machine.usable_cores", lambda: 7)
+    monkeypatch.setattr("w2v.support.machine.usable_cores", lambda: 7)
     with one_blas_thread() as threads:
         assert threads == 7

@@ -134,7 +134,7 @@ def test_a_run_of_an_earlier_release_resumes_with_the_flags_that_are_named(write
             w2v.train(**run, format="text")  # as that release read it
         finally:
             signal.signal(signal.SIGINT, before)
-    with pytest.raises(w2v.W2VError, match='add markup="none"'):
+    with pytest.raises(w2v.W2VError, match='add `markup="none"'):
         w2v.train(**run, resume=True)
     assert "class" in w2v.train(**run, resume=True, markup="none")
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2v.formats.word_list import Words
+from w2v.model.words import Words
 from w2v.text.ngrams import ngrams
 
 

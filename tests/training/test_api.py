@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.system import machine
+from w2v.support import machine
 from w2v.training import local
 
 QUICK = {"dim": 16, "epochs": 3, "threads": 1}
@@ -99,7 +99,7 @@ def test_divergence_stops_the_run_and_keeps_the_old_model(write, engine, lr):
 def test_a_model_too_large_for_memory_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setattr(machine, "usable_memory", lambda: 10**9)
     monkeypatch.setattr(local.LocalRunner, "start", lambda *_: pytest.fail("allocated"))
-    with pytest.raises(w2v.W2VError, match=r"needs 5.0 GB .* min_count="):
+    with pytest.raises(w2v.W2VError, match=r"needs 5.0 GB .* `min_count="):
         w2v.train([range(100_000)], dim=4096, min_count=1)
 
 
@@ -129,7 +129,7 @@ def test_threads_that_cannot_start_are_named(sample, monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr("threading.Thread.start", refuse)
-    with pytest.raises(w2v.W2VError, match="fewer threads="):
+    with pytest.raises(w2v.W2VError, match="fewer `threads="):
         w2v.train(sample)
 
 

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import w2v
-from w2v.training import checkpoint, ensemble, job, report
+from w2v.training import checkpoint, job, report
+from w2v.training import runs as ensemble
 
 VERSION_1 = Path(__file__).with_name("version1.checkpoint")
 LINES, RUN = [list("abcd"), list("efgh")] * 50, {"dim": 4, "epochs": 40, "threads": 1}

@@ -7,9 +7,9 @@ import pytest
 import w2v
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
-from w2v.corpus.splits import Splits
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.text.tokenizer import Tokenizer
+from w2v.training.compare_corpora import Splits
 
 QUICK = {"dim": 16, "epochs": 15, "threads": 1, "resplits": 3}
 

@@ -43,7 +43,7 @@ def test_the_context_and_its_window_are_the_models(sample, new_text, context):
     old = w2v.train(sample, context=context, window=3, **QUICK)
     settings = w2v.train(new_text, start_from=old, epochs=1).info()["settings"]
     assert settings["context"] == context and (context == "flat" or settings["window"] == 3)
-    with pytest.raises(w2v.W2VError, match=f"needs context=.{context}"):
+    with pytest.raises(w2v.W2VError, match=f"needs `context=.{context}"):
         w2v.train(new_text, start_from=old, context="flat" if context == "ordered" else "ordered")
 
 

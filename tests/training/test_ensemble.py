@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.formats.record import Record
-from w2v.training import ensemble, report
+from w2v.model.model import Record
+from w2v.training import report
+from w2v.training import runs as ensemble
 
 RUN = {"epochs": 3, "dim": 16, "threads": 1}
 

@@ -50,8 +50,8 @@ def test_a_single_word_can_be_trained():
     [
         ({"engine": "cuda"}, "cuda engine has no hier"),
         ({"engine": "ray"}, "ray engine has no hier"),
-        ({"negatives": 3}, "negatives= is for"),
-        ({"vectors": "combined"}, "vectors=.combined. is for"),
+        ({"negatives": 3}, "negatives=` is for"),
+        ({"vectors": "combined"}, "vectors=.combined.` is for"),
     ],
 )
 def test_what_a_tree_cannot_do_is_refused_before_reading(options, cause):
@@ -69,7 +69,7 @@ def test_a_saved_tree_is_continued_with_new_words_grafted_on(sample, write, tmp_
     new = w2v.train(text, start_from=barely, epochs=20, threads=1)
     assert new.info()["settings"]["objective"] == objective
     assert "king" in dict(new.similar("monarch", top=3))
-    with pytest.raises(w2v.W2VError, match=f"needs objective=.{objective}"):
+    with pytest.raises(w2v.W2VError, match=f"needs `objective=.{objective}"):
         w2v.train(text, start_from=old, objective="negative")
 
 

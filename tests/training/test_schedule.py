@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from w2v.corpus.spool import END, Spool
+from w2v.corpus.id_file import END, IdFile
 from w2v.engines.sampling import alias_table, keep_probabilities, noise_probabilities, word_rates
 from w2v.engines.task import Chunking
 from w2v.training.local import train_chunks
@@ -12,7 +12,7 @@ from w2v.training.schedule import Schedule
 
 
 def schedule_of(size, chunking):
-    spool = Spool()
+    spool = IdFile()
     spool.append(np.arange(size, dtype=np.int32))
     return Schedule(spool, epochs=2, lr=0.1, seed=1, margin=40, chunking=chunking)
 

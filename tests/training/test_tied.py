@@ -10,7 +10,7 @@ import safetensors
 import w2v
 from w2v import compat
 from w2v.layers import Fading, Tied
-from w2v.training import ensemble
+from w2v.training import runs as ensemble
 from w2v.training.presets import resolve
 
 QUICK = {"dim": 48, "epochs": 10, "threads": 1}

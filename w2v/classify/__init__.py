@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from w2v.system import importing
+from w2v.support import importing
 
 if TYPE_CHECKING:
     from w2v.classify.api import Classifier, load, train

@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from w2v.choices import Bits
 from w2v.classify.examples import Examples, given_labels
 from w2v.classify.fasttext import FastTextPredictor
 from w2v.classify.labels import Spellings
@@ -19,16 +18,16 @@ from w2v.corpus.read import Reader, Wanted, with_places
 from w2v.corpus.sources import list_sources
 from w2v.corpus.tokenizing import open_corpus
 from w2v.errors import W2VError, inform, warn
-from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
-from w2v.formats.record import Record
 from w2v.formats.writing import check_name, write_vectors
-from w2v.options import Limits, grouped, whole
-from w2v.query.neighbours import check_top
-from w2v.query.texts import batches_in
+from w2v.io.paths import StrPath
+from w2v.io.tables.names import label_key
+from w2v.model.model import Record
+from w2v.query.embed import batches_in
+from w2v.query.nearest import check_top
 from w2v.results import ClassifierScores, Label, Prediction, brief
-from w2v.tables.names import label_key
+from w2v.support.options import Bits, Limits, grouped, whole
 
 
 def train(
@@ -63,7 +62,7 @@ def train(
     """
     from w2v.classify import training
     from w2v.training.inner import start_of
-    from w2v.training.settings import WordVectors
+    from w2v.training.options import WordVectors
 
     reading, tokenizing, vectors = grouped("train", options | {"field": field}, Reading, Tokenizing, WordVectors)
     start, inherited = start_of(vectors)

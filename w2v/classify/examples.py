@@ -13,10 +13,10 @@ from w2v.corpus.kinds import LABEL as PREFIX
 from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.sources import Source, some_of
 from w2v.errors import W2VError, keyword
-from w2v.tables.cells import Items, cell, lists_in
-from w2v.tables.columns import folded, is_place
-from w2v.tables.frames import values_of
-from w2v.tables.names import label_key
+from w2v.io.tables.cells import Items, cell, lists_in
+from w2v.io.tables.columns import folded, is_place
+from w2v.io.tables.frames import values_of
+from w2v.io.tables.names import label_key
 from w2v.text.markup import LABELS
 
 _MOST_CELLS = 50_000  # distinct ones, that are looked at for a separator

@@ -11,7 +11,7 @@ from w2v.classify.examples import PREFIX
 from w2v.classify.predicting import Answers, deciding, likeliest
 from w2v.corpus.batches import Batch, texts_in
 from w2v.formats.fasttext import LINE_END, Supervised
-from w2v.formats.subwords import take_rows
+from w2v.model.subwords import take_rows
 from w2v.text.tokenizer import Tokenizer
 
 TREE, NEGATIVE, SOFTMAX, ONE_VERSUS_ALL = range(1, 5)  # its losses

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from w2v.corpus.interning import Interner
+from w2v.corpus.id_file import DROP, END
 from w2v.corpus.keys import MIXER, KeyTable
-from w2v.corpus.spool import DROP, END
+from w2v.corpus.token_table import TokenTable
 from w2v.jit.code import Array, Code
 from w2v.jit.tracing import traced
 from w2v.text.splitting import GAP
@@ -17,7 +17,7 @@ TRAINED_ON = "trained_on"  # in a classifier's extras: the sorted fingerprints o
 class Hashes:
     """Those of the words of a table that may grow."""
 
-    def __init__(self, words: Interner, *, ignore_case: bool = False) -> None:
+    def __init__(self, words: TokenTable, *, ignore_case: bool = False) -> None:
         self._ignore_case = ignore_case
         self._words, self._by_id = words, np.array([START], np.int64)  # END, which is -1, finds the last
 

@@ -13,7 +13,7 @@ from w2v.corpus.bags import ROW, Bags
 from w2v.jit.simd import aligned
 from w2v.query.means import weighted_means
 from w2v.query.search import unit
-from w2v.system.threads import in_parallel
+from w2v.support.threads import in_parallel
 
 
 class Recipe(NamedTuple):

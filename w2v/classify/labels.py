@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from w2v.errors import inform
-from w2v.tables.names import label_key
+from w2v.io.tables.names import label_key
 
 
 class Spellings:

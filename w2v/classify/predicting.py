@@ -11,14 +11,14 @@ from w2v.classify import calibration
 from w2v.classify.features import TRAINED_ON, Features, Hashes, fingerprints
 from w2v.corpus.bags import bags_of, whole_texts
 from w2v.corpus.batches import Batch
+from w2v.corpus.count import Numbering
+from w2v.corpus.id_file import END
 from w2v.corpus.ingest import ids_of
-from w2v.corpus.numbering import Numbering
-from w2v.corpus.spool import END
-from w2v.formats.parts import Labelling
-from w2v.formats.record import Record
+from w2v.model.model import Record
+from w2v.model.parts import ClassifierWeights
 from w2v.query.means import weighted_means
 from w2v.query.search import finite, top_rows
-from w2v.system.machine import usable_cores
+from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 
 DECIDING = 5  # words or pairs that are shown
@@ -49,7 +49,7 @@ def deciding(names: list[str], shares: np.ndarray) -> list[str]:
 class Predictor:
     GUESS = "They get the prior: a guess by how common each label is."  # for texts with no known word
 
-    def __init__(self, record: Record, part: Labelling) -> None:
+    def __init__(self, record: Record, part: ClassifierWeights) -> None:
         self._record, self._part, self.labels = record, part, list(part.labels)
         self.tokenizer = Tokenizer.from_saved(record.tokenizer, record.phrases)
         self.counts, self.several = part.counts, part.several

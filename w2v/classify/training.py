@@ -17,30 +17,30 @@ from w2v.classify.labels import Spellings
 from w2v.classify.scores import Tally
 from w2v.corpus.bags import Bags, spooled_bags
 from w2v.corpus.batches import batches_of
+from w2v.corpus.id_file import END
 from w2v.corpus.ingest import Ingested, ingest
-from w2v.corpus.interning import Interner
 from w2v.corpus.keys import COUNT, KEY, KeyTable
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
-from w2v.corpus.spool import END
+from w2v.corpus.token_table import TokenTable
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff
 from w2v.errors import W2VError, inform, keyword, warn
-from w2v.files.paths import StrPath
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
 from w2v.formats.kinds import CLASSIFIER
-from w2v.formats.parts import Labelling
-from w2v.formats.record import Record
-from w2v.formats.word_list import Words
+from w2v.io.paths import StrPath
+from w2v.io.tables.names import label_key
+from w2v.model.model import Record
+from w2v.model.parts import ClassifierWeights
+from w2v.model.words import Words
 from w2v.query.search import unit
-from w2v.system.machine import require_memory, usable_cores
-from w2v.system.progress import progress_bar
-from w2v.tables.names import label_key
+from w2v.support.machine import require_memory, usable_cores
+from w2v.support.progress import progress_bar
 from w2v.training.continuing import StartingModel
 from w2v.training.inner import output_claimed, vectors_for
 from w2v.training.job import save_or_rescue
-from w2v.training.settings import WordVectors
+from w2v.training.options import WordVectors
 
 RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "dim": 100, "preset": "fast"}
 MIN_COUNT = 1  # every word gets a vector
@@ -192,7 +192,7 @@ def _untaught(texts: Ingested, reading: Reading, record: Record, options: WordVe
 
 def _keys_of(words: Any) -> np.ndarray:
     """An empty word has no id, and no text can have it."""
-    table = Interner()
+    table = TokenTable()
     ids = table.ids_of(word or f"\0{row}" for row, word in enumerate(words))
     return Hashes(table).of(ids)
 
@@ -212,7 +212,7 @@ def _with_labelling(
     record: Record, fitted: Fitted, data: Data, names: list[str], keys: np.ndarray, uses: np.ndarray
 ) -> Record:
     sizes, size = np.diff(data.targets.starts), len(record.words)
-    labelling = Labelling(
+    labelling = ClassifierWeights(
         labels=Words.of(names),
         counts=data.targets.texts_with(len(names)),
         texts=int(np.count_nonzero(sizes)),

@@ -7,7 +7,7 @@ from typing import Any
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
 from w2v.errors import W2VError
 from w2v.query.expression import Query, spell
-from w2v.query.settings import TRUSTED
+from w2v.query.options import TRUSTED
 from w2v.results import Answer
 from w2v.vectors import Vectors
 

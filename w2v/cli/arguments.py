@@ -12,7 +12,7 @@ from typer import Argument, Context, Option
 from w2v.errors import W2VError
 
 if TYPE_CHECKING:
-    from w2v.files.output import Kind, Output
+    from w2v.io.output import Kind, Output
     from w2v.vectors import Vectors
 
 DEFAULT_MODEL = "model.w2v"
@@ -66,7 +66,7 @@ def claim_trained(
     ctx: Context, output: str, kind: "Kind", sources: Iterable[str], force: bool
 ) -> "AbstractContextManager[Output]":
     """Claim the output of a command that trains. If the user named none, the file that is there is kept as a backup."""
-    from w2v.files.output import claim_file
+    from w2v.io.output import claim_file
 
     is_named = getattr(ctx.get_parameter_source("output"), "name", None) != "DEFAULT"
     return claim_file(output, kind, inputs=sources, force=force, backup=not is_named)
@@ -78,9 +78,9 @@ def claim_vectors(path: str, format: str, *, inputs: list[str], force: bool) -> 
 
     Which of w2v's own kinds is written is known only after the reading, and is checked then.
     """
-    from w2v.files.output import ALWAYS_NEW, check_file, claim_file
-    from w2v.formats.model import is_model
+    from w2v.formats.native import is_model
     from w2v.formats.writing import files_of
+    from w2v.io.output import ALWAYS_NEW, check_file, claim_file
 
     for word_list in files_of(path, format)[1:]:
         check_file(word_list, ALWAYS_NEW, inputs=inputs, force=force)
@@ -97,8 +97,8 @@ def expanded(paths: list[str]) -> list[str]:
 def read_list(path: str | None, encoding: str | None, what: str = "word") -> list[str] | None:
     if path is None:
         return None
-    from w2v.files.decoding import read_lines
-    from w2v.files.paths import display_name
+    from w2v.io.decoding import read_lines
+    from w2v.io.paths import display_name
 
     lines = [line for line in map(str.strip, read_lines(path, encoding=encoding)) if line]
     if not lines:

@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model, read_list
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, print_tsv, safe
-from w2v.query.settings import NEAREST, Listing
+from w2v.query.options import NEAREST, Filter
 
 Among = Annotated[str | None, Option(metavar="FILE", help="Rank only the words in this file, one on each line.")]
 Exclude = Annotated[list[str] | None, Option(metavar="WORD", help="Never answer with this word. May be repeated.")]
@@ -22,7 +22,7 @@ def similar(
     words: Annotated[list[str] | None, Argument(metavar="WORD", help="Several words are added up.")] = None,
     minus: Annotated[list[str] | None, Option(metavar="WORD", help="Subtract this word. May be repeated.")] = None,
     top: Top = 10,
-    listing: Listing,
+    listing: Filter,
     among: Among = None,
     exclude: Exclude = None,
     exclude_from: ExcludeFrom = None,
@@ -78,7 +78,7 @@ def analogy(
     c: Annotated[str, Argument(metavar="C")],
     method: Annotated[str, Option(metavar="add|mul", help="Rank by 3CosAdd (add) or by 3CosMul (mul).")] = "add",
     top: Top = 10,
-    listing: Listing,
+    listing: Filter,
     among: Among = None,
     exclude: Exclude = None,
     exclude_from: ExcludeFrom = None,
@@ -138,7 +138,7 @@ def axis(
     plus: Annotated[list[str], Option(metavar="WORD", help="A word of the positive end. May be repeated.")],
     minus: Annotated[list[str], Option(metavar="WORD", help="A word of the negative end. May be repeated.")],
     top: Top = 10,
-    listing: Listing,
+    listing: Filter,
     among: Among = None,
     model: Model = None,
     limit: Limit = None,
@@ -157,7 +157,7 @@ def axis(
 
     words = words or []
     if words:
-        warn_of_unused(ctx, "top", "among", Listing, where="when the words are given")
+        warn_of_unused(ctx, "top", "among", Filter, where="when the words are given")
     vectors, candidates = open_model(model, limit, None if among else encoding), read_list(among, encoding)
     found = rounded(vectors.axis(words, plus=plus, minus=minus, top=top, among=candidates, **vars(listing)))
     if json:

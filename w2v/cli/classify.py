@@ -17,7 +17,7 @@ from w2v.cli.parsing import Command
 from w2v.corpus.options import FOR_ROWS, Reading, Tokenizing
 from w2v.errors import W2VError
 from w2v.results import ClassifierScores, Prediction
-from w2v.training.settings import WordVectors
+from w2v.training.options import WordVectors
 
 DEFAULT_CLASSIFIER = "classifier.w2v"
 WEAKEST = 5  # labels that training shows

@@ -11,9 +11,9 @@ from w2v.cli.arguments import Force, Json, Limit, Top, claim_vectors, expanded, 
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.query.settings import RESPLITS, Listing
+from w2v.query.options import RESPLITS, Filter
 from w2v.results import Differences
-from w2v.training.settings import Hyperparameters
+from w2v.training.options import Hyperparameters
 
 Word = Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")]
 Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")]
@@ -27,7 +27,7 @@ def compare(
     b: Annotated[str, Argument(metavar="B", help="The one to align with it.")],
     word: Word = None,
     top: Top = 20,
-    listing: Listing,
+    listing: Filter,
     output: Output = None,
     force: Force = False,
     limit: Limit = None,
@@ -74,7 +74,7 @@ def compare_corpora(
     word: Word = None,
     top: Top = 20,
     resplits: Annotated[int, Option(min=2, metavar="N", help="How many random re-splits to train on.")] = RESPLITS,
-    listing: Listing,
+    listing: Filter,
     output: Output = None,
     force: Force = False,
     hyperparameters: Hyperparameters,

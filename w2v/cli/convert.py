@@ -62,9 +62,9 @@ def convert(
       w2v convert model.w2v vectors.bin
       w2v convert model.w2v small.w2v --bits 8
     """
-    from w2v.files.output import ALWAYS_NEW, check_file
     from w2v.formats.kinds import INDEX, identify
     from w2v.formats.writing import WRITABLE, files_of, format_of
+    from w2v.io.output import ALWAYS_NEW, check_file
     from w2v.vectors import load
 
     format = to or format_of(target)

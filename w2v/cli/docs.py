@@ -13,7 +13,7 @@ from w2v.cli.output import apply_quiet, log, note, print_json, print_table, prin
 from w2v.cli.parsing import Command, WordCommand
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.errors import W2VError, warn
-from w2v.training.settings import WordVectors
+from w2v.training.options import WordVectors
 
 DEFAULT_INDEX = "docs.w2v"
 app = typer.Typer(
@@ -58,8 +58,8 @@ def index(
       w2v docs index more.csv --field text --id url --add
     """
     from w2v.corpus.sources import list_sources
-    from w2v.files.output import claim_file
     from w2v.formats.kinds import INDEX
+    from w2v.io.output import claim_file
 
     files = list_sources(expanded(sources))
     progress = apply_quiet(quiet)

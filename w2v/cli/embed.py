@@ -52,10 +52,9 @@ def embed(
     \b
       w2v embed reviews.csv --field text -o reviews.npy
     """
-    from w2v.files.atomic import replacing_pair
-    from w2v.files.output import ALWAYS_NEW, check_file, claim_file
     from w2v.formats.writing import write_array
-    from w2v.query.texts import describe_coverage
+    from w2v.io.output import ALWAYS_NEW, check_file, claim_file, replacing_pair
+    from w2v.query.embed import describe_coverage
 
     if not output.lower().endswith(".npy"):
         raise W2VError(f"The output is a NumPy array, so its name must end in .npy, and {output} does not.")

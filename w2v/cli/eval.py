@@ -9,7 +9,7 @@ from w2v.cli.arguments import Json, Limit, Model, expanded, open_model
 from w2v.cli.flags import Hidden, warn_of_unused, with_flags
 from w2v.cli.output import print_json, print_table, safe
 from w2v.corpus.options import Reading
-from w2v.query.settings import Listing
+from w2v.query.options import Filter
 from w2v.results import AnalogyScores, Correlations, PairScores
 
 Offered = Annotated[int, Option("--top", "-n", "-k", min=1, metavar="N", help="How many items to offer.")]
@@ -31,7 +31,7 @@ def eval_(
     # The old spelling of eval-next-item.
     next_item: Annotated[bool, Option("--next-item", hidden=True)] = False,
     top: Annotated[int, Option("--top", "-n", "-k", min=1, hidden=True)] = 10,
-    listing: Annotated[Listing, Hidden()],
+    listing: Annotated[Filter, Hidden()],
     reading: Annotated[Reading, Hidden(but=("encoding",))],
 ) -> None:
     """Score a model on analogies and word pairs.
@@ -45,7 +45,7 @@ def eval_(
         warn_of_unused(ctx, "restrict", "case_sensitive", where="on a log")
         _score_next_item(files, top, listing, reading, model, limit, json)
         return
-    if replace(reading, encoding=None) != Reading() or listing != Listing():
+    if replace(reading, encoding=None) != Reading() or listing != Filter():
         raise BadParameter("those flags are for a log of events. Use w2v eval-next-item.")
     warn_of_unused(ctx, "top", Reading, but="encoding", where="on analogies and word pairs")
     files, encoding = _files(files), reading.encoding
@@ -75,7 +75,7 @@ def eval_next_item(
     *,
     files: Annotated[list[str], Argument(metavar="LOG", help="Events or lists of items, as for train.")],
     top: Offered = 10,
-    listing: Listing,
+    listing: Filter,
     reading: Reading,
     model: Model = None,
     limit: Limit = None,
@@ -93,7 +93,7 @@ def eval_next_item(
 
 
 def _files(patterns: list[str]) -> list[str]:
-    from w2v.formats.model import is_model
+    from w2v.formats.native import is_model
 
     files = expanded(patterns)
     if misplaced := next(filter(is_model, files), None):
@@ -102,7 +102,7 @@ def _files(patterns: list[str]) -> list[str]:
 
 
 def _score_next_item(
-    files: list[str], top: int, listing: Listing, reading: Reading, model: str | None, limit: int | None, json: bool
+    files: list[str], top: int, listing: Filter, reading: Reading, model: str | None, limit: int | None, json: bool
 ) -> None:
     from w2v.corpus.sources import list_sources
 

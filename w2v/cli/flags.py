@@ -11,7 +11,7 @@ from typer import Context, Option
 from w2v.cli.helping import subject_of
 from w2v.cli.output import flag
 from w2v.errors import warn
-from w2v.options import Options
+from w2v.support.options import Options
 
 
 class Hidden(NamedTuple):

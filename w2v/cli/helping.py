@@ -5,7 +5,7 @@ from dataclasses import fields
 from itertools import groupby
 from typing import Any
 
-from w2v.options import Options
+from w2v.support.options import Options
 
 TASKS = {
     "Make word vectors": "train subwords vocab",

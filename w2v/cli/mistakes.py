@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from typer import BadParameter
 
-from w2v.gensim_names import SETTINGS
+from w2v.formats.gensim_names import SETTINGS
 
 # The flags of the C tool, fastText and gensim, in lower case and without their dashes and underscores.
 _THEIRS = {theirs.replace("_", ""): f"--{ours.replace('_', '-')}" for ours, theirs in SETTINGS.items()} | {

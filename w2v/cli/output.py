@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from w2v.system.progress import bars_cleared
-from w2v.tables.formulas import is_formula
+from w2v.io.tables.values import is_formula
+from w2v.support.progress import bars_cleared
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 _ACTIVE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -19,7 +19,7 @@ _ACTIVE_IN_TEXT = re.compile(f"[\x00-\x1f{_ACTIVE}]")
 _ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
 _QUOTES = "\"'"
 _IN_BACKTICKS = re.compile(
-    r"""(?x) ` (?: (?P<name>[a-z_]+) = (?P<value> r"[^"\n]*" | "[^"\\\n]*" | '(?:[^'\\\n]|\\[\\'nrt])*' | [\w.+-]* )
+    r"""(?x) ` (?: (?P<name>[a-z_]+) = (?P<value> r"[^"\n]*" | "(?:[^"\\\n]|\\[\\nrt])*" | '(?:[^'\\\n]|\\[\\'nrt])*' | [\w.+-]* )
                 | (?P<function> w2v\.[a-z.]+ | Vectors\.\w+ ) ) `"""
 )
 # What the command line does not simply spell with dashes for underscores, or spaces for dots.

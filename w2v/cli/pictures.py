@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v.cli.arguments import Encoding, Force, Limit, Model, model_path, open_model
 from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import note
-from w2v.query.settings import Listing
+from w2v.query.options import Filter
 
 
 @with_flags
@@ -19,7 +19,7 @@ def plot(
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png or .svg file.")] = "plot.png",
     top: Annotated[int, Option("--top", "-n", min=0, metavar="N", help="Neighbours for each word.")] = 8,
     loss: Annotated[bool, Option("--loss", help="Draw the training curve instead.")] = False,
-    listing: Listing,
+    listing: Filter,
     force: Force = False,
     model: Model = None,
     limit: Limit = None,
@@ -32,13 +32,13 @@ def plot(
     \b
       w2v plot king paris guitar -o words.png
     """
-    from w2v.files.output import claim_file
-    from w2v.pictures.plots import PLOT, picture_format
+    from w2v.analysis.plots import PLOT, picture_format
+    from w2v.io.output import claim_file
 
     if bool(words) == loss:
         raise BadParameter("give either words or --loss.")
     if loss:
-        warn_of_unused(ctx, "top", Listing, where="with --loss")
+        warn_of_unused(ctx, "top", Filter, where="with --loss")
     picture_format(output)
     with claim_file(output, PLOT, inputs=[model_path(model)], force=force) as claimed:
         vectors = open_model(model, limit, encoding)
@@ -55,7 +55,7 @@ def map_(
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The page to write.")] = "map.html",
     size: Annotated[int, Option(min=1, metavar="N", help="How many of the commonest words to show.")] = 10_000,
     title: Annotated[str | None, Option(metavar="TEXT", help="[default: the model's file name]")] = None,
-    listing: Listing,
+    listing: Filter,
     force: Force = False,
     model: Model = None,
     limit: Limit = None,
@@ -68,8 +68,8 @@ def map_(
     \b
       w2v map -o map.html
     """
-    from w2v.files.output import claim_file
-    from w2v.pictures.wordmap import MAP
+    from w2v.analysis.map import MAP
+    from w2v.io.output import claim_file
 
     path = model_path(model)
     with claim_file(output, MAP, inputs=[path], force=force) as claimed:

@@ -15,7 +15,7 @@ from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model
 from w2v.cli.flags import with_flags
 from w2v.cli.output import note, safe
 from w2v.errors import W2VError
-from w2v.query.settings import Listing
+from w2v.query.options import Filter
 
 if TYPE_CHECKING:
     from w2v.vectors import Vectors
@@ -37,7 +37,7 @@ _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
 def shell(
     *,
     top: Top = 10,
-    listing: Listing,
+    listing: Filter,
     model: Model = None,
     limit: Limit = None,
     encoding: Encoding = None,
@@ -73,7 +73,7 @@ def shell(
 
 class _Settings(NamedTuple):
     top: int
-    listing: Listing
+    listing: Filter
 
 
 def _changed(settings: _Settings, line: str) -> _Settings | None:
@@ -104,7 +104,7 @@ def _answer(vectors: "Vectors", line: str, settings: _Settings, json: bool) -> N
 
 def _piped_lines() -> Iterator[str]:
     """Line by line, so that another program can hold a conversation."""
-    from w2v.files.decoding import MAX_LINE_BYTES, too_long
+    from w2v.io.decoding import MAX_LINE_BYTES, too_long
 
     for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_LINE_BYTES + 2), b""), 1):
         if len(line.rstrip(b"\r\n")) > MAX_LINE_BYTES:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 
-from w2v.system.progress import Forgiving
+from w2v.support.progress import Forgiving
 
 
 @contextmanager

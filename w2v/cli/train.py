@@ -12,7 +12,7 @@ from w2v.cli.arguments import DEFAULT_MODEL, Quiet, Sources, claim_trained, expa
 from w2v.cli.flags import with_flags
 from w2v.cli.output import apply_quiet, log, note, notes, print_json, safe
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.training.settings import Continuing, Hardware, Hyperparameters
+from w2v.training.options import Continuing, Hardware, Hyperparameters
 
 
 @with_flags

@@ -13,7 +13,7 @@ from w2v.cli.flags import warn_of_unused, with_flags
 from w2v.cli.output import print_json, print_tsv
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.errors import W2VError
-from w2v.training.settings import DEFAULTS
+from w2v.training.options import DEFAULTS
 
 
 @with_flags
@@ -49,7 +49,7 @@ def vocab(
         model, sources = sources[0], []
     counted: Iterable[tuple[str, int | None]]
     if sources:
-        from w2v.corpus.api import count_words
+        from w2v.corpus.ingest import count_words
         from w2v.corpus.sources import list_sources
 
         options = {
@@ -79,9 +79,9 @@ def _holds_vectors(path: str) -> bool:
     import warnings
     from contextlib import closing
 
-    from w2v.files.archives import open_parts
     from w2v.formats.detect import holds_vectors, read_vectors
-    from w2v.tables.detect import kind_of
+    from w2v.io.open import open_parts
+    from w2v.io.tables.detect import kind_of
 
     if not Path(path).is_file() or kind_of(path):  # a pipe can be read only once
         return False
@@ -92,7 +92,7 @@ def _holds_vectors(path: str) -> bool:
                 return False  # rather than look through a whole archive of texts
             matrix = read_vectors(path, limit=20).vectors
     except W2VError:
-        from w2v.formats.model import is_model
+        from w2v.formats.native import is_model
 
         return is_model(path)
     return bool((matrix != matrix.round()).any())  # lines of whole numbers are ids

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from w2v.errors import DamagedFileError, W2VError, warn
-from w2v.gensim_names import OLD_ARGUMENTS, OPTIONS
+from w2v.formats.gensim_names import OLD_ARGUMENTS, OPTIONS
+from w2v.io.decoding import UndecodableError
 
 
 class _ValueError(W2VError, ValueError):
@@ -25,7 +26,8 @@ def in_gensims_terms() -> Iterator[None]:
     except W2VError as error:
         if isinstance(error.__context__, FileNotFoundError | PermissionError | IsADirectoryError):
             raise error.__context__ from None
-        message = str(error).replace('`format="glove"`', "`no_header=True`")
+        cause = error.__cause__ if isinstance(error.__cause__, UndecodableError) else error  # gensim has no errors=
+        message = str(cause).replace('`format="glove"`', "`no_header=True`")
         message = re.sub(r"(?<=`)\w+(?==)", lambda name: OPTIONS.get(name[0], name[0]), message)
         raise (_EOFError if isinstance(error, DamagedFileError) else _ValueError)(message) from None
 

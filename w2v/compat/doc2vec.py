@@ -20,12 +20,12 @@ from w2v.engines.cpu.arrays import Model, TreeModel
 from w2v.engines.cpu.inference import infer
 from w2v.engines.sampling import alias_table, keep_table, noise_probabilities
 from w2v.errors import warn
-from w2v.formats.gensim_terms import tags_as_extras, tags_in_extras
-from w2v.formats.record import Record
-from w2v.gensim_names import MOST_WINDOW
+from w2v.formats.gensim import tags_as_extras, tags_in_extras
+from w2v.formats.gensim_names import MOST_WINDOW
+from w2v.model.model import Record
 from w2v.query.search import unit
-from w2v.system.machine import require_memory
-from w2v.training.settings import Settings
+from w2v.support.machine import require_memory
+from w2v.training.options import Settings
 from w2v.training.weights import randomize
 
 __all__ = ["Doc2Vec", "TaggedDocument", "TaggedLineDocument"]

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from w2v.analysis.evaluate import Analogies, Pairs, correlations, read_testset, solves_analogies
 from w2v.compat.arguments import in_gensims_terms
-from w2v.evaluation.scores import correlations, solves_analogies
-from w2v.evaluation.testsets import Analogies, Pairs, read_testset
 from w2v.query.lexicon import first_rows
 
 if TYPE_CHECKING:

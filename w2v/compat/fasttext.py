@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from w2v.analysis.subwords import add_subwords
 from w2v.compat.arguments import in_gensims_terms, note_needless, require_default
 from w2v.compat.callbacks import CallbackAny2Vec
 from w2v.compat.keyed_vectors import KeyedVectors
@@ -29,11 +30,10 @@ from w2v.formats.fasttext import (
     word_rows,
     write_fasttext,
 )
-from w2v.formats.record import Record
-from w2v.formats.subwords import Subwords
-from w2v.formats.word_list import Words
 from w2v.formats.writing import as_fields, overwriting
-from w2v.subwords.fitting import add_subwords
+from w2v.model.model import Record
+from w2v.model.subwords import Subwords
+from w2v.model.words import Words
 
 __all__ = ["FastText", "FastTextKeyedVectors", "load_facebook_model", "load_facebook_vectors", "save_facebook_model"]
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from w2v.compat.scanning import Scanned, longest_line
 from w2v.corpus.bags import ROW, Bags
-from w2v.corpus.spool import DROP, END, Spool
+from w2v.corpus.id_file import DROP, END, IdFile
 from w2v.corpus.vocabulary import Corpus, Vocabulary
 from w2v.engines.task import Task
-from w2v.gensim_names import MOST_WINDOW
+from w2v.formats.gensim_names import MOST_WINDOW
 from w2v.huffman import Tree
 from w2v.training.checkpoint import State
 from w2v.training.doc2vec import Doc2VecRunner
 from w2v.training.local import LocalRunner
+from w2v.training.options import Settings
 from w2v.training.report import Report
-from w2v.training.settings import Settings
 from w2v.training.trainer import check_weights, follow
 
 _ROWS = 1 << 14
@@ -114,7 +114,7 @@ class DocumentFit(Fit):
     def _start(self, scanned: Scanned, places: np.ndarray, threads: int) -> Doc2VecRunner:
         self._rows["w_tags"], numbers = np.unique(self._tags.entries[:, ROW], return_inverse=True)
         tags = Bags(self._tags.starts, numbers.astype(np.int32).reshape(-1, 1))
-        spool, places = Spool(), np.append(places, END).astype(np.int32)  # END, which is -1, finds the last
+        spool, places = IdFile(), np.append(places, END).astype(np.int32)  # END, which is -1, finds the last
         spool.append(places[-1:])
         for block in scanned.spool.blocks():
             ids = places[block]

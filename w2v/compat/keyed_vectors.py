@@ -15,15 +15,15 @@ from w2v.compat import evaluation
 from w2v.compat.arguments import OldNames, in_gensims_terms, refuse_unknown, require_default
 from w2v.compat.saving import Saved, fill, filled_rows, record_of
 from w2v.errors import warn
-from w2v.files.archives import open_bytes
 from w2v.formats.detect import read_vectors
-from w2v.formats.record import Record, row_norms
-from w2v.formats.subwords import Subwords
+from w2v.formats.gensim_names import OLD_VECTORS_MEMBERS
 from w2v.formats.word2vec import read_counts, write_binary, write_counts, write_text
 from w2v.formats.writing import as_fields, overwriting
-from w2v.gensim_names import OLD_VECTORS_MEMBERS
+from w2v.io.open import open_bytes
+from w2v.model.model import Record, row_norms
+from w2v.model.subwords import Subwords
 from w2v.query.search import cos_mul, top_rows, unit
-from w2v.system.importing import require
+from w2v.support.importing import require
 from w2v.training.weights import randomize
 
 ONE_KEY = (str, int, np.integer)

@@ -12,10 +12,10 @@ import numpy as np
 from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown, require_default
 from w2v.compat.saving import write_to
 from w2v.errors import W2VError
-from w2v.files.archives import open_bytes
 from w2v.formats import pickles
 from w2v.formats.gensim import damaged
 from w2v.formats.safetensors import parse_tensors, write_tensors
+from w2v.io.open import open_bytes
 
 ENGLISH_CONNECTOR_WORDS = frozenset("a an the and or at by for from in of on to with without".split())  # noqa: SIM905
 FORMAT_VERSION = 1

@@ -21,11 +21,11 @@ import numpy as np
 from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown
 from w2v.errors import W2VError, warn
 from w2v.formats.detect import read_vectors
-from w2v.formats.gensim_terms import real_counts
-from w2v.formats.model import write_model
-from w2v.formats.record import Record
+from w2v.formats.gensim import real_counts
+from w2v.formats.native import write_model
 from w2v.formats.writing import overwriting
-from w2v.system.locks import claimed
+from w2v.model.model import Record
+from w2v.support.locks import claimed
 from w2v.text.tokenizer import Tokenizer
 from w2v.vectors import Vectors
 

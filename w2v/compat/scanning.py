@@ -11,10 +11,10 @@ import numpy as np
 from w2v.compat.sentences import LONGEST, LineSentence
 from w2v.compat.utils import RULE_DISCARD, RULE_KEEP
 from w2v.corpus import ingest
-from w2v.corpus.counting import WordCounter
-from w2v.corpus.interning import grown
+from w2v.corpus.count import WordCounter
+from w2v.corpus.id_file import BLOCK_IDS, END, IdFile
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.corpus.spool import BLOCK_IDS, END, Spool
+from w2v.corpus.token_table import grown
 from w2v.corpus.tokenizing import open_corpus
 from w2v.errors import warn
 
@@ -25,7 +25,7 @@ _END = "\ud800 end of sentence"  # no text decodes to this
 class Scanned(NamedTuple):
     keys: list[Any]  # in order of first appearance
     counts: np.ndarray
-    spool: Spool  # of places in `keys`
+    spool: IdFile  # of places in `keys`
     sentences: int
     tags: "Tags | None" = None  # of documents
 
@@ -67,7 +67,7 @@ def _scan_lists(sentences: Iterator[Iterable[Any]]) -> Scanned:
         warn("The sentences are strings, so their letters are taken for words. Split each, as in text.split().")
     places: dict[Any, int] = defaultdict(count().__next__, {_END: END})
     tokens = chain.from_iterable(chain.from_iterable(zip(chain(head, sentences), repeat([_END]))))
-    spool, counts = Spool(), np.zeros(1, np.int64)  # of the ends, and then of each key
+    spool, counts = IdFile(), np.zeros(1, np.int64)  # of the ends, and then of each key
     while len(ids := np.fromiter(map(places.__getitem__, islice(tokens, BLOCK_IDS)), np.int32)):
         np.add.at(counts := grown(counts, len(places)), ids + 1, 1)
         spool.append(ids)
@@ -89,15 +89,15 @@ def scan_documents(documents: Iterable[Any]) -> Scanned:
     return _scan_lists(map(words_of, documents))._replace(tags=Tags(tags, np.array(starts, np.int64)))
 
 
-def line_lengths(spool: Spool) -> np.ndarray:
+def line_lengths(spool: IdFile) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.int64), *_line_lengths(spool)])
 
 
-def longest_line(spool: Spool) -> int:
+def longest_line(spool: IdFile) -> int:
     return max((int(lengths.max(initial=0)) for lengths in _line_lengths(spool)), default=0)
 
 
-def _line_lengths(spool: Spool) -> Iterator[np.ndarray]:
+def _line_lengths(spool: IdFile) -> Iterator[np.ndarray]:
     before = -1  # where the last line ended, counted from this block's start
     for block in spool.blocks():
         ends = np.append(before, np.flatnonzero(block == END))

@@ -8,7 +8,7 @@ from typing import Any
 
 from w2v.compat.arguments import in_gensims_terms
 from w2v.compat.utils import simple_preprocess
-from w2v.files.archives import open_bytes
+from w2v.io.open import open_bytes
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "simple_preprocess"]
 LONGEST = 10_000  # words in a sentence, by default

@@ -18,18 +18,18 @@ from w2v.compat.keyed_vectors import KeyedVectors
 from w2v.compat.saving import Saved, fill, filled_rows, record_of
 from w2v.compat.scanning import Scanned, TrimRule, check_source, pruned, scan, wanted
 from w2v.compat.sentences import LineSentence, PathLineSentences, Text8Corpus
-from w2v.corpus.windows import pairs, windows
 from w2v.engines.sampling import keep_probabilities, noise_probabilities
 from w2v.engines.task import PIECE
+from w2v.engines.windows import pairs, windows
 from w2v.errors import warn
-from w2v.formats.gensim_terms import settings_of
-from w2v.formats.record import Record
-from w2v.gensim_names import OLD_MODEL_MEMBERS, SETTINGS
+from w2v.formats.gensim import settings_of
+from w2v.formats.gensim_names import OLD_MODEL_MEMBERS, SETTINGS
 from w2v.huffman import ROOT, Tree, huffman
 from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
-from w2v.system.machine import require_memory, usable_cores
-from w2v.system.threads import after_fork
-from w2v.training.settings import Hardware, Hyperparameters, Settings
+from w2v.model.model import Record
+from w2v.support.machine import require_memory, usable_cores
+from w2v.support.threads import after_fork
+from w2v.training.options import Hardware, Hyperparameters, Settings
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.corpus.spool import END, Blocks, Spool
+from w2v.corpus.id_file import END, Blocks, IdFile
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
 
@@ -56,7 +56,7 @@ def bags_of(ids: np.ndarray, rows: int) -> Bags:
 
 def spooled_bags(blocks: Blocks, rows: int) -> Bags:
     """`bags_of` for blocks of whole texts, with the entries on disk."""
-    spool, starts = Spool(), [np.zeros(1, np.int64)]
+    spool, starts = IdFile(), [np.zeros(1, np.int64)]
     for ids in blocks:
         bags = bags_of(ids, rows)
         starts.append(bags.starts[1:] + spool.size // 2)

@@ -8,12 +8,12 @@ from numbers import Integral
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from w2v.corpus.interning import pack
+from w2v.corpus.token_table import pack
 from w2v.errors import W2VError, warn
-from w2v.files.decoding import BLOCK_BYTES, encoded, split_lines
-from w2v.tables.cells import Items, cell
-from w2v.tables.frames import values_of
-from w2v.tables.table import Table
+from w2v.io.decoding import BLOCK_BYTES, encoded, split_lines
+from w2v.io.tables.cells import Items, cell
+from w2v.io.tables.frames import values_of
+from w2v.io.tables.table import Table
 from w2v.text.splitting import BREAK, GAP
 
 INNER_END = "\r"  # a line end inside one text. Decoding leaves none of these, and every tokenizer takes it for a space

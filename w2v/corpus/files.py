@@ -15,13 +15,13 @@ from w2v.corpus.kinds import AmbiguousFileError
 from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source, some_of
 from w2v.errors import MissingExtraError, W2VError, inform, keyword, warn
-from w2v.files.archives import BinaryFileError, Part, open_parts
-from w2v.files.decoding import BLOCK_BYTES, OWN_FILE, decode, encoded
-from w2v.files.paths import can_reread, display_name, is_archive_name, is_clutter, split_member, suffix_of
-from w2v.tables.columns import folded
-from w2v.tables.detect import BINARY, binary_tables, kind_of, text_table
-from w2v.tables.json_records import is_json
-from w2v.tables.table import Table
+from w2v.io.decoding import BLOCK_BYTES, OWN_FILE, decode, encoded
+from w2v.io.open import BinaryFileError, Part, open_parts
+from w2v.io.paths import can_reread, display_name, is_archive_name, is_clutter, split_member, suffix_of
+from w2v.io.tables.columns import folded
+from w2v.io.tables.detect import BINARY, binary_tables, kind_of, text_table
+from w2v.io.tables.json_records import is_json
+from w2v.io.tables.table import Table
 from w2v.text.documents import docx_text, pdf_text
 
 _NOUNS = {

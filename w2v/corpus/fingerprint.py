@@ -13,7 +13,7 @@ from zlib import crc32
 
 import numpy as np
 
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 
 SIZE = 1 << 15  # steps that are kept
 LONGEST = 5  # items in a step. The lowest three bits of its hash hold their number

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, groupby, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2v.corpus.bags import whole_texts
 from w2v.corpus.batches import Batch
-from w2v.corpus.checks import check_words
-from w2v.corpus.counting import WordCounter
-from w2v.corpus.numbering import Numbering, whole_tokens
-from w2v.corpus.options import Reading
+from w2v.corpus.count import Numbering, WordCounter, whole_tokens
+from w2v.corpus.id_file import Blocks, IdFile
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.phrases import Joiner, join_phrases
-from w2v.corpus.spool import Blocks, Spool
-from w2v.corpus.tokenizing import TokenizerPlan, checked, fitted
-from w2v.corpus.vocabulary import Cutoff, Vocabulary, choose_words
+from w2v.corpus.tokenizing import TokenizerPlan, checked, fitted, open_corpus
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, check_words, choose_words, warn_of_two_spellings
 from w2v.errors import W2VError
-from w2v.system.progress import progress_bar
-from w2v.system.threads import ahead
+from w2v.support.machine import usable_cores
+from w2v.support.options import grouped, whole
+from w2v.support.progress import progress_bar
+from w2v.support.threads import ahead
 from w2v.text.tokenizer import Tokenizer
 
 
@@ -27,7 +27,7 @@ class Ingested(NamedTuple):
     counter: WordCounter  # with the ids on disk
     vocabulary: Vocabulary
     tokenizer: Tokenizer  # with any phrases that were learned
-    spool: Spool  # of provisional ids, with an END after each text. Training renumbers it, unless texts are kept
+    spool: IdFile  # of provisional ids, with an END after each text. Training renumbers it, unless texts are kept
 
     def blocks(self) -> Blocks:
         """Yield the ids in blocks of whole texts."""
@@ -106,3 +106,28 @@ def _blocks(
         while some := list(islice(rest, size)):
             yield some, are_tokens
             size = min(2 * size, most)
+
+
+# `w2v.count_words`: the vocabulary that training would have, without the training.
+
+
+def count_words(
+    source: Any, *, min_count: int = 5, threads: int | None = None, progress: bool = False, **options: Any
+) -> dict[str, int]:
+    """Each word of a source of `train` that is seen `min_count` times, with its count, commonest first.
+
+    `options` are those of `train` for reading and for tokenizing.
+
+    Args:
+        source: Paths of files or folders, a pandas, Polars or Arrow table, or lists of tokens.
+        min_count: Leave out words seen fewer times.
+        threads: By default, one for each usable core.
+        progress: Draw a progress bar.
+        options: Options of train for reading and tokenizing.
+    """
+    threads = usable_cores() if threads is None else whole("threads", threads, least=1)
+    reader, plan = open_corpus(source, *grouped("count_words", options, Reading, Tokenizing))
+    cutoff, batches = Cutoff(whole("min_count", min_count, least=1)), reader.read(progress=progress)
+    _, vocabulary, tokenizer, _ = ingest(batches, plan, reader.reading, cutoff, threads=threads, progress=progress)
+    warn_of_two_spellings(vocabulary, tokenizer)
+    return dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from w2v.errors import W2VError, keyword
-from w2v.files.encodings import encoding_by_label
-from w2v.files.paths import suffix_of
-from w2v.tables.cells import Items
-from w2v.tables.delimited import looks_like_table
-from w2v.text.stamps import stamp_pattern
+from w2v.io.decoding import encoding_by_label
+from w2v.io.paths import suffix_of
+from w2v.io.tables.cells import Items
+from w2v.io.tables.delimited import looks_like_table
+from w2v.text.notations import stamp_pattern
 
 HEAD = 1 << 14  # bytes that are looked at
 LABEL = "__label__"  # fastText's mark

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import ClassVar, get_args
 
-from w2v.choices import ErrorRule, Markup, TextFormat, Unit
 from w2v.errors import W2VError, keyword
-from w2v.files.decoding import check_encoding
-from w2v.files.paths import StrPath
-from w2v.options import Options, option, switch
-from w2v.tables.formulas import ERRORS
-from w2v.tables.names import FILLERS, id_key
-from w2v.tables.table import Layout
+from w2v.io.decoding import check_encoding
+from w2v.io.paths import StrPath
+from w2v.io.tables.names import FILLERS, id_key
+from w2v.io.tables.table import Layout
+from w2v.io.tables.values import ERRORS
+from w2v.support.options import ErrorRule, Markup, Options, TextFormat, Unit, option, switch
 from w2v.text.rules import VERSION, language_code
 from w2v.text.tokenizer import NAMES
 

@@ -15,12 +15,12 @@ from w2v.corpus.kinds import AmbiguousFileError
 from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source, sources_of, without_repeats
 from w2v.errors import W2VError, keyword, warn
-from w2v.files.decoding import MAX_LINE_BYTES, UndecodableError, cut_after, encoded, split_lines
-from w2v.files.paths import suffix_of
-from w2v.tables.cells import Items, lists_in, rich_text
-from w2v.tables.delimited import split_line
-from w2v.tables.detect import kind_of
-from w2v.tables.table import Run, Table
+from w2v.io.decoding import MAX_LINE_BYTES, UndecodableError, cut_after, encoded, split_lines
+from w2v.io.paths import suffix_of
+from w2v.io.tables.cells import Items, lists_in, rich_text
+from w2v.io.tables.delimited import split_line
+from w2v.io.tables.detect import kind_of
+from w2v.io.tables.table import Run, Table
 from w2v.text import paragraphs
 from w2v.text.html import keeping_placeholders
 from w2v.text.markup import DOCUMENTS, LABELS, documents_in, line_cleaner
@@ -90,7 +90,7 @@ class Reader:
         try:
             yield from self._batches(wanted, progress)
         except UndecodableError as error:
-            raise W2VError(f'{error} To carry on past broken bytes, pass `errors="replace"`.') from None
+            raise W2VError(f'{error} To carry on past broken bytes, pass `errors="replace"`.') from error
 
     def _batches(self, wanted: Wanted, progress: bool) -> Iterator[Batch]:
         if self.has_token_lists:

@@ -10,8 +10,8 @@ from typing import Any
 from w2v.corpus.batches import HOW_TO_PASS_SENTENCES, table_of_texts
 from w2v.corpus.options import Reading
 from w2v.errors import W2VError, inform
-from w2v.files.paths import StrPath, can_reread, exists, is_hidden, split_member
-from w2v.tables.frames import frame_table, is_frame, values_of
+from w2v.io.paths import StrPath, can_reread, exists, is_hidden, split_member
+from w2v.io.tables.frames import frame_table, is_frame, values_of
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from w2v.corpus.batches import Batch
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.read import Reader
 from w2v.errors import W2VError, inform, keyword, warn
-from w2v.files.decoding import read_lines
-from w2v.system.importing import how_to_install
+from w2v.io.decoding import read_lines
+from w2v.support.importing import how_to_install
 from w2v.text.segmenters import LANGUAGES, is_installed
 from w2v.text.tokenizer import Tokenizer
 

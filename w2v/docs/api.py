@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from w2v.choices import Bits, Way
 from w2v.docs.searching import Hit, Searcher
 from w2v.errors import W2VError, warn
-from w2v.files.paths import StrPath
 from w2v.formats.detect import read_vectors
-from w2v.formats.record import Record
-from w2v.options import grouped, whole
+from w2v.io.paths import StrPath
+from w2v.model.model import Record
 from w2v.query.lexicon import UnknownWordError, quoted
-from w2v.query.neighbours import check_top
+from w2v.query.nearest import check_top
 from w2v.results import RetrievalScores, Theme, brief
+from w2v.support.options import Bits, Way, grouped, whole
 from w2v.vectors import Vectors
 
 
@@ -47,7 +46,7 @@ def index(
     """
     from w2v.corpus.options import Reading, Tokenizing
     from w2v.docs.building import build
-    from w2v.training.settings import WordVectors
+    from w2v.training.options import WordVectors
 
     groups = grouped("index", options | {"field": field}, Reading, Tokenizing, WordVectors)
     return Index(build(source, texts, id, *groups, output=output, force=force, progress=progress))

@@ -8,26 +8,26 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.bags import bags_of
+from w2v.corpus.id_file import DROP
 from w2v.corpus.ingest import Ingested, ingest
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.corpus.spool import DROP
 from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.docs.contrast import contrast
-from w2v.docs.pile import Pile, lengths_of
+from w2v.docs.pile import Collection, lengths_of
 from w2v.docs.searching import idf
 from w2v.errors import W2VError, inform, warn
-from w2v.files.paths import StrPath
 from w2v.formats.kinds import INDEX
-from w2v.formats.record import Record
+from w2v.io.paths import StrPath
 from w2v.jit.simd import aligned
+from w2v.model.model import Record
 from w2v.query.lexicon import Lexicon
 from w2v.query.search import unit
-from w2v.system.machine import require_memory, usable_cores
-from w2v.system.progress import progress_bar
+from w2v.support.machine import require_memory, usable_cores
+from w2v.support.progress import progress_bar
 from w2v.training.inner import output_claimed, rows_by_id, start_of, vectors_for
 from w2v.training.job import save_or_rescue
-from w2v.training.settings import WordVectors
+from w2v.training.options import WordVectors
 
 # Search wants a word's topic, so the context is wide, and has no sides.
 RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "preset": "fast"}
@@ -51,7 +51,7 @@ def build(
     reader, plan = open_corpus(source, reading, tokenizing, texts=texts, **inherited)
     column, began = reader.column_for("id", ids), time.monotonic()
     with output_claimed(output, INDEX, reader, options, force) as claimed:
-        pile, known = Pile(reader, column), start.words if start else ()
+        pile, known = Collection(reader, column), start.words if start else ()
         cutoff = Cutoff(1, len(known) + MOST_WORDS, known)
         threads = options.threads or usable_cores()
         read = ingest(pile.read(), plan, reading, cutoff, threads=threads, progress=progress, keep_texts=True)
@@ -88,7 +88,7 @@ def extended(
     reader, plan = open_corpus(source, reading, tokenizing, texts=texts, inherited=Lexicon(record).tokenizer)
     assert record.documents
     was_of_files = not record.documents.numbered and not _is_numbered(record.documents.ids[0])
-    pile = Pile(reader, reader.column_for("id", ids), record.documents, as_files=was_of_files)
+    pile = Collection(reader, reader.column_for("id", ids), record.documents, as_files=was_of_files)
     threads = threads or usable_cores()
     read = ingest(pile.read(), plan, reading, Cutoff(1), threads=threads, progress=progress, keep_texts=True)
     rows, counts = rows_by_id(read, record), read.counter.counts

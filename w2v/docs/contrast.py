@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from w2v.corpus.bags import COUNT, ROW, Bags, bags_of
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.simd import Row, aligned, lane, splat, totals, zeros
 from w2v.jit.tracing import traced

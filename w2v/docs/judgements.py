@@ -10,16 +10,16 @@ import numpy as np
 
 from w2v.docs.searching import WAYS, Searcher
 from w2v.errors import W2VError
-from w2v.files.archives import open_one
-from w2v.files.decoding import decode, split_lines
-from w2v.files.paths import StrPath, display_name
+from w2v.io.decoding import decode, split_lines
+from w2v.io.open import open_one
+from w2v.io.paths import StrPath, display_name
+from w2v.io.tables.columns import ColumnGuesser
+from w2v.io.tables.detect import BINARY, kind_of, one_table, open_table, text_table
+from w2v.io.tables.names import id_key
+from w2v.io.tables.table import Layout, Table
+from w2v.io.tables.values import number
 from w2v.query.lexicon import UnknownWordError
 from w2v.results import Retrieval, RetrievalScores, brief
-from w2v.tables.columns import ColumnGuesser
-from w2v.tables.detect import BINARY, kind_of, one_table, open_table, text_table
-from w2v.tables.names import id_key
-from w2v.tables.numbers import number
-from w2v.tables.table import Layout, Table
 
 DEPTH, DEEP = 10, 100
 _QUERY = ("queryid", "qid", "topicid", "query", "topic", "q")

@@ -8,26 +8,26 @@ import numpy as np
 
 from w2v.corpus.bags import COUNT, ROW, Bags, bags_of, spooled_bags
 from w2v.corpus.batches import Batch, Text, batches_of, texts_in
+from w2v.corpus.id_file import DROP, END, IdFile
 from w2v.corpus.ingest import Ingested
-from w2v.corpus.interning import Interner
 from w2v.corpus.read import Reader, Wanted
-from w2v.corpus.spool import DROP, END, Spool
+from w2v.corpus.token_table import TokenTable
 from w2v.errors import W2VError, warn
-from w2v.files.decoding import BLOCK_BYTES
-from w2v.files.paths import display_name
-from w2v.formats.parts import Documents
-from w2v.formats.quantized import Quantized
-from w2v.formats.record import Record
-from w2v.formats.word_list import Words
+from w2v.io.decoding import BLOCK_BYTES
+from w2v.io.paths import display_name
+from w2v.io.tables.names import id_key
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
+from w2v.model.model import Record
+from w2v.model.parts import Documents
+from w2v.model.quantized import Quantized
+from w2v.model.words import Words
 from w2v.query.means import weighted_means
-from w2v.tables.names import id_key
 
 _RUN = 1 << 13  # documents
 
 
-class Pile:
+class Collection:
     """Documents that join those of an `earlier` index, if there is one. Their texts go to disk."""
 
     def __init__(
@@ -35,8 +35,8 @@ class Pile:
     ) -> None:
         self._reader, self._column, self._earlier = reader, column, earlier
         self._wanted = Wanted(whole=True, columns=[column] if column else (), as_files=as_files)
-        self._ids, self._texts, self._ends = Interner(), Spool(np.uint8), array("q", [0])
-        self._taken = Interner()  # the keys that no further id may have. `_ids` keeps the user's own spelling
+        self._ids, self._texts, self._ends = TokenTable(), IdFile(np.uint8), array("q", [0])
+        self._taken = TokenTable()  # the keys that no further id may have. `_ids` keeps the user's own spelling
         self._numbered = self._last_number = earlier.numbered if earlier else 0
         self._alone = display_name(reader.sources[0].path) if len(reader.sources) == 1 and not as_files else "the input"
         if earlier:
@@ -79,7 +79,7 @@ class Pile:
     def documents(self, texts: Ingested, record: Record, rows: np.ndarray) -> Documents:
         """`rows` has the record's row for each provisional id."""
         assert record.weights is not None
-        vectors, earlier = Spool(np.float32), self._earlier
+        vectors, earlier = IdFile(np.float32), self._earlier
         for start in range(0, len(earlier.vectors) if earlier else 0, _RUN):
             vectors.append(earlier.vectors[start : start + _RUN].ravel())  # type: ignore[union-attr]
         for ids in texts.blocks():
@@ -136,7 +136,7 @@ def lengths_of(texts: Ingested) -> np.ndarray:
 
 def _postings(texts: Ingested, earlier: Documents | None) -> tuple[Words, np.ndarray, np.ndarray]:
     """The terms, where each one's postings start, and those. New terms come after the earlier ones, commonest first."""
-    counter, terms = texts.counter, Interner()
+    counter, terms = texts.counter, TokenTable()
     if earlier:
         terms.ids_of(earlier.terms)
     used = np.argsort(-counter.counts, kind="stable")[: np.count_nonzero(counter.counts)]
@@ -147,7 +147,7 @@ def _postings(texts: Ingested, earlier: Documents | None) -> tuple[Words, np.nda
     old = Bags(earlier.starts, earlier.postings) if earlier else Bags(np.zeros(1, np.int64), np.zeros((0, 2), np.int32))
     sizes = bags.texts_with(terms.size)
     sizes[: old.size] += np.diff(old.starts)
-    starts, spool = np.append(0, sizes.cumsum()), Spool()
+    starts, spool = np.append(0, sizes.cumsum()), IdFile()
     for start in range(0, 2 * starts[-1], BLOCK_BYTES):  # a full disk is found now, and not by a write to the map
         spool.append(np.zeros(min(BLOCK_BYTES, 2 * starts[-1] - start), np.int32))
     postings = spool.mapped().reshape(-1, 2)

@@ -8,15 +8,15 @@ from typing import Any, get_args
 
 import numpy as np
 
-from w2v.choices import Way
 from w2v.errors import W2VError
-from w2v.formats.parts import Documents
-from w2v.formats.quantized import products
-from w2v.formats.record import Record
+from w2v.io.tables.names import id_key
+from w2v.model.model import Record
+from w2v.model.parts import Documents
+from w2v.model.quantized import products
+from w2v.query.embed import weighted_mean
 from w2v.query.lexicon import MAX_QUERY, Lexicon, UnknownWordError, first_rows, quoted
 from w2v.query.search import finite, top_rows
-from w2v.query.texts import weighted_mean
-from w2v.tables.names import id_key
+from w2v.support.options import Way
 
 WAYS = get_args(Way)
 SATURATION, LENGTH_SHARE = 1.2, 0.75  # BM25's k1 and b

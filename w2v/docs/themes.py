@@ -6,11 +6,11 @@ import numpy as np
 
 from w2v.docs.searching import ROUNDING, opening
 from w2v.errors import W2VError
-from w2v.formats.parts import Documents
-from w2v.options import whole
-from w2v.query.kmeans import assign, fit_centres
+from w2v.model.parts import Documents
+from w2v.query.cluster import assign, fit_centres
 from w2v.query.search import top_rows, unit
 from w2v.results import Theme
+from w2v.support.options import whole
 
 FIT_DOCUMENTS = 20_000
 NAMING_TERMS = 30_000  # the commonest

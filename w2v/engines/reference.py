@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from w2v.corpus.windows import batches, pairs, windows
 from w2v.engines.task import PIECE, Chunk, Chunking, Task
+from w2v.engines.windows import batches, pairs, windows
 from w2v.layers import (
     CBOW,
     NONE,

@@ -12,7 +12,7 @@ from w2v.huffman import Tree
 from w2v.layers import Fading
 
 if TYPE_CHECKING:
-    from w2v.training.settings import Settings
+    from w2v.training.options import Settings
 
 PIECE = 512  # ids
 # Engines take h for many CBOW examples before they change w_in, so a word's steps add up, unchecked by each other. This

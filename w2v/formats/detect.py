@@ -13,18 +13,17 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from w2v.choices import Readable
 from w2v.errors import DamagedFileError, W2VError, warn
-from w2v.files.paths import display_name, stamp_of
-from w2v.formats.model import is_model, parse_model, read_model
-from w2v.formats.record import Record
+from w2v.formats.native import is_model, parse_model, read_model
 from w2v.formats.rows import AS_GLOVE, Header, Rows, check_dim, tidy
 from w2v.formats.safetensors import Content, gather_tensors, map_file, should_map
-from w2v.options import whole
+from w2v.io.paths import display_name, stamp_of
+from w2v.model.model import Record
+from w2v.support.options import Readable, whole
 
 if TYPE_CHECKING:
-    from w2v.files.archives import Part
     from w2v.formats.fasttext import Supervised
+    from w2v.io.open import Part
 
 READABLE = get_args(Readable)
 _BLOCK_BYTES = 1 << 20
@@ -62,9 +61,9 @@ def read_vectors(
         mapped = False if mapped is None and sys.platform == "win32" else mapped  # so that it can be saved over
         record = read_model(path, mapped=should_map(path, mapped))
     else:
-        from w2v.files.archives import open_one
-        from w2v.files.decoding import check_encoding
         from w2v.formats.tabular import read_sheet
+        from w2v.io.decoding import check_encoding
+        from w2v.io.open import open_one
 
         check_encoding(encoding)
         with open_one(path, holds_vectors) as part:
@@ -97,8 +96,8 @@ def read_classifier(path: str | os.PathLike[str], *, mapped: bool | None = None)
 
 def fasttext_content(path: str | os.PathLike[str], *, mapped: bool | None = None) -> Content | None:
     """The whole file, unpacked, if it is one of fastText's."""
-    from w2v.files.archives import open_one
     from w2v.formats.fasttext import is_fasttext
+    from w2v.io.open import open_one
 
     with open_one(path) as part:
         if part.kind or not is_fasttext(part.stream.peek()):
@@ -211,7 +210,7 @@ def _sample(head: bytes) -> list[str]:
 
 def _blocks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
     if stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        from w2v.files.decoding import decode
+        from w2v.io.decoding import decode
 
         return decode(stream, name)
     return iter(partial(stream.read, _BLOCK_BYTES), b"")

@@ -13,11 +13,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from w2v.errors import DamagedFileError, W2VError, inform
-from w2v.formats.record import RUN, Computed, LazyRecord, Record
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.safetensors import Content
-from w2v.formats.subwords import Subwords, bucket_of, take_rows
-from w2v.formats.word_list import Words
+from w2v.model.model import RUN, Computed, LazyRecord, Record
+from w2v.model.subwords import Subwords, bucket_of, take_rows
+from w2v.model.words import Words
 from w2v.text.ngrams import ngrams
 
 MAGIC, VERSION = struct.pack("<i", 793712314), 12

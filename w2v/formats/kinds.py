@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.files.output import Kind
 from w2v.formats.detect import read_vectors
-from w2v.formats.model import model_metadata
-from w2v.formats.record import Record
+from w2v.formats.native import model_metadata
+from w2v.io.output import Kind
+from w2v.model.model import Record
 
 WORD_LISTS = {"projector": ".words.tsv", "npy": ".words.txt"}  # the second file of a format that has two
 _WORD2VEC = "a file of word2vec's vectors"
@@ -84,8 +84,8 @@ def _lines_in(path: Path) -> int:
 
 
 def _format_of_file(path: Path) -> str | None:
-    from w2v.files.archives import open_bytes
     from w2v.formats.fasttext import are_word_vectors, is_fasttext
+    from w2v.io.open import open_bytes
 
     with path.open("rb") as file:
         if file.read(4) == b"PAR1":

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from w2v.errors import DamagedFileError, W2VError, inform, keyword, warn
-from w2v.files.encodings import detect_encoding, is_utf8
-from w2v.formats.record import Record, row_norms
+from w2v.io.decoding import detect_encoding, is_utf8
+from w2v.model.model import Record, row_norms
 
 MAX_DIM = 100_000
 MAX_WORD_BYTES = 1 << 16

@@ -55,7 +55,7 @@ class Tensors(NamedTuple):
 
 def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray], key: str, metadata: Any) -> None:
     """Replace `path` atomically, with `metadata` as JSON under `key`. Equal arguments give equal bytes."""
-    from w2v.files.atomic import replacing
+    from w2v.io.output import replacing
 
     names = sorted(tensors, key=lambda name: (-tensors[name].dtype.itemsize, name))  # widest first keeps all aligned
     document = json.dumps(metadata, sort_keys=True)
@@ -95,7 +95,7 @@ def _checksum_of(array: np.ndarray) -> str:
     """Sum an array of a file. A large one is shared among the cores, so that it adds little to a query's time."""
     if array.nbytes < _SHARED_BYTES:
         return _checksum(_layout(array), _slices(array))
-    from w2v.system.threads import in_parallel
+    from w2v.support.threads import in_parallel
 
     parts, value = np.array_split(array, min(os.cpu_count() or 1, 8)), crc32(_layout(array).encode())
     for part, own in zip(parts, in_parallel(crc32, parts, len(parts)), strict=True):

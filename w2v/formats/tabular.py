@@ -16,20 +16,18 @@ from tokenize import TokenError
 import numpy as np
 
 from w2v.errors import W2VError, inform, warn
-from w2v.files.archives import Part
-from w2v.files.compression import Joined, peekable, reading
-from w2v.files.decoding import lines_of, read_lines
-from w2v.files.paths import SUFFIXES
-from w2v.formats.record import Record
 from w2v.formats.rows import AS_GLOVE, check_dim, usable_rows
 from w2v.formats.safetensors import Content
-from w2v.system.importing import require
-from w2v.tables.columns import ColumnGuesser, plain
-from w2v.tables.delimited import best_split, split_rows
-from w2v.tables.detect import one_table
-from w2v.tables.headers import Cells, trimmed
-from w2v.tables.numbers import counts_up, numbers_in
-from w2v.tables.table import Layout, Row
+from w2v.io.decoding import lines_of, read_lines
+from w2v.io.open import Joined, Part, peekable, reading
+from w2v.io.paths import SUFFIXES
+from w2v.io.tables.columns import ColumnGuesser, plain
+from w2v.io.tables.delimited import best_split, split_rows
+from w2v.io.tables.detect import one_table
+from w2v.io.tables.table import Cells, Layout, Row, trimmed
+from w2v.io.tables.values import counts_up, numbers_in
+from w2v.model.model import Record
+from w2v.support.importing import require
 
 _HEAD_ROWS = 50
 _WORD_TITLE = re.compile(r"words?|tokens?|terms?|keys?|labels?|names?|vocab|rownames|items?|nodes?|\w*id|index")

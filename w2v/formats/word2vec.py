@@ -16,10 +16,10 @@ from typing import IO
 import numpy as np
 
 from w2v.errors import DamagedFileError, W2VError, warn
-from w2v.files.decoding import read_lines
-from w2v.files.paths import display_name
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, Header, Rows, check_count, check_dim, how_to_salvage, shown
-from w2v.tables import numbers
+from w2v.io.decoding import read_lines
+from w2v.io.paths import display_name
+from w2v.io.tables import values as numbers
 
 MAX_LINE_BYTES = MAX_WORD_BYTES + 32 * MAX_DIM
 _NUMBER = re.compile(numbers.PRINTED.encode())

@@ -12,20 +12,19 @@ from typing import IO, Any, get_args
 
 import numpy as np
 
-from w2v.choices import Writable
 from w2v.errors import W2VError, inform, warn
-from w2v.files.atomic import replacing, replacing_pair
-from w2v.files.output import claim_file
-from w2v.files.paths import SUFFIXES, StrPath
 from w2v.formats.fasttext import write_fasttext
 from w2v.formats.kinds import VOCABULARY, WORD_LISTS, kind_of
-from w2v.formats.model import is_model, write_model
-from w2v.formats.quantized import BITS
-from w2v.formats.record import Record
+from w2v.formats.native import is_model, write_model
 from w2v.formats.word2vec import decimals, write_binary, write_counts, write_text
-from w2v.system.importing import require
-from w2v.system.locks import claimed
-from w2v.tables.formulas import is_formula
+from w2v.io.output import claim_file, replacing, replacing_pair
+from w2v.io.paths import SUFFIXES, StrPath
+from w2v.io.tables.values import is_formula
+from w2v.model.model import Record
+from w2v.model.quantized import BITS
+from w2v.support.importing import require
+from w2v.support.locks import claimed
+from w2v.support.options import Writable
 
 WRITABLE = get_args(Writable)
 _BY_SUFFIX = {

@@ -3,7 +3,7 @@
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from w2v.system.importing import lazy_names, require
+from w2v.support.importing import lazy_names, require
 
 if TYPE_CHECKING:
     from w2v.gpt.finetuning.api import finetune

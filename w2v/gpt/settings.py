@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from w2v.choices import GptTask
 from w2v.gpt.model.config import Config
-from w2v.options import Options, option, required, switch
+from w2v.support.options import GptTask, Options, option, required, switch
 
 
 @dataclass(frozen=True)

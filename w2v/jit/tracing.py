@@ -15,8 +15,8 @@ import numpy as np
 from llvmlite import ir
 
 from w2v.jit.code import F32, I64, Array, Code, Value
-from w2v.system.machine import require_address_space
-from w2v.system.threads import held_across_forks
+from w2v.support.machine import require_address_space
+from w2v.support.threads import held_across_forks
 
 _MOST_RESULTS = 4
 _ROOM = 32 << 20  # bytes of address space. LLVM aborts the process if it runs out

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.record import Record
+from w2v.model.model import Record
 
 
 def as_word(word: object) -> str:

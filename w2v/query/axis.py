@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from w2v.errors import W2VError
-from w2v.query import neighbours
+from w2v.query import nearest as neighbours
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import Search
+from w2v.query.nearest import Search
 from w2v.query.search import unit
 from w2v.query.stability import spreads
 from w2v.results import Placed

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from w2v.query import neighbours
+from w2v.query import nearest as neighbours
 from w2v.query.expression import Query, parse
 from w2v.query.lexicon import Lexicon
-from w2v.query.neighbours import Search
+from w2v.query.nearest import Search
 from w2v.query.stability import judged
 from w2v.results import Answer
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from w2v.errors import W2VError, inform, warn
-from w2v.formats.record import Record, row_norms
-from w2v.formats.word_list import Words
+from w2v.io.tables.names import id_key
+from w2v.model.model import Record, row_norms
+from w2v.model.words import Words
+from w2v.query.options import TRUSTED
 from w2v.query.search import finite, unit
-from w2v.query.settings import TRUSTED
 from w2v.query.typos import Typos
-from w2v.tables.names import id_key
 
 if TYPE_CHECKING:
     from w2v.text.tokenizer import Tokenizer

@@ -9,16 +9,16 @@ import numpy as np
 
 from w2v.corpus.bags import COUNT, ROW, Bags, bags_of, whole_texts
 from w2v.corpus.batches import Batch
+from w2v.corpus.count import Numbering
+from w2v.corpus.id_file import DROP, END
 from w2v.corpus.ingest import ids_of
-from w2v.corpus.numbering import Numbering
-from w2v.corpus.spool import DROP, END
 from w2v.jit.code import F32, Array, Code, Value
 from w2v.jit.simd import LANES, Row, Tile, aligned, load_some, splat, store, tiles
 from w2v.jit.tracing import traced
 from w2v.query.lexicon import Lexicon
 from w2v.query.search import unit
 from w2v.results import Coverage
-from w2v.system.machine import usable_cores
+from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 
 # What is known of a word: its place in the table, and how many tokens it stands for. A phrase may stand for several.

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.quantized import part_of
+from w2v.model.quantized import part_of
+from w2v.query.options import TRUSTED, Filter
 from w2v.query.search import Measure, is_zero
-from w2v.query.settings import TRUSTED, Listing
 
 # A common word was seen as often as the one at this place, within these bounds. Were only a few hundred words
 # common, as a high count makes them in a small corpus, the lists would fill up with function words.
@@ -45,7 +45,7 @@ class Candidates:
     """What may be given as an answer. `seen` has each word's count, or an estimate of it."""
 
     def __init__(
-        self, labels: Sequence[str], matrix: np.ndarray, norms: np.ndarray, seen: np.ndarray | None, listing: Listing
+        self, labels: Sequence[str], matrix: np.ndarray, norms: np.ndarray, seen: np.ndarray | None, listing: Filter
     ) -> None:
         self.labels, self.matrix, self.norms = labels, matrix, norms
         self._all, self._common, self._rare = Part(0, norms), Part(0, norms), Part(0, norms[:0])

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.formats.quantized import products
-from w2v.formats.record import row_norms
+from w2v.model.model import row_norms
+from w2v.model.quantized import products
 
 _TILE = 1024  # queries by rows: large enough for fast products, and its scores still fit in the cache
 _SHARE = 128  # the fewest queries that are worth a thread
@@ -88,7 +88,7 @@ def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int
         return search(queries)
     from concurrent.futures import ThreadPoolExecutor
 
-    from w2v.system.threads import one_blas_thread, submit
+    from w2v.support.threads import one_blas_thread, submit
 
     # BLAS would share out only the products. Sharing out the queries keeps its cores busy in between, too.
     with one_blas_thread() as cores, ThreadPoolExecutor(threads := min(cores, len(queries) // _SHARE)) as pool:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VWarning
-from w2v.query import neighbours
+from w2v.query import nearest as neighbours
 from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon, Match
-from w2v.query.neighbours import Asked, Search
+from w2v.query.nearest import Asked, Search
+from w2v.query.options import NEAREST, Filter
 from w2v.query.ranking import Candidates, Ranking
 from w2v.query.search import unit
-from w2v.query.settings import NEAREST, Listing
 from w2v.results import Neighbour, PairStability
 
 
@@ -47,7 +47,7 @@ def of_pair(lexicon: Lexicon, a: str, b: str) -> PairStability:
     (spread,) = spreads(lexicon, asked, [b])
     if spread is None or len(words := lexicon.resolve(b)) > 1:
         return {"spread": spread, "in_runs": None}
-    search = Search(NEAREST, Listing())
+    search = Search(NEAREST, Filter())
     rankings = (next(neighbours.answers(run, [asked], NEAREST, search.pool(run))) for run in lexicon.runs)
     return {"spread": spread, "in_runs": sum(words[0] in dict(ranking) for ranking in rankings)}
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from w2v.formats.record import Record
+from w2v.model.model import Record
 
 AMONG = 30_000  # the commonest words
 LEAST_SEEN = 20

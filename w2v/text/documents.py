@@ -11,8 +11,8 @@ from typing import IO
 from xml.parsers import expat
 
 from w2v.errors import W2VError
-from w2v.files.compression import reading
-from w2v.system.importing import require
+from w2v.io.open import reading
+from w2v.support.importing import require
 from w2v.text.notations import markdown_text
 from w2v.text.paragraphs import with_blank_lines
 

@@ -11,8 +11,7 @@ from email.message import EmailMessage
 from typing import Any
 
 from w2v.errors import W2VError, warn
-from w2v.files.decoding import MAX_LINE_BYTES, too_long
-from w2v.files.encodings import detect_encoding, encoding_by_label, is_utf8
+from w2v.io.decoding import MAX_LINE_BYTES, detect_encoding, encoding_by_label, is_utf8, too_long
 from w2v.text.html import html_text
 
 # A line of "From", a sender and perhaps a time, which a header follows. `mailbox` would split at "From here on" too.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from w2v.files.decoding import MAX_LINE_BYTES, cut_after, encoded, split_lines, too_long
+from w2v.io.decoding import MAX_LINE_BYTES, cut_after, encoded, split_lines, too_long
 from w2v.text import notations
 from w2v.text.html import html_text, snippet_text
 

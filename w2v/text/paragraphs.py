@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 
-from w2v.files.decoding import BLOCK_BYTES, cut_after
+from w2v.io.decoding import BLOCK_BYTES, cut_after
 
 _UNSPACED = "[\u3001-\u30ff\u3400-\u9fff]"  # Japanese and Chinese are wrapped inside words
 _GAP = re.compile(r"\n\s*")

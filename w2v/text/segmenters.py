@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from w2v.errors import W2VError
-from w2v.system.importing import folder_of, require
+from w2v.support.importing import folder_of, require
 from w2v.text.rules import VERSION, Rules
 
 LANGUAGES = {"ja": "Japanese", "zh": "Chinese", "th": "Thai", "ko": "Korean"}

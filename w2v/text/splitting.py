@@ -12,7 +12,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
-from w2v.system.threads import in_parallel
+from w2v.support.threads import in_parallel
 from w2v.text.segmenters import pieces
 from w2v.text.tokenizer import Tokenizer
 

@@ -11,7 +11,24 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from w2v.choices import (
+from w2v.corpus.ingest import compile_reader
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.read import Reader
+from w2v.corpus.sources import Source
+from w2v.corpus.tokenizing import open_corpus, with_phrase_list
+from w2v.corpus.vocabulary import Cutoff
+from w2v.engines.cpu.engine import compile_for
+from w2v.errors import W2VError, inform, keyword, warn
+from w2v.formats.detect import read_vectors
+from w2v.formats.gensim_names import refusing_gensim_keywords
+from w2v.formats.kinds import MODEL
+from w2v.formats.native import is_model
+from w2v.formats.writing import check_name
+from w2v.io.output import Kind, Output, check_file, claim_file
+from w2v.io.paths import StrPath
+from w2v.query.options import TRUSTED
+from w2v.support.machine import spare_address_space, usable_cores
+from w2v.support.options import (
     Algorithm,
     ContextKind,
     EngineName,
@@ -24,31 +41,14 @@ from w2v.choices import (
     Unit,
     VectorKind,
 )
-from w2v.corpus.ingest import compile_reader
-from w2v.corpus.options import Reading, Tokenizing
-from w2v.corpus.read import Reader
-from w2v.corpus.sources import Source
-from w2v.corpus.tokenizing import open_corpus, with_phrase_list
-from w2v.corpus.vocabulary import Cutoff
-from w2v.engines.cpu.engine import compile_for
-from w2v.errors import W2VError, inform, keyword, warn
-from w2v.files.output import Kind, Output, check_file, claim_file
-from w2v.files.paths import StrPath
-from w2v.formats.detect import read_vectors
-from w2v.formats.kinds import MODEL
-from w2v.formats.model import is_model
-from w2v.formats.writing import check_name
-from w2v.gensim_names import refusing_gensim_keywords
-from w2v.query.settings import TRUSTED
-from w2v.system.machine import spare_address_space, usable_cores
-from w2v.system.threads import submit
+from w2v.support.threads import submit
 from w2v.training.checkpoint import CHECKPOINT, Checkpoint, is_checkpoint
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
 from w2v.training.local import LocalRunner
+from w2v.training.options import Continuing, Hardware, Hyperparameters
 from w2v.training.presets import resolve
 from w2v.training.report import Report
-from w2v.training.settings import Continuing, Hardware, Hyperparameters
 from w2v.training.trainer import Runner
 from w2v.vectors import Vectors
 
@@ -237,7 +237,7 @@ def _runner(hardware: Hardware, progress: bool) -> Runner:
     if hardware.engine == "ray":
         if sys.platform == "win32":
             raise W2VError("A cluster needs Linux or macOS. On Windows, use WSL, or leave out `engine=`.")
-        from w2v.distributed.driver import RayDriver
+        from w2v.training.ray.driver import RayDriver
 
         return RayDriver(hardware.workers, hardware.threads, hardware.address)
     if hardware.engine in ("reference", "cuda") and (hardware.threads or 1) > 1:

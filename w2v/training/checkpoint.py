@@ -14,14 +14,13 @@ import numpy as np
 
 from w2v.engines.task import Chunking
 from w2v.errors import W2VError, inform, keyword, warn
-from w2v.files.atomic import rescued
-from w2v.files.output import Kind, Output
-from w2v.files.paths import StrPath
 from w2v.formats.safetensors import read_tensors, starts_with_key, write_tensors
-from w2v.options import Limits, whole
+from w2v.io.output import Kind, Output, rescued
+from w2v.io.paths import StrPath
+from w2v.support.options import Limits, whole
 from w2v.text.tokenizer import Tokenizer
+from w2v.training.options import Hardware, Hyperparameters, Settings
 from w2v.training.presets import check_together
-from w2v.training.settings import Hardware, Hyperparameters, Settings
 
 FORMAT_VERSION = 3  # version 2 has no tied weights, and version 1 no context, weight decay or words' rates either
 _KEY = "w2v-checkpoint"

@@ -1,30 +1,34 @@
 """`w2v.compare_corpora`: train on two corpora, and on random re-splits of them, which show what chance does."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
-from w2v.choices import Rank
-from w2v.comparison.models import Comparison
-from w2v.comparison.resplits import Resplit, measured
+from w2v.analysis.compare import Comparison, Resplit, measured
+from w2v.corpus.batches import Batch
+from w2v.corpus.count import WordCounter
+from w2v.corpus.id_file import DROP, END, IdFile
+from w2v.corpus.ingest import count
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.corpus.splits import Splits
-from w2v.corpus.tokenizing import fitted, open_corpus
-from w2v.corpus.vocabulary import Corpus
+from w2v.corpus.phrases import join_phrases
+from w2v.corpus.tokenizing import TokenizerPlan, fitted, open_corpus
+from w2v.corpus.vocabulary import MAX_WORD_BYTES, Corpus, Vocabulary
 from w2v.errors import W2VError, inform
-from w2v.files.output import Output, claim_file
-from w2v.files.paths import StrPath
 from w2v.formats.kinds import kind_of_format
 from w2v.formats.writing import check_name, format_of, write_vectors
-from w2v.options import grouped, whole
+from w2v.io.output import Output, claim_file
+from w2v.io.paths import StrPath
 from w2v.query.lexicon import Lexicon
-from w2v.query.settings import RESPLITS, Listing
+from w2v.query.options import RESPLITS, Filter
 from w2v.results import Differences, brief
-from w2v.system.machine import usable_cores
+from w2v.support.machine import usable_cores
+from w2v.support.options import Rank, grouped, whole
+from w2v.text.splitting import BREAK
 from w2v.training.inner import fit_quietly
+from w2v.training.options import DEFAULTS, Hardware, Hyperparameters
 from w2v.training.presets import PLAIN_STEPS
-from w2v.training.settings import DEFAULTS, Hardware, Hyperparameters
 
 
 def compare_corpora(
@@ -63,7 +67,7 @@ def compare_corpora(
         options: Those of train for reading, tokenizing and learning.
     """
     groups = grouped("compare_corpora", options, Reading, Tokenizing, Hyperparameters)
-    listing, top = Listing(rank=rank, min_seen=min_seen), whole("top", top, least=1)
+    listing, top = Filter(rank=rank, min_seen=min_seen), whole("top", top, least=1)
     with nullcontext() if output is None else _claim(output, force) as claimed:
         comparison = _compared(a, b, *groups, resplits=resplits, word=word, threads=threads, progress=progress)
         report = comparison.report(top=top, word=word, listing=listing)
@@ -123,3 +127,81 @@ def _compared(
         )
     comparison.resplits = found
     return comparison
+
+
+# Two corpora read as one, and then split again: as they came, or at random by long stretches.
+#
+# Corpora differ by whole articles and books, each of which uses its words in its own way. A re-split by lines would put
+# every article on both sides, and so understate chance. A few long stretches keep nearly all of them whole.
+
+
+STRETCHES = 8  # of each corpus
+_BOUNDARY = b"\x00the end of A\x00"
+
+
+class Splits:
+    def __init__(
+        self,
+        a: Iterator[Batch],
+        b: Iterator[Batch],
+        plan: TokenizerPlan,
+        min_count: int,
+        max_vocab: int | None,
+        threads: int,
+        progress: bool,
+    ) -> None:
+        counter = count(a, plan, WordCounter(plan.tokenizer, threads), progress=progress)
+        counter.add([BREAK + _BOUNDARY + BREAK], are_tokens=True)
+        counter.counts[-1] = 1 << 40  # so that pruning spares it
+        self._counter, self._min_count, self._max_vocab = (
+            count(b, plan, counter, progress=progress),
+            min_count,
+            max_vocab,
+        )
+        self._marker = int(counter.words.ids_of([_BOUNDARY.decode()])[0])
+        counter.counts[self._marker] = 1
+        self.tokenizer = join_phrases(counter, plan.tokenizer, plan.phrase_threshold, min_count)
+        self._boundary = sum(int(places[ids == self._marker].sum()) for ids, places in self._blocks())
+
+    def as_given(self) -> list[Corpus]:
+        """Return A and B."""
+        return self._split(np.array([0, self._boundary]))
+
+    def at_random(self, random: np.random.Generator) -> list[Corpus]:
+        """Return two parts as large as A and B. Both mix A and B in the same shares, so a real change cancels."""
+        size, chosen = self._counter.spool.size, []
+        for start, stop in ((0, self._boundary), (self._boundary, size)):
+            length = (stop - start) / STRETCHES
+            starts = start + length * random.permutation(STRETCHES)
+            taken = (STRETCHES * self._boundary / size - np.arange(STRETCHES)).clip(0, 1)  # the last may be a fraction
+            chosen += [starts, starts + length * taken]
+        return self._split(np.sort(np.concatenate(chosen)))
+
+    def _blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        done = 0
+        for ids in self._counter.spool.blocks():
+            yield ids, done + np.arange(len(ids))
+            done += len(ids)
+
+    def _split(self, edges: np.ndarray) -> list[Corpus]:
+        """Give the first part the words from edges[0] up to edges[1], from edges[2] up to edges[3], and so on."""
+        spools, counts = (IdFile(), IdFile()), np.zeros((2, self._counter.words.size + 1), np.int64)
+        for ids, places in self._blocks():
+            to_a = np.searchsorted(edges, places, side="right") % 2 == 1
+            for spool, tally, is_own in zip(spools, counts, (to_a, ~to_a), strict=True):
+                kept = np.where(is_own, ids, END)[is_own | np.append(True, is_own[:-1])]  # an END where it breaks off
+                spool.append(kept)
+                tally += np.bincount(kept + 1, minlength=len(tally))
+        return [self._corpus(spool, tally[1:], name) for spool, tally, name in zip(spools, counts, "AB", strict=True)]
+
+    def _corpus(self, spool: IdFile, counts: np.ndarray, name: str) -> Corpus:
+        words = self._counter.words
+        counts[self._marker] = 0
+        ids = np.flatnonzero((counts >= self._min_count) & (words.lengths() <= MAX_WORD_BYTES))
+        ids = ids[np.argsort(-counts[ids], kind="stable")][: self._max_vocab]
+        mapping = np.full(words.size, DROP, np.int32)
+        mapping[ids] = np.arange(len(ids))
+        spool.append(np.array([END], np.int32))
+        if not (pairs := spool.renumber(mapping)):
+            raise W2VError(f"Corpus {name} has too little text: no two words on a line reach `min_count=`. Check it.")
+        return Corpus(Vocabulary(words.packed(ids), counts[ids]), spool, pairs)

@@ -15,12 +15,12 @@ import numpy as np
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.task import Task
 from w2v.errors import W2VError, keyword
-from w2v.formats.record import Record, row_norms
 from w2v.huffman import Tree
+from w2v.model.model import Record, row_norms
 from w2v.query.search import unit
 from w2v.text.tokenizer import Tokenizer
+from w2v.training.options import Hyperparameters
 from w2v.training.presets import PLAIN_STEPS, smallness_of
-from w2v.training.settings import Hyperparameters
 from w2v.training.weights import combined, tying_of
 
 CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2v.corpus.bags import Bags
-from w2v.corpus.spool import END, Spool
+from w2v.corpus.id_file import END, IdFile
 from w2v.engines.cpu.doc2vec import SEGMENT, Doc2VecEngine
 from w2v.engines.task import Chunk, Task
 from w2v.training.local import Result, train_chunks
@@ -16,7 +16,7 @@ BLOCK = 1 << 20  # segments that are shuffled together, and so must be in memory
 class Doc2VecRunner:
     """`spool` has an END before and after each document, and `tags` a bag for each."""
 
-    def __init__(self, task: Task, threads: int, spool: Spool, tags: Bags, *, with_words: bool) -> None:
+    def __init__(self, task: Task, threads: int, spool: IdFile, tags: Bags, *, with_words: bool) -> None:
         self._settings, self._ids, self._segments = task.settings, spool.mapped(), _segments(spool)
         self.engine = Doc2VecEngine(task, threads, tags, with_words=with_words)
         chunks = max(spool.size // self.engine.chunking.chunk, 1)
@@ -38,7 +38,7 @@ class Doc2VecRunner:
             yield Chunk(self._ids, self._segments[order[places]], rates.astype(np.float32), int(random.integers(2**63)))
 
 
-def _segments(spool: Spool) -> np.ndarray:
+def _segments(spool: IdFile) -> np.ndarray:
     """(segments, 3): the start, the stop and the document of each."""
     found, before = [], 0
     for block in spool.blocks():

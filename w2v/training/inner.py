@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from w2v.analysis.subwords import refined_by_spelling
+from w2v.corpus.id_file import DROP, END
 from w2v.corpus.ingest import Ingested
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
-from w2v.corpus.spool import DROP, END
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Corpus, encode
-from w2v.files.output import Kind, Output
-from w2v.files.paths import StrPath
-from w2v.formats.record import Record
-from w2v.subwords.fitting import refined_by_spelling
+from w2v.io.output import Kind, Output
+from w2v.io.paths import StrPath
+from w2v.model.model import Record
 from w2v.training.api import claim_model, open_start
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
 from w2v.training.local import LocalRunner
+from w2v.training.options import Continuing, WordVectors
 from w2v.training.report import Report
-from w2v.training.settings import Continuing, WordVectors
 
 LARGE_CORPUS = 10_000_000  # words
 FEWEST_PAIRS = 1000  # of neighbouring words, that can spare any to subsampling

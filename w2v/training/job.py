@@ -9,30 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.checks import warn_of_two_spellings
+from w2v.analysis.subwords import add_subwords, require_room
 from w2v.corpus.fingerprint import fingerprint_of, joined
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
 from w2v.corpus.tokenizing import TokenizerPlan
-from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs
+from w2v.corpus.vocabulary import Cutoff, Vocabulary, require_pairs, warn_of_two_spellings
 from w2v.engines.task import Task
 from w2v.errors import W2VError, inform, keyword, warn
-from w2v.files.atomic import rescued
-from w2v.files.output import Output
-from w2v.formats.model import write_model
-from w2v.formats.record import Record
-from w2v.formats.word_list import Words
+from w2v.formats.native import write_model
 from w2v.huffman import huffman
-from w2v.subwords.fitting import add_subwords, require_room
-from w2v.system.machine import release_freed_memory, require_memory
-from w2v.system.signals import Interruption
+from w2v.io.output import Output, rescued
+from w2v.model.model import Record
+from w2v.model.words import Words
+from w2v.support.machine import release_freed_memory, require_memory
+from w2v.support.signals import Interruption
 from w2v.text.tokenizer import Tokenizer
-from w2v.training import ensemble, trainer, weights
+from w2v.training import runs as ensemble
+from w2v.training import trainer, weights
 from w2v.training.checkpoint import STARTING_MODEL, Checkpoint, State
 from w2v.training.continuing import StartingModel
 from w2v.training.local import LocalRunner
+from w2v.training.options import Settings
 from w2v.training.presets import look_like_ids, resolve
-from w2v.training.settings import Settings
 
 Refine = Callable[[Record], Record] | None  # what adds subwords to a model, if they are wanted
 _SMALL = 2_000_000  # tokens, whose fingerprint takes no time to speak of

@@ -11,7 +11,7 @@ from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import keep_probabilities
 from w2v.errors import W2VError, keyword
 from w2v.layers import Fading
-from w2v.training.settings import DEFAULTS, MOST_DECAY, Settings
+from w2v.training.options import DEFAULTS, MOST_DECAY, Settings
 
 
 @dataclass(frozen=True)

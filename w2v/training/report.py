@@ -5,7 +5,7 @@ import time
 from tqdm import tqdm
 
 from w2v.errors import inform
-from w2v.system.progress import progress_bar
+from w2v.support.progress import progress_bar
 from w2v.training.checkpoint import State
 
 

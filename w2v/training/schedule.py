@@ -10,10 +10,10 @@ from itertools import chain, islice
 
 import numpy as np
 
-from w2v.corpus.spool import END, Spool
+from w2v.corpus.id_file import END, IdFile
 from w2v.engines.decay import WeightDecay
 from w2v.engines.task import PIECE, Chunk, Chunking
-from w2v.system.threads import ahead
+from w2v.support.threads import ahead
 
 SPAN = 16 * PIECE
 FINAL_RATE = 1e-4  # as a share of the first
@@ -24,7 +24,7 @@ class Schedule:
 
     def __init__(
         self,
-        spool: Spool,
+        spool: IdFile,
         *,
         epochs: int,
         lr: float,

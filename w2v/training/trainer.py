@@ -12,10 +12,10 @@ from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary
 from w2v.engines.task import Chunking, Task
 from w2v.errors import W2VError, inform, keyword, warn
-from w2v.system.signals import Interruption, Stopped
+from w2v.support.signals import Interruption, Stopped
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.checkpoint import Checkpoint, State
-from w2v.training.settings import Settings
+from w2v.training.options import Settings
 
 
 class Halted(W2VError):

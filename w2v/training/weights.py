@@ -7,8 +7,7 @@ import numpy as np
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import word_rates
 from w2v.engines.task import Task
-from w2v.formats.record import Computed, LazyRecord, Record
-from w2v.formats.tying import Tying
+from w2v.model.model import Computed, LazyRecord, Record, Tying
 from w2v.training.presets import USUAL_DIM, smallness_of
 
 OUTPUT_WEIGHT = 2  # of w_out beside w_in, with an ordered context

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.corpus.spool import END, Spool
+from w2v.corpus.id_file import END, IdFile
 from w2v.engines.cuda import engine as cuda
 from w2v.engines.task import Chunking
 from w2v.layers import CBOW, NegativeSamplingLoss
@@ -71,7 +71,7 @@ def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(gpu, make_task
     monkeypatch.setattr(type(task), "keep", stays * 1.0)
     monkeypatch.setattr(type(task), "noise", np.eye(1500)[100])
     task.frozen[1] = True
-    engine, spool = cuda.CudaEngine(task), Spool()
+    engine, spool = cuda.CudaEngine(task), IdFile()
     spool.append(ids)
     engine.weights()[1][ids[ids != END]] = 1e-3
     (chunk,) = Schedule(spool, epochs=1, lr=1, seed=1, margin=500, chunking=Chunking(10**6)).chunks()

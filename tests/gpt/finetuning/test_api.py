@@ -197,8 +197,8 @@ def test_the_rate_rises_then_falls_in_straight_lines():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"epochs": 0}, "epochs= must be a whole number of at least 1"),
-        ({"lr": float("nan")}, "lr= must be a number above 0"),
+        ({"epochs": 0}, "epochs=` must be a whole number of at least 1"),
+        ({"lr": float("nan")}, "lr=` must be a number above 0"),
         ({"lm_weight": -1}, "lm_weight"),
         ({"max_length": 25}, "at most 24"),
         ({"device": "tpu"}, "no device 'tpu'"),

@@ -10,7 +10,7 @@ pytest.importorskip("tokenizers")
 
 from w2v import W2VError, gpt
 from w2v.gpt.model import folder
-from w2v.system.locks import claimed
+from w2v.support.locks import claimed
 
 # Written when the format was new, and never to be written again: users have folders like these.
 VERSION_1 = Path(__file__).parent / "version1"

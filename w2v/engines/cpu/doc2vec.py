@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.corpus.bags import ROW, Bags
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 from w2v.engines.cpu.arrays import AHEAD, CENTRE, HIGH, LOW, TARGET, TURNS, Model, Scratch
 from w2v.engines.cpu.batch_step import Batch, batch_step
 from w2v.engines.cpu.batches import draws_for

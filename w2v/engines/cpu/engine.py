@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 from w2v.engines.cpu.arrays import BATCH, Model, Order, Scratch, TreeModel, Tying
 from w2v.engines.cpu.hot_rows import USES, HotRows, merge_tiers
 from w2v.engines.cpu.loop import train_pieces
@@ -17,7 +17,7 @@ from w2v.huffman import huffman
 from w2v.jit.simd import aligned
 
 if TYPE_CHECKING:
-    from w2v.training.settings import Settings
+    from w2v.training.options import Settings
 
 MAX_CROWDING = 0.3  # half of where batches diverge
 CHUNK_WORK = 3e8  # floats of rows that a chunk trains: about 30 ms, so that Ctrl-C is answered at once

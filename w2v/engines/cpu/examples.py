@@ -1,6 +1,6 @@
 """From a piece of the corpus to examples: subsampling, windows and noise words."""
 
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 from w2v.engines.cpu.arrays import CENTRE, HIGH, LOW, TARGET, Model, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, own_row
 from w2v.jit.code import Array, Code, Operand, Place, Value

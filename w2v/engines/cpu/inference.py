@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2v.corpus.spool import END
+from w2v.corpus.id_file import END
 from w2v.engines.cpu.arrays import Model
 from w2v.engines.cpu.doc2vec import line_for, window_of
 from w2v.engines.cpu.examples import draw_noise, first_place, random_bits, subsample

@@ -10,7 +10,7 @@ import numpy as np
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.engines.task import MOST_STEPS, PIECE, Chunk, Chunking, Task
 from w2v.errors import W2VError
-from w2v.system.importing import how_to_install, require
+from w2v.support.importing import how_to_install, require
 
 WARP = 32
 BLOCK_WARPS = 4

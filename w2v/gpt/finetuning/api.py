@@ -6,7 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from w2v.choices import GptTask
 from w2v.errors import W2VError, inform
 from w2v.gpt.finetuning.columns import Columns
 from w2v.gpt.finetuning.examples import Rows, read_examples
@@ -22,6 +21,7 @@ from w2v.gpt.model.decoder import set_dropout
 from w2v.gpt.model.devices import choose_device, running
 from w2v.gpt.model.language_model import locate, read_pretrained
 from w2v.gpt.settings import Finetuning, Running
+from w2v.support.options import GptTask
 
 DROPOUT = 0.1
 

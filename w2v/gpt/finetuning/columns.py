@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from w2v.errors import W2VError, warn
-from w2v.tables.columns import ColumnGuesser, find_columns, plain
+from w2v.io.tables.columns import ColumnGuesser, find_columns, plain
 
 # Names that need no flag, likeliest first. Case, spaces and punctuation do not count.
 _FIRST = ["text_a", "premise", "text1", "sentence1", "sentence_a", "question1"]

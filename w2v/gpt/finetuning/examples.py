@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from w2v.errors import W2VError
-from w2v.files.archives import open_one
-from w2v.files.decoding import lines_of
 from w2v.gpt.finetuning.columns import Columns, likely_names, pick_columns
-from w2v.tables.columns import ColumnGuesser
-from w2v.tables.detect import BINARY, kind_of, one_table, text_table
-from w2v.tables.table import Layout, Row
+from w2v.io.decoding import lines_of
+from w2v.io.open import open_one
+from w2v.io.tables.columns import ColumnGuesser
+from w2v.io.tables.detect import BINARY, kind_of, one_table, text_table
+from w2v.io.tables.table import Layout, Row
 
 Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 

@@ -18,7 +18,7 @@ from w2v.gpt.finetuning.transformations import Ids
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.optimizer import Optimizer
 from w2v.gpt.model.packing import pieces
-from w2v.system.progress import progress_bar
+from w2v.support.progress import progress_bar
 
 WARM_UP = 0.002  # of all steps
 REPORT_EVERY = 30  # seconds, where no bar is drawn

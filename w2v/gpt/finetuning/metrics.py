@@ -4,7 +4,7 @@ import statistics
 
 from torch import Tensor
 
-from w2v.evaluation.scores import correlations
+from w2v.analysis.evaluate import correlations
 
 MIN_PAIRS = 10  # with fewer, luck alone often gives a correlation like a good model's
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from w2v.errors import W2VError
 from w2v.gpt.finetuning.examples import Example
-from w2v.tables.names import label_key
+from w2v.io.tables.names import label_key
 
 HASH_BYTES = 8
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from w2v.errors import W2VError, inform, warn
 from w2v.gpt.finetuning import metrics
 from w2v.gpt.finetuning.examples import Example, refuse
-from w2v.tables.names import label_key
+from w2v.io.tables.names import label_key
 
 
 class Prediction(NamedTuple):

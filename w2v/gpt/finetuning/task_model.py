@@ -21,7 +21,7 @@ from w2v.gpt.model.config import Config
 from w2v.gpt.model.decoder import Decoder
 from w2v.gpt.model.devices import mixed_precision, tokens_at_once
 from w2v.gpt.model.packing import pieces
-from w2v.system.progress import progress_bar
+from w2v.support.progress import progress_bar
 
 
 class Predictor:

@@ -15,10 +15,9 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from w2v.errors import W2VError, keyword
-from w2v.files.atomic import replacing_folder
-from w2v.files.output import Output, check_writable
-from w2v.files.output import claim as claim_output
-from w2v.system.locks import workspace
+from w2v.io.output import Output, check_writable, replacing_folder
+from w2v.io.output import claim as claim_output
+from w2v.support.locks import workspace
 
 VERSION = 1
 RECORD = "w2v-gpt.json"

@@ -12,7 +12,7 @@ from torch import Tensor
 from w2v.errors import W2VError
 from w2v.gpt.model.config import Config
 from w2v.gpt.model.decoder import Decoder
-from w2v.system.importing import require
+from w2v.support.importing import require
 
 FILES = ["config.json", "model*.safetensors", "tokenizer.json", "vocab.json", "merges.txt"]
 

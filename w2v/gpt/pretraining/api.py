@@ -8,12 +8,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from w2v.choices import ErrorRule, GptSize, Markup, TextFormat, Unit
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
 from w2v.corpus.sources import list_sources
 from w2v.errors import W2VError, inform, warn
-from w2v.files.paths import StrPath
 from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import Decoder, set_dropout
 from w2v.gpt.model.devices import choose_device, running
@@ -23,6 +21,8 @@ from w2v.gpt.pretraining.loop import Pretrainer, PretrainingSettings
 from w2v.gpt.pretraining.schedule import Schedule
 from w2v.gpt.pretraining.warm_start import start_from_frequencies, start_from_word2vec
 from w2v.gpt.settings import SIZES, Pretraining, Running
+from w2v.io.paths import StrPath
+from w2v.support.options import ErrorRule, GptSize, Markup, TextFormat, Unit
 
 DEFAULT_EPOCHS = 10
 

@@ -13,7 +13,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from w2v.gpt.model import bpe
-from w2v.tables.names import label_key
+from w2v.io.tables.names import label_key
 
 RUN = 64  # about 13 English words, which seldom come together twice by chance
 BLOCK = 1 << 16  # tokens searched at once,

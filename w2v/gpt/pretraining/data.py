@@ -14,9 +14,9 @@ from torch import Tensor
 
 from w2v.corpus.batches import Batch, texts_in
 from w2v.errors import W2VError
-from w2v.files.decoding import BLOCK_BYTES
 from w2v.gpt.model import bpe
 from w2v.gpt.pretraining.copies import Copies
+from w2v.io.decoding import BLOCK_BYTES
 
 BATCH_CHARACTERS = 1 << 14  # characters handed to the tokenizer at once
 SAMPLE = 4096  # pieces, at most, that the vocabulary is learned from

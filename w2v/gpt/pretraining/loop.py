@@ -18,8 +18,8 @@ from w2v.gpt.model.optimizer import Optimizer
 from w2v.gpt.model.packing import Batch
 from w2v.gpt.pretraining.data import Windows
 from w2v.gpt.pretraining.schedule import Schedule
-from w2v.system.progress import progress_bar
-from w2v.system.signals import Interruption
+from w2v.support.progress import progress_bar
+from w2v.support.signals import Interruption
 
 BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 WORSE = 1.05  # a perplexity this many times the lowest one is more than noise

@@ -1,1 +1,0 @@
-"""Two models side by side: how far they agree, and which words they use differently."""

@@ -1,1 +1,0 @@
-"""Training on many machines, each with the CPU engine."""

@@ -1,1 +1,0 @@
-"""Scores for a model: on analogies and word pairs, and as a recommender."""

@@ -1,0 +1,1 @@
+"""This package reads and writes users' files: archives, encodings, tables and safe outputs."""

@@ -1,0 +1,1 @@
+"""Tables of any kind are read as rows of text: CSV, JSON, Parquet, workbooks and data frames."""

@@ -1,0 +1,166 @@
+"""Tables that are kept by column: Parquet files, and those of pandas, Polars and Arrow. Only what is asked is read."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from w2v.errors import W2VError
+from w2v.io.open import Part, reading
+from w2v.io.tables.cells import cell, names_in, reach
+from w2v.io.tables.table import HEAD_ROWS, Cells, Layout, Run, Table, is_filled, likeliest_header, with_header
+from w2v.support.importing import require
+
+_BATCH = 1 << 10  # rows, each of which may be a whole document
+Batches = Callable[[list[int]], Iterable[Sequence[list[Any]]]]  # these columns' values, some rows at a time
+
+
+class Frame(Table):
+    def __init__(self, name: str, titles: Iterable[Any], batches: Batches, keys: Iterable[Iterable[str]]) -> None:
+        """`keys` has, for each column, the names inside its objects."""
+        header = list(map(str, titles))
+        self._homes = [(at, "") for at in range(len(header))]
+        self._homes += [(at, key) for at, inner in enumerate(keys) for key in dict.fromkeys(inner)]
+        self._batches = batches
+        names = [f"{header[at]}.{key}" if key else header[at] for at, key in self._homes]
+        rows = (zip(run.lines, zip(*run.columns, strict=True), strict=True) for run in self.runs(range(len(names))))
+        super().__init__(name, names, chain.from_iterable(rows), unit="row")
+
+    def runs(self, columns: Sequence[int]) -> Iterator[Run]:
+        homes = [self._homes[column] for column in columns]
+        needed, first = sorted({at for at, _ in homes}), 1
+        for batch in self._batches(needed):
+            lines = range(first, first := first + len(batch[0]))
+            yield Run(lines, [_cells(batch[needed.index(at)], key) for at, key in homes])
+
+
+def is_frame(source: Any) -> bool:
+    library, kind = type(source).__module__.partition(".")[0], type(source)
+    marks = {"polars": "collect_schema", "pyarrow": "schema"}
+    return hasattr(kind, marks.get(library, "itertuples"))
+
+
+def frame_table(frame: Any, name: str = "The table") -> Table:
+    if hasattr(type(frame), "itertuples"):
+        named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+        series = [frame.iloc[:, at] for at in range(frame.shape[1])]
+        series += [frame.index.get_level_values(level).to_series() for level in named]
+        keys = (names_in(column.iloc[:100].tolist()) for column in series)
+        return Frame(name, [*frame.columns, *named], lambda at: _together(series, at), keys)
+    if type(frame).__module__.startswith("polars"):
+        titles, head = frame.collect_schema().names(), frame.lazy().head(100).collect()
+
+        def batches(columns: list[int]) -> Iterable[Any]:
+            chosen = frame.lazy().select(sys.modules["polars"].nth(columns)).collect()
+            return _together(chosen.get_columns(), range(len(columns)))
+
+        return Frame(name, titles, batches, (names_in(column.to_list()) for column in head.get_columns()))
+    parts = frame.to_batches() if hasattr(frame, "to_batches") else [frame] if hasattr(frame, "slice") else frame
+    return _arrow(name, frame.schema, lambda at: chain.from_iterable(_together(part.columns, at) for part in parts))
+
+
+def parquet_table(file: Any, name: str) -> Table:
+    parquet = require("pyarrow.parquet", "parquet")
+    with reading(name, "Parquet"):
+        opened = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        schema = opened.schema_arrow
+
+    def batches(columns: list[int]) -> Iterator[Any]:
+        titles = [schema.names[at] for at in columns]
+        with reading(name, "Parquet"):
+            for batch in opened.iter_batches(_BATCH, columns=titles, use_threads=False):
+                yield [_values(batch.column(title)) for title in titles]
+
+    return _arrow(name, schema, batches)
+
+
+def values_of(column: Iterable[Any]) -> Iterator[Any]:
+    """Any iterable's items. The column of a table gives plain Python values, and much faster than by iterating."""
+    if is_frame(column):
+        raise W2VError("That is a whole table. Pass one of its columns, or name one with field=.")
+    return chain.from_iterable(_slices(column)) if _is_column(column) else iter(column)
+
+
+def _is_column(column: Any) -> bool:
+    return type(column).__module__.startswith(("pandas", "polars", "pyarrow")) and hasattr(column, "__len__")
+
+
+def _arrow(name: str, schema: Any, batches: Batches) -> Table:
+    def keys(kind: Any) -> Iterator[str]:
+        if hasattr(kind, "value_type"):
+            yield from keys(kind.value_type)
+        elif str(kind).startswith("struct"):
+            for member in kind:
+                yield from [member.name, *(f"{member.name}.{key}" for key in keys(member.type))]
+
+    return Frame(name, schema.names, batches, map(keys, schema.types))
+
+
+def _together(columns: Sequence[Any], chosen: Iterable[int]) -> Iterable[Any]:
+    return zip(*(_slices(columns[at]) for at in chosen), strict=True)
+
+
+def _slices(column: Any) -> Iterator[list[Any]]:
+    by_place = getattr(column, "iloc", column)
+    return (_values(by_place[start : start + 8 * _BATCH]) for start in range(0, len(column), 8 * _BATCH))
+
+
+def _values(column: Any) -> list[Any]:
+    """Times are written out by their own library: Python's have no nanoseconds."""
+    if hasattr(column, "to_pylist"):
+        is_time = str(column.type).startswith(("time", "date"))
+        return (column.cast("string") if is_time else column).to_pylist()
+    if getattr(column.dtype, "kind", "") == "M":
+        column = column.astype("string")
+    return column.to_list() if hasattr(column, "to_list") else list(column)
+
+
+def _cells(values: list[Any], key: str) -> list[str]:
+    return [cell(reach(value, key)) for value in values] if key else list(map(cell, values))
+
+
+# The sheets of an xlsx file, streamed by openpyxl.
+
+
+def sheet_tables(part: Part, layout: Layout) -> list[Table]:
+    """The sheet that was named, or else each visible one that has the wanted columns."""
+    require("defusedxml", "xlsx")  # with it, openpyxl refuses XML that declares entities
+    openpyxl = require("openpyxl", "xlsx")
+    with reading(part.name, "xlsx"), warnings.catch_warnings(action="ignore"):  # about styles
+        sheets = openpyxl.load_workbook(part.file, read_only=True, data_only=True, keep_links=False).worksheets
+    chosen = [sheet for sheet in sheets if sheet.title.casefold() == part.sheet.casefold()]
+    if part.sheet and not chosen:
+        raise W2VError(
+            f"{part.name} has no sheet {part.sheet!r}. It has: {', '.join(sheet.title for sheet in sheets)}."
+        )
+    tables = []
+    for sheet in chosen or [sheet for sheet in sheets if sheet.sheet_state == "visible"]:
+        name = f"{part.name}/{sheet.title}"
+        rows = _rows(sheet, name)
+        if head := list(islice(rows, HEAD_ROWS)):
+            width = max(len(cells) for _, cells in head)
+            padded = [(line, cells + [""] * (width - len(cells))) for line, cells in filter(is_filled, head)]
+            _, start, header = likeliest_header(padded, layout)
+            tables.append(with_header(name, _cut(chain(head, rows), width), start, header, layout, unit="row"))
+    if not tables:
+        raise W2VError(f"{part.name} is empty. It needs a header and at least one row.")
+    return [table for table in tables if all(map(table.has, layout.wanted))] or tables[:1]
+
+
+def _cut(rows: Iterator[Cells], width: int) -> Iterator[Cells]:
+    return ((line, cells[:width]) for line, cells in rows)
+
+
+def _rows(sheet: Any, name: str) -> Iterator[Cells]:
+    """Formatting alone makes cells and rows, so those that are empty at the end are left out."""
+    unescape, last = require("openpyxl.utils.escape", "xlsx").unescape, 0  # of _x000D_
+    sheet.reset_dimensions()  # some programs state a wrong size
+    with reading(name, "xlsx"):
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            cells = [cell(unescape(value) if isinstance(value, str) else value) for value in values]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield from ((line, [""]) for line in range(last + 1, number) if last)
+                yield (last := number), cells

@@ -1,0 +1,1 @@
+"""A model is plain data: words, their matrix, and what training has left beside them."""

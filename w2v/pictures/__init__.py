@@ -1,1 +1,0 @@
-"""Plots and the map: the only code that needs the plot extra."""

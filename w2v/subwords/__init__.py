@@ -1,1 +1,0 @@
-"""Fitting character n-grams to finished vectors. Using them needs only `formats/subwords.py`."""

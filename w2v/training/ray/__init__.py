@@ -1,0 +1,1 @@
+"""This runner trains with the CPU engine on many machines, through Ray."""
