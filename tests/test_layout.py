@@ -27,6 +27,7 @@ def test_the_commands_get_their_answers_from_the_public_library():
     assert {name for name in inner if not name.startswith(("query.options.", "query.expression."))} == {
         "query.embed.describe_coverage",
         "analysis.plots.picture_format",
+        "analysis.map.MAP",
     }
     attributes = [node for path in PACKAGE.glob("cli/*.py") for node in nodes(path, ast.Attribute)]
     of_others = {node.attr for node in attributes if getattr(node.value, "id", "") != "self"}

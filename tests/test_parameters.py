@@ -1,6 +1,4 @@
 import inspect
-import json
-import pickle
 import re
 from importlib.util import find_spec
 
@@ -32,9 +30,3 @@ def test_a_list_of_words_gives_a_matrix(topics):
     assert np.array_equal(topics[["b0", "a0"]], topics.matrix[[1, 0]]) and topics[["a0"]].shape == (1, 16)
     with pytest.raises(KeyError, match="A0"):
         topics[["a0", "A0"]]
-
-
-def test_a_long_result_has_a_short_repr_and_is_still_a_whole_dict(topics):
-    (cluster,) = topics.cluster(1)
-    assert len(repr(cluster)) < 150 and "95 more" in repr(cluster)
-    assert json.loads(json.dumps(cluster)) == pickle.loads(pickle.dumps(cluster)) == cluster  # noqa: S301

@@ -39,6 +39,11 @@ def keyword(name: str, value: object = None) -> str:
     return f'`{name}=r"{value}"`' if "\\" in value else f'`{name}="{value}"`'
 
 
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    """Return a count with its noun, as in "1 word" and "3,000 words". `nouns` is for a plural that is irregular."""
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
 def warn(message: str) -> None:
     """Give a `W2VWarning`."""
     warnings.warn(W2VWarning(message), stacklevel=2)

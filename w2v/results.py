@@ -1,30 +1,6 @@
 """The dicts that w2v returns. The commands' `--json` has the same keys."""
 
-from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
-
-_T = TypeVar("_T")
-
-
-class _Brief(dict[str, Any]):
-    """A dict whose repr leaves out the ends of its lists and numbers. `dict(result)` shows it all."""
-
-    def __repr__(self) -> str:
-        return _short(dict(self))
-
-
-def brief(result: _T) -> _T:
-    """For a result that can hold thousands of entries."""
-    return cast(_T, _Brief(cast(Any, result)))
-
-
-def _short(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key!r}: {_short(part)}" for key, part in value.items()) + "}"
-    if isinstance(value, list):
-        shown = 1 if value and isinstance(value[0], dict) else 5
-        rest = [f"... {len(value) - shown:,} more"] if len(value) > shown else []
-        return "[" + ", ".join([*map(_short, value[:shown]), *rest]) + "]"
-    return repr(round(value, 4) if isinstance(value, float) else value)
+from typing import Any, Literal, NotRequired, TypedDict
 
 
 class Neighbour(TypedDict):

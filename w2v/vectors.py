@@ -39,7 +39,6 @@ from w2v.results import (
     PairStability,
     Placed,
     ReadAs,
-    brief,
 )
 from w2v.support.options import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable, whole
 
@@ -494,7 +493,7 @@ class Vectors:
         from w2v.analysis.evaluate import evaluate
 
         scores = evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
-        return brief(scores)
+        return scores
 
     def evaluate_next_item(
         self, log: Any, *, top: int = 10, rank: Rank | None = None, min_seen: int | None = None, **reading: Any
@@ -587,7 +586,7 @@ class Vectors:
         """
         from w2v.query.cluster import cluster
 
-        return list(map(brief, cluster(self._record, k, top=top, seed=seed)))
+        return cluster(self._record, k, top=top, seed=seed)
 
     def compare(
         self,
@@ -611,7 +610,7 @@ class Vectors:
         from w2v.analysis.compare import Comparison
 
         listing, text = Filter(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
-        return brief(Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing))
+        return Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing)
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
         """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes).

@@ -26,7 +26,7 @@ from w2v.io.tables.names import label_key
 from w2v.model.model import Record
 from w2v.query.embed import batches_in
 from w2v.query.nearest import check_top
-from w2v.results import ClassifierScores, Label, Prediction, brief
+from w2v.results import ClassifierScores, Label, Prediction
 from w2v.support.options import Bits, Limits, grouped, whole
 
 
@@ -117,7 +117,7 @@ class Classifier:
         if not (part and part.report):
             return None
         unrecorded = dict.fromkeys(ClassifierScores.__annotations__)
-        return brief(cast(ClassifierScores, unrecorded | copy.deepcopy(part.report)))
+        return cast(ClassifierScores, unrecorded | copy.deepcopy(part.report))
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         """The likeliest label of each text.
@@ -252,7 +252,7 @@ class Classifier:
         if new := [name for key, name in names.items() if key not in known]:
             fix = "" if label_separator else " If a cell has several, pass `label_separator=`."
             warn(f"The classifier does not know {len(new):,} of these labels, such as {new[0][:60]!r}.{fix}")
-        return brief(tally.scores(names, None if predictor.trained_on is None else copies))
+        return tally.scores(names, None if predictor.trained_on is None else copies)
 
     def save(self, path: StrPath, *, bits: Bits | None = None, limit: int | None = None, force: bool = False) -> None:
         """Write the classifier to a file. It replaces only a classifier, unless `force`.

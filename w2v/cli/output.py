@@ -19,8 +19,9 @@ _ACTIVE_IN_TEXT = re.compile(f"[\x00-\x1f{_ACTIVE}]")
 _ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
 _QUOTES = "\"'"
 _IN_BACKTICKS = re.compile(
-    r"""(?x) ` (?: (?P<name>[a-z_]+) = (?P<value> r"[^"\n]*" | "(?:[^"\\\n]|\\[\\nrt])*" | '(?:[^'\\\n]|\\[\\'nrt])*' | [\w.+-]* )
-                | (?P<function> w2v\.[a-z.]+ | Vectors\.\w+ ) ) `"""
+    r"""(?x) ` (?: (?P<function> w2v\.[a-z.]+ | Vectors\.\w+ )
+                 | (?P<name> [a-z_]+ ) = (?P<value> r"[^"\n]*" | "(?:[^"\\\n]|\\[\\nrt])*"
+                                                  | '(?:[^'\\\n]|\\[\\'nrt])*' | [\w.+-]* ) ) `"""
 )
 # What the command line does not simply spell with dashes for underscores, or spaces for dots.
 _OWN_SPELLINGS = {

@@ -12,7 +12,7 @@ from w2v.io.paths import StrPath
 from w2v.model.model import Record
 from w2v.query.lexicon import UnknownWordError, quoted
 from w2v.query.nearest import check_top
-from w2v.results import RetrievalScores, Theme, brief
+from w2v.results import RetrievalScores, Theme
 from w2v.support.options import Bits, Way, grouped, whole
 from w2v.vectors import Vectors
 
@@ -144,7 +144,7 @@ class Index:
 
         self._record.verify("index_postings", "index_vectors")
         central, seed = whole("central", central, least=0), whole("seed", seed, least=0)
-        return list(map(brief, themes(self._documents, k, words=check_top(top), central=central, seed=seed)))
+        return themes(self._documents, k, words=check_top(top), central=central, seed=seed)
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """A row of length 1 for each text, made as the documents' own vectors are.

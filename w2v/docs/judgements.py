@@ -19,7 +19,7 @@ from w2v.io.tables.names import id_key
 from w2v.io.tables.table import Layout, Table
 from w2v.io.tables.values import number
 from w2v.query.lexicon import UnknownWordError
-from w2v.results import Retrieval, RetrievalScores, brief
+from w2v.results import Retrieval, RetrievalScores
 
 DEPTH, DEEP = 10, 100
 _QUERY = ("queryid", "qid", "topicid", "query", "topic", "q")
@@ -72,15 +72,13 @@ def evaluate(searcher: Searcher, queries: StrPath, qrels: StrPath, encoding: str
             found = [grades[query].get(row, 0) for row in rows or ()]
             measures[by].append(_measures(found, list(grades[query].values())))
     means = {by: np.mean(values, axis=0).tolist() for by, values in measures.items()}
-    return brief(
-        RetrievalScores(
-            queries=len(texts),
-            unanswered=unanswered,
-            without_relevant=[names[query] for query in texts if not any(grades[query].values())],
-            unasked=[name for query, name in names.items() if query not in texts],
-            missing_documents=list(missing.values()),
-            by={by: Retrieval(ndcg=m[0], recall=m[1], recall_100=m[2], mrr=m[3]) for by, m in means.items()},
-        )
+    return RetrievalScores(
+        queries=len(texts),
+        unanswered=unanswered,
+        without_relevant=[names[query] for query in texts if not any(grades[query].values())],
+        unasked=[name for query, name in names.items() if query not in texts],
+        missing_documents=list(missing.values()),
+        by={by: Retrieval(ndcg=m[0], recall=m[1], recall_100=m[2], mrr=m[3]) for by, m in means.items()},
     )
 
 

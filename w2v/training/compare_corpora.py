@@ -22,7 +22,7 @@ from w2v.io.output import Output, claim_file
 from w2v.io.paths import StrPath
 from w2v.query.lexicon import Lexicon
 from w2v.query.options import RESPLITS, Filter
-from w2v.results import Differences, brief
+from w2v.results import Differences
 from w2v.support.machine import usable_cores
 from w2v.support.options import Rank, grouped, whole
 from w2v.text.splitting import BREAK
@@ -73,7 +73,7 @@ def compare_corpora(
         report = comparison.report(top=top, word=word, listing=listing)
         if claimed:
             write_vectors(claimed, comparison.aligned(), format_of(claimed) or "w2v", force=force)
-    return brief(report)
+    return report
 
 
 def _claim(output: StrPath, force: bool) -> AbstractContextManager[Output]:
