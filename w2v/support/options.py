@@ -3,14 +3,18 @@
 The library checks values by these declarations, and `cli/flags.py` turns them into flags.
 """
 
+import inspect
 import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field, fields
+from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, TypeVar, get_args
 
-from w2v.errors import W2VError, keyword
+from w2v.errors import KeywordError, W2VError, keyword
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The values that an option may take, as types. An editor offers them, and the options check against them.
 
@@ -122,14 +126,31 @@ class Options:
 
 
 def grouped(function: str, keywords: Mapping[str, Any], *groups: type[Options]) -> list[Any]:
-    """The groups that a function's `**keywords` belong to."""
+    """Split a function's `**options` into these groups, and raise for a keyword that belongs to none."""
     names = [{option.name for option in fields(group)} for group in groups]
     if unknown := set(keywords).difference(*names):
-        raise W2VError(f"{function} has no option {min(unknown)!r}. See its docstring for those that it takes.")
+        alike = get_close_matches(min(unknown), set().union(*names), n=1)
+        advice = f"Did you mean {keyword(alike[0])}?" if alike else "Its signature lists those that it takes."
+        raise KeywordError(f"{function} has no option {min(unknown)!r}. {advice}")
     return [
         group(**{name: keywords[name] for name in keywords.keys() & known})
         for group, known in zip(groups, names, strict=True)
     ]
+
+
+def takes(*groups: type[Options]) -> Callable[[Function], Function]:
+    """Show these groups' options in place of a function's `**options`, for `help`, notebooks and the manual."""
+
+    def with_signature(function: Function) -> Function:
+        signature = inspect.signature(function)
+        shown = {name: own for name, own in signature.parameters.items() if own.kind != own.VAR_KEYWORD}
+        for declared in (declared for group in groups for declared in fields(group) if declared.name not in shown):
+            default = inspect.Parameter.empty if declared.default is MISSING else declared.default
+            shown[declared.name] = inspect.Parameter(declared.name, inspect.Parameter.KEYWORD_ONLY, default=default)
+        vars(function).update(__signature__=signature.replace(parameters=list(shown.values())), option_groups=groups)
+        return function
+
+    return with_signature
 
 
 def whole(name: str, value: Any, *, least: int) -> int:
