@@ -105,7 +105,7 @@ def stages(args):
     jobs = {
         "Reading": lambda threads: w2v.count_words(args.corpus, threads=threads, **options),
         "Reading, and phrases": lambda threads: w2v.count_words(args.corpus, threads=threads, phrases=True, **options),
-        "Subwords": lambda threads: add_subwords(vectors._record, threads=threads),
+        "Subwords": lambda threads: add_subwords(vectors._model, threads=threads),
         "embed": embed,
     }
     print(f"| Seconds | 1 thread | {counts[1]} threads |\n|---|---|---|")

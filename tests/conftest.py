@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, settings
 
 import w2v
 from w2v.cli.app import main
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.text.tokenizer import Tokenizer
 
 ROOT = Path(__file__).parent.parent
@@ -130,7 +130,7 @@ def model():
         counts = np.arange(len(words), 0, -1) * 5 if counts is None else np.array(counts)
         saved = Tokenizer(tokenizer).saved()
         return w2v.Vectors._of(
-            Record(words, np.array(matrix, np.float32), counts, phrases=phrases, tokenizer=saved, **parts)
+            Model(words, np.array(matrix, np.float32), counts, phrases=phrases, tokenizer=saved, **parts)
         )
 
     return make
@@ -160,7 +160,7 @@ def language():
     matrix = (
         np.array([truth[word] for word in words]) + random.normal(size=(len(words), 24)) * np.sqrt(20 / counts)[:, None]
     )
-    record = Record(words, matrix.astype(np.float32), counts, tokenizer=Tokenizer().saved())
+    record = Model(words, matrix.astype(np.float32), counts, tokenizer=Tokenizer().saved())
     unseen = [word for word in truth if word not in words]
     return SimpleNamespace(vectors=w2v.Vectors._of(record), truth=truth, unseen=unseen)
 

@@ -16,10 +16,11 @@ import numpy as np
 from w2v.errors import W2VError, inform, warn
 from w2v.formats import gensim_names
 from w2v.formats.detect import read_vectors
-from w2v.model.model import Record
+from w2v.formats.native import attachment_sizes
+from w2v.model.model import Model
 from w2v.query import nearest as neighbours
 from w2v.query import stability
-from w2v.query.arguments import are_numbers, as_record, as_weights, as_word, as_words, for_each, refuse_a_likely_top
+from w2v.query.arguments import are_numbers, as_model, as_weights, as_word, as_words, for_each, refuse_a_likely_top
 from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon
 from w2v.query.nearest import Search
@@ -74,15 +75,15 @@ def load(
         mmap: Whether to map the file. By default, one of over 500 MB is, but not on Windows.
     """
     # With `vocab`, which words are the commonest is known only once the counts are read.
-    record = read_vectors(path, limit=limit if vocab is None else None, format=format, mapped=mmap, encoding=encoding)
+    model = read_vectors(path, limit=limit if vocab is None else None, format=format, mapped=mmap, encoding=encoding)
     if vocab is not None:
         from w2v.formats.word2vec import read_counts
         from w2v.io.decoding import read_lines
 
-        counts = read_counts(vocab, record.words, read_lines(vocab, encoding=encoding))
-        record = replace(record, counts=counts, extras={}).by_count()
-        record = record if limit is None else record.without_documents().head(whole("limit", limit, least=1))
-    return Vectors._of(record)
+        counts = read_counts(vocab, model.words, read_lines(vocab, encoding=encoding))
+        model = replace(model, counts=counts, extras={}).by_count()
+        model = model if limit is None else model.detached().head(whole("limit", limit, least=1))
+    return Vectors._of(model)
 
 
 class Vectors:
@@ -101,56 +102,56 @@ class Vectors:
             words: The words, commonest first.
             matrix: A row of numbers for each word.
         """
-        self._record = as_record(as_words(words), matrix)
+        self._model = as_model(as_words(words), matrix)
 
     @classmethod
-    def _of(cls, record: Record) -> "Vectors":
+    def _of(cls, model: Model) -> "Vectors":
         vectors = cls.__new__(cls)
-        vectors._record = record
+        vectors._model = model
         return vectors
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return Lexicon(self._record)
+        return Lexicon(self._model)
 
     @cached_property
     def words(self) -> list[str]:
         """Commonest first, unless training was told to `keep_order`."""
-        return list(self._record.words)
+        return list(self._model.words)
 
     @property
     def matrix(self) -> np.ndarray:
         """A float32 row for each word, not normalised. Read-only."""
-        self._record.verify("vectors")
-        view = self._record.vectors.view()
+        self._model.verify("vectors")
+        view = self._model.vectors.view()
         view.flags.writeable = False
         return view
 
     @property
     def counts(self) -> np.ndarray | None:
         """How often the corpus had each word. None for other tools' vectors."""
-        return self._record.counts
+        return self._model.counts
 
     @property
     def runs(self) -> list["Vectors"]:
         """Each run by itself, if this is the mean of several. They are not rotated onto it."""
-        return [Vectors._of(run.record) for run in self._lexicon.runs]
+        return [Vectors._of(run.model) for run in self._lexicon.runs]
 
     @property
     def dim(self) -> int:
-        return self._record.dim
+        return self._model.dim
 
     def __len__(self) -> int:
-        return len(self._record.words)
+        return len(self._model.words)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._record.words)
+        return iter(self._model.words)
 
     def __contains__(self, word: object) -> bool:
         return isinstance(word, str | Integral) and str(word) in self._lexicon.words
 
     def __getitem__(self, word: OneOrMore) -> np.ndarray:
-        vector = self._record.take(list(map(self.index, as_words(word))))
+        vector = self._model.matrix[list(map(self.index, as_words(word)))]
         vector = vector[0] if isinstance(word, str | Integral) else vector
         vector.flags.writeable = False
         return vector
@@ -192,7 +193,7 @@ class Vectors:
             words: One or more words, or lists of them.
         """
         found = ReadAs(read_as={word: self._lexicon.resolve(word) for word in as_words(*words)})
-        if self._record.subwords:
+        if self._model.subwords:
             found["composed"] = self._lexicon.composed_among(found["read_as"])
         return found
 
@@ -248,7 +249,7 @@ class Vectors:
             if not np.any(words[0]):  # type: ignore[arg-type]
                 raise W2VError(f"A query vector must have {self.dim} finite numbers, and not only zeros.")
             return next(neighbours.near_vectors(self._lexicon, np.array(words), [()], top, pool))
-        refuse_a_likely_top(words, self._record.words)
+        refuse_a_likely_top(words, self._model.words)
         query = Query(as_words(*words), as_words(minus), as_weights(weights))
         asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
         return next(neighbours.answers(self._lexicon, [asked], top, pool))
@@ -325,7 +326,7 @@ class Vectors:
             weights: A weight for each word that is added.
             skip_unknown: Answer from the words that the model has.
         """
-        refuse_a_likely_top(words, self._record.words)
+        refuse_a_likely_top(words, self._model.words)
         query = Query(as_words(*words), as_words(minus), as_weights(weights))
         asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
         return next(stability.judged(self._lexicon, [asked], _search(top, among, rank, min_seen, exclude)))
@@ -586,7 +587,7 @@ class Vectors:
         """
         from w2v.query.cluster import cluster
 
-        return cluster(self._record, k, top=top, seed=seed)
+        return cluster(self._model, k, top=top, seed=seed)
 
     def compare(
         self,
@@ -634,7 +635,7 @@ class Vectors:
         from w2v.analysis.subwords import add_subwords, require_room
 
         require_room(self._lexicon.words, self.dim)
-        return Vectors._of(add_subwords(self._record, keep_vectors=keep_vectors, progress=progress))
+        return Vectors._of(add_subwords(self._model, keep_vectors=keep_vectors, progress=progress))
 
     def plot(
         self,
@@ -669,7 +670,7 @@ class Vectors:
         """
         from w2v.analysis.plots import plot_loss
 
-        return plot_loss(self._record.losses, path, force)
+        return plot_loss(self._model.losses, path, force)
 
     def save_map(
         self,
@@ -700,24 +701,22 @@ class Vectors:
 
     def info(self) -> Info:
         """The model's size, and how it was trained. The whole file is read, to check that it is sound."""
-        record = self._record
-        record.verify()
+        model = self._model
+        model.verify()
         facts: Info = {
             "words": len(self),
             "dim": self.dim,
-            "tokens": None if record.counts is None else int(record.counts.sum()),
-            "phrases": len(record.phrases),
-            "rank": record.rank,
-            "subwords": record.subwords.size if record.subwords else 0,
-            "tokenizer": copy.deepcopy(record.tokenizer),
-            "settings": copy.deepcopy(record.settings),
-            "losses": [] if record.losses is None else record.losses.tolist(),
+            "tokens": None if model.counts is None else int(model.counts.sum()),
+            "phrases": len(model.phrases),
+            "rank": model.rank,
+            "subwords": model.subwords.size if model.subwords else 0,
+            "tokenizer": copy.deepcopy(model.tokenizer),
+            "settings": copy.deepcopy(model.settings),
+            "losses": [] if model.losses is None else model.losses.tolist(),
         }
-        if record.documents:
-            facts["documents"] = len(record.documents.ids)
-        if record.labelling:
-            facts["labels"] = len(record.labelling.labels)
-        if bits := getattr(record.unmade, "bits", None):
+        if model.attachment:
+            facts.update(attachment_sizes(model.attachment))  # type: ignore[typeddict-item]
+        if bits := getattr(model.matrix, "bits", None):
             facts["bits"] = bits
         return facts
 
@@ -748,14 +747,14 @@ class Vectors:
         """
         from w2v.formats.writing import check_name, format_of, write_vectors
 
-        record, chosen = self._record, format or format_of(path) or "w2v"
+        model, chosen = self._model, format or format_of(path) or "w2v"
         check_name(path, chosen, force=force or format is not None)
         if normalize:
-            record.verify()
-            record, subwords = record.words_alone().slim(), record.subwords and replace(record.subwords, unit=True)
-            record = replace(record, vectors=unit(record.vectors), subwords=subwords)
-        record = record.without_documents().slim() if slim else record
-        write_vectors(path, record, chosen, bits=bits, vocab=vocab, force=force)
+            model.verify()
+            model, subwords = model.words_alone().slim(), model.subwords and replace(model.subwords, unit=True)
+            model = replace(model, matrix=unit(model.vectors), subwords=subwords)
+        model = model.detached().slim() if slim else model
+        write_vectors(path, model, chosen, bits=bits, vocab=vocab, force=force)
 
     def _require_runs(self) -> None:
         if not self._lexicon.runs:

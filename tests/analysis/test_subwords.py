@@ -74,7 +74,7 @@ def test_rare_words_come_nearer_to_the_truth_and_keep_their_length(language, fit
     rare = language.vectors.words[-100:]
     truth = [language.truth[word] for word in rare]
     assert likeness(fitted.matrix[-100:], truth).mean() > likeness(language.vectors.matrix[-100:], truth).mean() + 0.15
-    np.testing.assert_allclose(fitted._record.norms, language.vectors._record.norms, rtol=1e-5)
+    np.testing.assert_allclose(fitted._model.norms, language.vectors._model.norms, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(0, 1), (2, 1e-4), (2, 1e5)])
@@ -88,7 +88,7 @@ def test_unseen_words_land_where_they_belong_whatever_the_vectors_mean_and_size(
         likeness(composed, truth + shift).mean() > 0.8
         and likeness(composed - composed.mean(axis=0), truth).mean() > 0.75
     )
-    assert 0.6 < np.median(np.linalg.norm(composed, axis=1)) / np.median(plain._record.norms) < 1.5
+    assert 0.6 < np.median(np.linalg.norm(composed, axis=1)) / np.median(plain._model.norms) < 1.5
     assert np.array_equal(vectors.matrix, plain.matrix) == keep
 
 
@@ -136,7 +136,7 @@ def test_subwords_go_through_saving_cutting_normalising_and_turning(language, fi
 
 
 def test_the_number_of_threads_changes_nothing(language):
-    wide = w2v.Vectors(language.vectors.words, np.tile(language.vectors.matrix, 7))._record
+    wide = w2v.Vectors(language.vectors.words, np.tile(language.vectors.matrix, 7))._model
     one, three = (add_subwords(wide, threads=threads) for threads in (1, 3))
     assert np.array_equal(one.vectors, three.vectors) and np.array_equal(one.subwords.table, three.subwords.table)
 
@@ -158,13 +158,13 @@ def test_a_model_with_subwords_continues_from_its_trained_weights(sample, write,
     plain, refined = (w2v.train(sample, dim=16, vectors=kind, subwords=wanted, **quick) for wanted in (False, True))
     text = write("new.txt", sample.read_text().replace(" king ", " monarch "))
     from_plain, continued = (w2v.train(text, start_from=start, freeze=freeze, **quick) for start in (plain, refined))
-    assert np.array_equal(continued._record.w_out, from_plain._record.w_out)
+    assert np.array_equal(continued._model.w_out, from_plain._model.w_out)
     assert continued.info()["settings"]["vectors"] == kind
     assert continued.similar("monarchs", top=1)[0][0] == "monarch"
     assert np.array_equal([continued[word] for word in refined], refined.matrix) == freeze
     if freeze or tied:
-        trained = from_plain.matrix if kind == "input" or tied else from_plain._record.w_in
-        assert np.allclose(continued._record.w_in, trained, rtol=0, atol=1e-5 if tied else 0)
+        trained = from_plain.matrix if kind == "input" or tied else from_plain._model.w_in
+        assert np.allclose(continued._model.w_in, trained, rtol=0, atol=1e-5 if tied else 0)
 
 
 def test_a_saved_model_with_subwords_and_a_rank_still_opens():
@@ -182,7 +182,7 @@ def test_a_words_beginning_counts_for_more_than_its_middle_and_its_end_for_less(
 
 def test_any_number_of_threads_fits_the_same_subwords(language, monkeypatch):
     monkeypatch.setattr("w2v.analysis.subwords._RUN", 50)
-    one, many = (add_subwords(language.vectors._record, threads=threads) for threads in (1, 5))
+    one, many = (add_subwords(language.vectors._model, threads=threads) for threads in (1, 5))
     assert np.array_equal(one.vectors, many.vectors) and np.array_equal(one.subwords.table, many.subwords.table)
 
 
@@ -190,21 +190,21 @@ def test_a_well_known_word_moves_less_than_a_rare_one(language):
     moved = [
         likeness(*(one.vectors for one in (record, add_subwords(record))))[100]
         for count in (3, 3000)
-        for record in [replace(language.vectors._record, counts=np.full(len(language.vectors), count))]
+        for record in [replace(language.vectors._model, counts=np.full(len(language.vectors), count))]
     ]
     assert 1 - moved[0] > 1.5 * (1 - moved[1])
 
 
 def test_a_typo_finds_the_word_that_was_meant_but_not_in_an_earlier_model(language, tmp_path):
     counts = np.full(len(language.vectors), 50)
-    w2v.Vectors._of(add_subwords(replace(language.vectors._record, counts=counts))).save(tmp_path / "m.w2v")
+    w2v.Vectors._of(add_subwords(replace(language.vectors._model, counts=counts))).save(tmp_path / "m.w2v")
     vectors, words = w2v.load(tmp_path / "m.w2v"), language.vectors.words[60:100]
     typos = [word[0] + word[2] + word[1] + word[3:] for word in words if word[1] != word[2]]
     with pytest.warns(w2v.W2VWarning, match=f"Did you mean '{words[0]}'"):
         assert [vectors.similar(typo)[0][0] for typo in typos] == [word for word in words if word[1] != word[2]]
     np.testing.assert_allclose(vectors.embed([[typo] for typo in typos]), vectors.vector(typos), atol=1e-5)
-    subwords = replace(vectors._record.subwords, mends_typos=False)
-    earlier = w2v.Vectors._of(replace(vectors._record, subwords=subwords))
+    subwords = replace(vectors._model.subwords, mends_typos=False)
+    earlier = w2v.Vectors._of(replace(vectors._model, subwords=subwords))
     assert np.array_equal(earlier.vector(typos[0]), subwords.compose(typos[0])[0])
 
 

@@ -157,7 +157,10 @@ def test_labels_with_few_rows_are_named_and_a_thousand_labels_work():
 def test_a_small_file_keeps_the_most_useful_rows(classifier, tmp_path, bits):
     classifier.save(tmp_path / "c", bits=bits, limit=40)
     small = w2v.classify.load(tmp_path / "c")
-    assert small.predict(ASKED) == classifier.predict(ASKED) and small._model.rows == 40 < classifier._model.rows / 2
+    assert (
+        small.predict(ASKED) == classifier.predict(ASKED)
+        and len(small._weights.keys) == 40 < len(classifier._weights.keys) / 2
+    )
     assert "tide" in w2v.load(tmp_path / "c")
 
 
@@ -189,8 +192,8 @@ def test_a_mark_inside_a_word_is_no_label(write):
 
 def test_the_mean_of_several_fits_is_as_large_as_one(topical, classifier, monkeypatch):
     monkeypatch.setattr("w2v.classify.fitting.MOST_FITS", 1)
-    one = w2v.classify.train(texts=topical.texts, label=topical.topics, **QUICK)._model.labelling.outputs
-    assert 0 < np.linalg.norm(classifier._model.labelling.outputs - one) < 0.5 * np.linalg.norm(one)
+    one = w2v.classify.train(texts=topical.texts, label=topical.topics, **QUICK)._weights.outputs
+    assert 0 < np.linalg.norm(classifier._weights.outputs - one) < 0.5 * np.linalg.norm(one)
 
 
 def test_info_shows_the_least_count_that_was_used(tmp_path, topical):

@@ -112,7 +112,7 @@ def test_an_update_keeps_old_rows_in_place_and_its_file_goes_by_counts(sentences
     assert (np.diff(vectors.counts) <= 0).all() and vectors.words[-1] != "monarch"
     assert np.array_equal(vectors["monarch"], model.wv["monarch"])
     if model.hs:
-        saved = vectors._record.tree.leaves[vectors.index("monarch")]
+        saved = vectors._model.tree.leaves[vectors.index("monarch")]
         assert saved == 2 * model.wv.get_vecattr("monarch", "point")[-1] + model.wv.get_vecattr("monarch", "code")[-1]
     for own in (model, back):
         train(own, sentences[:500])

@@ -337,8 +337,8 @@ def test_alike_steps_are_damped_and_unrelated_ones_are_not():
 def test_every_word_of_a_long_line_is_trained():
     line = ["a", "b"] * 50_000 + ["x", "y"] * 5
     vectors = w2v.train([line], sample=0, epochs=1, threads=1, tied=False)
-    assert vectors._record.w_out[vectors.index("y")].any()
-    assert np.abs(vectors._record.w_in[vectors.index("y")]).max() > 0.011  # it began within 0.01
+    assert vectors._model.w_out[vectors.index("y")].any()
+    assert np.abs(vectors._model.w_in[vectors.index("y")]).max() > 0.011  # it began within 0.01
 
 
 @pytest.mark.parametrize("threads", [16, 64])

@@ -35,7 +35,7 @@ def test_a_model_opens_however_it_was_saved(tmp_path, protocol, name, limit):
     for saved in (model.wv, model):
         saved.save(str(tmp_path / name), sep_limit=limit, pickle_protocol=protocol)
         assert_same_vectors(vectors := w2v.load(tmp_path / name), model.wv)
-    assert np.array_equal(vectors._record.w_out[vectors.index("für")], model.syn1neg[model.wv.get_index("für")])
+    assert np.array_equal(vectors._model.w_out[vectors.index("für")], model.syn1neg[model.wv.get_index("für")])
     assert Word2Vec.load(tmp_path / name).wv.index_to_key == model.wv.index_to_key
 
 
@@ -58,7 +58,7 @@ def test_files_of_older_versions_open_as_gensim_opens_them(path):
     vectors, theirs = w2v.load(path), gensim.models.Word2Vec.load(str(path))
     assert_same_vectors(vectors, theirs.wv)
     assert vectors.info()["settings"]["window"] == theirs.window
-    assert (vectors._record.w_out is not None, vectors._record.tree is not None) == (
+    assert (vectors._model.w_out is not None, vectors._model.tree is not None) == (
         bool(theirs.negative),
         bool(theirs.hs),
     )
@@ -152,7 +152,7 @@ def test_arrays_of_any_layout_are_read(protocol):
 
 
 def test_fasttext_that_kept_only_the_buckets_in_use_composes_its_own_words():
-    record = w2v.load(path := SAMPLES / "compatible-hash-true.model")._record
+    record = w2v.load(path := SAMPLES / "compatible-hash-true.model")._model
     own_rows = gensim.models.FastText.load(str(path)).wv
     for word, vector in zip(record.words, record.vectors, strict=True):
         mean, count = record.subwords.compose(word)

@@ -16,13 +16,13 @@ from hypothesis import strategies as st
 import w2v
 from w2v.formats.native import is_model, parse_model, read_model, write_model
 from w2v.formats.safetensors import read_tensors, write_tensors
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.model.words import Words
 
 VERSION_1 = Path(__file__).with_name("version-1.w2v")
-FULL = Record(
+FULL = Model(
     words=["the", "new_york", "café", "東京"],
-    vectors=np.array([[3, 4], [1, 0], [1, 1], [0, -2]], np.float32),
+    matrix=np.array([[3, 4], [1, 0], [1, 1], [0, -2]], np.float32),
     counts=np.array([9, 7, 6, 5]),
     w_in=np.arange(8, dtype=np.float32).reshape(4, 2),
     w_out=-np.arange(8, dtype=np.float32).reshape(4, 2),
@@ -54,7 +54,7 @@ def test_a_model_of_format_version_1_opens_with_all_its_parts():
 def test_equal_records_give_equal_bytes_whatever_their_layout_in_memory(tmp_path):
     padded = np.pad(FULL.vectors, ((0, 0), (0, 3)))[:, :2]
     write_model(tmp_path / "a", FULL)
-    write_model(tmp_path / "b", replace(FULL, vectors=padded, settings=dict(reversed(FULL.settings.items()))))
+    write_model(tmp_path / "b", replace(FULL, matrix=padded, settings=dict(reversed(FULL.settings.items()))))
     write_model(tmp_path / "c", read_model(tmp_path / "a"))
     assert len({(tmp_path / name).read_bytes() for name in "abc"}) == 1
 
@@ -94,7 +94,7 @@ def test_loaded_vectors_outlast_a_copy_over_their_file(language, tmp_path, forma
     with path.open("r+b") as file:
         file.write(bytes(path.stat().st_size))
     assert np.array_equal(vectors.matrix, before)
-    assert format == "npy" or vectors._record.subwords.table.any()
+    assert format == "npy" or vectors._model.subwords.table.any()
 
 
 def test_an_open_model_can_be_saved_over_itself(tmp_path):
@@ -145,7 +145,7 @@ def test_another_programs_safetensors_file_is_named_as_such(tmp_path):
 def test_vectors_that_are_not_finite_never_replace_a_model(tmp_path):
     write_model(tmp_path / "m", FULL)
     with pytest.raises(w2v.W2VError, match="NaN"):
-        write_model(tmp_path / "m", replace(FULL, vectors=FULL.vectors * np.nan))
+        write_model(tmp_path / "m", replace(FULL, matrix=FULL.vectors * np.nan))
     assert_same(read_model(tmp_path / "m"), FULL)
 
 

@@ -42,7 +42,7 @@ def test_subwords_and_an_index_are_packed_too(language, topical, tmp_path):
     small = w2v.docs.load(tmp_path / "i")
     small.add(texts=["tide"])
     assert small.search("jury")[0].id == index.search("jury")[0].id and len(small.themes(4)) == 4
-    assert small._record.documents.vectors.bits == 8
+    assert small._model.attachment.tensors["vectors"].bits == 8
 
 
 def test_only_w2vs_own_format_has_bits(topics, tmp_path):

@@ -12,7 +12,7 @@ import w2v
 from w2v import W2VError, W2VWarning
 from w2v.formats import writing
 from w2v.formats.native import write_model
-from w2v.model.model import Record
+from w2v.model.model import Model
 
 WORDS = ["007", "NA", "-5", "東京", "a\xa0b", '"q"', "x" * 300]
 NUMBERS = st.floats(-(2.0**100), 2.0**100, width=32)
@@ -125,7 +125,7 @@ def test_whatever_is_saved_opens_with_its_words_counts_and_numbers(tmp_path, for
     )
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
-        w2v.Vectors._of(Record(words, matrix, counts.copy())).save(path, format=format)
+        w2v.Vectors._of(Model(words, matrix, counts.copy())).save(path, format=format)
         loaded = w2v.load(path, format="glove" if format == "glove" else None)
     renamed = sum(before != after for before, after in zip(words, loaded.words, strict=True))
     assert not renamed or (format != "w2v" and f"Renamed {renamed} word" in str(said[0].message))
@@ -138,7 +138,7 @@ def test_whatever_is_saved_opens_with_its_words_counts_and_numbers(tmp_path, for
 def test_a_model_that_could_not_be_opened_is_never_written(write, change):
     path = write("m.w2v", "old")
     with pytest.raises(W2VError, match="could not be opened"):
-        write_model(path, replace(Record(["a", "b"], np.eye(2, dtype=np.float32)), **change))
+        write_model(path, replace(Model(["a", "b"], np.eye(2, dtype=np.float32)), **change))
     assert path.read_text() == "old"
 
 

@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import w2v
-from w2v.model.model import row_norms
+from w2v.model.matrices import row_norms
 from w2v.query import search
 from w2v.support.threads import one_blas_thread
 
@@ -78,7 +78,7 @@ def test_batches_from_several_threads_leave_blas_as_it_was(monkeypatch):
 )
 def test_nan_in_a_damaged_model_is_named(model, ask):
     vectors = model(list("abcd"))
-    vectors._record.with_norms(vectors._record.norms).vectors[1, 0] = np.nan
+    vectors._model.with_norms(vectors._model.norms).vectors[1, 0] = np.nan
     with pytest.raises(w2v.W2VError, match="damaged"):
         ask(vectors)
 

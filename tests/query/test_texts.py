@@ -70,7 +70,7 @@ def test_a_tables_rows_keep_their_places(topics, cli, write, tmp_path):
 def test_a_file_in_small_blocks_gives_each_lines_mean_with_phrases_and_subwords(language, write, monkeypatch, end):
     for module in ("io.decoding", "corpus.count"):
         monkeypatch.setattr(f"w2v.{module}.BLOCK_BYTES", 200)
-    record, random = language.vectors.with_subwords()._record, np.random.default_rng(1)
+    record, random = language.vectors.with_subwords()._model, np.random.default_rng(1)
     a, b = record.words[:2]
     vectors = w2v.Vectors._of(replace(record, words=[*record.words[:-1], f"{a}_{b}"], phrases=[(a, b), (b, "123")]))
 

@@ -101,7 +101,7 @@ OLD_TEXT, OLD_WORDS = ['ㅋㅋ צה"ל a b c d'] * 99, {"ᄏᄏ", "צה", "ל", 
 
 def test_a_model_and_one_continued_from_it_keep_their_rules(model):
     old = model(sorted(OLD_WORDS))
-    old._record.tokenizer["rules"] = 1
+    old._model.tokenizer["rules"] = 1
     new = w2v.train(texts=OLD_TEXT, start_from=old, epochs=1)
     assert set(new.words) == set(new.tokenize(OLD_TEXT[0])) == OLD_WORDS
     assert new.resolve("ㅋㅋ") == ["ᄏᄏ"]

@@ -37,14 +37,14 @@ def test_the_sample_is_what_its_generator_writes(sample, tmp_path):
 
 
 def test_combined_vectors_are_the_centred_sum(sample):
-    record = w2v.train(sample, vectors="combined", context="flat", **QUICK)._record
+    record = w2v.train(sample, vectors="combined", context="flat", **QUICK)._model
     both = record.w_in + record.w_out
     assert np.allclose(record.vectors, both - both.mean(axis=0), atol=1e-5)
     assert np.array_equal(w2v.train(sample, vectors="input", context="flat", **QUICK).matrix, record.w_in)
 
 
 def test_ordered_vectors_have_no_w_out_in_their_one_sided_dimensions_and_common_words_are_short(sample):
-    record = w2v.train(sample, **QUICK | {"dim": 48}, tied=False)._record
+    record = w2v.train(sample, **QUICK | {"dim": 48}, tied=False)._model
     both = record.w_in + np.repeat([0, 2], [16, 32]) * record.w_out
     lengths = (record.counts / record.counts.mean()) ** -0.25
     assert np.allclose(record.vectors, lengths[:, None] * (both - both.mean(axis=0)), atol=1e-4)

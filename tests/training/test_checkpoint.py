@@ -197,7 +197,7 @@ def test_a_kill_in_any_long_step_after_training_loses_no_training(train, tmp_pat
         except Killed:
             result = train(resume=True, **options)  # which remembers the subwords
     assert len(epochs) == 2 * 3 * runs and np.array_equal(result.matrix, whole.matrix)
-    assert bool(result._record.subwords) == subwords and not (tmp_path / "m.checkpoint").exists()
+    assert bool(result._model.subwords) == subwords and not (tmp_path / "m.checkpoint").exists()
 
 
 def test_the_first_ctrl_c_after_training_says_why_the_work_goes_on(train, monkeypatch, caplog, tmp_path):
@@ -207,7 +207,7 @@ def test_the_first_ctrl_c_after_training_says_why_the_work_goes_on(train, monkey
     with caplog.at_level(logging.INFO, "w2v"), pytest.raises(KeyboardInterrupt):
         train(subwords=True)
     signal.signal(signal.SIGINT, before)
-    assert "The training is done" in caplog.text and w2v.load(tmp_path / "m")._record.subwords
+    assert "The training is done" in caplog.text and w2v.load(tmp_path / "m")._model.subwords
 
 
 def test_a_checkpoint_that_has_no_room_is_rescued(train, interrupted, tmp_path, monkeypatch):

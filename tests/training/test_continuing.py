@@ -17,7 +17,7 @@ def new_text(sample, write):
 
 def weights_of(vectors, word):
     """Its row of each matrix that was trained."""
-    record = vectors._record
+    record = vectors._model
     matrices = [record.tying.weights(record.vectors)] if record.tying else [record.w_in, record.w_out]
     return np.array(matrices)[:, vectors.index(word)]
 
@@ -95,7 +95,7 @@ def test_new_words_are_placed_among_another_tools_vectors_by_their_output_vector
 def test_new_words_beside_frozen_ones_are_centred_as_those_were(sample):
     old = w2v.train(sample, context="flat", **QUICK)
     lines = [[f"new{n % 300}", "king", f"new{(n + 1) % 300}", "crown"] for n in range(3000)]
-    record = w2v.train(lines, start_from=old, freeze=True, epochs=2)._record
+    record = w2v.train(lines, start_from=old, freeze=True, epochs=2)._model
     centres = record.w_in + record.w_out - record.vectors
     assert np.allclose(centres, centres[0], atol=1e-4)
 

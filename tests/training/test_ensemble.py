@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.training import report
 from w2v.training import runs as ensemble
 
@@ -31,7 +31,7 @@ def test_runs_are_never_turned_across_the_kinds_of_dimension_of_an_ordered_conte
     first, second = np.random.default_rng(1).normal(size=(2, 50, 48)).astype(np.float32)
     first[:, :8] = second[:, :8] = second[:, 8:16] = 0  # and so the second run has nothing for the right side
     runs = [
-        Record(list(map(str, range(50))), run, settings={"context": "ordered", "window": 5}) for run in (first, second)
+        Model(list(map(str, range(50))), run, settings={"context": "ordered", "window": 5}) for run in (first, second)
     ]
     finished = ensemble.with_run(ensemble.with_run({}, runs[0], first, rotate=True), runs[1], second, rotate=True)
     assert np.allclose(finished["vectors"][:, :16], first[:, :16] / 2)
@@ -41,7 +41,7 @@ def test_a_run_that_is_only_turned_leaves_the_mean_as_it_was():
     random = np.random.default_rng(1)
     vectors, w_out = random.standard_normal((2, 50, 4), np.float32)
     turn, finished = np.linalg.qr(random.standard_normal((4, 4), np.float32))[0], {}
-    for own in (Record(range(50), vectors, w_out=w_out), Record(range(50), vectors @ turn, w_out=w_out @ turn)):
+    for own in (Model(range(50), vectors, w_out=w_out), Model(range(50), vectors @ turn, w_out=w_out @ turn)):
         finished = ensemble.with_run(finished, own, own.vectors, rotate=True)
     assert np.allclose(finished["vectors"], vectors, atol=1e-5) and np.allclose(finished["w_out"], w_out, atol=1e-5)
 

@@ -12,7 +12,7 @@ TREES = ["hierarchical", "both"]
 
 
 def surprise(vectors, context, targets):
-    record = vectors._record
+    record = vectors._model
     h = np.array([(record.vectors if record.w_in is None else record.w_in)[vectors.index(context)]] * len(targets))
     layer = HierarchicalSoftmaxLoss(record.w_tree, record.tree)
     return layer.forward(h, np.array([vectors.index(word) for word in targets])) / len(targets)

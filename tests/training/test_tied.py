@@ -69,7 +69,7 @@ def test_the_vectors_are_the_weights_centred_with_their_sides_played_down(sample
 def test_a_saved_model_gives_its_weights_back_even_when_it_is_cut_short(sample, tmp_path):
     weights = w2v.train(sample, vectors="input", **QUICK).matrix
     w2v.train(sample, output=tmp_path / "m.w2v", **QUICK)
-    record = w2v.load(tmp_path / "m.w2v", limit=50)._record
+    record = w2v.load(tmp_path / "m.w2v", limit=50)._model
     assert np.allclose(record.tying.weights(record.vectors), weights[:50], atol=1e-5)
 
 
@@ -79,7 +79,7 @@ def test_a_run_that_is_turned_onto_another_keeps_its_scores(sample):
         return Tied(w, np.zeros(len(w)), 1, Fading(48, 20)).forward(rows[:, :4], rows[:, 4], rows[:, 5:])
 
     def weights(vectors):
-        return vectors._record.tying.weights(vectors._record.w_in if vectors.runs else vectors.matrix)
+        return vectors._model.tying.weights(vectors._model.w_in if vectors.runs else vectors.matrix)
 
     first, second = (w2v.train(sample, seed=ensemble.seed_of(1, run), **QUICK) for run in (0, 1))
     turned = 2 * weights(w2v.train(sample, runs=2, **QUICK)) - weights(first)

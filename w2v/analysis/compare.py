@@ -9,7 +9,7 @@ import numpy as np
 from w2v.analysis import compare as alignment
 from w2v.analysis import compare as resplits
 from w2v.errors import W2VError, warn
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.query.lexicon import Lexicon
 from w2v.query.nearest import check_top, pool_of, rank
 from w2v.query.options import Filter
@@ -58,8 +58,8 @@ def measured(words: Sequence[str], anchors: int, a: Lexicon, b: Lexicon) -> Resp
     rows = np.array([[-1 if (row := model.words.find(word)) is None else row for word in words] for model in (a, b)])
     shared, (sizes, rarity) = rows.min(axis=0) >= 0, np.full((2, len(words)), np.nan)
     rows_a, rows_b = rows[:, shared]
-    sizes[shared] = fisher(changes(a.record.vectors[rows_a], b.record.vectors[rows_b], int(shared[:anchors].sum())))
-    rarity[shared] = np.log(1 / a.record.seen()[rows_a] + 1 / b.record.seen()[rows_b])
+    sizes[shared] = fisher(changes(a.model.vectors[rows_a], b.model.vectors[rows_b], int(shared[:anchors].sum())))
+    rarity[shared] = np.log(1 / a.model.seen()[rows_a] + 1 / b.model.seen()[rows_b])
     return Resplit(sizes, rarity)
 
 
@@ -97,28 +97,28 @@ class Comparison:
     def __init__(self, a: Lexicon, b: Lexicon) -> None:
         self.a, self.b = a, b
         for model in (a, b):
-            model.record.verify("vectors")
+            model.model.verify("vectors")
         self.resplits: list[resplits.Resplit] = []  # of `words_for`, if the texts are at hand
         self.rows_a, self.rows_b, self.size = _shared_rows(a, b)
-        common_a, common_b = a.record.vectors[self.rows_a[: self.size]], b.record.vectors[self.rows_b[: self.size]]
+        common_a, common_b = a.model.vectors[self.rows_a[: self.size]], b.model.vectors[self.rows_b[: self.size]]
         self.unit_a, self.unit_b = unit(common_a), unit(common_b)
         if self.size < 2 * min(common_a.shape[1], common_b.shape[1]):
             warn(f"The models share only {self.size:,} usable words. With so few, a rotation fits almost anything.")
 
-    def aligned(self) -> Record:
+    def aligned(self) -> Model:
         """The second model, turned onto the first. Its own cosines stay as they were."""
         if self.unit_b.shape[1] > self.unit_a.shape[1]:
             raise W2VError(
                 f"Vectors of {self.unit_b.shape[1]} dimensions cannot be turned into {self.unit_a.shape[1]} "
                 "without loss. Swap the two models."
             )
-        rotation, record = alignment.procrustes(self.unit_b, self.unit_a), self.b.record.words_alone()
-        if record.settings.get("context") == "ordered" or record.tying:  # its weights would not survive the turn
-            record = record.slim()
-        tables = {name: getattr(record, name) for name in ("vectors", "w_in", "w_out", "w_tree")}
-        turned = {name: table @ rotation for name, table in tables.items() if table is not None}
-        subwords = record.subwords and record.subwords.times(rotation)
-        return replace(record, subwords=subwords, **turned)
+        rotation, model = alignment.procrustes(self.unit_b, self.unit_a), self.b.model.words_alone()
+        if model.settings.get("context") == "ordered" or model.tying:  # its weights would not survive the turn
+            model = model.slim()
+        tables = {"matrix": model.vectors, "w_in": model.w_in, "w_out": model.w_out, "w_tree": model.w_tree}
+        turned: dict[str, Any] = {name: table @ rotation for name, table in tables.items() if table is not None}
+        subwords = model.subwords and model.subwords.times(rotation)
+        return replace(model, subwords=subwords, **turned)
 
     def words_for(self, word: str | None) -> list[str]:
         """Those that a report measures, the compared ones first."""
@@ -187,7 +187,7 @@ class Comparison:
 
     def _scores(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Each word's change, its score, and with re-splits, the change that chance alone would give it."""
-        rows_a, rows_b, a, b = self.rows_a[:count], self.rows_b[:count], self.a.record, self.b.record
+        rows_a, rows_b, a, b = self.rows_a[:count], self.rows_b[:count], self.a.model, self.b.model
         changes = alignment.changes(a.vectors[rows_a], b.vectors[rows_b], self.size)
         if not self.resplits:
             return changes, _against_like_frequency(alignment.fisher(changes)), None
@@ -200,7 +200,7 @@ class Comparison:
         shown = []
         for lexicon, rows, vectors in ((self.a, self.rows_a, self.unit_a), (self.b, self.rows_b, self.unit_b)):
             pool = pool_of(lexicon, listing, labels, vectors, np.ones(self.size, np.float32), rows[: self.size])
-            lists = rank(pool, lexicon.record.vectors[rows[positions]], themselves, min(NEIGHBOURS, self.size - 1))
+            lists = rank(pool, lexicon.model.vectors[rows[positions]], themselves, min(NEIGHBOURS, self.size - 1))
             shown.append([[word for word, _ in ranking] for ranking in lists])
         return shown
 
@@ -208,7 +208,7 @@ class Comparison:
         """In each model, the positions of these words' neighbours among the compared words."""
         found = []
         for lexicon, rows, pool in ((self.a, self.rows_a, self.unit_a), (self.b, self.rows_b, self.unit_b)):
-            queries = unit(lexicon.record.vectors[rows[positions]])
+            queries = unit(lexicon.model.vectors[rows[positions]])
             near, _ = nearest(pool, np.ones(len(pool), np.float32), queries, NEIGHBOURS + 1)
             itself_last = np.argsort(near == positions[:, None], axis=1, kind="stable")
             found.append(np.take_along_axis(near, itself_last, axis=1)[:, :-1])
@@ -218,7 +218,7 @@ class Comparison:
 def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
     """The shared words' rows in each model, commonest first, and how many of them are common enough to trust."""
     pairs = [(row, other) for row, word in enumerate(a.words) if (other := b.words.find(word)) is not None]
-    zeros_a, zeros_b = is_zero(a.record.norms), is_zero(b.record.norms)
+    zeros_a, zeros_b = is_zero(a.model.norms), is_zero(b.model.norms)
     if zeros := [row for row, other in pairs if zeros_a[row] or zeros_b[other]]:
         warn(
             f"Left out {len(zeros):,} word(s) that have a vector of zeros in one model, such as {a.words[zeros[0]]!r}."
@@ -230,10 +230,10 @@ def _shared_rows(a: Lexicon, b: Lexicon) -> tuple[np.ndarray, np.ndarray, int]:
         )
     rows_a, rows_b = np.array(pairs).T
     size = min(len(pairs), MAX_WORDS)
-    if a.record.counts is None or b.record.counts is None:
+    if a.model.counts is None or b.model.counts is None:
         rarity = np.maximum(rows_a, rows_b)
     else:
-        counts_a, counts_b = a.record.counts[rows_a].clip(1), b.record.counts[rows_b].clip(1)
+        counts_a, counts_b = a.model.counts[rows_a].clip(1), b.model.counts[rows_b].clip(1)
         rarity = 1 / counts_a + 1 / counts_b  # as the variance of a difference goes
         size = min(size, max(MIN_WORDS, int((np.minimum(counts_a, counts_b) >= MIN_COUNT).sum())))
     order = np.argsort(rarity, kind="stable")

@@ -179,8 +179,8 @@ def evaluate(
 ) -> AnalogyScores | PairScores:
     restrict = whole("restrict", restrict, least=0)
     testset = read_testset(path, encoding=encoding)
-    lexicon.record.verify("vectors")
-    lexicon = lexicon if lexicon.record.is_by_count else Lexicon(lexicon.record.by_count())
+    lexicon.model.verify("vectors")
+    lexicon = lexicon if lexicon.model.is_by_count else Lexicon(lexicon.model.by_count())
     scorer = _Scorer(lexicon, restrict, case_sensitive)
     testset = _without_tags(testset, scorer, path)
     scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
@@ -218,7 +218,7 @@ class _Scorer:
         self.lexicon = lexicon
         self.size = min(restrict or len(lexicon.words), len(lexicon.words))
         self.case_sensitive = case_sensitive
-        dotless = (lexicon.record.tokenizer or {}).get("language") in DOTLESS  # then i and ı have a capital each
+        dotless = (lexicon.model.tokenizer or {}).get("language") in DOTLESS  # then i and ı have a capital each
         self._upper = (lambda word: word.replace("i", "İ").upper()) if dotless else str.upper
         self.keys = [self.key(word) for word in lexicon.words[: self.size]]
         self.rows = first_rows(self.keys)
@@ -251,10 +251,10 @@ class _Scorer:
             if all(match and match.is_word for match in matches)
         ]
         sections = np.array([section for section, _ in asked], np.int64)
-        record = self.lexicon.record
+        model = self.lexicon.model
         word_of = np.array([self.rows[key] for key in self.keys])
         rows = np.array([rows for _, rows in asked], np.int64).reshape(-1, 4)
-        right = solves_analogies(record.vectors[: self.size], record.norms[: self.size], word_of, rows)
+        right = solves_analogies(model.vectors[: self.size], model.norms[: self.size], word_of, rows)
         tallies = [
             {"name": name, **_tally(right[sections == section], len(questions))}
             for section, (name, questions) in enumerate(testset.sections.items())
@@ -278,7 +278,7 @@ class _Scorer:
             "total": len(testset.pairs) + testset.skipped,
             "segmented": int((seen & ~intact).sum()),
             "with_segments": _agreement(cosines[seen], gold[seen]),
-            **(composed if self.lexicon.record.subwords else {}),
+            **(composed if self.lexicon.model.subwords else {}),
         }
 
 

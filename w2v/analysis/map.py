@@ -62,10 +62,10 @@ MAP = Kind("a map", lambda path: "a map" if _is_map(path) else None)
 
 def _contents(lexicon: Lexicon, size: int, listing: Filter) -> dict[str, Any]:
     """The `size` commonest words have a place. After them come the rarer words that are only neighbours."""
-    record, pool = lexicon.record, candidates(lexicon, listing)
-    by_count = np.arange(len(lexicon.words)) if record.counts is None else np.argsort(-record.counts, kind="stable")
+    model, pool = lexicon.model, candidates(lexicon, listing)
+    by_count = np.arange(len(lexicon.words)) if model.counts is None else np.argsort(-model.counts, kind="stable")
     shown = by_count[:size]
-    vectors = record.vectors[shown]
+    vectors = model.vectors[shown]
     points = unit(vectors)
     centred = unit(points - points.mean(axis=0))
     places = _lay_out(centred)
@@ -73,14 +73,14 @@ def _contents(lexicon: Lexicon, size: int, listing: Filter) -> dict[str, Any]:
 
     asked = [lexicon.words[row] for row in shown.tolist()]
     lists = rank(pool, points, [{word} for word in asked], NEIGHBOURS)
-    on_map = pool_of(lexicon, listing, asked, vectors, record.norms[shown], shown)
+    on_map = pool_of(lexicon, listing, asked, vectors, model.norms[shown], shown)
     placed = rank(on_map, points, [{word} for word in asked], NEIGHBOURS)
     others = sorted({lexicon.words.find(word) or 0 for ranking in lists for word, _ in ranking} - {*shown.tolist()})
     rows, words = [*shown, *others], asked + [lexicon.words[row] for row in others]
     place = {word: at for at, word in enumerate(words)}
     return {
         "words": words,
-        "counts": None if record.counts is None else record.counts[rows].tolist(),
+        "counts": None if model.counts is None else model.counts[rows].tolist(),
         "places": places.round(4).tolist(),
         "rarer": [lexicon.words[row] for row in by_count[size : size + _NAMED].tolist()],
         "regions": regions.tolist(),

@@ -43,10 +43,10 @@ def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: F
         warn(f"The model knows the last two items of none of the {steps.total():,} sequences. Check that it is theirs.")
 
     queries = list(dict.fromkeys(before for before, _ in steps if before in words))
-    vectors = unit(lexicon.record.take([words.find(item) or 0 for item in queries]))
+    vectors = unit(lexicon.model.matrix[[words.find(item) or 0 for item in queries]])
     found = in_batches(candidates(lexicon, listing), vectors.__getitem__, [{item} for item in queries], top)
     offered = {item: [word for word, _ in ranking] for item, ranking in zip(queries, found, strict=True)}
-    commonest = [words[row] for row in np.argsort(-lexicon.record.seen(), kind="stable")[: top + 1].tolist()]
+    commonest = [words[row] for row in np.argsort(-lexicon.model.seen(), kind="stable")[: top + 1].tolist()]
     popular = {item: [word for word in commonest if word != item][:top] for item, _ in steps}
     return {
         "kind": "next_item",
@@ -61,13 +61,13 @@ def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: F
 
 def _refuse_a_leak(lexicon: Lexicon, questions: _Questions) -> None:
     """Raise if the model was surely trained on the answers, and warn if that cannot be ruled out."""
-    record, found = lexicon.record, "unknown"
-    if record.fingerprint is not None:
-        found = verdict(record.fingerprint, questions.ends, lexicon.words)
+    model, found = lexicon.model, "unknown"
+    if model.fingerprint is not None:
+        found = verdict(model.fingerprint, questions.ends, lexicon.words)
     fix = "Train it with `hold_out=True`, or score only events that came after its own."
-    if found == "seen" or np.array_equal(record.counts, questions.counts):  # type: ignore[arg-type]
+    if found == "seen" or np.array_equal(model.counts, questions.counts):  # type: ignore[arg-type]
         raise W2VError(f"The model was trained on sequences of this log, so it has seen the answers. {fix}")
-    if found == "unknown" and not record.settings.get("hold_out"):
+    if found == "unknown" and not model.settings.get("hold_out"):
         warn(f"The model may have been trained on these sequences. If so, the score is too high. {fix}")
 
 

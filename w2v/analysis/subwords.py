@@ -17,7 +17,8 @@ from w2v.errors import W2VError, inform
 from w2v.jit.code import Array, Code
 from w2v.jit.simd import LANES, Row, Tile, add, aligned, lane, load_some, splat, tiles, totals, zeros
 from w2v.jit.tracing import traced
-from w2v.model.model import Record, row_norms
+from w2v.model.matrices import row_norms
+from w2v.model.model import Model
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
 from w2v.query.search import is_zero, unit
@@ -226,32 +227,32 @@ _SAMPLE = 8192  # words that composed vectors are measured on
 
 
 def add_subwords(
-    record: Record,
+    model: Model,
     *,
     keep_vectors: bool = False,
     threads: int | None = None,
     progress: bool = False,
     sizes: tuple[int, int] | None = None,
-) -> Record:
-    if record.subwords:
+) -> Model:
+    if model.subwords:
         raise W2VError("These vectors have subwords already.")
-    record.verify()
-    began, record = time.monotonic(), record if keep_vectors else record.words_alone()
+    model.verify()
+    began, model = time.monotonic(), model if keep_vectors else model.words_alone()
     with progress_bar(progress, desc="subwords", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
-        fit = _Fit(record, sizes, threads or usable_cores(), lambda share: bar.update(0.4 * share))
+        fit = _Fit(model, sizes, threads or usable_cores(), lambda share: bar.update(0.4 * share))
         bar.update(0.2)
-        vectors, evening = (record.vectors, np.eye(record.dim, dtype=np.float32)) if keep_vectors else fit.refined()
+        vectors, evening = (model.vectors, np.eye(model.dim, dtype=np.float32)) if keep_vectors else fit.refined()
         subwords = fit.subwords(evening)
     inform(f"Fitted {subwords.size:,} subwords in {time.monotonic() - began:.1f} s.")
     if keep_vectors:
-        return replace(record, subwords=subwords)
-    trained = record.vectors if record.w_in is None else record.w_in  # kept, for further training
-    return replace(record, vectors=vectors, w_in=trained, subwords=subwords)
+        return replace(model, subwords=subwords)
+    trained = model.vectors if model.w_in is None else model.w_in  # kept, for further training
+    return replace(model, matrix=vectors, w_in=trained, subwords=subwords)
 
 
-def refined_by_spelling(record: Record, threads: int) -> Record:
+def refined_by_spelling(model: Model, threads: int) -> Model:
     """Only the known words' vectors, for a job that will meet no others."""
-    return replace(record, vectors=_Fit(record, None, threads, lambda _: None).refined()[0])
+    return replace(model, matrix=_Fit(model, None, threads, lambda _: None).refined()[0])
 
 
 def require_room(words: Words, dim: int, matrices: int = 0) -> None:
@@ -269,13 +270,13 @@ class _Fit:
     """`advance` is told each share of a solution that is done."""
 
     def __init__(
-        self, record: Record, sizes: tuple[int, int] | None, threads: int, advance: Callable[[float], object]
+        self, model: Model, sizes: tuple[int, int] | None, threads: int, advance: Callable[[float], object]
     ) -> None:
-        self._words, self._norms, self._threads, self._advance = Words.of(record.words), record.norms, threads, advance
+        self._words, self._norms, self._threads, self._advance = Words.of(model.words), model.norms, threads, advance
         if not len(self._words.data) or is_zero(self._norms).all():
             raise W2VError("Subwords need a word that has both letters and a vector. Check the model.")
-        self._seen = np.where(is_zero(self._norms), 1e-6, record.seen().clip(1))
-        self._y = unit(record.vectors)
+        self._seen = np.where(is_zero(self._norms), 1e-6, model.seen().clip(1))
+        self._y = unit(model.vectors)
         self._mean = self._y.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._y -= self._mean
         self._sizes, self._spread = sizes or sizes_for(self._words), _typical(row_norms(self._y))

@@ -12,6 +12,7 @@ from w2v.classify.fasttext import FastTextPredictor
 from w2v.classify.labels import Spellings
 from w2v.classify.predicting import Answers, Predictor
 from w2v.classify.scores import Tally
+from w2v.classify.weights import ClassifierWeights, most_useful
 from w2v.corpus.batches import Batch, batches_of
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.read import Reader, Wanted, with_places
@@ -23,7 +24,7 @@ from w2v.formats.fasttext import Supervised
 from w2v.formats.writing import check_name, write_vectors
 from w2v.io.paths import StrPath
 from w2v.io.tables.names import label_key
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.query.embed import batches_in
 from w2v.query.nearest import check_top
 from w2v.results import ClassifierScores, Label, Prediction
@@ -81,21 +82,21 @@ def load(path: StrPath, *, mmap: bool | None = None) -> "Classifier":
         mmap: Whether to map the file. By default, one of over 500 MB is, but not on Windows.
     """
     model = read_classifier(path, mapped=mmap)
-    if isinstance(model, Record) and not model.labelling:
-        make = "`w2v.classify.train`"
-        raise W2VError(f"{path} has word vectors, but no labels. Make a classifier with {make}.")
-    return Classifier(model)
+    if isinstance(model, Model) and not (model.attachment and model.attachment.name == ClassifierWeights.NAME):
+        raise W2VError(f"{path} has word vectors, but no labels. Make a classifier with `w2v.classify.train`.")
+    return Classifier(model, path)
 
 
 class Classifier:
     """It is made by `train` and `load`. A text is a string, or a list of tokens."""
 
-    def __init__(self, model: Record | Supervised) -> None:
+    def __init__(self, model: Model | Supervised, path: StrPath = "The classifier") -> None:
         self._model = model
         self._predictor: Predictor | FastTextPredictor
-        if isinstance(model, Record):
-            assert model.labelling
-            self._predictor = Predictor(model, model.labelling)
+        if isinstance(model, Model):
+            assert model.attachment
+            self._weights = ClassifierWeights.read(model.attachment, model.matrix.shape, path)
+            self._predictor = Predictor(model, self._weights)
         else:
             self._predictor = FastTextPredictor(model)
 
@@ -113,7 +114,7 @@ class Classifier:
     @property
     def report(self) -> ClassifierScores | None:
         """The scores on the texts that training held out. None for fastText's, or if there were under ten texts."""
-        part = self._model.labelling if isinstance(self._model, Record) else None
+        part = self._weights if isinstance(self._model, Model) else None
         if not (part and part.report):
             return None
         unrecorded = dict.fromkeys(ClassifierScores.__annotations__)
@@ -190,7 +191,7 @@ class Classifier:
         """
         (options,) = grouped("predict_file", reading, Reading)
         reader = Reader(list_sources([path]), options).for_tokenizer(self._predictor.tokenizer)
-        wanted = Wanted(whole=True, line_up=True, labels=not isinstance(self._model, Record))  # fastText has its rule
+        wanted = Wanted(whole=True, line_up=True, labels=not isinstance(self._model, Model))  # fastText has its rule
         texts = with_places(reader.read(wanted), places := deque[str]())
         for prediction in self._predictions(texts, top, threshold, explain):
             if places:
@@ -265,12 +266,12 @@ class Classifier:
             limit: Keep only so many words and pairs, the most useful ones.
             force: Replace an existing file, even if it is of another kind.
         """
-        if not isinstance(self._model, Record):
+        if not isinstance(self._model, Model):
             raise W2VError("This classifier is fastText's, and w2v does not write those. Keep its own file.")
         self._model.verify()
         check_name(path, "w2v", force=force)
-        record = self._model if limit is None else self._model.head(whole("limit", limit, least=1))
-        write_vectors(path, record, "w2v", bits=bits, force=force)
+        kept = self._model if limit is None else most_useful(self._model, self._weights, whole("limit", limit, least=1))
+        write_vectors(path, kept, "w2v", bits=bits, force=force)
 
     def _tally(self, texts: Iterator[Any], labels: deque[list[str]]) -> tuple[Tally, int]:
         """Score the new texts, and count the others. Reading a text puts the keys of its labels in `labels`."""

@@ -9,13 +9,13 @@ import numpy as np
 
 from w2v.classify import calibration
 from w2v.classify.features import TRAINED_ON, Features, Hashes, fingerprints
+from w2v.classify.weights import ClassifierWeights
 from w2v.corpus.bags import bags_of, whole_texts
 from w2v.corpus.batches import Batch
 from w2v.corpus.count import Numbering
 from w2v.corpus.id_file import END
 from w2v.corpus.ingest import ids_of
-from w2v.model.model import Record
-from w2v.model.parts import ClassifierWeights
+from w2v.model.model import Model
 from w2v.query.means import weighted_means
 from w2v.query.search import finite, top_rows
 from w2v.support.machine import usable_cores
@@ -49,12 +49,12 @@ def deciding(names: list[str], shares: np.ndarray) -> list[str]:
 class Predictor:
     GUESS = "They get the prior: a guess by how common each label is."  # for texts with no known word
 
-    def __init__(self, record: Record, part: ClassifierWeights) -> None:
-        self._record, self._part, self.labels = record, part, list(part.labels)
-        self.tokenizer = Tokenizer.from_saved(record.tokenizer, record.phrases)
+    def __init__(self, model: Model, part: ClassifierWeights) -> None:
+        self._model, self._part, self.labels = model, part, list(part.labels)
+        self.tokenizer = Tokenizer.from_saved(model.tokenizer, model.phrases)
         self.counts, self.several = part.counts, part.several
         self.marks: frozenset[str] = frozenset()
-        self.trained_on: np.ndarray | None = record.extras.get(TRAINED_ON)
+        self.trained_on: np.ndarray | None = model.extras.get(TRAINED_ON)
 
     def ranked(self, probabilities: np.ndarray, top: int) -> np.ndarray:
         return likeliest(probabilities, top)
@@ -64,14 +64,14 @@ class Predictor:
         return Features(self._part.keys)
 
     def batches(self, texts: Iterable[Batch], *, explain: bool = False, identify: bool = False) -> Iterator[Answers]:
-        part, step = self._part, max(1, _MOST_SCORES // (len(self.labels) + self._record.dim))
+        part, step = self._part, max(1, _MOST_SCORES // (len(self.labels) + self._model.dim))
         with closing(Numbering(self.tokenizer, usable_cores())) as numbering:
             hashes, caseless = Hashes(numbering.words), Hashes(numbering.words, ignore_case=True)
             for block in whole_texts(ids_of(texts, numbering)):
                 for ids in np.split(block, np.flatnonzero(block == END)[step - 1 : -1 : step] + 1):
                     rows = self._features.rows(ids, hashes.of(ids))
                     means = weighted_means(
-                        bags_of(rows.ravel(), len(part.keys)), part.weights, self._record.matrix, part.pairs
+                        bags_of(rows.ravel(), len(part.keys)), part.weights, self._model.matrix, part.pairs
                     )
                     scores = finite(means @ part.outputs.T + part.biases)
                     found = calibration.probabilities(scores, part.calibration, several=part.several)
@@ -84,14 +84,14 @@ class Predictor:
         self, ids: np.ndarray, rows: np.ndarray, found: np.ndarray, numbering: Numbering
     ) -> Iterator[list[str]]:
         """Each feature's share of how far the first label is ahead of its rivals."""
-        part, size, ends = self._part, len(self._record.words), np.flatnonzero(ids == END)
+        part, size, ends = self._part, len(self._model.words), np.flatnonzero(ids == END)
         for start, stop, p in zip(np.append(0, ends[:-1] + 1), ends, found, strict=True):
             features, firsts, counts = np.unique(rows[start:stop], return_index=True, return_counts=True)
             features, firsts, counts = (values[features >= 0] for values in (features, firsts, counts))
             rivals = np.where(np.arange(len(p)) == p.argmax(), 0, p + 1e-30)
             lead = part.outputs[p.argmax()] - rivals / rivals.sum() @ part.outputs
             vectors = np.concatenate(
-                [self._record.matrix[features[features < size]], part.pairs[features[features >= size] - size]]
+                [self._model.matrix[features[features < size]], part.pairs[features[features >= size] - size]]
             )
             words = numbering.words.tokens(ids[start:stop])
             names = [

@@ -15,6 +15,7 @@ from w2v.classify.features import NO_WORDS, TRAINED_ON, Features, Hashes, finger
 from w2v.classify.fitting import PAIR_USES, Data, Fitted, HeldOut, choose_and_fit, is_label
 from w2v.classify.labels import Spellings
 from w2v.classify.scores import Tally
+from w2v.classify.weights import ClassifierWeights
 from w2v.corpus.bags import Bags, spooled_bags
 from w2v.corpus.batches import batches_of
 from w2v.corpus.id_file import END
@@ -28,11 +29,11 @@ from w2v.corpus.vocabulary import Cutoff
 from w2v.errors import W2VError, inform, keyword, warn
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
-from w2v.formats.kinds import CLASSIFIER
+from w2v.formats.kinds import identify
+from w2v.io.output import Kind
 from w2v.io.paths import StrPath
 from w2v.io.tables.names import label_key
-from w2v.model.model import Record
-from w2v.model.parts import ClassifierWeights
+from w2v.model.model import Model
 from w2v.model.words import Words
 from w2v.query.search import unit
 from w2v.support.machine import require_memory, usable_cores
@@ -42,6 +43,7 @@ from w2v.training.inner import output_claimed, vectors_for
 from w2v.training.job import save_or_rescue
 from w2v.training.options import WordVectors
 
+CLASSIFIER = Kind("a classifier", identify)
 RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "dim": 100, "preset": "fast"}
 MIN_COUNT = 1  # every word gets a vector
 MOST_WORDS, MOST_PAIRS = 500_000, 500_000
@@ -98,7 +100,7 @@ def train(
     output: StrPath | None,
     force: bool,
     progress: bool,
-) -> Record:
+) -> Model:
     old_labels = _labels_of(start, options) if start else []
     began, threads, targets = time.monotonic(), options.threads or usable_cores(), _Targets(old_labels)
     with output_claimed(output, CLASSIFIER, reader, options, force) as claimed:
@@ -115,29 +117,29 @@ def train(
         if copies := np.count_nonzero(is_labelled & (originals != np.arange(len(originals)))):
             inform(f"Copies of an earlier text: {copies:,}. They are held out together with it, and it is scored once.")
 
-        record = vectors_for(texts, reading, RECIPE, options, start, progress)
+        model = vectors_for(texts, reading, RECIPE, options, start, progress)
         hashes = Hashes(texts.counter.words)
-        keys = np.append(_keys_of(record.words), _common_pairs(texts, hashes, is_labelled))
-        require_memory(len(keys), record.dim, matrices=min(threads, 4) + 1)
+        keys = np.append(_keys_of(model.words), _common_pairs(texts, hashes, is_labelled))
+        require_memory(len(keys), model.dim, matrices=min(threads, 4) + 1)
         features = Features(keys)
         bags = spooled_bags((features.rows(ids, hashes.of(ids)).ravel() for ids in texts.blocks()), len(keys))
         uses = bags.texts_with(len(keys))
-        words = trial_words = unit(record.vectors)
+        words = trial_words = unit(model.vectors)
         if start and _may_have_seen(start, prints[is_labelled], is_classifier=bool(old_labels)):
             inform(
                 "The starting model may have seen these texts' labels, so the held-out score is measured without it."
             )
-            trial_words, known = _untaught(texts, reading, record, options, progress), ()
+            trial_words, known = _untaught(texts, reading, model, options, progress), ()
         idf, is_given = np.log(1 + bags.size / (1 + uses)), np.isin(keys[: len(words)], _keys_of(known))
         data = Data(bags, labels, len(names), words, idf, originals, trial_words, is_given)
         with progress_bar(progress, desc="labels", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
             fitted = choose_and_fit(data, options.seed, threads, bar.update)
-        record = _with_labelling(record, fitted, data, names, keys, uses)
-        record = _with_history(record, prints[is_labelled], start)
+        model = _with_labelling(model, fitted, data, names, keys, uses)
+        model = _with_history(model, prints[is_labelled], start)
         if claimed:
-            save_or_rescue(claimed, record)
+            save_or_rescue(claimed, model)
     inform(f"Trained in {time.monotonic() - began:.1f} s.")
-    return record
+    return model
 
 
 def _check_labels(names: list[str], counts: np.ndarray) -> None:
@@ -152,14 +154,14 @@ def _check_labels(names: list[str], counts: np.ndarray) -> None:
 
 def _labels_of(start: StartingModel, options: WordVectors) -> list[str]:
     """Return the labels of the model to start from, if it is a classifier of w2v's or of fastText's."""
-    record = start.record
-    if record.labelling:
-        return list(record.labelling.labels)
+    model = start.model
+    if model.attachment and model.attachment.name == ClassifierWeights.NAME:
+        return list(ClassifierWeights.read(model.attachment, model.matrix.shape, options.start_from).labels)
     # fastText's word vectors name their algorithm. Its classifiers, when they are read as vectors, do not.
-    if record.settings and "algorithm" not in record.settings and isinstance(options.start_from, str | PathLike):
+    if model.settings and "algorithm" not in model.settings and isinstance(options.start_from, str | PathLike):
         with suppress(W2VError):
-            if isinstance(model := read_classifier(options.start_from), Supervised):
-                return [label.removeprefix(PREFIX) for label in model.labels]
+            if isinstance(supervised := read_classifier(options.start_from), Supervised):
+                return [label.removeprefix(PREFIX) for label in supervised.labels]
     return []
 
 
@@ -177,15 +179,15 @@ def _originals(prints: np.ndarray, is_labelled: np.ndarray) -> np.ndarray:
 
 def _may_have_seen(start: StartingModel, prints: np.ndarray, *, is_classifier: bool) -> bool:
     """Return whether the starting vectors may have been fitted to the label of one of these texts."""
-    trained_on = start.record.extras.get(TRAINED_ON)
+    trained_on = start.model.extras.get(TRAINED_ON)
     return is_classifier if trained_on is None else bool(np.isin(prints, trained_on).any())
 
 
-def _untaught(texts: Ingested, reading: Reading, record: Record, options: WordVectors, progress: bool) -> np.ndarray:
+def _untaught(texts: Ingested, reading: Reading, model: Model, options: WordVectors, progress: bool) -> np.ndarray:
     """Return vectors for the record's words that are trained on the texts alone. Other words get zeros."""
     texts.counter.spool = texts.spool.copy()  # the first training has renumbered its own
-    fresh = vectors_for(texts, reading, RECIPE, replace(options, dim=record.dim), None, progress)
-    rows, vectors = {word: row for row, word in enumerate(record.words)}, np.zeros_like(record.vectors)
+    fresh = vectors_for(texts, reading, RECIPE, replace(options, dim=model.dim), None, progress)
+    rows, vectors = {word: row for row, word in enumerate(model.words)}, np.zeros_like(model.vectors)
     vectors[[rows[word] for word in fresh.words]] = unit(fresh.vectors)
     return vectors
 
@@ -209,9 +211,9 @@ def _common_pairs(texts: Ingested, hashes: Hashes, is_labelled: np.ndarray) -> n
 
 
 def _with_labelling(
-    record: Record, fitted: Fitted, data: Data, names: list[str], keys: np.ndarray, uses: np.ndarray
-) -> Record:
-    sizes, size = np.diff(data.targets.starts), len(record.words)
+    model: Model, fitted: Fitted, data: Data, names: list[str], keys: np.ndarray, uses: np.ndarray
+) -> Model:
+    sizes, size = np.diff(data.targets.starts), len(model.words)
     labelling = ClassifierWeights(
         labels=Words.of(names),
         counts=data.targets.texts_with(len(names)),
@@ -226,14 +228,14 @@ def _with_labelling(
         several=data.several,
         report=_report(fitted.held_out, data, names) if fitted.held_out else None,
     )
-    return replace(record, vectors=np.ascontiguousarray(fitted.table[:size]), labelling=labelling)
+    return replace(model, matrix=np.ascontiguousarray(fitted.table[:size]), attachment=labelling.attachment())
 
 
-def _with_history(record: Record, prints: np.ndarray, start: StartingModel | None) -> Record:
-    """Record the texts whose labels have shaped the vectors, now or earlier."""
-    earlier = start.record.extras.get(TRAINED_ON, prints[:0]) if start else prints[:0]
-    extras = record.extras | {TRAINED_ON: np.union1d(earlier, prints[prints != NO_WORDS])}
-    return replace(record, extras=extras)
+def _with_history(model: Model, prints: np.ndarray, start: StartingModel | None) -> Model:
+    """Model the texts whose labels have shaped the vectors, now or earlier."""
+    earlier = start.model.extras.get(TRAINED_ON, prints[:0]) if start else prints[:0]
+    extras = model.extras | {TRAINED_ON: np.union1d(earlier, prints[prints != NO_WORDS])}
+    return replace(model, extras=extras)
 
 
 def _report(held: HeldOut, data: Data, names: list[str]) -> dict[str, Any]:

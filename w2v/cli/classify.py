@@ -62,8 +62,8 @@ def train(
       w2v classify train tickets.csv --field text --label team
       w2v classify train reviews/
     """
+    from w2v.classify.training import CLASSIFIER
     from w2v.corpus.sources import list_sources
-    from w2v.formats.kinds import CLASSIFIER
 
     files = list_sources(expanded(sources))
     progress = apply_quiet(quiet)

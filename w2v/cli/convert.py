@@ -62,7 +62,7 @@ def convert(
       w2v convert model.w2v vectors.bin
       w2v convert model.w2v small.w2v --bits 8
     """
-    from w2v.formats.kinds import INDEX, identify
+    from w2v.formats.kinds import identify
     from w2v.formats.writing import WRITABLE, files_of, format_of
     from w2v.io.output import ALWAYS_NEW, check_file
     from w2v.vectors import load
@@ -85,5 +85,5 @@ def convert(
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:
         note(f"Wrote {len(vectors):,} words of {vectors.dim} dimensions to {' and '.join(files)}, as {format}.")
-    if format == "w2v" and identify(Path(target)) == INDEX.name:
+    if format == "w2v" and identify(Path(target)) == "an index":
         note(f"{target} is an index, and holds the whole text of its documents. For the words alone, add --slim.")

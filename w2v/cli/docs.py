@@ -58,7 +58,7 @@ def index(
       w2v docs index more.csv --field text --id url --add
     """
     from w2v.corpus.sources import list_sources
-    from w2v.formats.kinds import INDEX
+    from w2v.docs.building import INDEX
     from w2v.io.output import claim_file
 
     files = list_sources(expanded(sources))

@@ -16,13 +16,14 @@ from w2v.compat.scanning import Scanned, Tags, TrimRule, line_lengths, scan_docu
 from w2v.compat.sentences import lines_of
 from w2v.compat.word2vec import Word2Vec
 from w2v.corpus.bags import Bags
-from w2v.engines.cpu.arrays import Model, TreeModel
+from w2v.engines.cpu.arrays import Model as Network
+from w2v.engines.cpu.arrays import TreeModel
 from w2v.engines.cpu.inference import infer
 from w2v.engines.sampling import alias_table, keep_table, noise_probabilities
 from w2v.errors import warn
 from w2v.formats.gensim import tags_as_extras, tags_in_extras
 from w2v.formats.gensim_names import MOST_WINDOW
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.query.search import unit
 from w2v.support.machine import require_memory
 from w2v.training.options import Settings
@@ -301,7 +302,7 @@ class Doc2Vec(Word2Vec):
         super()._grow()
         self._tables = None
 
-    def _for_inference(self) -> Model:
+    def _for_inference(self) -> Network:
         """The kernel trusts that every row is there."""
         self._require_words()
         require_default("dm_concat", self.dm_concat if self.dm else 0, 0, _NO_CONCAT)
@@ -314,7 +315,7 @@ class Doc2Vec(Word2Vec):
             alias = alias_table(noise_probabilities(self.wv.expandos["count"].clip(1), self.ns_exponent))
             self._tables = (shape, self.ns_exponent), keep_table(self._keep_of(np.arange(len(self.wv)))), alias
         w_in, w_out, w_tree = (np.ascontiguousarray(w, np.float32) for w in super()._weights().values())
-        return Model(
+        return Network(
             w_in,
             w_out,
             *self._tables[1:],
@@ -327,7 +328,7 @@ class Doc2Vec(Word2Vec):
             shrinks=bool(self.shrink_windows),
         )
 
-    def _record(self, *, copy: bool) -> Record:
+    def _record(self, *, copy: bool) -> Model:
         record = super()._record(copy=copy)
         tags = tags_as_extras(record_of(self.dv, copy=copy)) if len(self.dv) else {}
         return replace(record, extras=record.extras | tags)
@@ -339,7 +340,7 @@ class Doc2Vec(Word2Vec):
         return model
 
     @classmethod
-    def _from_record(cls, record: Record, *, mapped: bool) -> Self:
+    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
         model = super()._from_record(record, mapped=mapped)
         if tags := tags_in_extras(record.extras):
             fill(model.dv, tags, tags.vectors, mapped=mapped)

@@ -31,7 +31,7 @@ from w2v.formats.fasttext import (
     write_fasttext,
 )
 from w2v.formats.writing import as_fields, overwriting
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
 
@@ -99,14 +99,14 @@ class FastTextKeyedVectors(KeyedVectors):
             self._subwords = fitted.subwords
         return self._subwords
 
-    def _fitted(self, *, keep_vectors: bool) -> Record | None:
+    def _fitted(self, *, keep_vectors: bool) -> Model | None:
         """None if subwords are off, or no word is long enough for one."""
         if not self.bucket or max(self.min_n, 1) > self.max_n or not self.vectors.any():
             return None
         words, sizes = self._spellings(), (max(self.min_n, 1), self.max_n)
         if sizes[0] > max(map(len, words)) + 2:
             return None
-        record = Record(words, self.vectors.astype(np.float32, copy=False), self.expandos.get("count"))
+        record = Model(words, self.vectors.astype(np.float32, copy=False), self.expandos.get("count"))
         with in_gensims_terms():
             return add_subwords(record, sizes=sizes, keep_vectors=keep_vectors)
 
@@ -125,13 +125,13 @@ class FastTextKeyedVectors(KeyedVectors):
         return matrix
 
     @classmethod
-    def _from_record(cls, record: Record, *, mapped: bool) -> Self:
+    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
         wv = super()._from_record(record, mapped=mapped)
         wv.min_n, wv.max_n = map(int, record.extras.get("ngram_sizes", (wv.min_n, wv.max_n)))
         wv._follow(record.subwords, int(record.extras.get("bucket", wv.bucket)))
         return wv
 
-    def _record(self, *, copy: bool) -> Record:
+    def _record(self, *, copy: bool) -> Model:
         self._ngrams()
         record = super()._record(copy=copy)
         sizes = {"bucket": int(self.bucket), "ngram_sizes": [int(self.min_n), int(self.max_n)]}
@@ -250,13 +250,13 @@ class FastText(Word2Vec):
             self._trained, wv.vectors, wv._subwords = wv.vectors, fitted.vectors, fitted.subwords
             self._marks = _marks_of(wv.vectors)
 
-    def _record(self, *, copy: bool) -> Record:
+    def _record(self, *, copy: bool) -> Model:
         self.wv._ngrams()  # or a model that a callback saves would have none
         record = super()._record(copy=copy)
         return record if self._trained is None else replace(record, w_in=self._unrefined()[filled_rows(self.wv)])
 
     @classmethod
-    def _from_record(cls, record: Record, *, mapped: bool) -> Self:
+    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
         model = super()._from_record(replace(record, w_in=None), mapped=mapped)
         if record.w_in is not None:
             model._trained, model._marks = record.w_in, _marks_of(record.vectors)
@@ -298,7 +298,7 @@ def save_facebook_model(
             write_fasttext(file, as_fields(record.words, "fasttext"), record, None if model.hs else record.w_out)
 
 
-def _read(path: Any, encoding: str) -> tuple[Record, Arguments, np.ndarray]:
+def _read(path: Any, encoding: str) -> tuple[Model, Arguments, np.ndarray]:
     with in_gensims_terms():
         if not (content := fasttext_content(path)):
             raise W2VError(f"{path} is not fastText's .bin file. For .vec, use KeyedVectors.load_word2vec_format.")

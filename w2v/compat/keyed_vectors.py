@@ -20,7 +20,8 @@ from w2v.formats.gensim_names import OLD_VECTORS_MEMBERS
 from w2v.formats.word2vec import read_counts, write_binary, write_counts, write_text
 from w2v.formats.writing import as_fields, overwriting
 from w2v.io.open import open_bytes
-from w2v.model.model import Record, row_norms
+from w2v.model.matrices import row_norms
+from w2v.model.model import Model
 from w2v.model.subwords import Subwords
 from w2v.query.search import cos_mul, top_rows, unit
 from w2v.support.importing import require
@@ -551,11 +552,11 @@ class KeyedVectors(OldNames, Saved):
         rows = [row for row in top_rows(scores, wanted + len(left_out)).tolist() if row not in left_out]
         return [(self.index_to_key[first + row], float(scores[row])) for row in rows[:wanted]]
 
-    def _record(self, *, copy: bool) -> Record:
+    def _record(self, *, copy: bool) -> Model:
         return record_of(self, copy=copy)
 
     @classmethod
-    def _from_record(cls, record: Record, *, mapped: bool) -> Self:
+    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
         wv = cls(record.dim)
         fill(wv, record, record.vectors, mapped=mapped)
         return wv

@@ -24,7 +24,7 @@ from w2v.formats.detect import read_vectors
 from w2v.formats.gensim import real_counts
 from w2v.formats.native import write_model
 from w2v.formats.writing import overwriting
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.support.locks import claimed
 from w2v.text.tokenizer import Tokenizer
 from w2v.vectors import Vectors
@@ -91,11 +91,11 @@ class Saved:
             except (TypeError, ValueError, LookupError, SyntaxError, OverflowError) as error:
                 raise W2VError(f"{fname} is damaged ({error}). Copy it again.") from error
 
-    def _record(self, *, copy: bool) -> Record:
+    def _record(self, *, copy: bool) -> Model:
         raise NotImplementedError
 
     @classmethod
-    def _from_record(cls, record: Record, *, mapped: bool) -> Self:
+    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
         raise NotImplementedError
 
 
@@ -117,7 +117,7 @@ def filled_rows(wv: "KeyedVectors") -> slice | list[int]:
     return [row for row in range(len(wv)) if row not in empty] if empty else slice(len(wv))
 
 
-def record_of(wv: "KeyedVectors", *, copy: bool) -> Record:
+def record_of(wv: "KeyedVectors", *, copy: bool) -> Model:
     rows = filled_rows(wv)
     keys = np.fromiter(wv.index_to_key, object)[rows].tolist()
     if not keys:
@@ -139,12 +139,12 @@ def record_of(wv: "KeyedVectors", *, copy: bool) -> Record:
         extras["lockf"] = np.asarray(wv.vectors_lockf, np.float32)
     vectors = wv.vectors[rows].astype(np.float32, order="C", copy=copy)
     counts = real_counts(extras["attr_count"].astype(np.int64)) if "attr_count" in extras else None
-    return Record(
+    return Model(
         words, vectors, counts, tokenizer=Tokenizer("whitespace").saved(), subwords=wv._subwords, extras=extras
     )
 
 
-def fill(wv: "KeyedVectors", record: Record, vectors: np.ndarray, *, mapped: bool) -> None:
+def fill(wv: "KeyedVectors", record: Model, vectors: np.ndarray, *, mapped: bool) -> None:
     """Into an empty table."""
     keys: list[Any] = list(record.words)
     extras = record.extras
@@ -162,7 +162,7 @@ def fill(wv: "KeyedVectors", record: Record, vectors: np.ndarray, *, mapped: boo
     wv.vectors_lockf = np.array(extras.get("lockf", wv.vectors_lockf))
 
 
-def _in_saved_order(record: Record) -> Record:
+def _in_saved_order(record: Model) -> Model:
     if "rows" not in record.extras:
         return record
     if len(record.extras["rows"]) != len(record.words):

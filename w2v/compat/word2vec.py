@@ -26,7 +26,7 @@ from w2v.formats.gensim import settings_of
 from w2v.formats.gensim_names import OLD_MODEL_MEMBERS, SETTINGS
 from w2v.huffman import ROOT, Tree, huffman
 from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.support.machine import require_memory, usable_cores
 from w2v.support.threads import after_fork
 from w2v.training.options import Hardware, Hyperparameters, Settings
@@ -451,11 +451,11 @@ class Word2Vec(OldNames, Saved):
         self.wv.expandos["code"] = np.fromiter(((path & 1).astype(np.uint8) for path in paths), object)
         self.wv.expandos["point"] = np.fromiter(((path >> 1).astype(np.uint32) for path in paths), object)
 
-    def _record(self, *, copy: bool) -> Record:
+    def _record(self, *, copy: bool) -> Model:
         return _model_record(self, copy=copy)
 
     @classmethod
-    def _from_record(cls, record: Record, *, mapped: bool) -> Self:
+    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
         model = cls._blank(record.dim)
         _fill_model(model, record, mapped=mapped)
         return model
@@ -475,7 +475,7 @@ def _padded(matrix: np.ndarray, rows: int, dim: int) -> np.ndarray:
     return larger
 
 
-def _model_record(model: Word2Vec, *, copy: bool) -> Record:
+def _model_record(model: Word2Vec, *, copy: bool) -> Model:
     model._grow()
     record, tree = record_of(model.wv, copy=copy), model._tree if model.hs else None
     public = {
@@ -506,7 +506,7 @@ def _model_record(model: Word2Vec, *, copy: bool) -> Record:
     return replace(record, counts=counts, w_out=w_out, w_tree=w_tree, tree=tree, settings=settings, extras=extras)
 
 
-def _fill_model(model: Word2Vec, record: Record, *, mapped: bool) -> None:
+def _fill_model(model: Word2Vec, record: Model, *, mapped: bool) -> None:
     """Into a model that has the default settings, and no words."""
     attributes = {theirs: record.settings[ours] for ours, theirs in SETTINGS.items() if ours in record.settings}
     attributes |= {"sg": int(record.settings.get("algorithm") == "skipgram"), "hs": int(record.tree is not None)}

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from w2v.docs.documents import Documents
 from w2v.docs.searching import Hit, Searcher
 from w2v.errors import W2VError, warn
 from w2v.formats.detect import read_vectors
 from w2v.io.paths import StrPath
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.query.lexicon import UnknownWordError, quoted
 from w2v.query.nearest import check_top
 from w2v.results import RetrievalScores, Theme
@@ -59,19 +60,19 @@ def load(path: StrPath, *, mmap: bool | None = None) -> "Index":
         path: The file.
         mmap: Whether to map the file. By default, one of over 500 MB is, but not on Windows.
     """
-    record = read_vectors(path, mapped=mmap)
-    if not record.documents or record.weights is None:
-        make = "`w2v.docs.index`"
-        raise W2VError(f"{path} has word vectors, but no documents. Make an index with {make}.")
-    return Index(record)
+    model = read_vectors(path, mapped=mmap)
+    if not model.attachment or model.attachment.name != Documents.NAME or model.weights is None:
+        raise W2VError(f"{path} has word vectors, but no documents. Make an index with `w2v.docs.index`.")
+    return Index(model, path)
 
 
 class Index:
     """Documents that can be searched. It is made by `index` and `load`."""
 
-    def __init__(self, record: Record) -> None:
-        assert record.documents
-        self._record, self._documents, self._searcher = record, record.documents, Searcher(record, record.documents)
+    def __init__(self, model: Model, path: StrPath = "The index") -> None:
+        assert model.attachment
+        self._model, self._documents = model, Documents.read(model.attachment, model.matrix.shape, path)
+        self._searcher = Searcher(model, self._documents)
 
     @property
     def ids(self) -> list[str]:
@@ -81,7 +82,7 @@ class Index:
     @property
     def vectors(self) -> Vectors:
         """These are the vectors of the words, without the documents."""
-        return Vectors._of(self._record.without_documents())
+        return Vectors._of(self._model.detached())
 
     def __len__(self) -> int:
         return len(self._documents.ids)
@@ -142,7 +143,7 @@ class Index:
         """
         from w2v.docs.themes import themes
 
-        self._record.verify("index_postings", "index_vectors")
+        self._model.verify("index_postings", "index_vectors")
         central, seed = whole("central", central, least=0), whole("seed", seed, least=0)
         return themes(self._documents, k, words=check_top(top), central=central, seed=seed)
 
@@ -196,8 +197,8 @@ class Index:
         from w2v.docs.building import extended
 
         groups = grouped("add", options | {"field": field}, Reading, Tokenizing)
-        record = extended(self._record, source, texts, id, *groups, threads=threads, progress=progress)
-        Index.__init__(self, record)
+        model = extended(self._model, self._documents, source, texts, id, *groups, threads=threads, progress=progress)
+        Index.__init__(self, model)
 
     def save(self, path: StrPath, *, bits: Bits | None = None, force: bool = False) -> None:
         """Write the index, with the whole text of its documents. With `bits`, each number keeps only so many.
@@ -212,7 +213,7 @@ class Index:
         from w2v.formats.writing import check_name, write_vectors
 
         check_name(path, "w2v", force=force)
-        write_vectors(path, self._record, "w2v", bits=bits, force=force)
+        write_vectors(path, self._model, "w2v", bits=bits, force=force)
 
     def _row_of(self, id: str | int) -> int:
         if (row := self._searcher.row_of(id)) is None:

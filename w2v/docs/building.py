@@ -14,13 +14,15 @@ from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
 from w2v.docs.contrast import contrast
+from w2v.docs.documents import Documents
 from w2v.docs.pile import Collection, lengths_of
 from w2v.docs.searching import idf
 from w2v.errors import W2VError, inform, warn
-from w2v.formats.kinds import INDEX
+from w2v.formats.kinds import identify
+from w2v.io.output import Kind
 from w2v.io.paths import StrPath
 from w2v.jit.simd import aligned
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.query.lexicon import Lexicon
 from w2v.query.search import unit
 from w2v.support.machine import require_memory, usable_cores
@@ -29,6 +31,7 @@ from w2v.training.inner import output_claimed, rows_by_id, start_of, vectors_for
 from w2v.training.job import save_or_rescue
 from w2v.training.options import WordVectors
 
+INDEX = Kind("an index", identify)
 # Search wants a word's topic, so the context is wide, and has no sides.
 RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "preset": "fast"}
 DIM, LARGE_DIM, LARGE = 256, 128, 200_000  # a pile of so many documents is large: a query must read all their vectors
@@ -46,7 +49,7 @@ def build(
     output: StrPath | None,
     force: bool,
     progress: bool,
-) -> Record:
+) -> Model:
     start, inherited = start_of(options)
     reader, plan = open_corpus(source, reading, tokenizing, texts=texts, **inherited)
     column, began = reader.column_for("id", ids), time.monotonic()
@@ -58,18 +61,19 @@ def build(
         lengths = lengths_of(read)
         inform(f"Read {len(lengths):,} documents, of {lengths.sum():,} words. Learning their vectors.")
         given = RECIPE | {"dim": DIM if len(lengths) < LARGE else LARGE_DIM}
-        record = vectors_for(read, reading, given, options, start, progress)
-        rows = rows_by_id(read, record)
-        record = _tuned(record, read, rows, lengths, options.seed, progress)
-        record = replace(record, documents=pile.documents(read, record, rows))
+        model = vectors_for(read, reading, given, options, start, progress)
+        rows = rows_by_id(read, model)
+        model = _tuned(model, read, rows, lengths, options.seed, progress)
+        model = replace(model, attachment=pile.documents(read, model, rows).attachment())
         if claimed:
-            save_or_rescue(claimed, record)
+            save_or_rescue(claimed, model)
     inform(f"Indexed {len(lengths):,} documents in {time.monotonic() - began:.1f} s.")
-    return record
+    return model
 
 
 def extended(
-    record: Record,
+    model: Model,
+    documents: Documents,
     source: Any,
     texts: Iterable[str] | None,
     ids: Any,
@@ -78,38 +82,37 @@ def extended(
     *,
     threads: int | None,
     progress: bool,
-) -> Record:
+) -> Model:
     """With further documents, and the same word vectors."""
-    record.verify()
+    model.verify()
     if tokenizing.threshold is not None or tokenizing.phrase_list:
         raise W2VError(
             "New documents are read with the phrases that the index has. To add phrases, index them all anew."
         )
-    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, inherited=Lexicon(record).tokenizer)
-    assert record.documents
-    was_of_files = not record.documents.numbered and not _is_numbered(record.documents.ids[0])
-    pile = Collection(reader, reader.column_for("id", ids), record.documents, as_files=was_of_files)
+    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, inherited=Lexicon(model).tokenizer)
+    was_of_files = not documents.numbered and not _is_numbered(documents.ids[0])
+    pile = Collection(reader, reader.column_for("id", ids), documents, as_files=was_of_files)
     threads = threads or usable_cores()
     read = ingest(pile.read(), plan, reading, Cutoff(1), threads=threads, progress=progress, keep_texts=True)
-    rows, counts = rows_by_id(read, record), read.counter.counts
+    rows, counts = rows_by_id(read, model), read.counter.counts
     if (share := counts[rows[:-1] == DROP].sum() / counts.sum()) > 0.1:
         warn(
             f"{share:.0%} of the new documents' words have no vector, so they are only matched exactly. "
             "To learn them, index all the documents anew."
         )
-    return record.changed(documents=pile.documents(read, record, rows))
+    return replace(model, attachment=pile.documents(read, model, rows).attachment())
 
 
 def _is_numbered(name: str) -> bool:
     return name.rpartition(":")[2].isdigit()
 
 
-def _tuned(record: Record, texts: Ingested, rows: np.ndarray, lengths: np.ndarray, seed: int, progress: bool) -> Record:
-    size = len(record.words)
-    require_memory(size, record.dim, matrices=2)
+def _tuned(model: Model, texts: Ingested, rows: np.ndarray, lengths: np.ndarray, seed: int, progress: bool) -> Model:
+    size = len(model.words)
+    require_memory(size, model.dim, matrices=2)
     having = sum(bags_of(rows[ids], size).texts_with(size) for ids in texts.blocks())
-    weights, table = idf(np.maximum(having, 1), len(lengths)), aligned(size, record.dim)
-    table[:, : record.dim] = unit(record.vectors)
+    weights, table = idf(np.maximum(having, 1), len(lengths)), aligned(size, model.dim)
+    table[:, : model.dim] = unit(model.vectors)
     with progress_bar(progress, desc="tuning", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
         contrast(table, weights, lambda start, stop: rows[texts.spool[start:stop]], lengths, seed, bar.update)
-    return replace(record, vectors=np.ascontiguousarray(table[:, : record.dim]), weights=weights)
+    return replace(model, matrix=np.ascontiguousarray(table[:, : model.dim]), weights=weights)

@@ -12,15 +12,15 @@ from w2v.corpus.id_file import DROP, END, IdFile
 from w2v.corpus.ingest import Ingested
 from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.token_table import TokenTable
+from w2v.docs.documents import Documents
 from w2v.errors import W2VError, warn
 from w2v.io.decoding import BLOCK_BYTES
 from w2v.io.paths import display_name
 from w2v.io.tables.names import id_key
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
-from w2v.model.model import Record
-from w2v.model.parts import Documents
-from w2v.model.quantized import Quantized
+from w2v.model.matrices import Quantized
+from w2v.model.model import Model
 from w2v.model.words import Words
 from w2v.query.means import weighted_means
 
@@ -76,17 +76,17 @@ class Collection:
         if empty:
             warn(f"{empty:,} document(s) are empty, and were left out. The first is {first_empty[:200]!r}.")
 
-    def documents(self, texts: Ingested, record: Record, rows: np.ndarray) -> Documents:
+    def documents(self, texts: Ingested, model: Model, rows: np.ndarray) -> Documents:
         """`rows` has the record's row for each provisional id."""
-        assert record.weights is not None
+        assert model.weights is not None
         vectors, earlier = IdFile(np.float32), self._earlier
         for start in range(0, len(earlier.vectors) if earlier else 0, _RUN):
             vectors.append(earlier.vectors[start : start + _RUN].ravel())  # type: ignore[union-attr]
         for ids in texts.blocks():
-            bags = bags_of(rows[ids], len(record.words))
+            bags = bags_of(rows[ids], len(model.words))
             for start in range(0, bags.size, _RUN):
-                vectors.append(weighted_means(bags.part(start, start + _RUN), record.weights, record.matrix).ravel())
-        matrix: Any = vectors.mapped().reshape(-1, record.dim)
+                vectors.append(weighted_means(bags.part(start, start + _RUN), model.weights, model.matrix).ravel())
+        matrix: Any = vectors.mapped().reshape(-1, model.dim)
         if earlier and isinstance(earlier.vectors, Quantized):
             matrix = Quantized.of(matrix, earlier.vectors.bits)
         terms, starts, postings = _postings(texts, earlier)

@@ -8,11 +8,11 @@ from typing import Any, get_args
 
 import numpy as np
 
+from w2v.docs.documents import Documents
 from w2v.errors import W2VError
 from w2v.io.tables.names import id_key
-from w2v.model.model import Record
-from w2v.model.parts import Documents
-from w2v.model.quantized import products
+from w2v.model.matrices import products
+from w2v.model.model import Model
 from w2v.query.embed import weighted_mean
 from w2v.query.lexicon import MAX_QUERY, Lexicon, UnknownWordError, first_rows, quoted
 from w2v.query.search import finite, top_rows
@@ -37,10 +37,6 @@ class Hit:
     text: str
     passage: str
 
-    def __getitem__(self, name: str) -> Any:
-        """As the dicts of `w2v.results` are read."""
-        return vars(self)[name]
-
     def __repr__(self) -> str:
         return f"Hit(id={self.id!r}, score={self.score:.3f}, passage={self.passage[:60]!r})"
 
@@ -51,8 +47,8 @@ def idf(having: Any, documents: int) -> np.ndarray:
 
 
 class Searcher:
-    def __init__(self, record: Record, documents: Documents) -> None:
-        self.lexicon, self.documents, self.size = Lexicon(record), documents, len(documents.ids)
+    def __init__(self, model: Model, documents: Documents) -> None:
+        self.lexicon, self.documents, self.size = Lexicon(model), documents, len(documents.ids)
 
     def row_of(self, id: Any) -> int | None:
         """Return the row of the document with this id. The exact spelling wins, as an index may hold 17 and 17.0."""
@@ -118,13 +114,13 @@ class Searcher:
         for word, count in words.items():
             rows[self.lexicon.row_in_any_case(word)] += count
         del rows[None]
-        record = self.lexicon.record
-        assert record.weights is not None
-        vector = weighted_mean(record.take(list(rows)), record.weights[list(rows)], np.array(list(rows.values())))
+        model = self.lexicon.model
+        assert model.weights is not None
+        vector = weighted_mean(model.matrix[list(rows)], model.weights[list(rows)], np.array(list(rows.values())))
         return vector if vector.any() else None
 
     def _cosines(self, vector: np.ndarray) -> np.ndarray:
-        self.lexicon.record.verify("index_vectors")
+        self.lexicon.model.verify("index_vectors")
         return finite(products(self.documents.vectors, vector))
 
     def hits(self, rows: np.ndarray, scores: np.ndarray, words: Counter[str] | None = None) -> list[Hit]:

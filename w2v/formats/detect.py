@@ -18,7 +18,7 @@ from w2v.formats.native import is_model, parse_model, read_model
 from w2v.formats.rows import AS_GLOVE, Header, Rows, check_dim, tidy
 from w2v.formats.safetensors import Content, gather_tensors, map_file, should_map
 from w2v.io.paths import display_name, stamp_of
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.support.options import Readable, whole
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def read_vectors(
     decode: Callable[[bytes], str] | None = None,
     encoding: str | None = None,
     with_tags: bool = False,
-) -> Record:
+) -> Model:
     """Only the `limit` commonest words are read. `format` overrides the detection.
 
     `decode` reads the words of rows. `with_tags` says that the caller has a use for Doc2Vec's documents.
@@ -59,7 +59,7 @@ def read_vectors(
     stamp = stamp_of(path)  # before the reading, which a change may overtake
     if format in (None, "w2v") and is_model(path):
         mapped = False if mapped is None and sys.platform == "win32" else mapped  # so that it can be saved over
-        record = read_model(path, mapped=should_map(path, mapped))
+        model = read_model(path, mapped=should_map(path, mapped))
     else:
         from w2v.formats.tabular import read_sheet
         from w2v.io.decoding import check_encoding
@@ -68,9 +68,9 @@ def read_vectors(
         check_encoding(encoding)
         with open_one(path, holds_vectors) as part:
             found = read_sheet(part, limit) if part.kind else _read_stream(part, path, limit, format, encoding, mapped)
-        record = found if isinstance(found, Record) else tidy(*found, part.name, decode, encoding)
-    if record.extras.get("class") == "Doc2Vec" and not with_tags:
-        attributes = record.extras.get("attributes", {})
+        model = found if isinstance(found, Model) else tidy(*found, part.name, decode, encoding)
+    if model.extras.get("class") == "Doc2Vec" and not with_tags:
+        attributes = model.extras.get("attributes", {})
         if attributes.get("sg") and not attributes.get("dbow_words"):
             raise W2VError(
                 f"{path} is a Doc2Vec model of dm=0, whose word vectors were never trained. "
@@ -80,12 +80,12 @@ def read_vectors(
             f"{path} is a Doc2Vec model. Only its word vectors are used here. "
             "For its documents, use w2v.compat.Doc2Vec.load."
         )
-    record.stamps[os.path.realpath(path)] = stamp
-    record = record.without_documents() if limit else record
-    return record.head(limit) if limit and limit < record.rows else record
+    model.stamps[os.path.realpath(path)] = stamp
+    model = model.detached() if limit else model
+    return model.head(limit) if limit and limit < len(model.words) else model
 
 
-def read_classifier(path: str | os.PathLike[str], *, mapped: bool | None = None) -> "Record | Supervised":
+def read_classifier(path: str | os.PathLike[str], *, mapped: bool | None = None) -> "Model | Supervised":
     """fastText's, or else whatever vectors the file has."""
     from w2v.formats.fasttext import read_supervised
 
@@ -127,7 +127,7 @@ def _read_stream(
     format: str | None,
     encoding: str | None,
     mapped: bool | None,
-) -> Record | Rows:
+) -> Model | Rows:
     from w2v.formats import tabular, word2vec
     from w2v.formats.fasttext import is_fasttext, read_fasttext
 
@@ -167,7 +167,7 @@ def _is_deflated_pickle(head: bytes) -> bool:
 
 def _read_without_header(
     head: bytes, blocks: Iterator[bytes], name: str, limit: int | None, format: str | None, encoding: str | None
-) -> Record | Rows:
+) -> Model | Rows:
     """GloVe's format, or a table."""
     from w2v.formats.tabular import delimiter_of, needs_table, read_delimited
     from w2v.formats.word2vec import are_rows, read_text, sample_lines

@@ -15,7 +15,8 @@ import numpy as np
 from w2v.errors import DamagedFileError, W2VError, inform
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.safetensors import Content
-from w2v.model.model import RUN, Computed, LazyRecord, Record
+from w2v.model.matrices import Computed
+from w2v.model.model import Model
 from w2v.model.subwords import Subwords, bucket_of, take_rows
 from w2v.model.words import Words
 from w2v.text.ngrams import ngrams
@@ -51,7 +52,7 @@ def composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line
     """The words' vectors. A question about a few words then reads only their rows. `spellings` need not be UTF-8."""
 
     def compute(start: int, stop: int) -> np.ndarray:
-        if (start, stop) == (0, RUN) and (size := len(spellings)) > 200_000:
+        if (start, stop) == (0, Computed.BLOCK) and (size := len(spellings)) > 200_000:
             inform(f"Composing {size:,} words' vectors. A model from w2v convert opens at once.")
         word_rows = take_rows(rows, np.arange(start, stop))
         if not subwords:
@@ -133,12 +134,12 @@ def _parsing(name: str) -> Iterator[None]:
         ) from None
 
 
-def read_fasttext(content: Content, limit: int | None, name: str) -> Record:
+def read_fasttext(content: Content, limit: int | None, name: str) -> Model:
     with _parsing(name):
         return _read(content, limit, name)[0]
 
 
-def read_trainable(content: Content, name: str, encoding: str) -> tuple[Record, Arguments, np.ndarray]:
+def read_trainable(content: Content, name: str, encoding: str) -> tuple[Model, Arguments, np.ndarray]:
     """With its settings and its output matrix, which further training needs."""
     with _parsing(name):
         return _read(content, None, name, encoding)
@@ -188,7 +189,7 @@ def _head(content: Content, name: str) -> _Head:
 
 def _read(
     content: Content, limit: int | None, name: str, encoding: str | None = None
-) -> tuple[Record, Arguments, np.ndarray]:
+) -> tuple[Model, Arguments, np.ndarray]:
     head = _head(content, name)
     (version, arguments, size, spellings, counts, _, at), marked = head, bool(head.version)
     if marked and (head.kept is not None or struct.unpack_from("<?", content, at)[0]):
@@ -209,7 +210,7 @@ def _read(
     if arguments.model != SUPERVISED:
         settings["algorithm"] = ("cbow", "skipgram")[arguments.model - 1]
     vectors: Any = composed(packed, inputs, subwords, packed.find(LINE_END) if version >= 12 else None)
-    return LazyRecord(words, vectors, counts[: len(kept)], settings=settings, subwords=subwords), arguments, outputs
+    return Model(words, vectors, counts[: len(kept)], settings=settings, subwords=subwords), arguments, outputs
 
 
 def _dictionary(content: Content, at: int, entries: int) -> tuple[list[bytes], np.ndarray, int]:
@@ -266,7 +267,7 @@ def ngram_sums(
     return sums, counts[:, None].astype(np.float32)
 
 
-def write_fasttext(file: IO[bytes], spellings: list[str], record: Record, outputs: np.ndarray | None = None) -> None:
+def write_fasttext(file: IO[bytes], spellings: list[str], record: Model, outputs: np.ndarray | None = None) -> None:
     """Unless `outputs` are given, that matrix is zeros."""
     words, dim, given = Words.of(spellings), record.dim, record.settings.get
     subwords = record.subwords and in_buckets(record.subwords, words)
@@ -285,14 +286,17 @@ def write_fasttext(file: IO[bytes], spellings: list[str], record: Record, output
     file.writelines(rows.astype("<f4").tobytes() for rows in (bucket_rows(subwords) if subwords else ()))
     file.write(struct.pack("<xqq", len(words), dim))
     outputs = np.broadcast_to(np.float32(0), (len(words), dim)) if outputs is None else outputs
-    file.writelines(outputs[start : start + RUN].astype("<f4").tobytes() for start in range(0, len(words), RUN))
+    file.writelines(
+        outputs[start : start + Computed.BLOCK].astype("<f4").tobytes()
+        for start in range(0, len(words), Computed.BLOCK)
+    )
 
 
 def word_rows(words: Words, vectors: np.ndarray, subwords: Subwords | None) -> Iterator[np.ndarray]:
     """Some at a time. Each word's own row is whatever makes the mean with its n-grams its vector."""
     line_end = words.find(LINE_END)
-    for start in range(0, len(words), RUN):
-        rows = vectors[start : start + RUN]
+    for start in range(0, len(words), Computed.BLOCK):
+        rows = vectors[start : start + Computed.BLOCK]
         if subwords:
             sums, numbers = ngram_sums(subwords, words, start, start + len(rows), line_end)
             rows = rows * (numbers + 1) - sums
@@ -306,23 +310,23 @@ def in_buckets(ours: Subwords, words: Words, buckets: int = 0) -> Subwords:
     assert ours.keys is not None
     buckets = buckets or int(np.clip(BUCKETS_PER_NGRAM * ours.size, 10_000, MOST_BUCKETS)) | 1
     uses = np.full(ours.size, 0.1)
-    for start in range(0, len(words), RUN):
-        keys = ngrams(words.data, words.offsets[start : start + RUN + 1], ours.sizes).keys
+    for start in range(0, len(words), Computed.BLOCK):
+        keys = ngrams(words.data, words.offsets[start : start + Computed.BLOCK + 1], ours.sizes).keys
         places = np.searchsorted(ours.keys, keys).clip(0, ours.size - 1)
         np.add.at(uses, places, ours.keys[places] == keys)
     used, homes = np.unique(bucket_of(ours.keys, buckets), return_inverse=True)
     rows, weights = ours.find(ours.keys)
     weights *= uses / np.bincount(homes, uses)[homes]
     table = np.zeros((len(used), ours.table.shape[1]), np.float32)
-    for start in range(0, ours.size, RUN):
-        some = slice(start, start + RUN)
+    for start in range(0, ours.size, Computed.BLOCK):
+        some = slice(start, start + Computed.BLOCK)
         np.add.at(table, homes[some], weights[some, None] * ours.take(rows[some]))
     return Subwords(ours.sizes, table, used, np.arange(len(used)), np.ones(len(used), np.float32), buckets)
 
 
 def bucket_rows(subwords: Subwords) -> Iterator[np.ndarray]:
-    for start in range(0, subwords.buckets, RUN):
-        rows, weights = subwords.find(np.arange(start, min(start + RUN, subwords.buckets), dtype=np.uint64))
+    for start in range(0, subwords.buckets, Computed.BLOCK):
+        rows, weights = subwords.find(np.arange(start, min(start + Computed.BLOCK, subwords.buckets), dtype=np.uint64))
         block = np.zeros((len(rows), subwords.table.shape[1]), "<f4")
         block[weights != 0] = subwords.take(rows[weights != 0]) * weights[weights != 0, None]
         yield block

@@ -23,7 +23,7 @@ from w2v.formats.safetensors import should_map
 from w2v.huffman import MAX_DEPTH, ROOT, Tree
 from w2v.io.open import open_bytes
 from w2v.io.paths import split_member
-from w2v.model.model import LazyRecord, Record
+from w2v.model.model import Model
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
 
@@ -72,7 +72,7 @@ class _MissingFile(W2VError):
     pass
 
 
-def read_gensim(file: Any, name: str, mapped: bool | None = None) -> Record:
+def read_gensim(file: Any, name: str, mapped: bool | None = None) -> Model:
     """`name` is also the path that side files are named after."""
     try:
         return _read(pickles.parse(file), name, mapped)
@@ -85,9 +85,9 @@ def damaged(name: str, error: Exception) -> W2VError:
     return DamagedFileError(f"{name} is a pickle that is cut short or damaged{reason}. Get a whole copy of the file.")
 
 
-def _read(thing: Any, name: str, mapped: bool | None) -> Record:
-    model = _Object(thing, name, name.endswith((".gz", ".bz2")), mapped)
-    wv = model.part("wv") if "wv" in model.attributes else model
+def _read(thing: Any, name: str, mapped: bool | None) -> Model:
+    pickled = _Object(thing, name, name.endswith((".gz", ".bz2")), mapped)
+    wv = pickled.part("wv") if "wv" in pickled.attributes else pickled
     keys = wv.get("index_to_key", "index2word", "index2entity")
     if not isinstance(keys, list):
         raise W2VError(
@@ -107,33 +107,33 @@ def _read(thing: Any, name: str, mapped: bool | None) -> Record:
     if subwords and subwords.table.shape[1] != vectors.shape[1]:
         raise ValueError("its n-grams do not fit its words")
 
-    is_model = "window" in model.attributes
+    is_model = "window" in pickled.attributes
     counts = np.array(columns["count"], np.int64).reshape(len(keys)).clip(0) if "count" in columns else None
-    extras = {"class": _class_of(model, subwords), "literal": literal} | _as_extras(columns)
+    extras = {"class": _class_of(pickled, subwords), "literal": literal} | _as_extras(columns)
     if extras["class"] == "Doc2Vec" and (
-        tags := _tags(model.part("dv" if "dv" in model.attributes else "docvecs"), name)
+        tags := _tags(pickled.part("dv" if "dv" in pickled.attributes else "docvecs"), name)
     ):
         extras |= tags_as_extras(tags)
     if (locks := wv.get("vectors_lockf")) is not None and isinstance(locks, np.ndarray) and not locks.all():
         extras["lockf"] = locks.astype(np.float32)
-    record = LazyRecord(words, vectors, counts if is_model else real_counts(counts), subwords=subwords, extras=extras)
+    model = Model(words, vectors, counts if is_model else real_counts(counts), subwords=subwords, extras=extras)
     if is_model:
-        extras["attributes"] = facts = _attributes(model, wv)
-        record = replace(record, settings=settings_of(facts, record.dim), **_outputs(model, record, facts, columns))
-    return _finite(record, name).by_count()
+        extras["attributes"] = facts = _attributes(pickled, wv)
+        model = replace(model, settings=settings_of(facts, model.dim), **_outputs(pickled, model, facts, columns))
+    return _finite(model, name).by_count()
 
 
-def _class_of(model: _Object, subwords: Subwords | None) -> str:
-    if "window" not in model.attributes:
+def _class_of(pickled: _Object, subwords: Subwords | None) -> str:
+    if "window" not in pickled.attributes:
         return "KeyedVectors"
-    return "Doc2Vec" if model.attributes.keys() & {"dv", "docvecs"} else "FastText" if subwords else "Word2Vec"
+    return "Doc2Vec" if pickled.attributes.keys() & {"dv", "docvecs"} else "FastText" if subwords else "Word2Vec"
 
 
 def _as_extras(columns: dict[str, Any]) -> dict[str, Any]:
     return {f"attr_{key}": column for key, column in columns.items() if isinstance(column, np.ndarray)}
 
 
-def _tags(dv: _Object, name: str) -> Record | None:
+def _tags(dv: _Object, name: str) -> Model | None:
     """Before version 4, only the tags that are strings were listed. The numbers come before them."""
     vectors, keys = dv.matrix("vectors_docs", "doctag_syn0", "vectors", "_vectors"), dv.get("index_to_key")
     if vectors is None or not len(vectors):
@@ -143,7 +143,7 @@ def _tags(dv: _Object, name: str) -> Record | None:
         keys = [*range(len(vectors) - len(named)), *named]
     spellings, literal = _spellings(keys)
     extras = {"literal": literal} | _as_extras(_columns(dv, len(keys)))
-    return Record(decode_words(spellings, name), _rows(vectors, len(keys)), extras=extras)
+    return Model(decode_words(spellings, name), _rows(vectors, len(keys)), extras=extras)
 
 
 def _spellings(keys: list[Any]) -> tuple[list[bytes], np.ndarray]:
@@ -234,26 +234,26 @@ def _our_subwords(saved: _Object) -> Subwords:
     return Subwords((low, high), table, keys, rows, weights, buckets, bool(saved.get("unit")))
 
 
-def _attributes(model: _Object, wv: _Object) -> dict[str, Any]:
-    facts = model.part("vocabulary").scalars() | model.part("trainables").scalars() | model.scalars()
+def _attributes(pickled: _Object, wv: _Object) -> dict[str, Any]:
+    facts = pickled.part("vocabulary").scalars() | pickled.part("trainables").scalars() | pickled.scalars()
     facts |= {key: value for key, value in wv.scalars().items() if key in ("min_n", "max_n")}
     return ({"epochs": facts["iter"]} if "iter" in facts else {}) | facts
 
 
-def _outputs(model: _Object, record: Record, facts: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any]:
-    owner, size = model.part("trainables") if "trainables" in model.attributes else model, len(record.words)
+def _outputs(pickled: _Object, model: Model, facts: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any]:
+    owner, size = pickled.part("trainables") if "trainables" in pickled.attributes else pickled, len(model.words)
     try:
         w_out = owner.matrix("syn1neg") if facts.get("negative") else None
         w_tree = owner.matrix("syn1") if facts.get("hs") and {"code", "point"} <= columns.keys() and size > 1 else None
     except _MissingFile as error:
         warn(f"{error} Without it the model answers queries, but further training is less exact.")
         return {}
-    if any(matrix is not None and matrix.shape != (size, record.dim) for matrix in (w_out, w_tree)):
+    if any(matrix is not None and matrix.shape != (size, model.dim) for matrix in (w_out, w_tree)):
         inform("The output weights do not fit the words, so they are left out.")
         return {}
     if w_tree is None:
         return {"w_out": w_out}
-    if isinstance(ours := model.attributes.get("_tree"), pickles.Thing):
+    if isinstance(ours := pickled.attributes.get("_tree"), pickles.Thing):
         tree = Tree(*(pickles.plain(links).astype(np.int32) for links in ours.args))
         tree.check()
         return {"w_out": w_out, "w_tree": w_tree[: len(tree.inner)], "tree": tree}
@@ -276,15 +276,15 @@ def _tree(codes: list[Any], points: list[Any]) -> Tree:
     return tree
 
 
-def _finite(record: Record, name: str) -> Record:
-    keep = np.isfinite(record.norms)
+def _finite(model: Model, name: str) -> Model:
+    keep = np.isfinite(model.norms)
     if keep.all():
-        return record
-    message = f"{name}: {(~keep).sum():,} vector(s) hold NaN or infinity, such as {record.words[keep.argmin()][:60]!r}."
+        return model
+    message = f"{name}: {(~keep).sum():,} vector(s) hold NaN or infinity, such as {model.words[keep.argmin()][:60]!r}."
     if not keep.any():
         raise W2VError(f"{message} None is usable: the training diverged. Train again at a lower rate.")
     warn(f"{message} They were left out.")
-    return record.of_rows(np.flatnonzero(keep))
+    return model.of_rows(np.flatnonzero(keep))
 
 
 def _side_file(path: str, mapped: bool | None) -> np.ndarray:
@@ -332,18 +332,18 @@ def real_counts(counts: np.ndarray | None) -> np.ndarray | None:
     return counts
 
 
-def tags_as_extras(tags: Record) -> dict[str, Any]:
+def tags_as_extras(tags: Model) -> dict[str, Any]:
     """Doc2Vec's second table, as it is kept in the extras of the first."""
     words = Words.of(tags.words)
     parts = tags.extras | {"vectors": tags.vectors, "words": words.data, "word_offsets": words.offsets}
     return {_TAGS + name: part for name, part in parts.items() if name != "class"}
 
 
-def tags_in_extras(extras: dict[str, Any]) -> Record | None:
+def tags_in_extras(extras: dict[str, Any]) -> Model | None:
     parts = {name.removeprefix(_TAGS): part for name, part in extras.items() if name.startswith(_TAGS)}
     if not parts:
         return None
     words, vectors = Words(parts.pop("words"), parts.pop("word_offsets")), parts.pop("vectors")
     if vectors.ndim != 2 or len(vectors) != len(words):
         raise ValueError("its tags do not fit their vectors")
-    return Record(words, vectors, np.zeros(len(words), np.int64), extras=parts)
+    return Model(words, vectors, np.zeros(len(words), np.int64), extras=parts)

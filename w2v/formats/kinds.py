@@ -11,7 +11,8 @@ from w2v.errors import W2VError
 from w2v.formats.detect import read_vectors
 from w2v.formats.native import model_metadata
 from w2v.io.output import Kind
-from w2v.model.model import Record
+from w2v.model.attachments import attachment_name, kind_named
+from w2v.model.model import Model
 
 WORD_LISTS = {"projector": ".words.tsv", "npy": ".words.txt"}  # the second file of a format that has two
 _WORD2VEC = "a file of word2vec's vectors"
@@ -32,13 +33,13 @@ def identify(path: Path) -> str | None:
     if isinstance(metadata := model_metadata(path), dict):
         if isinstance(extras := metadata.get("extras"), dict) and extras.get("class") == "Doc2Vec":
             return "a Doc2Vec model"
-        return "an index" if "index" in metadata else "a classifier" if "classifier" in metadata else "a model"
+        return kind_named(attachment_name(metadata) or "model")
     with suppress(W2VError, OSError, ValueError, ImportError), warnings.catch_warnings(action="ignore"):
         return _NAMES.get(_format_of_pair(path) or _format_of_file(path) or "")
     return None
 
 
-MODEL, INDEX, CLASSIFIER = (Kind(name, identify) for name in ("a model", "an index", "a classifier"))
+MODEL = Kind("a model", identify)
 VOCABULARY = Kind(_NAMES["vocabulary"], identify)
 
 
@@ -47,13 +48,13 @@ def kind_of_format(format: str) -> Kind:
     return MODEL if format == "w2v" else Kind(_NAMES[format], identify)
 
 
-def kind_of(record: Record, format: str) -> Kind:
+def kind_of(model: Model, format: str) -> Kind:
     """Return the kind of file that this record makes in this format."""
     if format != "w2v":
         return kind_of_format(format)
-    if record.extras.get("class") == "Doc2Vec":
+    if model.extras.get("class") == "Doc2Vec":
         return Kind("a Doc2Vec model", identify)
-    return INDEX if record.documents else CLASSIFIER if record.labelling else MODEL
+    return Kind(model.attachment.kind, identify) if model.attachment else MODEL
 
 
 def _format_of_pair(path: Path) -> str | None:

@@ -1,6 +1,7 @@
-"""The model file: a Record in one safetensors file that opens without being read."""
+"""The model file: a model in one safetensors file that opens without being read."""
 
 import json
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,9 +21,9 @@ from w2v.formats.safetensors import (
     write_tensors,
 )
 from w2v.huffman import Tree
-from w2v.model.model import Computed, LazyRecord, Record, Tying, row_norms
-from w2v.model.parts import ClassifierWeights, Documents
-from w2v.model.quantized import Quantized
+from w2v.model.attachments import Attachment, attachment_name
+from w2v.model.matrices import Computed, Quantized, row_norms
+from w2v.model.model import Model, Tying
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
 from w2v.support.options import whole
@@ -45,13 +46,13 @@ _LISTS = {"keys": np.uint64, "rows": np.int32, "weights": np.float32}  # with an
 _NGRAMS = ("table", *_LISTS)
 
 
-def write_model(path: str | os.PathLike[str], record: Record) -> None:
+def write_model(path: str | os.PathLike[str], model: Model) -> None:
     """Replace `path` atomically. Equal records give equal bytes. Vectors that are not made yet are never held whole."""
-    vectors = np.asarray(record.vectors, np.float32) if isinstance(record.unmade, np.ndarray) else record.unmade
-    norms = row_norms(vectors) if isinstance(vectors, Computed) else record.norms
+    vectors = np.asarray(model.matrix, np.float32) if isinstance(model.matrix, np.ndarray) else model.matrix
+    norms = row_norms(vectors) if isinstance(vectors, Computed) else model.norms
     if not np.isfinite(norms).all():
         raise W2VError(f"{path} was not written: some vectors hold NaN or infinity.")
-    words = Words.of(record.words)
+    words = Words.of(model.words)
     tensors: dict[str, Any] = {
         "vectors": vectors,
         "norms": norms,
@@ -59,24 +60,24 @@ def write_model(path: str | os.PathLike[str], record: Record) -> None:
         "word_offsets": words.offsets,
     }
     for name, dtype in _OPTIONAL.items():
-        if getattr(record, name) is not None:
-            tensors[name] = np.asarray(getattr(record, name), dtype)
+        if getattr(model, name) is not None:
+            tensors[name] = np.asarray(getattr(model, name), dtype)
     if "w_in" in tensors and _equal(tensors["w_in"], tensors["vectors"]):
         del tensors["w_in"]
-    if record.phrases:
-        tensors["phrases"] = np.frombuffer(json.dumps(list(record.phrases), separators=(",", ":")).encode(), np.uint8)
-    if subwords := record.subwords:
+    if model.phrases:
+        tensors["phrases"] = np.frombuffer(json.dumps(list(model.phrases), separators=(",", ":")).encode(), np.uint8)
+    if subwords := model.subwords:
         tensors |= {f"ngram_{part}": array for part in _NGRAMS if (array := getattr(subwords, part)) is not None}
-    if record.tree:
-        tensors |= {"w_tree": record.w_tree, "tree_leaves": record.tree.leaves, "tree_inner": record.tree.inner}
-    tensors |= dict(zip(_TYING, record.tying or (), strict=False))
-    tensors |= {f"extra_{name}": value for name, value in record.extras.items() if isinstance(value, np.ndarray)}
-    metadata = _metadata(record)
+    if model.tree:
+        tensors |= {"w_tree": model.w_tree, "tree_leaves": model.tree.leaves, "tree_inner": model.tree.inner}
+    tensors |= dict(zip(_TYING, model.tying or (), strict=False))
+    tensors |= {f"extra_{name}": value for name, value in model.extras.items() if isinstance(value, np.ndarray)}
+    metadata = _metadata(model)
     if fault := _fault(tensors, metadata):
         raise W2VError(f"{path} was not written, since it could not be opened again: {fault}.")
-    for part in filter(None, (record.documents, record.labelling)):
-        arrays, metadata[part.KEY] = part.saved()
-        tensors |= arrays
+    if attachment := model.attachment:
+        metadata[attachment.name] = attachment.facts
+        tensors |= {f"{attachment.name}_{name}": tensor for name, tensor in attachment.tensors.items()}
     write_tensors(path, _with_codes(tensors, metadata), _KEY, metadata)
 
 
@@ -96,7 +97,7 @@ def _from_codes(file: Tensors) -> dict[str, Any]:
             name: Quantized(file.arrays[name], file.arrays[_norms_of(name)], **sizes)
             for name, sizes in file.metadata.get("quantized", {}).items()
         }
-        if all(matrix.is_sound() for matrix in found.values()):
+        if all(matrix.is_valid() for matrix in found.values()):
             return file.arrays | found
     raise W2VError(f"{file.name} is damaged: its vectors cannot be read. Copy it again, or make it anew.")
 
@@ -105,15 +106,15 @@ def _norms_of(name: str) -> str:
     return "norms" if name == "vectors" else f"{name}_norms"
 
 
-def _metadata(record: Record) -> dict[str, Any]:
-    metadata: dict[str, Any] = {"format_version": 3 if record.tying else 1}
-    metadata |= {"settings": record.settings, "tokenizer": record.tokenizer}
-    if record.rank != "cosine":
-        metadata["rank"] = record.rank
-    if subwords := record.subwords:
+def _metadata(model: Model) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"format_version": 3 if model.tying else 1}
+    metadata |= {"settings": model.settings, "tokenizer": model.tokenizer}
+    if model.rank != "cosine":
+        metadata["rank"] = model.rank
+    if subwords := model.subwords:
         later = {"typos": True} if subwords.mends_typos else {}
         metadata["subwords"] = {"sizes": subwords.sizes, "buckets": subwords.buckets, "unit": subwords.unit, **later}
-    if extras := {name: value for name, value in record.extras.items() if not isinstance(value, np.ndarray)}:
+    if extras := {name: value for name, value in model.extras.items() if not isinstance(value, np.ndarray)}:
         metadata["extras"] = extras
     return metadata
 
@@ -123,14 +124,14 @@ def _equal(a: np.ndarray, b: np.ndarray) -> bool:
     return all(np.array_equal(a[start : start + 1024], b[start : start + 1024]) for start in range(0, len(a), 1024))
 
 
-def read_model(path: str | os.PathLike[str], *, mapped: bool = True) -> Record:
+def read_model(path: str | os.PathLike[str], *, mapped: bool = True) -> Model:
     """Its arrays are read-only."""
-    return _record(read_tensors(path, _KEY, mapped=mapped))
+    return _model(read_tensors(path, _KEY, mapped=mapped))
 
 
-def parse_model(content: Content, *, name: str) -> Record:
+def parse_model(content: Content, *, name: str) -> Model:
     """For a model that came out of an archive or a pipe."""
-    return _record(parse_tensors(content, _KEY, name=name))
+    return _model(parse_tensors(content, _KEY, name=name))
 
 
 def is_model(path: str | os.PathLike[str]) -> bool:
@@ -143,7 +144,7 @@ def model_metadata(path: str | os.PathLike[str]) -> Any:
     return read_metadata(path, _KEY)
 
 
-def _record(file: Tensors) -> Record:
+def _model(file: Tensors) -> Model:
     metadata, name = file.metadata, file.name
     version = metadata.get("format_version") if isinstance(metadata, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -156,11 +157,10 @@ def _record(file: Tensors) -> Record:
     if fault:
         raise W2VError(f"{name} is damaged: {fault}. Copy it again, or train it anew.")
     optional: dict[str, Any] = {part: tensors.get(part) for part in _OPTIONAL}
-    record = (LazyRecord if version == 2 else Record)(
-        documents=Documents.read(tensors, metadata["index"], name) if "index" in metadata else None,
-        labelling=ClassifierWeights.read(tensors, metadata["classifier"], name) if "classifier" in metadata else None,
+    model = Model(
+        attachment=_attachment(tensors, metadata),
         words=Words(tensors["words"], tensors["word_offsets"]),
-        vectors=tensors["vectors"],
+        matrix=tensors["vectors"],
         phrases=_Phrases(tensors["phrases"], name) if "phrases" in tensors else (),
         settings=metadata.get("settings", {}),
         tokenizer=metadata.get("tokenizer"),
@@ -176,12 +176,26 @@ def _record(file: Tensors) -> Record:
     )
     if at_once := [part for part in file.checksums if not _is_verified_later(part, file.arrays.get(part))]:
         file.verify(*at_once)
-    return record.with_norms(tensors["norms"])
+    return model.with_norms(tensors["norms"])
+
+
+def _attachment(tensors: dict[str, Any], metadata: dict[str, Any]) -> Attachment | None:
+    if (name := attachment_name(metadata)) is None:
+        return None
+    norms = [_norms_of(matrix) for matrix in metadata.get("quantized", ())]
+    own = [tensor for tensor in tensors if tensor.startswith(f"{name}_") and tensor not in norms]
+    return Attachment(name, metadata[name], {tensor.removeprefix(f"{name}_"): tensors[tensor] for tensor in own})
+
+
+def attachment_sizes(attachment: Attachment) -> dict[str, int]:
+    """Return what an attachment counts, for `info`. Format version 1 did not record it, so its lists are measured."""
+    offsets = {"documents": attachment.tensors.get("ids_offsets"), "labels": attachment.tensors.get("labels_offsets")}
+    return attachment.facts.get("sizes") or {name: len(ends) - 1 for name, ends in offsets.items() if ends is not None}
 
 
 def _is_verified_later(part: str, array: np.ndarray | None) -> bool:
     """A query never reads the training weights, and may read only a few rows of a large matrix or of the texts."""
-    has_rows = array is not None and (array.ndim > 1 or part == "index_texts")
+    has_rows = array is not None and (array.ndim > 1 or part.endswith("_texts"))
     return part in ("w_in", "w_out", "w_tree") or (has_rows and array is not None and array.nbytes > LARGE)
 
 
@@ -238,7 +252,7 @@ def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | No
     types = {"vectors": np.float32, "norms": np.float32, "words": np.uint8, "word_offsets": np.int64, **_OPTIONAL}
     for part, dtype in (types | _TREE | _TYING).items():
         array = tensors.get(part)
-        if array is not None and (array.dtype != dtype or array.shape != shapes.get(part, (array.size,))):
+        if array is not None and (array.dtype != dtype or array.shape != shapes.get(part, (math.prod(array.shape),))):
             return f"its {part} have the wrong size or type"
     offsets = tensors["word_offsets"]
     if offsets[0] != 0 or offsets[-1] != len(tensors["words"]) or (offsets[1:] < offsets[:-1]).any():

@@ -7,7 +7,8 @@ import numpy as np
 
 from w2v.errors import DamagedFileError, W2VError, inform, keyword, warn
 from w2v.io.decoding import detect_encoding, is_utf8
-from w2v.model.model import Record, row_norms
+from w2v.model.matrices import row_norms
+from w2v.model.model import Model
 
 MAX_DIM = 100_000
 MAX_WORD_BYTES = 1 << 16
@@ -52,7 +53,7 @@ def tidy(
     name: str,
     decode: Callable[[bytes], str] | None = None,
     encoding: str | None = None,
-) -> Record:
+) -> Model:
     """Decode the words, and drop repeated words and rows that are not finite. `values` holds the float32 rows."""
     if not raw_words:
         raise DamagedFileError(f"{name} has a header but no vectors. Get a whole copy of the file.")
@@ -61,7 +62,7 @@ def tidy(
     return usable_rows(words, matrix, name)
 
 
-def usable_rows(words: list[str], matrix: np.ndarray, name: str) -> Record:
+def usable_rows(words: list[str], matrix: np.ndarray, name: str) -> Model:
     norms = row_norms(matrix)
 
     keep = np.isfinite(norms)
@@ -83,7 +84,7 @@ def usable_rows(words: list[str], matrix: np.ndarray, name: str) -> Record:
             block = rows[start : start + 4096]
             matrix[start : start + len(block)] = matrix[block]
         words, matrix, norms = [words[row] for row in rows], matrix[: len(rows)], norms[rows]
-    return Record(words, matrix).with_norms(norms)
+    return Model(words, matrix).with_norms(norms)
 
 
 def decode_words(raw_words: list[bytes], name: str, encoding: str | None = None) -> list[str]:

@@ -26,7 +26,7 @@ from w2v.io.tables.delimited import best_split, split_rows
 from w2v.io.tables.detect import one_table
 from w2v.io.tables.table import Cells, Layout, Row, trimmed
 from w2v.io.tables.values import counts_up, numbers_in
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.support.importing import require
 
 _HEAD_ROWS = 50
@@ -39,20 +39,20 @@ _GENSIMS_PART = re.compile(r"(.+?)(\.(wv|dv|docvecs|trainables))?\.(vectors\w*|s
 
 def read_delimited(
     blocks: Iterator[bytes], delimiter: str, name: str, limit: int | None, encoding: str | None
-) -> Record:
+) -> Model:
     lines = lines_of(Part(name, peekable(Joined(blocks), name, None)), encoding=encoding)
     return _labelled(read_table(split_rows(lines, name, delimiter), name, limit), name, encoding)
 
 
-def read_sheet(part: Part, limit: int | None) -> Record:
-    if part.kind == "parquet" and (record := _read_parquet_lists(part, limit)):
-        return record
+def read_sheet(part: Part, limit: int | None) -> Model:
+    if part.kind == "parquet" and (model := _read_parquet_lists(part, limit)):
+        return model
     table = one_table(part, Layout(header=False))
     rows = table.rows if part.kind == "xlsx" else chain([(0, table.header)], table.rows)
     return _labelled(read_table(rows, table.name, limit), table.name, None)
 
 
-def _read_parquet_lists(part: Part, limit: int | None) -> Record | None:
+def _read_parquet_lists(part: Part, limit: int | None) -> Model | None:
     """As w2v writes it: a column of words, one of whole lists of floats, and perhaps "count". Else None."""
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     with reading(part.name, "Parquet"):
@@ -81,14 +81,14 @@ def _read_parquet_lists(part: Part, limit: int | None) -> Record | None:
                 break
     if len(dims) != 1 or not values:
         return None
-    record = usable_rows(words, np.frombuffer(values, np.float32).reshape(len(words), -1), part.name)
+    model = usable_rows(words, np.frombuffer(values, np.float32).reshape(len(words), -1), part.name)
     if not has_counts or min(counts) < 0:
-        return record
+        return model
     count_of = dict(zip(reversed(words), reversed(counts), strict=True))
-    return replace(record, counts=np.array([count_of[word] for word in record.words], np.int64))
+    return replace(model, counts=np.array([count_of[word] for word in model.words], np.int64))
 
 
-def read_array(content: Content, name: str, encoding: str | None) -> Record:
+def read_array(content: Content, name: str, encoding: str | None) -> Model:
     try:
         matrix = np.load(io.BytesIO(content), allow_pickle=False)
     except (ValueError, EOFError, OSError, SyntaxError, TokenError) as error:
@@ -99,7 +99,7 @@ def read_array(content: Content, name: str, encoding: str | None) -> Record:
         return _labelled((None, np.ascontiguousarray(matrix, np.float32)), name, encoding)
 
 
-def _labelled(found: Matrix, name: str, encoding: str | None) -> Record:
+def _labelled(found: Matrix, name: str, encoding: str | None) -> Model:
     words, matrix = found
     return usable_rows(_words_beside(name, len(matrix), encoding) if words is None else words, matrix, name)
 

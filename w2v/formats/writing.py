@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, get_args
 
@@ -20,8 +21,8 @@ from w2v.formats.word2vec import decimals, write_binary, write_counts, write_tex
 from w2v.io.output import claim_file, replacing, replacing_pair
 from w2v.io.paths import SUFFIXES, StrPath
 from w2v.io.tables.values import is_formula
-from w2v.model.model import Record
-from w2v.model.quantized import BITS
+from w2v.model.matrices import BITS, stored
+from w2v.model.model import Model
 from w2v.support.importing import require
 from w2v.support.locks import claimed
 from w2v.support.options import Writable
@@ -83,7 +84,7 @@ def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
 
 def write_vectors(
     path: StrPath,
-    record: Record,
+    model: Model,
     format: str,
     *,
     bits: int | None = None,
@@ -91,46 +92,46 @@ def write_vectors(
     force: bool = False,
 ) -> None:
     """Save the record, and with `vocab`, its counts too. Nothing is written unless every file may be."""
-    files, kind = [path, *files_of(path, format)[1:]], kind_of(record, format)
+    files, kind = [path, *files_of(path, format)[1:]], kind_of(model, format)
     if bits is not None and bits not in BITS:
         raise W2VError(f"`bits=` must be 16, 8 or 4, not {bits!r}.")
     if bits and format != "w2v":
         raise W2VError(f"`bits=` is for w2v's own format, not for {format}. Give the output a name in .w2v.")
-    if vocab is not None and record.counts is None:
+    if vocab is not None and model.counts is None:
         raise W2VError("These vectors have no counts, so there is no vocabulary file to write.")
     if vocab is not None and os.path.realpath(vocab) in map(os.path.realpath, files):
         raise W2VError(f"The vectors go to {vocab}. Give the vocabulary another name.")
     with ExitStack() as claims:
-        outputs = [claims.enter_context(claim_file(file, kind, force=force, stamps=record.stamps)) for file in files]
+        outputs = [claims.enter_context(claim_file(file, kind, force=force, stamps=model.stamps)) for file in files]
         counts = None if vocab is None else claims.enter_context(claim_file(vocab, VOCABULARY, force=force))
-        record.verify()  # or the damage would be passed on, with a new checksum
-        with outputs[0].writing(record.stamps, is_updated_in_place=bool(record.documents)):
-            _write(record.quantized(int(bits)) if bits else record, format, *map(Path, files))
+        model.verify()  # or the damage would be passed on, with a new checksum
+        with outputs[0].writing(model.stamps, is_updated_in_place=bool(model.attachment)):
+            _write(model.quantized(int(bits)) if bits else model, format, *map(Path, files))
         if counts:
             with counts.writing(), creating(Path(counts)) as file:
-                write_counts(file, as_fields(record.words, "vocabulary"), record.seen())
-    if record.subwords and format not in ("w2v", "fasttext"):
+                write_counts(file, as_fields(model.words, "vocabulary"), model.seen())
+    if model.subwords and format not in ("w2v", "fasttext"):
         inform(f"The {format} format has no place for subwords. The fasttext format keeps them.")
-    if format != "w2v" and (record.documents or record.labelling):
-        inform(f"The {format} format has only the words' vectors, and no place for an index or a classifier.")
+    if format != "w2v" and model.attachment:
+        inform(f"The {format} format has only the words' vectors, and no place for {model.attachment.kind}.")
 
 
-def _write(record: Record, format: str, path: Path, word_list: Path | None = None) -> None:
+def _write(model: Model, format: str, path: Path, word_list: Path | None = None) -> None:
     if format == "w2v":
-        write_model(path, record.made())
+        write_model(path, replace(model, matrix=stored(model.matrix)))
     elif format == "parquet":
-        _write_parquet(path, record)
+        _write_parquet(path, model)
     elif word_list:
-        _write_pair(path, word_list, record, format)
+        _write_pair(path, word_list, model, format)
     else:
-        words = as_fields(record.words, format)
+        words = as_fields(model.words, format)
         with creating(path) as file:
             if format == "fasttext":
-                write_fasttext(file, words, record)
+                write_fasttext(file, words, model)
             elif format == "binary":
-                write_binary(file, words, record.vectors)
+                write_binary(file, words, model.vectors)
             else:
-                write_text(file, words, record.vectors, header=format == "text")
+                write_text(file, words, model.vectors, header=format == "text")
 
 
 def as_fields(words: Sequence[str], format: str) -> list[str]:
@@ -142,11 +143,11 @@ def write_array(path: str | os.PathLike[str], matrix: np.ndarray) -> None:
         np.save(file, matrix, allow_pickle=False)
 
 
-def _write_pair(path: Path, word_list: Path, record: Record, format: str) -> None:
+def _write_pair(path: Path, word_list: Path, model: Model, format: str) -> None:
     """The numbers in one file and the words in another. Neither is replaced until both are written."""
-    if format == "projector" and record.vectors.shape[1] < 2:
+    if format == "projector" and model.vectors.shape[1] < 2:
         raise W2VError("The projector needs at least 2 dimensions, and these vectors have 1. Choose another format.")
-    words = _renamed(record.words, _NOT_IN_LINE, format)
+    words = _renamed(model.words, _NOT_IN_LINE, format)
     if format == "projector" and (formulas := list(filter(is_formula, words))):
         warn(
             f"A spreadsheet would run {len(formulas):,} word(s) of {word_list}, such as {formulas[0]!r:.60}. "
@@ -155,20 +156,20 @@ def _write_pair(path: Path, word_list: Path, record: Record, format: str) -> Non
     with replacing_pair(path, word_list) as (numbers, names), numbers.open("wb") as file:
         names.write_bytes("".join(f"{word}\n" for word in words).encode())
         if format == "npy":
-            np.save(file, record.vectors, allow_pickle=False)
+            np.save(file, model.vectors, allow_pickle=False)
         else:
-            file.writelines(decimals(row, "\t").encode() + b"\n" for row in record.vectors)
+            file.writelines(decimals(row, "\t").encode() + b"\n" for row in model.vectors)
 
 
-def _write_parquet(path: Path, record: Record) -> None:
+def _write_parquet(path: Path, model: Model) -> None:
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    numbers = arrow.array(np.ascontiguousarray(record.vectors).ravel())
+    numbers = arrow.array(np.ascontiguousarray(model.vectors).ravel())
     columns = {
-        "word": arrow.array(_renamed(record.words, _NOT_IN_UTF8, "parquet"), arrow.string()),
-        "vector": arrow.FixedSizeListArray.from_arrays(numbers, record.vectors.shape[1]),
+        "word": arrow.array(_renamed(model.words, _NOT_IN_UTF8, "parquet"), arrow.string()),
+        "vector": arrow.FixedSizeListArray.from_arrays(numbers, model.vectors.shape[1]),
     }
-    if record.counts is not None:
-        columns["count"] = arrow.array(record.counts)
+    if model.counts is not None:
+        columns["count"] = arrow.array(model.counts)
     with replacing(path) as temporary:
         parquet.write_table(arrow.table(columns), temporary, row_group_size=1 << 16)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.model.model import Record
+from w2v.model.model import Model
 
 
 def as_word(word: object) -> str:
@@ -24,20 +24,18 @@ def as_words(*groups: object) -> list[str]:
     return [as_word(word) for words in lists for word in words]
 
 
-def as_record(words: list[str], matrix: Any) -> Record:
+def as_model(words: list[str], matrix: Any) -> Model:
     try:
-        record = Record(words, np.array(matrix, np.float32, order="C"))
+        model = Model(words, np.array(matrix, np.float32, order="C"))
     except (TypeError, ValueError) as error:
         raise W2VError(f"The matrix must hold numbers, in rows of equal length ({error}).") from None
-    if record.vectors.ndim != 2 or len(record.vectors) != len(words) or record.vectors.size == 0:
-        raise W2VError(
-            f"The matrix needs a row for each of {len(words):,} words, and has shape {record.vectors.shape}."
-        )
+    if model.vectors.ndim != 2 or len(model.vectors) != len(words) or model.vectors.size == 0:
+        raise W2VError(f"The matrix needs a row for each of {len(words):,} words, and has shape {model.vectors.shape}.")
     if len(set(words)) < len(words):
         raise W2VError(f"The word {Counter(words).most_common(1)[0][0]!r} is given more than once. Keep one row of it.")
-    if not np.isfinite(record.norms).all():
-        raise W2VError(f"The vector of {words[np.isfinite(record.norms).argmin()]!r} holds NaN or infinity. Drop it.")
-    return record
+    if not np.isfinite(model.norms).all():
+        raise W2VError(f"The vector of {words[np.isfinite(model.norms).argmin()]!r} holds NaN or infinity. Drop it.")
+    return model
 
 
 def are_numbers(query: object) -> bool:

@@ -5,7 +5,7 @@ from numbers import Integral
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.query.nearest import check_top
 from w2v.query.search import unit
 from w2v.results import Cluster
@@ -19,17 +19,17 @@ _ROUNDS = 100
 _BLOCK = 1 << 14
 
 
-def cluster(record: Record, k: int, *, top: int, seed: int) -> list[Cluster]:
+def cluster(model: Model, k: int, *, top: int, seed: int) -> list[Cluster]:
     """The centres are fitted to the commonest words, and then every word joins one. The largest cluster is first."""
     top, seed = check_top(top), whole("seed", seed, least=0)
-    if not isinstance(k, Integral) or not 1 <= k <= len(record.words):
-        raise W2VError(f"`k=` must be from 1 to the number of words, {len(record.words):,}, not {k}.")
-    record.verify("vectors")
-    record, fitted = record.by_count(), max(FIT_WORDS, 20 * k)
-    labels, cosines = assign(record.vectors, fit_centres(unit(record.vectors[:fitted]), k, seed))
+    if not isinstance(k, Integral) or not 1 <= k <= len(model.words):
+        raise W2VError(f"`k=` must be from 1 to the number of words, {len(model.words):,}, not {k}.")
+    model.verify("vectors")
+    model, fitted = model.by_count(), max(FIT_WORDS, 20 * k)
+    labels, cosines = assign(model.vectors, fit_centres(unit(model.vectors[:fitted]), k, seed))
     order = np.lexsort((-cosines, labels))
     groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-    words = list(record.words)
+    words = list(model.words)
     return [
         {
             "size": len(rows),

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v.errors import W2VError, warn
 from w2v.io.paths import StrPath, display_name
-from w2v.model.model import RUN, Record
+from w2v.model.model import Model
 from w2v.query.lexicon import Lexicon
 from w2v.query.search import finite, unit
 from w2v.results import Coverage
@@ -27,23 +27,23 @@ def embed(
     """A row for each text, of zeros if none of its words is known; and the coverage."""
     from w2v.query.means import idf_means, means
 
-    record, splitter = lexicon.record, tokenizer_for(lexicon, tokenizer)
-    weighting = weighting or ("mean" if record.weights is None else "idf")
+    model, splitter = lexicon.model, tokenizer_for(lexicon, tokenizer)
+    weighting = weighting or ("mean" if model.weights is None else "idf")
     if weighting == "mean":
         matrix, coverage = means(lexicon, texts, splitter, np.ones(len(lexicon.words), np.float32))
     elif weighting == "sif":
-        weights, common = _sif(record)
+        weights, common = _sif(model)
         matrix, coverage = means(lexicon, texts, splitter, weights)
-        for rows in np.split(matrix, range(RUN, len(matrix), RUN)):
+        for rows in np.split(matrix, range(1024, len(matrix), 1024)):
             rows -= (rows * common).sum(axis=1, keepdims=True) * common
-    elif weighting == "idf" and record.weights is not None:
-        matrix, coverage = idf_means(lexicon, texts, splitter, record.weights)
+    elif weighting == "idf" and model.weights is not None:
+        matrix, coverage = idf_means(lexicon, texts, splitter, model.weights)
     else:
         raise W2VError(f"Unknown weighting {weighting!r}. Choose mean or sif, or for an index of documents, idf.")
     lines, empty = coverage["lines"], coverage["empty_lines"]
     if empty:
         warn(f"{empty:,} of {lines:,} lines have no word that the model knows. Their rows are zeros.")
-    if not lexicon.record.subwords:
+    if not lexicon.model.subwords:
         del coverage["composed_tokens"]
     return finite(matrix), coverage
 
@@ -101,20 +101,20 @@ def describe_coverage(coverage: Coverage) -> str:
 
 def tokenizer_for(lexicon: Lexicon, name: str | None) -> Tokenizer:
     """The model's own. Other tools' vectors come without one, and most are of ordinary words."""
-    if lexicon.record.tokenizer is not None and name in (None, lexicon.tokenizer.name):
+    if lexicon.model.tokenizer is not None and name in (None, lexicon.tokenizer.name):
         return lexicon.tokenizer
     return Tokenizer(name or "words", keep_case=True)  # the lexicon falls back on another case
 
 
-def _sif(record: Record) -> tuple[np.ndarray, np.ndarray]:
+def _sif(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Smooth inverse frequency (Arora, Liang and Ma 2017): each word's weight, and the direction to take out.
 
     The paper takes that direction from the texts at hand. Here it is the expected vector of a text from the
     model's corpus, so that a row depends on its own line alone, and files embedded apart can be compared.
     """
-    record.verify("vectors")
-    counts = record.counts if record.counts is not None else 1 / np.arange(1, len(record.vectors) + 1)  # Zipf's law
+    model.verify("vectors")
+    counts = model.counts if model.counts is not None else 1 / np.arange(1, len(model.vectors) + 1)  # Zipf's law
     shares = counts / (counts.sum() or 1)
     weights = (_SIF / (_SIF + shares)).astype(np.float32)
-    expected = (shares * weights).astype(np.float32) @ record.vectors
+    expected = (shares * weights).astype(np.float32) @ model.vectors
     return weights, unit(expected[None])[0]

@@ -11,7 +11,8 @@ import numpy as np
 
 from w2v.errors import W2VError, inform, warn
 from w2v.io.tables.names import id_key
-from w2v.model.model import Record, row_norms
+from w2v.model.matrices import row_norms
+from w2v.model.model import Model
 from w2v.model.words import Words
 from w2v.query.options import TRUSTED
 from w2v.query.search import finite, unit
@@ -52,9 +53,9 @@ class Match(NamedTuple):
 
 
 class Lexicon:
-    def __init__(self, record: Record) -> None:
-        self.record = record
-        self.words = Words.of(record.words)
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.words = Words.of(model.words)
         self.pools: dict[Any, Any] = {}  # the last candidates that were made of all the words
         self._composed: dict[str, np.ndarray | None] = {}
 
@@ -62,17 +63,16 @@ class Lexicon:
     def tokenizer(self) -> "Tokenizer":
         from w2v.text.tokenizer import Tokenizer
 
-        return Tokenizer.from_saved(self.record.tokenizer, self.record.phrases)
+        return Tokenizer.from_saved(self.model.tokenizer, self.model.phrases)
 
     @cached_property
     def runs(self) -> list["Lexicon"]:
         """If the model is the mean of several, each by itself."""
-        record = self.record
-        record.verify("runs")
-        bare = replace(record.slim(), words=self.words, runs=None, subwords=None)
+        model = self.model
+        model.verify("runs")
+        bare = replace(model.slim(), words=self.words, runs=None, subwords=None)
         return [
-            Lexicon(replace(bare, vectors=run.astype(np.float32)))
-            for run in ([] if record.runs is None else record.runs)
+            Lexicon(replace(bare, matrix=run.astype(np.float32))) for run in ([] if model.runs is None else model.runs)
         ]
 
     def __contains__(self, word: object) -> bool:
@@ -80,7 +80,7 @@ class Lexicon:
 
     def count(self, word: str) -> int | None:
         """How often the corpus had exactly this word, if that is known."""
-        counts = self.record.counts
+        counts = self.model.counts
         return None if counts is None or (row := self.words.find(word)) is None else int(counts[row])
 
     def resolve(self, text: str) -> list[str]:
@@ -90,7 +90,7 @@ class Lexicon:
 
     def composed_among(self, texts: Iterable[str]) -> list[str]:
         """Those that get their vector, or a part of it, from subwords."""
-        if not self.record.subwords:
+        if not self.model.subwords:
             return []
         return [text for text in texts if (match := self.match(text)) and match.unseen]
 
@@ -103,10 +103,10 @@ class Lexicon:
             return Match(text, (row,), "exact")
         if len(text) > MAX_QUERY:
             return None
-        if self.record.has_ids:
+        if self.model.has_ids:
             row = self.row_in_any_case(text)
             return self.by_subwords(text) if row is None else Match(text, (row,), "normal")
-        subwords = self.record.subwords
+        subwords = self.model.subwords
         if subwords and subwords.buckets and len(text.split()) == 1 and (match := self.by_subwords(text)):
             return match  # fastText's own answer
         tokens = self.tokenizer.split(text)
@@ -145,12 +145,12 @@ class Lexicon:
 
     def _rarities(self, rows: Sequence[int]) -> tuple[float, ...]:
         """For a language whose users cannot see where a query is cut: a common segment counts for less."""
-        seen = self.record.seen()
+        seen = self.model.seen()
         return tuple((COMMON_SHARE / (COMMON_SHARE + seen[list(rows)] / self._tokens)).tolist())
 
     @cached_property
     def _tokens(self) -> float:
-        return float(self.record.seen().sum()) or 1.0
+        return float(self.model.seen().sum()) or 1.0
 
     def by_subwords(self, word: str) -> Match | None:
         return None if self.compose(word) is None else Match(word, (), "subwords", (word,))
@@ -171,7 +171,7 @@ class Lexicon:
                 raise UnknownWordError(f"{quoted(match.text)} has a vector of zeros, so the model knows nothing of it.")
 
     def has_zeros(self, match: Match) -> bool:
-        return not match.unseen and not self.record.take(list(match.rows)).any()
+        return not match.unseen and not self.model.matrix[list(match.rows)].any()
 
     def parts_of(self, tokens: Iterable[str]) -> list[int | str]:
         """Each token's row, in any case, or else the token. A phrase too rare to have a row gives its words'."""
@@ -182,16 +182,16 @@ class Lexicon:
         return parts
 
     def vectors(self, matches: Sequence[Match]) -> np.ndarray:
-        vectors = self.record.take([match.rows[0] if match.rows else 0 for match in matches])
+        vectors = self.model.matrix[[match.rows[0] if match.rows else 0 for match in matches]]
         for at, match in enumerate(matches):
             if not match.is_word:
-                parts: list[Any] = [*self.record.take(list(match.rows)), *map(self.compose, match.unseen)]
+                parts: list[Any] = [*self.model.matrix[list(match.rows)], *map(self.compose, match.unseen)]
                 vectors[at] = np.average(parts, axis=0, weights=match.weights)
         return finite(vectors)
 
     def compose(self, word: str) -> np.ndarray | None:
         """An unseen word's vector, from the case that has more known n-grams. None if it has none."""
-        if not (subwords := self.record.subwords) or len(word) > _LONGEST_COMPOSED:
+        if not (subwords := self.model.subwords) or len(word) > _LONGEST_COMPOSED:
             return None
         composed = self._composed = self._composed if len(self._composed) < 50_000 else {}
         if word not in composed:
@@ -203,7 +203,7 @@ class Lexicon:
 
     def compose_all(self, words: Sequence[str]) -> np.ndarray:
         """`compose`, with zeros for None."""
-        vectors, subwords = np.zeros((len(words), self.record.dim), np.float32), self.record.subwords
+        vectors, subwords = np.zeros((len(words), self.model.dim), np.float32), self.model.subwords
         if not subwords:
             return vectors
         for start in range(0, len(words), _RUN):
@@ -224,12 +224,12 @@ class Lexicon:
 
         A word whose n-grams are nearly all `known` is more likely a real one, and is left alone.
         """
-        subwords = self.record.subwords
+        subwords = self.model.subwords
         if not subwords or not subwords.mends_typos:
             return composed
         odd = (at for at, word in enumerate(words) if known[at] < WELL_FORMED * subwords.count_in(word))
         if meant := {at: row for at in odd if (row := self._typos.meant(words[at])) is not None}:
-            right = self.record.take(list(meant.values()))
+            right = self.model.matrix[list(meant.values())]
             composed[list(meant)] = (
                 unit(MEANT_WEIGHT * unit(right) + unit(composed[list(meant)])) * row_norms(right)[:, None]
             )
@@ -237,7 +237,7 @@ class Lexicon:
 
     @cached_property
     def _typos(self) -> Typos:
-        return Typos(self.record)
+        return Typos(self.model)
 
     def label(self, match: Match) -> str:
         return self.words[match.rows[0]] if match.is_word else match.text
@@ -265,19 +265,19 @@ class Lexicon:
 
     def note_rare(self, matches: Iterable[Match]) -> None:
         """Of the words that were asked about."""
-        if (counts := self.record.counts) is None:
+        if (counts := self.model.counts) is None:
             return
         rows = dict.fromkeys(match.rows[0] for match in matches if len(match.rows) == 1 and not match.unseen)
         for row in [row for row in rows if 0 < counts[row] < TRUSTED][:_SUGGEST_FOR]:
             runs = " Runs may agree on them all the same, since each read the same few sentences."
             inform(
                 f"{quoted(self.words[row])} was seen only {counts[row]:,} time(s), so its answers are partly chance."
-                + ("" if self.record.runs is None else runs)
+                + ("" if self.model.runs is None else runs)
             )
 
     def _doubt(self, match: Match) -> str:
         """What a user should know of a composed word: it may be a typo, or like nothing at all."""
-        if not match.unseen or not (subwords := self.record.subwords):
+        if not match.unseen or not (subwords := self.model.subwords):
             return ""
         word = match.unseen[0]
         if (row := self._typos.meant(word)) is not None:
@@ -289,15 +289,15 @@ class Lexicon:
         return " Its spelling is like no known word's, so the answers are only a guess." if is_strange else ""
 
     def unknown(self, texts: Sequence[str]) -> UnknownWordError:
-        self.record.verify("words", "word_offsets")  # or perhaps the word was there once
+        self.model.verify("words", "word_offsets")  # or perhaps the word was there once
         texts = list(dict.fromkeys(texts))
         lines = [self._explain(text) for text in texts[:_SUGGEST_FOR]]
         if rest := texts[_SUGGEST_FOR:]:
             end = ", ..." if len(rest) > _NAMED else "."
             lines.append(f"Nor are these {len(rest):,}: {', '.join(map(quoted, rest[:_NAMED]))}{end}")
-        if self.record.has_ids and not self.record.subwords:  # the spelling of an id says nothing of it
+        if self.model.has_ids and not self.model.subwords:  # the spelling of an id says nothing of it
             return UnknownWordError("\n".join(lines))
-        if not self.record.subwords:
+        if not self.model.subwords:
             lines.append("To give unseen words a vector, train with `subwords=True`, or use `Vectors.with_subwords`.")
         elif self.compose(texts[0]) is None:
             lines.append("No subword of it is known either.")
@@ -307,7 +307,7 @@ class Lexicon:
         message = f"{quoted(text)} is not in the model"
         if len(text) > MAX_QUERY:
             return f"{message}, and is past the limit of {MAX_QUERY:,} characters for a query. For texts, use embed."
-        tokens = [text] if self.record.has_ids else self.tokenizer.split(text)
+        tokens = [text] if self.model.has_ids else self.tokenizer.split(text)
         missing = [token for token in tokens if str in map(type, self.parts_of([token]))]
         near = self.near_spellings(text)
         if len(tokens) > 1 and missing:
@@ -315,9 +315,9 @@ class Lexicon:
             near = near or self.near_spellings(missing[0])
         if near:
             return f"{message}. Did you mean {', '.join(map(repr, near))}?"
-        if (most := self.record.settings.get("max_vocab")) == len(self.words):
+        if (most := self.model.settings.get("max_vocab")) == len(self.words):
             return f"{message}, which has only the {most:,} commonest words (`max_vocab=`)."
-        if (least := self.record.settings.get("min_count", 1)) != 1:
+        if (least := self.model.settings.get("min_count", 1)) != 1:
             return f"{message}, which has only words seen at least {least} times (`min_count=`)."
         return f"{message}, whose words look like {', '.join(map(repr, self.words[:3]))}."
 
@@ -334,7 +334,7 @@ class Lexicon:
         """Find a word, or else another case of it. An id may be written in another way, but its case counts."""
         if (row := self.words.find(token)) is not None:
             return row
-        return self._id_rows.get(id_key(token)) if self.record.has_ids else self._folded.find(fold(token))
+        return self._id_rows.get(id_key(token)) if self.model.has_ids else self._folded.find(fold(token))
 
     @cached_property
     def _id_rows(self) -> dict[str, int]:

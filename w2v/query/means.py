@@ -15,6 +15,7 @@ from w2v.corpus.ingest import ids_of
 from w2v.jit.code import F32, Array, Code, Value
 from w2v.jit.simd import LANES, Row, Tile, aligned, load_some, splat, store, tiles
 from w2v.jit.tracing import traced
+from w2v.model.matrices import stored
 from w2v.query.lexicon import Lexicon
 from w2v.query.search import unit
 from w2v.results import Coverage
@@ -30,7 +31,7 @@ def means(
     lexicon: Lexicon, texts: Iterable[Batch], tokenizer: Tokenizer, weights: np.ndarray
 ) -> tuple[np.ndarray, Coverage]:
     """Each row of the model counts with its weight, and a composed word with 1."""
-    dim, table, values = lexicon.record.dim, _WordTable(lexicon, weights), bytearray()
+    dim, table, values = lexicon.model.dim, _WordTable(lexicon, weights), bytearray()
     sums, tally = aligned(2, dim), np.zeros(5, np.int64)
     with closing(Numbering(tokenizer, usable_cores())) as numbering:
         for block in ids_of(texts, numbering):
@@ -60,12 +61,12 @@ def idf_means(
             new = map(lexicon.row_in_any_case, numbering.words.tokens(np.arange(len(rows) - 1, numbering.words.size)))
             rows = np.insert(rows, -1, [DROP if row is None else row for row in new])
             bags = bags_of(rows[ids], len(weights))
-            values += weighted_means(bags, weights, lexicon.record.matrix).tobytes()
+            values += weighted_means(bags, weights, stored(lexicon.model.matrix)).tobytes()
             coverage["lines"] += bags.size
             coverage["empty_lines"] += int((np.diff(bags.starts) == 0).sum())
             coverage["tokens"] += len(ids) - bags.size
             coverage["known_tokens"] += int(bags.entries[:, COUNT].sum())
-    return np.frombuffer(values, np.float32).reshape(-1, lexicon.record.dim), coverage
+    return np.frombuffer(values, np.float32).reshape(-1, lexicon.model.dim), coverage
 
 
 def weighted_means(bags: Bags, weights: np.ndarray, *tables: Any) -> np.ndarray:
@@ -111,7 +112,7 @@ class _WordTable:
     def __init__(self, lexicon: Lexicon, weights: np.ndarray) -> None:
         self._lexicon, self._weights = lexicon, weights
         self.facts, self.size = np.zeros((0, 4), np.int32), 0
-        self.vectors, self._rows = aligned(1, lexicon.record.dim), 1
+        self.vectors, self._rows = aligned(1, lexicon.model.dim), 1
 
     def learn(self, words: list[str]) -> None:
         for start in range(0, len(words), 1 << 14):
@@ -122,8 +123,8 @@ class _WordTable:
         flat, sizes = list(chain.from_iterable(parts)), np.array(list(map(len, parts)))
         is_known = np.array([type(part) is int for part in flat])
         rows = [part for part in flat if type(part) is int]
-        vectors = np.empty((len(flat), lexicon.record.dim), np.float32)
-        vectors[is_known] = self._weights[rows, None] * lexicon.record.take(rows)
+        vectors = np.empty((len(flat), lexicon.model.dim), np.float32)
+        vectors[is_known] = self._weights[rows, None] * lexicon.model.matrix[rows]
         vectors[~is_known] = lexicon.compose_all([part for part in flat if type(part) is str])
         facts = np.stack([0 * is_known, np.ones(len(flat), int), is_known, ~is_known & vectors.any(axis=1)], axis=1)
         if len(flat) == len(words):

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2v.errors import W2VError, warn
-from w2v.model.model import row_norms
+from w2v.model.matrices import row_norms
 from w2v.query.expression import Query
 from w2v.query.lexicon import Lexicon, Match, quoted
 from w2v.query.options import Filter
@@ -36,14 +36,16 @@ def candidates(
     lexicon: Lexicon, listing: Filter, among: Iterable[str] | None = None, exclude: Iterable[str] = ()
 ) -> Candidates:
     """The model's words by its own rank, or the user's by cosine, unless `listing` says otherwise."""
-    record, excluded = lexicon.record, _rows_of(lexicon, exclude)
+    model, excluded = lexicon.model, _rows_of(lexicon, exclude)
     if among is None and excluded:
-        norms = record.norms.copy()
+        norms = model.norms.copy()
         norms[list(excluded)] = 0
-        return pool_of(lexicon, listing, lexicon.words, record.whole, norms, slice(None))
+        return pool_of(lexicon, listing, lexicon.words, model.verified_matrix(), norms, slice(None))
     if among is None:
         if listing not in lexicon.pools:
-            lexicon.pools = {listing: pool_of(lexicon, listing, lexicon.words, record.whole, record.norms, slice(None))}
+            lexicon.pools = {
+                listing: pool_of(lexicon, listing, lexicon.words, model.verified_matrix(), model.norms, slice(None))
+            }
         return lexicon.pools[listing]
     found = {text: lexicon.match(text) for text in among}
     _refuse_documents([text for text in found if text not in lexicon], len(found))
@@ -76,18 +78,18 @@ def pool_of(
     lexicon: Lexicon,
     listing: Filter,
     labels: Sequence[str],
-    matrix: np.ndarray,
+    matrix: Any,
     norms: np.ndarray,
     rows: np.ndarray | slice,
 ) -> Candidates:
     """Candidates that are these `rows` of the model. Row -1 is a word that was never seen."""
-    record = lexicon.record
-    if listing.min_seen and record.counts is None:
+    model = lexicon.model
+    if listing.min_seen and model.counts is None:
         raise W2VError(
             "These vectors have no counts for `min_seen=`. To keep to their commonest words, load them with `limit=`."
         )
-    listing = replace(listing, rank=listing.rank or record.rank)
-    seen = np.append(record.seen(), 0)[rows][: len(norms)] if listing.min_seen or listing.rank == "reliable" else None
+    listing = replace(listing, rank=listing.rank or model.rank)
+    seen = np.append(model.seen(), 0)[rows][: len(norms)] if listing.min_seen or listing.rank == "reliable" else None
     return Candidates(labels, matrix, norms, seen, listing)
 
 
@@ -163,8 +165,8 @@ def in_batches(
 def near_vectors(
     lexicon: Lexicon, matrix: np.ndarray, exclude: Sequence[Iterable[str]], top: int, pool: Candidates
 ) -> Iterator[Ranking]:
-    if matrix.shape[1:] != (lexicon.record.dim,) or not np.isfinite(matrix).all():
-        raise W2VError(f"A query vector must have {lexicon.record.dim} finite numbers, and not only zeros.")
+    if matrix.shape[1:] != (lexicon.model.dim,) or not np.isfinite(matrix).all():
+        raise W2VError(f"A query vector must have {lexicon.model.dim} finite numbers, and not only zeros.")
     inputs = [{lexicon.words[row] for row in _rows_of(lexicon, words)} for words in exclude]
     return in_batches(pool, lambda at: matrix[at] / (np.abs(matrix[at]).max() or 1), inputs, top)
 

@@ -6,12 +6,12 @@ then still among the PLACES nearest. That is only a filter: the list has the tru
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.model.quantized import part_of
+from w2v.model.matrices import part_of
 from w2v.query.options import TRUSTED, Filter
 from w2v.query.search import Measure, is_zero
 
@@ -45,7 +45,7 @@ class Candidates:
     """What may be given as an answer. `seen` has each word's count, or an estimate of it."""
 
     def __init__(
-        self, labels: Sequence[str], matrix: np.ndarray, norms: np.ndarray, seen: np.ndarray | None, listing: Filter
+        self, labels: Sequence[str], matrix: Any, norms: np.ndarray, seen: np.ndarray | None, listing: Filter
     ) -> None:
         self.labels, self.matrix, self.norms = labels, matrix, norms
         self._all, self._common, self._rare = Part(0, norms), Part(0, norms), Part(0, norms[:0])

@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.model.model import row_norms
-from w2v.model.quantized import products
+from w2v.model.matrices import products, row_norms
 
 _TILE = 1024  # queries by rows: large enough for fast products, and its scores still fit in the cache
 _SHARE = 128  # the fewest queries that are worth a thread

@@ -62,7 +62,7 @@ def spreads(lexicon: Lexicon, asked: Asked, words: Sequence[str]) -> list[float 
     if not seen:
         return [None] * len(words)
     matches = [*asked.matches, *seen.values()]
-    runs: Any = lexicon.record.runs
+    runs: Any = lexicon.model.runs
     vectors = runs[:, [match.rows[0] for match in matches]].astype(np.float32)  # (runs, matches, dim)
     for at, match in enumerate(matches):
         if not match.is_word:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from w2v.model.model import Record
+from w2v.model.model import Model
 
 AMONG = 30_000  # the commonest words
 LEAST_SEEN = 20
@@ -12,9 +12,9 @@ SIZES = range(3, 31)  # of a typo. A shorter one is near too many words
 class Typos:
     """Two words are one edit apart only if dropping at most one letter from each makes them the same."""
 
-    def __init__(self, record: Record) -> None:
-        self._words, self._rows = record.words[:AMONG], defaultdict(list)
-        self._seen = record.seen()[:AMONG].tolist()
+    def __init__(self, model: Model) -> None:
+        self._words, self._rows = model.words[:AMONG], defaultdict(list)
+        self._seen = model.seen()[:AMONG].tolist()
         for row, word in enumerate(self._words):
             if self._seen[row] >= LEAST_SEEN and SIZES.start < len(word) < SIZES.stop and word.isalpha():
                 for form in _shortened(word.lower()):

@@ -191,10 +191,10 @@ def train_with(
         if checkpoint:
             checkpoint.advice = reader.advice_for_resuming()
         report = stack.enter_context(closing(Report(job.vocabulary.total, progress)))
-        record = job.fit(given, report, checkpoint, subwords=subwords, progress=progress)
+        model = job.fit(given, report, checkpoint, subwords=subwords, progress=progress)
         if not start:
             _say_how_many_to_trust(job.vocabulary.counts)
-        return Vectors._of(record)
+        return Vectors._of(model)
 
 
 def _say_how_many_to_trust(counts: np.ndarray) -> None:
@@ -210,12 +210,12 @@ def _say_how_many_to_trust(counts: np.ndarray) -> None:
 
 
 def open_start(continuing: Continuing) -> StartingModel:
-    model = continuing.start_from
-    if isinstance(model, Vectors):
-        record, name = model._record, "these vectors"
+    given = continuing.start_from
+    if isinstance(given, Vectors):
+        model, name = given._model, "these vectors"
     else:
-        record, name = read_vectors(model), str(model)
-    return StartingModel(record, name, freeze=continuing.freeze, keep_order=continuing.keep_order)
+        model, name = read_vectors(given), str(given)
+    return StartingModel(model, name, freeze=continuing.freeze, keep_order=continuing.keep_order)
 
 
 def claim_model(

@@ -16,7 +16,8 @@ from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.task import Task
 from w2v.errors import W2VError, keyword
 from w2v.huffman import Tree
-from w2v.model.model import Record, row_norms
+from w2v.model.matrices import row_norms
+from w2v.model.model import Model
 from w2v.query.search import unit
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.options import Hyperparameters
@@ -58,20 +59,20 @@ def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, count
 class StartingModel:
     """A model to continue from. Only the words of the new text are trained; the others are carried over."""
 
-    def __init__(self, record: Record, name: str, *, freeze: bool, keep_order: bool = False) -> None:
-        record.verify()
-        self.record, self._name, self.freeze, self._keep_order = record, name, freeze, keep_order
-        self.words = list(record.words)
-        self._w_in = record.vectors if record.w_in is None else record.w_in
-        if record.tying:
-            self._w_in = record.tying.weights(self._w_in)
-        self._knows_targets = record.w_out is not None or record.tying is not None  # has weights for negative sampling
-        self._has_outputs = self._knows_targets or record.tree is not None
+    def __init__(self, model: Model, name: str, *, freeze: bool, keep_order: bool = False) -> None:
+        model.verify()
+        self.model, self._name, self.freeze, self._keep_order = model, name, freeze, keep_order
+        self.words = list(model.words)
+        self._w_in = model.vectors if model.w_in is None else model.w_in
+        if model.tying:
+            self._w_in = model.tying.weights(self._w_in)
+        self._knows_targets = model.w_out is not None or model.tying is not None  # has weights for negative sampling
+        self._has_outputs = self._knows_targets or model.tree is not None
         self._grown: tuple[Tree, np.ndarray] | None = None  # the tree with the new words, and its old nodes' places
 
     @property
     def tokenizer(self) -> Tokenizer | None:
-        return Tokenizer.from_saved(self.record.tokenizer, self.record.phrases) if self.record.tokenizer else None
+        return Tokenizer.from_saved(self.model.tokenizer, self.model.phrases) if self.model.tokenizer else None
 
     @property
     def cased(self) -> bool:
@@ -80,33 +81,33 @@ class StartingModel:
 
     def without_subwords(self) -> "StartingModel":
         """For a job that would have no use for them."""
-        return StartingModel(replace(self.record, subwords=None), self._name, freeze=self.freeze)
+        return StartingModel(replace(self.model, subwords=None), self._name, freeze=self.freeze)
 
     def options(self, given: dict[str, Any]) -> dict[str, Any]:
         """The options in force: what the user left open is as it was."""
-        record = self.record
-        fixed: dict[str, Any] = {"dim": record.vectors.shape[1], "tied": record.tying is not None}
-        kind = "input" if record.w_in is None or record.w_out is None else "combined"
-        is_refined = record.subwords or record.runs is not None  # then w_in differs from the vectors in any case
-        if record.tying or (is_refined and record.settings.get("vectors") == "input"):
-            kind = record.settings.get("vectors", "combined")
+        model = self.model
+        fixed: dict[str, Any] = {"dim": model.vectors.shape[1], "tied": model.tying is not None}
+        kind = "input" if model.w_in is None or model.w_out is None else "combined"
+        is_refined = model.subwords or model.runs is not None  # then w_in differs from the vectors in any case
+        if model.tying or (is_refined and model.settings.get("vectors") == "input"):
+            kind = model.settings.get("vectors", "combined")
         if self.freeze or not self._knows_targets:
             fixed["vectors"] = kind
-        objective = "negative" if record.tree is None else "hierarchical" if record.w_out is None else "both"
-        if record.tree or "objective" in given:
+        objective = "negative" if model.tree is None else "hierarchical" if model.w_out is None else "both"
+        if model.tree or "objective" in given:
             fixed["objective"] = objective
-        algorithm = given.get("algorithm", record.settings.get("algorithm", "cbow"))
-        context = record.settings.get("context", "flat") if algorithm == "cbow" else "flat"
+        algorithm = given.get("algorithm", model.settings.get("algorithm", "cbow"))
+        context = model.settings.get("context", "flat") if algorithm == "cbow" else "flat"
         if self._has_outputs:
             fixed["context"] = context
         self._check_fixed(given, fixed)
         inherited = {"algorithm": algorithm, "vectors": kind}
-        if self._has_outputs or self.freeze or "context" in record.settings:
+        if self._has_outputs or self.freeze or "context" in model.settings:
             inherited["context"] = context
         if context == "ordered":  # it decides what the dimensions mean
-            inherited["window"] = record.settings.get("window")
-        if self._has_outputs and "preset" not in record.settings:  # gensim's output weights suit its own settings
-            inherited |= {name: record.settings.get(name) for name in ("window", "negatives", "sample", "noise_power")}
+            inherited["window"] = model.settings.get("window")
+        if self._has_outputs and "preset" not in model.settings:  # gensim's output weights suit its own settings
+            inherited |= {name: model.settings.get(name) for name in ("window", "negatives", "sample", "noise_power")}
         # Decay would wipe out what a word has learned from the old text, wherever the new one has little to say of it.
         inherited = PLAIN_STEPS | Hyperparameters(**inherited).given()
         return inherited | ({} if self.freeze else {"lr": CONTINUING_LR}) | given | fixed
@@ -128,7 +129,7 @@ class StartingModel:
 
     def with_noise_words(self, vocabulary: Vocabulary) -> Vocabulary:
         """Against the new text's words alone, a word would learn only how it differs from them, and lose its topic."""
-        if not self._knows_targets or self.record.tree:
+        if not self._knows_targets or self.model.tree:
             return vocabulary
         present = set(vocabulary.words)
         absent = [word for word in self.words[:NOISE_WORDS] if word not in present]
@@ -136,7 +137,7 @@ class StartingModel:
 
     def counts_with(self, vocabulary: Vocabulary) -> np.ndarray:
         """How often each of its words has been seen, in the old text and the new together."""
-        rows, counts = self._rows_and_counts(vocabulary, self.record.seen())
+        rows, counts = self._rows_and_counts(vocabulary, self.model.seen())
         return counts[rows]
 
     def checksum(self) -> int:
@@ -152,32 +153,32 @@ class StartingModel:
 
     def tree_for(self, vocabulary: Vocabulary) -> Tree:
         """The model's own tree, with the new words grafted on, so that its weights keep their meaning."""
-        assert self.record.tree
-        rows, counts = self._rows_and_counts(vocabulary, self.record.seen())
-        self._grown = self.record.tree.grafted(counts)
+        assert self.model.tree
+        rows, counts = self._rows_and_counts(vocabulary, self.model.seen())
+        self._grown = self.model.tree.grafted(counts)
         return self._grown[0].of_words(rows)
 
     def fill(self, vocabulary: Vocabulary, weights: dict[str, np.ndarray]) -> None:
         rows = self._rows(vocabulary.words)
         weights["w_in"][rows >= 0] = self._w_in[rows[rows >= 0]]
         weights["w_in"] += self._offset
-        if self.record.w_out is not None:
-            weights["w_out"][rows >= 0] = self.record.w_out[rows[rows >= 0]]
+        if self.model.w_out is not None:
+            weights["w_out"][rows >= 0] = self.model.w_out[rows[rows >= 0]]
         if self._grown:
-            weights["w_tree"][self._grown[1]] = self.record.w_tree
+            weights["w_tree"][self._grown[1]] = self.model.w_tree
 
-    def merged(self, vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Record:
+    def merged(self, vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Model:
         if task.settings.anchored and not self.freeze:
             weights = self._pulled_back(vocabulary, weights)
-        record, size, w_in = self.record, len(self.words), weights["w_in"]
-        rows, counts = self._rows_and_counts(vocabulary, record.seen())
+        model, size, w_in = self.model, len(self.words), weights["w_in"]
+        rows, counts = self._rows_and_counts(vocabulary, model.seen())
         words = self.words + [word for word, row in zip(vocabulary.words, rows, strict=True) if row >= size]
         if not self._has_outputs:
             w_in = w_in - self._offset
             _place_new_words(w_in, weights["w_out"], rows < size, vocabulary.counts)
         # Without counts, the old order is all that is known of frequency.
         order = (
-            np.arange(len(words)) if self._keep_order or record.counts is None else np.argsort(-counts, kind="stable")
+            np.arange(len(words)) if self._keep_order or model.counts is None else np.argsort(-counts, kind="stable")
         )
         places = np.argsort(order)
 
@@ -188,22 +189,22 @@ class StartingModel:
             return matrix
 
         vectors = all_in = joined(self._w_in, w_in)
-        all_out = None if record.w_out is None else joined(record.w_out, weights["w_out"])
-        tying = tying_of(task, all_in, counts[order]) if record.tying else None
-        if tying and record.tying:
+        all_out = None if model.w_out is None else joined(model.w_out, weights["w_out"])
+        tying = tying_of(task, all_in, counts[order]) if model.tying else None
+        if tying and model.tying:
             if self.freeze:  # new words join the old ones where those are
-                tying = tying._replace(centre=record.tying.centre, columns=record.tying.columns)
-                tying.rows[places[:size]] = record.tying.rows
+                tying = tying._replace(centre=model.tying.centre, columns=model.tying.columns)
+                tying.rows[places[:size]] = model.tying.rows
             vectors = all_in = tying.vectors(all_in)
         if task.settings.vectors == "combined" and all_out is not None:
             vectors = combined(task, all_in, all_out, counts[order], order < size if self.freeze else None)
         if self.freeze:
-            vectors = vectors.copy() if record.subwords and vectors is all_in else vectors
-            vectors[places[:size]] = record.vectors
-        return Record(
+            vectors = vectors.copy() if model.subwords and vectors is all_in else vectors
+            vectors[places[:size]] = model.vectors
+        return Model(
             words=[words[row] for row in order],
-            vectors=vectors,
-            counts=None if record.counts is None else counts[order],
+            matrix=vectors,
+            counts=None if model.counts is None else counts[order],
             w_in=None if vectors is all_in else all_in,
             w_out=all_out,
             tying=tying,
@@ -212,15 +213,15 @@ class StartingModel:
             **facts,
         )
 
-    def with_words(self, vocabulary: Vocabulary, directions: np.ndarray) -> Record:
+    def with_words(self, vocabulary: Vocabulary, directions: np.ndarray) -> Model:
         """Add the vocabulary's new words without any training. Each points as its row of `directions` does."""
-        record = self.record
-        rows, counts = self._rows_and_counts(vocabulary, record.seen())
+        model = self.model
+        rows, counts = self._rows_and_counts(vocabulary, model.seen())
         new = np.flatnonzero(rows >= len(self.words))
-        return Record(
+        return Model(
             words=self.words + [vocabulary.words[at] for at in new.tolist()],
-            vectors=np.concatenate([record.vectors, unit(directions[new]) * np.median(record.norms)]),
-            counts=None if record.counts is None else counts,
+            matrix=np.concatenate([model.vectors, unit(directions[new]) * np.median(model.norms)]),
+            counts=None if model.counts is None else counts,
         )
 
     def _pulled_back(self, vocabulary: Vocabulary, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -228,14 +229,14 @@ class StartingModel:
         rows, pulled = self._rows(vocabulary.words), dict(weights)
         kept = (vocabulary.counts / self.counts_with(vocabulary).clip(1)) ** PULL_POWER
         old = np.flatnonzero(rows >= 0)
-        for name, before, offset in [("w_in", self._w_in, self._offset), ("w_out", self.record.w_out, 0)]:
+        for name, before, offset in [("w_in", self._w_in, self._offset), ("w_out", self.model.w_out, 0)]:
             if before is not None:
                 matrix = pulled[name] = weights[name].copy()
                 for some in np.array_split(old, 1 + len(old) // _ROWS):
                     matrix[some] += (1 - kept[some, None]) * (before[rows[some]] + offset - matrix[some])
         return pulled
 
-    def describe(self, merged: Record) -> str:
+    def describe(self, merged: Model) -> str:
         moved = sum(old != new for old, new in zip(self.words, merged.words, strict=False))
         rows = (
             f"{moved:,} old words have another row now: `keep_order=True` prevents that."

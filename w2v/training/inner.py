@@ -16,7 +16,7 @@ from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Corpus, encode
 from w2v.io.output import Kind, Output
 from w2v.io.paths import StrPath
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.training.api import claim_model, open_start
 from w2v.training.continuing import StartingModel
 from w2v.training.job import Job
@@ -37,13 +37,13 @@ def fit_quietly(
     threads: int,
     progress: bool,
     start: StartingModel | None = None,
-) -> Record:
+) -> Model:
     """With a bar, but without the lines of its own log."""
     runner, report = LocalRunner(threads), Report(corpus.vocabulary.total, progress, leave=False)
     runner.corpus, level = corpus, log.level
     log.setLevel(max(level, logging.WARNING))
     try:
-        return Job(runner, reading, plan, start, corpus.vocabulary).fit(given, report).made().slim()
+        return Job(runner, reading, plan, start, corpus.vocabulary).fit(given, report).slim()
     finally:
         log.setLevel(level)
         report.close()
@@ -64,7 +64,7 @@ def vectors_for(
     options: WordVectors,
     start: StartingModel | None,
     progress: bool,
-) -> Record:
+) -> Model:
     """Word vectors, trained on the texts. A model to start from brings its own settings in place of those `given`."""
     counter, vocabulary, tokenizer, _ = texts
     corpus, chosen = encode(counter, vocabulary), {"seed": options.seed} | ({"dim": options.dim} if options.dim else {})
@@ -74,19 +74,19 @@ def vectors_for(
     if corpus.pairs:
         # Spelling brings a word's forms together, as a stemmer would. In a large corpus, their contexts do that.
         by_spelling = not start and tokenizer.name != "whitespace" and vocabulary.total < LARGE_CORPUS
-        record = fit_quietly(corpus, given, reading, TokenizerPlan(tokenizer), counter.threads, progress, start)
-        return refined_by_spelling(record, counter.threads) if by_spelling else record
+        model = fit_quietly(corpus, given, reading, TokenizerPlan(tokenizer), counter.threads, progress, start)
+        return refined_by_spelling(model, counter.threads) if by_spelling else model
     # No text has two words, so all that can be known of a word is that it is not another, or what `start` knew.
     noise = np.random.default_rng(options.seed).standard_normal((len(vocabulary.words), given["dim"]), np.float32)
-    record = start.with_words(vocabulary, noise) if start else Record(vocabulary.words, noise, vocabulary.counts)
-    return replace(record, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())
+    model = start.with_words(vocabulary, noise) if start else Model(vocabulary.words, noise, vocabulary.counts)
+    return replace(model, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())
 
 
-def rows_by_id(texts: Ingested, record: Record) -> np.ndarray:
+def rows_by_id(texts: Ingested, model: Model) -> np.ndarray:
     """For each provisional id, the word's row or DROP. END, which is -1, finds itself at the end."""
     words = texts.counter.words
     rows = np.append(np.full(words.size, DROP, np.int32), np.int32(END))
-    ids = words.subset(np.ones(words.size, bool)).ids_of(record.words)  # in a copy: looking up adds to the table
+    ids = words.subset(np.ones(words.size, bool)).ids_of(model.words)  # in a copy: looking up adds to the table
     rows[ids[ids < words.size]] = np.flatnonzero(ids < words.size)
     return rows
 

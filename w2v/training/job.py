@@ -20,7 +20,7 @@ from w2v.errors import W2VError, inform, keyword, warn
 from w2v.formats.native import write_model
 from w2v.huffman import huffman
 from w2v.io.output import Output, rescued
-from w2v.model.model import Record
+from w2v.model.model import Model
 from w2v.model.words import Words
 from w2v.support.machine import release_freed_memory, require_memory
 from w2v.support.signals import Interruption
@@ -33,7 +33,7 @@ from w2v.training.local import LocalRunner
 from w2v.training.options import Settings
 from w2v.training.presets import look_like_ids, resolve
 
-Refine = Callable[[Record], Record] | None  # what adds subwords to a model, if they are wanted
+Refine = Callable[[Model], Model] | None  # what adds subwords to a model, if they are wanted
 _SMALL = 2_000_000  # tokens, whose fingerprint takes no time to speak of
 _BYTES_PER_WORD, _SLACK = 120, 1 << 24  # for saving, beside the matrices
 
@@ -79,15 +79,15 @@ class Job:
         *,
         subwords: bool = False,
         progress: bool = False,
-    ) -> Record:
+    ) -> Model:
         """Train with the `given` settings. With a checkpoint, the model is also saved to its output."""
-        state = self._first_state(given, checkpoint, subwords or bool(self.start and self.start.record.subwords))
+        state = self._first_state(given, checkpoint, subwords or bool(self.start and self.start.model.subwords))
         if self.start and state.settings.anchored:
             job = replace(self, vocabulary=self.start.with_noise_words(self.vocabulary))
             return job._fit(state, hooks, checkpoint, progress)
         return self._fit(state, hooks, checkpoint, progress)
 
-    def _fit(self, state: State, hooks: trainer.Hooks, checkpoint: Checkpoint | None, progress: bool) -> Record:
+    def _fit(self, state: State, hooks: trainer.Hooks, checkpoint: Checkpoint | None, progress: bool) -> Model:
         at_end = self._require_memory(state.settings, saving=bool(checkpoint), subwords=state.subwords)
         refine = partial(self._with_subwords, progress=progress) if state.subwords else None
         runs, finished = state.settings.runs or 1, checkpoint.finished if checkpoint else {}
@@ -104,20 +104,20 @@ class Job:
                     self._before_a_long_step(state, checkpoint, interruption)
                 if len(finished.get("runs", ())) == runs - 1:
                     break
-                finished = self._with_run(finished, self._model(task, state).made(), refine)
+                finished = self._with_run(finished, self._model(task, state), refine)
                 state = replace(state, position=0, tally=[])
                 task = self._begin(state, finished)
                 if checkpoint:
                     checkpoint.finished = finished
             del reserve
             with self._saving_weights_if_out_of_memory(checkpoint, state):
-                record = self._final_model(finished, self._model(task, state), refine)
+                model = self._final_model(finished, self._model(task, state), refine)
                 if checkpoint:
-                    save_or_rescue(checkpoint.output, record)
+                    save_or_rescue(checkpoint.output, model)
                     checkpoint.discard()
         if self.start:
-            inform(self.start.describe(record))
-        return record
+            inform(self.start.describe(model))
+        return model
 
     @property
     def _are_ids(self) -> bool:
@@ -125,7 +125,7 @@ class Job:
 
     def _facts_of_ids(self) -> dict[str, bool]:
         """Return what a model of items records: that its words match exactly, and whether last items were held out."""
-        start = self.start.record if self.start else None
+        start = self.start.model if self.start else None
         if not (self.reading.gives_ids or (start.has_ids if start else self._are_ids and self._is_as_written)):
             return {}
         return {
@@ -140,7 +140,7 @@ class Job:
     def _fingerprint(self) -> np.ndarray | None:
         """Sample the steps of what may be scored as a log. A cluster's corpus is out of reach, on its workers."""
         may_be_log = self._are_ids or (self._is_as_written and self.vocabulary.total < _SMALL)
-        earlier = self.start.record.fingerprint if self.start else np.zeros((0, 2), np.uint64)
+        earlier = self.start.model.fingerprint if self.start else np.zeros((0, 2), np.uint64)
         if not may_be_log or earlier is None or not isinstance(self.runner, LocalRunner):
             return None
         return joined(earlier, fingerprint_of(self.runner.corpus.spool.blocks(), self.vocabulary.words))
@@ -163,18 +163,13 @@ class Job:
         if checkpoint and trainer.try_to_save(checkpoint, state, self.runner):
             interruption.notice += f" {checkpoint.path} has the weights, for `resume=True`."
 
-    def _with_run(self, finished: ensemble.Finished, record: Record, refine: Refine) -> ensemble.Finished:
-        return ensemble.with_run(
-            finished, record, (refine(record) if refine else record).vectors, rotate=not self.start
-        )
+    def _with_run(self, finished: ensemble.Finished, model: Model, refine: Refine) -> ensemble.Finished:
+        return ensemble.with_run(finished, model, (refine(model) if refine else model).vectors, rotate=not self.start)
 
-    def _final_model(self, finished: ensemble.Finished, record: Record, refine: Refine) -> Record:
+    def _final_model(self, finished: ensemble.Finished, model: Model, refine: Refine) -> Model:
         if finished:  # old words must stay where they were, and subwords refine the mean in their own way
-            record = record.made()
-            record = ensemble.mean_of(
-                self._with_run(finished, record, refine), record, sharpen=not (self.start or refine)
-            )
-        return refine(record) if refine else record
+            model = ensemble.mean_of(self._with_run(finished, model, refine), model, sharpen=not (self.start or refine))
+        return refine(model) if refine else model
 
     @contextmanager
     def _saving_weights_if_out_of_memory(self, checkpoint: Checkpoint | None, state: State) -> Iterator[None]:
@@ -213,10 +208,10 @@ class Job:
     def _in_force(self, state: State) -> dict[str, Any]:
         return state.settings.in_force() | {"threads": self.runner.threads}
 
-    def _with_subwords(self, record: Record, progress: bool) -> Record:
-        threads = self.runner.threads if record.settings["engine"] == "cpu" else None
+    def _with_subwords(self, model: Model, progress: bool) -> Model:
+        threads = self.runner.threads if model.settings["engine"] == "cpu" else None
         frozen = bool(self.start and self.start.freeze)
-        return add_subwords(record, keep_vectors=frozen, threads=threads, progress=progress)
+        return add_subwords(model, keep_vectors=frozen, threads=threads, progress=progress)
 
     def _require_memory(self, settings: Settings, *, saving: bool, subwords: bool) -> int:
         """Returns how many bytes of it are needed only at the end, to make the model and save it."""
@@ -236,7 +231,7 @@ class Job:
             require_room(Words.of(self.vocabulary.words), dim, matrices=matrices + 1)
         return at_end
 
-    def _model(self, task: Task, state: State) -> Record:
+    def _model(self, task: Task, state: State) -> Model:
         make = self.start.merged if self.start else weights.trained
         return make(
             self.vocabulary,
@@ -245,7 +240,7 @@ class Job:
             losses=np.array([state.loss(epoch) for epoch in range(len(state.tally))]),
             settings=self._in_force(state) | self._facts_of_ids(),
             fingerprint=self._fingerprint(),
-            rank=self.start.record.rank if self.start else "reliable",
+            rank=self.start.model.rank if self.start else "reliable",
             phrases=self.tokenizer.phrases,
             tokenizer=self.tokenizer.saved(),
         )
@@ -259,12 +254,12 @@ class Job:
         return Task(settings, vocabulary.counts, frozen, tree, noise_counts=noise_counts)
 
 
-def save_or_rescue(output: Output, record: Record) -> None:
+def save_or_rescue(output: Output, model: Model) -> None:
     """If the output's disk has filled up during the run, another may still have room for its result."""
     try:
-        with output.writing(record.stamps, is_updated_in_place=bool(record.documents)):
-            write_model(output, record)
+        with output.writing(model.stamps, is_updated_in_place=bool(model.attachment)):
+            write_model(output, model)
     except W2VError as error:
-        if not (spare := rescued(output, lambda path: write_model(path, record))):
+        if not (spare := rescued(output, lambda path: write_model(path, model))):
             raise
         raise W2VError(f"{error} The new model was saved as {spare} instead.") from error

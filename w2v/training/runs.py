@@ -7,7 +7,8 @@ import numpy as np
 
 from w2v.analysis.compare import procrustes
 from w2v.layers import Fading
-from w2v.model.model import Record, row_norms
+from w2v.model.matrices import row_norms
+from w2v.model.model import Model
 from w2v.query.search import unit
 
 _ALIGNED_BY = 20_000  # the commonest words
@@ -21,19 +22,19 @@ def seed_of(seed: int, run: int) -> int:
     return int(np.random.SeedSequence([seed, run]).generate_state(1, np.uint64)[0]) if run else seed
 
 
-def with_run(finished: Finished, record: Record, vectors: np.ndarray, *, rotate: bool) -> Finished:
+def with_run(finished: Finished, model: Model, vectors: np.ndarray, *, rotate: bool) -> Finished:
     """Add a run to the mean. `own` is what it would answer from by itself.
 
     All of its matrices are turned alike, which keeps their scores. Runs from one starting model need no turning.
     """
-    matrices = {name: matrix for name in _MATRICES if (matrix := getattr(record, name)) is not None}
-    matrices |= {"centre": record.tying.centre} if record.tying else {}
+    matrices = {name: matrix for name in _MATRICES if (matrix := getattr(model, name)) is not None}
+    matrices |= {"centre": model.tying.centre} if model.tying else {}
     scaled = (
         (vectors / (np.linalg.norm(vectors[:_ALIGNED_BY], axis=1).mean() or 1)).clip(-6e4, 6e4)[None].astype(np.float16)
     )
     if not finished:
         return {name: matrix.copy() for name, matrix in matrices.items()} | {"runs": scaled}
-    rotation = _rotation(record, finished["vectors"])
+    rotation = _rotation(model, finished["vectors"])
     means = {"runs": np.concatenate([finished["runs"], scaled])}
     for name, matrix in matrices.items():
         mean = means[name] = matrix @ rotation if rotate else matrix.copy()
@@ -43,32 +44,32 @@ def with_run(finished: Finished, record: Record, vectors: np.ndarray, *, rotate:
     return means
 
 
-def _rotation(record: Record, mean: np.ndarray) -> np.ndarray:
+def _rotation(model: Model, mean: np.ndarray) -> np.ndarray:
     """Each kind of dimension of an ordered context is turned within itself, so that the mean can be trained further.
 
     With tied weights, the left side is scored against the right, so those two are turned alike.
     """
-    source, target = unit(record.vectors[:_ALIGNED_BY]), unit(mean[:_ALIGNED_BY])
-    is_ordered = record.settings.get("context") == "ordered"
-    side = Fading(record.dim, record.settings["window"], bool(record.tying)).side if is_ordered else 0
-    rotation = np.zeros((record.dim, record.dim), np.float32)
+    source, target = unit(model.vectors[:_ALIGNED_BY]), unit(mean[:_ALIGNED_BY])
+    is_ordered = model.settings.get("context") == "ordered"
+    side = Fading(model.dim, model.settings["window"], bool(model.tying)).side if is_ordered else 0
+    rotation = np.zeros((model.dim, model.dim), np.float32)
     for kind in (slice(side), slice(side, 2 * side), slice(2 * side, None)):
         rotation[kind, kind] = procrustes(source[:, kind], target[:, kind])
-    if record.tying and side:
+    if model.tying and side:
         both = procrustes(*(vectors[:, : 2 * side].reshape(-1, side) for vectors in (source, target)))
         rotation[: 2 * side, : 2 * side] = np.kron(np.eye(2), both)
     return rotation
 
 
-def mean_of(finished: Finished, last: Record, *, sharpen: bool) -> Record:
+def mean_of(finished: Finished, last: Model, *, sharpen: bool) -> Model:
     means: dict[str, Any] = dict(finished)
     if last.tying:
         means["tying"] = last.tying._replace(centre=means.pop("centre"))
-    record = replace(last, **means)
+    model = replace(last, matrix=means.pop("vectors"), **means)
     if not sharpen:
-        return record
-    trained = record.vectors if record.w_in is None else record.w_in  # kept, for further training
-    return replace(record, vectors=_consensus(finished["runs"], record.vectors), w_in=trained)
+        return model
+    trained = model.vectors if model.w_in is None else model.w_in  # kept, for further training
+    return replace(model, matrix=_consensus(finished["runs"], model.vectors), w_in=trained)
 
 
 def _consensus(runs: np.ndarray, mean: np.ndarray) -> np.ndarray:

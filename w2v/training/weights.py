@@ -7,7 +7,8 @@ import numpy as np
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import word_rates
 from w2v.engines.task import Task
-from w2v.model.model import Computed, LazyRecord, Record, Tying
+from w2v.model.matrices import Computed
+from w2v.model.model import Model, Tying
 from w2v.training.presets import USUAL_DIM, smallness_of
 
 OUTPUT_WEIGHT = 2  # of w_out beside w_in, with an ordered context
@@ -26,17 +27,17 @@ def randomize(w_in: np.ndarray, seed: int, start_range: float | None = None) -> 
         rows[:] = uniform / rows.shape[1] if start_range is None else uniform * start_range
 
 
-def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Record:
+def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Model:
     """Its vectors are made late, so that saving it needs no further matrix."""
     w_in = weights["w_in"]
     facts |= {"w_tree": weights.get("w_tree"), "tree": task.tree}
     if task.settings.tied:
         tying = tying_of(task, w_in, vocabulary.counts)
         vectors: Any = Computed(w_in.shape, lambda start, stop: tying.vectors(w_in[start:stop], slice(start, stop)))
-        return LazyRecord(vocabulary.words, vectors, vocabulary.counts, tying=tying, **facts)
+        return Model(vocabulary.words, vectors, vocabulary.counts, tying=tying, **facts)
     if task.settings.vectors == "input":
         vectors = Computed(w_in.shape, lambda start, stop: w_in[start:stop])
-        return LazyRecord(vocabulary.words, vectors, vocabulary.counts, None, weights.get("w_out"), **facts)
+        return Model(vocabulary.words, vectors, vocabulary.counts, w_out=weights.get("w_out"), **facts)
     w_out, mix = weights["w_out"], output_mix(task)
     mean_in, mean_out = (w.mean(axis=0, dtype=np.float64) for w in (w_in, w_out))
     mean = np.float32(mean_in + mix * mean_out if len(w_in) > 1 else 0)
@@ -46,7 +47,7 @@ def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], 
         return scale[start:stop] * (w_in[start:stop] + mix * w_out[start:stop] - mean)
 
     vectors = Computed(w_in.shape, rows)
-    return LazyRecord(vocabulary.words, vectors, vocabulary.counts, w_in, w_out, **facts)
+    return Model(vocabulary.words, vectors, vocabulary.counts, w_in=w_in, w_out=w_out, **facts)
 
 
 def tying_of(task: Task, w: np.ndarray, counts: np.ndarray) -> Tying:

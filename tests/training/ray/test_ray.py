@@ -98,7 +98,7 @@ def test_the_workers_read_everything_once_and_learn(undisturbed, corpus, solves_
 def test_the_workers_weights_decay(undisturbed, corpus):
     """More than on one machine, since changes that are alike are averaged, and so push back less."""
     models = w2v.load(undisturbed[0]), w2v.train(corpus, dim=32, epochs=25, phrases=True)
-    together, alone = (np.linalg.norm(vectors._record.tying.weights(vectors.matrix)) for vectors in models)
+    together, alone = (np.linalg.norm(vectors._model.tying.weights(vectors.matrix)) for vectors in models)
     assert 0.7 * alone < together < alone
 
 

@@ -29,14 +29,14 @@ class _Cells(Sequence[str]):
     """A record as a row under a header. A cell costs nothing until it is asked for: the header may be very wide."""
 
     def __init__(self, record: Any, header: list[str]) -> None:
-        self._record, self._header = record, header
+        self._model, self._header = record, header
 
     def __len__(self) -> int:
         return len(self._header)
 
     def __getitem__(self, column: Any) -> Any:
         try:
-            value = reach(self._record, self._header[column])
+            value = reach(self._model, self._header[column])
             return "" if isinstance(value, dict) else cell(value)
         except RecursionError:
             raise _too_deep() from None
