@@ -17,7 +17,7 @@ from contenders import equal
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus
 from w2v.corpus.vocabulary import Cutoff
-from w2v.engines.cpu import batches, contexts, engine, loop, ordered_contexts
+from w2v.engines.cpu import engine, loop
 from w2v.engines.task import Task
 from w2v.jit.simd import LANES, Row
 from w2v.jit.tracing import traced
@@ -36,10 +36,8 @@ def nothing(*_):
     """Stands for a part that is left out."""
 
 
-NO_STEPS = [(batches, "batch_step", nothing)]
-NO_CONTEXTS = [
-    (kind, name, nothing) for kind in (contexts, ordered_contexts) for name in ("mean_of_contexts", "update_contexts")
-]
+NO_STEPS = [(loop, "batch_step", nothing)]
+NO_CONTEXTS = [(loop, name, nothing) for name in ("flat_means", "update_flat", "ordered_means", "update_ordered")]
 PARTS = {
     "Making examples": NO_STEPS + NO_CONTEXTS,
     "And the contexts": NO_STEPS,

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 from unittest import mock
 
 from w2v.training.ray import exchange, worker
+from w2v.training.ray.cluster import WorkerPool
 from w2v.training.ray.driver import RayDriver
-from w2v.training.ray.pool import WorkerPool
 from w2v.training.ray.worker import Worker
 
 RAY = SimpleNamespace(
@@ -37,7 +37,7 @@ class Pool(WorkerPool):
 def simulated():
     """Inside the block, the ray engine uses those threads."""
 
-    def gather(driver):
+    def start_pool(driver):
         driver.threads = 1
         return Pool(driver._wanted[0])
 
@@ -46,7 +46,7 @@ def simulated():
         return [peer._inbox.put(*heading, share)]
 
     with (
-        mock.patch.object(RayDriver, "_gather", gather),
+        mock.patch.object(RayDriver, "_start_pool", start_pool),
         mock.patch.object(exchange, "send", send),
         mock.patch.object(worker, "require", lambda *_: RAY),
     ):

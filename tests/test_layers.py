@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from w2v import layers
-from w2v.engines.windows import NONE
 from w2v.huffman import huffman
 from w2v.layers import (
     CBOW,
+    NONE,
     Embedding,
     EmbeddingDot,
     Fading,

@@ -1,4 +1,4 @@
-"""The binary tree of hierarchical softmax. Words are its leaves, and each inner node owns a row of `w_tree`."""
+"""Hierarchical softmax uses a binary tree. Words are its leaves, and each inner node owns a row of `w_tree`."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +12,10 @@ MAX_DEPTH = 128  # no Huffman tree of 64-bit counts is deeper
 
 
 class Tree(NamedTuple):
-    """A *link* is 2 * parent + bit, where the bit tells which branch of the parent this is. Busy nodes come first."""
+    """A tree is stored as a *link* from each node to its parent: 2 * parent + bit, where the bit names the branch.
+
+    The most used inner nodes come first.
+    """
 
     leaves: np.ndarray  # (words,) int32: each word's link
     inner: np.ndarray  # (nodes,) int32: each inner node's link
@@ -21,7 +24,7 @@ class Tree(NamedTuple):
         return Tree(self.leaves[rows], self.inner)
 
     def paths(self, words: np.ndarray) -> np.ndarray:
-        """(words, depth): each word's links, from its own up, and then ROOT as padding."""
+        """Return (words, depth): each word's links from its own upwards, and then ROOT as padding."""
         levels = list(self._climb(self.leaves[words]))
         paths = np.full((len(words), len(levels)), ROOT)
         for level, (climbers, links) in enumerate(levels):
@@ -29,23 +32,23 @@ class Tree(NamedTuple):
         return paths
 
     def uses(self, counts: np.ndarray) -> np.ndarray:
-        """For each inner node, the summed counts of the words below it."""
+        """Return the summed counts of the words below each inner node."""
         total = np.zeros(len(self.inner))
         for climbers, links in self._climb(self.leaves):
             total += np.bincount(links >> 1, counts[climbers], len(total))
         return total
 
     def check(self) -> None:
-        """Every link must lead to the root: kernels trust that."""
+        """Raise unless every link leads to the root. The kernels do not check."""
         links = np.concatenate(self)
         inside = self.leaves.min(initial=0) >= 0 and links.min() >= ROOT and links.max() < 2 * len(self.inner)
         if not inside or self._depths().max() > MAX_DEPTH:
             raise W2VError("The model's tree for hierarchical softmax is damaged. Copy it again, or train it anew.")
 
     def grafted(self, counts: np.ndarray) -> tuple["Tree", np.ndarray]:
-        """With leaves for further words, where they lengthen the paths least. `counts` are of all, old ones first.
+        """Return a tree with leaves for new words, where they lengthen the paths least, and each old node's new index.
 
-        Also returns where each old node is now. They keep their meaning, and so do their rows.
+        `counts` are of all words, old ones first. The old nodes keep their meaning, and so do their rows of `w_tree`.
         """
         words, nodes = len(self.leaves), len(self.inner)
         self.check()
@@ -62,21 +65,21 @@ class Tree(NamedTuple):
         return tree.renumbered(places), places[:nodes]
 
     def renumbered(self, places: np.ndarray) -> "Tree":
-        """Inner node j becomes places[j]."""
+        """Return the same tree, in which inner node j has become places[j]."""
         leaves, inner = (
             np.where(links == ROOT, ROOT, 2 * places[links >> 1] + links % 2).astype(np.int32) for links in self
         )
         return Tree(leaves, inner[np.argsort(places)])
 
     def _depths(self) -> np.ndarray:
-        """Of the leaves, and then of the inner nodes."""
+        """Return the depths of the leaves, and then of the inner nodes."""
         depths = np.zeros(len(self.leaves) + len(self.inner), np.int64)
         for climbers, _ in self._climb(np.concatenate(self)):
             depths[climbers] += 1
         return depths
 
     def _climb(self, links: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each level upwards: which of the climbers are still below the root, and their links."""
+        """Yield, for each level upwards, which of these links are still below the root, and where they have got to."""
         climbers = np.arange(len(links))
         for _ in range(MAX_DEPTH + 1):
             climbers, links = climbers[links != ROOT], links[links != ROOT]

@@ -1,4 +1,4 @@
-"""word2vec as layers, in plain NumPy. They are the definition: every fast engine is tested against them.
+"""These layers define word2vec, in plain NumPy. Every fast engine is tested against them.
 
 Each layer has `forward`, and a `backward` that takes the gradient of the loss with respect to its output.
 Shapes are in the comments: n examples, k negatives, c contexts and d dimensions.
@@ -13,7 +13,7 @@ from w2v.huffman import ROOT, Tree
 
 NONE = -1  # among the contexts, an empty place
 
-# Of an ordered context. See Fading.
+# These shape an ordered context. See Fading.
 NEAR_FADE = 0.4  # in the one-sided dimensions
 SIDE_GAIN = 0.685  # the nearest word's weight there, over the root of a wide dimension's total
 MOST_TIED_SIDE = 32  # dimensions. With tied weights, the rest of a long vector does more good as wide ones
@@ -22,7 +22,7 @@ FAINTEST = 0.02  # the share of that total which an engine may leave out
 
 @dataclass
 class RowGradient:
-    """The gradient of a matrix of which only a few rows were used. A row may be named more than once."""
+    """This is the gradient of a matrix of which only a few rows were used. A row may be named more than once."""
 
     rows: np.ndarray  # (m,)
     values: np.ndarray  # (m, d)
@@ -31,7 +31,7 @@ class RowGradient:
         return RowGradient(np.append(self.rows, other.rows), np.concatenate([self.values, other.values]))
 
     def at_rates(self, rates: np.ndarray) -> "RowGradient":  # (words,)
-        """With a rate for each word: a row's step is longer or shorter by that factor."""
+        """Return the gradient with each row multiplied by its word's own rate."""
         return RowGradient(self.rows, self.values * rates[self.rows, None])
 
     def add_to(self, matrix: np.ndarray, scale: float = 1.0) -> None:
@@ -40,7 +40,7 @@ class RowGradient:
 
 
 class Embedding:
-    """Picks rows: Y = W[idx]. That is X·W for the one-hot X, so dW = Xᵀ·dY."""
+    """This layer picks rows: Y = W[idx]. That is X·W for the one-hot X, so dW = Xᵀ·dY."""
 
     grad: RowGradient
 
@@ -56,7 +56,7 @@ class Embedding:
 
 
 class EmbeddingDot:
-    """Scores words against h: y = W[idx]·h."""
+    """This layer scores words against h: y = W[idx]·h."""
 
     def __init__(self, w: np.ndarray) -> None:
         self.embedding = Embedding(w)
@@ -71,7 +71,7 @@ class EmbeddingDot:
 
 
 class SigmoidWithLoss:
-    """The cross-entropy of sigmoid(score) against a label of 1 or 0. Its gradient is sigmoid(score) - label."""
+    """This loss is the cross-entropy of sigmoid(score) against a label of 1 or 0. Its gradient is their difference."""
 
     def forward(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
         softplus = np.logaddexp(0, scores)  # log(1 + exp(score)), without overflow
@@ -83,7 +83,7 @@ class SigmoidWithLoss:
 
 
 class NegativeSamplingLoss:
-    """Tells the target (label 1) from k noise words (label 0). A noise word equal to the target is passed over.
+    """This loss tells the target (label 1) from k noise words (label 0). A noise word equal to the target is skipped.
 
     `offsets` has a fixed number for each word, which is added to its score. Tied weights need them: see Tied.
     """
@@ -105,7 +105,7 @@ class NegativeSamplingLoss:
 
 
 class HierarchicalSoftmaxLoss:
-    """-log P(target), where that is the product of the choices on its path: branch 0 of a node has sigmoid(score)."""
+    """This loss is -log P(target), the product of the choices on its path. Branch 0 of a node has sigmoid(score)."""
 
     def __init__(self, w_tree: np.ndarray, tree: Tree) -> None:
         self.dot, self.sigmoid, self.tree = EmbeddingDot(w_tree), SigmoidWithLoss(), tree
@@ -121,7 +121,7 @@ class HierarchicalSoftmaxLoss:
 
 
 class SwappedSides:
-    """Exchanges the first `side` dimensions of h with the next `side`, and hands it to a loss. See Tied."""
+    """This layer exchanges the first `side` dimensions of h with the next `side`, and hands h to a loss. See Tied."""
 
     def __init__(self, loss: NegativeSamplingLoss, side: int) -> None:
         self.loss, self.dot = loss, loss.dot
@@ -138,7 +138,7 @@ Loss = NegativeSamplingLoss | HierarchicalSoftmaxLoss | SwappedSides
 
 
 class SkipGram:
-    """Predicts the target from one word of its context. The objective is the sum of the losses."""
+    """Skip-gram predicts the target from one word of its context. The objective is the sum of the losses."""
 
     def __init__(self, w_in: np.ndarray, *losses: Loss) -> None:
         self.embedding, self.losses = Embedding(w_in), losses
@@ -148,24 +148,23 @@ class SkipGram:
         return sum(loss.forward(h, targets, negatives) for loss in self.losses)
 
     def backward(self) -> list[RowGradient]:
-        """The gradients of w_in, and of each loss's matrix."""
+        """Return the gradients of w_in, and of each loss's matrix."""
         self.embedding.backward(np.sum([loss.backward() for loss in self.losses], axis=0))
         return [self.embedding.grad, *(loss.dot.embedding.grad for loss in self.losses)]
 
     def step(self) -> list[RowGradient]:
-        """The directions that training descends: for skip-gram, the gradients."""
+        """Return the directions that training descends, which for skip-gram are the gradients."""
         return self.backward()
 
 
 class CBOW:
-    """Predicts the target from the mean of its context. The objective is the sum of the losses."""
+    """CBOW predicts the target from the mean of its context. The objective is the sum of the losses."""
 
     def __init__(self, w_in: np.ndarray, *losses: Loss) -> None:
         self.embedding, self.losses = Embedding(w_in), losses
 
-    def forward(
-        self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray
-    ) -> float:  # (n, c), (n,), (n, k)
+    def forward(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
+        """Return the loss. The shapes are (n, c), (n,) and (n, k)."""
         present = contexts != NONE
         rows = np.zeros((*contexts.shape, self.embedding.w.shape[1]), self.embedding.w.dtype)
         rows[present] = self.embedding.forward(contexts[present])
@@ -175,13 +174,13 @@ class CBOW:
         return sum(loss.forward(h, targets, negatives) for loss in self.losses)
 
     def backward(self) -> list[RowGradient]:
-        """The gradients of w_in, and of each loss's matrix. Each context word has its share of dh."""
+        """Return the gradients of w_in, and of each loss's matrix. Each context word has its share of dh."""
         dh = np.sum([loss.backward() for loss in self.losses], axis=0)
         self.embedding.backward((dh / self.sizes)[self.owners])
         return [self.embedding.grad, *(loss.dot.embedding.grad for loss in self.losses)]
 
     def step(self) -> list[RowGradient]:
-        """The directions that training descends. Each context word gets the whole of dh, as in the C tool.
+        """Return the directions that training descends. Each context word gets the whole of dh, as in the C tool.
 
         That is a longer step for the input rows, and gives better vectors than the true gradient does.
         """
@@ -191,7 +190,7 @@ class CBOW:
 
 @dataclass(frozen=True)
 class Fading:
-    """How much each word of an ordered context counts, in each dimension.
+    """A fading says how much each word of an ordered context counts, in each dimension.
 
     The word j places to the left has the weight left * fade^(j - 1), and likewise on the right. The first sixth of the
     dimensions see only the nearest words on the left, and the next sixth only those on the right. The others are
@@ -204,23 +203,23 @@ class Fading:
 
     @property
     def side(self) -> int:
-        """How many dimensions each side has to itself. A short vector can spare only a twelfth."""
+        """Return how many dimensions each side has to itself. A short vector can spare only a twelfth."""
         side = self.dim // (6 if self.dim >= 48 else 12)
         return min(side, MOST_TIED_SIDE) if self.tied else side
 
     @property
     def wide_fade(self) -> float:
-        """It makes the mean distance, 1 / (1 - fade), that of a flat window: (window + 2) / 3."""
+        """Return the fade whose mean distance, 1 / (1 - fade), is that of a flat window: (window + 2) / 3."""
         return (self.window - 1) / (self.window + 2)
 
     @property
     def total(self) -> float:
-        """The summed weight of a whole context, in a wide dimension."""
+        """Return the summed weight of a whole context, in a wide dimension."""
         return 2 / (1 - self.wide_fade)
 
     @property
     def reach(self) -> int:
-        """Beyond so many words lies so little of the weight that an engine need not look there."""
+        """Return the distance beyond which so little of the weight lies that an engine need not look there."""
         return math.ceil(math.log(FAINTEST, self.wide_fade)) if self.window > 1 else 1
 
     def by_dimension(self) -> np.ndarray:  # -> (3, d): fade, left and right
@@ -235,13 +234,13 @@ class Fading:
 
 
 class OrderedCBOW:
-    """Predicts the target from a weighted mean of its context, in which a word's weight depends on its place."""
+    """This model predicts the target from a weighted mean of its context. A word's weight depends on its place."""
 
     def __init__(self, w_in: np.ndarray, fading: Fading, *losses: Loss) -> None:
         self.embedding, self.fading, self.losses = Embedding(w_in), fading, losses
 
     def forward(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
-        """The shapes are CBOW's. The first half of a row of contexts is left of the target, and the rest is right."""
+        """Return the loss, with CBOW's shapes. The first half of a row of contexts lies left of the target."""
         present = contexts != NONE
         weights = self.fading.by_place(contexts.shape[1] // 2).astype(self.embedding.w.dtype)  # (c, d)
         self.owners, places = np.nonzero(present)  # of each context word: its example, and its place there
@@ -253,13 +252,13 @@ class OrderedCBOW:
         return sum(loss.forward(h, targets, negatives) for loss in self.losses)
 
     def backward(self) -> list[RowGradient]:
-        """The gradients of w_in, and of each loss's matrix. Each context word has its weighted share of dh."""
+        """Return the gradients of w_in, and of each loss's matrix. Each context word has its weighted share of dh."""
         dh = np.sum([loss.backward() for loss in self.losses], axis=0)
         self.embedding.backward(self.weights * (dh / self.totals)[self.owners])
         return [self.embedding.grad, *(loss.dot.embedding.grad for loss in self.losses)]
 
     def step(self) -> list[RowGradient]:
-        """The directions that training descends. As in CBOW, dh is not divided on its way back."""
+        """Return the directions that training descends. As in CBOW, dh is not divided on its way back."""
         grad_in, *others = self.backward()
         return [RowGradient(grad_in.rows, grad_in.values * self.totals[self.owners]), *others]
 
@@ -288,12 +287,12 @@ class Tied:
         return self.model.forward(contexts, targets, negatives)
 
     def backward(self) -> list[RowGradient]:
-        """The gradient of the one matrix. A row that was both a context and an output is named in both parts."""
+        """Return the gradient of the one matrix. A row that was both a context and an output is named for each role."""
         as_context, as_output = self.model.backward()
         return [as_context + as_output]
 
     def step(self) -> list[RowGradient]:
-        """The direction that training descends."""
+        """Return the direction that training descends."""
         as_context, as_output = self.model.step()
         return [RowGradient(as_context.rows, self.context_rate * as_context.values) + as_output]
 
@@ -312,7 +311,7 @@ class DistributedMemory:
         self.cbow = CBOW(w_in, *losses)
 
     def forward(self, contexts: np.ndarray, tags: np.ndarray, targets: np.ndarray, negatives: np.ndarray) -> float:
-        """The shapes are CBOW's, and `tags` is (n, t), with NONE in its empty places."""
+        """Return the loss. The shapes are CBOW's, and `tags` is (n, t), with NONE in its empty places."""
         return self.cbow.forward(np.column_stack([contexts, tags]), targets, negatives)
 
     def step(self) -> list[RowGradient]:
@@ -320,7 +319,7 @@ class DistributedMemory:
 
 
 class WeightedMean:
-    """Texts' vectors of length 1, as an index and a classifier have them: h = s / |s|, where s = X · W.
+    """This layer gives each text a vector of length 1, for an index or a classifier: h = s / |s|, where s = X · W.
 
     A row of X has a weight for each word of its text. It is Embedding, for many words at once.
     """
@@ -335,13 +334,13 @@ class WeightedMean:
         return self._h
 
     def backward(self, dh: np.ndarray) -> np.ndarray:  # (n, dim) -> (words, dim)
-        """Only the part of dh that lies across h can turn it."""
+        """Return the gradient of W. Only the part of dh that is orthogonal to h can turn it."""
         across = dh - self._h * (dh * self._h).sum(axis=1, keepdims=True)
         return self._x.T @ (across / self._length)
 
 
 class SoftmaxWithLoss:
-    """loss = -sum of target * log(softmax(scores)), where each row of targets adds up to 1."""
+    """This loss is -sum of target * log(softmax(scores)), where each row of targets adds up to 1."""
 
     def forward(self, scores: np.ndarray, targets: np.ndarray) -> float:  # both (n, classes)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -353,6 +352,6 @@ class SoftmaxWithLoss:
 
 
 def adagrad(weights: np.ndarray, squares: np.ndarray, gradient: np.ndarray, rate: float) -> None:
-    """Each row's step is divided by the root of all its squared gradients so far, which `squares` adds up."""
+    """Take a step, in which each row is divided by the root of its squared gradients so far. `squares` sums those."""
     squares += (gradient * gradient).sum(axis=1)
     weights -= rate * gradient / np.sqrt(squares)[:, None]

@@ -4,10 +4,10 @@ import pytest
 import w2v
 from w2v import layers
 from w2v.corpus.id_file import END, IdFile
-from w2v.engines.choice import make_engine
+from w2v.engines import make_engine
 from w2v.engines.decay import Shrink
+from w2v.engines.reference import windows
 from w2v.engines.task import Chunking, Task
-from w2v.engines.windows import windows
 from w2v.layers import NegativeSamplingLoss, OrderedCBOW, Tied
 from w2v.training.presets import resolve
 from w2v.training.schedule import Schedule

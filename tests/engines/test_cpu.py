@@ -9,18 +9,14 @@ import pytest
 
 import w2v
 from w2v.corpus.id_file import END, IdFile
-from w2v.engines.cpu import batches
 from w2v.engines.cpu import engine as engine_module
-from w2v.engines.cpu.arrays import SHARING, Model, Scratch, TreeModel, Tying
-from w2v.engines.cpu.batch_step import Batch, batch_step
-from w2v.engines.cpu.damping import damp_alike_steps
+from w2v.engines.cpu import loop
+from w2v.engines.cpu.arrays import SHARING, Network, Scratch, SoftmaxTree, TiedWeights
 from w2v.engines.cpu.engine import CpuEngine
 from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies, merge_tiers
-from w2v.engines.cpu.loop import train_pieces
-from w2v.engines.cpu.loss import read_loss, start_loss
-from w2v.engines.cpu.scalar_step import scalar_step
-from w2v.engines.cpu.tree_step import tree_step
+from w2v.engines.cpu.loop import damp_alike_steps, train_pieces
+from w2v.engines.cpu.steps import ExampleBatch, batch_step, read_loss, scalar_step, start_loss, tree_step
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.engines.task import Chunking
 from w2v.huffman import huffman
@@ -36,26 +32,28 @@ CBOW_EXAMPLES = [(3, 3, 0, 6), (2, 1, 0, 2), (3, 3, 2, 3), (5, 8, 5, 8)]
 SKIPGRAM_EXAMPLES = [(3, 3, 2, 3), (3, 3, 3, 4), (2, 1, 1, 2), (5, 8, 7, 8)]
 DIMS, NO_HOT_ROWS = [1, 100, 500], HotRows(0, 0)
 run_step, run_scalar, run_cbow, run_skipgram = map(
-    traced, [batch_step, scalar_step, batches.train_cbow, batches.train_skipgram]
+    traced, [batch_step, scalar_step, loop.train_cbow, loop.train_skipgram]
 )
 
 
 @traced
-def run_examples(code, model, scratch, hot, ids, start, stop):
-    subsample(code, model, scratch.words, hot, ids, start, stop, random_bits(start, 1), code.value(0))
-    centre = code.variable(first_place(model, code.value(0)))
-    return list_examples(code, model, scratch, centre, scratch.words[0].get(), start * 7)
+def run_examples(code, network, scratch, hot, ids, start, stop):
+    subsample(code, network, scratch.words, hot, ids, start, stop, random_bits(start, 1), code.value(0))
+    centre = code.variable(first_place(network, code.value(0)))
+    return list_examples(code, network, scratch, centre, scratch.words[0].get(), start * 7)
 
 
 def setting(dim, negatives, *, words=7, skipgram=False, keep=(1,), window=5):
-    """A model with random weights, its scratch, and the same weights in float64."""
+    """A network with random weights, its scratch, and the same weights in float64."""
     exact = np.random.default_rng(dim).normal(size=(2, words, dim)).astype(np.float32).astype(np.float64) / dim**0.25
     fast = aligned(words, dim), aligned(words, dim)
     for matrix, values in zip(fast, exact, strict=True):
         matrix[:, :dim] = values
-    model = Model(*fast, thresholds(np.array(keep)), 0, 0, np.zeros((words, 2), bool), window, skipgram, scalar=False)
+    network = Network(
+        *fast, thresholds(np.array(keep)), 0, 0, np.zeros((words, 2), bool), window, skipgram, scalar=False
+    )
     start_loss(scratch := Scratch.of(dim, window, negatives))
-    return model, scratch, exact
+    return network, scratch, exact
 
 
 def contexts_of(words, example):
@@ -70,8 +68,8 @@ def step_layers(layers, weights, contexts, targets, negatives, rate):
     return loss
 
 
-def assert_same_weights(model, exact, atol=2e-5):
-    fast, dim = np.array(model[:2]), exact.shape[2]
+def assert_same_weights(network, exact, atol=2e-5):
+    fast, dim = np.array(network[:2]), exact.shape[2]
     np.testing.assert_allclose(fast[:, :, :dim], exact, atol=atol)
     assert not fast[:, :, dim:].any()
 
@@ -79,45 +77,45 @@ def assert_same_weights(model, exact, atol=2e-5):
 @pytest.mark.parametrize("dim", DIMS)
 @pytest.mark.parametrize("negatives", [[6], [6, 6], [0, 3, 6, 6, 2], [0, 1, 2, 3, 4, 5, 6, 6, 6, 1, 2, 3]])
 def test_a_batch_of_skipgram_equals_the_layers(dim, negatives):
-    model, scratch, exact = setting(dim, len(negatives), skipgram=True)
+    network, scratch, exact = setting(dim, len(negatives), skipgram=True)
     for count in (4, 1, 3):
         examples = np.array(SKIPGRAM_EXAMPLES[:count])
         scratch.examples[:count], scratch.negatives[0], scratch.words[: len(WORDS)] = examples, negatives, WORDS
         start_loss(scratch)
-        run_step(model, scratch, Batch(0, count, 1, 0, 0, 0.1, 0))
+        run_step(network, scratch, ExampleBatch(0, count, 1, 0, 0, 0.1, 0))
         contexts = np.concatenate([contexts_of(WORDS, example) for example in examples])
         loss = step_layers(
             SkipGram(exact[0], NegativeSamplingLoss(exact[1])), exact, contexts, examples[:, 0], negatives, 0.1
         )
         assert read_loss(scratch) == pytest.approx(loss, rel=1e-4, abs=1e-5)
-        assert_same_weights(model, exact)
+        assert_same_weights(network, exact)
 
 
 @pytest.mark.parametrize("dim", DIMS)
 def test_a_tied_row_that_is_context_target_and_noise_in_one_batch_gets_all_three_steps(dim):
     negatives = [0, 1, 2, 3, 1, 6]  # word 1 is also a context, and word 2 a context and a target
-    model, scratch, exact = setting(dim, len(negatives), skipgram=True)
+    network, scratch, exact = setting(dim, len(negatives), skipgram=True)
     offsets, rates = np.linspace(-2, 0, 7, dtype=np.float32), np.linspace(0.5, 2, 7, dtype=np.float32)
-    model = model._replace(w_out=model.w_in, rates=rates, tying=Tying(offsets, 0.3))
+    network = network._replace(w_out=network.w_in, rates=rates, tying=TiedWeights(offsets, 0.3))
     examples = np.array([*SKIPGRAM_EXAMPLES[:3], (1, 2, 1, 2)])
     scratch.examples[:4], scratch.negatives[0], scratch.words[: len(WORDS)] = examples, negatives, WORDS
-    run_step(model, scratch, Batch(0, 4, 1, 0, 0, 0.1, 0))
+    run_step(network, scratch, ExampleBatch(0, 4, 1, 0, 0, 0.1, 0))
     contexts = np.concatenate([contexts_of(WORDS, example) for example in examples])
     layers = Tied(exact[0], offsets, 0.3, None, skipgram=True)
     assert read_loss(scratch) == pytest.approx(
         layers.forward(contexts, examples[:, 0], np.tile(negatives, (4, 1))), rel=1e-4
     )
     layers.step()[0].at_rates(rates).add_to(exact[0], -0.1)
-    assert_same_weights(model, exact[[0, 0]])
+    assert_same_weights(network, exact[[0, 0]])
 
 
-def a_piece(model, scratch, size, words):
+def a_piece(network, scratch, size, words):
     """Lines of every length, with their examples and negatives."""
     random = np.random.default_rng(size)
     ids = np.where(random.random(size + 2) < 0.1, END, random.integers(words, size=size + 2)).astype(np.int32)
     ids[[0, -1]], ids[1:3] = END, 0
-    scratch.negatives[:] = random.integers(len(model.w_in), size=scratch.negatives.shape)
-    return scratch.examples[: run_examples(model, scratch, NO_HOT_ROWS, ids, 1, size + 1)]
+    scratch.negatives[:] = random.integers(len(network.w_in), size=scratch.negatives.shape)
+    return scratch.examples[: run_examples(network, scratch, NO_HOT_ROWS, ids, 1, size + 1)]
 
 
 def rounds_of_cbow(count, depth):
@@ -134,9 +132,9 @@ def rounds_of_cbow(count, depth):
     ("size", "words", "rate", "depth"), [(2, 60, 0.02, 99), (300, 60, 0.02, 99), (300, 3, 0.006, 7), (99, 1, 0.02, 0)]
 )
 def test_a_piece_of_cbow_equals_the_layers_in_rounds_that_shrink_as_its_words_repeat(dim, size, words, rate, depth):
-    model, scratch, exact = setting(dim, 3, words=60)
-    examples, loss = a_piece(model, scratch, size, words), 0
-    run_cbow(model, scratch, len(examples), rate, 0)
+    network, scratch, exact = setting(dim, 3, words=60)
+    examples, loss = a_piece(network, scratch, size, words), 0
+    run_cbow(network, scratch, len(examples), rate, 0)
     contexts = np.array([np.append(contexts_of(scratch.words, example), [NONE] * 10)[:10] for example in examples])
     for batches_of_round in rounds_of_cbow(len(examples), depth):
         w_in = exact[0].copy()  # a round's examples all see it as it was
@@ -144,7 +142,7 @@ def test_a_piece_of_cbow_equals_the_layers_in_rounds_that_shrink_as_its_words_re
             layers = CBOW(w_in, NegativeSamplingLoss(exact[1]))
             loss += step_layers(layers, exact, contexts[own], examples[own, 0], scratch.negatives[draw], rate)
     assert read_loss(scratch) == pytest.approx(loss, rel=1e-4)
-    assert_same_weights(model, exact, 1e-4)
+    assert_same_weights(network, exact, 1e-4)
 
 
 @pytest.mark.parametrize(("dim", "window"), [(5, 5), (13, 1), (100, 18), (500, 5)])
@@ -155,16 +153,16 @@ def test_an_ordered_context_with_rates_and_decay_equals_the_layers(assert_ordere
 
 @pytest.mark.parametrize("most_steps", [1e-9, 0.0005])
 def test_an_ordered_context_is_the_same_in_short_rounds(assert_ordered_as_the_layers, monkeypatch, most_steps):
-    monkeypatch.setattr(batches, "MOST_STEPS", most_steps)
-    monkeypatch.setattr(batches, "MOST_DAMPING", 1)
+    monkeypatch.setattr(loop, "MOST_STEPS", most_steps)
+    monkeypatch.setattr(loop, "MOST_DAMPING", 1)
     monkeypatch.setattr(engine_module, "train_pieces", traced(train_pieces.__wrapped__))
     assert_ordered_as_the_layers("cpu", dim=24, window=18)
 
 
 def test_a_piece_of_skipgram_trains_each_example_once_and_sixteen_on_each_draw():
-    model, scratch, exact = setting(100, 5, words=60, skipgram=True)
-    examples = a_piece(model, scratch, 100, 60)
-    run_skipgram(model, scratch, len(examples), 0.02, 0)
+    network, scratch, exact = setting(100, 5, words=60, skipgram=True)
+    examples = a_piece(network, scratch, 100, 60)
+    run_skipgram(network, scratch, len(examples), 0.02, 0)
     for n in range(length := -(-len(examples) // 4)):
         contexts = np.concatenate([contexts_of(scratch.words, example) for example in examples[n::length]])
         step_layers(
@@ -175,41 +173,41 @@ def test_a_piece_of_skipgram_trains_each_example_once_and_sixteen_on_each_draw()
             scratch.negatives[n // 4],
             0.02,
         )
-    assert_same_weights(model, exact, 1e-4)
+    assert_same_weights(network, exact, 1e-4)
 
 
 @pytest.mark.parametrize("dim", DIMS)
 def test_a_scalar_step_equals_the_layers(dim, one_row_at_a_time):
-    (model, scratch, exact), negatives = setting(dim, 5), [0, 3, 6, 6, 2]
-    scratch.negatives[0], scratch.words[: len(WORDS)], model = negatives, WORDS, model._replace(scalar=True)
+    (network, scratch, exact), negatives = setting(dim, 5), [0, 3, 6, 6, 2]
+    scratch.negatives[0], scratch.words[: len(WORDS)], network = negatives, WORDS, network._replace(scalar=True)
     for example in CBOW_EXAMPLES + SKIPGRAM_EXAMPLES:
         scratch.examples[2] = example
         start_loss(scratch)
-        run_scalar(model, scratch, 2, 0.1)
+        run_scalar(network, scratch, 2, 0.1)
         expected = one_row_at_a_time(*exact, contexts_of(WORDS, example), [example[0], *negatives], 0.1)
         assert read_loss(scratch) == pytest.approx(expected, rel=1e-4)
-    assert_same_weights(model, exact)
+    assert_same_weights(network, exact)
 
 
 @pytest.mark.parametrize("dim", DIMS)
 def test_a_tree_step_equals_the_layers(dim):
-    model, scratch, exact = setting(dim, 0, words=40)
+    network, scratch, exact = setting(dim, 0, words=40)
     tree = huffman(2 ** np.append([39, 38, 37, 0, 36, 23], np.arange(1, 35)))  # paths from 1 node to over 32
-    model, scratch.words[: len(WORDS)] = model._replace(tree=TreeModel(model.w_out, *tree, 0)), WORDS
+    network, scratch.words[: len(WORDS)] = network._replace(tree=SoftmaxTree(network.w_out, *tree, 0)), WORDS
     layers, run = CBOW(exact[0], HierarchicalSoftmaxLoss(exact[1], tree)), traced(tree_step)
     for example in CBOW_EXAMPLES + SKIPGRAM_EXAMPLES:
         scratch.examples[2] = example
         start_loss(scratch)
-        run(model, scratch, NO_HOT_ROWS, 2, 0.02)
+        run(network, scratch, NO_HOT_ROWS, 2, 0.02)
         loss = step_layers(layers, exact, contexts_of(WORDS, example)[None], np.array(example[:1]), [], 0.02)
         assert read_loss(scratch) == pytest.approx(loss, rel=1e-4)
-    assert_same_weights(model, exact)
+    assert_same_weights(network, exact)
 
 
 def test_a_window_that_does_not_shrink_is_always_whole():
-    model, scratch, _ = setting(1, 1, window=3)
+    network, scratch, _ = setting(1, 1, window=3)
     ids = np.pad(np.arange(50, dtype=np.int32), 1, constant_values=END)
-    examples = scratch.examples[: run_examples(model._replace(shrinks=False), scratch, NO_HOT_ROWS, ids, 1, 51)]
+    examples = scratch.examples[: run_examples(network._replace(shrinks=False), scratch, NO_HOT_ROWS, ids, 1, 51)]
     assert [len(contexts_of(scratch.words, example)) for example in examples] == [3, 4, 5, *[6] * 44, 5, 4, 3]
 
 
@@ -218,10 +216,12 @@ def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(skipgram):
     ids = np.arange(3000, dtype=np.int32)
     ids[[0, 40, 41, 1200, 1202, -1]] = END
     stays = np.random.default_rng(1).random(3000) < 0.3
-    model, scratch, _ = setting(1, 1, skipgram=skipgram, keep=np.append(1.0, stays))
+    network, scratch, _ = setting(1, 1, skipgram=skipgram, keep=np.append(1.0, stays))
     found, radii = {}, []
     for start in range(1, 2999, 37):
-        for example in scratch.examples[: run_examples(model, scratch, NO_HOT_ROWS, ids, start, min(start + 37, 2999))]:
+        for example in scratch.examples[
+            : run_examples(network, scratch, NO_HOT_ROWS, ids, start, min(start + 37, 2999))
+        ]:
             found.setdefault(example[0], []).extend(contexts_of(scratch.words, example))
     for line in np.split(ids, np.flatnonzero(ids == END)):
         kept = [word for word in line[1:] if stays[word]]
@@ -234,10 +234,10 @@ def test_windows_stop_at_line_ends_but_not_at_the_edges_of_pieces(skipgram):
 
 def test_words_stay_as_often_as_subsampling_says(make_task):
     task = make_task([6000, 3000, 900, 100], dim=1, sample=0.02, lr=0.001)
-    model, scratch, random = CpuEngine(task, 1).model, Scratch.of(1, 8, 1), np.random.default_rng(1)
+    network, scratch, random = CpuEngine(task, 1).network, Scratch.of(1, 8, 1), np.random.default_rng(1)
     ids = np.pad(random.integers(4, size=100_000), 1, constant_values=END).astype(np.int32)
     targets = [
-        scratch.examples[: run_examples(model, scratch, NO_HOT_ROWS, ids, start, start + 500), 0].copy()
+        scratch.examples[: run_examples(network, scratch, NO_HOT_ROWS, ids, start, start + 500), 0].copy()
         for start in range(1, 100_000, 500)
     ]
     assert task.keep[2] < task.keep[3] == 1
@@ -387,7 +387,7 @@ def test_a_threads_own_rows_reach_the_weights_when_training_pauses_and_later_wri
     spool.append(np.arange(1400, dtype=np.int32) % 200)
     (chunk,) = Schedule(spool, epochs=1, lr=0.05, seed=1, margin=9, chunking=Chunking(4000)).chunks()
     engines = [CpuEngine(task, threads) for threads in (1, 2)]
-    assert engines[1].model.tiers.tolist()[::8] == [0, 200]
+    assert engines[1].network.tiers.tolist()[::8] == [0, 200]
     for seed in (1, 2):
         for engine in engines:
             for matrix in engine.weights():

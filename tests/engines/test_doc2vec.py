@@ -7,11 +7,11 @@ import pytest
 
 from w2v.corpus.bags import Bags
 from w2v.corpus.id_file import END, IdFile
-from w2v.engines.cpu.arrays import Model, TreeModel
-from w2v.engines.cpu.inference import infer
+from w2v.engines.cpu.arrays import Network, SoftmaxTree
+from w2v.engines.cpu.doc2vec import infer
+from w2v.engines.reference import pairs, windows
 from w2v.engines.sampling import alias_table, keep_table
 from w2v.engines.task import Task
-from w2v.engines.windows import pairs, windows
 from w2v.huffman import huffman
 from w2v.layers import NONE, DistributedBagOfWords, DistributedMemory, HierarchicalSoftmaxLoss, NegativeSamplingLoss
 from w2v.training.doc2vec import Doc2VecRunner
@@ -86,8 +86,8 @@ def test_an_epoch_is_the_sum_of_the_layers_steps(make_task, monkeypatch, dm, wit
 def test_inference_takes_the_layers_steps_on_the_new_row_alone(dm):
     weights, words = [8 * matrix for matrix in random_weights(1)], np.random.default_rng(3).integers(1, WORDS, 40)
     tables = keep_table(np.ones(WORDS)), alias_table(NOISE)
-    tree = TreeModel(weights[2], *TREE, 0)
-    model = Model(weights[0][:WORDS], weights[1], *tables, 0, 0, WINDOW, not dm, True, tree, shrinks=False)
+    tree = SoftmaxTree(weights[2], *TREE, 0)
+    model = Network(weights[0][:WORDS], weights[1], *tables, 0, 0, WINDOW, not dm, True, tree, shrinks=False)
     found = infer(model, words, weights[0][-1], 2, np.array([RATE, 2 * RATE], np.float32) / 10, 1)
     expected = 0.3 * steps_for(words.tolist(), [0], weights, dm=dm)[0][-1]
     np.testing.assert_allclose(found - weights[0][-1], expected, atol=0.002 * np.abs(expected).max())

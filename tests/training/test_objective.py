@@ -88,7 +88,7 @@ def test_threads_own_copies_of_common_words_have_those_words_paths():
     engine = CpuEngine(task, 3)
     for hot, _ in engine.hot_rows:
         assert hot.size > 1
-        assert np.array_equal(engine.model.tree.leaves[hot.first :][: hot.size], task.tree.leaves[: hot.size])
+        assert np.array_equal(engine.network.tree.leaves[hot.first :][: hot.size], task.tree.leaves[: hot.size])
 
 
 def test_a_slim_model_answers_the_same_and_holds_only_its_vectors(sample, tmp_path):

@@ -16,9 +16,8 @@ from w2v.compat.scanning import Scanned, Tags, TrimRule, line_lengths, scan_docu
 from w2v.compat.sentences import lines_of
 from w2v.compat.word2vec import Word2Vec
 from w2v.corpus.bags import Bags
-from w2v.engines.cpu.arrays import Model as Network
-from w2v.engines.cpu.arrays import TreeModel
-from w2v.engines.cpu.inference import infer
+from w2v.engines.cpu.arrays import Network, SoftmaxTree
+from w2v.engines.cpu.doc2vec import infer
 from w2v.engines.sampling import alias_table, keep_table, noise_probabilities
 from w2v.errors import warn
 from w2v.formats.gensim import tags_as_extras, tags_in_extras
@@ -324,7 +323,7 @@ class Doc2Vec(Word2Vec):
             window=int(np.clip(self.window, 1, MOST_WINDOW)),
             skipgram=self.dbow,
             scalar=True,
-            tree=TreeModel(w_tree, *tree, 0) if tree else (),
+            tree=SoftmaxTree(w_tree, *tree, 0) if tree else (),
             shrinks=bool(self.shrink_windows),
         )
 

@@ -18,9 +18,9 @@ from w2v.compat.keyed_vectors import KeyedVectors
 from w2v.compat.saving import Saved, fill, filled_rows, record_of
 from w2v.compat.scanning import Scanned, TrimRule, check_source, pruned, scan, wanted
 from w2v.compat.sentences import LineSentence, PathLineSentences, Text8Corpus
+from w2v.engines.reference import pairs, windows
 from w2v.engines.sampling import keep_probabilities, noise_probabilities
 from w2v.engines.task import PIECE
-from w2v.engines.windows import pairs, windows
 from w2v.errors import warn
 from w2v.formats.gensim import settings_of
 from w2v.formats.gensim_names import OLD_MODEL_MEMBERS, SETTINGS

@@ -1,4 +1,4 @@
-"""Weight decay: every row shrinks towards zero, in step with the learning rate.
+"""Weight decay shrinks every row towards zero, in step with the learning rate.
 
 To shrink both matrices at every step would cost more than the training. So a sweep passes through the rows a few dozen
 times in a run, and each stretch of the run shrinks only the rows that the sweep has reached. No thread waits for it.
@@ -15,10 +15,13 @@ SWEEPS = 8  # for each unit of decay, so that no sweep takes more than a quarter
 
 
 class Shrink(NamedTuple):
+    """A shrink multiplies a range of rows by one factor."""
+
     rows: slice
     factor: float
 
     def factors(self, frozen: np.ndarray) -> np.ndarray:  # (2, words) -> (2, rows, 1), for w_in and w_out
+        """Return each row's factor, which is 1 if the row is frozen."""
         return np.where(frozen[:, self.rows, None], np.float32(1), np.float32(self.factor))
 
     def apply(self, matrices: Sequence[np.ndarray], frozen: np.ndarray) -> None:
@@ -29,6 +32,8 @@ class Shrink(NamedTuple):
 
 
 class WeightDecay(NamedTuple):
+    """This class spreads a run's decay over sweeps through the rows."""
+
     amount: float  # over the whole run, each row is multiplied by exp(-amount)
     words: int
 
@@ -37,7 +42,7 @@ class WeightDecay(NamedTuple):
         return math.ceil(SWEEPS * self.amount)
 
     def between(self, start: int, stop: int, length: int) -> tuple[Shrink, ...]:
-        """What is due from step `start` up to `stop`, in a run of `length` steps."""
+        """Return the shrinks that are due from step `start` up to `stop`, in a run of `length` steps."""
         sweeps = self.sweeps
         first, last = (sweeps * self.words * step // length for step in (start, stop))  # rows swept so far
         due = []

@@ -1,9 +1,10 @@
-"""Training with the NumPy layers: slow, and easy to follow."""
+"""The reference engine trains with the NumPy layers. It is slow, and easy to follow."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from w2v.engines.task import PIECE, Chunk, Chunking, Task
-from w2v.engines.windows import batches, pairs, windows
 from w2v.layers import (
     CBOW,
     NONE,
@@ -34,7 +35,7 @@ class ReferenceEngine:
         self._noise, self._rates = np.cumsum(task.noise), task.rates
 
     def settle(self) -> None:
-        """It keeps nothing apart."""
+        """Do nothing: every step goes straight to the weights."""
 
     def weights(self) -> tuple[np.ndarray, ...]:
         return tuple(self._weights.values())
@@ -52,6 +53,7 @@ class ReferenceEngine:
         return loss, examples
 
     def step(self, contexts: np.ndarray, targets: np.ndarray, negatives: np.ndarray, rate: float) -> float:
+        """Take one step of gradient descent on a batch, and return its loss."""
         with np.errstate(all="ignore"):  # the trainer sees divergence in the loss
             loss = self.model.forward(contexts, targets, negatives)
             for (name, matrix), grad in zip(self._weights.items(), self.model.step(), strict=True):
@@ -64,6 +66,7 @@ class ReferenceEngine:
     def _examples(
         self, ids: np.ndarray, start: int, stop: int, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Subsample ids[start:stop], and return the contexts and targets of the words that stay."""
         places = np.arange(max(start - self._margin, 0), min(stop + self._margin, len(ids)))
         places = places[random.random(len(places)) < self._keep[ids[places]]]  # subsampling: the gaps close
         centres = np.flatnonzero((start <= places) & (places < stop) & (ids[places] != NONE))
@@ -84,3 +87,35 @@ def _model(task: Task, w: dict[str, np.ndarray]) -> SkipGram | CBOW | OrderedCBO
     if s.skipgram:
         return SkipGram(w_in, *losses)
     return OrderedCBOW(w_in, task.fading, *losses) if task.fading else CBOW(w_in, *losses)
+
+
+def windows(ids: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the contexts and the target at each centre that has a context. NONE ends a line of `ids`.
+
+    With ids [7, 8, 9, NONE, 5], every centre and a radius of 1, the targets are [7, 8, 9], and
+    their contexts are [[NONE, 8], [7, 9], [8, NONE]]. No window crosses the line's end, so 5 has none.
+    """
+    widest = int(radii.max(initial=1))
+    offsets = np.delete(np.arange(-widest, widest + 1), widest)
+    padded = np.pad(ids, widest, constant_values=NONE)
+    lines = np.cumsum(padded == NONE)
+    places = widest + centres[:, None] + offsets
+    inside = (lines[places] == lines[widest + centres, None]) & (np.abs(offsets) <= radii[:, None])
+    contexts = np.where(inside, padded[places], NONE)
+    usable = (ids[centres] != NONE) & (contexts != NONE).any(axis=1)
+    return contexts[usable], ids[centres][usable]
+
+
+def pairs(contexts: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return skip-gram's examples: each context word on its own, beside its target."""
+    rows, columns = np.nonzero(contexts != NONE)
+    return contexts[rows, columns], targets[rows]
+
+
+def batches(
+    contexts: np.ndarray, targets: np.ndarray, size: int, random: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the examples in a random order, `size` at a time."""
+    order = random.permutation(len(targets))
+    for start in range(0, len(order), size):
+        yield contexts[order[start : start + size]], targets[order[start : start + size]]

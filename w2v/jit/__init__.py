@@ -1,1 +1,1 @@
-"""The tracer: it compiles kernels that are written in Python. No other part touches LLVM."""
+"""The tracer compiles kernels that are written in Python. No other package touches LLVM."""

@@ -21,7 +21,7 @@ def _element(kind: Any) -> Any:
 
 
 class Value:
-    """A number, a truth value or a vector of either, as it will be at run time."""
+    """A value stands for a number, a truth value or a vector of either, as it will be at run time."""
 
     def __init__(self, b: Any, value: Any) -> None:
         self.b, self._value = b, value
@@ -41,7 +41,7 @@ class Value:
         return Value(self.b, change(value, kind))
 
     def paired(self, other: Operand) -> tuple[Any, Any]:
-        """Both, in the wider of their types."""
+        """Return this value and the other, both in the wider of their types."""
         this, other = Value(self.b, self.ir), Value(self.b, other.ir) if isinstance(other, Value) else other
         if isinstance(other, Value):
             kinds = this.ir.type, other.ir.type
@@ -81,7 +81,7 @@ class Value:
 
 
 class Place(Value):
-    """A variable, or an element of an array. It is read anew wherever it is used."""
+    """A place is a variable, or an element of an array. It is read anew wherever it is used."""
 
     def __init__(self, b: Any, pointer: Any, *, signed: bool = True, align: int | None = None) -> None:
         self.b, self.pointer, self._widen, self._align = b, pointer, b.sext if signed else b.zext, align
@@ -92,7 +92,7 @@ class Place(Value):
         return self._widen(value, I64) if isinstance(value.type, ir.IntType) and value.type != I64 else value
 
     def get(self) -> Value:
-        """What it holds now."""
+        """Return what it holds now."""
         return Value(self.b, self.ir)
 
     def set(self, value: Operand) -> None:
@@ -103,11 +103,11 @@ class Place(Value):
         self.set(self + value)
 
     def as_type(self, kind: Any, *, is_aligned: bool = True) -> "Place":
-        """The memory from here on, as another type."""
+        """View the memory from here on as another type."""
         return Place(self.b, self.b.bitcast(self.pointer, kind.as_pointer()), align=None if is_aligned else 1)
 
     def eight_bytes(self) -> Value:
-        """Those from here on, as a little-endian number."""
+        """Read eight bytes from here on, as a little-endian number."""
         return self.as_type(I64, is_aligned=False).get()
 
     def prefetch(self, *, to_write: bool = True) -> None:
@@ -119,7 +119,7 @@ class Place(Value):
 
 
 class Array:
-    """Of one or two dimensions, in C order, with no checks. The number of columns is known as the code is written."""
+    """An array has one or two dimensions, in C order, and no bounds checks. Its number of columns is a constant."""
 
     def __init__(self, b: Any, data: Any, rows: Value, columns: int, *, signed: bool = True) -> None:
         self.b, self.data, self.rows, self.columns, self._signed = b, data, rows, columns, signed
@@ -133,6 +133,8 @@ class Array:
 
 
 class Code:
+    """This class writes the variables, branches and loops of one function."""
+
     def __init__(self, builder: Any) -> None:
         self.b = builder
         self._exits: list[Any] = []  # of the loops that are being written
@@ -157,7 +159,7 @@ class Code:
         return self.choose(x > y, x, y)
 
     def sqrt(self, x: Value) -> Value:
-        """Of one number."""
+        """Return the square root of one number, not of a vector."""
         return Value(self.b, self.b.call(self.b.module.declare_intrinsic("llvm.sqrt", [F32]), [x.to(F32).ir]))
 
     def when(self, condition: Value) -> Any:
@@ -177,7 +179,7 @@ class Code:
         self.b.position_at_end(after)
 
     def forever(self) -> Any:
-        """A loop that only `break_if` ends."""
+        """Write a loop that only `break_if` ends."""
         return self.as_long_as(lambda: Value(self.b, BOOL(1)))
 
     def break_if(self, condition: Value) -> None:
@@ -188,7 +190,7 @@ class Code:
 
     @contextmanager
     def loop(self, start: Operand, stop: Operand, step: Operand = 1) -> Iterator[Value]:
-        """As `range`, with a step above zero."""
+        """Write a loop like `range`, with a step above zero."""
         counter, stop = self.variable(start), self.value(stop)
         with self.as_long_as(lambda: counter < stop):
             yield counter.get()

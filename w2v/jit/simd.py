@@ -1,4 +1,4 @@
-"""Vectors of floats, for `code.py`.
+"""This module adds vectors of floats to `code.py`.
 
 A vector has 16 lanes with AVX-512. Otherwise it has 8, which LLVM maps to AVX2, SSE or NEON. Matrices are float32 in
 C order, aligned, with rows padded by zeros to a multiple of LANES.
@@ -21,14 +21,14 @@ FLOATS, INTS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
 
 
 class Tile(NamedTuple):
-    """A run of things, such as a row's vectors. Its size is known as the code is written."""
+    """A tile is a range, such as some of a row's vectors. Its size is known as the code is written."""
 
     start: Operand
     size: int
 
 
 class Row:
-    """A row of a matrix, as vectors."""
+    """This class views a row of a matrix as vectors."""
 
     def __init__(self, matrix: Array, index: Operand) -> None:
         b, self.width = matrix.b, matrix.columns // LANES
@@ -51,7 +51,7 @@ class Row:
 
 
 def aligned(rows: int, dim: int) -> np.ndarray:
-    """A zeroed matrix that the code here can work on."""
+    """Return a matrix of zeros that is aligned and padded for the code here."""
     width = -(-dim // LANES) * LANES
     raw = np.zeros(rows * width + LINE // 2, np.float32)  # it shares no cache line with another thread's
     start = -raw.ctypes.data % LINE // 4
@@ -69,7 +69,7 @@ def add(places: Sequence[Place], values: Sequence[Value], times: Value | None = 
 
 
 def load_some(first: Place, count: int) -> Value:
-    """Up to LANES numbers from here on, aligned or not, as floats. The other lanes are zero."""
+    """Load up to LANES numbers from here on, aligned or not, as floats. The other lanes are zero."""
     kind = ir.VectorType(first.pointer.type.pointee, count)
     some, lanes = first.as_type(kind, is_aligned=False).get(), [min(n, count) for n in range(LANES)]
     return _shuffle(some, Value(first.b, kind(None)), lanes).to(FLOATS)
@@ -101,12 +101,12 @@ def constant(code: Code, lanes: Sequence[float]) -> Value:
 
 
 def zeros(code: Code, count: int) -> list[Place]:
-    """So many vector variables."""
+    """Return `count` vector variables that start at zero."""
     return [code.variable(constant(code, [0.0] * LANES)) for _ in range(count)]
 
 
 def spread(scalars: Sequence[Value], lanes: Sequence[int]) -> Value:
-    """Lane n gets scalars[lanes[n]]."""
+    """Return a vector whose lane n holds scalars[lanes[n]]."""
     b, values = scalars[0].b, [scalar.ir for scalar in scalars]
     vector = (FLOATS if values[0].type == F32 else INTS)(None)
     for n, value in enumerate(values):
@@ -119,7 +119,7 @@ def splat(scalar: Value) -> Value:
 
 
 def totals(vectors: Sequence[Value]) -> Value:
-    """Lane n gets the sum of the lanes of vectors[n], if there is one. Each round halves the number of vectors."""
+    """Return a vector whose lane n is the sum of vectors[n], if any. Each round halves the number of vectors."""
     nothing = Value(vectors[0].b, FLOATS(None))
     for step in (1 << power for power in range(LANES.bit_length() - 1)):
         lanes = [n - step + LANES if n & step else n for n in range(LANES)]
@@ -131,7 +131,7 @@ def totals(vectors: Sequence[Value]) -> Value:
 
 
 def largest(code: Code, vector: Value) -> Value:
-    """In every lane."""
+    """Return the vector's maximum, in every lane."""
     for step in (1 << power for power in range(LANES.bit_length() - 1)):
         vector = code.max(vector, _shuffle(vector, vector, [n ^ step for n in range(LANES)]))
     return vector
@@ -142,7 +142,7 @@ def lane(vector: Value, n: int) -> Value:
 
 
 def exp(code: Code, x: Value) -> Value:
-    """2^n * exp(r), to 3 parts in a million. NaN counts as the largest score, so that it shows in the loss."""
+    """Return exp(x) as 2^n * exp(r), to 3 parts in a million. NaN counts as the largest score, so the loss shows it."""
     x = code.max(code.min(x, MAX_SCORE), -MAX_SCORE)
     biased = (x * (1 / math.log(2)) + 127.5).to(INTS)  # n + 127, rounded
     r = (biased - 127).to(FLOATS) * -math.log(2) + x
@@ -152,7 +152,7 @@ def exp(code: Code, x: Value) -> Value:
 
 
 def split_power(x: Value) -> tuple[Value, Value]:
-    """x = fraction * 2^power, with the fraction from 1 up to 2."""
+    """Return the fraction and the power for which x = fraction * 2^power, with the fraction from 1 up to 2."""
     bits = _same_bits(x, INTS)
     return _same_bits(bits & 2**23 - 1 | 127 << 23, FLOATS), ((bits >> 23) - 127).to(FLOATS)
 

@@ -86,7 +86,7 @@ def _as_c(leaf: Any) -> list[Any]:
 
 
 def _trace_and_compile(write: Callable[..., Any], arguments: tuple[Any, ...], values: list[Any]) -> _Compiled:
-    """The function's first parameter is where its results go."""
+    """Trace `write` and compile it. The C function's first parameter points to where its results go."""
     require_address_space(_ROOM)
     kinds = {ctypes.c_void_p: F32.as_pointer(), ctypes.c_int64: I64, ctypes.c_float: F32}
     signature = ir.FunctionType(ir.VoidType(), [I64.as_pointer(), *(kinds[type(value)] for value in values)])
@@ -145,7 +145,7 @@ def _compile(code: Any) -> Any:
 
 @cache
 def _processor() -> tuple[str, str]:
-    """Its name and features, unless the environment names another, as the tests do."""
+    """Return this processor's name and features, unless the environment names another, as the tests do."""
     if name := os.environ.get("W2V_CPU_NAME"):
         return name, os.environ.get("W2V_CPU_FEATURES", "")
     binding = _llvm()

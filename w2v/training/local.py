@@ -13,7 +13,7 @@ from w2v.corpus.ingest import ingest
 from w2v.corpus.read import Reader
 from w2v.corpus.tokenizing import TokenizerPlan
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode
-from w2v.engines.choice import make_engine
+from w2v.engines import make_engine
 from w2v.engines.task import Chunk, Chunking, Engine, Task
 from w2v.support.threads import result_of, submit
 from w2v.text.tokenizer import Tokenizer

@@ -3,16 +3,14 @@ import pytest
 
 from w2v.engines.task import Task
 from w2v.training.presets import resolve
-from w2v.training.ray import merging, messages
-from w2v.training.ray.exchange import Broken, Inbox
-from w2v.training.ray.packing import row_bytes
-from w2v.training.ray.plan import make_plan, round_edges, rounds_for
-from w2v.training.ray.replica import Replica
+from w2v.training.ray import exchange, merging
+from w2v.training.ray.exchange import ExchangeBroken, Inbox, make_plan, round_edges, rounds_for
+from w2v.training.ray.merging import Replica, row_bytes
 
 
 def packed(values):
     values = np.float32(values)
-    return Replica(values, *values.shape).cut(np.arange(len(values)), 1)[0]
+    return Replica(values, *values.shape).pack_changes(np.arange(len(values)), 1)[0]
 
 
 def floats(rows):
@@ -30,7 +28,7 @@ def test_packing_rounds_each_row_at_its_own_scale(dim):
 def test_the_merge_sums_independent_changes_and_averages_alike_or_stiff_ones():
     first = packed([[1, 0, 0], [2, 0, 0], [0, 0, 0], [1, 0, 4]])
     second = packed([[0, 3, 0], [4, 0, 0], [5, 6, 0], [0, 1, 2]])
-    total = floats(merging.merged([first, second], np.float32([1, 1, 1, 2]), np.float32([0, 0, 1])))
+    total = floats(merging.merge_changes([first, second], np.float32([1, 1, 1, 2]), np.float32([0, 0, 1])))
     assert np.allclose(total, [[1, 3, 0], [3, 0, 0], [5, 6, 0], [2, 2, 3]], rtol=0.02)
 
 
@@ -42,7 +40,7 @@ def test_rare_rows_are_stretched_and_common_ones_damped():
 def test_the_merge_leaves_out_no_worker_and_no_row(workers):
     lengths = np.arange(1.0, 9001)[:, None]  # more rows than one block
     parts = [packed(lengths * own) for own in np.eye(workers, 21)]
-    total = floats(merging.merged(parts, np.float32(1 / lengths.ravel()), np.zeros(21, np.float32)))
+    total = floats(merging.merge_changes(parts, np.float32(1 / lengths.ravel()), np.zeros(21, np.float32)))
     assert np.allclose(total, np.arange(21) < workers)
 
 
@@ -56,10 +54,10 @@ def test_a_replica_loses_nothing_to_rounding_or_to_training_meanwhile():
     w = np.zeros((7, 4), np.float32)
     replica, due = Replica(w, 5, 3), [0, 1, 3, 4]
     replica.weights[:] = [127, 1.25, 0]
-    shares = replica.cut(np.array(due), 3)
+    shares = replica.pack_changes(np.array(due), 3)
     assert [len(share) for share in shares] == [2, 1, 1] and (floats(shares[0]) == [127, 1, 0]).all()
     replica.weights += 10
-    replica.take_in([packed(floats(share) * 3) for share in shares])
+    replica.apply_merged([packed(floats(share) * 3) for share in shares])
     assert (replica.agreed[due] == [381, 3, 0]).all() and (replica.weights[due] == [391, 13.25, 10]).all()
     assert not replica.agreed[2].any() and w[2].tolist() == [137, 11.25, 10, 0] and not w[5:].any() | w[:, 3].any()
 
@@ -67,7 +65,7 @@ def test_a_replica_loses_nothing_to_rounding_or_to_training_meanwhile():
 @pytest.mark.parametrize(("is_behind", "expected"), [(True, 110), (False, 111)])
 def test_after_a_loss_a_replica_keeps_just_what_was_not_merged(is_behind, expected):
     replica = Replica(np.ones((2, 2), np.float32), 2, 2)
-    replica.cut(np.arange(2), 2)
+    replica.pack_changes(np.arange(2), 2)
     replica.weights += 10
     replica.rebase(np.full((2, 2), 100, np.float32), is_behind=is_behind)
     assert (replica.weights == expected).all() and (replica.agreed == 100).all()
@@ -79,7 +77,7 @@ def test_an_exchange_of_an_earlier_team_waits_for_nothing():
     inbox.put((2, 0), 1, "second")
     inbox.give_up(2)
     for call in (lambda: old.result(0), lambda: inbox.take((1, 0), 2), lambda: inbox.put((1, 1), 0, "late")):
-        with pytest.raises(Broken):
+        with pytest.raises(ExchangeBroken):
             call()
     inbox.put((2, 0), 0, "first")
     assert [request.changes for request in inbox.take((2, 0), 2)] == ["first", "second"]
@@ -88,10 +86,10 @@ def test_an_exchange_of_an_earlier_team_waits_for_nothing():
 @pytest.mark.parametrize(("rows", "count"), [(0, 1), (400, 1), (1001, 3), (4000, 9), (5000, 1)])
 def test_a_middling_share_travels_in_pieces_that_fit_in_a_call(rows, count):
     share = [np.random.default_rng(n).integers(99, size=(rows + n, 104), dtype=np.int8) for n in (0, 1)]
-    pieces = messages.split(share)
+    pieces = exchange.split_share(share)
     assert len(pieces) == count and (count == 1 or all(a.nbytes + b.nbytes < 100_000 for a, b in pieces))
-    assert all(map(np.array_equal, messages.joined(pieces), share))
-    assert 0 < messages.bytes_on_the_wire(share) - (2 * rows + 1) * 104 < 10_000
+    assert all(map(np.array_equal, exchange.join_pieces(pieces), share))
+    assert 0 < exchange.bytes_on_the_wire(share) - (2 * rows + 1) * 104 < 10_000
 
 
 def plan_for(workers):

@@ -20,8 +20,7 @@ import pytest
 import safetensors.numpy
 
 import w2v
-from w2v.training.ray import connection
-from w2v.training.ray.pool import Lost, WorkerPool
+from w2v.training.ray.cluster import WorkerLost, WorkerPool, _patched
 from w2v.training.ray.worker import Worker
 
 pytestmark = pytest.mark.slow
@@ -138,7 +137,7 @@ def cluster(tmp_path):
 
 
 def kill(is_wanted):
-    """The processes that this test has started, told by their environment and command."""
+    """Kill processes that this test has started, which are known by their environment and command."""
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if is_wanted(process.environ() | {"command": " ".join(process.cmdline())}):
@@ -189,7 +188,7 @@ def test_a_checkpoint_of_the_released_engine_resumes(cli, write):
 
 
 def test_a_ray_that_lacks_a_private_name_is_refused():
-    with pytest.raises(w2v.W2VError, match="not supported"), connection._replaced(os, "start_api_server", None):
+    with pytest.raises(w2v.W2VError, match="not supported"), _patched(os, "start_api_server", None):
         pass
 
 
@@ -204,16 +203,15 @@ def test_what_workers_cannot_see_is_refused(tmp_path):
 
 OWN_RAY = """
 import logging, sys, ray, w2v
-from w2v.training.ray import connection
-from w2v.training.ray import pool
+from w2v.training.ray import cluster
 
-with connection.connected(None, 5):  # as if the program had called ray.init, on a node with more CPUs than cores
+with cluster.connected(None, 5):  # as if the program had called ray.init, on a node with more CPUs than cores
     logging.basicConfig(level=logging.INFO)
     w2v.train(sys.argv[1], engine="ray", workers=1, dim=4, epochs=1)
     assert ray.is_initialized()
     other_job = ray.remote(num_cpus=5)(type("Job", (), {"ping": lambda self: None})).remote()
     ray.get(other_job.ping.remote())
-    pool.PLACING, pool.QUIET = 3, 1
+    cluster.START_TIMEOUT, cluster.NOTICE_AFTER = 3, 1
     try:
         w2v.train(sys.argv[1], engine="ray")
     except w2v.W2VError as error:
@@ -224,7 +222,7 @@ with connection.connected(None, 5):  # as if the program had called ray.init, on
 @needs_ray
 def test_a_programs_own_ray_sizes_the_workers_and_a_full_one_is_not_awaited(sample):
     done = subprocess.run([sys.executable, "-c", OWN_RAY, sample], capture_output=True, text=True, timeout=120)
-    assert "with 5 thread(s) each" in done.stderr and "Still waiting for worker(s) 1, 2 to start" in done.stderr
+    assert "with 5 threads each" in done.stderr and "Still waiting for workers 1, 2 to start" in done.stderr
     assert "did not start within 3 s" in done.stdout, done.stderr
 
 
@@ -237,5 +235,5 @@ def test_a_full_or_dead_node_counts_as_a_lost_worker(name, reason):
         raise getattr(ray.exceptions, name)("from Ray")
 
     pool = WorkerPool(SimpleNamespace(remote=ray.remote, get=get, exceptions=ray.exceptions), 0, 1, 1)
-    with pytest.raises(Lost, match=reason):
+    with pytest.raises(WorkerLost, match=reason):
         pool._result(None)

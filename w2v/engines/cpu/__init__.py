@@ -1,1 +1,4 @@
-"""The CPU engine. All of it but `engine.py` is traced: see `jit/code.py` for how to read that."""
+"""The CPU engine runs traced kernels on several threads. `jit/code.py` says how to read traced code.
+
+Start with `engine.py`, and then read `loop.py` and `steps.py`, with `layers.py` beside them.
+"""

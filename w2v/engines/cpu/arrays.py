@@ -1,4 +1,4 @@
-"""What the traced code works on. It allocates nothing, so these are made once, of NumPy arrays, and passed in."""
+"""The kernels allocate nothing, so these tuples of NumPy arrays are made once and passed in."""
 
 from typing import Any, NamedTuple
 
@@ -19,8 +19,8 @@ AHEAD = 8  # rows are fetched early, so `words` and `examples` have some slack a
 TARGET, CENTRE, LOW, HIGH = range(4)
 
 
-class TreeModel(NamedTuple):
-    """What hierarchical softmax adds to the model."""
+class SoftmaxTree(NamedTuple):
+    """These arrays are what hierarchical softmax adds to the network."""
 
     w_tree: Any
     leaves: Any  # a link for each row of w_in
@@ -28,8 +28,8 @@ class TreeModel(NamedTuple):
     tiers: Any  # of w_tree's hot rows
 
 
-class Order(NamedTuple):
-    """What an ordered context adds to the model: a `Fading`, as arrays."""
+class OrderedContext(NamedTuple):
+    """These arrays are what an ordered context adds to the network: the weights of a `Fading`."""
 
     sided: Any  # (3, d): fade, left and right, for the vectors of a row that have one-sided dimensions
     wide_fade: Any
@@ -37,7 +37,7 @@ class Order(NamedTuple):
     swapped: Any  # it has no rows, and a column for each dimension of a side if the sides of h change places
 
     @classmethod
-    def of(cls, fading: Fading, *, swaps: bool) -> "Order":
+    def of(cls, fading: Fading, *, swaps: bool) -> "OrderedContext":
         sided = aligned(3, 2 * fading.side)
         columns = min(sided.shape[1], fading.dim)
         sided[:, :columns] = fading.by_dimension()[:, :columns]
@@ -45,23 +45,23 @@ class Order(NamedTuple):
         return cls(sided, fading.wide_fade, totals.astype(np.float32), np.zeros((0, fading.side * swaps), np.float32))
 
 
-class Tying(NamedTuple):
-    """What tied weights add to the model, whose w_in and w_out are then one matrix."""
+class TiedWeights(NamedTuple):
+    """These values are what tying adds to the network, whose w_in and w_out are then one matrix."""
 
     offsets: Any  # for each row, what is added to its score
     context_rate: Any
 
 
-class Path(NamedTuple):
-    """The nodes between one word and the root."""
+class TreePath(NamedTuple):
+    """A path holds the nodes between one word and the root."""
 
     nodes: Any  # as rows of w_tree
     gains: Any  # in rows of LANES
     products: Any  # (LANES, LANES): for each of some nodes, the parts of its dot product
 
 
-class Model(NamedTuple):
-    """What all threads share."""
+class Network(NamedTuple):
+    """The network holds what all threads share: the weights, the sampling tables and the kind of model."""
 
     w_in: Any
     w_out: Any  # it has no rows if there are no negatives
@@ -72,21 +72,21 @@ class Model(NamedTuple):
     window: Any  # the most words on each side of an example
     skipgram: bool
     scalar: bool  # whether to take scalar steps
-    tree: Any = ()  # or a TreeModel
+    tree: Any = ()  # or a SoftmaxTree
     shrinks: bool = True  # whether windows have a random radius
-    order: Any = ()  # or an Order
+    order: Any = ()  # or an OrderedContext
     rates: Any = ()  # or for each row, what its steps are multiplied by
-    tying: Any = ()  # or a Tying, and then there are rates too
+    tying: Any = ()  # or TiedWeights, and then there are rates too
 
     def rate_of(self, word: Value) -> Value | None:
-        """In traced code: what the word's step as a context is multiplied by, in every lane, if by anything."""
+        """Return the factor on a context word's step, in every lane, or None if it has none. For traced code only."""
         if self.tying:
             return splat(self.rates[word] * self.tying.context_rate)
         return splat(self.rates[word]) if self.rates else None
 
 
 class Scratch(NamedTuple):
-    """One thread's own."""
+    """Each thread has its own scratch arrays, for the piece that it is training."""
 
     words: Any  # two halves, for this piece and the next: where it ends, and then its words as rows of the matrices
     examples: Any  # (n, 4): TARGET, CENTRE, LOW and HIGH
@@ -97,7 +97,7 @@ class Scratch(NamedTuple):
     loss: Any  # the running product of 1 + exp(z) in each lane, as a fraction and a power of two
     tally: Any  # for counting a piece's words
     age: Any  # how many pieces it has trained since it took its copies of the hot rows
-    path: Path
+    path: TreePath
 
     @classmethod
     def of(cls, dim: int, window: int, negatives: int, *, examples: int = 0) -> "Scratch":
@@ -112,5 +112,5 @@ class Scratch(NamedTuple):
             loss=aligned(1, 2 * LANES),
             tally=np.zeros(1 << 12, np.int16),
             age=aligned(1, LANES).view(np.int64)[0],
-            path=Path(np.zeros(MAX_DEPTH, np.int32), aligned(MAX_DEPTH // LANES, LANES), aligned(LANES, LANES)),
+            path=TreePath(np.zeros(MAX_DEPTH, np.int32), aligned(MAX_DEPTH // LANES, LANES), aligned(LANES, LANES)),
         )

@@ -1,27 +1,27 @@
-"""From a piece of the corpus to examples: subsampling, windows and noise words."""
+"""These kernels turn a piece of the corpus into examples: they subsample, list windows and draw noise words."""
 
 from w2v.corpus.id_file import END
-from w2v.engines.cpu.arrays import CENTRE, HIGH, LOW, TARGET, Model, Scratch
+from w2v.engines.cpu.arrays import CENTRE, HIGH, LOW, TARGET, Network, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, own_row
 from w2v.jit.code import Array, Code, Operand, Place, Value
 
 
 def random_bits(seed: Value, n: Operand) -> Value:
-    """The nth number of a stream. None depends on the one before, so the processor works on several at once."""
+    """Return a stream's nth random number. None depends on the one before, so the processor makes several at once."""
     z = seed + n * -0x61C8864680B583EB
     for _ in range(2):
         z = (z ^ z >> 32) * -0x2917014799A6026D
     return z ^ z >> 32
 
 
-def first_place(model: Model, base: Value) -> Value:
-    """Where in `words` a piece's own words begin."""
-    return base + model.window + 2
+def first_place(network: Network, base: Value) -> Value:
+    """Return the index in `words` at which a piece's own words begin."""
+    return base + network.window + 2
 
 
 def subsample(
     code: Code,
-    model: Model,
+    network: Network,
     words: Array,
     hot: HotRows,
     ids: Array,
@@ -34,18 +34,15 @@ def subsample(
 
     Before and after them come up to `window` more from the same lines, and then END.
     """
-    state, low, high = (
-        code.variable(seed),
-        code.variable(first_place(model, base)),
-        code.variable(first_place(model, base)),
-    )
+    state = code.variable(seed)
+    low, high = code.variable(first_place(network, base)), code.variable(first_place(network, base))
 
     def take(at: Value, place: Value) -> Value:
-        """Whether the word stays. It is put in its place either way, which spares a branch."""
+        """Return whether the word stays. It is put in its place either way, which spares a branch."""
         word = ids[at].get()
         words[place] = own_row(word, hot)
         state.set(state * 6364136223846793005 + 1442695040888963407)
-        return state >> 33 < model.keep[code.min(word + 1, model.keep.rows - 1)]
+        return state >> 33 < network.keep[code.min(word + 1, network.keep.rows - 1)]
 
     outside = code.variable(start - 1)
     with code.as_long_as(lambda: (low > base + 2) & (ids[outside] != END)):
@@ -55,19 +52,19 @@ def subsample(
         high.add(take(at, high))
     words[base] = last = high.get()
     outside.set(stop)
-    with code.as_long_as(lambda: (high < last + model.window) & (ids[outside] != END)):
+    with code.as_long_as(lambda: (high < last + network.window) & (ids[outside] != END)):
         high.add(take(outside, high))
         outside.add(1)
     words[low - 1] = words[high] = END
 
 
-def list_examples(code: Code, model: Model, scratch: Scratch, centre: Place, last: Value, offset: Value) -> Value:
-    """List the examples of the words from `centre`, which moves on, up to `last` or a full list. Returns how many.
+def list_examples(code: Code, network: Network, scratch: Scratch, centre: Place, last: Value, offset: Value) -> Value:
+    """List examples from `centre`, which moves on, up to `last` or until the list is full. Return how many.
 
     The radius steps through 1..window from a random `offset`. So each word's radius is uniform, as in the C tool,
     but each window grows out of the one before.
     """
-    words, examples, window = scratch.words, scratch.examples, model.window
+    words, examples, window = scratch.words, scratch.examples, network.window
     count, radius = code.variable(0), code.variable((offset + centre) % window)
     line_start, line_stop = code.variable(centre), code.variable(centre)
 
@@ -79,12 +76,12 @@ def list_examples(code: Code, model: Model, scratch: Scratch, centre: Place, las
     with code.as_long_as(lambda: words[line_start - 1] != END):
         line_start.add(-1)
     with code.as_long_as(lambda: (centre < last) & (count + 2 * window < examples.rows)):
-        radius.set(code.choose(radius < window, radius + 1, 1) if model.shrinks else window)
+        radius.set(code.choose(radius < window, radius + 1, 1) if network.shrinks else window)
         with code.as_long_as(lambda: words[line_stop] != END):
             line_stop.add(1)
         low, high = code.max(line_start, centre - radius), code.min(line_stop - 1, centre + radius)
         with code.when((centre < line_stop) & (low < high)):
-            if model.skipgram:
+            if network.skipgram:
                 with code.loop(low, high) as context:
                     append(context, context + 1)
             else:
@@ -97,7 +94,7 @@ def list_examples(code: Code, model: Model, scratch: Scratch, centre: Place, las
 
 
 def draw_noise(code: Code, alias: Array, hot: HotRows, seed: Value, count: Operand, out: Array) -> None:
-    """Fill `out` with so many noise words. The table seldom lies in the cache, so its rows are asked for first."""
+    """Fill `out` with `count` noise words. The table is seldom in the cache, so its rows are prefetched."""
 
     def slot_of(bits: Value) -> Value:
         return (bits >> 32) * alias.rows >> 32
@@ -112,5 +109,5 @@ def draw_noise(code: Code, alias: Array, hot: HotRows, seed: Value, count: Opera
 
 
 def context_word(scratch: Scratch, e: Value, c: Value) -> Value:
-    """The word that is example e's context number c, from LOW up to HIGH."""
+    """Return example e's context word number c, which runs from LOW up to HIGH."""
     return scratch.words[c + (c >= scratch.examples[e, CENTRE])].get()

@@ -1,4 +1,4 @@
-"""How threads share the weights. Every deliberate race is described here.
+"""This module says how threads share the weights. Every deliberate race is described here.
 
 Threads change rows without locks (Hogwild): two seldom meet on one row, and a lost update does no harm.
 The commonest few thousand rows are the exception. Their cache lines would go back and forth between the cores, at up to
@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.engines.adasum import coefficients
 from w2v.engines.task import PIECE
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.simd import Row, add, lane, splat, store, totals, zeros
@@ -26,7 +25,7 @@ FEWEST_MERGES = 100  # of a hot row, by each thread: with fewer, many threads on
 
 
 class HotRows(NamedTuple):
-    """One thread's copies of the commonest rows."""
+    """Hot rows are one thread's copies of the commonest rows."""
 
     size: Any
     first: Any  # the row of its first copy
@@ -34,7 +33,7 @@ class HotRows(NamedTuple):
 
 
 def merge_tiers(kept_shares: np.ndarray, threads: int, words: int, dim: int, uses: int) -> np.ndarray:
-    """Rows up to tiers[j] are merged every 2^j pieces, in a run of so many words. The last counts all hot rows."""
+    """Plan the merges of a run: rows up to tiers[j] are merged every 2^j pieces. The last tier counts all hot rows."""
     longest = int(np.clip(words / PIECE / threads / FEWEST_MERGES, 1, LONGEST_WAIT))
     waits = 2 ** np.arange(longest.bit_length())
     room = max(len(kept_shares) // 4, SMALL_BYTES // (4 * dim)) // (2 * threads) if threads > 1 else 0
@@ -45,10 +44,12 @@ def merge_tiers(kept_shares: np.ndarray, threads: int, words: int, dim: int, use
 
 
 def own_row(word: Value, hot: HotRows) -> Value:
+    """Return the row that this thread trains for a word: its copy, if the word is hot."""
     return word + hot.first * ((word >= 0) & (word < hot.size))
 
 
 def rows_due(code: Code, tiers: Array, pieces_done: Value) -> Value:
+    """Return how many of the first rows are due to be merged after this many pieces."""
     tier = code.variable(0)
     with code.as_long_as(lambda: (tier + 1 < tiers.rows) & (pieces_done >> tier & 1 == 0)):
         tier.add(1)
@@ -56,6 +57,7 @@ def rows_due(code: Code, tiers: Array, pieces_done: Value) -> Value:
 
 
 def take_copies(code: Code, w: Array, hot: HotRows) -> None:
+    """Copy the shared hot rows into this thread's own."""
     with code.loop(0, hot.size) as row:
         shared, copy, base = _rows(w, hot, row)
         with code.loop(0, shared.width) as d:
@@ -77,11 +79,23 @@ def merge_copies(code: Code, w: Array, hot: HotRows, rows: Value, others: Row) -
             add(sums, [a * b, a * a, b * b])
         products = totals(sums)
         of_others, of_own = map(
-            splat, coefficients(hot.caution * lane(products, 0), lane(products, 1), lane(products, 2))
+            splat, adasum_coefficients(hot.caution * lane(products, 0), lane(products, 1), lane(products, 2))
         )
         with code.loop(0, shared.width) as d:
             store([shared[d], copy[d], base[d]], [base[d] + of_others * others[d] + of_own * (copy[d] - base[d])] * 3)
 
 
 def _rows(w: Array, hot: HotRows, row: Value) -> tuple[Row, Row, Row]:
+    """Return the shared row, this thread's copy, and what the copy was at its last merge."""
     return Row(w, row), Row(w, hot.first + row), Row(w, hot.first + hot.size + row)
+
+
+def adasum_coefficients(ab: Any, aa: Any, bb: Any) -> tuple[Any, Any]:
+    """Return the weights that merge two independent changes a and b, given their dot products (Maleki et al. 2021).
+
+    A plain sum overshoots when both made the same correction, as they do for a common word. An average halves what
+    each learned alone, as for a rare one. Adasum sums what is orthogonal and averages what is parallel:
+
+        (1 - a·b / 2|a|²) a  +  (1 - a·b / 2|b|²) b
+    """
+    return 1 - 0.5 * ab / (aa + 1e-30), 1 - 0.5 * ab / (bb + 1e-30)

@@ -1,1 +1,1 @@
-"""The GPU engine, through CuPy."""
+"""This engine trains on an NVIDIA GPU, through CuPy."""

@@ -28,6 +28,7 @@ def source() -> str:
 
 
 def compiler_options(task: Task) -> tuple[str, ...]:
+    """Return the macros that fix the kernel's sizes. The top of `kernel.cu` describes them."""
     s = task.settings
     width = _padded(s.dim) // 4
     # Rows scored together hide each other's latency, but need registers, and add up if they are the same row.
@@ -42,7 +43,7 @@ def compiler_options(task: Task) -> tuple[str, ...]:
 
 
 def stable_warps(task: Task) -> int:
-    """How many warps may train at once. Each reads rows that the others are about to change, as in one large batch."""
+    """Return how many warps may train at once. Each reads rows that others are about to change, as in a large batch."""
     s = task.settings
     outputs = task.kept_shares / task.kept_shares.sum() + s.negatives * task.noise  # uses of a row by one example
     by_typical_row = outputs.sum() / (s.lr * (outputs @ outputs))  # the steps that meet on it add up to 1
@@ -71,7 +72,7 @@ def require_device() -> Any:
 
 
 def _obstacle(cuda: Any) -> tuple[str, str] | None:
-    """Say what would stop the kernel, and the fix. The driver comes first, since an old one hides every card."""
+    """Return what would stop the kernel, and the fix. The driver is checked first: an old one hides every card."""
     driver, built_for = cuda.runtime.driverGetVersion() // 1000, cuda.driver.get_build_version() // 1000
     to_cuda12 = f"Run: pip uninstall cupy-cuda13x. {how_to_install('cuda12')}"
     if not driver:
@@ -133,7 +134,7 @@ class CudaEngine:
             )
 
     def settle(self) -> None:
-        """It keeps nothing apart."""
+        """Do nothing: `weights` copies from the device when it must."""
 
     def weights(self) -> tuple[np.ndarray, ...]:
         if self._host_is_stale:
@@ -164,6 +165,7 @@ class CudaEngine:
 
     @contextmanager
     def _on_the_device(self) -> Iterator[None]:
+        """Select this engine's card, and turn CuPy's errors into messages that name the fix."""
         try:
             with self._device:
                 yield
@@ -171,7 +173,7 @@ class CudaEngine:
             raise W2VError(
                 f"The GPU has too little free memory: the model needs {self._host.nbytes / 1e9:.1f} GB, and the corpus "
                 "up to 0.6 GB more. "
-                f'Raise `min_count=`, lower `dim=`, or use `engine="cpu"`.'
+                'Raise `min_count=`, lower `dim=`, or use `engine="cpu"`.'
             ) from error
         except Exception as error:  # CuPy's compiler, driver and runtime errors share no base
             raise W2VError(f'The GPU failed: {error}. Check nvidia-smi, or use `engine="cpu"`.') from error

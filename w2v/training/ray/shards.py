@@ -12,6 +12,8 @@ from w2v.text.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Shard:
+    """A shard is one reader's part of the corpus."""
+
     index: int
     readers: int
     whole: tuple[int, ...]  # the files that this reader has to itself
@@ -31,7 +33,10 @@ class Shard:
         yield from map(Batch, self.slices(whole_tokens(chain(split.read(), [Batch(b"\n")]), tokenizer)))
 
     def slices(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        """Blocks must end between words. They are cut at line ends, or between words in a line that fills one."""
+        """Yield this reader's slice of each block, cut at line ends, or between words if one line fills the block.
+
+        The blocks must end between words.
+        """
         for block in blocks:
             start, stop = (_cut(block, len(block) * n // self.readers) for n in (self.index, self.index + 1))
             yield block[start:stop] + b"\n"
@@ -50,6 +55,7 @@ def deal(sizes: Sequence[int], readers: int, *, split_all: bool = False) -> list
 
 
 def _cut(block: bytes, near: int) -> int:
+    """Return the first offset from `near` on at which the block may be cut."""
     if near in (0, len(block)):
         return near
     one_line = len(block) > 1 << 16 and b"\n" not in block.strip()

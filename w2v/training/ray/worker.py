@@ -1,4 +1,4 @@
-"""One worker: its shard of the corpus on its own disk, and a full copy of the weights."""
+"""A worker holds its shard of the corpus on its own disk, and trains a full copy of the weights."""
 
 import logging
 import warnings
@@ -26,20 +26,17 @@ from w2v.support.importing import require
 from w2v.support.machine import require_memory
 from w2v.text.tokenizer import Tokenizer
 from w2v.training.local import train_chunks
-from w2v.training.ray.exchange import Exchange, Inbox, Name
-from w2v.training.ray.merging import merged
-from w2v.training.ray.messages import Share, joined, split
-from w2v.training.ray.plan import Plan
-from w2v.training.ray.replica import Replica
+from w2v.training.ray.exchange import Exchange, ExchangeId, Inbox, MergePlan, Share, join_pieces, split_share
+from w2v.training.ray.merging import Replica, merge_changes
 from w2v.training.ray.shards import Shard
 from w2v.training.schedule import Schedule
 from w2v.training.weights import randomize
 
-OVERLAP = 4  # an exchange may take a quarter of the next round. With all of it, two workers lose 2 points of analogies
+OVERLAP = 4  # an exchange may take a quarter of the next round. Changes that arrive later give worse vectors
 
 
 class Worker:
-    """The methods up to `encode` give the same result on a new worker, which is how one is replaced."""
+    """This is Ray's actor. The methods up to `encode` give the same result on a new one, so it can be replaced."""
 
     def __init__(self, index: int, threads: int) -> None:
         self._index, self._threads = index, threads
@@ -51,7 +48,7 @@ class Worker:
         self._exchange: Any = None
 
     def ping(self) -> None:
-        """Shows that it lives."""
+        """Answer, to show that this worker is alive."""
 
     def check_files(self, sizes: dict[str, int]) -> None:
         for path, size in sizes.items():
@@ -84,28 +81,36 @@ class Worker:
         return self._counter.words.since(0), self._counter.counts, self._counter.pruned_below
 
     def encode(self, vocabulary: Vocabulary) -> tuple[int, int]:
-        """Returns the number of neighbouring pairs, and a checksum."""
+        """Turn the shard into ids. Return the number of neighbouring pairs, and a checksum."""
         self._corpus = encode(self._counter, vocabulary)
         del self._counter
         return self._corpus.pairs, self._corpus.checksum()
 
-    def start(self, task: Task, chunking: Chunking, plan: Plan) -> None:
-        """With the weights of a fresh run."""
-        s, spool, rows = task.settings, self._corpus.spool, len(task.counts)
+    def start(self, task: Task, chunking: Chunking, plan: MergePlan) -> None:
+        """Make the engine, with the random weights of a fresh run."""
+        s, rows = task.settings, len(task.counts)
         self._exchange = self._engine = None  # of an earlier run
         require_memory(rows, s.dim, matrices=4 if s.tied else 7)
         self._engine = CpuEngine(task, self._threads)
         self._plan, self._task, seed = plan, task, s.seed + (self._index << 64)
-        self._schedule = Schedule(spool, epochs=s.epochs, lr=s.lr, seed=seed, margin=task.margin, chunking=chunking)
+        self._schedule = Schedule(
+            self._corpus.spool, epochs=s.epochs, lr=s.lr, seed=seed, margin=task.margin, chunking=chunking
+        )
         replicas = [Replica(w, rows, s.dim, self._spread) for w in self._engine.matrices]
         for replica in replicas:  # compile now, and not in the first round
-            replica.take_in([merged(replica.cut(np.arange(1), 1), np.ones(1, np.float32), np.zeros(s.dim, np.float32))])
+            replica.apply_merged(
+                [
+                    merge_changes(
+                        replica.pack_changes(np.arange(1), 1), np.ones(1, np.float32), np.zeros(s.dim, np.float32)
+                    )
+                ]
+            )
         randomize(replicas[0].weights, s.seed, s.start_range)
         replicas[0].agreed[:] = replicas[0].weights
         self._exchange = Exchange(self._index, self._inbox, replicas, task)
 
     def join(self, peers: list[Any], team: int, done: int, tick: int, agreed: Share | None, keep_own: bool) -> None:
-        """Go on from `tick` with these workers, and from the `agreed` weights after so many exchanges."""
+        """Go on from `tick` with these workers, and from the weights that were `agreed` after `done` exchanges."""
         for replica, matrix in zip(self._exchange.replicas, agreed or (), strict=False):
             if keep_own:
                 replica.rebase(matrix, is_behind=self._exchange.done < done)
@@ -116,20 +121,20 @@ class Worker:
         self._chunks = self._schedule.chunks(self._chunk_at(tick))
 
     def train(self, rounds: range) -> list[tuple[float, int]]:
-        """Returns each round's loss and examples. The last one's exchange goes on meanwhile."""
+        """Train these rounds, and return each one's loss and examples. The last one's exchange goes on afterwards."""
         return self._turns.submit(lambda: [self._train(number) for number in rounds]).result()
 
     def settle(self) -> tuple[Share, int]:
-        """Merge all that is left. Returns this worker's share of the weights, and the bytes that it has sent in all."""
+        """Merge all that is left. Return this worker's share of the weights, and the bytes that it has sent in all."""
         return self._turns.submit(self._settle).result()
 
-    def merge(self, name: Name, sender: int, *pieces: Share) -> Share | list[Share]:
-        """Another worker's changes to this one's share of the rows. Returns everyone's, merged, in as many pieces."""
-        answer = split(self._inbox.put(name, sender, joined(pieces)).result())
+    def merge(self, name: ExchangeId, sender: int, *pieces: Share) -> Share | list[Share]:
+        """Take a peer's changes to this worker's share of the rows. Return everyone's, merged, in as many pieces."""
+        answer = split_share(self._inbox.put(name, sender, join_pieces(pieces)).result())
         return answer if len(answer) > 1 else answer[0]
 
     def stand_down(self, team: int) -> int:
-        """Give up the exchanges before this team's. Returns how many were finished, or -1 if it has no part in any."""
+        """Give up the exchanges before this team's. Return how many were finished, or -1 if it has joined no team."""
         self._inbox.give_up(team)
         return self._turns.submit(
             lambda: self._exchange.done if self._exchange and self._exchange.peers else -1
@@ -150,7 +155,7 @@ class Worker:
         return sum(loss for loss, _ in results), sum(examples for _, examples in results)
 
     def _decay(self, number: int) -> None:
-        """A round's worth. All workers shrink the agreed weights alike, between exchanges, so none of it is sent."""
+        """Apply a round's weight decay. All workers shrink the agreed weights alike, so none of it is sent."""
         edges, replicas = self._plan.edges, self._exchange.replicas
         for shrink in self._task.decay.between(edges[number - 1], edges[number], edges[-1]):
             shrink.apply([replica.weights for replica in replicas], self._task.frozen)
