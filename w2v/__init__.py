@@ -4,7 +4,7 @@ import sys
 import warnings
 from typing import TYPE_CHECKING
 
-from w2v.support import importing
+import lazy_loader
 
 if TYPE_CHECKING:
     from w2v.corpus.ingest import count_words
@@ -16,22 +16,18 @@ if TYPE_CHECKING:
 __all__ = ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "count_words", "load", "train"]
 __version__ = "0.3.0"
 
-if sys.platform == "darwin":  # on Apple's M4, some versions of NumPy warn of sound products. w2v checks its own results
+if sys.platform == "darwin":  # on Apple's M4, some versions of NumPy warn of valid products. w2v checks its own results
     warnings.filterwarnings("ignore", ".* encountered in matmul", RuntimeWarning, r"w2v\.")
 
-# Imported on first use, so that a query never pays for the trainer's compiler.
-_HOMES = {
-    "Vectors": "vectors",
-    "W2VError": "errors",
-    "W2VWarning": "errors",
-    "compare_corpora": "training.compare_corpora",
-    "count_words": "corpus.ingest",
-    "docs": "docs",
-    "classify": "classify",
-    "gpt": "gpt",
-    "compat": "compat",
-    "results": "results",
-    "load": "vectors",
-    "train": "training.api",
-}
-__getattr__, __dir__ = importing.lazy_names(globals(), _HOMES)
+# Each name is imported on first use, so that a query never pays for the trainer's compiler.
+__getattr__, __dir__, _ = lazy_loader.attach(
+    __name__,
+    submodules=["classify", "compat", "docs", "gpt", "results"],
+    submod_attrs={
+        "corpus.ingest": ["count_words"],
+        "errors": ["W2VError", "W2VWarning"],
+        "training.api": ["train"],
+        "training.compare_corpora": ["compare_corpora"],
+        "vectors": ["Vectors", "load"],
+    },
+)

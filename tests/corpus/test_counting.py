@@ -4,9 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import w2v
-from w2v.corpus import count as counting
-from w2v.corpus import count as numbering
-from w2v.corpus import token_table as interning
+from w2v.corpus import token_table
 from w2v.corpus.batches import Batch
 from w2v.corpus.count import WordCounter
 from w2v.corpus.vocabulary import Cutoff, choose_words
@@ -28,7 +26,7 @@ def test_the_compiled_reader_agrees_with_the_tokenizer(lines_of, tmp_path_factor
 
 
 def test_a_long_line_of_many_distinct_words_is_read_whole(lines_of, write, monkeypatch):
-    monkeypatch.setattr(numbering, "MAX_RAW", 20_000)
+    monkeypatch.setattr("w2v.corpus.count.MAX_RAW", 20_000)
     words = [f"{'long' * (n % 7)}w{n % 90_000}" for n in range(250_000)]
     assert lines_of(write("a.txt", " ".join(words)), name="whitespace") == [words]
 
@@ -38,7 +36,7 @@ def test_rare_words_are_dropped_and_the_gaps_close(lines_of, write):
 
 
 def test_past_the_limit_the_rarest_words_are_pruned_with_a_warning(monkeypatch):
-    monkeypatch.setattr(counting, "MAX_DISTINCT", 100)
+    monkeypatch.setattr("w2v.corpus.count.MAX_DISTINCT", 100)
     counter = WordCounter(Tokenizer())
     for block in range(10):
         counter.add([" ".join(f"the rare{block}x{n}" for n in range(60)).encode() + b"\n"])
@@ -156,7 +154,7 @@ def test_empty_tokens_are_left_out_aloud(lines_of):
 
 
 def test_long_tokens_are_told_apart_even_if_their_hashes_are_equal(monkeypatch):
-    monkeypatch.setattr(interning, "_FACTORS", (0, 0, 0))
-    monkeypatch.setattr(interning, "look_up", traced(interning.look_up.__wrapped__))
+    monkeypatch.setattr(token_table, "_FACTORS", (0, 0, 0))
+    monkeypatch.setattr(token_table, "look_up", traced(token_table.look_up.__wrapped__))
     tokens = [f"the_same_beginning_{n}" for n in (1, 2, 1, 3)]
-    assert interning.TokenTable().ids_of(tokens).tolist() == [0, 1, 0, 2]
+    assert token_table.TokenTable().ids_of(tokens).tolist() == [0, 1, 0, 2]

@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
@@ -62,7 +63,7 @@ def test_an_order_is_never_guessed(lines_of, write, second, message):
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 5)), min_size=1, max_size=60), st.integers(1, 9))
 def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
     monkeypatch.setattr(events, "BUCKET", size)
-    monkeypatch.setattr("w2v.io.tables.delimited._RUN", 1 + size // 2)
+    monkeypatch.setattr("w2v.io.tables.delimited._CHUNK_ROWS", 1 + size // 2)
     expected = {user: [] for user, _ in log}
     for item, (user, _) in sorted(enumerate(log), key=lambda event: event[1][1]):
         expected[user].append(str(item))
@@ -73,7 +74,7 @@ def test_buckets_and_batches_change_nothing(write, monkeypatch, log, size):
 @pytest.mark.slow
 def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_within):
     monkeypatch.setattr(events, "BUCKET", 4096)
-    monkeypatch.setattr("w2v.io.tables.delimited._RUN", 512)
+    monkeypatch.setattr("w2v.io.tables.delimited._CHUNK_ROWS", 512)
     monkeypatch.setattr("w2v.io.decoding.BLOCK_BYTES", 4096)
     path = write("log.csv", "user,item,when\n" + "".join(f"{n % 999},{n % 77},{-n}\n" for n in range(100_000)))
     list(read_ids([write("warm.csv", "user,item,when\n" + "".join(f"{n},1,1\n" for n in range(3000)))], BY_USER))
@@ -105,6 +106,8 @@ def test_a_group_may_take_several_columns(write, columns):
         (["2024-01-31 09:00", "2024-01-31 09:30", "2024-01-31 10:01", "2024-01-31 10:02"], "30m"),
         ([1_700_000_000 + n for n in (0, 1800, 3660, 3720)], "0.5 hours"),
         ([1_700_000_000_000 + 1000 * n for n in (0, 1800, 3660, 3720)], "29min60s"),
+        ([1_700_000_000_000 + n for n in (0, 500, 1001, 1002)], "500ms"),
+        ([1_700_000_000 + n for n in (0, 1800, 3660, 3720)], timedelta(minutes=30)),
         ([0, 5, 11, 12], 5),
     ],
 )
@@ -118,7 +121,7 @@ def test_a_longer_pause_than_the_gap_starts_a_session(write, times, gap):
         ([20240131] * 4, "30m", "no Unix times"),
         (["2024-01-31"] * 4, "30", "needs a unit"),
         (["01/01/2024", "01/02/2024", "01/03/2024", "01/04/2024"], "2d", "ambiguous"),
-        (range(4), "soon", "such as 90s"),
+        *((range(4), gap, "such as 90s") for gap in ["soon", "1:30", "-5m", "0s", "1h30", "1.2.3m"]),
     ],
 )
 def test_a_gap_is_never_guessed(write, times, gap, message):

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import w2v
-from w2v.corpus import id_file as spool
 from w2v.corpus.phrases import find_pairs
 from w2v.errors import W2VWarning
 from w2v.text.tokenizer import Tokenizer
@@ -27,7 +26,7 @@ def corpus(words=40, lines=3000):
 
 @pytest.mark.parametrize("threshold", [0.02, 0.55])
 def test_pairs_are_those_of_the_formula(counted, threshold, monkeypatch):
-    monkeypatch.setattr(spool, "BLOCK_IDS", 5)  # so that many pairs lie across two blocks
+    monkeypatch.setattr("w2v.corpus.id_file.BLOCK_IDS", 5)  # so that many pairs lie across two blocks
     lines = corpus()
     words = collections.Counter(word for line in lines for word in line)
     pairs, total = collections.Counter(pair for line in lines for pair in pairwise(line)), words.total()
@@ -56,7 +55,7 @@ PHRASES = st.lists(st.lists(st.sampled_from("abc"), min_size=2, max_size=4).map(
 def test_the_corpus_is_joined_as_a_query_is(lines_of, lines, listed, learned):
     tokenizer = replace(Tokenizer("whitespace"), listed=listed, learned=learned)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spool, "BLOCK_IDS", 3)
+        patch.setattr("w2v.corpus.id_file.BLOCK_IDS", 3)
         assert lines_of(lines, inherited=tokenizer) == [tokenizer.split(" ".join(line)) for line in lines]
 
 

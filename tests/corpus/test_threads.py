@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-from w2v.corpus import count as counting
 from w2v.corpus.ingest import ingest
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus
@@ -35,7 +34,7 @@ def read(path, threads, **options):
 @pytest.mark.filterwarnings("ignore:The corpus has over")
 @pytest.mark.parametrize("most", [20_000_000, 500])
 def test_words_and_phrases(write, monkeypatch, most):
-    monkeypatch.setattr(counting, "MAX_DISTINCT", most)
+    monkeypatch.setattr("w2v.corpus.count.MAX_DISTINCT", most)
     random = np.random.default_rng(1)
     forms = ["New York,", "a b c", "Éé{}", "w{}", "x-{}\n", "a-very-long-token-of-number-{}"]
     text = " ".join(

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from w2v import W2VError, W2VWarning
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
-from w2v.text import html, xml
+from w2v.text.markup import html_text, snippet_text, xml_text
 
 pytestmark = pytest.mark.filterwarnings("error::w2v.W2VWarning")
 KEY = "題\n著者\n\n" + "-" * 55 + "\n【テキスト中に現れる記号について】\n《》：ルビ\n" + "-" * 55 + "\n"
@@ -79,13 +79,13 @@ def test_text_is_never_lost_without_a_word(lines, monkeypatch):
         lines("<a>one\n<b>two</a>", "xml")
     with pytest.warns(W2VWarning, match="<script> is never closed"):
         assert lines("one<script>two", "html") == ["one"]
-    for module, text in ((html, html.html_text), (xml, xml.xml_text)):
-        monkeypatch.setattr(module, "MAX_TAG", 100)
+    monkeypatch.setattr("w2v.text.markup.MAX_TAG", 100)
+    for text in (html_text, xml_text):
         with pytest.raises(W2VError, match="not closed within"):
             list(text(["<!--", *["x" * 50] * 9], "a"))
 
 
-@given(st.integers(1, 9), st.sampled_from([html.html_text, xml.xml_text]))
+@given(st.integers(1, 9), st.sampled_from([html_text, xml_text]))
 def test_the_words_do_not_depend_on_the_edges_of_blocks(size, text):
     page = "<p>The <b>ot</b>ter &amp; the caf&#233;</p><!-- no --><p>swims</p>"
     pieces = [page[at : at + size] for at in range(0, len(page), size)]
@@ -107,9 +107,9 @@ def test_tags_that_never_end_are_text(lines):
 @given(st.lists(st.sampled_from(PARTS), max_size=12), st.integers(10, 60))
 def test_a_page_gives_the_same_words_wherever_it_is_cut_into_pieces(monkeypatch, parts, size):
     page = "".join(parts)
-    expected = html.snippet_text(page, "a").split()
-    monkeypatch.setattr(html, "PIECE", size)
-    assert "".join(html.html_text([page], "a")).split() == expected
+    expected = snippet_text(page, "a").split()
+    monkeypatch.setattr("w2v.text.markup.PIECE", size)
+    assert "".join(html_text([page], "a")).split() == expected
 
 
 @pytest.mark.parametrize("kind", ["html", "wikiextractor"])

@@ -154,7 +154,7 @@ def test_max_vocab_keeps_the_commonest_words_and_says_so(sample, caplog):
     with caplog.at_level("INFO", "w2v"):
         vectors = w2v.train(sample, epochs=1, max_vocab=50)
     assert vectors.words == whole.words[:50] and vectors.info()["settings"]["max_vocab"] == 50
-    assert f"leaves out {len(whole) - 50} word(s), seen up to {whole.counts[50]} times" in caplog.text
+    assert f"leaves out {len(whole) - 50} words, seen up to {whole.counts[50]} times" in caplog.text
     with pytest.raises(KeyError, match="only the 50 commonest words"):
         vectors.similar("zzzzzzzz")
 

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from w2v.support import importing
+import lazy_loader
 
 if TYPE_CHECKING:
     from w2v.classify.api import Classifier, load, train
 
 __all__ = ["Classifier", "load", "train"]
 
-__getattr__, __dir__ = importing.lazy_names(globals(), dict.fromkeys(__all__, "api"))
+__getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs={"api": __all__})

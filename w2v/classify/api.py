@@ -23,7 +23,7 @@ from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
 from w2v.formats.writing import check_name, write_vectors
 from w2v.io.paths import StrPath
-from w2v.io.tables.names import label_key
+from w2v.io.tables.values import caseless_key
 from w2v.model.model import Model
 from w2v.query.embed import batches_in
 from w2v.query.nearest import check_top
@@ -276,7 +276,7 @@ class Classifier:
     def _tally(self, texts: Iterator[Any], labels: deque[list[str]]) -> tuple[Tally, int]:
         """Score the new texts, and count the others. Reading a text puts the keys of its labels in `labels`."""
         predictor, copies = self._predictor, 0
-        tally = Tally(list(map(label_key, predictor.labels)), several=predictor.several)
+        tally = Tally(list(map(caseless_key, predictor.labels)), several=predictor.several)
         for batch in predictor.batches(batches_of(texts), identify=True):
             firsts = predictor.ranked(batch.probabilities, 1)[:, 0]
             is_copy = np.zeros(len(firsts), bool)

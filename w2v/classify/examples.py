@@ -13,10 +13,10 @@ from w2v.corpus.kinds import LABEL as PREFIX
 from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.sources import Source, some_of
 from w2v.errors import W2VError, keyword
-from w2v.io.tables.cells import Items, cell, lists_in
-from w2v.io.tables.columns import folded, is_place
+from w2v.io.tables.cells import Items, cell, folded, lists_in
+from w2v.io.tables.columns import is_place
 from w2v.io.tables.frames import values_of
-from w2v.io.tables.names import label_key
+from w2v.io.tables.values import caseless_key
 from w2v.text.markup import LABELS
 
 _MOST_CELLS = 50_000  # distinct ones, that are looked at for a separator
@@ -53,7 +53,7 @@ class Examples:
         cells: set[str] = set()
         for text in texts_in(self._reader.read(wanted)):
             content, labels = self._split(text, folders.get(text.origin.name))
-            if len(labels) > 1 and all(label_key(label) in _FLAGS for label in labels):
+            if len(labels) > 1 and all(caseless_key(label) in _FLAGS for label in labels):
                 if len(set(labels)) < len(labels):
                     raise one_hot()
                 two_flags += 1  # one such row may have the labels 0 and 1

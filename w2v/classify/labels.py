@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from w2v.errors import inform
-from w2v.io.tables.names import label_key
+from w2v.io.tables.values import caseless_key
 
 
 class Spellings:
@@ -18,7 +18,7 @@ class Spellings:
         keys = []
         for label in labels:
             if label not in self._keys:
-                self._keys[label] = label_key(label)
+                self._keys[label] = caseless_key(label)
             self._counts[label] += count
             keys.append(self._keys[label])
         return list(dict.fromkeys(keys))

@@ -32,7 +32,7 @@ from w2v.formats.fasttext import Supervised
 from w2v.formats.kinds import identify
 from w2v.io.output import Kind
 from w2v.io.paths import StrPath
-from w2v.io.tables.names import label_key
+from w2v.io.tables.values import caseless_key
 from w2v.model.model import Model
 from w2v.model.words import Words
 from w2v.query.search import unit
@@ -71,7 +71,7 @@ class _Targets:
             yield text
         if not self.numbers:
             raise examples.none_found()
-        if lost := [label for label in self._old_labels if label_key(label) not in self.numbers]:
+        if lost := [label for label in self._old_labels if caseless_key(label) not in self.numbers]:
             raise W2VError(
                 f"These rows lack {len(lost):,} of the {len(self._old_labels):,} labels of the classifier in "
                 f"`start_from=`, such as {lost[0][:60]!r}, and the new classifier would lose them. "
@@ -86,7 +86,9 @@ class _Targets:
         by_key = self._spellings.commonest()
         self._spellings.announce(by_key)
         names = sorted(by_key.values())
-        places = np.argsort([self.numbers[label_key(name)] for name in names]).astype(np.int32)[np.array(self._labels)]
+        places = np.argsort([self.numbers[caseless_key(name)] for name in names]).astype(np.int32)[
+            np.array(self._labels)
+        ]
         return names, Bags(np.array(self._ends, np.int64), np.stack([places, np.ones_like(places)], axis=1))
 
 

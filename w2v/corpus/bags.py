@@ -56,12 +56,12 @@ def bags_of(ids: np.ndarray, rows: int) -> Bags:
 
 def spooled_bags(blocks: Blocks, rows: int) -> Bags:
     """`bags_of` for blocks of whole texts, with the entries on disk."""
-    spool, starts = IdFile(), [np.zeros(1, np.int64)]
+    file, starts = IdFile(), [np.zeros(1, np.int64)]
     for ids in blocks:
         bags = bags_of(ids, rows)
-        starts.append(bags.starts[1:] + spool.size // 2)
-        spool.append(bags.entries.ravel())
-    return Bags(np.concatenate(starts), spool.mapped().reshape(-1, 2))
+        starts.append(bags.starts[1:] + file.size // 2)
+        file.append(bags.entries.ravel())
+    return Bags(np.concatenate(starts), file.mapped().reshape(-1, 2))
 
 
 @traced

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from w2v.corpus.token_table import pack
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, plural, warn
 from w2v.io.decoding import BLOCK_BYTES, encoded, split_lines
 from w2v.io.tables.cells import Items, cell
 from w2v.io.tables.frames import values_of
@@ -129,7 +129,8 @@ def packed(sentences: Iterable[Any]) -> Iterator[bytes]:
         block += BREAK
     yield bytes(block)
     if empty:
-        warn(f'Left out {empty:,} empty token(s). Split with text.split(), since text.split(" ") makes them.')
+        count = plural(empty, "empty token")
+        warn(f'Left out {count}. Split with text.split(), since text.split(" ") makes them.')
 
 
 def _as_token(token: Any, number: int) -> str:

@@ -16,9 +16,7 @@ from w2v.support.threads import in_parallel
 from w2v.text.splitting import BREAK, GAP, Splitter
 from w2v.text.tokenizer import Tokenizer
 
-# Turn blocks of text into the ids of their words.
-
-
+MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
 MAX_RAW, MAX_RAW_BYTES = 4_000_000, 1 << 26  # raw tokens whose words are remembered
 MAX_RUN_BYTES = 1 << 28  # with no whitespace at all
 _PLAIN = re.compile(rb"[a-z0-9\xff]*")
@@ -47,7 +45,7 @@ class Numbering:
             return self.of_tokens(self._split(blocks))
         known = self._raw.size
         raw_ids = self._raw.intern_all(blocks, TEXT)
-        self._learn(known)
+        self._tokenize_new(known)
         ids = in_parallel(self._expanded, raw_ids, self.threads)
         if self._raw.size > MAX_RAW or self._raw.bytes_held > MAX_RAW_BYTES:
             self._forget_raw()
@@ -67,7 +65,7 @@ class Numbering:
             ids = np.empty(2 * len(ids) + 1, np.int32)
         return ids[:size]
 
-    def _learn(self, known: int) -> None:
+    def _tokenize_new(self, known: int) -> None:
         """Tokenise the raw tokens that are new."""
         new = self._raw.size - known
         if not new:
@@ -146,9 +144,6 @@ def _expand(code: Code, raw_ids: Array, first: Array, starts: Array, expansions:
                 ids[size] = expansions[k]
                 size.add(1)
     return size
-
-
-MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
 
 
 class WordCounter(Numbering):

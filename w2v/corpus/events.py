@@ -21,19 +21,19 @@ from dateutil import parser
 from w2v.corpus.id_file import DROP, END
 from w2v.corpus.options import Reading
 from w2v.corpus.token_table import TEXT, TokenTable, grown
-from w2v.corpus.vocabulary import warn_of_twins
-from w2v.errors import W2VError, inform, keyword, warn
+from w2v.corpus.vocabulary import warn_of_lookalikes
+from w2v.errors import W2VError, inform, keyword, plural, warn
 from w2v.io.tables.cells import Items, lists_in
 from w2v.io.tables.packed import as_lines
-from w2v.io.tables.table import Row, Run, Table, runs_of
+from w2v.io.tables.table import Chunk, Row, Table, chunks_of
 from w2v.support.progress import progress_bar
 from w2v.support.threads import ahead
 
-# A value's two readings, or NaN where one does not fit; and what a float cannot hold of a large whole number.
+# A value's two conventions, or NaN where one does not fit; and what a float cannot hold of a large whole number.
 KEY = np.dtype([("american", np.float64), ("other", np.float64), ("rest", np.int16)])
 EVENT = np.dtype([("group", np.int32), ("item", np.int32), ("key", KEY)])
 BUCKET = 1 << 19  # events that are sorted together, unless one group has more
-_TIME = re.compile(
+_TIME_COLUMN = re.compile(
     r"(?i:time|(?<![a-z])date|date$|datum|fecha|zeit|дата|время|日時|日付|時刻|时间|^(ts|day|when|created)$|_(at|ts|on)$)|[a-z]At$"
 )
 
@@ -42,21 +42,21 @@ def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> I
     """Yield blocks of tokens. Groups come in order of first appearance, and events at one time in the log's."""
     try:
         with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as buckets:
-            items = _Ids(reading)
-            sizes, readings, gap = _write_log(tables, reading, items, log, progress)
+            items = _IdColumn(reading)
+            sizes, conventions, gap = _write_log(tables, reading, items, log, progress)
             edges = _fill_buckets(log, sizes, buckets)
             with progress_bar(
                 progress, desc="grouping", total=int(sizes.sum()), unit=" rows", unit_scale=True, leave=False
             ) as bar:
                 unsorted = (buckets.read(count * EVENT.itemsize) for count in np.diff(edges).tolist() if count)
-                for ids in ahead(partial(_sequences, readings, gap, reading), unsorted, 2, most=2):
+                for ids in ahead(partial(_sequences, conventions, gap, reading), unsorted, 2, most=2):
                     yield from items.table.spelled(_drop_last_items(ids) if reading.hold_out else ids)
                     bar.update(np.count_nonzero(ids != END))
     except OSError as error:
         raise W2VError(f"Cannot sort the events: {error.strerror}. Set TMPDIR to a folder with more room.") from error
 
 
-class _Ids:
+class _IdColumn:
     """This numbers the ids of a column. Each way to write one is looked at only once."""
 
     def __init__(self, reading: Reading) -> None:
@@ -89,31 +89,33 @@ class _Ids:
 
 
 def _write_log(
-    tables: Iterable[Table], reading: Reading, items: _Ids, log: IO[bytes], progress: bool
+    tables: Iterable[Table], reading: Reading, items: _IdColumn, log: IO[bytes], progress: bool
 ) -> tuple[np.ndarray, list[str], float]:
-    """Return the number of events in each group, the readings of the order that fit every value, and the gap."""
+    """Return the number of events in each group, the conventions of the order that fit every value, and the gap."""
     gaps: set[float] = set()
-    ids = defaultdict(partial(_Ids, reading), {0: items})  # by column
-    groups, sizes, readings = TokenTable(), np.zeros(1, np.int64), ["american", "other"]
+    ids = defaultdict(partial(_IdColumn, reading), {0: items})  # by column
+    groups, sizes, conventions = TokenTable(), np.zeros(1, np.int64), ["american", "other"]
     with progress_bar(progress, desc="reading", unit=" rows", unit_scale=True, leave=False) as bar:
         for events, times in chain.from_iterable(_events(table, reading, ids, groups) for table in tables):
             if reading.gap:
-                gaps |= {_gap_for(time, reading) for time in _one_of_each_kind(times, events["key"])}
+                gaps |= {_gap_for(time, reading) for time in _sample_times(times, events["key"])}
             log.write(events.tobytes())
             sizes = grown(sizes, events["group"].max() + 1)
             np.add.at(sizes, events["group"], 1)
-            readings = [name for name in readings if not np.isnan(events["key"][name]).any()]
-            if not readings:
+            conventions = [name for name in conventions if not np.isnan(events["key"][name]).any()]
+            if not conventions:
                 raise _ambiguous(reading)
             bar.update(len(events))
     if len(gaps) > 1:
         raise W2VError(f"The times in {reading.order_by!r} are in several units. Write them all in one.")
     for column in list(ids.values())[1:]:
-        warn_of_twins(column.usual_spellings(), f"values of {_named(reading.group_by or (), 'or')}", in_any_case=True)
-    return np.trim_zeros(sizes, "b"), readings, max(gaps, default=np.inf)
+        warn_of_lookalikes(
+            column.usual_spellings(), f"values of {_quoted(reading.group_by or (), 'or')}", in_any_case=True
+        )
+    return np.trim_zeros(sizes, "b"), conventions, max(gaps, default=np.inf)
 
 
-def _one_of_each_kind(times: Sequence[str], keys: np.ndarray) -> list[str]:
+def _sample_times(times: Sequence[str], keys: np.ndarray) -> list[str]:
     """The least and the greatest, and one of each length. Times in different units cannot all agree in those."""
     values = np.fmin(keys["american"], keys["other"])
     return [times[values.argmin()], times[values.argmax()], *{len(time): time for time in times}.values()]
@@ -122,31 +124,31 @@ def _one_of_each_kind(times: Sequence[str], keys: np.ndarray) -> list[str]:
 def _gap_for(time: str, reading: Reading) -> float:
     """In the units of this time's key."""
     size, in_seconds = reading.pause
-    if not in_seconds and not is_amount(time):
+    if not in_seconds and not _is_number(time):
         raise W2VError(f"{reading.order_by!r} holds dates, so `gap=` needs a unit, as in {reading.gap}m.")
-    if in_seconds and not per_second(time):
+    if in_seconds and not _units_per_second(time):
         raise W2VError(
             f"{reading.order_by!r} holds numbers such as {time[:30]}, which are no Unix times. "
             f"Give `gap=` as a plain number, in that column's own units."
         )
-    return size * (per_second(time) or 1) if in_seconds else size
+    return size * (_units_per_second(time) or 1) if in_seconds else size
 
 
-def _named(columns: Iterable[str], word: str) -> str:
+def _quoted(columns: Iterable[str], word: str) -> str:
     return f" {word} ".join(map(repr, columns))
 
 
 def _events(
-    table: Table, reading: Reading, ids: dict[int, _Ids], groups: TokenTable
+    table: Table, reading: Reading, ids: dict[int, _IdColumn], groups: TokenTable
 ) -> Iterator[tuple[np.ndarray, Sequence[str]]]:
-    """Yield runs of events, each with its times as they are written. `groups` numbers those of several columns."""
+    """Yield chunks of events, each with its times as they are written. `groups` numbers those of several columns."""
     names = table.split_names([*(reading.field or table.header[:1]), *(reading.group_by or ())])
     selected = [*names, *filter(None, [reading.order_by])]
-    runs, incomplete = table.select(selected), 0
+    chunks, incomplete = table.select(selected), 0
     _say_which_order(table, list(map(table.column, selected)), reading)
     if reading.lists:
-        runs = runs_of(_one_for_each_item(table, runs, reading), range(len(selected)))
-    for lines, columns in runs:
+        chunks = chunks_of(_one_row_for_each_item(table, chunks, reading), range(len(selected)))
+    for lines, columns in chunks:
         numbers: list[np.ndarray] = []
         for at in range(len(names)):
             numbers.append(ids[at].of(columns[at]))
@@ -157,16 +159,17 @@ def _events(
         if lines:
             events = np.zeros(len(lines), EVENT)
             events["item"], events["group"] = numbers[:2]
-            if keys := len(numbers) > 2 and np.stack(numbers[1:], axis=1).tobytes().hex(" ", 4 * len(numbers[1:])):
+            if len(numbers) > 2:  # a group of several columns is numbered by their numbers, as one hexadecimal token
+                keys = np.stack(numbers[1:], axis=1).tobytes().hex(" ", 4 * len(numbers[1:]))
                 events["group"] = groups.intern(f"{keys} ".encode(), TEXT)
             if reading.order_by:
-                events["key"] = _keys(columns[-1], lines, table, reading.order_by)
+                events["key"] = _checked_keys(columns[-1], lines, table, reading.order_by)
             yield events, columns[-1]
     if incomplete:
         fillers = sum((column.fillers for column in ids.values()), Counter[str]())
         found = ", ".join(f"{filler} ({count:,})" for filler, count in fillers.most_common())
         counted = f" These count as nothing: {found}." if found else ""
-        warn(f"{table.name}: skipped {incomplete:,} row(s) with nothing in {_named(names, 'or')}.{counted}")
+        warn(f"{table.name}: skipped {plural(incomplete, 'row')} with nothing in {_quoted(names, 'or')}.{counted}")
         for column in ids.values():
             column.fillers.clear()
 
@@ -177,14 +180,14 @@ def _say_which_order(table: Table, used: list[int], reading: Reading) -> None:
         return
     others = (name for at, name in enumerate(table.header) if at not in used)
     said = f"{table.name}: each group's events are taken in the order of the rows."
-    if column := next(filter(_TIME.search, others), None):
+    if column := next(filter(_TIME_COLUMN.search, others), None):
         warn(f"{said} If they are not sorted by {column!r}, pass {keyword('order_by', column)}.")
     else:
         inform(f"{said} If a column has their times, pass `order_by=COLUMN`.")
 
 
-def _keys(times: Sequence[str], lines: Sequence[int], table: Table, column: str) -> np.ndarray:
-    keys = keys_of(times)
+def _checked_keys(times: Sequence[str], lines: Sequence[int], table: Table, column: str) -> np.ndarray:
+    keys = _sort_keys(times)
     if len(bad := np.flatnonzero(np.isnan(keys["american"]) & np.isnan(keys["other"]))):
         raise W2VError(
             f"{table.place(lines[bad[0]])}: cannot order by {times[bad[0]][:100]!r}. "
@@ -193,9 +196,9 @@ def _keys(times: Sequence[str], lines: Sequence[int], table: Table, column: str)
     return keys
 
 
-def _one_for_each_item(table: Table, runs: Iterator[Run], reading: Reading) -> Iterator[Row]:
+def _one_row_for_each_item(table: Table, chunks: Iterator[Chunk], reading: Reading) -> Iterator[Row]:
     """Yield an event for each item of a row's list. Another column may have a list too, with a value for each."""
-    for line, field, *others in chain.from_iterable(zip(run.lines, *run.columns, strict=True) for run in runs):
+    for line, field, *others in chain.from_iterable(zip(chunk.lines, *chunk.columns, strict=True) for chunk in chunks):
         field = "" if field in reading.fillers and not isinstance(field, Items) else field
         items = list(chain.from_iterable(table.parse(line, field, lists_in, reading.list_separator)))
         if sizes := {len(other.values) for other in others if isinstance(other, Items)}:
@@ -213,15 +216,10 @@ def _fill_buckets(log: IO[bytes], sizes: np.ndarray, buckets: IO[bytes]) -> np.n
     filled = starts[firsts]
     log.seek(0)
     while len(events := np.frombuffer(log.read(BUCKET * EVENT.itemsize), EVENT)):
-        homes = bucket_of[events["group"]]
-        counts = np.bincount(homes, minlength=len(firsts))
-        for place, part in zip(
-            filled,
-            np.split(
-                events.take(np.argsort(homes.astype(np.min_scalar_type(len(firsts))), kind="stable")), counts.cumsum()
-            ),
-            strict=False,
-        ):
+        bucket_numbers = bucket_of[events["group"]]
+        counts = np.bincount(bucket_numbers, minlength=len(firsts))
+        order = np.argsort(bucket_numbers.astype(np.min_scalar_type(len(firsts))), kind="stable")
+        for place, part in zip(filled, np.split(events.take(order), counts.cumsum()), strict=False):
             buckets.seek(place * EVENT.itemsize)
             buckets.write(part.tobytes())
         filled += counts
@@ -230,19 +228,19 @@ def _fill_buckets(log: IO[bytes], sizes: np.ndarray, buckets: IO[bytes]) -> np.n
     return np.append(starts[firsts], sizes.sum())
 
 
-def _sequences(readings: list[str], gap: float, reading: Reading, bucket: bytes) -> np.ndarray:
+def _sequences(conventions: list[str], gap: float, reading: Reading, bucket: bytes) -> np.ndarray:
     """Return the items of a bucket in order, with END after each sequence."""
-    events = _in_order(np.frombuffer(bucket, EVENT), readings, reading)
-    return np.insert(events["item"], _ends(events, readings, gap, reading), END)
+    events = _in_order(np.frombuffer(bucket, EVENT), conventions, reading)
+    return np.insert(events["item"], _sequence_ends(events, conventions, gap, reading), END)
 
 
-def _in_order(events: np.ndarray, readings: list[str], reading: Reading) -> np.ndarray:
-    """Sort events by group and time. Where both readings of the times fit, they must give the same order."""
+def _in_order(events: np.ndarray, conventions: list[str], reading: Reading) -> np.ndarray:
+    """Sort events by group and time. Where both conventions of the times fit, they must give the same order."""
     order = np.arange(len(events))
-    for values in (events["key"]["rest"], events["key"][readings[0]], events["group"]):
+    for values in (events["key"]["rest"], events["key"][conventions[0]], events["group"]):
         order = order[_stable_argsort(values[order])] if values.any() else order
     events = events.take(order)
-    if ((np.diff(events["key"][readings[-1]]) < 0) & (np.diff(events["group"]) == 0)).any():
+    if ((np.diff(events["key"][conventions[-1]]) < 0) & (np.diff(events["group"]) == 0)).any():
         raise _ambiguous(reading)
     return events
 
@@ -254,9 +252,9 @@ def _stable_argsort(values: np.ndarray) -> np.ndarray:
     return np.sort(ties << 32 | order) & 0xFFFFFFFF
 
 
-def _ends(events: np.ndarray, readings: list[str], gap: float, reading: Reading) -> np.ndarray:
+def _sequence_ends(events: np.ndarray, conventions: list[str], gap: float, reading: Reading) -> np.ndarray:
     """Return where sequences end: at a new group, before a pause, and after the last event."""
-    cuts = [(np.diff(events["group"]) != 0) | (np.diff(events["key"][order]) > gap) for order in readings]
+    cuts = [(np.diff(events["group"]) != 0) | (np.diff(events["key"][order]) > gap) for order in conventions]
     if (cuts[0] != cuts[-1]).any():
         raise _ambiguous(reading)
     return np.append(np.flatnonzero(cuts[0]) + 1, len(events))
@@ -286,30 +284,30 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NO_YEAR, _EPOCH = datetime(1, 1, 1), datetime(1970, 1, 1)
 
 
-def keys_of(values: Sequence[str]) -> np.ndarray:
+def _sort_keys(values: Sequence[str]) -> np.ndarray:
     with suppress(ValueError):  # most logs have plain numbers or ISO dates throughout
-        same = np.fromiter(map(float, values), np.float64) if is_amount(values[0]) else _iso_seconds(values)
+        same = np.fromiter(map(float, values), np.float64) if _is_number(values[0]) else _iso_seconds(values)
         if np.abs(same).max() < 2**53:
             keys = np.zeros(len(values), KEY)
             keys["american"] = keys["other"] = same
             return keys
-    pairs = map(_readings, map(str.strip, values))
+    pairs = map(_both_keys, map(str.strip, values))
     return np.array([(a, b, a - int(float(a)) if type(a) is int else 0) for a, b in pairs], KEY)
 
 
-def per_second(value: str) -> float | None:
+def _units_per_second(value: str) -> float | None:
     """How many of its key's units make a second. For a number, that is known only if it is a Unix time of our age."""
-    if not is_amount(value):
+    if not _is_number(value):
         return 1
     number = _number(value.strip()) or 0
     return next((scale for scale in (1, 1e3, 1e6, 1e9) if 3e8 < number / scale < 4.2e9), None)
 
 
-def is_amount(value: str) -> bool:
+def _is_number(value: str) -> bool:
     return _number(value.strip().replace(",", "")) is not None
 
 
-def _readings(value: str) -> tuple[Key, Key]:
+def _both_keys(value: str) -> tuple[Key, Key]:
     """The value as Americans write (month first, 1,234.5), and as most others do (day first, 1234,5)."""
     if len(value) > 200:
         return None, None

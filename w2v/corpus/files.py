@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from fnmatch import fnmatchcase
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ from w2v.corpus import kinds
 from w2v.corpus.kinds import AmbiguousFileError
 from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source, some_of
-from w2v.errors import MissingExtraError, W2VError, inform, keyword, warn
-from w2v.io.decoding import BLOCK_BYTES, OWN_FILE, decode, encoded
+from w2v.errors import MissingExtraError, W2VError, inform, keyword, plural, warn
+from w2v.io.decoding import BLOCK_BYTES, OWN_FILE, decode, encoded, peek
 from w2v.io.open import BinaryFileError, Part, open_parts
 from w2v.io.paths import can_reread, display_name, is_archive_name, is_clutter, split_member, suffix_of
-from w2v.io.tables.columns import folded
+from w2v.io.tables.cells import folded
 from w2v.io.tables.detect import BINARY, binary_tables, kind_of, text_table
 from w2v.io.tables.json_records import is_json
 from w2v.io.tables.table import Table
@@ -38,8 +38,8 @@ _NOUNS = {
     "aozora": "Aozora Bunko file",
     "table": "table",
 }
-_PAGE_PARTS = (".css", ".js", ".map")
-_ABOUT_THE_DATA = re.compile(r"(?i)(readme|licen[cs]e)\b")
+_WEB_ASSETS = (".css", ".js", ".map")
+_README = re.compile(r"(?i)(readme|licen[cs]e)\b")
 
 
 class File(NamedTuple):
@@ -63,15 +63,15 @@ class Files:
         self._layout = reading.layout._replace(keep_empty=keep_empty)
         self.read: dict[tuple[str, str], list[str]] = defaultdict(list)  # names, by kind and notes
         self._skipped: dict[str, list[str]] = defaultdict(list)
-        self._unread: list[W2VError] = []
-        self._no_table = ""
+        self._failures: list[W2VError] = []
+        self._why_no_table = ""
 
     def __iter__(self) -> Iterator[File]:
         for source in self._sources:
             for file in self._open(source):
-                unread = len(self._unread)
+                failures = len(self._failures)
                 yield file
-                if len(self._unread) == unread:
+                if len(self._failures) == failures:
                     self.read[file.kind, " and ".join(dict.fromkeys(file.notes))].append(file.name)
         if not self._is_share:
             self._check()
@@ -86,13 +86,13 @@ class Files:
         if isinstance(error, BinaryFileError) and not file.kind:
             self._skipped["binary"].append(file.name)
         else:
-            self._unread.append(error)
+            self._failures.append(error)
 
     def names(self) -> Iterator[tuple[Source, str]]:
         """Yield the name of each file beforehand, with its source. A pipe cannot be looked into."""
         for source in self._sources:
             name = display_name(source.path)
-            if source.held or not can_reread(source.path) or not self._is_chosen(source, name, may_hold_files=True):
+            if source.held or not can_reread(source.path) or not self._passes_globs(source, name, may_hold_files=True):
                 continue
             if source.folder and not is_archive_name(name):
                 yield source, name
@@ -103,13 +103,13 @@ class Files:
     def _open(self, source: Source) -> Iterator[File]:
         name = display_name(source.path)
         if source.held:
-            yield File(name, "table", self._with_field(source.held), True, [])
+            yield File(name, "table", self._require_field(source.held), True, [])
             return
         if source.folder and not self._is_wanted(source, self._skipped, name, True):
             return
         for part in open_parts(source.path, partial(self._is_wanted, source, self._skipped)):
             is_alone = not source.folder and (part.name == name or bool(part.sheet))
-            if not is_alone and not self._is_chosen(source, part.name):
+            if not is_alone and not self._passes_globs(source, part.name):
                 continue
             try:
                 files = self._files_in(part, is_alone)
@@ -123,21 +123,21 @@ class Files:
         reading = self._reading
         if name == display_name(source.path) and not source.folder:
             return True
-        if not self._is_chosen(source, name, may_hold_files=True):
+        if not self._passes_globs(source, name, may_hold_files=True):
             return False
         if not is_plain or (is_clutter(name) and reading.rules >= 3):
             skipped["hidden or system"].append(name)
         elif reading.include or reading.format or reading.markup == "none":
             return True
-        elif suffix_of(name) in _PAGE_PARTS:
+        elif suffix_of(name) in _WEB_ASSETS:
             skipped["script or style"].append(name)
-        elif reading.field and _ABOUT_THE_DATA.match(PurePath(name).name) and not kind_of(name):
+        elif reading.field and _README.match(PurePath(name).name) and not kind_of(name):
             skipped["readme or licence"].append(name)
         else:
             return True
         return False
 
-    def _is_chosen(self, source: Source, name: str, *, may_hold_files: bool = False) -> bool:
+    def _passes_globs(self, source: Source, name: str, *, may_hold_files: bool = False) -> bool:
         include, exclude = self._reading.include, self._reading.exclude_files
         if not (include or exclude) or not (parts := path_inside(source, name)):
             return True
@@ -153,7 +153,7 @@ class Files:
             tables = binary_tables(part, self._layout)
             if len(tables) > 1 and reading.field:
                 warn(f"Reading {len(tables)} sheets of {name}. For one alone, name it, as in {tables[0].name}")
-            return [File(table.name, "table", self._with_field(table, is_alone), is_alone, []) for table in tables]
+            return [File(table.name, "table", self._require_field(table, is_alone), is_alone, []) for table in tables]
         if part.kind in ("pdf", "docx"):
             text = (pdf_text if part.kind == "pdf" else docx_text)(part.file, name)
             return [File(name, part.kind, encoded(text), is_alone, [])]
@@ -168,12 +168,8 @@ class Files:
         reading, name, raw, notes = self._reading, part.name, part.stream.peek(), list[str]()
         table_kind = reading.format or kind_of(name)
         markup = self._markup_of(name, is_alone, raw[: kinds.HEAD].decode("utf-8-sig", "ignore").replace("\r", ""))
-        if (
-            markup == "mail"
-            and table_kind in (None, "text")
-            and b"\0" not in raw[:4]
-            and not (reading.field and is_alone)
-        ):
+        is_named_as_table = table_kind not in (None, "text") or (reading.field and is_alone)
+        if markup == "mail" and not is_named_as_table and b"\0" not in raw[:4]:  # each part names its own encoding
             return File(name, "mail", iter(partial(part.stream.read, BLOCK_BYTES), b""), is_alone, notes)
         declared = kinds.declared_encoding(raw) if markup in ("html", "xml") else None
         blocks = decode(
@@ -185,15 +181,15 @@ class Files:
             declared=declared,
             report=lambda encoding: notes.append(f"as {encoding}"),
         )
-        first = next(blocks, b"")
-        blocks, head = chain([first], blocks), first[: kinds.HEAD].decode(errors="ignore")
+        first, blocks = peek(blocks)
+        head = first[: kinds.HEAD].decode(errors="ignore")
         markup = self._markup_of(name, is_alone, head)
         if head.strip() and self._is_table(name, table_kind, first, is_alone):
             layout = self._layout._replace(unwrap=is_alone)
-            table = self._with_field(text_table(blocks, name, table_kind, layout), is_alone, head)
+            table = self._require_field(text_table(blocks, name, table_kind, layout), is_alone, head)
             return File(name, "table", table, is_alone, notes)
         if reading.guesses:
-            kinds.refuse_a_dump(head, name)
+            kinds.refuse_wiki_dump(head, name)
         return File(name, markup or "text", blocks, is_alone, notes, head)
 
     def _markup_of(self, name: str, is_alone: bool, head: str) -> str | None:
@@ -210,8 +206,8 @@ class Files:
         if not reading.field:
             if reading.list_separator and kind in ("csv", "tsv") and reading.list_separator in ",;\t":
                 return False  # each row is a list
-            return kind != "text" if kind else reading.guesses and not reading.lists and _is_records(name, first)
-        if kind or _is_records(name, first) or (reading.group_by and is_alone):
+            return kind != "text" if kind else reading.guesses and not reading.lists and _is_json_records(name, first)
+        if kind or _is_json_records(name, first) or (reading.group_by and is_alone):
             return True
         if kinds.markup_by_name(name) not in (None, "notebook") and not is_alone:
             return False
@@ -220,51 +216,50 @@ class Files:
             for column in table.split_names(reading.layout.wanted):
                 table.column(column)
         except W2VError as error:
-            self._no_table = self._no_table or f"{error} If it is plain text, leave out `field=`."
+            self._why_no_table = self._why_no_table or f"{error} If it is plain text, leave out `field=`."
             if is_alone and len(self._sources) == 1 and not self._is_share:
-                raise W2VError(self._no_table) from None
+                raise W2VError(self._why_no_table) from None
             return is_json(first) and kinds.markup_by_name(name) == "notebook" and is_alone
         has_title = folded(first.partition(b"\n")[0].decode()) in map(folded, reading.field)
         return len(table.header) > 1 or has_title or (is_alone and len(self._sources) == 1)
 
-    def _with_field(self, table: Table, is_alone: bool = True, head: str = "") -> Table:
+    def _require_field(self, table: Table, is_alone: bool = True, head: str = "") -> Table:
         if not self._reading.field and not table.bare:
             fix = "Choose one with `field=NAME`."
             if head:
                 fix += ' To read the file as plain text, pass `format="text"`.' if is_alone else ""
-                fix += f" {kinds.as_lists(head)}" if table.guessed else ""
+                fix += f" {kinds.advice_for_lists(head)}" if table.guessed else ""
             raise AmbiguousFileError(f"{table.name} is a table with the fields: {table.fields}. {fix}")
         return table
 
     def _check(self) -> None:
         """Raise if what was read cannot be what the user meant."""
         reading, names = self._reading, [name for some in self.read.values() for name in some]
-        doubts = [error for error in self._unread if isinstance(error, AmbiguousFileError) or not names]
-        if doubts and len(doubts) >= sum(not _ABOUT_THE_DATA.match(PurePath(name).name) for name in names):
+        causes = [error for error in self._failures if isinstance(error, AmbiguousFileError) or not names]
+        if causes and len(causes) >= sum(not _README.match(PurePath(name).name) for name in names):
             others = " To leave such files out, pass `exclude_files=GLOB`." if names else ""
-            raise W2VError(str(doubts[0]) + others)
+            raise W2VError(str(causes[0]) + others)
         if reading.field and names and not any(kind == "table" for kind, _ in self.read):
-            raise W2VError(self._no_table or "No source is a table. Leave out `field=`.")
-        if not names and (reading.include or reading.exclude_files) and not (self._skipped or self._unread):
+            raise W2VError(self._why_no_table or "No source is a table. Leave out `field=`.")
+        if not names and (reading.include or reading.exclude_files) and not (self._skipped or self._failures):
             raise W2VError(
                 f"No file is left to read. Check {keyword('include' if reading.include else 'exclude_files')}."
             )
 
     def _report(self) -> None:
         for kind, names in self._skipped.items():
-            message = f"Skipped {len(names):,} {kind} file(s): {some_of(names)}"
+            message = f"Skipped {plural(len(names), kind + ' file')}: {some_of(names)}"
             if kind in ("hidden or system", "model"):
                 inform(message)
             else:
                 warn(message if kind == "binary" else f'{message}. To read them too, pass `include="*"`.')
-        for error in self._unread[:10]:
+        for error in self._failures[:10]:
             warn(f"Skipped a file. {error}")
-        if self._unread[10:]:
-            warn(f"Skipped {len(self._unread) - 10:,} more file(s) that cannot be read.")
+        if self._failures[10:]:
+            warn(f"Skipped {plural(len(self._failures) - 10, 'more file')} that cannot be read.")
         groups = sorted(self.read.items(), key=lambda group: -len(group[1]))
-        if sum(map(len, self.read.values())) > 1 or any(
-            notes or kind not in ("text", "table") for kind, notes in self.read
-        ):
+        is_notable = any(notes or kind not in ("text", "table") for kind, notes in self.read)
+        if is_notable or sum(map(len, self.read.values())) > 1:
             *most, last = (_described(kind, notes, names) for (kind, notes), names in groups)
             inform(f"Read {', '.join(most)}{',' * (len(most) > 1)}{' and ' * bool(most)}{last}.")
 
@@ -274,7 +269,7 @@ def path_inside(source: Source, name: str) -> tuple[str, ...]:
     return PurePath(name).parts[len(PurePath(source.folder or display_name(split_member(source.path)[0])).parts) :]
 
 
-def has_one_file(source: Source) -> bool:
+def wraps_one_file(source: Source) -> bool:
     """Return True for an archive that only wraps a file, as compression does. A pipe is taken for one."""
     if not can_reread(source.path):
         return True
@@ -291,10 +286,10 @@ def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(path, f"*/{glob}/*") for glob in globs)
 
 
-def _is_records(name: str, first: bytes) -> bool:
+def _is_json_records(name: str, first: bytes) -> bool:
     return not kinds.markup_by_name(name) and is_json(first[: kinds.HEAD]) and first.lstrip()[:2] != b'["'
 
 
 def _described(kind: str, notes: str, names: list[str]) -> str:
-    counted = f"{len(names):,} {_NOUNS[kind]}{'s' * (len(names) != 1)}"
+    counted = plural(len(names), _NOUNS[kind])
     return f"{counted} {notes} ({some_of(names[:3])}{', ...' * (len(names) > 3)})" if notes else counted

@@ -13,7 +13,7 @@ from w2v.corpus.count import Numbering, WordCounter, whole_tokens
 from w2v.corpus.id_file import Blocks, IdFile
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.phrases import Joiner, join_phrases
-from w2v.corpus.tokenizing import TokenizerPlan, checked, fitted, open_corpus
+from w2v.corpus.tokenizing import TokenizerPlan, check_tokenizer, fitted, open_corpus
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, check_words, choose_words, warn_of_two_spellings
 from w2v.errors import W2VError
 from w2v.support.machine import usable_cores
@@ -62,7 +62,7 @@ def count(
     """Make the one pass over the text, and add it to what the counter has."""
     # Two threads look words up no faster than one, and the second core has a file to read and a kernel to compile.
     at_once = counter.threads if counter.threads > 2 or plan.tokenizer.segmenter else 1
-    work = _blocks(batches, plan.tokenizer, at_once, lambda blocks: checked(blocks, plan))
+    work = _blocks(batches, plan.tokenizer, at_once, lambda blocks: check_tokenizer(blocks, plan))
     # This thread reads and decompresses the next blocks while another counts.
     counted = ahead(lambda job: counter.add(job[0], are_tokens=job[1]), work, 1, most=1)
     bar = progress_bar(progress, desc="reading", unit=" words", unit_scale=True, leave=False)
@@ -106,9 +106,6 @@ def _blocks(
         while some := list(islice(rest, size)):
             yield some, are_tokens
             size = min(2 * size, most)
-
-
-# `w2v.count_words`: the vocabulary that training would have, without the training.
 
 
 def count_words(

@@ -1,6 +1,7 @@
 """Tell what kind of text a file holds, from its name and its first bytes. This only decides: `read` acts."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ from w2v.io.decoding import encoding_by_label
 from w2v.io.paths import suffix_of
 from w2v.io.tables.cells import Items
 from w2v.io.tables.delimited import looks_like_table
-from w2v.text.notations import stamp_pattern
 
 HEAD = 1 << 14  # bytes that are looked at
 LABEL = "__label__"  # fastText's mark
@@ -25,11 +25,11 @@ _SUFFIXES = {
     }.items()
     for suffix in suffixes.split()
 }
-_HEADERS = r"(?:[\w-]+:.*\n|[ \t].*\n){0,200}?"
+_MAIL_HEADERS = r"(?:[\w-]+:.*\n|[ \t].*\n){0,200}?"
 _STARTS = {
     kind: re.compile(pattern)
     for kind, pattern in {
-        "mail": rf"(?i)(?:From .*\n)?(?={_HEADERS}From:)(?={_HEADERS}(?:Subject|Date|To):)",
+        "mail": rf"(?i)(?:From .*\n)?(?={_MAIL_HEADERS}From:)(?={_MAIL_HEADERS}(?:Subject|Date|To):)",
         "wikiextractor": r"\s*<doc id=.* url=",
         "html": r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*){0,9}+<(?:!doctype html|(?:html|head|body)[\s>])",
         "xml": r"\s*<(?:\?xml\s|TEI\b|mediawiki\b)",
@@ -75,9 +75,9 @@ def markup_by_name(name: str) -> str | None:
 def markup_by_start(head: str) -> str | None:
     if kind := next((kind for kind, start in _STARTS.items() if start.match(head)), None):
         return kind
-    if ("《" in head or "［" in head) and _has(_AOZORA, head, 500):
+    if ("《" in head or "［" in head) and _is_frequent(_AOZORA, head, 500):
         return "aozora"
-    return "html" if head.lstrip()[:1] == "<" and _has(_TAG, head, 1500) and _LEFT_OPEN.search(head) else None
+    return "html" if head.lstrip()[:1] == "<" and _is_frequent(_TAG, head, 1500) and _LEFT_OPEN.search(head) else None
 
 
 def declared_encoding(head: bytes) -> str | None:
@@ -89,36 +89,36 @@ def declared_encoding(head: bytes) -> str | None:
 
 def extras_in(head: str) -> Extras:
     has_labels = 3 * head.count(LABEL) > head.count("\n") - head.count("\n\n")
-    return Extras(_has(_TAG, head, 1500) or _has(_ENTITY, head, 1000), stamp_pattern(head), has_labels)
+    return Extras(_is_frequent(_TAG, head, 1500) or _is_frequent(_ENTITY, head, 1000), _stamp_pattern(head), has_labels)
 
 
 def mojibake_in(head: str) -> str | None:
     """Return an example, if a text is UTF-8 that was once decoded as Latin-1 or cp1252, and saved so."""
-    found = not head.isascii() and _has(_MOJIBAKE, head, 5000) and _MOJIBAKE.search(head)
+    found = not head.isascii() and _is_frequent(_MOJIBAKE, head, 5000) and _MOJIBAKE.search(head)
     return head[max(0, found.start() - 10) : found.end() + 10] if found else None
 
 
-def refuse_a_dump(head: str, name: str) -> None:
+def refuse_wiki_dump(head: str, name: str) -> None:
     if re.match(r"\s*(?:<\?xml[^>]*>\s*)?<mediawiki\b", head):
         raise AmbiguousFileError(
             f"{name} is a MediaWiki dump, whose articles are in wiki markup. Run WikiExtractor, and read its output."
         )
 
 
-def refuse_what_is_no_prose(head: str, name: str, *, is_file: bool, as_written: bool) -> None:
+def refuse_unless_prose(head: str, name: str, *, is_file: bool, as_written: bool) -> None:
     """Raise if the words of a text would mostly be those of a table or a notation."""
     lines = [f"{line}\n" for line in head.split("\n", 20)[:20] if line.strip()]
     if 2 * len(list(filter(_LIST.match, lines))) > len(lines):
         what, fix, start = "lists", "To keep each item as one token, pass `lists=True`.", 0
     elif 2 * len(list(filter(_JSON.match, lines))) > len(lines):
         what, fix, start = "objects of JSON or Python", "Save their text in a column of its own.", 0
-    elif not as_written and _has(_NOTATION, head, 200, least=3) and (found := _NOTATION.search(head)):
+    elif not as_written and _is_frequent(_NOTATION, head, 200, least=3) and (found := _NOTATION.search(head)):
         what, start = "a notation", found.start()
         fix = f"Pass {keyword('strip', _BBCODE)}." if found[0].startswith("[/") else "Convert it to plain text first."
     elif is_file and looks_like_table(head, numbers_are_words=as_written):
         by_number = "`no_header=True` `field=NUMBER`"
         what, fix, start = "a table", f"Choose a column with `field=NAME`, or {by_number}.", 0
-        fix += f" {as_lists(head)}"
+        fix += f" {advice_for_lists(head)}"
     else:
         return
     example = head[start:].lstrip().partition("\n")[0][:60]
@@ -136,13 +136,45 @@ def refuse_lists_of_names(cells: Sequence[str], name: str, *, as_written: bool) 
         )
 
 
-def as_lists(head: str) -> str:
+def advice_for_lists(head: str) -> str:
     """Return the advice for a file whose rows are baskets."""
     separator = max(",;\t|", key=head.count).replace("\t", "\\t")
     return f"If each row is a list of items, pass {keyword('list_separator', separator)}."
 
 
-def _has(sign: re.Pattern[str], text: str, spacing: int, least: int = 1) -> bool:
+def _is_frequent(sign: re.Pattern[str], text: str, spacing: int, least: int = 1) -> bool:
     """Return True if a sign shows more often than once in `spacing` characters."""
     found = len(sign.findall(text))
     return found >= least and found * spacing > len(text)
+
+
+# The time stamps that start the lines of a chat or a log.
+
+_DATE = r"(?:\d{4}([-/.]) ?\d\d?\2 ?\d\d?|\d\d?[-/.] ?(?:\d\d?|[A-Za-z]{3})(?:[-/.] ?\d{4}|[-/]\d\d))\b\.?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|\s?[+-]\d\d:?\d\d\b)?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
+_UNIX_TIME = r"1\d{9}(?:\d{3}|\.\d+)?\b(?=.{0,40}\s[^\W\d]{2,}\s)"  # before words, or it may be an id
+# A date or an address, after at most a weekday and a month. It is no cell of a table, and not the start of a sentence.
+_BEFORE = r'(?:(?:[^\W\d]{2,9}[.,]{0,2}\s+){0,2}\d(?:[^\t,;"a-z]|,\s|(?<![a-z]{3})[a-z]){0,50}?(?<!\d))??'
+_STAMP = re.compile(rf'[^\w"]{{0,4}}((?:{_BEFORE}{_TIME}|{_DATE}|{_UNIX_TIME})[\])]?)(?![\t;|"]|,\S)')
+_MAY_BE_STAMPED = re.compile(r"\d(?:[:/.-] ?\w{1,3}[/.-] ?\d|:\d\d|\d{9})")
+_SPEAKER = r"(?![^:]*\b(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL)\b)[^:]{1,40}:\s"
+_STAMP_LINES = 60  # how many are examined
+
+
+def _stamp_pattern(head: str) -> str | None:
+    """Return a pattern for the stamp and any speaker, if over a third of the lines start with stamps of one shape."""
+    lines = [line[:200] for line in head.split("\n", _STAMP_LINES)[:_STAMP_LINES] if line.strip()]
+    if 3 * len(_MAY_BE_STAMPED.findall("\n".join(line[:60] for line in lines))) <= len(lines):
+        return None
+    found = list(filter(None, map(_STAMP.match, lines)))
+    shape, count = Counter(_pattern_like(match[1]) for match in found).most_common(1)[0] if found else ("", 0)
+    if count < 2 or 3 * count <= len(lines):
+        return None
+    speakers = sum(bool(re.match(_SPEAKER, match.string[match.end() :])) for match in found)
+    return rf"^\W*{shape}(?:{_SPEAKER})?" if 2 * speakers > len(found) else rf"^\W*{shape}"
+
+
+def _pattern_like(stamp: str) -> str:
+    """Any number stands for a number, and any word for a word."""
+    parts = re.finditer(r"(\d+)|([^\W\d]+)|(\s+)|.", stamp)
+    return "".join((re.escape(part[0]), r"\d+", r"[^\W\d]+", r"\s+")[part.lastindex or 0] for part in parts)

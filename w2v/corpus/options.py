@@ -1,6 +1,5 @@
 """The options of everything that reads a corpus."""
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +9,8 @@ from typing import ClassVar, get_args
 from w2v.errors import W2VError, keyword
 from w2v.io.decoding import check_encoding
 from w2v.io.paths import StrPath
-from w2v.io.tables.names import FILLERS, id_key
 from w2v.io.tables.table import Layout
-from w2v.io.tables.values import ERRORS
+from w2v.io.tables.values import ERRORS, FILLERS, id_key
 from w2v.support.options import ErrorRule, Markup, Options, TextFormat, Unit, option, switch
 from w2v.text.rules import VERSION, language_code
 from w2v.text.tokenizer import NAMES
@@ -24,19 +22,6 @@ FOR_ROWS = (
     *("format", "field", "no_header", "lists", "list_separator", "include", "exclude_files"),
     *("markup", "strip", "encoding", "errors", "unit"),
 )
-_AMOUNT = r"\d+(?:\.\d+)?"
-_SECONDS = {
-    name: size
-    for names, size in {
-        "ms": 1e-3,
-        "s sec second": 1,
-        "m min minute": 60,
-        "h hr hour": 3600,
-        "d day": 86400,
-        "w week": 604800,
-    }.items()
-    for name in names.split()
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +33,7 @@ class Reading(Options):
     format: str | None = option(
         None,
         "KIND",
-        "text, csv, tsv, json, parquet or xlsx. By default, told by the extension or the content.",
+        "text, csv, tsv, json, parquet or xlsx. By default, detected from the extension or the content.",
         choices=get_args(TextFormat),
     )
     field: tuple[str, ...] | None = option(
@@ -67,7 +52,7 @@ class Reading(Options):
         None,
         "KIND",
         "html, xml, markdown, mail, subtitles, wikiextractor or aozora; or none, to read text as it stands. "
-        "By default, told by the extension or the content.",
+        "By default, detected from the extension or the content.",
         choices=MARKUPS,
     )
     strip: tuple[str, ...] | None = option(
@@ -85,7 +70,7 @@ class Reading(Options):
     unit: str | None = option(
         None,
         "UNIT",
-        "What one text is: a line; a paragraph, up to a blank line; or a file. By default, told by the content.",
+        "What one text is: a line; a paragraph, up to a blank line; or a file. By default, detected from the content.",
         choices=get_args(Unit),
     )
     group_by: tuple[str, ...] | None = option(
@@ -98,10 +83,10 @@ class Reading(Options):
     def __post_init__(self) -> None:
         if type(self.order_by) is int:
             object.__setattr__(self, "order_by", str(self.order_by))
-        if isinstance(self.gap, timedelta | int | float):
-            object.__setattr__(
-                self, "gap", f"{self.gap.total_seconds()}s" if isinstance(self.gap, timedelta) else str(self.gap)
-            )
+        if isinstance(self.gap, timedelta):
+            object.__setattr__(self, "gap", f"{self.gap.total_seconds()}s")
+        elif isinstance(self.gap, int | float):
+            object.__setattr__(self, "gap", str(self.gap))
         if self.format in MARKUPS:
             raise W2VError(
                 f"{self.format} is a kind of markup, which a cell may have too. Pass {keyword('markup', self.format)}."
@@ -123,7 +108,7 @@ class Reading(Options):
 
     def under_rules(self, version: int) -> "Reading":
         """For the model or the checkpoint of an earlier release."""
-        return self if version >= 4 else (_ThirdReading if version == 3 else _EarlierReading)(**vars(self))
+        return self if version >= 4 else (_ReadingV3 if version == 3 else _ReadingV2)(**vars(self))
 
     def _check_together(self) -> None:
         if self.no_header and not self.field:
@@ -179,24 +164,24 @@ class Reading(Options):
     def pause(self) -> tuple[float, bool]:
         """--gap as a number, and whether that is of seconds, or else of whatever the column counts in."""
         text = str(self.gap).lower().replace(" ", "")
-        if re.fullmatch(_AMOUNT, text):
+        if re.fullmatch(r"\d+(\.\d+)?", text):
             return float(text), False
-        parts = re.findall(rf"({_AMOUNT})([a-z]+)", text)
-        sizes = [
-            float(amount) * _SECONDS.get(unit, _SECONDS.get(unit.removesuffix("s"), math.nan)) for amount, unit in parts
-        ]
-        if "".join(map("".join, parts)) != text or not sum(sizes) > 0:
+        import pytimeparse2
+
+        has_units = text[-1:].isalpha()  # 1:30 could be minutes or hours
+        seconds = pytimeparse2.parse(text) if has_units else None
+        if not isinstance(seconds, int | float) or seconds <= 0:
             raise W2VError(f"Cannot read {keyword('gap', self.gap)}. Write a time such as 90s, 30m, 1h30m or 2d.")
-        return sum(sizes), True
+        return seconds, True
 
 
-class _ThirdReading(Reading):
+class _ReadingV3(Reading):
     """It keeps 17 and 17.0 apart, takes NULL for an id, reads a file as often as it is named, and keeps formula_1."""
 
     rules = 3
 
 
-class _EarlierReading(Reading):
+class _ReadingV2(Reading):
     """It reads error cells, the system's own files and the keys of rich text, and joins no word at a hyphen."""
 
     rules = 2

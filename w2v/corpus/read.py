@@ -10,20 +10,21 @@ from typing import Any, Literal, NamedTuple
 
 from w2v.corpus import kinds
 from w2v.corpus.batches import INNER_END, Batch, Origin, one_on_each_line, packed, with_column
-from w2v.corpus.files import File, Files, has_one_file
+from w2v.corpus.files import File, Files, wraps_one_file
 from w2v.corpus.kinds import AmbiguousFileError
 from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source, sources_of, without_repeats
-from w2v.errors import W2VError, keyword, warn
-from w2v.io.decoding import MAX_LINE_BYTES, UndecodableError, cut_after, encoded, split_lines
+from w2v.errors import W2VError, keyword, plural, warn
+from w2v.io.decoding import MAX_LINE_BYTES, UndecodableError, cut_after, encoded, split_lines, with_lf
 from w2v.io.paths import suffix_of
 from w2v.io.tables.cells import Items, lists_in, rich_text
 from w2v.io.tables.delimited import split_line
 from w2v.io.tables.detect import kind_of
-from w2v.io.tables.table import Run, Table
+from w2v.io.tables.table import Chunk, Table
 from w2v.text import paragraphs
-from w2v.text.html import keeping_placeholders
-from w2v.text.markup import DOCUMENTS, LABELS, documents_in, line_cleaner
+from w2v.text.documents import DOCUMENTS, documents_in, line_cleaner
+from w2v.text.markup import LABELS, stray_html_cleaner
+from w2v.text.splitting import BREAK
 from w2v.text.tokenizer import Tokenizer
 
 Cleaner = Callable[[str], str]
@@ -33,7 +34,7 @@ Columns = dict[str, Sequence[str]]
 class Wanted(NamedTuple):
     """This is what a job wants of its texts. Training wants none of it: it takes each line for a sequence."""
 
-    whole: bool = False  # a row, a message or a document is one text, though it has several lines
+    whole: bool = False  # a row, a message or a document is one text, though it has document_unit lines
     line_up: bool = False  # the answers must line up with the input, so a file's lines and empty rows all count
     columns: Sequence[str] | Literal["all"] = ()  # of a table, to carry along
     as_files: bool = False  # a text file is one text even if it is named, as it would be in a folder
@@ -104,15 +105,15 @@ class Reader:
             yield from (Batch(data, Origin("the input"), True) for data in blocks)
             return
         first = self.sources[0] if len(self.sources) == 1 else None
-        is_wrapper = wanted.whole and first and not (first.folder or first.held) and has_one_file(first)
+        is_wrapper = wanted.whole and first and not (first.folder or first.held) and wraps_one_file(first)
         for file in self.files:
             file = file._replace(is_alone=True) if is_wrapper else file
             if self.reading.lists:
-                batches = self._lists(file, wanted)
+                batches = self._read_lists(file, wanted)
             elif isinstance(file.content, Table):
-                batches = self._cells(file, file.content, wanted)
+                batches = self._read_cells(file, file.content, wanted)
             else:
-                batches = self._texts(file, file.content, wanted)
+                batches = self._read_text(file, file.content, wanted)
             try:
                 start = list(islice(batches, 1))
             except W2VError as error:  # none of its text has been given yet, so it can still be left out
@@ -142,31 +143,31 @@ class Reader:
             else:
                 self.files.skip(file, AmbiguousFileError(f"{file.name} is no table of events."), is_alone=False)
 
-    def _runs(self, table: Table, wanted: Wanted) -> Iterator[tuple[Run, Columns]]:
+    def _chunks(self, table: Table, wanted: Wanted) -> Iterator[tuple[Chunk, Columns]]:
         """Yield the columns of text, and by name those that are carried along. A spreadsheet's error is empty."""
         fields = table.split_names(self.reading.field or table.header[:1])
         if wanted.columns == "all":
-            others, runs = table.header, table.runs([*map(table.column, fields), *range(len(table.header))])
+            others, chunks = table.header, table.chunks([*map(table.column, fields), *range(len(table.header))])
         else:
-            others, runs = list(wanted.columns), table.select([*fields, *wanted.columns])
-        nothing = self.reading.error_cells
-        for lines, columns in runs:
+            others, chunks = list(wanted.columns), table.select([*fields, *wanted.columns])
+        errors = self.reading.error_cells
+        for lines, columns in chunks:
             columns = [
-                cells if nothing.isdisjoint(cells) else ["" if cell in nothing else cell for cell in cells]
+                cells if errors.isdisjoint(cells) else ["" if cell in errors else cell for cell in cells]
                 for cells in columns
             ]
-            yield Run(lines, columns[: len(fields)]), dict(zip(others, columns[len(fields) :], strict=True))
+            yield Chunk(lines, columns[: len(fields)]), dict(zip(others, columns[len(fields) :], strict=True))
 
-    def _cells(self, file: File, table: Table, wanted: Wanted) -> Iterator[Batch]:
+    def _read_cells(self, file: File, table: Table, wanted: Wanted) -> Iterator[Batch]:
         """Read a table of texts."""
         unit, origin = self.reading.unit, Origin(table.name, "row", file.is_alone)
-        runs = self._cell_texts(file, table, wanted)
+        chunks = self._cell_texts(file, table, wanted)
         if wanted.whole:
-            for texts, others in runs:
+            for texts, others in chunks:
                 for at, data in enumerate(encoded([one_on_each_line(texts)])):
                     yield Batch(data, origin, columns={} if at else others)
             return
-        cells: Iterator[str] = chain.from_iterable(texts for texts, _ in runs)
+        cells: Iterator[str] = chain.from_iterable(texts for texts, _ in chunks)
         if unit == "file":
             cells = (text.replace("\n", " ") for text in cells)
         blocks = encoded(chain.from_iterable(zip(cells, repeat("\n\n" if unit == "paragraph" else "\n"))))
@@ -174,10 +175,10 @@ class Reader:
             yield Batch(data, origin)
 
     def _cell_texts(self, file: File, table: Table, wanted: Wanted) -> Iterator[tuple[Sequence[str], Columns]]:
-        """Yield the texts of some rows at a time. Those of several fields follow one another."""
+        """Yield the texts of some rows at a time. Those of document_unit fields follow one another."""
         fields, cleaners, empty = self.reading.field, None, 0
-        for run, others in self._runs(table, wanted):
-            texts, *more = (self._plain(table, run.lines, cells) for cells in run.columns)
+        for chunk, others in self._chunks(table, wanted):
+            texts, *more = (self._as_text(table, chunk.lines, cells) for cells in chunk.columns)
             if more:
                 texts = ["\n".join(filter(None, row)) for row in zip(texts, *more, strict=True)]
             empty += len(texts) - sum(map(bool, map(str.strip, texts)))
@@ -189,15 +190,15 @@ class Reader:
                 texts = list(map(clean, texts))
             yield texts, others
         if empty and fields and not wanted.whole:
-            warn(f"{table.name}: {empty:,} row(s) have nothing in {' and '.join(map(repr, fields))}.")
+            warn(f"{table.name}: found {plural(empty, 'row')} with nothing in {' and '.join(map(repr, fields))}.")
 
-    def _plain(self, table: Table, lines: Sequence[int], cells: Sequence[str]) -> Sequence[str]:
+    def _as_text(self, table: Table, lines: Sequence[int], cells: Sequence[str]) -> Sequence[str]:
         """Return cells as text with LF line ends."""
         if Items in set(map(type, cells)) and self.reading.rules >= 3:
             pairs, field = zip(lines, cells, strict=True), (self.reading.field or ["NAME"])[0]
             cells = [table.parse(line, cell, rich_text, field) if type(cell) is Items else cell for line, cell in pairs]
         if any("\r" in cell for cell in cells):
-            return [cell.replace("\r\n", "\n").replace("\r", "\n") for cell in cells]
+            return list(map(with_lf, cells))
         return cells
 
     def _cleaners(self, file: File, head: str, markup: str | None, wanted: Wanted) -> list[Cleaner]:
@@ -213,31 +214,31 @@ class Reader:
         if markup not in (None, "none"):
             add(line_cleaner(markup, file.name, reading.rules))
         for pattern in reading.strip or ():
-            add(partial(_without, re.compile(pattern)))
+            add(partial(_remove_matches, re.compile(pattern)))
         if not reading.guesses or file.kind in DOCUMENTS or file.kind == "markdown":
             return cleaners
         extras = kinds.extras_in(head)
         if extras.stamps:
-            add(partial(_without, re.compile(extras.stamps)), "without time stamps")
+            add(partial(_remove_matches, re.compile(extras.stamps)), "without time stamps")
         if extras.labels and not wanted.labels:
             add(partial(LABELS.sub, ""), "without labels")
         if extras.tags:
-            add(keeping_placeholders(head, file.name), "without HTML")
+            add(stray_html_cleaner(head, file.name), "without HTML")
         is_file = file.kind == "text" and not extras.labels
         if reading.rules >= 3:
-            kinds.refuse_what_is_no_prose(head, file.name, is_file=is_file, as_written=self.as_written)
+            kinds.refuse_unless_prose(head, file.name, is_file=is_file, as_written=self.as_written)
         if example := kinds.mojibake_in(head):
             warn(
                 f"{file.name} has letters that were garbled before it was saved, as in {example!r}. ftfy can fix them."
             )
         return cleaners
 
-    def _texts(self, file: File, blocks: Iterator[bytes], wanted: Wanted) -> Iterator[Batch]:
+    def _read_text(self, file: File, blocks: Iterator[bytes], wanted: Wanted) -> Iterator[Batch]:
         """Read a file that is no table: take its markup out, and then cut it into texts."""
         reading, markup = self.reading, None
         if self._has_markup_by_line(file, wanted):
             file, markup = file._replace(kind="text"), file.kind
-        several, documents = documents_in(file.kind, blocks, file.name, reading.encoding, reading.rules)
+        document_unit, documents = documents_in(file.kind, blocks, file.name, reading.encoding, reading.rules)
         cleaners = self._cleaners(file, file.head, markup, wanted)
         has_labels = file.kind == "text" and kinds.LABEL in file.head and (reading.guesses or wanted.labels)
         is_wrapped = self._is_wrapped(file) and not has_labels and len(cleaners) == len(reading.strip or ())
@@ -245,11 +246,11 @@ class Reader:
         if reading.unit:
             unit = reading.unit
         elif wanted.whole and not has_labels and (is_document or not file.is_alone):
-            unit = several or "file"
+            unit = document_unit or "file"
         else:
             unit = "paragraph" if is_wrapped and not wanted.line_up else "line"
         origin = Origin(file.name, unit, file.is_alone)
-        for blocks in documents if unit == several else [chain.from_iterable(documents)]:
+        for blocks in documents if unit == document_unit else [chain.from_iterable(documents)]:
             if cleaners:
                 inner_end = INNER_END if wanted.whole else "\n"
                 blocks = encoded(_cleaned(split_lines(blocks, file.name), cleaners, inner_end))
@@ -259,7 +260,7 @@ class Reader:
                 blocks = paragraphs.join_broken_words(blocks, keep_lines=True)
             if unit not in ("line", "paragraph"):
                 blocks = _as_one_text(blocks, file.name, wanted)
-            yield from (Batch(data, origin) for data in _ended(blocks, always=not wanted.whole))
+            yield from (Batch(data, origin) for data in _with_final_line_end(blocks, always=not wanted.whole))
 
     def _is_wrapped(self, file: File) -> bool:
         may_be = self.reading.guesses and not self.as_written and file.kind in ("text", "markdown")
@@ -276,7 +277,7 @@ class Reader:
     def _as_paragraphs(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         return paragraphs.join_lines(paragraphs.join_broken_words(blocks) if self.reading.rules >= 3 else blocks)
 
-    def _lists(self, file: File, wanted: Wanted) -> Iterator[Batch]:
+    def _read_lists(self, file: File, wanted: Wanted) -> Iterator[Batch]:
         """Read each cell or line as a list of ids."""
         reading, table = self.reading, file.content
         origin = Origin(file.name, "row" if isinstance(table, Table) else "line", file.is_alone)
@@ -294,12 +295,12 @@ class Reader:
                 lists = table.parse(line, "" if cell in reading.fillers else cell, lists_in, reading.list_separator)
             return lists if reading.rules < 4 else [list(filter(None, map(reading.spell_id, items))) for items in lists]
 
-        for run, others in self._runs(table, wanted):
+        for chunk, others in self._chunks(table, wanted):
             rows = (
                 [items for cell in cells for items in lists_of(line, cell)]
-                for line, *cells in zip(run.lines, *run.columns, strict=True)
+                for line, *cells in zip(chunk.lines, *chunk.columns, strict=True)
             )
-            as_one = wanted.whole or len(run.columns) > 1
+            as_one = wanted.whole or len(chunk.columns) > 1
             lists = (list(chain.from_iterable(row)) for row in rows) if as_one else chain.from_iterable(rows)
             for at, data in enumerate(packed(map(_drop_last_item, lists) if reading.hold_out else lists)):
                 yield Batch(data, origin, True, {} if at else others)
@@ -311,14 +312,13 @@ def with_places(batches: Iterable[Batch], places: deque[str]) -> Iterator[Batch]
         count = 0
         for batch in alike:
             if not origin.is_alone or origin.unit not in ("line", "row"):
-                ended = range(
-                    count + 1, (count := count + batch.data.count(b"\xfe" if batch.are_tokens else b"\n")) + 1
-                )
-                places.extend(map(origin.id_of, ended))
+                ended = batch.data.count(BREAK if batch.are_tokens else b"\n")
+                places.extend(map(origin.id_of, range(count + 1, count + ended + 1)))
+                count += ended
             yield batch
 
 
-def _without(pattern: re.Pattern[str], text: str) -> str:
+def _remove_matches(pattern: re.Pattern[str], text: str) -> str:
     """Remove what a pattern matches from each line."""
     return "\n".join([pattern.sub("", line) for line in text.split("\n")]) if "\n" in text else pattern.sub("", text)
 
@@ -350,7 +350,7 @@ def _as_one_text(blocks: Iterable[bytes], name: str, wanted: Wanted) -> Iterator
     yield b"\n"
 
 
-def _ended(blocks: Iterable[bytes], *, always: bool) -> Iterator[bytes]:
+def _with_final_line_end(blocks: Iterable[bytes], *, always: bool) -> Iterator[bytes]:
     """Pass blocks on, and add a line end if the last line has none."""
     last = b"\n"
     for last in filter(None, blocks):

@@ -9,7 +9,7 @@ from typing import Any
 
 from w2v.corpus.batches import HOW_TO_PASS_SENTENCES, table_of_texts
 from w2v.corpus.options import Reading
-from w2v.errors import W2VError, inform
+from w2v.errors import W2VError, inform, plural
 from w2v.io.paths import StrPath, can_reread, exists, is_hidden, split_member
 from w2v.io.tables.frames import frame_table, is_frame, values_of
 
@@ -72,7 +72,7 @@ def list_sources(paths: Iterable[StrPath | Source]) -> list[Source]:
             hidden: list[str] = []
             found = [Source(file, folder) for file in _walk(folder, hidden, ())]
             if hidden:
-                inform(f"Skipped {len(hidden):,} hidden or special file(s): {some_of(hidden)}")
+                inform(f"Skipped {plural(len(hidden), 'hidden or special file')}: {some_of(hidden)}")
             if not found:
                 raise W2VError(f"The folder {path} has no files to read. Check the path.")
             sources += found
@@ -113,7 +113,7 @@ def without_repeats(sources: list[Source]) -> list[Source]:
         if key not in kept or (kept[key].folder and not source.folder):
             kept[key] = source
     if repeats:
-        inform(f"Read {len(repeats):,} file(s) only once, though given more than once: {some_of(repeats)}")
+        inform(f"Read {plural(len(repeats), 'file')} only once, though given more than once: {some_of(repeats)}")
     return list(kept.values())
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.corpus.id_file import DROP, END
-from w2v.io.tables.packed import Packed
+from w2v.io.tables.packed import PackedColumn
 from w2v.jit.code import Array, Code, Place, Value
 from w2v.jit.tracing import traced
 from w2v.model.words import Words
@@ -14,7 +14,7 @@ from w2v.support.threads import in_parallel
 from w2v.text.splitting import BREAK, GAP
 
 _PAD = bytes(16)  # keys are read 16 bytes at a time
-BATCH = 64  # tokens whose slots are fetched together
+_PREFETCHED = 64  # tokens whose slots are fetched together
 LOW, HIGH, TOKEN = range(3)  # the columns of a slot: two words of key, and the token's id + 1
 _FACTORS = -0x61C8864680B583EB, -0x3D4D51C2D82B14B1, -0x2917014799A6026D  # odd, with well-mixed bits
 
@@ -48,11 +48,11 @@ class TokenTable:
 
     def intern(self, data: bytes, classes: np.ndarray) -> np.ndarray:
         """The id of each token, and END for each line end. `data` must end with a gap or a line end."""
-        text = _Text.of(data, classes)
+        text = _Block.of(data, classes)
         self._bytes = grown(self._bytes, self.bytes_held + len(text.data))
         state = np.array([0, 0, self.size], np.int64)
         while True:
-            look_up(self._table(), text, state, self._bytes, True)
+            look_up(self._arrays(), text, state, self._bytes, True)
             done, written, self.size = state.tolist()
             if done == len(text.cuts) - 1:
                 return text.ids[:written]
@@ -66,8 +66,8 @@ class TokenTable:
             return [self.intern(blocks[0], classes)]
 
         def known(data: bytes) -> tuple[np.ndarray, np.ndarray, bytes]:
-            text, state, new = _Text.of(data, classes), np.zeros(3, np.int64), np.empty(len(data), np.uint8)
-            look_up(self._table(), text, state, new, False)
+            text, state, new = _Block.of(data, classes), np.zeros(3, np.int64), np.empty(len(data), np.uint8)
+            look_up(self._arrays(), text, state, new, False)
             ids = text.ids[: state[1]]
             return ids, np.flatnonzero(ids == DROP), new[: state[2]].tobytes()
 
@@ -76,14 +76,14 @@ class TokenTable:
             ids[places] = self.intern(new, TOKENS)
         return [ids for ids, _, _ in found]
 
-    def _table(self) -> "HashTable":
-        return HashTable(self._slots, self._bytes, self._offsets)
+    def _arrays(self) -> "_Arrays":
+        return _Arrays(self._slots, self._bytes, self._offsets)
 
     def ids_of(self, tokens: Iterable[str]) -> np.ndarray:
         """A word from another tool's file may be broken UTF-8. It gets an id that no word of a corpus has."""
         if isinstance(tokens, Words):
             return np.concatenate([self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs()])
-        if isinstance(tokens, Packed):
+        if isinstance(tokens, PackedColumn):
             return self.intern(tokens.data.replace(b"\n", GAP), TOKENS)
         tokens = list(tokens)
         if (text := "\0".join([*tokens, ""])).count("\0") == len(tokens):  # then they can be encoded at once
@@ -117,7 +117,7 @@ class TokenTable:
         step = max(1, min(1 << 16, (1 << 20) * self.size // max(1, self.bytes_held)))
         for some in np.split(ids, range(step, len(ids), step)):
             data = np.empty((self._offsets[some + 1] - self._offsets[np.maximum(some, 0)]).sum() + len(some), np.uint8)
-            yield data[: _spell(self._table(), some, data)].tobytes()
+            yield data[: _spell(self._arrays(), some, data)].tobytes()
 
     def subset(self, keep: np.ndarray) -> "TokenTable":
         """A table of the tokens where `keep` is true, in the same order."""
@@ -138,13 +138,13 @@ def grown(array: np.ndarray, size: int) -> np.ndarray:
     return larger
 
 
-class HashTable(NamedTuple):
+class _Arrays(NamedTuple):
     slots: Any
     stored: Any  # every token's bytes, each followed by 255
     offsets: Any
 
 
-class _Text(NamedTuple):
+class _Block(NamedTuple):
     """A block, and the room that it needs to be looked up."""
 
     data: Any
@@ -154,10 +154,10 @@ class _Text(NamedTuple):
     ids: Any
 
     @classmethod
-    def of(cls, data: bytes, classes: np.ndarray) -> "_Text":
+    def of(cls, data: bytes, classes: np.ndarray) -> "_Block":
         array, cuts = np.frombuffer(data + _PAD, np.uint8), np.empty(len(data) + 2, np.int32)
         size = find_cuts(array, len(data), classes, cuts)
-        return cls(array, classes, cuts[:size], np.empty((BATCH, 3), np.int64), np.empty(2 * size, np.int32))
+        return cls(array, classes, cuts[:size], np.empty((_PREFETCHED, 3), np.int64), np.empty(2 * size, np.int32))
 
 
 @traced
@@ -171,7 +171,7 @@ def find_cuts(code: Code, data: Array, size: Value, classes: Array, cuts: Array)
 
 
 @traced
-def look_up(code: Code, table: HashTable, text: _Text, state: Array, new: Array, adds: bool) -> None:
+def look_up(code: Code, table: _Arrays, text: _Block, state: Array, new: Array, adds: bool) -> None:
     """Number the tokens between the cuts. If it `adds` those that are new, it stops when the table is half full.
 
     Otherwise they get DROP, and are copied to `new`. `state` has how many tokens are done, how many ids are written,
@@ -181,11 +181,11 @@ def look_up(code: Code, table: HashTable, text: _Text, state: Array, new: Array,
     done, written, size = (code.variable(state[n]) for n in range(3))
     with code.as_long_as(lambda: done < cuts.rows - 1):
         if adds:
-            code.break_if(size + BATCH > slots.rows // 2)
-        batch = code.min(cuts.rows - 1 - done, BATCH)
+            code.break_if(size + _PREFETCHED > slots.rows // 2)
+        batch = code.min(cuts.rows - 1 - done, _PREFETCHED)
         with code.loop(0, batch) as k:
             low, high = _key(code, data, cuts[done + k] + 1, cuts[done + k + 1].get())
-            keys[k, 0], keys[k, 1], keys[k, 2] = low, high, (home := _home(low, high, slots))
+            keys[k, 0], keys[k, 1], keys[k, 2] = low, high, (home := _home_slot(low, high, slots))
             slots[home, 0].prefetch()
         with code.loop(0, batch) as k:
             start, stop = cuts[done + k] + 1, cuts[done + k + 1].get()
@@ -202,7 +202,7 @@ def look_up(code: Code, table: HashTable, text: _Text, state: Array, new: Array,
                 ids[written] = token = slots[slot, TOKEN] - 1
                 with code.when((slots[slot, LOW] == low) & (slots[slot, HIGH] == high)):
                     code.break_if(stop - start < 16)  # then the key is the token itself
-                    code.break_if(_same(code, table, token, data, start, stop - start))
+                    code.break_if(_is_same_token(code, table, token, data, start, stop - start))
                 slot.set(slot + 1 & slots.rows - 1)
             written.add(stop > start)
             ids[written] = END
@@ -214,7 +214,7 @@ def look_up(code: Code, table: HashTable, text: _Text, state: Array, new: Array,
 @traced
 def rehash(code: Code, old: Array, slots: Array) -> None:
     with code.loop(0, old.rows) as at, code.when(old[at, TOKEN] != 0):
-        slot = code.variable(_home(old[at, LOW], old[at, HIGH], slots))
+        slot = code.variable(_home_slot(old[at, LOW], old[at, HIGH], slots))
         with code.as_long_as(lambda: slots[slot, TOKEN] != 0):
             slot.set(slot + 1 & slots.rows - 1)
         for column in (LOW, HIGH, TOKEN):
@@ -222,7 +222,7 @@ def rehash(code: Code, old: Array, slots: Array) -> None:
 
 
 @traced
-def _spell(code: Code, table: HashTable, ids: Array, out: Array) -> Value:
+def _spell(code: Code, table: _Arrays, ids: Array, out: Array) -> Value:
     size = code.variable(0)
     with code.loop(0, ids.rows) as at:
         token = ids[at].get()
@@ -236,7 +236,7 @@ def _spell(code: Code, table: HashTable, ids: Array, out: Array) -> Value:
     return size
 
 
-def _home(low: Value, high: Value, slots: Array) -> Value:
+def _home_slot(low: Value, high: Value, slots: Array) -> Value:
     mixed = (low ^ high * _FACTORS[1]) * _FACTORS[0]
     return (mixed ^ mixed >> 32) * _FACTORS[2] >> 32 & slots.rows - 1
 
@@ -259,7 +259,7 @@ def _key(code: Code, data: Array, start: Value, stop: Value) -> tuple[Value, Val
     return up_to_eight(start), high.get()
 
 
-def _same(code: Code, table: HashTable, token: Value, data: Array, start: Value, length: Value) -> Value:
+def _is_same_token(code: Code, table: _Arrays, token: Value, data: Array, start: Value, length: Value) -> Value:
     first = table.offsets[token].get()
     differ = code.variable(table.offsets[token + 1] - first - 1 ^ length)
     with code.when(differ == 0), code.loop(8, length, 8) as at:
@@ -268,7 +268,7 @@ def _same(code: Code, table: HashTable, token: Value, data: Array, start: Value,
     return differ == 0
 
 
-def _append(code: Code, table: HashTable, size: Place, data: Array, start: Value, stop: Value) -> None:
+def _append(code: Code, table: _Arrays, size: Place, data: Array, start: Value, stop: Value) -> None:
     end = _copy(code, data, start, stop, table.stored, table.offsets[size].get())
     size.add(1)
     table.offsets[size] = end

@@ -24,7 +24,7 @@ _UNSPACED = (
 _ID = re.compile(r"(?=.*?(?:\d|\w[-/:|]\w))[\w./:|#@+=-]+")  # as SKU-9, 154 and otter/NN are
 _OF_A_POST = re.compile(r"^[@#][^\W\d]\w|^https?://|[\U0001f300-\U0001faff\u2764]")
 _MOSTLY = 0.3  # of the characters
-_ENOUGH = 1 << 19  # bytes, to choose by
+_SAMPLE_BYTES = 1 << 19  # bytes, to choose by
 _EARLY_BLOCKS, _MAX_SAMPLES = 32, 512
 
 
@@ -93,42 +93,40 @@ def fitted(plan: TokenizerPlan, batches: Iterator[Batch]) -> tuple[TokenizerPlan
     if not plan.is_open:
         return plan, batches
     start, size = [], 0
-    while size < _ENOUGH and (batch := next(batches, None)) is not None:
+    while size < _SAMPLE_BYTES and (batch := next(batches, None)) is not None:
         start.append(batch)
         size += len(batch.data)
     data = b"".join(batch.data for batch in start)
     text = " ".join(data[at : at + 512].decode(errors="ignore") for at in range(0, len(data), 1 << 12))
     (share, code), tokens, name = _unspaced(text), text.split(), plan.tokenizer.name
     if share > _MOSTLY and code and is_installed(code):
-        forms = " To give all forms of a verb or adjective one vector, add `base_forms=True`."
-        inform(
-            f"The text is {LANGUAGES[code]}, so it is read with {keyword('tokenizer', code)}.{forms * (code == 'ja')}"
-        )
         name = code
-    elif not share and plan.tokenizer.version >= 4 and _share_of_ids(tokens) > 0.5:
-        inform(f"The text is mostly ids, so each is kept as written, by {keyword('tokenizer', name := 'whitespace')}.")
-    elif (
-        not share
-        and plan.tokenizer.version >= 4
-        and 20 * (sum(map(bool, map(_OF_A_POST.search, tokens))) - 1) > len(tokens)
-    ):
-        inform(f"The text is posts, so emoji and hashtags are kept, by {keyword('tokenizer', name := 'social')}.")
+        tip = " To give all forms of a verb or adjective one vector, add `base_forms=True`." if code == "ja" else ""
+        inform(f"The text is {LANGUAGES[code]}, so it is read with {keyword('tokenizer', code)}.{tip}")
+    elif not share and plan.tokenizer.version >= 4:
+        signs_of_posts = sum(bool(_OF_A_POST.search(token)) for token in tokens)
+        if _share_of_ids(tokens) > 0.5:
+            name = "whitespace"
+            inform('The text is mostly ids, so each is kept as written, by `tokenizer="whitespace"`.')
+        elif 20 * (signs_of_posts - 1) > len(tokens):
+            name = "social"
+            inform('The text is posts, so emoji and hashtags are kept, by `tokenizer="social"`.')
     return plan._replace(tokenizer=replace(plan.tokenizer, name=name)), chain(start, batches)
 
 
-def checked(blocks: Iterable[bytes], plan: TokenizerPlan) -> Iterator[bytes]:
+def check_tokenizer(blocks: Iterable[bytes], plan: TokenizerPlan) -> Iterator[bytes]:
     """Pass the text on, and raise if samples from all over it show that the tokenizer misreads it."""
     tokenizer, samples, every = plan.tokenizer, list[str](), 1
-    has_spaces = tokenizer.name == "whitespace" or bool(tokenizer.segmenter)
+    needs_no_spaces = tokenizer.name == "whitespace" or bool(tokenizer.segmenter)
     for number, block in enumerate(blocks):
         if number % every == 0:
             samples += [block[at : at + 512].decode(errors="ignore") for at in range(0, len(block), 1 << 14)]
         while len(samples) > _MAX_SAMPLES:
             samples, every = samples[::2], 2 * every
-        if number == _EARLY_BLOCKS and not has_spaces:  # do not read gigabytes only to refuse them
+        if number == _EARLY_BLOCKS and not needs_no_spaces:  # do not read gigabytes only to refuse them
             _check_spaces(" ".join(samples), tokenizer, least=_MOSTLY)
         yield block
-    if not has_spaces:
+    if not needs_no_spaces:
         _check_spaces(" ".join(samples), tokenizer, least=0.02)
     if plan.is_open and tokenizer.version >= 4 and not tokenizer.segmenter and len(samples) > 32:
         share = _share_of_ids(" ".join(samples).split())

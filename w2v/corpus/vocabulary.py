@@ -14,11 +14,13 @@ from w2v.corpus.count import MAX_DISTINCT, WordCounter
 from w2v.corpus.id_file import DROP, IdFile
 from w2v.corpus.options import Reading
 from w2v.corpus.token_table import TokenTable, pack
-from w2v.errors import W2VError, inform, keyword, warn
+from w2v.errors import W2VError, inform, keyword, plural, warn
 from w2v.text.rules import LETTERS
+from w2v.text.splitting import GAP
 from w2v.text.tokenizer import Tokenizer
 
 MAX_WORD_BYTES = 10_000
+_COMMON_WORDS = 10_000  # how many are checked for two spellings
 
 
 class Cutoff(NamedTuple):
@@ -56,7 +58,7 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
     min_count, known_ids = cutoff.min_count, counter.words.ids_of(cutoff.known)
     counts, overlong = counter.counts, counter.words.lengths() > MAX_WORD_BYTES
     if overlong.any():
-        warn(f"Skipped {counts[overlong].sum():,} token(s) longer than the limit of {MAX_WORD_BYTES:,} bytes.")
+        warn(f"Skipped {plural(counts[overlong].sum(), 'token')} longer than the limit of {MAX_WORD_BYTES:,} bytes.")
     if counter.pruned_below:
         warn(
             f"The corpus has over {MAX_DISTINCT:,} distinct words, so those seen under {counter.pruned_below} times "
@@ -69,16 +71,17 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
         raise _no_words(counter.tokens, int(counts.max(initial=0)), min_count)
     ids = ids[np.argsort(-counts[ids], kind="stable")]
     if cutoff.max_vocab:
-        ids = _within(ids, counts, known_ids, cutoff.max_vocab)
+        ids = _limit_size(ids, counts, known_ids, cutoff.max_vocab)
     return Vocabulary(counter.words.packed(ids), counts[ids])
 
 
-def _within(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:
+def _limit_size(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:
     extra = np.flatnonzero(~np.isin(ids, known_ids))[max(most - len(known_ids), 0) :]
     if len(extra) == len(ids):
         raise W2VError(f"The model has {len(known_ids):,} words already, and none is in the text. Raise `max_vocab=`.")
     if len(extra):
-        inform(f"`max_vocab=` leaves out {len(extra):,} word(s), seen up to {counts[ids[extra[0]]]:,} times.")
+        times = plural(counts[ids[extra[0]]], "time")
+        inform(f"`max_vocab=` leaves out {plural(len(extra), 'word')}, seen up to {times}.")
     return np.delete(ids, extra)
 
 
@@ -99,7 +102,7 @@ def _no_words(tokens: int, top_count: int, min_count: int) -> W2VError:
         return W2VError(f"Every frequent token is over {MAX_WORD_BYTES:,} bytes long. Split the text into words first.")
     return W2VError(
         f"No word reaches {keyword('min_count', min_count)}: of {tokens:,} words read, the commonest appears "
-        f"{top_count:,} time(s). Lower `min_count=`, or use more text."
+        f"{plural(top_count, 'time')}. Lower `min_count=`, or use more text."
     )
 
 
@@ -119,12 +122,6 @@ def require_pairs(pairs: int, fields: Sequence[str] | None = None) -> None:
         )
 
 
-# Notice words or ids that only look different or the same.
-
-
-_COMMON_WORDS = 10_000
-
-
 def check_words(counter: WordCounter, reading: Reading) -> None:
     """Raise if the options have left no word, and warn of ids that differ only in case or spacing."""
     if reading.field and not counter.tokens:
@@ -134,39 +131,39 @@ def check_words(counter: WordCounter, reading: Reading) -> None:
     if reading.strip and not counter.tokens:
         raise W2VError("No word is left after `strip=`. Make its pattern match less of each line.")
     if counter.tokenizer.name == "whitespace":
-        warn_of_twins(counter.words, "ids", in_any_case=reading.gives_ids)
+        warn_of_lookalikes(counter.words, "ids", in_any_case=reading.gives_ids)
 
 
-def warn_of_twins(ids: TokenTable, what: str, *, in_any_case: bool) -> None:
+def warn_of_lookalikes(ids: TokenTable, what: str, *, in_any_case: bool) -> None:
     """They stay apart, since only the user knows whether they are one thing."""
-    look_of = _folded if in_any_case else _look
-    if (everything := ids.since(0).replace(b"\xff", b"")).isascii() and everything.isupper():
+    look_of = _as_displayed_in_any_case if in_any_case else _as_displayed
+    if (everything := ids.since(0).replace(GAP, b"")).isascii() and everything.isupper():
         return  # as many catalogues are, whose millions of ids then need no look
     seen: dict[str, str] = {}
     for start in range(0, ids.size, 1 << 16):
         some = np.arange(start, min(start + (1 << 16), ids.size))
-        text = ids.since(start, start + len(some)).replace(b"\xff", b"\n").decode(errors="replace")
+        text = ids.since(start, start + len(some)).replace(GAP, b"\n").decode(errors="replace")
         if look_of(text) != text:
             seen |= {token: look for token in ids.tokens(some) if (look := look_of(token).strip()) != token}
     if not (seen := {token: look for token, look in seen.items() if look}):
         return
     first: dict[str, str] = {}
     exist = ids.subset(np.ones(ids.size, bool)).ids_of(seen.values())  # in a copy: looking up adds to the table
-    twins = [
+    pairs = [
         (token, look if at < ids.size else first[look])
         for (token, look), at in zip(seen.items(), exist.tolist(), strict=True)
         if at < ids.size or first.setdefault(look, token) != token
     ]
-    if not twins:
+    if not pairs:
         return
-    one, other = twins[0]
-    if _look(one).strip() == _look(other).strip():
+    one, other = pairs[0]
+    if _as_displayed(one).strip() == _as_displayed(other).strip():
         how = f"{one!a:.80} and {other!a:.80}. They differ in a kind of space, or in how an accent is stored"
         fix = "to NFC"
     else:
         how, fix = f"{one!r:.80} and {other!r:.80}. They differ only in case or width", "to NFKC and one case"
     warn(
-        f"{len(twins):,} pair(s) of {what} look the same, and are kept apart: {how}. "
+        f"Found {plural(len(pairs), 'pair')} of {what} that look the same, and kept them apart: {how}. "
         f"If they are one, normalise them first ({fix})."
     )
 
@@ -179,25 +176,25 @@ def warn_of_two_spellings(vocabulary: Vocabulary, tokenizer: Tokenizer) -> None:
     known, found = set(words), {}
     for language in ("fa", "ur", "ar", "ru", "ro"):
         respelt = {word: plain for word in words if (plain := word.translate(LETTERS[language])) != word}
-        twins = [(word, plain) for word, plain in respelt.items() if plain in known]
-        if 20 * len(twins) > len(respelt):
-            found[language] = twins
+        pairs = [(word, plain) for word, plain in respelt.items() if plain in known]
+        if 20 * len(pairs) > len(respelt):
+            found[language] = pairs
     if found:
         best, *others = sorted(found, key=lambda language: -len(found[language]))
         one, other = found[best][0]
         rest = f" (or {', '.join(others)})" if others else ""
         warn(
-            f"{len(found[best]):,} word(s) have two spellings that differ in the form of a letter, such as {one!r} and "
-            f"{other!r}. To make them one, pass {keyword('language', best)}{rest}."
+            f"Found {plural(len(found[best]), 'word')} with two spellings that differ in the form of a letter, "
+            f"such as {one!r} and {other!r}. To make them one, pass {keyword('language', best)}{rest}."
         )
 
 
-def _look(text: str) -> str:
+def _as_displayed(text: str) -> str:
     if text.isascii():
         return text
     visible = re.sub("[\u00ad\u200b\u200e\u200f\u2060\ufeff]", "", text)
     return unicodedata.normalize("NFC", re.sub("[\u00a0\u2000-\u200a\u202f\u3000]", " ", visible))
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", _look(text)).lower()
+def _as_displayed_in_any_case(text: str) -> str:
+    return unicodedata.normalize("NFKC", _as_displayed(text)).lower()

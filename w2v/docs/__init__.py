@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from w2v.support import importing
+import lazy_loader
 
 if TYPE_CHECKING:
     from w2v.docs.api import Index, index, load
@@ -10,5 +10,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Hit", "Index", "index", "load"]
 
-_HOMES = {"Hit": "searching", "Index": "api", "index": "api", "load": "api"}
-__getattr__, __dir__ = importing.lazy_names(globals(), _HOMES)
+__getattr__, __dir__, _ = lazy_loader.attach(
+    __name__, submod_attrs={"api": ["Index", "index", "load"], "searching": ["Hit"]}
+)

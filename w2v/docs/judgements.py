@@ -15,9 +15,8 @@ from w2v.io.open import open_one
 from w2v.io.paths import StrPath, display_name
 from w2v.io.tables.columns import ColumnGuesser
 from w2v.io.tables.detect import BINARY, kind_of, one_table, open_table, text_table
-from w2v.io.tables.names import id_key
 from w2v.io.tables.table import Layout, Table
-from w2v.io.tables.values import number
+from w2v.io.tables.values import id_key, number
 from w2v.query.lexicon import UnknownWordError
 from w2v.results import Retrieval, RetrievalScores
 

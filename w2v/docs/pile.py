@@ -16,7 +16,7 @@ from w2v.docs.documents import Documents
 from w2v.errors import W2VError, warn
 from w2v.io.decoding import BLOCK_BYTES
 from w2v.io.paths import display_name
-from w2v.io.tables.names import id_key
+from w2v.io.tables.values import id_key
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
 from w2v.model.matrices import Quantized

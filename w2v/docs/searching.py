@@ -10,7 +10,7 @@ import numpy as np
 
 from w2v.docs.documents import Documents
 from w2v.errors import W2VError
-from w2v.io.tables.names import id_key
+from w2v.io.tables.values import id_key
 from w2v.model.matrices import products
 from w2v.model.model import Model
 from w2v.query.embed import weighted_mean

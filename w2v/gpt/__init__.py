@@ -1,9 +1,10 @@
 """GPT-1 (Radford et al. 2018): pre-train a decoder on plain text, then fine-tune it on a task."""
 
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from w2v.support.importing import lazy_names, require
+import lazy_loader
+
+from w2v.support.importing import require
 
 if TYPE_CHECKING:
     from w2v.gpt.finetuning.api import finetune
@@ -14,20 +15,22 @@ if TYPE_CHECKING:
 
 __all__ = ["LanguageModel", "TaskModel", "finetune", "load", "pretrain"]
 
-# Imported on first use, so that `--help` never pays for PyTorch.
-_HOMES = {
-    "LanguageModel": "model.language_model",
-    "TaskModel": "finetuning.task_model",
-    "finetune": "finetuning.api",
-    "load": "loading",
-    "pretrain": "pretraining.api",
-}
+# Each name is imported on first use, so that `--help` never pays for PyTorch.
+_import_name, __dir__, _ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "finetuning.api": ["finetune"],
+        "finetuning.task_model": ["TaskModel"],
+        "loading": ["load"],
+        "model.language_model": ["LanguageModel"],
+        "pretraining.api": ["pretrain"],
+    },
+)
 
 
-def _load(home: str) -> ModuleType:
-    for module in ("torch", "tokenizers"):
-        require(module, "gpt")
-    return require(home, "gpt")
-
-
-__getattr__, __dir__ = lazy_names(globals(), _HOMES, _load)
+def __getattr__(name: str) -> Any:
+    """Import a public name, or say how to install the extra that it needs."""
+    if name in __all__:
+        for module in ("torch", "tokenizers", "safetensors"):
+            require(module, "gpt")
+    return _import_name(name)

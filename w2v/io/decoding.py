@@ -8,14 +8,18 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
-from w2v.errors import W2VError, inform, warn
+from w2v.errors import W2VError, inform, plural, warn
 from w2v.io.open import BinaryFileError, Part, open_one
 from w2v.io.paths import StrPath
 
-# The encoding of a text: the one that it states, or else the one that charset-normalizer finds.
-
-
-_MARKS = {  # UTF-32 comes first: its little-endian mark starts with that of UTF-16
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 100_000_000  # for every reader that must hold a whole line
+OWN_FILE = re.compile(rb"(?s)....\0\0\0\0\{")  # a model or a checkpoint, which begins with a long text
+# Broken bytes are kept as lone surrogates, which no valid text holds, until they are reported or counted.
+_BROKEN = re.compile("\udfff[\udc00-\udcff]*|[\ud800-\udfff]")
+_NOT_WESTERN = re.compile("[ýþðìõû³¹]".encode("cp1252"))  # what cp1252 makes of ı, ş, ğ, ě, ő, ű, ł and ą
+_UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
+_BYTE_ORDER_MARKS = {  # UTF-32 comes first: its little-endian mark starts with that of UTF-16
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF8: "utf-8-sig",
@@ -28,9 +32,13 @@ _UNICODE = "utf_8 utf_16_le utf_16_be"
 _SAMPLE = 1 << 12  # bytes
 
 
+class UndecodableError(W2VError):
+    """A text has a byte that is not valid in its encoding."""
+
+
 def encoding_by_mark(head: bytes) -> str | None:
     """Return the encoding that a byte-order mark states."""
-    return next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
 
 
 def encoding_by_label(label: str | None) -> str | None:
@@ -70,24 +78,11 @@ def detect_encoding(data: bytes) -> str:
     return names[min(map(rank, matches))[-1]] if matches else "utf-8"
 
 
-BLOCK_BYTES = 1 << 20
-MAX_LINE_BYTES = 100_000_000  # for every reader that must hold a whole line
-OWN_FILE = re.compile(rb"(?s)....\0\0\0\0\{")  # a model or a checkpoint, which begins with a long text
-# Broken bytes are kept as lone surrogates, which no valid text holds, until they are reported or counted.
-_BROKEN = re.compile("\udfff[\udc00-\udcff]*|[\ud800-\udfff]")
-_NOT_WESTERN = re.compile("[ýþðìõû³¹]".encode("cp1252"))  # what cp1252 makes of ı, ş, ğ, ě, ő, ű, ł and ą
-_UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
-
-
-class UndecodableError(W2VError):
-    """A text has a byte that is not valid in its encoding."""
-
-
-def _mark(error: Any) -> tuple[str, int]:
+def _mark_broken_bytes(error: Any) -> tuple[str, int]:
     return "\udfff" + "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
 
 
-codecs.register_error("w2v-mark", _mark)
+codecs.register_error("w2v-mark", _mark_broken_bytes)
 
 
 def read_lines(path: StrPath, *, encoding: str | None = None, errors: str = "strict") -> Iterator[str]:
@@ -144,6 +139,17 @@ def cut_after(end: bytes, blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield held
 
 
+def peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """Return the first block, and an iterator that still yields them all."""
+    first = next(blocks, b"")
+    return first, chain([first], blocks)
+
+
+def with_lf(text: str) -> str:
+    """Return a text with each CRLF or CR turned into LF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def too_long(name: str, line: int, what: str = "the line") -> W2VError:
     return W2VError(
         f"{name}, line {line}: {what} is longer than the limit of {MAX_LINE_BYTES // 10**6} MB. "
@@ -180,14 +186,14 @@ def decode(
     encoding = encoding_by_mark(head) or encoding or (detect_encoding(head) if b"\0" in head else None)
     if check_binary and _is_binary(head, encoding or "utf-8"):
         raise BinaryFileError(f"{name} is a binary file, not text. Unpack it or export its text first.")
-    is_open = not encoding and errors == "strict"
-    file = io.TextIOWrapper(stream, encoding or "utf-8", "surrogateescape" if is_open else "w2v-mark")
-    texts = ((text, file.encoding) for text in iter(partial(file.read, BLOCK_BYTES), ""))
+    must_detect = not encoding and errors == "strict"
+    file = io.TextIOWrapper(stream, encoding or "utf-8", "surrogateescape" if must_detect else "w2v-mark")
+    texts: Iterator[tuple[str, str]] = ((text, file.encoding) for text in iter(partial(file.read, BLOCK_BYTES), ""))
+    if must_detect:
+        texts = _redecoded(texts, name, declared, report or (lambda found: inform(f"Read {name} as {found}.")))
     line, broken = 1, 0
     try:
-        for text, used in (
-            _redecoded(texts, name, declared, report or partial(_say_encoding, name)) if is_open else texts
-        ):
+        for text, used in texts:
             try:
                 block = text.encode()
             except UnicodeEncodeError as error:
@@ -200,7 +206,7 @@ def decode(
     except UnicodeError as error:
         raise W2VError(f"{name} is not {file.encoding} ({error}). Pass another `encoding=`.") from None
     if broken:
-        warn(f"{name}: replaced {broken:,} broken byte sequence(s) with U+FFFD.")
+        warn(f"{name}: replaced {plural(broken, 'broken byte sequence')} with U+FFFD.")
 
 
 def _redecoded(
@@ -223,10 +229,6 @@ def _redecoded(
             report(encoding)
             blocks = chain([first], (text.encode(errors="surrogateescape") for text, _ in texts))
             yield from zip(codecs.iterdecode(blocks, encoding, "w2v-mark"), repeat(encoding))
-
-
-def _say_encoding(name: str, encoding: str) -> None:
-    inform(f"Read {name} as {encoding}.")
 
 
 def _is_binary(head: bytes, encoding: str) -> bool:

@@ -21,13 +21,11 @@ from w2v.io.paths import Stamps, StrPath, split_member, stamp_of
 from w2v.support.locks import claimed, workspace
 from w2v.support.signals import Interruption, stopping_as_ctrl_c
 
-# Writing that leaves either the old file or the whole new one, whenever it is cut short.
-
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a temporary path to write. When the block ends well, that file takes the place of `path`."""
-    with _beside(path) as (target, partial):
+    with _temporary_beside(path) as (target, partial):
         if target.exists() and not target.is_file():
             raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
         partial.touch()
@@ -73,7 +71,7 @@ def rescued(path: StrPath, write: Callable[[Path], object]) -> Path | None:
 @contextmanager
 def replacing_folder(path: StrPath, disposable: Container[str]) -> Iterator[Path]:
     """As `replacing`, for a folder of files. Whatever the old one holds that is not `disposable` is carried over."""
-    with _beside(path) as (target, partial):
+    with _temporary_beside(path) as (target, partial):
         partial.mkdir()
         yield partial
         for file in partial.iterdir():
@@ -91,7 +89,7 @@ def replacing_folder(path: StrPath, disposable: Container[str]) -> Iterator[Path
 
 
 @contextmanager
-def _beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
+def _temporary_beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
     """What `path` really names, through any link, and a free path on the same disk."""
     target = Path(os.path.realpath(path))
     try:
@@ -153,7 +151,7 @@ class Output(os.PathLike[str]):
         """
         self.check()  # again, since a program that takes no lock may have put something there meanwhile
         stamps, before = {} if stamps is None else stamps, stamp_of(self)
-        with _keeping(self, self._backup) if before and self._backup else nullcontext():
+        with _keeping_backup(self, self._backup) if before and self._backup else nullcontext():
             yield
         if before and before != stamps.get(os.path.realpath(self)):  # or else it is an update of that very file
             inform(f"Replaced {self}." + (f" The one before is kept as {self._backup}." if self._backup else ""))
@@ -247,7 +245,7 @@ def _check_replaceable(path: StrPath, kind: Kind, stamps: Stamps) -> None:
 
 
 @contextmanager
-def _keeping(path: StrPath, backup: Path) -> Iterator[None]:
+def _keeping_backup(path: StrPath, backup: Path) -> Iterator[None]:
     """If the block replaces `path`, the old file becomes `backup`. Otherwise an earlier backup stays."""
     before = stamp_of(path)
     try:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from w2v.errors import W2VError, inform, warn
-from w2v.io.tables.names import id_key
+from w2v.io.tables.values import id_key
 from w2v.model.matrices import row_norms
 from w2v.model.model import Model
 from w2v.model.words import Words

@@ -20,7 +20,7 @@ def usable_cores() -> int:
     for folder in _groups("cpu"):
         with suppress(ValueError):  # no quota
             quota, period = map(
-                int, _words(folder, "cpu.max") or _words(folder, "cpu.cfs_quota_us", "cpu.cfs_period_us")
+                int, _read_words(folder, "cpu.max") or _read_words(folder, "cpu.cfs_quota_us", "cpu.cfs_period_us")
             )
             cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
     return cores
@@ -29,7 +29,7 @@ def usable_cores() -> int:
 def usable_memory() -> int:
     limits, used = [psutil.virtual_memory().available], psutil.Process().memory_info()
     for folder in _groups("memory"):
-        limit = _words(folder, "memory.max") or _words(folder, "memory.limit_in_bytes")
+        limit = _read_words(folder, "memory.max") or _read_words(folder, "memory.limit_in_bytes")
         limits += [int(word) - used.rss for word in limit if word.isdigit()]
     return max(int(min(*limits, _free_address_space())), 0)
 
@@ -76,7 +76,7 @@ def release_freed_memory() -> None:
 
 def _groups(controller: str) -> Iterator[Path]:
     """The folders of this process's control groups and of all above them, for cgroups v1 and v2."""
-    for line in _words(Path("/proc/self"), "cgroup") or ["0::/"]:
+    for line in _read_words(Path("/proc/self"), "cgroup") or ["0::/"]:
         _, _, rest = line.partition(":")
         controllers, _, path = rest.partition(":")
         if not controllers or controller in controllers.split(","):
@@ -84,7 +84,7 @@ def _groups(controller: str) -> Iterator[Path]:
             yield from (CGROUPS / controllers / folder for folder in (group, *group.parents))
 
 
-def _words(folder: Path, *names: str) -> list[str]:
+def _read_words(folder: Path, *names: str) -> list[str]:
     try:
         return [word for name in names for word in (folder / name).read_text().split()]
     except OSError:

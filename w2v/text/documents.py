@@ -1,25 +1,82 @@
 """The text of PDFs, Word documents and Jupyter notebooks. A blank line separates its paragraphs."""
 
+import codecs
 import json
 import re
 import threading
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from typing import IO
 from xml.parsers import expat
 
 from w2v.errors import W2VError
+from w2v.io.decoding import MAX_LINE_BYTES, cut_after, encoded, peek, split_lines, too_long, with_lf
 from w2v.io.open import reading
 from w2v.support.importing import require
-from w2v.text.notations import markdown_text
+from w2v.text import markup
 from w2v.text.paragraphs import with_blank_lines
 
+# In these kinds of file, a line is only a piece of a longer text.
+DOCUMENTS = ("html", "xml", "mail", "wikiextractor", "notebook", "pdf", "docx")
+Documents = Iterable[Iterator[bytes]]  # for each document, its blocks of UTF-8
+_CUE = re.compile(r"(?m)^(?:\d+ *|.* --> .*|WEBVTT.*)$")  # the number or the times of a subtitle
 _PDFIUM = threading.Lock()  # it must never be called from two threads at once
 _WORD_PARTS = re.compile(r"word/(?:document\d*|(footnotes|endnotes))\.xml")
 _WORD_SIGNS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _WORD_UNSEEN = {"Fallback", "moveFrom", "del", "rt", "pPr"}  # second copies, tracked deletions, readings and tab stops
+
+
+def documents_in(
+    kind: str, blocks: Iterator[bytes], name: str, encoding: str | None, rules: int
+) -> tuple[str | None, Documents]:
+    """Return what a file's documents are called if it may have several, and the text of each."""
+    if kind == "mail":
+        from w2v.text.mail import mail_texts, mbox_messages
+
+        first, blocks = peek(blocks)
+        has_from_line = first.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"From ")
+        is_mbox = has_from_line and not name.lower().endswith(".eml")
+        messages = mbox_messages(blocks, name) if is_mbox else [_read_whole(blocks, name)]
+        return "message" if is_mbox else None, (encoded([text]) for text in mail_texts(messages, name, encoding))
+    if kind == "wikiextractor":
+        articles = markup.wikiextractor_articles(split_lines(blocks, name), keep_placeholders=rules < 4)
+        return "article", (encoded(chain((line + "\n" for line in lines), ["\n"])) for lines in articles)
+    return None, [blocks if kind in ("text", "pdf", "docx") else encoded(_text_of(kind, blocks, name, rules))]
+
+
+def _text_of(kind: str, blocks: Iterator[bytes], name: str, rules: int) -> Iterator[str]:
+    if kind == "html":
+        return markup.html_text(map(bytes.decode, blocks), name)
+    if kind == "xml":
+        return markup.xml_text(map(bytes.decode, blocks), name, with_html=rules >= 4)
+    if kind == "notebook":
+        return _notebook_text(_read_whole(blocks, name), name)
+    if kind == "aozora":
+        return (line + "\n" for line in markup.aozora_text(split_lines(blocks, name)))
+    clean = markup.markdown_text if kind == "markdown" else partial(_CUE.sub, "")
+    return (clean(block.decode()) for block in cut_after(b"\n", blocks))
+
+
+def line_cleaner(kind: str, name: str, rules: int) -> Callable[[str], str]:
+    """Return a function that gives the text of one line or cell that has such markup."""
+
+    def clean(text: str) -> str:
+        _, documents = documents_in(kind, iter([text.encode()]), name, None, rules)
+        return b"".join(chain.from_iterable(documents)).decode()
+
+    return partial(markup.snippet_text, name=name) if kind == "html" else clean
+
+
+def _read_whole(blocks: Iterable[bytes], name: str) -> bytes:
+    content = bytearray()
+    for block in blocks:
+        content += block
+        if len(content) > MAX_LINE_BYTES:
+            raise too_long(name, 1, "the file, which must be held whole,")
+    return bytes(content)
 
 
 def pdf_text(file: IO[bytes], name: str) -> Iterator[str]:
@@ -40,7 +97,7 @@ def pdf_text(file: IO[bytes], name: str) -> Iterator[str]:
     if not any(map(str.strip, pages)):
         raise W2VError(f"{name} has no text, perhaps because it is a scan. Run OCR on it first.")
     for page in pages:  # pdfium marks a hyphen at the end of a line
-        yield with_blank_lines(re.sub("[\x02\ufffe]", "-\n", re.sub("\r\n?", "\n", page))) + "\n\f"
+        yield with_blank_lines(re.sub("[\x02\ufffe]", "-\n", with_lf(page))) + "\n\f"
 
 
 def docx_text(file: IO[bytes], name: str) -> Iterator[str]:
@@ -75,11 +132,11 @@ def docx_text(file: IO[bytes], name: str) -> Iterator[str]:
             parser.Parse(b"", True)
 
 
-def notebook_text(content: bytes, name: str) -> Iterator[str]:
+def _notebook_text(content: bytes, name: str) -> Iterator[str]:
     """Yield the text and the code of each cell, without its outputs."""
     with reading(name, "notebook"):
         notebook = json.loads(content)
         sheets = notebook.get("worksheets", [notebook])  # before version 4
         for cell in (cell for sheet in sheets for cell in sheet["cells"]):
-            source = "".join(cell.get("source") or cell.get("input") or "").replace("\r\n", "\n").replace("\r", "\n")
-            yield (markdown_text(source) if cell.get("cell_type") == "markdown" else source) + "\n\n"
+            source = with_lf("".join(cell.get("source") or cell.get("input") or ""))
+            yield (markup.markdown_text(source) if cell.get("cell_type") == "markdown" else source) + "\n\n"

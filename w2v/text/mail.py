@@ -10,15 +10,15 @@ from email.header import decode_header
 from email.message import EmailMessage
 from typing import Any
 
-from w2v.errors import W2VError, warn
-from w2v.io.decoding import MAX_LINE_BYTES, detect_encoding, encoding_by_label, is_utf8, too_long
-from w2v.text.html import html_text
+from w2v.errors import W2VError, plural, warn
+from w2v.io.decoding import MAX_LINE_BYTES, detect_encoding, encoding_by_label, is_utf8, too_long, with_lf
+from w2v.text.markup import html_text
 
 # A line of "From", a sender and perhaps a time, which a header follows. `mailbox` would split at "From here on" too.
 _SEPARATOR = re.compile(rb"\n(?=From (?:\S*|\S*@.*|.*\d:\d\d.*)\r?\n[\w-]+:(?!//))")
 
 
-class _Part(EmailMessage):
+class _Message(EmailMessage):
     """This offers `get_body` under the old policy, which is five times as fast, and takes any broken header."""
 
     def is_attachment(self) -> bool:
@@ -47,17 +47,17 @@ def mail_texts(messages: Iterable[bytes], name: str, encoding: str | None) -> It
     broken = 0
     for number, content in enumerate(messages, 1):
         try:
-            message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), _Part)
+            message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), _Message)
             texts = [_subject(message, encoding), *_bodies(message, encoding, f"{name}, message {number}")]
         except RecursionError:
             raise W2VError(f"{name}, message {number}: it is nested too deeply to read. Remove it.") from None
-        text = "\n\n".join(texts).replace("\r\n", "\n").replace("\r", "\n")
+        text = with_lf("\n\n".join(texts))
         broken += "\ufffd" in text
         yield text + "\n\n"
     if broken:
         warn(
-            f"{name}: {broken:,} message(s) have broken bytes, which were left out. "
-            f"If they name no encoding, give theirs with `encoding=`."
+            f"{name}: left out broken bytes in {plural(broken, 'message')}. "
+            "If they name no encoding, give theirs with `encoding=`."
         )
 
 

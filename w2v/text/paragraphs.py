@@ -71,13 +71,13 @@ def join_broken_words(blocks: Iterable[bytes], *, keep_lines: bool = False) -> I
     for block in cut_after(b"\n", blocks) if keep_lines else blocks:
         text = held + block.decode()
         if _BREAK.search(text):
-            text = pattern.sub(partial(_joined, compounds=set(_COMPOUND.findall(text.lower()))), text)
+            text = pattern.sub(partial(_join_at_hyphen, compounds=set(_COMPOUND.findall(text.lower()))), text)
         yield text[:-_HELD].encode()
         held = text[-_HELD:]
     yield held.encode()
 
 
-def _joined(match: re.Match[str], compounds: set[str]) -> str:
+def _join_at_hyphen(match: re.Match[str], compounds: set[str]) -> str:
     before, after = _LAST_WORD.search(match.string, max(0, match.start() - 40), match.start()), match[2]
     if not before or not (after[0].islower() or (before[0] + after).isupper() or match[1] == "\u00ad"):
         return match[0]
@@ -91,7 +91,7 @@ def join_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     for block in blocks:
         text = held + block.decode()
         cut = max(0, len(text.rstrip()) - 1)  # what a line end means depends on both of its sides
-        joined = _GAP.sub(_gap, text[: cut + 1])
+        joined = _GAP.sub(_replace_gap, text[: cut + 1])
         yield joined[:-1].encode()
         held = text[cut:]
         if len(held) > BLOCK_BYTES:  # of a gap, only its first two line ends matter
@@ -99,7 +99,7 @@ def join_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield held.rstrip().encode()
 
 
-def _gap(match: re.Match[str]) -> str:
+def _replace_gap(match: re.Match[str]) -> str:
     if match[0].count("\n") > 1:
         return "\n"
     return "" if match[0] == "\n" and _GAP_IN_A_WORD.match(match.string, match.start()) else " "

@@ -10,7 +10,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from w2v.errors import W2VError
-from w2v.text import first_rules
 
 # A change to what is read, or to what a tokenizer returns, needs a new number, and the old rules kept for old models.
 VERSION = 4
@@ -47,7 +46,7 @@ _CODES = {
 }
 
 _QUOTES = {"’": "'", "‘": "'", "´": "'", "”": '"', "™": " ", "℠": " "}
-_TYPE = (
+_TYPOGRAPHIC = (
     "ĲĳĿŀſǄ-ǌǱ-ǳ\ufb00-\ufb4f"  # ligatures, and the long s
     "\ufb50-\ufdf9\ufdfc\ufe70-\ufefc"  # the joined shapes of Arabic letters, as PDFs have them
     "\ufe10-\ufe19\ufe30-\ufe6b\uff01-\uff9f\uffe0-\uffee"  # vertical, wide and narrow forms
@@ -79,6 +78,18 @@ _WORD = r"""(?x)
     )?
 """
 
+# Version 1 of the rules, which models that were made with it still use. Never change these two.
+# Curly apostrophes are apostrophes. Soft hyphens, word joiners and direction marks are invisible, so they go.
+# NFKC would glue ™ to its word as TM, and split a word at ´.
+_V1_REPLACEMENTS = str.maketrans(
+    {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "™": " ", "℠": " "}
+    | dict.fromkeys("\u00ad\u2060\ufeff\u200e\u200f\u061c\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+)
+_V1_WORD = (
+    r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+"
+    r"(?:(?:_++|['·״\u200c\u200d](?=\p{L}|\p{M})|(?<=\d)\.(?=\d)|(?<=\d),(?=\d\d\d(?!\d)))[\p{L}\p{M}\p{N}]++)*+"
+)
+
 
 class Rules(NamedTuple):
     keep_case: bool = False
@@ -96,8 +107,8 @@ class Rules(NamedTuple):
         if text.isascii():
             return text
         if self.version == 1:
-            return first_rules.normalize(text)
-        text, (special, steps) = unicodedata.normalize("NFC", text), _steps(self.language in _POINTED)
+            return unicodedata.normalize("NFKC", text.translate(_V1_REPLACEMENTS))
+        text, (special, steps) = unicodedata.normalize("NFC", text), _replacements(self.language in _POINTED)
         if special.search(text):
             for pattern, replacement in steps:
                 text = pattern.sub(replacement, text)
@@ -129,19 +140,19 @@ def language_code(language: str) -> str:
 def _word_pattern(version: int) -> Any:
     import regex  # the standard module has no class for combining marks
 
-    return regex.compile(first_rules.WORD if version == 1 else _WORD)
+    return regex.compile(_V1_WORD if version == 1 else _WORD)
 
 
 @cache
-def _steps(pointed: bool) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], Any]]]:
+def _replacements(pointed: bool) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], Any]]]:
     """What to replace, in order; and before that, a search for any character that they concern."""
     quotes, dropped = "".join(_QUOTES), _DECORATION if pointed else _DECORATION + _POINTS
     steps: dict[str, Any] = {
         f"[{quotes}]": lambda found: _QUOTES[found[0]],
-        f"[{_TYPE}]+": lambda found: unicodedata.normalize("NFKC", found[0]),
+        f"[{_TYPOGRAPHIC}]+": lambda found: unicodedata.normalize("NFKC", found[0]),
         f"[{dropped}]+|\u0301(?<=[аеёиіїоуыэєюяАЕЁИІЇОУЫЭЄЮЯ].)": "",  # and the stress of Росси́я
         r"ʼ(?:(?<=[а-яіїєА-ЯІЇЄ].)|(?=(?:[stdm]|re|ve|ll)\b))": "'",  # elsewhere it is a letter, as in Navajo
         "\u0e4d([\u0e48-\u0e4b]?)\u0e32": "\\1\u0e33",  # Thai's ำ, typed as its two parts
     }
-    special = re.compile(f"[{quotes}{_TYPE}{dropped}\u0301ʼ\u0e4d]")
+    special = re.compile(f"[{quotes}{_TYPOGRAPHIC}{dropped}\u0301ʼ\u0e4d]")
     return special, [(re.compile(pattern), replacement) for pattern, replacement in steps.items()]

@@ -13,54 +13,6 @@ from w2v.support.options import TokenizerName
 from w2v.text.rules import VERSION, Rules, split_whitespace
 from w2v.text.segmenters import LANGUAGES, segment
 
-# The `social` tokenizer: emoji, emoticons, hashtags and mentions are words, and addresses are not.
-
-
-_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,30};)")
-_SPECIAL = r"""(?x)
-    (?: (?i: https?:// | (?<![A-Za-z0-9]) www\. )
-      | (?<![A-Za-z0-9.-]) (?:[A-Za-z0-9-]{1,63}+\.){1,4} [a-z]{2,6} /(?=\w)             # bit.ly/x
-    ) [^\s<>"，。\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Extended_Pictographic}]*+
-  | (?<![A-Za-z0-9._+@-]) [A-Za-z0-9._+-]{1,64}+ @ [A-Za-z0-9-]++ (?:\.[A-Za-z0-9-]++)++  # e-mail
-  | (?P<emoji> (?= [^\P{Extended_Pictographic}©®™] | \p{Regional_Indicator} | [0-9\#*]\ufe0f?\u20e3 ) \X )
-  | (?<![A-Za-z0-9]) (?P<tag>
-        [@＠] [A-Za-z0-9_]++ (?![\p{Latin}\p{M}]) (?:[@.][A-Za-z0-9_]++)*+
-      | [@＠] \w++
-      | [\#＃] (?=\d*+[^\W\d]) \w++
-    )
-  | (?P<emoticon> (?: [:;=] ['-]? [()DPp] | (?<!\w) <3 | \^_?\^ | -_- ) (?![\w]) )
-"""
-# The selector that keyboards put after a character which is not an emoji by default, as in ❤️.
-_NEEDS_SELECTOR = r"(?V1)([[\p{Emoji}--\p{Emoji_Presentation}]])(?!\p{Emoji_Modifier})"
-
-
-def split_post(text: str, rules: Rules, split: Callable[[str], list[str]]) -> list[str]:
-    """`split` finds the words of the plain text in between."""
-    if text.isalnum():
-        return split(text)
-    if "&" in text:
-        text = _ENTITY.sub(lambda found: html.unescape("&" + found[1]), text)
-    (special, needs_selector), start = _patterns(), 0
-    words: list[str] = []
-    for found in special.finditer(text):
-        words += split(text[start : found.start()])
-        start = found.end()
-        if found["emoji"]:
-            words.append(needs_selector.sub("\\1\ufe0f", re.sub("[\ufe0e\ufe0f]", "", found[0]).rstrip("\u200d")))
-        elif found["tag"]:
-            words += rules.cased(rules.normalize(found[0])).split()
-        elif found["emoticon"]:
-            words.append(found[0])
-    return words + split(text[start:])
-
-
-@cache
-def _patterns() -> tuple[Any, Any]:
-    import regex
-
-    return regex.compile(_SPECIAL), regex.compile(_NEEDS_SELECTOR)
-
-
 NAMES = get_args(TokenizerName)
 Phrases = tuple[tuple[str, ...], ...]
 _PART = 1 << 16  # characters of a long text that are split at a time
@@ -121,8 +73,8 @@ class Tokenizer:
         if self.name == "whitespace":
             return split_whitespace(text)
         if self.name == "social":
-            return split_post(text, self.rules, self._prose)
-        return self._prose(text)
+            return _split_post(text, self.rules, self._split_prose)
+        return self._split_prose(text)
 
     def split(self, text: str) -> list[str]:
         """The words of `text`. Phrases are joined from the left, the longest first."""
@@ -130,7 +82,7 @@ class Tokenizer:
 
     def stream(self, text: str) -> Iterator[str]:
         """As `split`, without holding all the words of a long text."""
-        parts = [text] if len(text) <= _PART else self._parts(text)
+        parts = [text] if len(text) <= _PART else self._pieces(text)
         return self.join_phrases(chain.from_iterable(map(self.segments, parts)))
 
     def join_phrases(self, words: Iterator[str]) -> Iterator[str]:
@@ -145,17 +97,17 @@ class Tokenizer:
         if self.name != "words":
             return re.sub(r"[^\S\n]", " ", text)
         unsure = "\n\x1b[;" if "\x1b" in text else "\n"  # a colour code must stay whole
-        parted = ["a", "a1", "111אא", "א"]
-        marks = [c for c in set(text).difference(unsure) if self.segments(c.join(parted)) == parted]
+        probe = ["a", "a1", "111אא", "א"]
+        marks = [c for c in set(text).difference(unsure) if self.segments(c.join(probe)) == probe]
         text = text.translate(dict.fromkeys(map(ord, marks), " "))
         return re.sub(r"(?<=\D)[.,]|\.(?=\D)|,(?=\d?\d?\D|\d{4})", " ", text)  # but not inside a number
 
-    def _prose(self, text: str) -> list[str]:
+    def _split_prose(self, text: str) -> list[str]:
         if self.segmenter:
             return segment(text, self.segmenter, self.rules, base_forms=self.base_forms)
         return self.rules.split(text)
 
-    def _parts(self, text: str) -> Iterator[str]:
+    def _pieces(self, text: str) -> Iterator[str]:
         held: list[str] = []
         for start in range(0, len(text), _PART):
             part = text[start : start + _PART]
@@ -184,3 +136,50 @@ class Tokenizer:
         """Each list of phrases as a set, with the length of the longest that each word begins."""
         lists = filter(None, (self.listed, self.learned))
         return [(set(phrases), {phrase[0]: len(phrase) for phrase in sorted(phrases, key=len)}) for phrases in lists]
+
+
+# The `social` tokenizer keeps emoji, emoticons, hashtags and mentions as words, and drops addresses.
+
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,30};)")
+_SPECIAL = r"""(?x)
+    (?: (?i: https?:// | (?<![A-Za-z0-9]) www\. )
+      | (?<![A-Za-z0-9.-]) (?:[A-Za-z0-9-]{1,63}+\.){1,4} [a-z]{2,6} /(?=\w)             # bit.ly/x
+    ) [^\s<>"，。\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Extended_Pictographic}]*+
+  | (?<![A-Za-z0-9._+@-]) [A-Za-z0-9._+-]{1,64}+ @ [A-Za-z0-9-]++ (?:\.[A-Za-z0-9-]++)++  # e-mail
+  | (?P<emoji> (?= [^\P{Extended_Pictographic}©®™] | \p{Regional_Indicator} | [0-9\#*]\ufe0f?\u20e3 ) \X )
+  | (?<![A-Za-z0-9]) (?P<tag>
+        [@＠] [A-Za-z0-9_]++ (?![\p{Latin}\p{M}]) (?:[@.][A-Za-z0-9_]++)*+
+      | [@＠] \w++
+      | [\#＃] (?=\d*+[^\W\d]) \w++
+    )
+  | (?P<emoticon> (?: [:;=] ['-]? [()DPp] | (?<!\w) <3 | \^_?\^ | -_- ) (?![\w]) )
+"""
+# The selector that keyboards put after a character which is not an emoji by default, as in ❤️.
+_NEEDS_SELECTOR = r"(?V1)([[\p{Emoji}--\p{Emoji_Presentation}]])(?!\p{Emoji_Modifier})"
+
+
+def _split_post(text: str, rules: Rules, split: Callable[[str], list[str]]) -> list[str]:
+    """`split` finds the words of the plain text in between."""
+    if text.isalnum():
+        return split(text)
+    if "&" in text:
+        text = _ENTITY.sub(lambda found: html.unescape("&" + found[1]), text)
+    (special, needs_selector), start = _patterns(), 0
+    words: list[str] = []
+    for found in special.finditer(text):
+        words += split(text[start : found.start()])
+        start = found.end()
+        if found["emoji"]:
+            words.append(needs_selector.sub("\\1\ufe0f", re.sub("[\ufe0e\ufe0f]", "", found[0]).rstrip("\u200d")))
+        elif found["tag"]:
+            words += rules.cased(rules.normalize(found[0])).split()
+        elif found["emoticon"]:
+            words.append(found[0])
+    return words + split(text[start:])
+
+
+@cache
+def _patterns() -> tuple[Any, Any]:
+    import regex
+
+    return regex.compile(_SPECIAL), regex.compile(_NEEDS_SELECTOR)

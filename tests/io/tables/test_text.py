@@ -114,7 +114,7 @@ def test_the_hosts_limit_on_csv_cells_is_neither_changed_nor_felt():
 
 
 def test_a_quote_that_never_closes_is_refused_at_the_limit():
-    with pytest.raises(W2VError, match=r"t, line 2: a quoted cell, which may never be closed, .* 100 MB"):
+    with pytest.raises(W2VError, match=r"t, line 2: a quoted cell is not closed .* 100 MB"):
         list(parse_table(chain(["id,text", '1,"open'], repeat("x" * 99_999, 4000)), "t", "csv").rows)
 
 
@@ -139,8 +139,8 @@ def test_the_head_of_a_table_of_long_lines_is_not_held(memory_within):
     st.integers(1, 4),
 )
 def test_whole_runs_of_rows_are_split_as_single_rows_are(monkeypatch, rows, delimiter, size):
-    monkeypatch.setattr("w2v.io.tables.delimited._RUN", size)
+    monkeypatch.setattr("w2v.io.tables.delimited._CHUNK_ROWS", size)
     lines = "\n".join(map(delimiter.join, [["id", "a"], *[["x", "y"]] * 12, *rows])).split("\n")
     one, other = (parse_table(iter(lines), "t", "csv", ["id", "a"]) for _ in range(2))
-    runs = [(line, row) for run in one.runs([1, 0]) for line, *row in zip(run.lines, *run.columns, strict=True)]
+    runs = [(line, row) for run in one.chunks([1, 0]) for line, *row in zip(run.lines, *run.columns, strict=True)]
     assert runs == [(line, cells[::-1]) for line, cells in other.rows]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from w2v.errors import W2VError
 from w2v.gpt.finetuning.examples import Example
-from w2v.io.tables.names import label_key
+from w2v.io.tables.values import caseless_key
 
 HASH_BYTES = 8
 
@@ -52,5 +52,5 @@ def _parts(example: Example) -> list[list[str]]:
 
 
 def _hash(texts: list[str]) -> bytes:
-    key = "\n".join(sorted(label_key(text).replace(" ", "") for text in texts))
+    key = "\n".join(sorted(caseless_key(text).replace(" ", "") for text in texts))
     return hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=HASH_BYTES).digest()

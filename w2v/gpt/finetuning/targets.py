@@ -13,7 +13,7 @@ from torch import Tensor
 from w2v.errors import W2VError, inform, warn
 from w2v.gpt.finetuning import metrics
 from w2v.gpt.finetuning.examples import Example, refuse
-from w2v.io.tables.names import label_key
+from w2v.io.tables.values import caseless_key
 
 
 class Prediction(NamedTuple):
@@ -32,7 +32,7 @@ class Labels:
 
     def encode(self, examples: list[Example]) -> Tensor:
         """Number the labels. One that training lacked gets a number below 0, which no guess can match."""
-        numbers, keys = self._numbers(), [label_key(example.label) for example in examples]
+        numbers, keys = self._numbers(), [caseless_key(example.label) for example in examples]
         if numbers.keys().isdisjoint(keys):
             found = [None] * len(examples)
             _checked(examples, found, "is not a label of the training data", f"Use one of {_some(self.names)}.")
@@ -45,7 +45,7 @@ class Labels:
 
     def score(self, logits: list[Tensor], truth: Tensor) -> dict[str, Any]:
         numbers = self._numbers()
-        of_output = torch.tensor([numbers[label_key(name)] for name in self.names])
+        of_output = torch.tensor([numbers[caseless_key(name)] for name in self.names])
         guesses = of_output[torch.stack([_probabilities(row).argmax() for row in logits])]
         return {
             "scores": metrics.of_labels(guesses, truth, len(numbers)),
@@ -55,7 +55,7 @@ class Labels:
 
     def _numbers(self) -> dict[str, int]:
         """Number the distinct labels. A stored model may have an output for each of a label's spellings."""
-        return {key: number for number, key in enumerate(dict.fromkeys(map(label_key, self.names)))}
+        return {key: number for number, key in enumerate(dict.fromkeys(map(caseless_key, self.names)))}
 
 
 @dataclass
@@ -103,7 +103,7 @@ class Answers:
         names = self.names(example)
         if example.label in names:  # two answers may differ by nothing but their case
             return names.index(example.label)
-        keys, label = [label_key(name) for name in names], label_key(example.label)
+        keys, label = [caseless_key(name) for name in names], caseless_key(example.label)
         return keys.index(label) if label in keys else None
 
     def encode(self, examples: list[Example]) -> Tensor:
@@ -135,7 +135,7 @@ def learn_target(task: str, examples: list[Example]) -> Target:
         return _learn_answers(examples)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for example in examples:
-        spellings[label_key(example.label)][example.label] += 1
+        spellings[caseless_key(example.label)][example.label] += 1
     if len(spellings) < 2:
         raise W2VError(f"Every training row has the label {examples[0].label!r}. Learning needs at least two.")
     if task == "similarity" and len(spellings) > 2:
@@ -183,7 +183,7 @@ def _learn_answers(examples: list[Example]) -> Answers:
 
 
 def _spells_its_positions(example: Example, style: Answers) -> bool:
-    return {*map(label_key, style.names(example))} == {*map(label_key, example.texts[2:])}
+    return {*map(caseless_key, style.names(example))} == {*map(caseless_key, example.texts[2:])}
 
 
 def _probabilities(logits: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from w2v.gpt.model import bpe
-from w2v.io.tables.names import label_key
+from w2v.io.tables.values import caseless_key
 
 RUN = 64  # about 13 English words, which seldom come together twice by chance
 BLOCK = 1 << 16  # tokens searched at once,
@@ -134,4 +134,4 @@ def _codes(text: str) -> np.ndarray:
 @cache
 def _fold(character: str) -> str:
     """Fold a character as in a label. An accent comes apart from its letter, as it may in the other copy."""
-    return unicodedata.normalize("NFD", label_key(character))
+    return unicodedata.normalize("NFD", caseless_key(character))

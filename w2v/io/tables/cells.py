@@ -10,7 +10,6 @@ from numbers import Real
 from typing import Any
 
 from w2v.errors import keyword
-from w2v.io.tables.columns import folded
 
 _BRACKETS = re.compile(r"(?s)(?:\[(.*)\]|\{(.*)\}|c?\((.*)\))")
 _QUOTED = r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' """
@@ -25,7 +24,7 @@ class Items(str):
     values: list[Any]
 
 
-class _Reached(list[Any]):
+class _Collected(list[Any]):
     """One key of each object in a list."""
 
 
@@ -37,7 +36,7 @@ def cell(value: Any) -> str:
         return str(value)
     if isinstance(value, list | tuple):
         cells = list(map(cell, value))
-        apart = isinstance(value, _Reached) and any(" " in text for text in cells)
+        apart = isinstance(value, _Collected) and any(" " in text for text in cells)
         items = Items(("\n" if apart else " ").join(cells))
         items.values = [item if isinstance(item, dict) else text for item, text in zip(value, cells, strict=True)]
         return items
@@ -54,17 +53,22 @@ def cell(value: Any) -> str:
     return cell(value.tolist()) if _is_list(value) else str(value)
 
 
-def reach(value: Any, name: str) -> Any:
+def folded(name: str) -> str:
+    """Return the name in lower case, with a space for each underscore."""
+    return " ".join(name[:1000].casefold().replace("_", " ").split())
+
+
+def value_at(value: Any, name: str) -> Any:
     """What `a.b` names in an object, or in each of a list of them. Case does not count."""
     if _is_list(value):
-        found = _Reached(reach(item, name) for item in value)
+        found = _Collected(value_at(item, name) for item in value)
         return found if any(item is not None for item in found) else None
     if not isinstance(value, Mapping):
         return None
     if name in value:
         return value[name]
     first, _, rest = name.partition(".")
-    if rest and (found := reach(value.get(first), rest)) is not None:
+    if rest and (found := value_at(value.get(first), rest)) is not None:
         return found
     wanted = folded(name)
     for key in reversed(list(value)):
@@ -73,23 +77,23 @@ def reach(value: Any, name: str) -> Any:
         if (
             wanted.startswith(f"{spelled}.")
             and key != first
-            and (found := reach(value[key], wanted[len(spelled) + 1 :]))
+            and (found := value_at(value[key], wanted[len(spelled) + 1 :]))
         ):
             return found
     return None
 
 
-def names_in(value: Any, prefix: str = "") -> Iterator[str]:
-    """The names that `reach` would find something by."""
+def paths_in(value: Any, prefix: str = "") -> Iterator[str]:
+    """The names that `value_at` would find something by."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
             if not isinstance(inner, Mapping):
                 yield f"{prefix}{key}"
             if not isinstance(inner, str):
-                yield from names_in(inner, f"{prefix}{key}.")
+                yield from paths_in(inner, f"{prefix}{key}.")
     elif _is_list(value):
         for inner in value[:100]:
-            yield from () if isinstance(inner, str) else names_in(inner, prefix)
+            yield from () if isinstance(inner, str) else paths_in(inner, prefix)
 
 
 def rich_text(items: Items, field: str) -> str:
@@ -103,14 +107,14 @@ def rich_text(items: Items, field: str) -> str:
         return items if texts == items.values else "\n".join(texts)
     runs = [_text_in(item) for item in items.values]
     if len(objects) == len(runs) and not any(key in item for item in objects for key in _TEXT_KEYS):
-        raise _has_objects(items, field)
+        raise _objects_error(items, field)
     is_one_text = len(objects) < len(runs) or any(run != run.strip() for run in runs)
     return cell(("" if is_one_text else "\n").join(runs))
 
 
-def _has_objects(items: Items, field: str) -> ValueError:
-    keys = list(dict.fromkeys(names_in(items.values)))[:20] or ["KEY"]
-    longest = max(keys, key=lambda key: len(str(reach(items.values, key))))
+def _objects_error(items: Items, field: str) -> ValueError:
+    keys = list(dict.fromkeys(paths_in(items.values)))[:20] or ["KEY"]
+    longest = max(keys, key=lambda key: len(str(value_at(items.values, key))))
     example = keyword("field", f"{field}.{longest}")
     return ValueError(f"its items are objects, with the keys {', '.join(keys)}. Name one, as in {example}.")
 
@@ -127,7 +131,7 @@ def lists_in(text: str, separator: str | None) -> list[list[str]]:
     """The list that a cell holds, or each of its lists. Raises a ValueError that names the fix if it has none."""
     if isinstance(text, Items):
         if any(isinstance(item, dict) for item in text.values):
-            raise _has_objects(text, "NAME")
+            raise _objects_error(text, "NAME")
         if any(isinstance(item, Items) for item in text.values):
             return [
                 inner for item in text.values for inner in (lists_in(item, None) if type(item) is Items else [[item]])
@@ -135,10 +139,10 @@ def lists_in(text: str, separator: str | None) -> list[list[str]]:
         return [list(filter(None, map(str.strip, text.values)))]
     if separator or not text.strip():
         return [list(filter(None, map(str.strip, text.split(separator))))]
-    return _written_lists(text.strip())
+    return _parse_printed_lists(text.strip())
 
 
-def _written_lists(text: str) -> list[list[str]]:
+def _parse_printed_lists(text: str) -> list[list[str]]:
     """As JSON, Python, NumPy, R, Spark or PostgreSQL prints them."""
     if not (found := _BRACKETS.fullmatch(text)):
         raise ValueError('it is not a list in brackets. Name what parts its items, as in `list_separator="|"`.')

@@ -6,15 +6,11 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
 
 from w2v.errors import W2VError
+from w2v.io.tables.cells import folded
 from w2v.io.tables.values import counts_up, numbers_in
 
 Names = Sequence[str | re.Pattern[str]]  # likeliest first; a pattern is matched against the plain name
 ROW_ID = re.compile(r"|#|(row|pair|question)?(id|idx|index|no|nr|num|number)|row|unnamed0")
-
-
-def folded(name: str) -> str:
-    """Return the name in lower case, with a space for each underscore."""
-    return " ".join(name[:1000].casefold().replace("_", " ").split())
 
 
 def plain(name: str) -> str:

@@ -18,29 +18,28 @@ from w2v.io.tables.columns import is_place
 from w2v.io.tables.table import (
     HEAD_ROWS,
     Cells,
-    Found,
+    Chunk,
+    HeaderGuess,
     Layout,
-    Run,
     Table,
-    again,
-    body,
+    chunks_of,
+    data_rows,
     is_filled,
     likeliest_header,
-    runs_of,
+    replayed,
 )
 
 DELIMITERS = ("\t", "::", ";", ",", "|", " ")  # a space stands for any run of whitespace
 _MOST_CELLS = 1000  # a line of prose is not worth splitting to its end
-_RUN = 1 << 14  # rows that are split at once
+_CHUNK_ROWS = 1 << 14  # rows that are split at once
 _HEAD_LINES = 1000  # how far to look for the header, the delimiter and the style of quoting
 _HEAD_SIZE = 1 << 25  # characters: fewer lines are looked at if they are long
 _QUOTED_CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
 _QUOTED_ROW = re.compile(rf"{_QUOTED_CELL}(?:\t{_QUOTED_CELL})*")
-_BARE_QUOTE = re.compile(r'[^"\t]"[^"\t]')  # a spreadsheet would have doubled it
-_LOOKED_AT = 50  # lines, to tell a table from prose
-_TIGHT = re.compile(
-    r"[\t,;|:](?:(?<=\t)|(?<=[,;|])\S|(?<=:):|(?<=\d[,;|]))"
-)  # every table has a delimiter that prose would not
+_LITERAL_QUOTE = re.compile(r'[^"\t]"[^"\t]')  # a spreadsheet would have doubled it
+_SAMPLE_LINES = 50  # lines, to tell a table from prose
+# Every table has a delimiter in a place where prose would not: a tab, or a comma with no space after it.
+_TIGHT = re.compile(r"[\t,;|:](?:(?<=\t)|(?<=[,;|])\S|(?<=:):|(?<=\d[,;|]))")
 _NUMBER_OR_DATE = re.compile(r"[\d .,:/T-]+")
 
 
@@ -67,36 +66,36 @@ class Delimited(Table):
         delimiters = ["\t", "::", *",;|"] if kind != "csv" else [*",;\t|", "::"]
         if hint := re.fullmatch(r'"?sep=(.)"?', head[0]):  # Excel's own way to name the delimiter
             delimiters, head[0], taken[0][0] = [hint[1]], "", ""
-        bare, sample = any(map(_BARE_QUOTE.search, head)), [line[: 1 << 20] for line in head]
-        found = {delimiter: _header(sample, delimiter, bare, layout) for delimiter in delimiters}
+        literal_quotes, sample = any(map(_LITERAL_QUOTE.search, head)), [line[: 1 << 20] for line in head]
+        found = {delimiter: _guess_header(sample, delimiter, literal_quotes, layout) for delimiter in delimiters}
         delimiter = max(found, key=lambda candidate: found[candidate][0])
         score, start, header = found[delimiter]
         if len(header) == 1 or not (layout.header or score[:1] == (True,)):
             delimiter = "\x1f" if kind == "csv" else "\t"  # one column: a comma in it is text
             header, start = (header, start) if layout.header else (["1"], 0)
-            if _needs_spaces(layout, score, spaced := _header(sample, " ", bare, layout)):
+            if _needs_spaces(layout, score, spaced := _guess_header(sample, " ", literal_quotes, layout)):
                 delimiter, (_, start, header) = " ", spaced
-        self._delimiter, self._bare, self._start, self._layout = delimiter, bare, start, layout
-        self._blocks = again([taken[0][:start], taken[0][start:], *taken[1:]], blocks)
+        self._delimiter, self._literal_quotes, self._start, self._layout = delimiter, literal_quotes, start, layout
+        self._blocks = replayed([taken[0][:start], taken[0][start:], *taken[1:]], blocks)
         super().__init__(name, header, iter(()), guessed=layout.header)
         self.rows = self._rows_of(chain.from_iterable(self._blocks), 1)
 
-    def runs(self, columns: Sequence[int]) -> Iterator[Run]:
+    def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
         """Split each block at once if its lines are all plain rows, and otherwise read it row by row."""
         first = 1
-        blocks = (lines[at : at + _RUN] for lines in self._blocks for at in range(0, len(lines), _RUN))
+        blocks = (lines[at : at + _CHUNK_ROWS] for lines in self._blocks for at in range(0, len(lines), _CHUNK_ROWS))
         for lines in blocks:
             if first > self._start and (found := self._columns_of(lines, columns)):
-                yield Run(range(first, first + len(lines)), found)
+                yield Chunk(range(first, first + len(lines)), found)
             else:
                 may_go_on = len(self.header) == 1 or any(line.count('"') % 2 for line in lines)  # in the next block
                 rest = chain(lines, chain.from_iterable(blocks) if may_go_on else ())
-                yield from runs_of(self._rows_of(rest, first), columns)
+                yield from chunks_of(self._rows_of(rest, first), columns)
             first += len(lines)
 
     def _rows_of(self, lines: Iterable[str], first: int) -> Iterator[Cells]:
-        rows = split_rows(lines, self.name, self._delimiter, self._bare, len(self.header), first)
-        return body(rows, self.name, self._start, self.header, self._layout)
+        rows = split_rows(lines, self.name, self._delimiter, self._literal_quotes, len(self.header), first)
+        return data_rows(rows, self.name, self._start, self.header, self._layout)
 
     def _columns_of(self, lines: list[str], columns: Sequence[int]) -> Sequence[Sequence[str]] | None:
         """Return these columns, if each line is one row of data, as wide as the header."""
@@ -136,8 +135,8 @@ def best_split(
 
 def looks_like_table(head: str, *, numbers_are_words: bool) -> bool:
     """Return True if something splits nearly all of the first lines into as many cells, and not just into words."""
-    lines = head.split("\n", _LOOKED_AT)
-    head = "\n".join(lines[:-1] if len(lines) > _LOOKED_AT or len(head) > 4096 else lines)
+    lines = head.split("\n", _SAMPLE_LINES)
+    head = "\n".join(lines[:-1] if len(lines) > _SAMPLE_LINES or len(head) > 4096 else lines)
     if not _TIGHT.search(head):
         return False
     head = re.sub(r'(?m)(?:^|(?<=[,;\t]))"(?:[^"]++|"")*+"(?=[,;\t]|$)', "a a", head)
@@ -170,14 +169,14 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def split_rows(
-    lines: Iterable[str], name: str, delimiter: str, bare: bool = False, width: int = 0, first: int = 1
+    lines: Iterable[str], name: str, delimiter: str, literal_quotes: bool = False, width: int = 0, first: int = 1
 ) -> Iterator[Cells]:
     """Yield each row with its line, counted from `first`. A blank line has no cells.
 
-    `bare` and `width` help to tell whether a quote in TSV is an ordinary character.
+    `literal_quotes` and `width` help to tell whether a quote in TSV is an ordinary character.
     """
     if delimiter == "\t":
-        return _tab_rows(enumerate(lines, first), name, bare, width)
+        return _tab_rows(enumerate(lines, first), name, literal_quotes, width)
     if delimiter == "::":
         return ((number, line.split("::") if line else []) for number, line in enumerate(lines, first))
     lines = (" ".join(line.split()) for line in lines) if delimiter == " " else lines
@@ -193,15 +192,15 @@ def _first_blocks(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
             break
 
 
-def _header(head: list[str], delimiter: str, bare: bool, layout: Layout) -> Found:
+def _guess_header(head: list[str], delimiter: str, literal_quotes: bool, layout: Layout) -> HeaderGuess:
     rows: list[Cells] = []
     with suppress(W2VError):  # the wrong delimiter, or a quoted cell that goes on past the head
-        for row in islice(filter(is_filled, split_rows(head, "", delimiter, bare)), HEAD_ROWS):
+        for row in islice(filter(is_filled, split_rows(head, "", delimiter, literal_quotes)), HEAD_ROWS):
             rows.append(row)
     return likeliest_header(rows, layout)
 
 
-def _needs_spaces(layout: Layout, score: tuple[int, ...], spaced: Found) -> bool:
+def _needs_spaces(layout: Layout, score: tuple[int, ...], spaced: HeaderGuess) -> bool:
     """Spaces part cells only if that gives the columns which were asked for."""
     by_place = any(is_place(name) and int(name) > 1 for name in layout.wanted)
     if not layout.header:
@@ -217,20 +216,19 @@ def _csv_rows(lines: Iterable[str], name: str, delimiter: str, first: int) -> It
             yield start, cells
             start = reader.line_num + first
     except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(name, start, "a quoted cell, which may never be closed,") from None
         raise W2VError(
-            f'{name}, line {start}: a quoted cell is not closed properly ({error}). Write a " inside it as "".'
+            f"{name}, line {start}: a quoted cell is not closed properly within the limit of "
+            f'{MAX_LINE_BYTES // 10**6} MB ({error}). Write a " inside it as "".'
         ) from None
 
 
-def _tab_rows(numbered: Iterator[tuple[int, str]], name: str, bare: bool, width: int) -> Iterator[Cells]:
+def _tab_rows(numbered: Iterator[tuple[int, str]], name: str, literal_quotes: bool, width: int) -> Iterator[Cells]:
     """In most TSV files a quote is an ordinary character. Only a spreadsheet's exact quoting is undone."""
     ahead: deque[tuple[int, str]] = deque()
     while first := (ahead.popleft() if ahead else next(numbered, None)):
         cells = first[1].split("\t")
-        bare = bare or ('"' in first[1] and _BARE_QUOTE.search(first[1]) is not None)
-        if not bare and '"' in first[1] and any(cell.startswith('"') for cell in cells):
+        literal_quotes = literal_quotes or ('"' in first[1] and _LITERAL_QUOTE.search(first[1]) is not None)
+        if not literal_quotes and '"' in first[1] and any(cell.startswith('"') for cell in cells):
             taken, quotes, size = [first], first[1].count('"'), len(first[1])
             while quotes % 2 and len(taken) < _HEAD_LINES and size < MAX_LINE_BYTES // 2:
                 if not (more := ahead.popleft() if ahead else next(numbered, None)):

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 
 from w2v.errors import W2VError
-from w2v.io.decoding import decode, line_runs
+from w2v.io.decoding import decode, line_runs, peek
 from w2v.io.open import Part, open_one
 from w2v.io.paths import StrPath, suffix_of
 from w2v.io.tables.delimited import Delimited
@@ -24,8 +23,7 @@ def kind_of(name: str) -> str | None:
 
 
 def text_table(blocks: Iterator[bytes], name: str, kind: str | None, layout: Layout) -> Table:
-    first = next(blocks, b"")
-    blocks = chain([first], blocks)
+    first, blocks = peek(blocks)
     if kind in ("json", "jsonl") or (kind is None and is_json(first)):
         return json_table(blocks, name, layout)
     return Delimited(line_runs(blocks, name), name, kind, layout)

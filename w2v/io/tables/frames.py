@@ -8,31 +8,33 @@ from typing import Any
 
 from w2v.errors import W2VError
 from w2v.io.open import Part, reading
-from w2v.io.tables.cells import cell, names_in, reach
-from w2v.io.tables.table import HEAD_ROWS, Cells, Layout, Run, Table, is_filled, likeliest_header, with_header
+from w2v.io.tables.cells import cell, paths_in, value_at
+from w2v.io.tables.table import HEAD_ROWS, Cells, Chunk, Layout, Table, data_rows, is_filled, likeliest_header
 from w2v.support.importing import require
 
-_BATCH = 1 << 10  # rows, each of which may be a whole document
-Batches = Callable[[list[int]], Iterable[Sequence[list[Any]]]]  # these columns' values, some rows at a time
+_BATCH_ROWS = 1 << 10  # rows, each of which may be a whole document
+ColumnReader = Callable[[list[int]], Iterable[Sequence[list[Any]]]]  # these columns' values, some rows at a time
 
 
 class Frame(Table):
-    def __init__(self, name: str, titles: Iterable[Any], batches: Batches, keys: Iterable[Iterable[str]]) -> None:
+    def __init__(self, name: str, titles: Iterable[Any], batches: ColumnReader, keys: Iterable[Iterable[str]]) -> None:
         """`keys` has, for each column, the names inside its objects."""
         header = list(map(str, titles))
-        self._homes = [(at, "") for at in range(len(header))]
-        self._homes += [(at, key) for at, inner in enumerate(keys) for key in dict.fromkeys(inner)]
+        self._paths = [(at, "") for at in range(len(header))]
+        self._paths += [(at, key) for at, inner in enumerate(keys) for key in dict.fromkeys(inner)]
         self._batches = batches
-        names = [f"{header[at]}.{key}" if key else header[at] for at, key in self._homes]
-        rows = (zip(run.lines, zip(*run.columns, strict=True), strict=True) for run in self.runs(range(len(names))))
+        names = [f"{header[at]}.{key}" if key else header[at] for at, key in self._paths]
+        rows = (
+            zip(chunk.lines, zip(*chunk.columns, strict=True), strict=True) for chunk in self.chunks(range(len(names)))
+        )
         super().__init__(name, names, chain.from_iterable(rows), unit="row")
 
-    def runs(self, columns: Sequence[int]) -> Iterator[Run]:
-        homes = [self._homes[column] for column in columns]
-        needed, first = sorted({at for at, _ in homes}), 1
+    def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
+        paths = [self._paths[column] for column in columns]
+        needed, first = sorted({at for at, _ in paths}), 1
         for batch in self._batches(needed):
             lines = range(first, first := first + len(batch[0]))
-            yield Run(lines, [_cells(batch[needed.index(at)], key) for at, key in homes])
+            yield Chunk(lines, [_cells(batch[needed.index(at)], key) for at, key in paths])
 
 
 def is_frame(source: Any) -> bool:
@@ -46,18 +48,20 @@ def frame_table(frame: Any, name: str = "The table") -> Table:
         named = [level for level in frame.index.names if level is not None and level not in frame.columns]
         series = [frame.iloc[:, at] for at in range(frame.shape[1])]
         series += [frame.index.get_level_values(level).to_series() for level in named]
-        keys = (names_in(column.iloc[:100].tolist()) for column in series)
-        return Frame(name, [*frame.columns, *named], lambda at: _together(series, at), keys)
+        keys = (paths_in(column.iloc[:100].tolist()) for column in series)
+        return Frame(name, [*frame.columns, *named], lambda at: _zip_slices(series, at), keys)
     if type(frame).__module__.startswith("polars"):
         titles, head = frame.collect_schema().names(), frame.lazy().head(100).collect()
 
         def batches(columns: list[int]) -> Iterable[Any]:
             chosen = frame.lazy().select(sys.modules["polars"].nth(columns)).collect()
-            return _together(chosen.get_columns(), range(len(columns)))
+            return _zip_slices(chosen.get_columns(), range(len(columns)))
 
-        return Frame(name, titles, batches, (names_in(column.to_list()) for column in head.get_columns()))
+        return Frame(name, titles, batches, (paths_in(column.to_list()) for column in head.get_columns()))
     parts = frame.to_batches() if hasattr(frame, "to_batches") else [frame] if hasattr(frame, "slice") else frame
-    return _arrow(name, frame.schema, lambda at: chain.from_iterable(_together(part.columns, at) for part in parts))
+    return _arrow_table(
+        name, frame.schema, lambda at: chain.from_iterable(_zip_slices(part.columns, at) for part in parts)
+    )
 
 
 def parquet_table(file: Any, name: str) -> Table:
@@ -69,10 +73,10 @@ def parquet_table(file: Any, name: str) -> Table:
     def batches(columns: list[int]) -> Iterator[Any]:
         titles = [schema.names[at] for at in columns]
         with reading(name, "Parquet"):
-            for batch in opened.iter_batches(_BATCH, columns=titles, use_threads=False):
+            for batch in opened.iter_batches(_BATCH_ROWS, columns=titles, use_threads=False):
                 yield [_values(batch.column(title)) for title in titles]
 
-    return _arrow(name, schema, batches)
+    return _arrow_table(name, schema, batches)
 
 
 def values_of(column: Iterable[Any]) -> Iterator[Any]:
@@ -86,7 +90,7 @@ def _is_column(column: Any) -> bool:
     return type(column).__module__.startswith(("pandas", "polars", "pyarrow")) and hasattr(column, "__len__")
 
 
-def _arrow(name: str, schema: Any, batches: Batches) -> Table:
+def _arrow_table(name: str, schema: Any, batches: ColumnReader) -> Table:
     def keys(kind: Any) -> Iterator[str]:
         if hasattr(kind, "value_type"):
             yield from keys(kind.value_type)
@@ -97,13 +101,13 @@ def _arrow(name: str, schema: Any, batches: Batches) -> Table:
     return Frame(name, schema.names, batches, map(keys, schema.types))
 
 
-def _together(columns: Sequence[Any], chosen: Iterable[int]) -> Iterable[Any]:
+def _zip_slices(columns: Sequence[Any], chosen: Iterable[int]) -> Iterable[Any]:
     return zip(*(_slices(columns[at]) for at in chosen), strict=True)
 
 
 def _slices(column: Any) -> Iterator[list[Any]]:
     by_place = getattr(column, "iloc", column)
-    return (_values(by_place[start : start + 8 * _BATCH]) for start in range(0, len(column), 8 * _BATCH))
+    return (_values(by_place[start : start + 8 * _BATCH_ROWS]) for start in range(0, len(column), 8 * _BATCH_ROWS))
 
 
 def _values(column: Any) -> list[Any]:
@@ -117,7 +121,7 @@ def _values(column: Any) -> list[Any]:
 
 
 def _cells(values: list[Any], key: str) -> list[str]:
-    return [cell(reach(value, key)) for value in values] if key else list(map(cell, values))
+    return [cell(value_at(value, key)) for value in values] if key else list(map(cell, values))
 
 
 # The sheets of an xlsx file, streamed by openpyxl.
@@ -137,12 +141,13 @@ def sheet_tables(part: Part, layout: Layout) -> list[Table]:
     tables = []
     for sheet in chosen or [sheet for sheet in sheets if sheet.sheet_state == "visible"]:
         name = f"{part.name}/{sheet.title}"
-        rows = _rows(sheet, name)
+        rows = _sheet_rows(sheet, name)
         if head := list(islice(rows, HEAD_ROWS)):
             width = max(len(cells) for _, cells in head)
             padded = [(line, cells + [""] * (width - len(cells))) for line, cells in filter(is_filled, head)]
             _, start, header = likeliest_header(padded, layout)
-            tables.append(with_header(name, _cut(chain(head, rows), width), start, header, layout, unit="row"))
+            data = data_rows(_cut(chain(head, rows), width), name, start, header, layout)
+            tables.append(Table(name, header, data, guessed=layout.header, unit="row"))
     if not tables:
         raise W2VError(f"{part.name} is empty. It needs a header and at least one row.")
     return [table for table in tables if all(map(table.has, layout.wanted))] or tables[:1]
@@ -152,7 +157,7 @@ def _cut(rows: Iterator[Cells], width: int) -> Iterator[Cells]:
     return ((line, cells[:width]) for line, cells in rows)
 
 
-def _rows(sheet: Any, name: str) -> Iterator[Cells]:
+def _sheet_rows(sheet: Any, name: str) -> Iterator[Cells]:
     """Formatting alone makes cells and rows, so those that are empty at the end are left out."""
     unescape, last = require("openpyxl.utils.escape", "xlsx").unescape, 0  # of _x000D_
     sheet.reset_dimensions()  # some programs state a wrong size

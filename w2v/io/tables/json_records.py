@@ -10,9 +10,9 @@ import numpy as np
 
 from w2v.errors import W2VError
 from w2v.io import decoding
-from w2v.io.tables.cells import cell, names_in, reach
+from w2v.io.tables.cells import cell, paths_in, value_at
 from w2v.io.tables.columns import find_columns
-from w2v.io.tables.table import Layout, Table, again, numbered
+from w2v.io.tables.table import Layout, Table, numbered_header, replayed
 
 _HEAD_RECORDS, _HEAD_SIZE = 1000, 1 << 25  # the fields are those of so many records, or fewer if they are long
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)  # numbers as written
@@ -22,21 +22,21 @@ _CONTROLS = bytes.maketrans(bytes(range(32)), b" " * 32)
 # For `translate`: a quote becomes 0, and a bracket 1 or -1. All else is deleted.
 _BRACKETS = bytes.maketrans(b'"[{]}', b"\0\1\1\xff\xff"), bytes(set(range(256)) - set(b'"[{]}'))
 _MAX_DEPTH = 500
-_Record = tuple[int, Any, int]  # its line or number, its value and its length
+_Parsed = tuple[int, Any, int]  # its line or number, its value and its length
 
 
-class _Cells(Sequence[str]):
+class _RecordCells(Sequence[str]):
     """A record as a row under a header. A cell costs nothing until it is asked for: the header may be very wide."""
 
     def __init__(self, record: Any, header: list[str]) -> None:
-        self._model, self._header = record, header
+        self._record, self._header = record, header
 
     def __len__(self) -> int:
         return len(self._header)
 
     def __getitem__(self, column: Any) -> Any:
         try:
-            value = reach(self._model, self._header[column])
+            value = value_at(self._record, self._header[column])
             return "" if isinstance(value, dict) else cell(value)
         except RecursionError:
             raise _too_deep() from None
@@ -47,20 +47,19 @@ def is_json(head: bytes) -> bool:
 
 
 def json_table(blocks: Iterator[bytes], name: str, layout: Layout) -> Table:
-    first = next(blocks, b"")
-    blocks = chain([first], blocks)
+    first, blocks = decoding.peek(blocks)
     if re.match(rb"\s*(\{.*\}[ \t]*(\n|\Z)|\[.*\][ \t]*\n\s*\[\s*[^{\s])", first):
-        records, unit = _of_lines(decoding.split_lines(blocks, name), name), "line"
+        records, unit = _parse_lines(decoding.split_lines(blocks, name), name), "line"
     else:
-        records, unit = _of_stream(blocks, name, is_array=first.lstrip().startswith(b"[")), "record"
+        records, unit = _parse_stream(blocks, name, is_array=first.lstrip().startswith(b"[")), "record"
     try:
         return _table(records, name, layout, unit)
     except RecursionError:
         raise _too_deep() from None
 
 
-def _table(records: Iterator[_Record], name: str, layout: Layout, unit: str) -> Table:
-    head: list[_Record] = []
+def _table(records: Iterator[_Parsed], name: str, layout: Layout, unit: str) -> Table:
+    head: list[_Parsed] = []
     size = 0
     while size < _HEAD_SIZE and len(head) < _HEAD_RECORDS and (record := next(records, None)):
         head.append(record)
@@ -68,26 +67,30 @@ def _table(records: Iterator[_Record], name: str, layout: Layout, unit: str) -> 
             size += record[2]
     if not head:
         raise W2VError(f"{name} is empty. It needs at least one record.")
-    header = list(dict.fromkeys(key for _, value, _ in head for key in names_in(value)))
+    header = list(dict.fromkeys(key for _, value, _ in head for key in paths_in(value)))
     first = head[0][1]
-    lacks = not any(find_columns(header, column) for column in layout.wanted) and (layout.wanted or layout.unwrap)
-    if len(head) == 1 and isinstance(first, dict) and lacks and (inside := _rows_inside(first, layout.wanted)):
+    lacks_columns = not any(find_columns(header, column) for column in layout.wanted) and (
+        layout.wanted or layout.unwrap
+    )
+    if len(head) == 1 and isinstance(first, dict) and lacks_columns and (inside := _rows_inside(first, layout.wanted)):
         return _table(((number, row, 0) for number, row in enumerate(inside, 1)), name, layout, "record")
-    values = ((line, value) for line, value, _ in again(head, records))
+    values = ((line, value) for line, value, _ in replayed(head, records))
     if header or isinstance(first, dict):
-        rows = ((line, _object(value, name, unit, line)) for line, value in values)
+        rows = ((line, _require_object(value, name, unit, line)) for line, value in values)
     elif isinstance(first, list) and not layout.header:
-        header = numbered(len(first))
-        rows = ((line, dict(zip(header, _object(value, name, unit, line), strict=False))) for line, value in values)
+        header = numbered_header(len(first))
+        rows = (
+            (line, dict(zip(header, _require_object(value, name, unit, line), strict=False))) for line, value in values
+        )
     else:
-        rows = ((line, _Cells({"value": value}, ["value"])) for line, value in values)
+        rows = ((line, _RecordCells({"value": value}, ["value"])) for line, value in values)
         return Table(name, ["value"], rows, bare=True, unit=unit)
-    return Table(name, header, ((line, _Cells(row, header)) for line, row in rows), unit=unit)
+    return Table(name, header, ((line, _RecordCells(row, header)) for line, row in rows), unit=unit)
 
 
-def _object(value: Any, name: str, unit: str, line: int) -> Any:
+def _require_object(value: Any, name: str, unit: str, line: int) -> Any:
     if not isinstance(value, dict | list | None):
-        raise _bad(f"{name}, {unit} {line}", "it is not an object, as the others are", "Fix that record.")
+        raise _bad_json(f"{name}, {unit} {line}", "it is not an object, as the others are", "Fix that record.")
     return value or {}
 
 
@@ -102,11 +105,11 @@ def _rows_inside(whole: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
         by_column = any(find_columns(list(whole), column) for column in wanted) or not (wanted or "0" not in values[0])
         keys = dict.fromkeys(chain.from_iterable(values)) if by_column else ()
         found = [[{title: column.get(key) for title, column in whole.items()} for key in keys] or values]
-    fitting = [rows for rows in found if _has(rows, wanted)]
+    fitting = [rows for rows in found if _has_columns(rows, wanted)]
     level = [[whole]]
     while wanted and level and not fitting:  # an export may wrap its messages in chats, and those in a list
         level = [inner for rows in level for inner in _objects_by_key(rows)]
-        fitting = [rows for rows in level if _has(rows, wanted)]
+        fitting = [rows for rows in level if _has_columns(rows, wanted)]
     return fitting[0] if len(fitting) == 1 and (wanted or len(found) == 1) else []
 
 
@@ -119,22 +122,22 @@ def _objects_by_key(rows: list[dict[str, Any]]) -> Iterable[list[Any]]:
     return found.values()
 
 
-def _has(rows: list[Any], wanted: Sequence[str]) -> bool:
-    header = list(dict.fromkeys(key for row in islice(rows, _HEAD_RECORDS) for key in names_in(row)))
+def _has_columns(rows: list[Any], wanted: Sequence[str]) -> bool:
+    header = list(dict.fromkeys(key for row in islice(rows, _HEAD_RECORDS) for key in paths_in(row)))
     return bool(header) and all(find_columns(header, column) for column in wanted)
 
 
-def _of_lines(lines: Iterable[str], name: str) -> Iterator[_Record]:
+def _parse_lines(lines: Iterable[str], name: str) -> Iterator[_Parsed]:
     for number, line in enumerate(lines, 1):
         if line := line.lstrip("\ufeff").strip():
             try:
                 yield number, _DECODER.decode(line), len(line)
             except (ValueError, RecursionError) as error:
                 reason = getattr(error, "msg", error)
-                raise _bad(f"{name}, line {number}", reason, "Each line must be one JSON value.") from None
+                raise _bad_json(f"{name}, line {number}", reason, "Each line must be one JSON value.") from None
 
 
-def _of_stream(blocks: Iterator[bytes], name: str, *, is_array: bool) -> Iterator[_Record]:
+def _parse_stream(blocks: Iterator[bytes], name: str, *, is_array: bool) -> Iterator[_Parsed]:
     """Yield the values that follow one another, or the items of the arrays that do."""
     import ijson
 
@@ -142,7 +145,7 @@ def _of_stream(blocks: Iterator[bytes], name: str, *, is_array: bool) -> Iterato
     block: bytes | None = None
     parser = ijson.items_coro(values, "item" if is_array else "", multiple_values=True)
     try:
-        for block in chain(_shallow(map(_as_standard, decoding.cut_after(b",", blocks))), [None]):
+        for block in chain(_check_depth(map(_as_standard, decoding.cut_after(b",", blocks))), [None]):
             parser.close() if block is None else parser.send(block or b" ")
             if (size := size + len(block or b"")) > decoding.MAX_LINE_BYTES and not values:
                 raise W2VError(
@@ -157,7 +160,7 @@ def _of_stream(blocks: Iterator[bytes], name: str, *, is_array: bool) -> Iterato
         if block and block.strip() == b"]":  # after a last comma, which a program that writes record by record leaves
             return
         reason = str(error).partition("\n")[0].rstrip(".")
-        raise _bad(f"{name}, record {count + len(values) + 1}", reason, "Fix it, or get a whole copy.") from None
+        raise _bad_json(f"{name}, record {count + len(values) + 1}", reason, "Fix it, or get a whole copy.") from None
 
 
 def _as_standard(block: bytes) -> bytes:
@@ -168,7 +171,7 @@ def _as_standard(block: bytes) -> bytes:
     return block
 
 
-def _shallow(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def _check_depth(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Pass the blocks on, but raise at deep nesting: ijson's memory grows with the square of the depth."""
     depth = quotes = 0
     for block in blocks:
@@ -182,7 +185,7 @@ def _shallow(blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield block
 
 
-def _bad(place: str, reason: object, fix: str) -> W2VError:
+def _bad_json(place: str, reason: object, fix: str) -> W2VError:
     return W2VError(f"{place}: bad JSON ({reason}). {fix}")
 
 

@@ -12,7 +12,7 @@ from w2v.jit.tracing import traced
 _END, _SPACE, _TAB = b"\n \t"
 
 
-class Packed(Sequence[str]):
+class PackedColumn(Sequence[str]):
     """This is a column whose cells stay UTF-8, each followed by a line end, until one is asked for."""
 
     def __init__(self, data: bytes, size: int) -> None:
@@ -33,10 +33,12 @@ class Packed(Sequence[str]):
 
 
 def as_lines(cells: Sequence[str]) -> bytes:
-    return cells.data if isinstance(cells, Packed) else "\n".join([*cells, ""]).encode()
+    return cells.data if isinstance(cells, PackedColumn) else "\n".join([*cells, ""]).encode()
 
 
-def split_columns(lines: bytes, rows: int, delimiter: str, width: int, columns: Sequence[int]) -> list[Packed] | None:
+def split_columns(
+    lines: bytes, rows: int, delimiter: str, width: int, columns: Sequence[int]
+) -> list[PackedColumn] | None:
     """Return these columns, unless a line has another width, an empty first cell, or a space before a cell."""
     data, found = np.frombuffer(lines, np.uint8), []
     ends = np.empty(rows * width + 2, np.int32)
@@ -44,7 +46,7 @@ def split_columns(lines: bytes, rows: int, delimiter: str, width: int, columns: 
         return None
     out = np.empty_like(data)
     for column in columns:
-        found.append(Packed(out[: _gather(data, ends, width, column, out)].tobytes(), rows))
+        found.append(PackedColumn(out[: _gather(data, ends, width, column, out)].tobytes(), rows))
     return found
 
 

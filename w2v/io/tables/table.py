@@ -11,9 +11,12 @@ from w2v.io.tables.columns import find_columns, is_place, plain
 
 T = TypeVar("T")
 Row = tuple[int, Sequence[str]]  # the line that it starts on, and its cells
+Cells = tuple[int, list[str]]  # the same, where the cells are known to be a list
+HeaderGuess = tuple[tuple[int, ...], int, list[str]]  # a candidate header's score, its line and its names
+HEAD_ROWS = 60  # how many rows are examined to find the header
 
 
-class Run(NamedTuple):
+class Chunk(NamedTuple):
     """Some rows of a table, kept by column, so that a log of millions needs no step of Python for each."""
 
     lines: Sequence[int]
@@ -59,21 +62,23 @@ class Table:
         """Return the columns that some names stand for. user,day is two, unless one has that name."""
         return [column.strip() for name in names for column in ([name] if self.has(name) else name.split(","))]
 
-    def select(self, names: Sequence[str]) -> Iterator[Run]:
+    def select(self, names: Sequence[str]) -> Iterator[Chunk]:
         """Read these columns, in place of `rows`."""
         columns = [self.column(name) for name in names]
-        numbered = [(name, at) for name, at in zip(names, columns, strict=True) if is_place(name)]
-        if self._header_is_data and any(int(name) <= len(self.header) for name, _ in numbered):
+        by_number = [(name, at) for name, at in zip(names, columns, strict=True) if is_place(name)]
+        if self._header_is_data and any(int(name) <= len(self.header) for name, _ in by_number):
             warn(
                 f"{self.name}: the first row was taken for the header ({self.fields}). "
                 f"If it is data, pass `no_header=True`."
             )
-        elif self.guessed and (read := [f"{n} is {self.header[at]!r}" for n, at in numbered if self.header[at] != n]):
-            inform(f"{self.name}: column {', '.join(read)}. If that is data, pass `no_header=True`.")
-        return self.runs(columns)
+        elif self.guessed:
+            titles = [f"{name} is {self.header[at]!r}" for name, at in by_number if self.header[at] != name]
+            if titles:
+                inform(f"{self.name}: column {', '.join(titles)}. If that is data, pass `no_header=True`.")
+        return self.chunks(columns)
 
-    def runs(self, columns: Sequence[int]) -> Iterator[Run]:
-        return runs_of(self.rows, columns)
+    def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
+        return chunks_of(self.rows, columns)
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
@@ -97,7 +102,7 @@ class Table:
         return self.guessed and not counted and (bool(numbers) or any(cell.count(" ") > 3 for cell in self.header))
 
 
-def runs_of(rows: Iterable[Row], columns: Sequence[int]) -> Iterator[Run]:
+def chunks_of(rows: Iterable[Row], columns: Sequence[int]) -> Iterator[Chunk]:
     """Gather these columns of the rows, about a block of text at a time."""
     lines, kept, size = [], [], 0
     for line, cells in rows:
@@ -106,31 +111,23 @@ def runs_of(rows: Iterable[Row], columns: Sequence[int]) -> Iterator[Run]:
             kept.append(cell := cells[at])
             size += 64 + len(cell)
         if size > BLOCK_BYTES:
-            yield Run(lines, [kept[at :: len(columns)] for at in range(len(columns))])
+            yield Chunk(lines, [kept[at :: len(columns)] for at in range(len(columns))])
             lines, kept, size = [], [], 0
     if lines:
-        yield Run(lines, [kept[at :: len(columns)] for at in range(len(columns))])
+        yield Chunk(lines, [kept[at :: len(columns)] for at in range(len(columns))])
 
 
-def numbered(width: int) -> list[str]:
+def numbered_header(width: int) -> list[str]:
     """The header of a table that has none."""
     return [str(number) for number in range(1, width + 1)]
 
 
-def again(head: list[T], rest: Iterator[T]) -> Iterator[T]:
+def replayed(head: list[T], rest: Iterator[T]) -> Iterator[T]:
     """All the lines or records, letting go of the first ones as they are read."""
     head.reverse()
     while head:
         yield head.pop()
     yield from rest
-
-
-# Where a table starts, in rows that may have a title above them. Its header has the names that are wanted.
-
-
-HEAD_ROWS = 60
-Cells = tuple[int, list[str]]  # the line that a row starts on, and its cells
-Found = tuple[tuple[int, ...], int, list[str]]  # how likely it is, the header's line, and its names
 
 
 def is_filled(row: Cells) -> bool:
@@ -145,12 +142,12 @@ def trimmed(cells: Sequence[str]) -> list[str]:
     return bare
 
 
-def likeliest_header(rows: list[Cells], layout: Layout) -> Found:
+def likeliest_header(rows: list[Cells], layout: Layout) -> HeaderGuess:
     """It has the wanted names, and a width that the next rows share."""
     if not layout.header:
         return _no_header(rows)
     wanted = {plain(name) for name in layout.wanted if not (name.isdigit() and len(name) < 4)}  # not a place
-    best: Found = ((), 0, [])
+    best: HeaderGuess = ((), 0, [])
     for at, (line, cells) in enumerate(rows[: HEAD_ROWS // 2]):
         names, below = [cell.strip() for cell in cells], [len(cells) for _, cells in rows[at + 1 :]]
         fits = 2 * below.count(len(names)) >= len(below) > 0 or len(rows) == 1
@@ -162,24 +159,17 @@ def likeliest_header(rows: list[Cells], layout: Layout) -> Found:
     return best
 
 
-def with_header(
-    name: str, rows: Iterable[Cells], start: int, header: list[str], layout: Layout, unit: str = "line"
-) -> Table:
-    """The table of the rows after line `start`."""
-    return Table(name, header, body(rows, name, start, header, layout), guessed=layout.header, unit=unit)
-
-
-def _no_header(rows: list[Cells]) -> Found:
+def _no_header(rows: list[Cells]) -> HeaderGuess:
     """Nearly all rows have the same width. One with a single cell above them is a title."""
     if not rows:
         return (), 0, []
     alone = [sum(map(bool, cells)) == 1 for _, cells in rows]
     first = alone.index(False) if 2 * sum(alone) <= len(rows) else 0
     width, times = Counter(len(cells) for _, cells in rows[first:]).most_common(1)[0]
-    return (width > 1 and times >= 0.7 * len(rows[first:]),), rows[first][0] - 1, numbered(width)
+    return (width > 1 and times >= 0.7 * len(rows[first:]),), rows[first][0] - 1, numbered_header(width)
 
 
-def body(rows: Iterable[Cells], name: str, start: int, header: list[str], layout: Layout) -> Iterator[Cells]:
+def data_rows(rows: Iterable[Cells], name: str, start: int, header: list[str], layout: Layout) -> Iterator[Cells]:
     """Yield the rows after line `start` that hold data, each as wide as the header."""
     width, repeated = len(header), header if layout.header and len(header) > 1 else None
     blanks, last = [], 0
