@@ -1,1 +1,1 @@
-"""From sources to a vocabulary and word ids on disk."""
+"""This package turns sources into a vocabulary and a file of word ids. Start at `read`, and then `ingest`."""

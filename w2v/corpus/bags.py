@@ -1,4 +1,4 @@
-"""Texts as bags of words: which rows of a table each text has, and how often."""
+"""Store texts as bags of words: for each text, the distinct ids that it has, and how often it has each."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ ROW, COUNT = range(2)  # the columns of an entry
 
 
 class Bags(NamedTuple):
-    """Text t has the entries from starts[t] up to starts[t + 1]."""
+    """Bags are a sparse matrix of counts. Text t has the entries from starts[t] up to starts[t + 1]."""
 
     starts: Any
     entries: Any
@@ -31,7 +31,7 @@ class Bags(NamedTuple):
         return Bags(starts, self.entries[np.arange(starts[-1]) + (self.starts[texts] - starts[:-1]).repeat(sizes)])
 
     def texts_with(self, rows: int) -> np.ndarray:
-        """For each row of a table of so many, how many texts have it."""
+        """Return, for each id below `rows`, how many texts have it."""
         found = np.zeros(rows, np.int64)
         for start in range(0, len(self.entries), 1 << 22):
             found += np.bincount(self.entries[start : start + (1 << 22), ROW], minlength=rows)
@@ -39,7 +39,7 @@ class Bags(NamedTuple):
 
 
 def whole_texts(blocks: Blocks) -> Blocks:
-    """The same ids, in blocks that each end with an END."""
+    """Yield the same ids, in blocks that each end with an END."""
     held: list[np.ndarray] = []
     for block in blocks:
         if len(ends := np.flatnonzero(block == END)):
@@ -49,13 +49,13 @@ def whole_texts(blocks: Blocks) -> Blocks:
 
 
 def bags_of(ids: np.ndarray, rows: int) -> Bags:
-    """An END follows each text. Other ids below zero are left out."""
+    """Count the ids of each text, which an END follows. Ids must be below `rows`; other negative ones are ignored."""
     starts, entries = np.zeros(np.count_nonzero(ids == END) + 1, np.int64), np.empty((len(ids), 2), np.int32)
     return Bags(starts, entries[: _fill(ids, np.empty(rows, np.int32), starts, entries)])
 
 
 def spooled_bags(blocks: Blocks, rows: int) -> Bags:
-    """`bags_of` for blocks of whole texts, with the entries on disk."""
+    """Return the bags of blocks of whole texts, with their entries in a temporary file."""
     file, starts = IdFile(), [np.zeros(1, np.int64)]
     for ids in blocks:
         bags = bags_of(ids, rows)
@@ -66,7 +66,10 @@ def spooled_bags(blocks: Blocks, rows: int) -> Bags:
 
 @traced
 def _fill(code: Code, ids: Array, places: Array, starts: Array, entries: Array) -> Value:
-    """places[row] is the row's entry in the open text, if it has one. So it may hold anything at first."""
+    """Write the starts and the entries of the bags, and return the number of entries.
+
+    places[row] is the row's entry in the current text. It is verified before use, so it may start out as garbage.
+    """
     text, first, size = code.variable(0), code.variable(0), code.variable(0)
     with code.loop(0, ids.rows) as at:
         row = ids[at].get()

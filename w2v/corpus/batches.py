@@ -1,4 +1,4 @@
-"""A batch is what the reader gives: about a megabyte of UTF-8. This makes them from Python's values, and back."""
+"""The reader yields batches of about a megabyte of UTF-8. This module converts Python values to batches, and back."""
 
 import re
 from collections import deque
@@ -21,11 +21,11 @@ HOW_TO_PASS_SENTENCES = "Here a string is always a path. Pass sentences as texts
 
 
 class Origin(NamedTuple):
-    """This is the file that some texts come from, and what one of them is."""
+    """An origin names the file that some texts come from, and says what one text is in it."""
 
     name: str = "The text"
     unit: str = "line"  # or paragraph, row, message, article or file
-    is_alone: bool = True  # rather than one of the files of a folder or an archive
+    is_alone: bool = True  # the user named this file, and not a folder or an archive that holds it
 
     def id_of(self, number: int) -> str:
         """Return the name of a text: that of its file, with its number if the file has several."""
@@ -33,7 +33,10 @@ class Origin(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Each text ends with a line end, or if it is of tokens that GAP separates, with BREAK. It may span batches."""
+    """A batch holds texts as UTF-8, each followed by a line end. A text may continue in the next batch.
+
+    If they `are_tokens`, GAP separates the tokens, and BREAK follows each text.
+    """
 
     data: bytes
     origin: Origin = Origin()
@@ -42,6 +45,8 @@ class Batch(NamedTuple):
 
 
 class Text(NamedTuple):
+    """A text is one line, row or document of the input, with where it came from and its other columns."""
+
     content: str | list[str]  # a list is of ready-made tokens
     origin: Origin
     number: int  # in its file, from 1
@@ -49,7 +54,7 @@ class Text(NamedTuple):
 
     @property
     def place(self) -> str:
-        """Return where it is, for a message."""
+        """Return where the text is, for a message."""
         return self.origin.name if self.origin.unit == "file" else f"{self.origin.name}, number {self.number}"
 
     @property
@@ -86,7 +91,7 @@ def _unpacked(blocks: Iterable[bytes]) -> Iterator[list[str]]:
 
 
 def batches_of(texts: Iterable[Any]) -> Iterator[Batch]:
-    """Put strings, or lists of tokens, into batches as they are. A missing value is an empty text."""
+    """Put strings, or lists of tokens, into batches without cleaning them. A missing value is an empty text."""
     for kind, alike in groupby(texts, type):
         if issubclass(kind, str):
             count = 16
@@ -99,6 +104,7 @@ def batches_of(texts: Iterable[Any]) -> Iterator[Batch]:
 
 
 def one_on_each_line(texts: Sequence[str]) -> str:
+    """Join texts with a line end after each. A line end inside a text becomes INNER_END."""
     text = "\n".join([*texts, ""])
     if text.count("\n") > len(texts):
         return "\n".join([*(one.replace("\n", INNER_END) for one in texts), ""])

@@ -1,4 +1,4 @@
-"""The one pass over the text: count the words and spool their ids."""
+"""Turn blocks of text into word ids, count the words, and write the ids to disk, all in one pass."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,16 +18,16 @@ from w2v.text.tokenizer import Tokenizer
 
 MAX_DISTINCT = 20_000_000  # words held while counting: about 2 GB
 MAX_RAW, MAX_RAW_BYTES = 4_000_000, 1 << 26  # raw tokens whose words are remembered
-MAX_RUN_BYTES = 1 << 28  # with no whitespace at all
+MAX_RUN_BYTES = 1 << 28  # the longest text with no whitespace at all
 _PLAIN = re.compile(rb"[a-z0-9\xff]*")
 
 
 class Numbering:
-    """Words get their ids in order of first appearance, however many blocks are taken at once.
+    """A numbering gives words their ids in order of first appearance, for any number of threads.
 
-    Text is first split at ASCII whitespace, in compiled code. The tokenizer's Unicode rules then run once for each
-    distinct raw token, and the words that it gave are remembered. Text with no spaces must be segmented where it
-    stands, since its raw tokens do not repeat.
+    Text is first split at ASCII whitespace into *raw tokens*, in compiled code. The tokenizer's Unicode rules then run
+    once for each distinct raw token, and the words that it gave are remembered. Text with no spaces must be segmented
+    in full, since its raw tokens do not repeat.
     """
 
     _first: np.ndarray  # a raw token's word, if it has exactly one
@@ -40,7 +40,7 @@ class Numbering:
         self._forget_raw()
 
     def of_texts(self, blocks: list[bytes]) -> list[np.ndarray]:
-        """Each block must end between two words. END stands for a line end."""
+        """Return the word ids of each block, with END for a line end. Each block must end between two words."""
         if self.tokenizer.segmenter:
             return self.of_tokens(self._split(blocks))
         known = self._raw.size
@@ -52,11 +52,11 @@ class Numbering:
         return ids
 
     def of_tokens(self, blocks: list[bytes]) -> list[np.ndarray]:
-        """The tokens are parted by GAP and BREAK, and taken as they are."""
+        """Return the ids of each block of ready-made tokens, which GAP and BREAK separate."""
         return self.words.intern_all(blocks, TOKENS)
 
     def close(self) -> None:
-        """Let any helpers go. It can still be used."""
+        """Stop any helper processes. They start again if they are needed."""
         self._split.close()
 
     def _expanded(self, raw_ids: np.ndarray) -> np.ndarray:
@@ -66,7 +66,7 @@ class Numbering:
         return ids[:size]
 
     def _tokenize_new(self, known: int) -> None:
-        """Tokenise the raw tokens that are new."""
+        """Tokenize the raw tokens from id `known` on, and remember their words."""
         new = self._raw.size - known
         if not new:
             return
@@ -92,14 +92,14 @@ class Numbering:
 
 
 def whole_tokens(batches: Iterable[Batch], tokenizer: Tokenizer) -> Iterator[bytes]:
-    """Yield the same words in blocks of about BLOCK_BYTES, each cut at the best place in it."""
+    """Yield the same text in blocks of about BLOCK_BYTES, each cut at a line end, or else between two words."""
     ends = (b"\n", "。".encode(), b" ") if tokenizer.segmenter else (b"\n", b" ", b"\t")
     held: list[bytes] = []
     size, in_long_word = 0, False
     for block, origin, *_ in batches:
         size += len(block)
         cut = _cut(block, ends) if size >= BLOCK_BYTES // 2 else 0
-        if size > BLOCK_BYTES // 2 and not cut:  # perhaps something else parts its words
+        if size > BLOCK_BYTES // 2 and not cut:  # perhaps something else separates its words
             block = tokenizer.spaced(block.decode()).encode()
             cut = _cut(block, ends)
         if cut:
@@ -130,7 +130,7 @@ def _cut(block: bytes, ends: tuple[bytes, ...]) -> int:
 
 @traced
 def _expand(code: Code, raw_ids: Array, first: Array, starts: Array, expansions: Array, ids: Array) -> Value:
-    """Replace raw tokens by their words. Returns how many there are, or -1 if `ids` is too short."""
+    """Replace raw tokens by their words. Return how many words there are, or -1 if `ids` is too short."""
     size = code.variable(0)
     with code.loop(0, raw_ids.rows) as at:
         raw = raw_ids[at].get()
@@ -147,7 +147,7 @@ def _expand(code: Code, raw_ids: Array, first: Array, starts: Array, expansions:
 
 
 class WordCounter(Numbering):
-    """Words have provisional ids here, until the vocabulary is chosen."""
+    """A counter numbers and counts words, and writes their ids to `spool`. `encode` later gives the final ids."""
 
     def __init__(self, tokenizer: Tokenizer, threads: int = 1) -> None:
         super().__init__(tokenizer, threads)
@@ -162,7 +162,10 @@ class WordCounter(Numbering):
         return self._counts[: self.words.size]
 
     def add(self, blocks: list[bytes], *, are_tokens: bool = False) -> None:
-        """Near the limit, blocks are taken one by one, so that what is pruned does not depend on the threads."""
+        """Count the words of some blocks, and append their ids to the file.
+
+        Near MAX_DISTINCT, blocks are taken one by one, so that what is pruned does not depend on the threads.
+        """
         if len(blocks) > 1 and self.words.size + sum(map(len, blocks)) // 2 > MAX_DISTINCT:
             for half in (blocks[: len(blocks) // 2], blocks[len(blocks) // 2 :]):
                 self.add(half, are_tokens=are_tokens)
@@ -180,6 +183,7 @@ class WordCounter(Numbering):
         self.tokens, self.pruned_below = self.tokens + int(counts.sum()), max(self.pruned_below, pruned_below)
 
     def recount(self) -> None:
+        """Count the words again from the file of ids, after it has been rewritten."""
         counts = self.counts
         counts[:] = 0
         for block in self.spool.blocks():

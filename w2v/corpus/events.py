@@ -1,7 +1,10 @@
 """Turn a log of events into sequences: one for each group, in order of time.
 
-The events go to disk as numbers, and are sorted a bucket of groups at a time. So memory follows the distinct
-groups and items, and not the rows.
+The events go to disk as numbers, and are sorted a bucket of groups at a time. So memory grows with the distinct groups
+and items, and not with the rows.
+
+A time such as 01/02/2024 or 1,234 is parsed under two *conventions*, the American one and the other. A convention that
+fails on any value is ruled out. If both are left, they must give the same sequences.
 """
 
 import math
@@ -29,7 +32,7 @@ from w2v.io.tables.table import Chunk, Row, Table, chunks_of
 from w2v.support.progress import progress_bar
 from w2v.support.threads import ahead
 
-# A value's two conventions, or NaN where one does not fit; and what a float cannot hold of a large whole number.
+# A time under each convention, or NaN where one does not fit. `rest` is what a float rounds off a large integer.
 KEY = np.dtype([("american", np.float64), ("other", np.float64), ("rest", np.int16)])
 EVENT = np.dtype([("group", np.int32), ("item", np.int32), ("key", KEY)])
 BUCKET = 1 << 19  # events that are sorted together, unless one group has more
@@ -39,7 +42,7 @@ _TIME_COLUMN = re.compile(
 
 
 def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> Iterator[bytes]:
-    """Yield blocks of tokens. Groups come in order of first appearance, and events at one time in the log's."""
+    """Yield the sequences as blocks of tokens. Groups come in order of first appearance, and ties keep the log's order."""
     try:
         with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as buckets:
             items = _IdColumn(reading)
@@ -57,11 +60,11 @@ def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> I
 
 
 class _IdColumn:
-    """This numbers the ids of a column. Each way to write one is looked at only once."""
+    """This numbers the ids of a column. Each distinct spelling is normalised only once."""
 
     def __init__(self, reading: Reading) -> None:
         self.table, self._reading = TokenTable(), reading
-        self._numbers = np.zeros(1, np.int32)  # for each entry of the table, that of its usual spelling, or DROP
+        self._numbers = np.zeros(1, np.int32)  # for each entry of the table, the id of its usual spelling, or DROP
         self._has_codes = False  # such as FR. Among those, NA is Namibia
         self.fillers = Counter[str]()
 
@@ -84,6 +87,7 @@ class _IdColumn:
         return numbers
 
     def usual_spellings(self) -> TokenTable:
+        """Return a table of only the normalised spellings."""
         is_usual = self._numbers[: self.table.size] == np.arange(self.table.size)
         return self.table if is_usual.all() else self.table.subset(is_usual)
 
@@ -91,7 +95,7 @@ class _IdColumn:
 def _write_log(
     tables: Iterable[Table], reading: Reading, items: _IdColumn, log: IO[bytes], progress: bool
 ) -> tuple[np.ndarray, list[str], float]:
-    """Return the number of events in each group, the conventions of the order that fit every value, and the gap."""
+    """Write all events to `log`. Return the size of each group, the conventions that fit every time, and the gap."""
     gaps: set[float] = set()
     ids = defaultdict(partial(_IdColumn, reading), {0: items})  # by column
     groups, sizes, conventions = TokenTable(), np.zeros(1, np.int64), ["american", "other"]
@@ -116,13 +120,13 @@ def _write_log(
 
 
 def _sample_times(times: Sequence[str], keys: np.ndarray) -> list[str]:
-    """The least and the greatest, and one of each length. Times in different units cannot all agree in those."""
+    """Return the least time, the greatest, and one of each length. If units are mixed, these will show it."""
     values = np.fmin(keys["american"], keys["other"])
     return [times[values.argmin()], times[values.argmax()], *{len(time): time for time in times}.values()]
 
 
 def _gap_for(time: str, reading: Reading) -> float:
-    """In the units of this time's key."""
+    """Return `gap=` in the units of this time's sort key."""
     size, in_seconds = reading.pause
     if not in_seconds and not _is_number(time):
         raise W2VError(f"{reading.order_by!r} holds dates, so `gap=` needs a unit, as in {reading.gap}m.")
@@ -141,7 +145,7 @@ def _quoted(columns: Iterable[str], word: str) -> str:
 def _events(
     table: Table, reading: Reading, ids: dict[int, _IdColumn], groups: TokenTable
 ) -> Iterator[tuple[np.ndarray, Sequence[str]]]:
-    """Yield chunks of events, each with its times as they are written. `groups` numbers those of several columns."""
+    """Yield arrays of events, each with its times as written. `groups` numbers the groups that span several columns."""
     names = table.split_names([*(reading.field or table.header[:1]), *(reading.group_by or ())])
     selected = [*names, *filter(None, [reading.order_by])]
     chunks, incomplete = table.select(selected), 0
@@ -175,7 +179,7 @@ def _events(
 
 
 def _say_which_order(table: Table, used: list[int], reading: Reading) -> None:
-    """Say if the rows' own order is taken, and name a column that is not `used` and looks like time."""
+    """Say if events are taken in the order of the rows. Warn if a column that is not `used` seems to hold times."""
     if reading.order_by:
         return
     others = (name for at, name in enumerate(table.header) if at not in used)
@@ -210,7 +214,7 @@ def _one_row_for_each_item(table: Table, chunks: Iterator[Chunk], reading: Readi
 
 
 def _fill_buckets(log: IO[bytes], sizes: np.ndarray, buckets: IO[bytes]) -> np.ndarray:
-    """Copy each event to the bucket of its group. Returns where the buckets start, and where the last ends."""
+    """Copy each event to the bucket of its group. Return where the buckets start, and where the last ends."""
     starts = np.cumsum(sizes) - sizes
     _, firsts, bucket_of = np.unique(starts // BUCKET, return_index=True, return_inverse=True)
     filled = starts[firsts]
@@ -235,7 +239,7 @@ def _sequences(conventions: list[str], gap: float, reading: Reading, bucket: byt
 
 
 def _in_order(events: np.ndarray, conventions: list[str], reading: Reading) -> np.ndarray:
-    """Sort events by group and time. Where both conventions of the times fit, they must give the same order."""
+    """Sort events by group and time. Raise if both conventions fit, and give different orders."""
     order = np.arange(len(events))
     for values in (events["key"]["rest"], events["key"][conventions[0]], events["group"]):
         order = order[_stable_argsort(values[order])] if values.any() else order
@@ -246,7 +250,7 @@ def _in_order(events: np.ndarray, conventions: list[str], reading: Reading) -> n
 
 
 def _stable_argsort(values: np.ndarray) -> np.ndarray:
-    """Sort, and then put each tie back in order. NumPy's own stable sort has no SIMD, and is slower than these two."""
+    """Return a stable argsort by two unstable sorts, which use SIMD and so beat NumPy's own stable sort."""
     order = np.argsort(values)
     ties = np.append(0, np.cumsum(np.diff(values[order]) != 0))
     return np.sort(ties << 32 | order) & 0xFFFFFFFF
@@ -273,7 +277,7 @@ def _ambiguous(reading: Reading) -> W2VError:
     )
 
 
-# The values that events are ordered by: numbers, times and dates, as people write them.
+# Parse the values that events are ordered by: numbers, times and dates, as people write them.
 
 
 Key = int | float | None
@@ -285,6 +289,7 @@ _NO_YEAR, _EPOCH = datetime(1, 1, 1), datetime(1970, 1, 1)
 
 
 def _sort_keys(values: Sequence[str]) -> np.ndarray:
+    """Parse numbers, times or dates into an array of KEY."""
     with suppress(ValueError):  # most logs have plain numbers or ISO dates throughout
         same = np.fromiter(map(float, values), np.float64) if _is_number(values[0]) else _iso_seconds(values)
         if np.abs(same).max() < 2**53:
@@ -296,7 +301,7 @@ def _sort_keys(values: Sequence[str]) -> np.ndarray:
 
 
 def _units_per_second(value: str) -> float | None:
-    """How many of its key's units make a second. For a number, that is known only if it is a Unix time of our age."""
+    """Return how many units of a value's key make a second, or None for a number that is no recent Unix time."""
     if not _is_number(value):
         return 1
     number = _number(value.strip()) or 0
@@ -308,7 +313,7 @@ def _is_number(value: str) -> bool:
 
 
 def _both_keys(value: str) -> tuple[Key, Key]:
-    """The value as Americans write (month first, 1,234.5), and as most others do (day first, 1234,5)."""
+    """Parse a value as Americans write (month first, 1,234.5), and as most others do (day first, 1234,5)."""
     if len(value) > 200:
         return None, None
     if "," in value and re.fullmatch(r"-?[\d,.]+", value):
@@ -355,6 +360,7 @@ def _number(value: str) -> Key:
 
 @lru_cache(1 << 16)
 def _date(text: str) -> tuple[Key, Key]:
+    """Return a date's Unix time with the month first, and with the day first. Either is None if it does not fit."""
     text = re.sub(r"(GMT|UTC)(?=[-+]\d)", "", text)  # dateutil would turn the sign round, as POSIX does
     try:
         month_first, day_first = (

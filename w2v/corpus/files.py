@@ -43,18 +43,21 @@ _README = re.compile(r"(?i)(readme|licen[cs]e)\b")
 
 
 class File(NamedTuple):
-    """A table has its rows. Any other kind has blocks of UTF-8, but mail has its own bytes."""
+    """A file's content is a table, or else blocks of UTF-8. Mail stays raw bytes, since each part has its encoding."""
 
     name: str
     kind: str
     content: Table | Iterator[bytes]
-    is_alone: bool  # rather than one of the files of a folder or an archive
+    is_alone: bool  # the user named this file, and not a folder or an archive that holds it
     notes: list[str]  # how it was read, such as "as cp1252". Whoever reads it adds to them
-    head: str = ""
+    head: str = ""  # the start of its text
 
 
 class Files:
-    """These are the files of some sources. If they are only one worker's `share`, none need be of any use."""
+    """This opens the files of some sources in turn, and then reports what was read and what was skipped.
+
+    With `is_share`, the sources are only one worker's share, so it is no error if none of them can be used.
+    """
 
     def __init__(
         self, sources: Sequence[Source], reading: Reading, keep_empty: bool = False, *, is_share: bool = False
@@ -78,7 +81,7 @@ class Files:
         self._report()
 
     def skip(self, file: File | Part, error: W2VError, *, is_alone: bool) -> None:
-        """Note a file that cannot be read. One that the user has named stops the run."""
+        """Record that a file cannot be read. Raise if the user named that very file."""
         if isinstance(error, MissingExtraError):
             error = MissingExtraError(f"Cannot read {file.name}. {error}")
         if is_alone:
@@ -89,7 +92,7 @@ class Files:
             self._failures.append(error)
 
     def names(self) -> Iterator[tuple[Source, str]]:
-        """Yield the name of each file beforehand, with its source. A pipe cannot be looked into."""
+        """Yield the name of each file with its source, without reading it. Pipes are left out."""
         for source in self._sources:
             name = display_name(source.path)
             if source.held or not can_reread(source.path) or not self._passes_globs(source, name, may_hold_files=True):
@@ -138,6 +141,7 @@ class Files:
         return False
 
     def _passes_globs(self, source: Source, name: str, *, may_hold_files: bool = False) -> bool:
+        """Return True if `include=` and `exclude_files=` allow a file, or an archive that may hold such files."""
         include, exclude = self._reading.include, self._reading.exclude_files
         if not (include or exclude) or not (parts := path_inside(source, name)):
             return True
@@ -146,6 +150,7 @@ class Files:
         return not include or _matches(parts, include) or (may_hold_files and is_archive_name(name))
 
     def _files_in(self, part: Part, is_alone: bool) -> list[File]:
+        """Return an open file as a table or a text. A workbook may give several tables."""
         reading, name = self._reading, part.name
         if (reading.format in BINARY or part.kind) and reading.format not in (None, "text", part.kind):
             raise BinaryFileError(f"{name} is not in {reading.format} format. Check the file, or leave out `format=`.")
@@ -165,6 +170,7 @@ class Files:
         return [self._text_file(part, is_alone)]
 
     def _text_file(self, part: Part, is_alone: bool) -> File:
+        """Decode a text file, and detect whether it is a table or has markup."""
         reading, name, raw, notes = self._reading, part.name, part.stream.peek(), list[str]()
         table_kind = reading.format or kind_of(name)
         markup = self._markup_of(name, is_alone, raw[: kinds.HEAD].decode("utf-8-sig", "ignore").replace("\r", ""))
@@ -193,7 +199,7 @@ class Files:
         return File(name, markup or "text", blocks, is_alone, notes, head)
 
     def _markup_of(self, name: str, is_alone: bool, head: str) -> str | None:
-        """Return the markup of a file. In a folder, the flag is for those whose names tell no other."""
+        """Return the markup of a file. In a folder, `markup=` applies only to files whose names imply no other."""
         reading, by_name = self._reading, kinds.markup_by_name(name)
         if reading.markup == "none" or (reading.format and not reading.markup) or reading.gives_ids:
             return None
@@ -202,6 +208,7 @@ class Files:
         return by_name or reading.markup or kinds.markup_by_start(head)
 
     def _is_table(self, name: str, kind: str | None, first: bytes, is_alone: bool) -> bool:
+        """Return True if a text file is a table, by its extension, its first block, or the fields that were asked for."""
         reading = self._reading
         if not reading.field:
             if reading.list_separator and kind in ("csv", "tsv") and reading.list_separator in ",;\t":
@@ -224,6 +231,7 @@ class Files:
         return len(table.header) > 1 or has_title or (is_alone and len(self._sources) == 1)
 
     def _require_field(self, table: Table, is_alone: bool = True, head: str = "") -> Table:
+        """Return a table, or raise if the user must still choose its field."""
         if not self._reading.field and not table.bare:
             fix = "Choose one with `field=NAME`."
             if head:
@@ -270,7 +278,7 @@ def path_inside(source: Source, name: str) -> tuple[str, ...]:
 
 
 def wraps_one_file(source: Source) -> bool:
-    """Return True for an archive that only wraps a file, as compression does. A pipe is taken for one."""
+    """Return True unless a source is an archive of several files, or of none. A pipe counts as one file."""
     if not can_reread(source.path):
         return True
     with closing(open_parts(source.path)) as parts:
@@ -278,7 +286,7 @@ def wraps_one_file(source: Source) -> bool:
 
 
 def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
-    """Return True if a pattern fits a name in the path, or several that follow one another. Case does not count."""
+    """Return True if a glob matches one name in a path, or several consecutive names, ignoring case."""
     path = "/" + "/".join(parts).lower() + "/"
     globs = (
         pattern.lower().replace("\\", "/").replace("**/", "*").removeprefix("./").strip("/") for pattern in patterns

@@ -1,4 +1,4 @@
-"""A small sample of the steps that a model was trained on, which tells whether a score on some log would be a leak.
+"""A fingerprint samples the steps that a model was trained on, to tell whether a test set has leaked into training.
 
 A *step* is an item with the four that came before it, or as many as its sequence had. Repeats count once, and items
 without a vector are left out. The fingerprint keeps the steps with the lowest hashes, and how often each was seen.
@@ -22,7 +22,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fingerprint_of(blocks: Iterable[np.ndarray], words: Sequence[str]) -> np.ndarray:
-    """Sample the steps of a corpus, given as blocks of rows of `words` with END after each sequence."""
+    """Sample the steps of a corpus, given as blocks of indices into `words`, with END after each sequence."""
     keys, found, before = _keys_of(words), np.zeros((0, 2), np.uint64), np.full(LONGEST, END)
     for block in blocks:
         ids = np.concatenate([before, block[block != np.append(before[-1], block[:-1])]])
@@ -38,7 +38,7 @@ def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def verdict(fingerprint: np.ndarray, ends: np.ndarray, words: Sequence[str]) -> Literal["seen", "unseen", "unknown"]:
-    """Tell whether the last steps of some sequences were trained on. Each row of `ends` is one, padded with END."""
+    """Return whether the last steps of some sequences were trained on. Each row of `ends` is one, padded with END."""
     ids = np.concatenate([np.full(LONGEST, END), ends.ravel()])
     hashes = _step_hashes(ids, _keys_of(words))[LONGEST - 1 :: LONGEST]
     hashes = hashes[(hashes > 0) & (hashes <= _highest(fingerprint))]
@@ -54,12 +54,12 @@ def verdict(fingerprint: np.ndarray, ends: np.ndarray, words: Sequence[str]) -> 
 
 
 def _keys_of(words: Sequence[str]) -> np.ndarray:
-    """Rows change when training is continued, so an item is known by its spelling. END finds the 0 at the end."""
+    """Return a hash of each word's spelling, since ids change when training continues. END indexes the final 0."""
     return np.array([*(crc32(word.encode(errors="surrogatepass")) + 1 for word in words), 0], np.uint64)
 
 
 def _step_hashes(ids: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Hash the step that ends at each id after the first LONGEST. It is 0 where no two items end there."""
+    """Hash the step that ends at each id after the first LONGEST. A step of fewer than two items gets 0."""
     size = len(ids) - LONGEST
     hashes, lengths, is_inside = np.zeros(size, np.uint64), np.zeros(size, np.uint64), np.ones(size, bool)
     for back in range(LONGEST):
@@ -76,6 +76,7 @@ def _highest(fingerprint: np.ndarray) -> np.uint64:
 
 
 def _lowest(rows: np.ndarray, merge: np.ufunc) -> np.ndarray:
+    """Merge the counts of equal hashes, and keep the SIZE lowest hashes."""
     hashes, places = np.unique(rows[:, HASH], return_inverse=True)
     counts = np.zeros_like(hashes)
     merge.at(counts, places, rows[:, COUNT])

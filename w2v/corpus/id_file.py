@@ -1,4 +1,4 @@
-"""Word ids on disk, so that memory follows the vocabulary and not the corpus."""
+"""Keep word ids on disk, so that memory grows with the vocabulary and not with the corpus."""
 
 import os
 import tempfile
@@ -13,14 +13,14 @@ from w2v.errors import W2VError
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
 
-END = -1  # of a line
-DROP = -2  # in a mapping of ids
+END = -1  # the id that follows each line or text
+DROP = -2  # the id of a word that is to be removed
 BLOCK_IDS = 1 << 18
 Blocks = Iterator[np.ndarray]
 
 
 class IdFile:
-    """A file of ids, or of other numbers. It has no name, so it is gone when the process is, however that ends."""
+    """This temporary file holds ids or other numbers. It has no name, so it goes with the process, however that ends."""
 
     def __init__(self, dtype: type = np.int32) -> None:
         self.dtype: np.dtype = np.dtype(dtype)
@@ -43,7 +43,7 @@ class IdFile:
         return out
 
     def mapped(self) -> np.ndarray:
-        """All of it, for reading and writing in any order."""
+        """Return the whole file as a memory-mapped array, for reading and writing in any order."""
         return np.asarray(np.memmap(self._file, self.dtype, "r+", shape=self.shape)) if self.size else self[:]
 
     def copy(self) -> "IdFile":
@@ -64,7 +64,7 @@ class IdFile:
         self._fill(out.view(np.uint8).data, self.dtype.itemsize * start)
 
     def read_runs(self, out: np.ndarray, places: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> None:
-        """So many ids from each start, to its place in `out`. Many cores wait for this, so it does little in Python."""
+        """Read sizes[i] ids from starts[i] to places[i] of `out`. Many cores wait for this, so keep its loop short."""
         data = out.view(np.uint8).data
         for place, start, size in (
             self.dtype.itemsize * np.stack([places, starts, sizes], axis=1, dtype=np.int64)
@@ -84,7 +84,7 @@ class IdFile:
             rest, offset = rest[got:], offset + got
 
     def blocks(self, threads: int = 1) -> Blocks:
-        """The ids in order, enough for so many threads at a time. Each block is overwritten by the next."""
+        """Yield the ids in order, BLOCK_IDS for each thread at a time. Each block is overwritten by the next."""
         return self._blocks(self.size, threads * BLOCK_IDS)
 
     def rewrite(self, change: Callable[[Blocks], Blocks], threads: int = 1) -> None:
@@ -95,7 +95,7 @@ class IdFile:
         self._file.truncate(self.dtype.itemsize * self.size)
 
     def renumber(self, mapping: np.ndarray) -> int:
-        """Replace each id by `mapping[id]`, closing the gaps. Returns how many words now follow another word."""
+        """Replace each id by `mapping[id]`, and remove those that map to DROP. Return how many words follow another."""
         mapping = np.append(END, mapping).astype(np.int32)
         state = np.array([END, 0], np.int64)
         self.rewrite(lambda blocks: (block[: _renumber(block, mapping, state)] for block in blocks))

@@ -1,4 +1,4 @@
-"""From batches of text to the ids of their words: counted and on disk for training, or as a stream for a model."""
+"""Turn batches of text into word ids: counted and on disk for training, or as a stream for a trained model."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -24,10 +24,12 @@ from w2v.text.tokenizer import Tokenizer
 
 
 class Ingested(NamedTuple):
+    """This is a corpus after its one pass: its counts, its vocabulary, its tokenizer and its word ids."""
+
     counter: WordCounter  # with the ids on disk
     vocabulary: Vocabulary
     tokenizer: Tokenizer  # with any phrases that were learned
-    spool: IdFile  # of provisional ids, with an END after each text. Training renumbers it, unless texts are kept
+    spool: IdFile  # provisional ids, with END after each text. With `keep_texts`, training leaves this copy alone
 
     def blocks(self) -> Blocks:
         """Yield the ids in blocks of whole texts."""
@@ -97,7 +99,7 @@ def _blocks(
 ) -> Iterator[tuple[list[bytes], bool]]:
     """Yield up to `most` blocks of whole tokens at a time, and whether the tokens are ready-made.
 
-    It begins with one, since nearly all the words of the first blocks are new, and one thread must add those.
+    It begins with one block, since nearly all the words of the first blocks are new, and one thread must add those.
     """
     for are_tokens, alike in groupby(batches, lambda batch: batch.are_tokens):
         some_batches = iter(alike)
@@ -111,16 +113,14 @@ def _blocks(
 def count_words(
     source: Any, *, min_count: int = 5, threads: int | None = None, progress: bool = False, **options: Any
 ) -> dict[str, int]:
-    """Each word of a source of `train` that is seen `min_count` times, with its count, commonest first.
-
-    `options` are those of `train` for reading and for tokenizing.
+    """Return the vocabulary that `train` would choose, as a dict of words and their counts, commonest first.
 
     Args:
         source: Paths of files or folders, a pandas, Polars or Arrow table, or lists of tokens.
-        min_count: Leave out words seen fewer times.
-        threads: By default, one for each usable core.
+        min_count: Leave out words that are seen fewer times than this.
+        threads: How many threads to read with. By default, one for each usable core.
         progress: Draw a progress bar.
-        options: Options of train for reading and tokenizing.
+        options: Any of the options that `train` has for reading and tokenizing, such as `field` or `phrases`.
     """
     threads = usable_cores() if threads is None else whole("threads", threads, least=1)
     reader, plan = open_corpus(source, *grouped("count_words", options, Reading, Tokenizing))

@@ -1,4 +1,4 @@
-"""A compiled hash table from 64-bit keys to positive numbers, such as how often each pair of words was seen."""
+"""Count 64-bit keys, such as pairs of word ids, in a compiled hash table."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ KEY, COUNT = range(2)  # the columns of a slot
 
 
 class KeyTable:
-    """It grows up to `most` slots, a power of two, and then forgets its rarest keys."""
+    """This table of counts grows up to `most` slots, a power of two, and then forgets its rarest keys."""
 
     def __init__(self, most: int = 1 << 28, *, expected: int = 0) -> None:
         self._most, self._held = most, 0
@@ -26,12 +26,12 @@ class KeyTable:
                 self._make_room()
 
     def counts_of(self, keys: np.ndarray) -> np.ndarray:
-        """0 for a key that it does not hold."""
+        """Return the count of each key, or 0 for one that the table does not hold."""
         _look_up(keys, self._slots, counts := np.empty(len(keys), np.int32))
         return counts
 
     def at_least(self, count: int) -> np.ndarray:
-        """A row of KEY and COUNT for each key that was seen so often."""
+        """Return a row of KEY and COUNT for each key that was seen at least `count` times."""
         return self._slots[self._slots[:, COUNT] >= count]
 
     def _make_room(self) -> None:
@@ -44,7 +44,7 @@ class KeyTable:
 
 @traced
 def _add_counts(code: Code, keys: Array, counts: Array, slots: Array, held: Value) -> tuple[Value, Value]:
-    """Stops when the table is three quarters full. Returns how many keys were done, and how many it now holds."""
+    """Add counts until the table is three quarters full. Return how many keys were added, and how many it holds."""
     done, size = code.variable(0), code.variable(held)
     with code.loop(0, keys.rows) as at:
         code.break_if(4 * size >= 3 * slots.rows)
@@ -63,7 +63,7 @@ def _look_up(code: Code, keys: Array, slots: Array, counts: Array) -> None:
 
 
 def _slot_of(code: Code, keys: Array, at: Value, slots: Array) -> Place:
-    """Where keys[at] is, or else the empty slot where it would go."""
+    """Return the slot that holds keys[at], or else the empty slot where it would go."""
 
     def home(key: Value) -> Value:
         return key * MIXER >> 32 & slots.rows - 1

@@ -1,4 +1,4 @@
-"""Tell what kind of text a file holds, from its name and its first bytes. This only decides: `read` acts."""
+"""Detect what kind of text a file holds, from its name and its first bytes. `read` acts on the answers."""
 
 import re
 from collections import Counter
@@ -61,7 +61,7 @@ class AmbiguousFileError(W2VError):
 
 
 class Extras(NamedTuple):
-    """These are what the lines or cells of a text have beside their words."""
+    """These are what the lines or cells of a text hold besides their words."""
 
     tags: bool = False
     stamps: str | None = None  # a pattern
@@ -69,10 +69,12 @@ class Extras(NamedTuple):
 
 
 def markup_by_name(name: str) -> str | None:
+    """Return the markup that a file's extension implies, or None."""
     return _SUFFIXES.get(suffix_of(name))
 
 
 def markup_by_start(head: str) -> str | None:
+    """Return the markup that the start of a text shows, or None."""
     if kind := next((kind for kind, start in _STARTS.items() if start.match(head)), None):
         return kind
     if ("《" in head or "［" in head) and _is_frequent(_AOZORA, head, 500):
@@ -88,6 +90,7 @@ def declared_encoding(head: bytes) -> str | None:
 
 
 def extras_in(head: str) -> Extras:
+    """Detect HTML tags, time stamps and fastText's labels in the start of a text."""
     has_labels = 3 * head.count(LABEL) > head.count("\n") - head.count("\n\n")
     return Extras(_is_frequent(_TAG, head, 1500) or _is_frequent(_ENTITY, head, 1000), _stamp_pattern(head), has_labels)
 
@@ -106,7 +109,7 @@ def refuse_wiki_dump(head: str, name: str) -> None:
 
 
 def refuse_unless_prose(head: str, name: str, *, is_file: bool, as_written: bool) -> None:
-    """Raise if the words of a text would mostly be those of a table or a notation."""
+    """Raise if a text looks like a table, lists, JSON or a notation such as LaTeX, rather than prose."""
     lines = [f"{line}\n" for line in head.split("\n", 20)[:20] if line.strip()]
     if 2 * len(list(filter(_LIST.match, lines))) > len(lines):
         what, fix, start = "lists", "To keep each item as one token, pass `lists=True`.", 0
@@ -137,13 +140,13 @@ def refuse_lists_of_names(cells: Sequence[str], name: str, *, as_written: bool) 
 
 
 def advice_for_lists(head: str) -> str:
-    """Return the advice for a file whose rows are baskets."""
+    """Return the sentence that says how to read each row of a file as a list of items."""
     separator = max(",;\t|", key=head.count).replace("\t", "\\t")
     return f"If each row is a list of items, pass {keyword('list_separator', separator)}."
 
 
 def _is_frequent(sign: re.Pattern[str], text: str, spacing: int, least: int = 1) -> bool:
-    """Return True if a sign shows more often than once in `spacing` characters."""
+    """Return True if a pattern matches at `least` so often, and more than once in every `spacing` characters."""
     found = len(sign.findall(text))
     return found >= least and found * spacing > len(text)
 
@@ -175,6 +178,6 @@ def _stamp_pattern(head: str) -> str | None:
 
 
 def _pattern_like(stamp: str) -> str:
-    """Any number stands for a number, and any word for a word."""
+    """Return a pattern for stamps like this one, in which each number matches any number, and each word any word."""
     parts = re.finditer(r"(\d+)|([^\W\d]+)|(\s+)|.", stamp)
     return "".join((re.escape(part[0]), r"\d+", r"[^\W\d]+", r"\s+")[part.lastindex or 0] for part in parts)

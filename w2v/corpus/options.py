@@ -1,4 +1,4 @@
-"""The options of everything that reads a corpus."""
+"""Declare the options of everything that reads a corpus."""
 
 import re
 from collections.abc import Callable
@@ -26,7 +26,7 @@ FOR_ROWS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Options):
-    """How files become sequences of text."""
+    """These options say how files become sequences of text."""
 
     rules: ClassVar[int] = VERSION
 
@@ -107,7 +107,7 @@ class Reading(Options):
         self._check_together()
 
     def under_rules(self, version: int) -> "Reading":
-        """For the model or the checkpoint of an earlier release."""
+        """Return these options with the rules of an earlier version, for a model or a checkpoint that it made."""
         return self if version >= 4 else (_ReadingV3 if version == 3 else _ReadingV2)(**vars(self))
 
     def _check_together(self) -> None:
@@ -133,36 +133,38 @@ class Reading(Options):
 
     @property
     def gives_ids(self) -> bool:
-        """Whether the sequences are lists of ids, which no tokenizer touches."""
+        """Return True if the sequences are lists of ids, which no tokenizer touches."""
         return bool(self.group_by or self.lists)
 
     @property
     def guesses(self) -> bool:
-        """Return whether the user has left it to the reader to tell what a text holds."""
+        """Return True if the reader may detect markup and notations, since no option has settled them."""
         return not self.markup and self.format != "text"
 
     @property
     def error_cells(self) -> frozenset[str]:
+        """Return the spreadsheet errors, such as #N/A, that count as empty cells."""
         return ERRORS if self.rules >= 3 else frozenset()
 
     @property
     def fillers(self) -> frozenset[str]:
-        """Return what stands in a cell for a missing id."""
+        """Return the values, such as NULL, that stand for a missing id."""
         return self.error_cells | FILLERS if self.rules >= 4 else self.error_cells
 
     @property
     def spell_id(self) -> Callable[[str], str]:
-        """Return what gives all the ways to write an id one spelling."""
+        """Return the function that gives each id its one spelling."""
         return id_key if self.rules >= 4 else str.strip
 
     @property
     def layout(self) -> Layout:
+        """Return what these options say of a table: which columns it has, and whether it has a header."""
         groups = [part.strip() for name in (self.field or ()) + (self.group_by or ()) for part in name.split(",")]
         return Layout([name for name in (*groups, self.order_by) if name], not self.no_header)
 
     @property
     def pause(self) -> tuple[float, bool]:
-        """--gap as a number, and whether that is of seconds, or else of whatever the column counts in."""
+        """Return `gap` as a number, and whether it is in seconds. Otherwise it is in the column's own units."""
         text = str(self.gap).lower().replace(" ", "")
         if re.fullmatch(r"\d+(\.\d+)?", text):
             return float(text), False
@@ -176,20 +178,20 @@ class Reading(Options):
 
 
 class _ReadingV3(Reading):
-    """It keeps 17 and 17.0 apart, takes NULL for an id, reads a file as often as it is named, and keeps formula_1."""
+    """Version 3 keeps 17 and 17.0 apart, takes NULL for an id, reads a repeated file again, and keeps formula_1."""
 
     rules = 3
 
 
 class _ReadingV2(Reading):
-    """It reads error cells, the system's own files and the keys of rich text, and joins no word at a hyphen."""
+    """Versions 1 and 2 also read error cells, system files and the keys of rich text, and join no hyphenated word."""
 
     rules = 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tokenizing(Options):
-    """How text becomes words."""
+    """These options say how text becomes words."""
 
     tokenizer: str | None = option(
         None,
@@ -219,5 +221,5 @@ class Tokenizing(Options):
 
     @property
     def threshold(self) -> float | None:
-        """The one in force, if phrases are to be learned."""
+        """Return the score above which pairs become phrases, or None if no phrases are to be learned."""
         return PHRASE_THRESHOLD if self.phrases and self.phrase_threshold is None else self.phrase_threshold

@@ -1,4 +1,4 @@
-"""The one reader of every job: from sources to batches of text, whatever kinds of file they are."""
+"""Read sources of any kind as batches of text. Every job reads through `Reader`."""
 
 import re
 from collections import deque
@@ -32,29 +32,30 @@ Columns = dict[str, Sequence[str]]
 
 
 class Wanted(NamedTuple):
-    """This is what a job wants of its texts. Training wants none of it: it takes each line for a sequence."""
+    """This says how a job wants its texts. The defaults suit training, which takes each line as a sequence."""
 
     whole: bool = False  # a row, a message or a document is one text, though it has document_unit lines
     line_up: bool = False  # the answers must line up with the input, so a file's lines and empty rows all count
-    columns: Sequence[str] | Literal["all"] = ()  # of a table, to carry along
+    columns: Sequence[str] | Literal["all"] = ()  # a table's other columns to return with each text
     as_files: bool = False  # a text file is one text even if it is named, as it would be in a folder
-    labels: bool = False  # leave fastText's in the text
+    labels: bool = False  # keep fastText's __label__ marks in the text
 
 
 @dataclass
 class Reader:
-    """This reads some sources, once."""
+    """A reader turns some sources into batches. It can be read once, since a source may be a pipe."""
 
     sources: list[Source]
     reading: Reading
     as_written: bool = False  # the words are ready-made tokens, so they may look like anything
-    is_share: bool = False  # these are only one worker's sources, so none need be of any use
+    is_share: bool = False  # these are only one worker's sources, so it is no error if none can be used
 
     def __post_init__(self) -> None:
         self.files = Files(self.sources, self.reading)
 
     @classmethod
     def of(cls, source: Any, reading: Reading, texts: Iterable[str] | None = None) -> "Reader":
+        """Return a reader for the `source` or `texts` argument of a public function."""
         return cls(sources_of(source, texts, reading), reading)
 
     def for_tokenizer(self, tokenizer: Tokenizer) -> "Reader":
@@ -71,7 +72,7 @@ class Reader:
         return self.reading.gives_ids or self.has_token_lists
 
     def column_for(self, name: str, values: Any) -> str | None:
-        """Return the column that an argument such as id= names. With texts=, it is a list that becomes one."""
+        """Return the column that an argument such as id= names. With texts=, its list of values becomes a new column."""
         table = self.sources[0].held
         has_texts = isinstance(table, Table) and table.bare
         if values is None or (isinstance(values, str | int) and not has_texts):
@@ -124,7 +125,7 @@ class Reader:
                 yield from chain(start, batches)
 
     def advice_for_resuming(self) -> str:
-        """Return a sentence with the flags that read these sources, once read, as the release of their rules did."""
+        """Return a sentence with the options that read these sources as an earlier version did. Call it after `read`."""
         names = {name: kind for (kind, _), some in self.files.read.items() for name in some}
         skipped_then = {"pdf", "docx"} & set(names.values())
         if any(kind_of(name) if self.reading.field else kind != "table" for name, kind in names.items()):
@@ -144,7 +145,7 @@ class Reader:
                 self.files.skip(file, AmbiguousFileError(f"{file.name} is no table of events."), is_alone=False)
 
     def _chunks(self, table: Table, wanted: Wanted) -> Iterator[tuple[Chunk, Columns]]:
-        """Yield the columns of text, and by name those that are carried along. A spreadsheet's error is empty."""
+        """Yield chunks of the text columns, each with its other wanted columns by name. Error cells become empty."""
         fields = table.split_names(self.reading.field or table.header[:1])
         if wanted.columns == "all":
             others, chunks = table.header, table.chunks([*map(table.column, fields), *range(len(table.header))])
@@ -175,7 +176,7 @@ class Reader:
             yield Batch(data, origin)
 
     def _cell_texts(self, file: File, table: Table, wanted: Wanted) -> Iterator[tuple[Sequence[str], Columns]]:
-        """Yield the texts of some rows at a time. Those of document_unit fields follow one another."""
+        """Yield the texts of each chunk, with its other columns. A row's fields are joined by line ends."""
         fields, cleaners, empty = self.reading.field, None, 0
         for chunk, others in self._chunks(table, wanted):
             texts, *more = (self._as_text(table, chunk.lines, cells) for cells in chunk.columns)
@@ -202,7 +203,7 @@ class Reader:
         return cells
 
     def _cleaners(self, file: File, head: str, markup: str | None, wanted: Wanted) -> list[Cleaner]:
-        """Return what to do to each line or cell: what the flags say, and then what its first text calls for."""
+        """Return the functions that clean each line or cell: first by the options, then by what is detected in `head`."""
         reading, cleaners = self.reading, list[Cleaner]()
 
         def add(cleaner: Cleaner, note: str = "") -> None:
@@ -234,7 +235,7 @@ class Reader:
         return cleaners
 
     def _read_text(self, file: File, blocks: Iterator[bytes], wanted: Wanted) -> Iterator[Batch]:
-        """Read a file that is no table: take its markup out, and then cut it into texts."""
+        """Read a file that is not a table: strip its markup, and then cut it into texts."""
         reading, markup = self.reading, None
         if self._has_markup_by_line(file, wanted):
             file, markup = file._replace(kind="text"), file.kind
@@ -267,7 +268,7 @@ class Reader:
         return self.reading.unit != "line" and (file.kind == "pdf" or (may_be and paragraphs.is_wrapped(file.head)))
 
     def _has_markup_by_line(self, file: File, wanted: Wanted) -> bool:
-        """Return True if the flag's markup is that of each line, as of a review, and not that of the whole file."""
+        """Return True if `markup=` applies to each line on its own, as in a file of reviews, and not to the whole file."""
         if file.kind != self.reading.markup or file.kind in (kinds.markup_by_name(file.name), "mail"):
             return False
         if not (wanted.line_up or (file.kind == "html" and self.reading.rules >= 4)):
@@ -339,6 +340,7 @@ def _with_paragraph_ends(blocks: Iterator[bytes], file: File) -> Iterator[bytes]
 
 
 def _as_one_text(blocks: Iterable[bytes], name: str, wanted: Wanted) -> Iterator[bytes]:
+    """Join all the lines into one text, by turning their ends into INNER_END."""
     size = 0
     for block in blocks:
         if (size := size + len(block)) > MAX_LINE_BYTES and wanted.whole and not wanted.line_up:

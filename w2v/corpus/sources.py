@@ -1,4 +1,4 @@
-"""What is to be read: files, the files in folders, pipes, or something in memory."""
+"""List the sources to read: files, the files in folders, pipes, or data in memory."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -16,6 +16,8 @@ from w2v.io.tables.frames import frame_table, is_frame, values_of
 
 @dataclass(frozen=True)
 class Source:
+    """A source is one file or pipe, or a table or token lists in memory."""
+
     path: StrPath
     folder: Path | None = None  # the one that the user named, if the file was found in it
     held: Any = None  # a table or token lists in memory. Then `path` is only what messages call it
@@ -61,7 +63,7 @@ def _checked_path(path: Any) -> StrPath | Source:
 
 
 def list_sources(paths: Iterable[StrPath | Source]) -> list[Source]:
-    """Return every file to read, in order. A missing one is found now, not after the others have been read."""
+    """Return every file to read, in order. Raise now if one is missing, and not after the others have been read."""
     sources: list[Source] = []
     for path in paths:
         if isinstance(path, Source):
@@ -99,7 +101,7 @@ def _walk(folder: Path, hidden: list[str], above: tuple[Path, ...]) -> Iterator[
 
 
 def without_repeats(sources: list[Source]) -> list[Source]:
-    """Leave out each file that has come before, by any path. One that the user named keeps the rights of that."""
+    """Drop each file that was already listed, by any path. A file that the user also named counts as named."""
     kept: dict[object, Source] = {}
     repeats = []
     for source in sources:
@@ -118,4 +120,5 @@ def without_repeats(sources: list[Source]) -> list[Source]:
 
 
 def some_of(names: list[str]) -> str:
+    """Return the first few names, listed for a message."""
     return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")

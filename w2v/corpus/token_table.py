@@ -1,4 +1,4 @@
-"""A compiled hash table that splits bytes into tokens and numbers them in order of first appearance."""
+"""Split bytes into tokens, and number them in order of first appearance, with a compiled hash table."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ _FACTORS = -0x61C8864680B583EB, -0x3D4D51C2D82B14B1, -0x2917014799A6026D  # odd,
 
 
 def _classes(gaps: bytes, line_end: bytes) -> np.ndarray:
+    """Return the class of each byte: bit 0 is set if it ends a token, and bit 1 if it ends a line too."""
     classes = np.zeros(256, np.uint8)
     classes[list(gaps)], classes[list(line_end)] = 1, 3
     return classes
@@ -30,12 +31,15 @@ TOKENS = _classes(GAP, BREAK)
 
 
 def pack(tokens: Iterable[str]) -> bytes:
+    """Return tokens as UTF-8, separated by GAP."""
     if isinstance(tokens, Words):
         return np.insert(tokens.data, tokens.offsets[1:-1], GAP[0]).tobytes()
     return GAP.join(map(str.encode, tokens))
 
 
 class TokenTable:
+    """This table gives each distinct token an id, and stores its bytes."""
+
     def __init__(self) -> None:
         self.size = 0
         self._slots = np.zeros((1 << 12, 3), np.int64)
@@ -47,7 +51,7 @@ class TokenTable:
         return int(self._offsets[self.size])
 
     def intern(self, data: bytes, classes: np.ndarray) -> np.ndarray:
-        """The id of each token, and END for each line end. `data` must end with a gap or a line end."""
+        """Return the id of each token, adding new ones, and END for each line end. `data` must end between tokens."""
         text = _Block.of(data, classes)
         self._bytes = grown(self._bytes, self.bytes_held + len(text.data))
         state = np.array([0, 0, self.size], np.int64)
@@ -61,7 +65,7 @@ class TokenTable:
             rehash(old, self._slots)
 
     def intern_all(self, blocks: list[bytes], classes: np.ndarray) -> list[np.ndarray]:
-        """The same ids as `intern` would give to each in turn. A thread for each block looks up the known tokens."""
+        """Return what `intern` would for each block in turn. A thread for each block looks up the known tokens."""
         if len(blocks) == 1:
             return [self.intern(blocks[0], classes)]
 
@@ -80,7 +84,7 @@ class TokenTable:
         return _Arrays(self._slots, self._bytes, self._offsets)
 
     def ids_of(self, tokens: Iterable[str]) -> np.ndarray:
-        """A word from another tool's file may be broken UTF-8. It gets an id that no word of a corpus has."""
+        """Return the id of each string, adding new ones. Broken UTF-8 from another tool's file gets an id of its own."""
         if isinstance(tokens, Words):
             return np.concatenate([self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs()])
         if isinstance(tokens, PackedColumn):
@@ -91,7 +95,7 @@ class TokenTable:
         return self.intern(GAP.join([token.encode(errors="surrogatepass") for token in tokens]) + GAP, TOKENS)
 
     def since(self, first: int, stop: int | None = None) -> bytes:
-        """The tokens from id `first` on, each followed by GAP."""
+        """Return the tokens from id `first` up to `stop`, each followed by GAP."""
         return self._bytes[self._offsets[first] : self._offsets[stop or self.size]].tobytes()
 
     def lengths(self) -> np.ndarray:
@@ -102,7 +106,7 @@ class TokenTable:
         return [str(data[start:stop], "utf-8") for start, stop in zip(starts, stops, strict=True)]
 
     def packed(self, ids: np.ndarray) -> Words:
-        """As `tokens`, with no Python object for each."""
+        """Return the tokens of some ids, with no Python object for each."""
         lengths = self.lengths()[ids]
         offsets = np.append(0, lengths.cumsum())
         data, shifts = np.empty(offsets[-1], np.uint8), self._offsets[ids] - offsets[:-1]
@@ -120,7 +124,7 @@ class TokenTable:
             yield data[: _spell(self._arrays(), some, data)].tobytes()
 
     def subset(self, keep: np.ndarray) -> "TokenTable":
-        """A table of the tokens where `keep` is true, in the same order."""
+        """Return a new table of the tokens where `keep` is true, in the same order."""
         table = TokenTable()
         for first in range(0, self.size, 1 << 16):
             offsets = self._offsets[first : min(first + (1 << 16), self.size) + 1]
@@ -130,7 +134,7 @@ class TokenTable:
 
 
 def grown(array: np.ndarray, size: int) -> np.ndarray:
-    """`array`, with zeros added if it is shorter than `size`."""
+    """Return an array of at least `size` items: this one, or a longer copy that is padded with zeros."""
     if size <= len(array):
         return array
     larger = np.zeros(max(size, 2 * len(array) - 1), array.dtype)
@@ -139,13 +143,15 @@ def grown(array: np.ndarray, size: int) -> np.ndarray:
 
 
 class _Arrays(NamedTuple):
+    """These are a table's arrays, as compiled code takes them."""
+
     slots: Any
     stored: Any  # every token's bytes, each followed by 255
     offsets: Any
 
 
 class _Block(NamedTuple):
-    """A block, and the room that it needs to be looked up."""
+    """This is a block of text, with the working arrays that `look_up` needs for it."""
 
     data: Any
     classes: Any
@@ -162,7 +168,7 @@ class _Block(NamedTuple):
 
 @traced
 def find_cuts(code: Code, data: Array, size: Value, classes: Array, cuts: Array) -> Value:
-    """Where each gap and line end is. There is no branch, since word lengths cannot be predicted."""
+    """Write the position of each gap and line end to `cuts`. It has no branch, since word lengths are unpredictable."""
     cuts[0], count = -1, code.variable(1)
     with code.loop(0, size) as at:
         cuts[count] = at
@@ -172,10 +178,10 @@ def find_cuts(code: Code, data: Array, size: Value, classes: Array, cuts: Array)
 
 @traced
 def look_up(code: Code, table: _Arrays, text: _Block, state: Array, new: Array, adds: bool) -> None:
-    """Number the tokens between the cuts. If it `adds` those that are new, it stops when the table is half full.
+    """Write the id of each token between the cuts. If it `adds` new tokens, it stops when the table is half full.
 
-    Otherwise they get DROP, and are copied to `new`. `state` has how many tokens are done, how many ids are written,
-    and how many tokens the table holds, or else how many bytes `new` does.
+    Otherwise new tokens get DROP, and are copied to `new`. `state` holds how many tokens are done, how many ids are
+    written, and how many tokens the table has, or else how many bytes `new` has.
     """
     (data, classes, cuts, keys, ids), slots = text, table.slots
     done, written, size = (code.variable(state[n]) for n in range(3))
@@ -242,7 +248,7 @@ def _home_slot(low: Value, high: Value, slots: Array) -> Value:
 
 
 def _key(code: Code, data: Array, start: Value, stop: Value) -> tuple[Value, Value]:
-    """Up to 15 bytes and their number are their own key. A longer token's key is a hash, with a top byte of 255."""
+    """Return a token's 16-byte key: its own bytes and length if it has up to 15, or else a hash whose top byte is 255."""
 
     def up_to_eight(at: Value) -> Value:
         half = code.max(code.min(stop - at, 8), 0) * 4  # a shift by all 64 bits is not defined
@@ -275,7 +281,7 @@ def _append(code: Code, table: _Arrays, size: Place, data: Array, start: Value, 
 
 
 def _copy(code: Code, data: Array, start: Value, stop: Value, out: Array, first: Value) -> Value:
-    """A token and then GAP, to out[first] and on. Returns where they end."""
+    """Copy a token and then GAP to `out`, starting at `first`. Return where they end."""
     with code.loop(start, stop) as at:
         out[first - start + at] = data[at]
     out[first - start + stop] = GAP[0]

@@ -1,4 +1,4 @@
-"""Choose a corpus's tokenizer: by the flags, by the model that it is read for, or else by the start of its text."""
+"""Choose a corpus's tokenizer: by the options, by the model that it is read for, or else by the start of its text."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -23,18 +23,20 @@ _UNSPACED = (
 )
 _ID = re.compile(r"(?=.*?(?:\d|\w[-/:|]\w))[\w./:|#@+=-]+")  # as SKU-9, 154 and otter/NN are
 _OF_A_POST = re.compile(r"^[@#][^\W\d]\w|^https?://|[\U0001f300-\U0001faff\u2764]")
-_MOSTLY = 0.3  # of the characters
-_SAMPLE_BYTES = 1 << 19  # bytes, to choose by
+_MOSTLY = 0.3  # a share of the characters
+_SAMPLE_BYTES = 1 << 19  # how much text the tokenizer is chosen by
 _EARLY_BLOCKS, _MAX_SAMPLES = 32, 512
 
 
 class TokenizerPlan(NamedTuple):
+    """A plan holds the tokenizer to start with, and says what reading the corpus may still change in it."""
+
     tokenizer: Tokenizer
     phrase_threshold: float | None = None  # if phrases are to be learned
     is_open: bool = False  # nobody has named a tokenizer, so the text may choose
 
     def options(self) -> dict[str, Any]:
-        """Return the flags that decide what a word is, as a checkpoint records them."""
+        """Return the options that decide what a word is, as a checkpoint records them."""
         t = self.tokenizer
         options = {"tokenizer": t.name, "keep_case": t.keep_case, "base_forms": t.base_forms}
         later = {"language": t.language, "rules": t.version if t.version > 1 else None}  # absent from old checkpoints
@@ -50,7 +52,11 @@ def open_corpus(
     inherited: Tokenizer | None = None,
     cased: bool = False,
 ) -> tuple[Reader, TokenizerPlan]:
-    """Check a job's options against each other. Text for a model is read by its tokenizer, or in its case."""
+    """Check a job's options against each other, and return its reader and its plan for a tokenizer.
+
+    `inherited` is the tokenizer of a model that the text is for. `cased` keeps case, for a model that has no tokenizer
+    of its own but has capitals in its words.
+    """
     reader = Reader.of(source, reading, texts)
     name, language = tokenizing.tokenizer, tokenizing.language
     keep_case, base_forms = bool(tokenizing.keep_case), bool(tokenizing.base_forms)
@@ -80,6 +86,7 @@ def open_corpus(
 
 
 def with_phrase_list(tokenizer: Tokenizer, tokenizing: Tokenizing) -> Tokenizer:
+    """Return the tokenizer with the phrases of `phrase_list=` added."""
     if (path := tokenizing.phrase_list) is None:
         return tokenizer
     phrases = [phrase for line in read_lines(path) if len(phrase := tuple(tokenizer.segments(line))) > 1]
@@ -89,7 +96,7 @@ def with_phrase_list(tokenizer: Tokenizer, tokenizing: Tokenizing) -> Tokenizer:
 
 
 def fitted(plan: TokenizerPlan, batches: Iterator[Batch]) -> tuple[TokenizerPlan, Iterator[Batch]]:
-    """Give an open plan the tokenizer that the first batches call for. Returns all the batches again, too."""
+    """Choose the tokenizer from the first batches, if nobody has named one. Return the plan, and all the batches."""
     if not plan.is_open:
         return plan, batches
     start, size = [], 0
@@ -142,7 +149,7 @@ def _share_of_ids(tokens: list[str]) -> float:
 
 
 def _unspaced(text: str) -> tuple[float, str | None]:
-    """How much of the text has no spaces between its words, and its language, if w2v has a tokenizer for that."""
+    """Return the share of a text that has no spaces between its words, and its language if w2v can segment that."""
     found = [] if text.isascii() else [(script.findall(text), longest) for script, longest in _UNSPACED]
     # The run that the average character is in.
     parts = ["".join(runs) for runs, most in found if sum(len(run) ** 2 for run in runs) > most * sum(map(len, runs))]
@@ -155,7 +162,7 @@ def _unspaced(text: str) -> tuple[float, str | None]:
 
 
 def _check_spaces(text: str, tokenizer: Tokenizer, least: float) -> None:
-    """Refuse the text if much of it is unsegmented, and warn if over `least` of it is."""
+    """Raise if much of a text has no spaces between its words, and warn if a share of over `least` has none."""
     share, code = _unspaced(text)
     if share <= least:
         return

@@ -24,7 +24,7 @@ _COMMON_WORDS = 10_000  # how many are checked for two spellings
 
 
 class Cutoff(NamedTuple):
-    """Which words get a vector. The `known` ones have one already: they stay, and count towards `max_vocab`."""
+    """A cutoff says which words get a vector. The `known` words have one already, and count towards `max_vocab`."""
 
     min_count: int
     max_vocab: int | None = None
@@ -33,6 +33,8 @@ class Cutoff(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
+    """A vocabulary holds the words to train, and how often the corpus has each."""
+
     words: Sequence[str]  # commonest first; equal counts in order of first appearance
     counts: np.ndarray
 
@@ -43,6 +45,8 @@ class Vocabulary:
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """A corpus is ready to train on: its file of ids refers to the rows of its vocabulary."""
+
     vocabulary: Vocabulary
     spool: IdFile
     pairs: int  # words that follow another on their line
@@ -55,6 +59,7 @@ class Corpus:
 
 
 def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
+    """Return the counted words that pass the cutoff, commonest first. Raise if there are none."""
     min_count, known_ids = cutoff.min_count, counter.words.ids_of(cutoff.known)
     counts, overlong = counter.counts, counter.words.lengths() > MAX_WORD_BYTES
     if overlong.any():
@@ -76,6 +81,7 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
 
 
 def _limit_size(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:
+    """Drop the rarest new words, so that the rest and the known words come to at most `most`."""
     extra = np.flatnonzero(~np.isin(ids, known_ids))[max(most - len(known_ids), 0) :]
     if len(extra) == len(ids):
         raise W2VError(f"The model has {len(known_ids):,} words already, and none is in the text. Raise `max_vocab=`.")
@@ -86,7 +92,7 @@ def _limit_size(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most
 
 
 def encode(counter: WordCounter, vocabulary: Vocabulary) -> Corpus:
-    """Renumber the counter's spool. Words outside the vocabulary are dropped, and the gaps close."""
+    """Give the counter's file the vocabulary's ids. Words outside the vocabulary are removed."""
     provisional = counter.words.ids_of(vocabulary.words)
     mapping = np.full(counter.words.size, DROP, np.int32)
     mapping[provisional] = np.arange(len(provisional))
@@ -135,10 +141,10 @@ def check_words(counter: WordCounter, reading: Reading) -> None:
 
 
 def warn_of_lookalikes(ids: TokenTable, what: str, *, in_any_case: bool) -> None:
-    """They stay apart, since only the user knows whether they are one thing."""
+    """Warn of ids that look the same. They are not merged, since only the user knows whether they are one thing."""
     look_of = _as_displayed_in_any_case if in_any_case else _as_displayed
     if (everything := ids.since(0).replace(GAP, b"")).isascii() and everything.isupper():
-        return  # as many catalogues are, whose millions of ids then need no look
+        return  # many catalogues are, which saves examining their millions of ids
     seen: dict[str, str] = {}
     for start in range(0, ids.size, 1 << 16):
         some = np.arange(start, min(start + (1 << 16), ids.size))
@@ -169,7 +175,10 @@ def warn_of_lookalikes(ids: TokenTable, what: str, *, in_any_case: bool) -> None
 
 
 def warn_of_two_spellings(vocabulary: Vocabulary, tokenizer: Tokenizer) -> None:
-    """A few such pairs are different words, as все and всё are. Many are a sign of text from different keyboards."""
+    """Warn if many common words are spelled with two forms of a letter, as when they come from different keyboards.
+
+    A few such pairs are really different words, as все and всё are.
+    """
     if tokenizer.name == "whitespace" or tokenizer.language or tokenizer.version < 3:
         return
     words = [word for word in vocabulary.words[:_COMMON_WORDS] if not word.isascii()]
@@ -190,6 +199,7 @@ def warn_of_two_spellings(vocabulary: Vocabulary, tokenizer: Tokenizer) -> None:
 
 
 def _as_displayed(text: str) -> str:
+    """Return a text as it looks: without invisible characters, with plain spaces, and with its accents composed."""
     if text.isascii():
         return text
     visible = re.sub("[\u00ad\u200b\u200e\u200f\u2060\ufeff]", "", text)

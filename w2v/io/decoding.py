@@ -14,7 +14,7 @@ from w2v.io.paths import StrPath
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 100_000_000  # for every reader that must hold a whole line
-OWN_FILE = re.compile(rb"(?s)....\0\0\0\0\{")  # a model or a checkpoint, which begins with a long text
+OWN_FILE = re.compile(rb"(?s)....\0\0\0\0\{")  # a model or a checkpoint, whose long JSON header looks like text
 # Broken bytes are kept as lone surrogates, which no valid text holds, until they are reported or counted.
 _BROKEN = re.compile("\udfff[\udc00-\udcff]*|[\ud800-\udfff]")
 _NOT_WESTERN = re.compile("[ýþðìõû³¹]".encode("cp1252"))  # what cp1252 makes of ı, ş, ğ, ě, ő, ű, ł and ą
@@ -52,7 +52,10 @@ def encoding_by_label(label: str | None) -> str | None:
 
 
 def is_utf8(data: bytes) -> bool:
-    """Return True for UTF-8, also with a few broken bytes. A detector would take that for cp1252, and garble it all."""
+    """Return True if bytes are UTF-8, even with a few broken ones.
+
+    A detector would take such text for cp1252, and garble all of it.
+    """
     text = data.decode(errors="ignore")
     return len(text) - len(text.encode("ascii", "ignore")) >= len(data) - len(text.encode())
 
@@ -68,7 +71,10 @@ def detect_encoding(data: bytes) -> str:
         sample = sample[: sample.rfind(b" ", _SAMPLE, 16 * _SAMPLE) + 1 or sample.rfind(b"\n") + 1 or None]
 
     def rank(match: Any) -> tuple[int, float, int]:
-        """The library's own order takes café for Hebrew. Short ASCII is valid UTF-16, but then has no spaces."""
+        """Return a sort key for a candidate encoding, lowest for the best.
+
+        The library's own order takes café for Hebrew. Short ASCII text is valid UTF-16, but then it has no spaces.
+        """
         place = min(map(names.index, match.could_be_from_charset))
         if b"\0" in data:
             return -sum(map(str(match).count, " \t\n")), match.chaos, place
@@ -79,6 +85,7 @@ def detect_encoding(data: bytes) -> str:
 
 
 def _mark_broken_bytes(error: Any) -> tuple[str, int]:
+    """Handle a decoding error by keeping the broken bytes as lone surrogates, which `_BROKEN` matches."""
     return "\udfff" + "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
 
 
@@ -92,16 +99,18 @@ def read_lines(path: StrPath, *, encoding: str | None = None, errors: str = "str
 
 
 def lines_of(part: Part, *, encoding: str | None, errors: str = "strict") -> Iterator[str]:
+    """Yield the lines of an open text file, without their ends."""
     return split_lines(decode(part.stream, part.name, encoding=encoding, errors=errors), part.name)
 
 
 def split_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
+    """Yield the lines in blocks of UTF-8, without their ends."""
     return chain.from_iterable(line_runs(blocks, name))
 
 
 def line_runs(blocks: Iterable[bytes], name: str) -> Iterator[list[str]]:
-    """Yield the lines that end in each block. Raise at one that is longer than the limit."""
-    start, number = bytearray(), 1  # of a line that goes on in the next block
+    """Yield a list of the lines that end in each block. Raise if a line is longer than the limit."""
+    start, number = bytearray(), 1  # the start and the number of the unfinished line
     for block in blocks:
         first, end, rest = block.partition(b"\n")
         start += first
@@ -117,7 +126,7 @@ def line_runs(blocks: Iterable[bytes], name: str) -> Iterator[list[str]]:
 
 
 def encoded(texts: Iterable[str]) -> Iterator[bytes]:
-    """Join short texts and cut long ones, into blocks of UTF-8."""
+    """Encode texts as UTF-8 in blocks of about BLOCK_BYTES, joining short texts and cutting long ones."""
     block, size = [], 0
     for text in texts:
         for start in range(0, len(text), BLOCK_BYTES) if len(text) > BLOCK_BYTES else (0,):
@@ -151,6 +160,7 @@ def with_lf(text: str) -> str:
 
 
 def too_long(name: str, line: int, what: str = "the line") -> W2VError:
+    """Return the error for a line, or anything else that is held whole, that is over MAX_LINE_BYTES."""
     return W2VError(
         f"{name}, line {line}: {what} is longer than the limit of {MAX_LINE_BYTES // 10**6} MB. "
         "Check that this is the right file, and split it into shorter lines."
@@ -158,6 +168,7 @@ def too_long(name: str, line: int, what: str = "the line") -> W2VError:
 
 
 def check_encoding(encoding: str | None) -> None:
+    """Raise if Python has no text codec of this name."""
     try:
         "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
@@ -176,10 +187,10 @@ def decode(
     declared: str | None = None,
     report: Callable[[str], object] | None = None,
 ) -> Iterator[bytes]:
-    """Yield blocks of valid UTF-8, each ending at the end of a character.
+    """Yield a stream's text in blocks of valid UTF-8, each ending at the end of a character.
 
-    Without an `encoding`, text that is not UTF-8 is read in the one that it has `declared`, or else in the one that is
-    detected. That is passed to `report`, which by default gives a notice.
+    Without an `encoding`, text that is not UTF-8 is read in the encoding that the file has `declared`, or else in the
+    one that is detected. That choice is passed to `report`, or by default to the log.
     """
     check_encoding(encoding)
     head = stream.peek()
@@ -212,7 +223,10 @@ def decode(
 def _redecoded(
     texts: Iterator[tuple[str, str]], name: str, declared: str | None, report: Callable[[str], object]
 ) -> Iterator[tuple[str, str]]:
-    """Choose the encoding at the first block beyond ASCII, since all the candidates read alike up to there."""
+    """Yield each block of text with its encoding, decoding it again if it turns out not to be UTF-8.
+
+    The choice is made at the first block that is not ASCII, since all the candidates agree up to there.
+    """
     for text, encoding in texts:
         if text.isascii():
             yield text, encoding
@@ -222,7 +236,7 @@ def _redecoded(
             encoding = declared or detect_encoding(first)
             if not declared and encoding == "cp1252" and len(_NOT_WESTERN.findall(first)) > 4 + len(first) / 200:
                 raise W2VError(
-                    f"{name} is in an old encoding that cannot be told for sure. Save it as UTF-8. Or name it with "
+                    f"{name} is in an old encoding that cannot be detected for sure. Save it as UTF-8. Or name it with "
                     f"`encoding=`: cp1250 for Central European languages, cp1254 for Turkish, cp1257 for "
                     "Baltic ones, or cp1252 for Western ones."
                 )
@@ -232,7 +246,7 @@ def _redecoded(
 
 
 def _is_binary(head: bytes, encoding: str) -> bool:
-    """Return True if a file has NULs among much that cannot be printed. A log may have a stray one."""
+    """Return True if a file has NULs among many unprintable characters. A log file may have a stray NUL."""
     if b"\0" not in head:
         return False
     text = head.decode(encoding, "replace")

@@ -1,6 +1,6 @@
-"""Open a file, a pipe or standard input, and whatever is packed in it. All is told by content.
+"""Open a file, a pipe or standard input, and unpack any compression or archive, which is detected by content.
 
-An archive's members are read as streams. Their names are only shown and compared: nothing is written by them.
+An archive's members are read as streams. Their names are only shown and compared, and never used to write a file.
 """
 
 import io
@@ -43,7 +43,7 @@ _NOT_TEXT = {
     "office": "an office document of a kind that w2v cannot read. Save it as docx, PDF, xlsx or plain text.",
 }
 _Entry = tuple[str, Callable[[], Any] | None]  # a member's name, and what opens it if it is a plain file
-MemberFilter = Callable[[str, bool], bool]  # from the full name of a member, and whether it is a plain, visible file
+MemberFilter = Callable[[str, bool], bool]  # takes a member's full name, and whether it is a plain, visible file
 
 
 class BinaryFileError(W2VError):
@@ -51,15 +51,16 @@ class BinaryFileError(W2VError):
 
 
 class Part(NamedTuple):
-    """A file, or a member of an archive. It can be read until the next is taken."""
+    """A part is an open file, or an open member of an archive. It can be read until the next part is opened."""
 
     name: str
     file: Any
-    kind: str | None = None  # one of _NOT_TEXT. Then `file` can seek
-    sheet: str = ""  # the one that was asked for
+    kind: str | None = None  # a key of _NOT_TEXT, or None for text. If it is set, `file` can seek
+    sheet: str = ""  # of a workbook, if the path named one
 
     @property
     def stream(self) -> io.BufferedReader:
+        """Return the bytes of a part that should be text. Raise if it is a PDF, a workbook or the like."""
         if self.kind:
             raise BinaryFileError(f"{self.name} is {_NOT_TEXT[self.kind]}")
         return self.file
@@ -85,7 +86,7 @@ def open_parts(path: StrPath, wanted: MemberFilter = lambda _, is_plain: is_plai
 
 @contextmanager
 def open_one(path: StrPath, fits: Callable[[Part], bool] = bool) -> Iterator[Part]:
-    """`path`, or the one file in that archive. If it has several, the one that `fits`."""
+    """Open a file, or the only file in an archive. If an archive has several, open the only one that `fits`."""
     with closing(open_parts(path)) as parts:
         first = next(parts, None)
         if first and (first.name == display_name(split_member(path)[0]) or not can_reread(path)):
@@ -103,7 +104,7 @@ def open_one(path: StrPath, fits: Callable[[Part], bool] = bool) -> Iterator[Par
 
 @contextmanager
 def open_bytes(path: StrPath) -> Iterator[io.BufferedReader]:
-    """The uncompressed bytes of `path`. An archive must hold one file."""
+    """Open the uncompressed bytes of a file, or of the only file in an archive."""
     with open_one(path) as part:
         yield part.stream
 
@@ -116,6 +117,7 @@ def _not_one_file(path: StrPath, names: list[str]) -> W2VError:
 
 
 def _unpack(raw: Any, name: str, packing: str | None, member: str, layers: int, wanted: MemberFilter) -> Iterator[Part]:
+    """Yield the parts of a stream, taking off one layer of compression or archive in each call."""
     stream = peekable(raw, name, packing)
     head = stream.peek()
     kind = next((kind for kind, magic in _MAGIC.items() if magic.match(head)), None)
@@ -142,7 +144,10 @@ def _unpack(raw: Any, name: str, packing: str | None, member: str, layers: int, 
 def _unpack_members(
     entries: Iterator[_Entry], name: str, kind: str, member: str, layers: int, wanted: MemberFilter
 ) -> Iterator[Part]:
-    """Unpack each entry, or only `member`, which may be a file or a folder, with or without the folders above it."""
+    """Unpack each wanted entry of an archive, or only those under `member`.
+
+    `member` may name a file or a folder, with or without the folders above it.
+    """
     found = False
     others: list[str] = []
     for entry, open_member in entries:
@@ -164,6 +169,7 @@ def _unpack_members(
 
 
 def _unpack_zip(file: Any, name: str, member: str, layers: int, wanted: MemberFilter) -> Iterator[Part]:
+    """Yield the members of a zip archive. An office document is a zip file too, but is yielded whole."""
     import zipfile
 
     def open_member(info: Any) -> Any:
@@ -186,6 +192,7 @@ def _unpack_zip(file: Any, name: str, member: str, layers: int, wanted: MemberFi
 
 
 def _why_unreadable(member: Any) -> str | None:
+    """Return the reason that Python cannot read a member of a zip archive, or None if it can."""
     if member.flag_bits & 1:
         return "is locked by a password"
     if member.compress_type == 9:
@@ -197,14 +204,14 @@ def _why_unreadable(member: Any) -> str | None:
 
 
 def _tar_entries(stream: io.BufferedReader, name: str) -> Iterator[_Entry]:
-    """In the archive's own order, and through to its last byte: several may have been joined."""
+    """Yield the entries of a tar archive in its own order. Read past its end, since several may have been joined."""
     import tarfile
 
     errors: Any = tarfile
     ended = False  # whether the last block was one of the zeros that end an archive
 
     class StrictTarInfo(tarfile.TarInfo):
-        """tarfile takes a damaged or missing header for the end of the archive."""
+        """This header raises if it is damaged or missing, which tarfile would take for the end of the archive."""
 
         @classmethod
         def fromtarfile(cls, archive: Any) -> Any:
@@ -223,13 +230,13 @@ def _tar_entries(stream: io.BufferedReader, name: str) -> Iterator[_Entry]:
         tarfile.open(fileobj=stream, mode="r|", tarinfo=StrictTarInfo, ignore_zeros=True) as archive,
     ):
         while info := archive.next():
-            vars(archive)["members"].clear()  # or a list of them all would be kept
+            vars(archive)["members"].clear()  # tarfile would keep every header in memory
             if not info.isdir():
                 yield info.name, partial(archive.extractfile, info) if info.isfile() else None
 
 
 def peekable(raw: Any, name: str, packing: str | None) -> io.BufferedReader:
-    """`packing` is what `raw` comes out of, which is blamed if it cannot be read."""
+    """Wrap a stream so that `peek` shows its first HEAD_BYTES. A failed read blames its `packing`, such as gzip."""
     return io.BufferedReader(_CheckedStream(raw, name, packing), HEAD_BYTES)
 
 
@@ -243,11 +250,12 @@ def _decompressed(stream: io.BufferedReader, kind: str, name: str) -> Any:
 
 @contextmanager
 def reading(name: str, packing: str | None) -> Iterator[None]:
+    """Turn any failure to read a file into a W2VError. With a `packing`, such as gzip, the file is called damaged."""
     try:
         yield
     except (W2VError, MemoryError):
         raise
-    except Exception as error:  # each decompressor has its own kinds
+    except Exception as error:  # each decompressor has its own types of error
         require_address_space(1 << 27)  # without which a library cannot even start its threads
         if packing is None:
             raise W2VError(f"Cannot read {name}: {error}. Check the file and its disk.") from error
@@ -257,7 +265,7 @@ def reading(name: str, packing: str | None) -> Iterator[None]:
 
 
 class _CheckedStream(io.RawIOBase):
-    """A stream whose first bytes can be looked at, even on a pipe, and whose failures are W2VErrors."""
+    """This stream returns a full head in its first read, even from a pipe, and raises only W2VErrors."""
 
     def __init__(self, stream: Any, name: str, packing: str | None) -> None:
         self._stream, self._name, self._packing = stream, name, packing
@@ -277,7 +285,7 @@ class _CheckedStream(io.RawIOBase):
 
 
 class Joined(io.RawIOBase):
-    """Blocks that were taken from a stream, as a stream again."""
+    """This stream reads from an iterator of blocks."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks, self._rest = blocks, memoryview(b"")
@@ -293,6 +301,8 @@ class Joined(io.RawIOBase):
 
 
 class _MultiStream(io.RawIOBase):
+    """This decompresses all the streams of a bzip2, xz or zstd file, even if zeros lie between them."""
+
     def __init__(self, file: io.BufferedReader, kind: str, name: str) -> None:
         self._file, self._kind, self._name = file, kind, name
         self._stream = _decompressor(kind)
@@ -315,7 +325,7 @@ class _MultiStream(io.RawIOBase):
         return 0
 
     def _after_padding(self, packed: bytes) -> bytes:
-        """The start of the next stream, if there is one."""
+        """Skip the zeros after a stream, and return the start of the next one, or nothing at the end of the file."""
         zeros = len(packed)
         while not (rest := packed.lstrip(b"\0")) and (packed := self._file.read(1 << 16)):
             zeros += len(packed)

@@ -1,9 +1,11 @@
-"""The one way to write an output: take its lock, check what it would replace, write it atomically, and then report.
+"""Write an output safely: take its lock, check what it would replace, write it atomically, and then report.
 
-with claim_file(path, kind) as output:
-    ...                              # the work, however long
-    with output.writing():
-        ...                          # any writer that uses `atomic.replacing`
+A command uses it like this:
+
+    with claim_file(path, kind) as output:
+        ...                              # the work, however long
+        with output.writing():
+            ...                          # any writer that uses `replacing`
 """
 
 import os
@@ -24,7 +26,10 @@ from w2v.support.signals import Interruption, stopping_as_ctrl_c
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
-    """Yield a temporary path to write. When the block ends well, that file takes the place of `path`."""
+    """Yield a temporary path to write. If the block succeeds, that file atomically replaces `path`.
+
+    However the write is cut short, `path` holds either the old file or the whole new one.
+    """
     with _temporary_beside(path) as (target, partial):
         if target.exists() and not target.is_file():
             raise W2VError(f"The output {path} is not a regular file. Give the name of a file.")
@@ -38,9 +43,9 @@ def replacing(path: StrPath) -> Iterator[Path]:
 
 @contextmanager
 def replacing_pair(path: StrPath, companion: StrPath) -> Iterator[tuple[Path, Path]]:
-    """As `replacing`, for two files that are of use only together. The new one never lies beside the old companion.
+    """Replace two files that are useful only together, so that the new one never lies beside the old companion.
 
-    Signals wait for the renames. If the process is killed among them, the companion is missing, and not wrong.
+    Signals wait until both are renamed. If the process is killed in between, the companion is missing, not wrong.
     """
     with ExitStack() as second, ExitStack() as first:
         new_companion = second.enter_context(replacing(companion))
@@ -59,7 +64,7 @@ def replacing_pair(path: StrPath, companion: StrPath) -> Iterator[tuple[Path, Pa
 
 
 def rescued(path: StrPath, write: Callable[[Path], object]) -> Path | None:
-    """Write elsewhere what could not be written to `path`: another disk may still have room. Returns where."""
+    """Write to the temporary folder what could not be written to `path`. Return where, or None if that fails too."""
     spare = Path(tempfile.gettempdir()) / f"rescued-{os.urandom(4).hex()}-{Path(path).name}"
     try:
         write(spare)
@@ -70,7 +75,7 @@ def rescued(path: StrPath, write: Callable[[Path], object]) -> Path | None:
 
 @contextmanager
 def replacing_folder(path: StrPath, disposable: Container[str]) -> Iterator[Path]:
-    """As `replacing`, for a folder of files. Whatever the old one holds that is not `disposable` is carried over."""
+    """Yield a temporary folder that then replaces `path`. The old one's files are kept, unless they are `disposable`."""
     with _temporary_beside(path) as (target, partial):
         partial.mkdir()
         yield partial
@@ -90,7 +95,7 @@ def replacing_folder(path: StrPath, disposable: Container[str]) -> Iterator[Path
 
 @contextmanager
 def _temporary_beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
-    """What `path` really names, through any link, and a free path on the same disk."""
+    """Yield the real target of `path`, following links, and an unused temporary path on the same disk."""
     target = Path(os.path.realpath(path))
     try:
         with workspace(target.parent) as folder:
@@ -123,17 +128,17 @@ def cannot_write(path: StrPath, error: OSError) -> W2VError:
 
 
 class Kind(NamedTuple):
-    """An output replaces a file only if `identify` gives that file the same `name`, such as "an index"."""
+    """A kind of output, such as "a model", replaces a file only if `identify` returns the same `name` for that file."""
 
     name: str
     identify: Callable[[Path], str | None]
 
 
-ALWAYS_NEW = Kind("", lambda path: None)  # for an output that cannot be told from another program's file
+ALWAYS_NEW = Kind("", lambda path: None)  # for an output that looks like any other program's file
 
 
 class Output(os.PathLike[str]):
-    """This is a path that has been claimed. It can be passed on as any path, and claiming it again keeps the lock."""
+    """An output is a path whose lock is held. It can be passed on like any path, and claiming it again keeps the lock."""
 
     def __init__(self, path: StrPath, check: Callable[[], None], backup: Path | None) -> None:
         self.path, self.check, self._backup = path, check, backup
@@ -145,15 +150,16 @@ class Output(os.PathLike[str]):
 
     @contextmanager
     def writing(self, stamps: Stamps | None = None, *, is_updated_in_place: bool = False) -> Iterator[None]:
-        """Surround the write itself. `stamps` are those of what is being saved.
+        """Check the output again before the block writes it. Afterwards, keep the backup and report the replacement.
 
-        They learn of the new file if it was loaded from there, or if others may add to it, as to an index.
+        `stamps` belong to the object that is being saved. They are updated if it was loaded from this file, or if the
+        file `is_updated_in_place`, so that a later save can tell whether another program has changed it.
         """
         self.check()  # again, since a program that takes no lock may have put something there meanwhile
         stamps, before = {} if stamps is None else stamps, stamp_of(self)
         with _keeping_backup(self, self._backup) if before and self._backup else nullcontext():
             yield
-        if before and before != stamps.get(os.path.realpath(self)):  # or else it is an update of that very file
+        if before and before != stamps.get(os.path.realpath(self)):  # updating the file that was loaded is no news
             inform(f"Replaced {self}." + (f" The one before is kept as {self._backup}." if self._backup else ""))
         if is_updated_in_place or os.path.realpath(self) in stamps:
             stamps[os.path.realpath(self)] = stamp_of(self)
@@ -161,7 +167,7 @@ class Output(os.PathLike[str]):
 
 @contextmanager
 def claim(path: StrPath, check: Callable[[], None], backup: Path | None = None) -> Iterator[Output]:
-    """Keep other writers from a file or folder that passes `check`. If the work is stopped, say what became of it."""
+    """Lock a file or folder that passes `check` against other writers. On Ctrl-C, say whether it was written."""
     check()
     if isinstance(path, Output):
         path.check = check
@@ -199,7 +205,7 @@ def claim_file(
 def check_file(
     path: StrPath, kind: Kind, *, inputs: Iterable[StrPath] = (), force: bool = False, stamps: Stamps | None = None
 ) -> None:
-    """Refuse an output that cannot be written, or whose writing would lose something. Nothing is touched.
+    """Raise if an output cannot be written, or if writing it would lose something. This changes no file.
 
     An input or a read-only file is never replaced. It takes `force` to replace a file of another kind, or one that has
     changed since `stamps` were taken.
@@ -227,7 +233,7 @@ def check_file(
 
 
 def check_writable(path: StrPath) -> None:
-    """Refuse a file or folder that is marked read-only. A rename would replace it all the same."""
+    """Raise if a file or folder is read-only. A rename would replace it regardless."""
     if not (Path(path).stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise W2VError(f"{path} is read-only, so it is not replaced. Choose another name, or make it writable.")
 
@@ -246,7 +252,7 @@ def _check_replaceable(path: StrPath, kind: Kind, stamps: Stamps) -> None:
 
 @contextmanager
 def _keeping_backup(path: StrPath, backup: Path) -> Iterator[None]:
-    """If the block replaces `path`, the old file becomes `backup`. Otherwise an earlier backup stays."""
+    """Keep the old file as `backup` if the block replaces `path`. Otherwise leave any earlier backup alone."""
     before = stamp_of(path)
     try:
         with workspace(backup.parent) as folder:

@@ -1,17 +1,18 @@
-"""The names that users give their files."""
+"""These functions examine the paths that users give, which may be "-" or lead into an archive."""
 
 import os
 import re
 from pathlib import Path
 
-SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")  # of compression
+# The extensions of compressed files.
+SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")
 StrPath = str | os.PathLike[str]
 Stamp = tuple[int, int, int]
 Stamps = dict[str, Stamp | None]  # by real path: how each file was when something was loaded from it, or saved to it
 
 
 def stamp_of(path: StrPath) -> Stamp | None:
-    """Return what changes whenever a file is written or replaced, or None if there is no file."""
+    """Return a file's inode, size and time, which change when it is written or replaced, or None if it is missing."""
     try:
         found = Path(path).stat()
     except (OSError, ValueError):
@@ -20,11 +21,12 @@ def stamp_of(path: StrPath) -> Stamp | None:
 
 
 def display_name(path: StrPath) -> str:
+    """Return the name that messages use for a path."""
     return "standard input" if path == "-" else str(path)
 
 
 def suffix_of(name: str) -> str:
-    """Return a file's extension in lower case, under any compression's."""
+    """Return a file's extension in lower case, ignoring any for compression: a.CSV.gz gives .csv."""
     stem, dot, suffix = name.lower().rpartition(".")
     if not dot or "/" in suffix or "\\" in suffix:
         return ""
@@ -40,13 +42,13 @@ def is_hidden(name: str) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    """What Windows and Office leave in folders, and hide by an attribute that a copy or an archive loses."""
+    """Return True for a file that Windows or Office leaves in folders. A copy loses the attribute that hides it."""
     base = re.split(r"[/\\]", name)[-1].lower()
     return base in ("desktop.ini", "thumbs.db") or base.startswith("~$") or base.endswith(":zone.identifier")
 
 
 def split_member(path: StrPath) -> tuple[StrPath, str]:
-    """A path may go on inside an archive or a workbook, as in all.zip/a.txt. This is the file, and the rest."""
+    """Split a path such as all.zip/a.txt into the archive or workbook, and the member inside it, which may be ""."""
     if path != "-" and not os.path.lexists(path) and len(os.fspath(path)) < 4096:
         for above in Path(path).parents:
             if os.path.isfile(above):  # noqa: PTH113 (Path raises on a name that is too long)
@@ -55,10 +57,10 @@ def split_member(path: StrPath) -> tuple[StrPath, str]:
 
 
 def exists(path: StrPath) -> bool:
-    """Whether there is something to open. A member of an archive is only found on reading."""
+    """Return True if there is something to open. For a member of an archive, only the archive is checked."""
     return path == "-" or os.path.exists(split_member(path)[0])  # noqa: PTH110 (Path takes "" for the current folder)
 
 
 def can_reread(path: StrPath) -> bool:
-    """A pipe can be read only once."""
+    """Return True for a regular file or a member of one. A pipe can be read only once."""
     return path != "-" and os.path.isfile(split_member(path)[0])  # noqa: PTH113

@@ -1,1 +1,1 @@
-"""This is what any program needs: options, late imports, cores, memory, threads, signals, locks and progress bars."""
+"""This package holds what any program needs: options, extras, cores, memory, threads, signals, locks and progress."""

@@ -1,4 +1,4 @@
-"""Imports that wait until they are needed: a query is mostly start-up, and extras may be missing."""
+"""Import the packages of optional extras, and say how to install one that is missing."""
 
 import importlib.util
 from pathlib import Path
@@ -12,7 +12,7 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        if not isinstance(error, ModuleNotFoundError):  # it is there, so perhaps there is no room to load it
+        if not isinstance(error, ModuleNotFoundError):  # it is installed, so perhaps there is no room to load it
             from w2v.support.machine import require_address_space
 
             require_address_space(1 << 29)
@@ -20,11 +20,11 @@ def require(module: str, extra: str) -> ModuleType:
 
 
 def folder_of(package: str, extra: str) -> Path:
-    """Where an extra's package is, without importing it."""
+    """Return the folder of an extra's package, without importing it."""
     found = importlib.util.find_spec(package)
     return Path(found.origin if found and found.origin else str(require(package, extra).__file__)).parent
 
 
 def how_to_install(extra: str) -> str:
-    """Never by the name w2v alone, which this project does not hold on PyPI."""
+    """Return the sentence that says how to install an extra. It avoids the name w2v, which on PyPI is someone else's."""
     return f'In a clone of w2v, run: pip install ".[{extra}]"'

@@ -1,6 +1,7 @@
-"""Locks, which end with their process, and the temporary folders that they guard.
+"""Lock outputs and temporary folders, with locks that the system releases when their process ends.
 
-A process id cannot tell whether a writer lives: it may be in another container, or on another machine.
+A process id cannot tell whether a writer is alive, since it may be in another container or on another machine. The
+filelock package is not used, because on Unix it leaves its lock files in the user's folder.
 """
 
 import os
@@ -23,7 +24,7 @@ else:
 
 @contextmanager
 def claimed(output: str | os.PathLike[str]) -> Iterator[None]:
-    """Keep every other run from this output, and so from its checkpoint."""
+    """Lock an output, and so its checkpoint, against every other run. Raise if another run holds the lock."""
     target = Path(os.path.realpath(output))
     with _locked(
         target.with_name(f".w2v-o{zlib.crc32(os.fsencode(os.path.normcase(target.name))):08x}.lock"), 1
@@ -35,7 +36,7 @@ def claimed(output: str | os.PathLike[str]) -> Iterator[None]:
 
 @contextmanager
 def workspace(parent: Path) -> Iterator[Path]:
-    """A hidden temporary folder. If this process is killed, the next one to make one there removes it."""
+    """Yield a hidden temporary folder in `parent`. If this process is killed, the next to make one there removes it."""
     _sweep(parent)
     folder = parent / f".w2v-t{os.urandom(6).hex()}.partial"
     with _locked(folder.with_suffix(".lock"), 10):
@@ -48,7 +49,10 @@ def workspace(parent: Path) -> Iterator[Path]:
 
 
 def _sweep(parent: Path) -> None:
-    """Windows cannot remove a file that is in use, so a folder may have outlived its lock."""
+    """Remove the temporary folders and lock files that no process holds.
+
+    A folder may have outlived its lock file, since Windows cannot remove a file that is in use.
+    """
     for lock in {
         path.with_suffix(".lock") for kind in ("*.lock", "t*.partial") for path in parent.glob(f".w2v-{kind}")
     }:
@@ -59,7 +63,7 @@ def _sweep(parent: Path) -> None:
 
 @contextmanager
 def _locked(path: Path, seconds: float) -> Iterator[bool | None]:
-    """Whether the lock was taken within so many seconds. None where there can be no lock, as on some network disks."""
+    """Yield whether the lock was taken within `seconds`, or None if the disk has no locks, as on some networks."""
     with ExitStack() as stack:
         deadline, held = time.monotonic() + seconds, _try_lock(path, stack)
         while held is False and time.monotonic() < deadline:  # perhaps a sweeper has it for a moment
@@ -90,7 +94,7 @@ def _try_lock(path: Path, stack: ExitStack) -> bool | None:
 
 
 def _release(path: Path, file: IO[bytes]) -> None:
-    if sys.platform == "win32":  # which removes no open file, and so none that another has locked since
+    if sys.platform == "win32":  # it cannot remove an open file, so one that another process has just locked is safe
         file.close()
     with suppress(OSError):
         path.unlink()

@@ -1,4 +1,4 @@
-"""The cores and memory that this process may really use, in a container too."""
+"""Find the cores and memory that this process may really use, also in a container."""
 
 import ctypes
 import math
@@ -16,6 +16,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
+    """Return how many cores this process may use, given its affinity and the quotas of all its control groups."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for folder in _groups("cpu"):
         with suppress(ValueError):  # no quota
@@ -27,6 +28,7 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
+    """Return how many more bytes this process may use, given its control groups and its limit on address space."""
     limits, used = [psutil.virtual_memory().available], psutil.Process().memory_info()
     for folder in _groups("memory"):
         limit = _read_words(folder, "memory.max") or _read_words(folder, "memory.limit_in_bytes")
@@ -35,7 +37,7 @@ def usable_memory() -> int:
 
 
 def require_address_space(size: int) -> None:
-    """Under `ulimit -v`, a library fails to load, or aborts, long before the memory itself is used."""
+    """Raise if `ulimit -v` leaves under `size` bytes. A library would then fail to load, or abort the process."""
     if (free := _free_address_space()) < size:
         raise W2VError(
             f"Memory is short: the limit on this process leaves {max(free, 0) / 1e6:,.0f} MB of address space. "
@@ -44,7 +46,7 @@ def require_address_space(size: int) -> None:
 
 
 def spare_address_space() -> None:
-    """Before a thread starts. glibc would set 64 MB aside for each, and leave a limited process none for its work."""
+    """Under a tight `ulimit -v`, stop glibc from reserving 64 MB for each thread. Call this before any starts."""
     require_address_space(64 << 20)  # with less, any import may fail, and each does so in its own way
     if _free_address_space() < 1 << 30:
         with suppress(OSError, AttributeError):
@@ -58,6 +60,7 @@ def _free_address_space() -> float:
 
 
 def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> None:
+    """Raise if so many float32 matrices of words × dim, and `more` bytes besides, would not fit in memory."""
     needed, free = 4 * words * (dim + 15) * matrices + more, usable_memory()
     if needed > free:
         raise W2VError(
@@ -68,14 +71,14 @@ def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> Non
 
 
 def release_freed_memory() -> None:
-    """glibc keeps what a thread has freed, for that thread. After a large corpus is read, that is hundreds of MB."""
+    """Give freed memory back to the system. After a large corpus is read, glibc keeps hundreds of MB for its threads."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # another C library
             ctypes.CDLL(None).malloc_trim(0)
 
 
 def _groups(controller: str) -> Iterator[Path]:
-    """The folders of this process's control groups and of all above them, for cgroups v1 and v2."""
+    """Yield the folders of this process's control groups and of all their parents, for cgroups v1 and v2."""
     for line in _read_words(Path("/proc/self"), "cgroup") or ["0::/"]:
         _, _, rest = line.partition(":")
         controllers, _, path = rest.partition(":")

@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and a closed terminal, put off until the work can be saved."""
+"""Put off Ctrl-C, SIGTERM and the closing of the terminal until the work can be saved."""
 
 import signal
 import sys
@@ -11,17 +11,17 @@ from typing import Any
 
 from w2v.errors import inform
 
-PATIENCE = 2  # seconds. Signals that come close together are one: `timeout` sends two, and fingers do
+PATIENCE = 2  # seconds. Signals this close together count as one: `timeout` sends two, and people press twice
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
 
 class Stopped(Exception):
-    """Leaves an Interruption's block early, once the work is saved."""
+    """Raise this to leave an `Interruption` block early, once the work is saved."""
 
 
 @contextmanager
 def stopping_as_ctrl_c() -> Iterator[None]:
-    """A signal that would kill the process first raises KeyboardInterrupt in the block, so that it can clean up."""
+    """Turn a signal that would kill the process into KeyboardInterrupt, and send it again once the block has ended."""
     received: list[int] = []
 
     def interrupt(number: int, frame: FrameType | None) -> None:
@@ -43,9 +43,9 @@ def stopping_as_ctrl_c() -> Iterator[None]:
 
 
 class Interruption:
-    """Inside the block, a signal only sets `asked`, and takes effect at its end. A later one acts at once.
+    """Inside this block, a signal only sets `asked`, and takes effect when the block ends.
 
-    A hang-up never does: it is nobody's wish to lose the work.
+    A second signal acts at once, unless it is a hang-up, which does not mean that the user wants to lose the work.
     """
 
     def __init__(self) -> None:
@@ -88,7 +88,10 @@ class Interruption:
 
 @contextmanager
 def _console_closing(notify: Callable[[], None]) -> Iterator[None]:
-    """Windows ends the process as soon as this handler returns, or after five seconds. So it waits for the block."""
+    """Call `notify` if the Windows console is closed, and keep the process alive until the block ends.
+
+    Windows ends the process as soon as the handler returns, or after five seconds.
+    """
     if sys.platform != "win32":
         yield
         return

@@ -1,4 +1,4 @@
-"""Starting threads, and limiting those of BLAS."""
+"""Run work on threads, keep locks safe across forks, and limit the threads of BLAS."""
 
 import os
 import threading
@@ -17,13 +17,13 @@ _BLAS = threading.RLock()
 
 
 def held_across_forks(lock: Any) -> None:
-    """A fork waits until no other thread has this lock."""
+    """Make each fork wait for this lock, so that the child never inherits it locked."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 def after_fork(reset: Callable[[], object]) -> None:
-    """Call this in each forked child, which has its parent's locks but none of the threads that hold them."""
+    """Call `reset` in each forked child, which has its parent's locks but none of the threads that hold them."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=reset)
 
@@ -32,6 +32,7 @@ held_across_forks(_BLAS)
 
 
 def submit(pool: "Executor", work: Callable[..., Any], *args: Any) -> "Future[Any]":
+    """Submit work to a pool, and raise a W2VError if no thread can be started."""
     try:
         return pool.submit(work, *args)
     except RuntimeError as error:
@@ -41,7 +42,7 @@ def submit(pool: "Executor", work: Callable[..., Any], *args: Any) -> "Future[An
 
 
 def result_of(future: "Future[T]") -> T:
-    """On Windows, before Python 3.14, Ctrl-C cannot break a wait that has no end."""
+    """Wait for a result in short steps. On Windows, before Python 3.14, Ctrl-C cannot break an endless wait."""
     from concurrent.futures import wait
 
     while not future.done():
@@ -50,14 +51,14 @@ def result_of(future: "Future[T]") -> T:
 
 
 def in_parallel(work: Callable[[Any], T], items: Iterable[Any], threads: int) -> list[T]:
-    """As `map`. It pays only for work that releases the GIL, as traced code and NumPy do."""
+    """Map `work` over the items on threads. This pays only if it releases the GIL, as compiled code and NumPy do."""
     items = list(items)
     threads = min(threads, len(items))
     return list(ahead(work, items, threads, most=len(items)) if threads > 1 else map(work, items))
 
 
 def ahead(work: Callable[[Any], T], items: Iterable[Any], threads: int, *, most: int) -> Generator[T, None, None]:
-    """As `map`, with so many threads that are up to `most` items ahead of the caller."""
+    """Yield `work(item)` for each item in order, computed on threads up to `most` items ahead of the caller."""
     from concurrent.futures import ThreadPoolExecutor
 
     pool, pending = ThreadPoolExecutor(threads), deque["Future[T]"]()
@@ -74,7 +75,7 @@ def ahead(work: Callable[[Any], T], items: Iterable[Any], threads: int, *, most:
 
 @contextmanager
 def one_blas_thread() -> Iterator[int]:
-    """Yields how many it had. The limit holds for the whole process, so callers take turns, and each restores it."""
+    """Limit BLAS to one thread, and yield how many it had. The limit is global, so callers take turns."""
     from threadpoolctl import ThreadpoolController
 
     from w2v.support.machine import usable_cores

@@ -1,1 +1,1 @@
-"""What a word is. Shared by training and queries, so it needs no compiler."""
+"""This package takes text out of documents and markup, and splits it into words. It needs no compiler."""

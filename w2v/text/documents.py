@@ -1,4 +1,7 @@
-"""The text of PDFs, Word documents and Jupyter notebooks. A blank line separates its paragraphs."""
+"""Find the documents in a file of any kind, such as a mailbox, a PDF or a notebook, and yield the text of each.
+
+In that text, a blank line separates paragraphs. A kind's library is imported only when a file of that kind is read.
+"""
 
 import codecs
 import json
@@ -32,7 +35,10 @@ _WORD_UNSEEN = {"Fallback", "moveFrom", "del", "rt", "pPr"}  # second copies, tr
 def documents_in(
     kind: str, blocks: Iterator[bytes], name: str, encoding: str | None, rules: int
 ) -> tuple[str | None, Documents]:
-    """Return what a file's documents are called if it may have several, and the text of each."""
+    """Return the name for one of a file's documents, such as "message", and the text of each.
+
+    The name is None if this kind of file is a single document. `rules` is the version of the reading rules.
+    """
     if kind == "mail":
         from w2v.text.mail import mail_texts, mbox_messages
 
@@ -48,6 +54,7 @@ def documents_in(
 
 
 def _text_of(kind: str, blocks: Iterator[bytes], name: str, rules: int) -> Iterator[str]:
+    """Yield the text of a file that is a single document, without its markup."""
     if kind == "html":
         return markup.html_text(map(bytes.decode, blocks), name)
     if kind == "xml":
@@ -61,7 +68,7 @@ def _text_of(kind: str, blocks: Iterator[bytes], name: str, rules: int) -> Itera
 
 
 def line_cleaner(kind: str, name: str, rules: int) -> Callable[[str], str]:
-    """Return a function that gives the text of one line or cell that has such markup."""
+    """Return a function that strips this kind of markup from one line or cell."""
 
     def clean(text: str) -> str:
         _, documents = documents_in(kind, iter([text.encode()]), name, None, rules)
@@ -80,7 +87,7 @@ def _read_whole(blocks: Iterable[bytes], name: str) -> bytes:
 
 
 def pdf_text(file: IO[bytes], name: str) -> Iterator[str]:
-    """Yield each page, with its lines as they are set, and then a form feed."""
+    """Yield the text of each page, with its line breaks, and then a form feed."""
     pdfium = require("pypdfium2", "pdf")
     with reading(name, "PDF"), _PDFIUM:
         try:

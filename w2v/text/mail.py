@@ -1,4 +1,4 @@
-"""The subjects and text bodies of mail: an mbox file, or one message."""
+"""Extract the subjects and text bodies from mail: an mbox file, or one message."""
 
 import codecs
 import re
@@ -19,7 +19,7 @@ _SEPARATOR = re.compile(rb"\n(?=From (?:\S*|\S*@.*|.*\d:\d\d.*)\r?\n[\w-]+:(?!//
 
 
 class _Message(EmailMessage):
-    """This offers `get_body` under the old policy, which is five times as fast, and takes any broken header."""
+    """This message offers `get_body` under the compat32 policy, which is five times as fast and takes broken headers."""
 
     def is_attachment(self) -> bool:
         return self.get_content_disposition() == "attachment"
@@ -72,6 +72,7 @@ def _subject(message: Any, encoding: str | None) -> str:
 
 
 def _bodies(part: Any, encoding: str | None, place: str) -> Iterator[str]:
+    """Yield the text of each part of a message that is no attachment. Of alternatives, prefer plain text."""
     if part is None or part.is_attachment():
         return
     if part.is_multipart() and part.get_content_subtype() == "alternative":  # the same text in several forms
@@ -86,7 +87,7 @@ def _bodies(part: Any, encoding: str | None, place: str) -> Iterator[str]:
 
 
 def _decoded(content: bytes, charset: str | None, encoding: str | None) -> str:
-    """Decode a part as it says. Programs write us-ascii, or a name of their own, when they do not know."""
+    """Decode a part by its charset. Detect it if that is us-ascii or unknown, which programs write when in doubt."""
     if charset and charset != "us-ascii":
         with suppress(LookupError, ValueError):
             text = content.decode(encoding_by_label(charset) or charset, "replace")

@@ -25,8 +25,8 @@ _HTML_UNSEEN = ["script", "style", "template", "rt", "rp", "svg", "iframe", "noe
 _INLINE = """a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q rb ruby s samp small span
     strike strong time tt u var wbr"""
 _SPACED = "br img sub sup td th label input"  # these separate words, but not paragraphs
-_LINE_END, _PARAGRAPH_END = "\u2028", "\u2029"  # those that count, unlike the line ends of the source
-# What is no markup inside, up to its end or to the end of the page. XHTML may close such an element in its own tag.
+_LINE_END, _PARAGRAPH_END = "\u2028", "\u2029"  # these mark real breaks, unlike the line ends of the source
+# A comment, script or style, up to its end or that of the page. XHTML may close such an element in its own tag.
 _RAW = re.compile(
     r"(?is)<(?:!--(?:-?>|.*?(?:--!?>|(?P<comment>\Z)))|!\[[^<>]*>|(?:script|style|title|textarea|iframe)\b[^<>]*/>"
     r"|(script|style)(?=[\s>]).*?(?:</\2\s*>|(?P<script>\Z)))"
@@ -52,7 +52,7 @@ def html_text(texts: Iterable[str], name: str) -> Iterator[str]:
 
 
 def _safe_cut(page: str, edge: re.Pattern[str]) -> int:
-    """Return the first edge after a piece's length that lies in no comment or script, or 0."""
+    """Return the first match of `edge` after PIECE characters that is in no comment or script, or 0 if there is none."""
     start, end = 0, PIECE
     while found := edge.search(page, end):
         raws = list(_RAW.finditer(page, start, found.start()))
@@ -63,14 +63,14 @@ def _safe_cut(page: str, edge: re.Pattern[str]) -> int:
 
 
 def stray_html_cleaner(head: str, name: str) -> Callable[[str], str]:
-    """Return `snippet_text` for plain text with some tags in it, where <hostname> and <a@b.org> are text."""
+    """Return a function that strips HTML from mostly plain text, but keeps the likes of <hostname> and <a@b.org>."""
     tags = "|".join({*f"{_INLINE} {_SPACED} p li hr".split(), *re.findall(r"</(\w+)", head)})
     placeholder = re.compile(rf"(?i)<(?![/!?]|(?:{tags})\s*/?>|\w+ [\w-]+=)")
     return lambda text: snippet_text(placeholder.sub("&lt;", text), name)
 
 
 def snippet_text(source: str, name: str) -> str:
-    """Return the text of some HTML that is held whole."""
+    """Return the text of a string of HTML."""
     if "<" not in source and "&" not in source:
         return unwrapped(source)
     from selectolax.lexbor import LexborHTMLParser
@@ -104,10 +104,10 @@ _PROLOG = re.compile(
 
 
 def xml_text(pieces: Iterable[str], name: str, *, with_html: bool = True) -> Iterator[str]:
-    """Yield the text of XML, and `with_html`, also take out the HTML that a feed has escaped in it.
+    """Yield the text of XML. `with_html` also strips the HTML that a feed has escaped inside it.
 
-    The file's own declarations are never read, so none of its entities can be expanded, nor any address opened.
-    All is put inside one more element, which lets a file have several documents.
+    The file's own declarations are never read, so none of its entities can be expanded, nor any address opened. The
+    whole file is wrapped in one more element, so it may have several roots.
     """
     reader, parser, waiting = _XmlHandler(name, with_html), expat.ParserCreate("utf-8"), 0
     parser.UseForeignDTD(True)  # then an unknown entity is no error
@@ -136,22 +136,22 @@ def xml_text(pieces: Iterable[str], name: str, *, with_html: bool = True) -> Ite
 
 
 def _without_prologs(text: str) -> str:
-    """One that is only quoted, in a CDATA section, must not reach past that section's end."""
+    """Remove XML declarations and DOCTYPEs. One that is quoted in a CDATA section must end inside that section."""
     return "]]>".join(_PROLOG.sub(lambda found: "\n" * found[0].count("\n"), part) for part in text.split("]]>"))
 
 
 class _XmlHandler:
-    """Any vocabulary of elements. One that stands in running text is inline, and any other ends a sequence."""
+    """This collects the text of any XML. An element inside running text is inline, and any other ends a paragraph."""
 
     def __init__(self, name: str, with_html: bool) -> None:
         self._name, self._with_html = name, with_html
         self.out: list[str] = []
         self.unknown = ""
         self._running = [False]  # for each open element: whether running text has begun in it, or around it
-        self._hidden = 0
-        self._ended = False  # an element has, and no text has come since
-        self._glued = False
-        self._paragraphs = 0  # that are open. Elsewhere, a line end may be all that parts two texts
+        self._hidden = 0  # the depth inside an element whose text is left out
+        self._ended = False  # an element has ended, and no text has come since
+        self._glued = False  # the next text continues the last word
+        self._paragraphs = 0  # how many are open. Outside them, a line end may be all that separates two texts
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2].lower()
@@ -190,7 +190,7 @@ class _XmlHandler:
             self._running[-1] = True
 
     def entity(self, name: str, is_parameter: bool) -> None:
-        """HTML's names mean the same everywhere."""
+        """Add the text of an entity if HTML defines it. Otherwise note its name for a warning."""
         self.unknown = self.unknown or ("" if f"{name};" in html.entities.html5 else name[:60])
         self.text(html.entities.html5.get(f"{name};", " "))
 
@@ -249,7 +249,7 @@ def wikiextractor_articles(lines: Iterable[str], *, keep_placeholders: bool) -> 
 
 
 def _unescaped(text: str) -> str:
-    """Python refuses to read a reference of thousands of digits. Nine are as much beyond Unicode as those."""
+    """Replace HTML's entities. An overlong number is cut to nine digits, since Python refuses to parse thousands."""
     return html.unescape(re.sub(r"&#(?=\d{10})0*(\d{1,9})\d*", r"&#\1", text))
 
 
@@ -262,7 +262,7 @@ _MAX_FRONT_LINES, _MAX_CREDIT_LINES = 60, 100
 
 
 def aozora_text(lines: Iterable[str]) -> Iterator[str]:
-    """Without readings, notes, their key with the title above it, and the credits. There may be many works."""
+    """Yield the lines of one or more works, without ruby readings, notes, the title and legend, and the credits."""
     ahead: list[str] = []
     rest, at_start = iter(lines), True
     while True:
@@ -279,13 +279,14 @@ def aozora_text(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _front_matter_lines(lines: list[str]) -> int:
+    """Return how many lines the title and the legend of marks take at the start of a work."""
     rules = [at for at, line in enumerate(lines[:_MAX_FRONT_LINES]) if _RULE.fullmatch(line)]
     is_key = len(rules) > 1 and re.search("記号について|《》|［＃", "".join(lines[rules[0] : rules[1]]))
     return 0 if not is_key or any(line.startswith("底本") for line in lines[: rules[0]]) else rules[1] + 1
 
 
 def _credit_lines(lines: list[str]) -> int:
-    """They end with a fixed sentence, or else with the last line that looks like one of theirs."""
+    """Return how many lines the credits take. They end with a fixed sentence, or with the last line that fits them."""
     credit = re.compile(r"\s*$|[\s※]|\d{4}|.{1,16}[：:]")
     for at, line in enumerate(chain(lines, ["end"])):
         if line.startswith("このファイルは、インターネットの図書館"):
@@ -296,7 +297,7 @@ def _credit_lines(lines: list[str]) -> int:
 
 
 def _rare_character(note: re.Match[str]) -> str:
-    """After ※, a note stands for a character that Shift_JIS lacks, and gives its code."""
+    """Return the character that a note after ※ gives by its code, since Shift_JIS lacks it. Drop any other note."""
     with suppress(ValueError):
         if note[1] and (code := re.search(r"U\+([0-9A-Fa-f]{4,5})", note[2])):
             return chr(int(code[1], 16)).encode().decode()

@@ -1,7 +1,7 @@
-"""The character n-grams of many words at once, cut and hashed as fastText does it.
+"""Cut many words into character n-grams at once, and hash them as fastText does.
 
-A word is put between < and >. Its n-grams are all runs of so many characters, but for a lone mark:
-with sizes 3 to 4, `cat` has <ca, <cat, cat, cat> and at>.
+A word is put between < and >. Its n-grams are all its substrings of the given sizes, except < or > alone: with sizes 3
+to 4, `cat` has <ca, <cat, cat, cat> and at>.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _STARTS, _FACTORS = np.array([[2166136261], [0x9E3779B9]], np.uint32), np.array(
 
 
 class Ngrams(NamedTuple):
-    """In the order of their words. One that comes twice in a word is here twice."""
+    """These arrays have an entry for each n-gram, in the order of the words. An n-gram that repeats is listed again."""
 
     keys: np.ndarray  # uint64, with fastText's hash in the low half
     words: np.ndarray  # the word that each is from
@@ -24,7 +24,7 @@ class Ngrams(NamedTuple):
 
 
 def ngrams(data: np.ndarray, offsets: np.ndarray, sizes: tuple[int, int] = SIZES) -> Ngrams:
-    """Word `i` is the UTF-8 in `data[offsets[i]:offsets[i + 1]]`."""
+    """Return the n-grams of some words. Word `i` is the UTF-8 in `data[offsets[i]:offsets[i + 1]]`."""
     edges = offsets - offsets[0]
     marks = np.tile(np.frombuffer(b"<>", np.uint8), len(edges) - 1)
     text = np.insert(data[offsets[0] : offsets[-1]], edges.repeat(2)[1:-1], marks)

@@ -1,4 +1,4 @@
-"""Tell hard wrapping, and undo it: join the lines of a paragraph, and the words that were broken at their ends."""
+"""Detect hard wrapping, and undo it: join the lines of a paragraph, and the words that were broken at their ends."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ _HELD = 256  # characters, which is more than a break and the words on both of i
 
 
 def is_wrapped(head: str) -> bool:
-    """Return True if a text that starts so has lines that end where the margin is, and not where a sentence does."""
+    """Return True if the first lines of a text end at a margin, and not where their sentences do."""
     broken = len(_BROKEN_WORD.findall(head))
     if broken > 1 and 2000 * broken > len(head):
         return True
@@ -58,14 +58,16 @@ def with_blank_lines(text: str) -> str:
 
 
 def _margin(lines: Iterable[str]) -> int:
+    """Return the width that lines were wrapped to, estimated as the 95th percentile of their lengths."""
     lengths = sorted(map(len, lines))
     return lengths[len(lengths) * 19 // 20] if lengths else 0
 
 
 def join_broken_words(blocks: Iterable[bytes], *, keep_lines: bool = False) -> Iterator[bytes]:
-    """Make excellent of excel- and lent. well- and known keep their hyphen if the text nearby has well-known.
+    """Join words that a hyphen breaks across two lines, such as excel- and lent.
 
-    With `keep_lines`, the line ends after the joined word, so that the text has as many lines as before.
+    The hyphen stays if the same block has the word with it, as in well-known. With `keep_lines`, the line ends after
+    the joined word, so that the text has as many lines as before.
     """
     held, pattern = "", _BREAK_AND_WORD if keep_lines else _BREAK
     for block in cut_after(b"\n", blocks) if keep_lines else blocks:

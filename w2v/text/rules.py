@@ -1,7 +1,7 @@
-"""The rules of the `words` and `whitespace` tokenizers.
+"""These rules normalise text and split it into words, for the `words` and `whitespace` tokenizers.
 
-Two ways to write the same letters become one, and what only decorates a word goes. Nothing is respelt. So NFKC is
-kept to the characters that are a matter of type: it would also change ㅋㅋ, น้ำ, և, 1º and m².
+Two ways to write the same letters become one, and marks that only decorate a word are removed. No word is respelt, so
+NFKC is applied only to typographic variants: it would also change ㅋㅋ, น้ำ, և, 1º and m².
 """
 
 import re
@@ -13,7 +13,7 @@ from w2v.errors import W2VError
 
 # A change to what is read, or to what a tokenizer returns, needs a new number, and the old rules kept for old models.
 VERSION = 4
-# Letters that are typed in two ways, with the one that each language keeps. Since version 3.
+# From version 3 on, each language keeps one form of the letters that are typed in two ways.
 LETTERS = {
     language: str.maketrans(*pair)
     for languages, pair in {
@@ -92,6 +92,8 @@ _V1_WORD = (
 
 
 class Rules(NamedTuple):
+    """Rules split prose into words, for one language and one version."""
+
     keep_case: bool = False
     language: str | None = None
     version: int = VERSION
@@ -102,6 +104,7 @@ class Rules(NamedTuple):
         return _word_pattern(self.version).findall(self.cased(self.normalize(text)))
 
     def normalize(self, text: str) -> str:
+        """Return a text with one way to write each letter, and without decoration. Its case is kept."""
         if "\x1b" in text:
             text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)  # a terminal's colour codes, as in saved logs
         if text.isascii():
@@ -116,7 +119,7 @@ class Rules(NamedTuple):
         return text.translate(LETTERS[self.language]) if self.version >= 3 and self.language in LETTERS else text
 
     def cased(self, text: str) -> str:
-        """In lower case, unless the case is to be kept."""
+        """Return a text in lower case, unless the case is to be kept."""
         if self.keep_case:
             return text
         if self.language in DOTLESS:
@@ -129,7 +132,7 @@ def split_whitespace(text: str) -> list[str]:
 
 
 def language_code(language: str) -> str:
-    """tr for TR, tr-TR or Turkish."""
+    """Return a language's ISO 639 code, such as tr for TR, tr-TR or Turkish."""
     name = re.split("[-_]", language.strip().lower())[0]
     if not re.fullmatch("[a-z]{2,3}", code := _CODES.get(name, name)):
         raise W2VError(f"Unknown language {language!r}. Give `language=` its ISO 639 code, such as tr or de.")
@@ -145,7 +148,7 @@ def _word_pattern(version: int) -> Any:
 
 @cache
 def _replacements(pointed: bool) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], Any]]]:
-    """What to replace, in order; and before that, a search for any character that they concern."""
+    """Return a quick test for whether a text needs normalising, and the replacements to make, in order."""
     quotes, dropped = "".join(_QUOTES), _DECORATION if pointed else _DECORATION + _POINTS
     steps: dict[str, Any] = {
         f"[{quotes}]": lambda found: _QUOTES[found[0]],

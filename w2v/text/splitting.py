@@ -1,6 +1,8 @@
 """Split many lines into words, on several cores.
 
-Tokenizers hold the GIL, so the helpers are processes. They exchange plain bytes with this one, and import little.
+Tokenizers hold the GIL, so the work is done by helper processes, which exchange plain bytes with this one through
+pipes. A pool from multiprocessing would need a `__main__` guard in the user's script, and loky's workers outlive a
+killed parent.
 """
 
 import json
@@ -16,16 +18,16 @@ from w2v.support.threads import in_parallel
 from w2v.text.segmenters import pieces
 from w2v.text.tokenizer import Tokenizer
 
-# Ready-made tokens may hold any character, so they are parted by two bytes that UTF-8 never uses.
+# Ready-made tokens may hold any character, so they are separated by two bytes that UTF-8 never uses.
 GAP, BREAK = b"\xff", b"\xfe"
 _GAP, _BREAK = (mark.decode(errors="surrogateescape") for mark in (GAP, BREAK))
 JOB_BYTES = 1 << 15
-WORTH_HELPERS = 1 << 18  # bytes. Less is split in the time that they take to start
+WORTH_HELPERS = 1 << 18  # bytes. Less than this is split before the helpers could start
 _HELPER = "import sys; sys.path[:] = sys.argv[2:]; from w2v.text.splitting import serve; serve(sys.argv[1])"
 
 
 def words_of(text: bytes, tokenizer: Tokenizer) -> bytes:
-    """The words, parted by GAP, with a BREAK for each line end."""
+    """Return the words of a text, separated by GAP, with a BREAK for each line end."""
     lines, split = text.decode().split("\n"), tokenizer.segments
     if tokenizer.segmenter:  # in pieces, so that a long line's words are not all held
         words = [_GAP.join([_GAP.join(split(piece)) for piece in pieces(line)]) for line in lines]
@@ -35,7 +37,7 @@ def words_of(text: bytes, tokenizer: Tokenizer) -> bytes:
 
 
 class Splitter:
-    """`words_of`, with helpers that start when there is enough to do. If one fails, its work is done here."""
+    """A splitter runs `words_of` in helper processes once there is enough text. If one fails, it does the work itself."""
 
     def __init__(self, tokenizer: Tokenizer, threads: int) -> None:
         self._tokenizer, self._seen = tokenizer, 0
@@ -43,7 +45,7 @@ class Splitter:
         self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
 
     def __call__(self, texts: list[bytes]) -> list[bytes]:
-        self._seen += sum(map(len, texts)) // (1 if self._tokenizer.segmenter else 8)  # which is so much slower
+        self._seen += sum(map(len, texts)) // (1 if self._tokenizer.segmenter else 8)  # a segmenter is 8 times slower
         if self._threads == 1 or self._seen < WORTH_HELPERS:
             return [words_of(text, self._tokenizer) for text in texts]
         jobs = [list(_jobs(text)) for text in texts]
@@ -79,7 +81,7 @@ class Splitter:
 
 
 def serve(saved: str) -> None:
-    """A helper's whole life. It ends when its input does, and so with its parent."""
+    """Run a helper process, which splits each text that it is sent. It ends when its parent closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tokenizer, answers, sys.stdout = Tokenizer.from_saved(json.loads(saved)), sys.stdout.buffer, sys.stderr
     with suppress(EOFError):
@@ -88,6 +90,7 @@ def serve(saved: str) -> None:
 
 
 def _jobs(text: bytes) -> Iterator[bytes]:
+    """Cut a text at line ends into pieces of about JOB_BYTES."""
     start = 0
     while start < len(text):
         stop = text.find(b"\n", start + JOB_BYTES) + 1 or len(text)

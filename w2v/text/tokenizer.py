@@ -1,4 +1,4 @@
-"""A tokenizer with its options. It is saved with a model, so that a query is read as the corpus was."""
+"""A tokenizer splits text into words. It is saved with a model, so that a query is split as the corpus was."""
 
 import html
 import re
@@ -20,13 +20,15 @@ _PART = 1 << 16  # characters of a long text that are split at a time
 
 @dataclass(frozen=True)
 class Tokenizer:
+    """A tokenizer has a name, its options, and the phrases that it joins into single words."""
+
     name: str = "words"
     keep_case: bool = False
     base_forms: bool = False
     listed: Phrases = ()  # the user's phrases, which are joined first
     learned: Phrases = ()
     language: str | None = None
-    version: int = VERSION  # of the rules
+    version: int = VERSION  # the version of the rules
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -38,7 +40,7 @@ class Tokenizer:
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any] | None, phrases: Iterable[Sequence[str]] = ()) -> "Tokenizer":
-        """Other tools' vectors have no saved tokenizer: their words are taken as written."""
+        """Rebuild a tokenizer from `saved()` and its phrases. Other tools' vectors have none, and split at whitespace."""
         saved = saved or {"name": "whitespace"}
         if (version := saved.get("rules", 1)) not in range(1, VERSION + 1):
             raise W2VError(f"This model's tokenizer follows rules version {version}. Upgrade w2v to use it.")
@@ -57,17 +59,18 @@ class Tokenizer:
 
     @cached_property
     def segmenter(self) -> str | None:
-        """The language whose dictionary is used, if any."""
+        """Return the language whose dictionary is used, or None."""
         language = self.language if self.name == "social" else self.name
         return language if language in LANGUAGES else None
 
     def saved(self) -> dict[str, Any]:
+        """Return the options as a model file stores them."""
         options = {"keep_case": self.keep_case, "base_forms": self.base_forms, "listed_phrases": len(self.listed)}
         language = {"language": self.language} if self.language else {}
         return {"name": self.name, "rules": self.version, **options, **language}
 
     def segments(self, text: str) -> list[str]:
-        """The words of `text`, before phrases are joined."""
+        """Return the words of a text, before phrases are joined."""
         if self.name == "words":
             return self.rules.split(text)
         if self.name == "whitespace":
@@ -77,11 +80,11 @@ class Tokenizer:
         return self._split_prose(text)
 
     def split(self, text: str) -> list[str]:
-        """The words of `text`. Phrases are joined from the left, the longest first."""
+        """Return the words of a text. Phrases are joined from the left, the longest first."""
         return list(self.stream(text))
 
     def stream(self, text: str) -> Iterator[str]:
-        """As `split`, without holding all the words of a long text."""
+        """Yield the words that `split` returns, without holding all those of a long text."""
         parts = [text] if len(text) <= _PART else self._pieces(text)
         return self.join_phrases(chain.from_iterable(map(self.segments, parts)))
 
@@ -91,7 +94,7 @@ class Tokenizer:
         return words
 
     def spaced(self, text: str) -> str:
-        """A stretch from the middle of a text, with a space for each character that surely parts two words."""
+        """Replace each character that always separates words by a space, so that a long text can be cut there."""
         if text.isalnum():
             return text
         if self.name != "words":
@@ -108,6 +111,7 @@ class Tokenizer:
         return self.rules.split(text)
 
     def _pieces(self, text: str) -> Iterator[str]:
+        """Cut a long text between words, into pieces of about _PART characters."""
         held: list[str] = []
         for start in range(0, len(text), _PART):
             part = text[start : start + _PART]
@@ -128,12 +132,12 @@ class Tokenizer:
             yield word
 
     def spell(self, phrase: Sequence[str]) -> str:
-        """A phrase as one word. A language that is written without gaps needs no mark."""
+        """Return a phrase as one word, joined by underscores unless its language is written without spaces."""
         return ("" if self.segmenter in ("ja", "zh", "th") and not all(map(str.isascii, phrase)) else "_").join(phrase)
 
     @cached_property
     def _passes(self) -> list[tuple[set[tuple[str, ...]], dict[str, int]]]:
-        """Each list of phrases as a set, with the length of the longest that each word begins."""
+        """Return each list of phrases as a set, with the length of the longest phrase that each word begins."""
         lists = filter(None, (self.listed, self.learned))
         return [(set(phrases), {phrase[0]: len(phrase) for phrase in sorted(phrases, key=len)}) for phrases in lists]
 
@@ -159,7 +163,7 @@ _NEEDS_SELECTOR = r"(?V1)([[\p{Emoji}--\p{Emoji_Presentation}]])(?!\p{Emoji_Modi
 
 
 def _split_post(text: str, rules: Rules, split: Callable[[str], list[str]]) -> list[str]:
-    """`split` finds the words of the plain text in between."""
+    """Return the words of a post. `split` is for the plain text between its emoji, tags and addresses."""
     if text.isalnum():
         return split(text)
     if "&" in text:

@@ -1,1 +1,1 @@
-"""Tables of any kind are read as rows of text: CSV, JSON, Parquet, workbooks and data frames."""
+"""This package reads tables as rows of text: CSV, JSON, Parquet, workbooks and data frames. Start at `detect`."""

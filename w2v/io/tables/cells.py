@@ -1,4 +1,4 @@
-"""Values of any type as cells of text, and cells that hold lists."""
+"""Turn values of any type into cells of text, look into nested objects, and parse cells that hold lists."""
 
 import ast
 import json
@@ -13,23 +13,26 @@ from w2v.errors import keyword
 
 _BRACKETS = re.compile(r"(?s)(?:\[(.*)\]|\{(.*)\}|c?\((.*)\))")
 _QUOTED = r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' """
-# An item, in quotes or bare, and what parts it from the next.
+# An item, in quotes or bare, and what separates it from the next.
 _ITEM = re.compile(rf"""(?sx) \s*+ (?: u?({_QUOTED}) \s*+ (?:,|(?=["']|$)) | ([^,"'\[{{(][^,]*+) (?:,|$) )""")
 _TEXT_KEYS = ("text", "content", "insert", "children")  # of Telegram, Notion, Quill and Slate, among others
 
 
 class Items(str):
-    """A list in a cell. As text, it is its items with spaces between them."""
+    """This cell holds a list, in `values`. As a string, it is the items with spaces between them."""
 
     values: list[Any]
 
 
 class _Collected(list[Any]):
-    """One key of each object in a list."""
+    """This list holds the values that one key has in a list of objects."""
 
 
 def cell(value: Any) -> str:
-    """What is missing is empty, and a whole number has no decimals: pandas and spreadsheets keep ids as floats."""
+    """Return any value as the text of a cell. A missing value is empty.
+
+    A whole number loses its decimals, since pandas and spreadsheets keep ids as floats.
+    """
     if isinstance(value, str):
         return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)  # half an emoji
     if type(value) is int:
@@ -59,7 +62,7 @@ def folded(name: str) -> str:
 
 
 def value_at(value: Any, name: str) -> Any:
-    """What `a.b` names in an object, or in each of a list of them. Case does not count."""
+    """Return the value at a path such as `a.b` in an object, or in each of a list of objects, ignoring case."""
     if _is_list(value):
         found = _Collected(value_at(item, name) for item in value)
         return found if any(item is not None for item in found) else None
@@ -84,7 +87,7 @@ def value_at(value: Any, name: str) -> Any:
 
 
 def paths_in(value: Any, prefix: str = "") -> Iterator[str]:
-    """The names that `value_at` would find something by."""
+    """Yield each path at which `value_at` would find a value."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
             if not isinstance(inner, Mapping):
@@ -99,7 +102,7 @@ def paths_in(value: Any, prefix: str = "") -> Iterator[str]:
 def rich_text(items: Items, field: str) -> str:
     """Return the text of a list that may have objects, such as ["a ", {"type": "bold", "text": "heron"}].
 
-    Raises a ValueError that names the fix if its objects have no key for text.
+    Raise a ValueError that names the fix if its objects have no key for text.
     """
     objects = [item for item in items.values if isinstance(item, dict)]
     if not objects:
@@ -128,7 +131,7 @@ def _text_in(value: Any, depth: int = 50) -> str:
 
 
 def lists_in(text: str, separator: str | None) -> list[list[str]]:
-    """The list that a cell holds, or each of its lists. Raises a ValueError that names the fix if it has none."""
+    """Return the list that a cell holds, or each of its nested lists. Otherwise raise a ValueError with the fix."""
     if isinstance(text, Items):
         if any(isinstance(item, dict) for item in text.values):
             raise _objects_error(text, "NAME")
@@ -143,9 +146,9 @@ def lists_in(text: str, separator: str | None) -> list[list[str]]:
 
 
 def _parse_printed_lists(text: str) -> list[list[str]]:
-    """As JSON, Python, NumPy, R, Spark or PostgreSQL prints them."""
+    """Parse lists as JSON, Python, NumPy, R, Spark or PostgreSQL prints them."""
     if not (found := _BRACKETS.fullmatch(text)):
-        raise ValueError('it is not a list in brackets. Name what parts its items, as in `list_separator="|"`.')
+        raise ValueError('it is not a list in brackets. Name what separates its items, as in `list_separator="|"`.')
     with suppress(ValueError, RecursionError):
         if isinstance(values := json.loads(text, parse_int=str, parse_float=str), list):
             return lists_in(cell(values), None)

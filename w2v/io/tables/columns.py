@@ -19,7 +19,7 @@ def plain(name: str) -> str:
 
 
 def find_columns(header: Sequence[str], name: str | re.Pattern[str]) -> list[int]:
-    """Return the places of the columns with this name. The closest spelling wins."""
+    """Return the positions of the columns with this name. The closest spelling wins."""
     if isinstance(name, re.Pattern):
         return [at for at, title in enumerate(header) if name.fullmatch(plain(title.strip('" ')))]
     for spelled in (str, folded, plain):
@@ -84,10 +84,10 @@ class ColumnGuesser:
         counts: Container[int] | None = None,
         fix: str = "",
     ) -> list[int]:
-        """Return a role's columns: those `given` by the user, else one for each list of `usual` names, else by place.
+        """Return a role's columns: those `given` by the user, else one for each list of `usual` names, else by position.
 
-        A name counts only `among` some columns, and the places to fall back on are `otherwise`. The role takes one
-        column for each list, or any of `counts`. If they are not there, a role with a `fix` stops; others get none.
+        A name counts only `among` some columns, and the positions to fall back on are `otherwise`. The role takes one
+        column for each list, or any of `counts`. If they are not there, raise if there is a `fix`, or else return [].
         """
         named: list[int] = []
         for names in usual:

@@ -1,7 +1,7 @@
-"""CSV, TSV and their kin, as people and spreadsheets save them.
+"""Read CSV, TSV and other delimited text, as people and spreadsheets save them.
 
-All that guesses a delimiter is here. Where a table's columns are not known by name, as in a file of vectors or of word
-pairs, its reader says how well some rows fit what it wants, and `best_split` finds the rows that fit best.
+All guessing of delimiters is here. If a table's columns are not known by name, as in a file of vectors or of word
+pairs, its reader scores how well some rows fit what it wants, and `best_split` picks the delimiter with the best score.
 """
 
 import importlib.util
@@ -44,7 +44,7 @@ _NUMBER_OR_DATE = re.compile(r"[\d .,:/T-]+")
 
 
 def _private_csv() -> Any:
-    """A second instance of the csv module's core: its limit on a cell is global, and the host program has its own."""
+    """Load a second instance of the csv module's core, so as to raise its global limit on a cell for w2v alone."""
     spec: Any = importlib.util.find_spec("_csv")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -56,7 +56,7 @@ csv = _private_csv()
 
 
 class Delimited(Table):
-    """A file of delimited text, whose delimiter and header are found from its first lines."""
+    """This table is a file of delimited text. Its delimiter and header are detected from its first lines."""
 
     def __init__(self, blocks: Iterator[list[str]], name: str, kind: str | None, layout: Layout) -> None:
         taken = list(_first_blocks(blocks))
@@ -98,7 +98,7 @@ class Delimited(Table):
         return data_rows(rows, self.name, self._start, self.header, self._layout)
 
     def _columns_of(self, lines: list[str], columns: Sequence[int]) -> Sequence[Sequence[str]] | None:
-        """Return these columns, if each line is one row of data, as wide as the header."""
+        """Return these columns if each line is one row of data, as wide as the header. Otherwise return None."""
         from w2v.io.tables.packed import split_columns
 
         delimiter, width, text = self._delimiter, len(self.header), "\n".join(["", *lines, ""])
@@ -118,6 +118,8 @@ class Delimited(Table):
 
 
 class Split(NamedTuple):
+    """A split is the rows that one delimiter gives, with the score of how well they fit."""
+
     fit: Any
     delimiter: str
     rows: list[Cells]
@@ -126,7 +128,7 @@ class Split(NamedTuple):
 def best_split(
     lines: Sequence[tuple[int, str]], fit: Callable[[list[Cells], str], Any], delimiters: Iterable[str] = DELIMITERS
 ) -> Split:
-    """Split these numbered lines by each delimiter, and take the rows that `fit` best. In a tie, the earlier wins."""
+    """Split numbered lines by each delimiter, and return the split that `fit` scores highest. The first wins a tie."""
     splits = ((delimiter, [(at, split_line(line, delimiter)) for at, line in lines]) for delimiter in delimiters)
     return max(
         (Split(fit(rows, delimiter), delimiter, rows) for delimiter, rows in splits), key=lambda split: split.fit
@@ -134,7 +136,7 @@ def best_split(
 
 
 def looks_like_table(head: str, *, numbers_are_words: bool) -> bool:
-    """Return True if something splits nearly all of the first lines into as many cells, and not just into words."""
+    """Return True if a delimiter splits nearly all the first lines into the same number of cells, unlike prose."""
     lines = head.split("\n", _SAMPLE_LINES)
     head = "\n".join(lines[:-1] if len(lines) > _SAMPLE_LINES or len(head) > 4096 else lines)
     if not _TIGHT.search(head):
@@ -160,7 +162,7 @@ def looks_like_table(head: str, *, numbers_are_words: bool) -> bool:
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
-    """Split one line by itself, so that a stray quote spoils no other."""
+    """Split one line on its own, so that a stray quote cannot affect the next."""
     cells = line.split(delimiter.strip(" ") or None, _MOST_CELLS)
     if '"' in line and delimiter not in (" ", "::") and len(cells) < _MOST_CELLS:
         with suppress(csv.Error):  # or else the quote belongs to a word
@@ -171,9 +173,10 @@ def split_line(line: str, delimiter: str) -> list[str]:
 def split_rows(
     lines: Iterable[str], name: str, delimiter: str, literal_quotes: bool = False, width: int = 0, first: int = 1
 ) -> Iterator[Cells]:
-    """Yield each row with its line, counted from `first`. A blank line has no cells.
+    """Yield each row with its line number, counted from `first`. A blank line has no cells.
 
-    `literal_quotes` and `width` help to tell whether a quote in TSV is an ordinary character.
+    In TSV, `literal_quotes` says that a quote is an ordinary character. If it is False, the table's `width` helps to
+    decide that for each row.
     """
     if delimiter == "\t":
         return _tab_rows(enumerate(lines, first), name, literal_quotes, width)
@@ -193,6 +196,7 @@ def _first_blocks(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
 
 
 def _guess_header(head: list[str], delimiter: str, literal_quotes: bool, layout: Layout) -> HeaderGuess:
+    """Return the likeliest header of the first lines, when they are split by this delimiter."""
     rows: list[Cells] = []
     with suppress(W2VError):  # the wrong delimiter, or a quoted cell that goes on past the head
         for row in islice(filter(is_filled, split_rows(head, "", delimiter, literal_quotes)), HEAD_ROWS):
@@ -201,7 +205,7 @@ def _guess_header(head: list[str], delimiter: str, literal_quotes: bool, layout:
 
 
 def _needs_spaces(layout: Layout, score: tuple[int, ...], spaced: HeaderGuess) -> bool:
-    """Spaces part cells only if that gives the columns which were asked for."""
+    """Return True if splitting at spaces gives the columns that were asked for, and no other delimiter does."""
     by_place = any(is_place(name) and int(name) > 1 for name in layout.wanted)
     if not layout.header:
         return by_place and spaced[0] == (True,)
@@ -223,7 +227,7 @@ def _csv_rows(lines: Iterable[str], name: str, delimiter: str, first: int) -> It
 
 
 def _tab_rows(numbered: Iterator[tuple[int, str]], name: str, literal_quotes: bool, width: int) -> Iterator[Cells]:
-    """In most TSV files a quote is an ordinary character. Only a spreadsheet's exact quoting is undone."""
+    """Yield the rows of TSV. A quote is an ordinary character, unless it is exactly a spreadsheet's quoting."""
     ahead: deque[tuple[int, str]] = deque()
     while first := (ahead.popleft() if ahead else next(numbered, None)):
         cells = first[1].split("\t")

@@ -17,12 +17,13 @@ BINARY = ("parquet", "xlsx")
 
 
 def kind_of(name: str) -> str | None:
-    """csv, tsv or json, by the extension under any compression's. A member of all.csv.zip is CSV too."""
+    """Return csv, tsv or json by a file's extension, or None. A member of all.csv.zip is CSV too."""
     above = name.rpartition("/")[0]
     return KINDS.get(suffix_of(name)) or (kind_of(above) if above.endswith(".zip") else None)
 
 
 def text_table(blocks: Iterator[bytes], name: str, kind: str | None, layout: Layout) -> Table:
+    """Return blocks of UTF-8 as a table of JSON or of delimited text."""
     first, blocks = peek(blocks)
     if kind in ("json", "jsonl") or (kind is None and is_json(first)):
         return json_table(blocks, name, layout)
@@ -30,10 +31,12 @@ def text_table(blocks: Iterator[bytes], name: str, kind: str | None, layout: Lay
 
 
 def binary_tables(part: Part, layout: Layout) -> list[Table]:
+    """Return the table of a Parquet file, or those of a workbook's sheets."""
     return [parquet_table(part.file, part.name)] if part.kind == "parquet" else sheet_tables(part, layout)
 
 
 def one_table(part: Part, layout: Layout, encoding: str | None = None, kind: str | None = None) -> Table:
+    """Return the table in an open file. Raise if it is a workbook with several sheets that fit."""
     if part.kind not in BINARY:
         blocks = decode(part.stream, part.name, encoding=encoding)
         return text_table(blocks, part.name, kind or kind_of(part.name), layout)
@@ -45,5 +48,6 @@ def one_table(part: Part, layout: Layout, encoding: str | None = None, kind: str
 
 @contextmanager
 def open_table(path: StrPath, layout: Layout, encoding: str | None = None) -> Iterator[Table]:
+    """Open the one table at a path."""
     with open_one(path) as part:
         yield one_table(part, layout, encoding)

@@ -1,4 +1,4 @@
-"""Tables that are kept by column: Parquet files, and those of pandas, Polars and Arrow. Only what is asked is read."""
+"""Read Parquet files, xlsx workbooks, and the data frames of pandas, Polars and Arrow as tables."""
 
 import sys
 import warnings
@@ -17,8 +17,10 @@ ColumnReader = Callable[[list[int]], Iterable[Sequence[list[Any]]]]  # these col
 
 
 class Frame(Table):
+    """This table is stored by column, so only the columns that are asked for are read."""
+
     def __init__(self, name: str, titles: Iterable[Any], batches: ColumnReader, keys: Iterable[Iterable[str]]) -> None:
-        """`keys` has, for each column, the names inside its objects."""
+        """Make a table of the titled columns, and one more for each of the `keys` inside a column's objects."""
         header = list(map(str, titles))
         self._paths = [(at, "") for at in range(len(header))]
         self._paths += [(at, key) for at, inner in enumerate(keys) for key in dict.fromkeys(inner)]
@@ -38,12 +40,14 @@ class Frame(Table):
 
 
 def is_frame(source: Any) -> bool:
+    """Return True for a table of pandas, Polars or Arrow, without importing any of them."""
     library, kind = type(source).__module__.partition(".")[0], type(source)
     marks = {"polars": "collect_schema", "pyarrow": "schema"}
     return hasattr(kind, marks.get(library, "itertuples"))
 
 
 def frame_table(frame: Any, name: str = "The table") -> Table:
+    """Return a data frame as a table. The named levels of a pandas index are columns too."""
     if hasattr(type(frame), "itertuples"):
         named = [level for level in frame.index.names if level is not None and level not in frame.columns]
         series = [frame.iloc[:, at] for at in range(frame.shape[1])]
@@ -80,7 +84,7 @@ def parquet_table(file: Any, name: str) -> Table:
 
 
 def values_of(column: Iterable[Any]) -> Iterator[Any]:
-    """Any iterable's items. The column of a table gives plain Python values, and much faster than by iterating."""
+    """Iterate over any iterable. A data frame's column gives plain Python values, much faster than its own iterator."""
     if is_frame(column):
         raise W2VError("That is a whole table. Pass one of its columns, or name one with field=.")
     return chain.from_iterable(_slices(column)) if _is_column(column) else iter(column)
@@ -111,7 +115,7 @@ def _slices(column: Any) -> Iterator[list[Any]]:
 
 
 def _values(column: Any) -> list[Any]:
-    """Times are written out by their own library: Python's have no nanoseconds."""
+    """Return a column as a list. Its own library writes times as strings, since Python's have no nanoseconds."""
     if hasattr(column, "to_pylist"):
         is_time = str(column.type).startswith(("time", "date"))
         return (column.cast("string") if is_time else column).to_pylist()
@@ -124,14 +128,14 @@ def _cells(values: list[Any], key: str) -> list[str]:
     return [cell(value_at(value, key)) for value in values] if key else list(map(cell, values))
 
 
-# The sheets of an xlsx file, streamed by openpyxl.
+# Workbooks, which openpyxl streams.
 
 
 def sheet_tables(part: Part, layout: Layout) -> list[Table]:
-    """The sheet that was named, or else each visible one that has the wanted columns."""
+    """Return the sheet that the path names, or else each visible sheet that has the wanted columns."""
     require("defusedxml", "xlsx")  # with it, openpyxl refuses XML that declares entities
     openpyxl = require("openpyxl", "xlsx")
-    with reading(part.name, "xlsx"), warnings.catch_warnings(action="ignore"):  # about styles
+    with reading(part.name, "xlsx"), warnings.catch_warnings(action="ignore"):  # it warns of styles
         sheets = openpyxl.load_workbook(part.file, read_only=True, data_only=True, keep_links=False).worksheets
     chosen = [sheet for sheet in sheets if sheet.title.casefold() == part.sheet.casefold()]
     if part.sheet and not chosen:
@@ -158,8 +162,8 @@ def _cut(rows: Iterator[Cells], width: int) -> Iterator[Cells]:
 
 
 def _sheet_rows(sheet: Any, name: str) -> Iterator[Cells]:
-    """Formatting alone makes cells and rows, so those that are empty at the end are left out."""
-    unescape, last = require("openpyxl.utils.escape", "xlsx").unescape, 0  # of _x000D_
+    """Yield a sheet's rows, without the empty cells and rows at the end, which formatting alone can create."""
+    unescape, last = require("openpyxl.utils.escape", "xlsx").unescape, 0  # it decodes the likes of _x000D_
     sheet.reset_dimensions()  # some programs state a wrong size
     with reading(name, "xlsx"):
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):

@@ -1,4 +1,4 @@
-"""JSON as a table: an object on each line, an array of them, or objects one after another. All are streamed."""
+"""Stream JSON as a table: an object on each line, an array of objects, or objects one after another."""
 
 import json
 import re
@@ -26,7 +26,7 @@ _Parsed = tuple[int, Any, int]  # its line or number, its value and its length
 
 
 class _RecordCells(Sequence[str]):
-    """A record as a row under a header. A cell costs nothing until it is asked for: the header may be very wide."""
+    """This shows a record as a row. A cell is looked up only when it is asked for, since the header may be wide."""
 
     def __init__(self, record: Any, header: list[str]) -> None:
         self._record, self._header = record, header
@@ -43,10 +43,12 @@ class _RecordCells(Sequence[str]):
 
 
 def is_json(head: bytes) -> bool:
+    """Return True if a file starts like a JSON object or array."""
     return _START.match(head) is not None
 
 
 def json_table(blocks: Iterator[bytes], name: str, layout: Layout) -> Table:
+    """Return blocks of JSON as a table, whose header is the keys of its first records."""
     first, blocks = decoding.peek(blocks)
     if re.match(rb"\s*(\{.*\}[ \t]*(\n|\Z)|\[.*\][ \t]*\n\s*\[\s*[^{\s])", first):
         records, unit = _parse_lines(decoding.split_lines(blocks, name), name), "line"
@@ -172,7 +174,7 @@ def _as_standard(block: bytes) -> bytes:
 
 
 def _check_depth(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Pass the blocks on, but raise at deep nesting: ijson's memory grows with the square of the depth."""
+    """Pass the blocks on, but raise if they nest too deeply: ijson's memory grows with the square of the depth."""
     depth = quotes = 0
     for block in blocks:
         marks = np.frombuffer(block.replace(b"\\\\", b"").replace(b'\\"', b"").translate(*_BRACKETS), np.int8)

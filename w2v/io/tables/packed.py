@@ -13,7 +13,7 @@ _END, _SPACE, _TAB = b"\n \t"
 
 
 class PackedColumn(Sequence[str]):
-    """This is a column whose cells stay UTF-8, each followed by a line end, until one is asked for."""
+    """This column keeps its cells as lines of UTF-8, and decodes them only if one is asked for."""
 
     def __init__(self, data: bytes, size: int) -> None:
         self.data, self._size = data, size
@@ -33,13 +33,14 @@ class PackedColumn(Sequence[str]):
 
 
 def as_lines(cells: Sequence[str]) -> bytes:
+    """Return cells as UTF-8, each followed by a line end."""
     return cells.data if isinstance(cells, PackedColumn) else "\n".join([*cells, ""]).encode()
 
 
 def split_columns(
     lines: bytes, rows: int, delimiter: str, width: int, columns: Sequence[int]
 ) -> list[PackedColumn] | None:
-    """Return these columns, unless a line has another width, an empty first cell, or a space before a cell."""
+    """Return these columns, or None if a line has another width, an empty first cell, or a space before a cell."""
     data, found = np.frombuffer(lines, np.uint8), []
     ends = np.empty(rows * width + 2, np.int32)
     if not _find_ends(data, ord(delimiter), width, ends):
@@ -52,7 +53,7 @@ def split_columns(
 
 @traced
 def _find_ends(code: Code, data: Array, delimiter: Value, width: Value, ends: Array) -> Value:
-    """Set ends[n + 1] to where cell n ends. Returns whether all the rows are plain."""
+    """Set ends[n + 1] to where cell n ends, and return whether all the rows are plain."""
     ends[0], count, faults = -1, code.variable(1), code.variable(0)
     with code.loop(0, data.rows) as at:
         ends[code.min(count, ends.rows - 1)] = at
@@ -67,6 +68,7 @@ def _find_ends(code: Code, data: Array, delimiter: Value, width: Value, ends: Ar
 
 @traced
 def _gather(code: Code, data: Array, ends: Array, width: Value, column: Value, out: Array) -> Value:
+    """Copy one column's cells to `out`, each followed by a line end, and return how many bytes that took."""
     size = code.variable(0)
     with code.loop(column, ends.rows - 2, width) as cell:
         start, stop, first = ends[cell] + 1, ends[cell + 1].get(), size.get()

@@ -1,4 +1,4 @@
-"""A table: a header, and rows that can be read once."""
+"""Define the table that every kind of file is read as, and find its header and its rows of data."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,35 +17,38 @@ HEAD_ROWS = 60  # how many rows are examined to find the header
 
 
 class Chunk(NamedTuple):
-    """Some rows of a table, kept by column, so that a log of millions needs no step of Python for each."""
+    """A chunk holds some rows of a table by column, so that millions of rows need no Python loop over each."""
 
     lines: Sequence[int]
     columns: Sequence[Sequence[str]]
 
 
 class Layout(NamedTuple):
-    """What the reader knows of a table beforehand."""
+    """A layout says what the caller knows of a table before it is read."""
 
     wanted: Sequence[str] = ()  # columns that it should have, which helps to find the header under a title
     header: bool = True
     keep_empty: bool = False  # a row of empty cells counts, as in pandas
-    unwrap: bool = True  # a file of JSON that is one object stands for the records in it, and is not a record itself
+    unwrap: bool = True  # a JSON file that is one object is read as the records inside it, and not as one record
 
 
 @dataclass
 class Table:
+    """A table has a header, and rows of text that can be read once."""
+
     name: str
     header: list[str]
     rows: Iterator[Row]  # each as wide as the header
     guessed: bool = False  # the header is a row like any other, and might be data
-    bare: bool = False  # it is only a list of values, so its one column needs no name
+    bare: bool = False  # the table is only a list of values, so its one column needs no name
     unit: str = "line"  # what its rows are counted in
 
     def has(self, name: str) -> bool:
+        """Return True if a column has this name, or this number, counted from 1."""
         return bool(find_columns(self.header, name)) or (is_place(name) and int(name) <= len(self.header))
 
     def column(self, name: str) -> int:
-        """By its name, or else by its number, counted from 1."""
+        """Return the position of the column with this name, or else this number, counted from 1."""
         found = find_columns(self.header, name)
         if len(found) > 1:
             raise W2VError(
@@ -59,11 +62,11 @@ class Table:
         return found[0] if found else int(name) - 1
 
     def split_names(self, names: Iterable[str]) -> list[str]:
-        """Return the columns that some names stand for. user,day is two, unless one has that name."""
+        """Split names such as "user,day" at their commas, unless a column has that very name."""
         return [column.strip() for name in names for column in ([name] if self.has(name) else name.split(","))]
 
     def select(self, names: Sequence[str]) -> Iterator[Chunk]:
-        """Read these columns, in place of `rows`."""
+        """Yield chunks of the named columns. This uses up `rows`."""
         columns = [self.column(name) for name in names]
         by_number = [(name, at) for name, at in zip(names, columns, strict=True) if is_place(name)]
         if self._header_is_data and any(int(name) <= len(self.header) for name, _ in by_number):
@@ -78,13 +81,14 @@ class Table:
         return self.chunks(columns)
 
     def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
+        """Yield chunks of the columns at these positions. This uses up `rows`."""
         return chunks_of(self.rows, columns)
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
 
     def parse(self, line: int, text: str, parser: Callable[..., T], *arguments: object) -> T:
-        """Return what a parser of `cells` makes of a cell, or raise its complaint with the place."""
+        """Return `parser(text, *arguments)`. If it raises a ValueError, raise that again with the file and the line."""
         try:
             return parser(text, *arguments)
         except ValueError as error:
@@ -92,18 +96,19 @@ class Table:
 
     @property
     def fields(self) -> str:
+        """Return the column names, listed for a message."""
         return ", ".join(cell[:40] for cell in self.header[:50] if cell) or "(none)"
 
     @property
     def _header_is_data(self) -> bool:
-        """Names are short, and no numbers, but for the 0, 1, 2 of pandas."""
+        """Return True if the header looks like data: it has a sentence, or numbers other than pandas' 0, 1, 2."""
         numbers = [cell for cell in self.header if cell[:1].isdigit()]
         counted = numbers == [str(n) for n in range(len(numbers))] and len(numbers) >= len(self.header) - 1
         return self.guessed and not counted and (bool(numbers) or any(cell.count(" ") > 3 for cell in self.header))
 
 
 def chunks_of(rows: Iterable[Row], columns: Sequence[int]) -> Iterator[Chunk]:
-    """Gather these columns of the rows, about a block of text at a time."""
+    """Gather these columns of the rows into chunks of about BLOCK_BYTES."""
     lines, kept, size = [], [], 0
     for line, cells in rows:
         lines.append(line)
@@ -118,12 +123,12 @@ def chunks_of(rows: Iterable[Row], columns: Sequence[int]) -> Iterator[Chunk]:
 
 
 def numbered_header(width: int) -> list[str]:
-    """The header of a table that has none."""
+    """Return the names 1, 2, 3 and so on, for a table that has no header."""
     return [str(number) for number in range(1, width + 1)]
 
 
 def replayed(head: list[T], rest: Iterator[T]) -> Iterator[T]:
-    """All the lines or records, letting go of the first ones as they are read."""
+    """Yield the items that were read ahead, freeing each as it goes, and then the rest."""
     head.reverse()
     while head:
         yield head.pop()
@@ -135,7 +140,7 @@ def is_filled(row: Cells) -> bool:
 
 
 def trimmed(cells: Sequence[str]) -> list[str]:
-    """Without spaces around the cells, and without the empty ones at the end."""
+    """Return cells without the spaces around them, and without the empty ones at the end."""
     bare = [cell.strip() for cell in cells]
     while bare and not bare[-1]:
         bare.pop()
@@ -143,10 +148,10 @@ def trimmed(cells: Sequence[str]) -> list[str]:
 
 
 def likeliest_header(rows: list[Cells], layout: Layout) -> HeaderGuess:
-    """It has the wanted names, and a width that the next rows share."""
+    """Return the row that has the most wanted names, and a width that the next rows share. A title may lie above."""
     if not layout.header:
         return _no_header(rows)
-    wanted = {plain(name) for name in layout.wanted if not (name.isdigit() and len(name) < 4)}  # not a place
+    wanted = {plain(name) for name in layout.wanted if not (name.isdigit() and len(name) < 4)}  # not a column's number
     best: HeaderGuess = ((), 0, [])
     for at, (line, cells) in enumerate(rows[: HEAD_ROWS // 2]):
         names, below = [cell.strip() for cell in cells], [len(cells) for _, cells in rows[at + 1 :]]
@@ -160,7 +165,7 @@ def likeliest_header(rows: list[Cells], layout: Layout) -> HeaderGuess:
 
 
 def _no_header(rows: list[Cells]) -> HeaderGuess:
-    """Nearly all rows have the same width. One with a single cell above them is a title."""
+    """Find the width and the start of a table with no header. A row of one cell above the others is a title."""
     if not rows:
         return (), 0, []
     alone = [sum(map(bool, cells)) == 1 for _, cells in rows]

@@ -28,7 +28,7 @@ FILLERS = frozenset(
 
 
 def as_printed(written: str) -> str | None:
-    """The cell's number as Python would read it, if it has one: also with a decimal comma, wide digits or R's NA."""
+    """Return a cell's number as `float` can read it, or None. It may have a decimal comma or wide digits, or be NA."""
     if not written.isascii():
         written = unicodedata.normalize("NFKC", written[:1000]).replace("−", "-")
     text = "nan" if written.lower() == "na" else written.replace(",", ".")
@@ -36,13 +36,13 @@ def as_printed(written: str) -> str | None:
 
 
 def number(written: str) -> float | None:
-    """Only a finite one counts, since "infinity" and "nan" are words too."""
+    """Return a cell's number, or None. It must be finite, since "infinity" and "nan" are words too."""
     text = as_printed(written[:1000])
     return float(text) if text and math.isfinite(float(text)) else None
 
 
 def numbers_in(written: str) -> list[str]:
-    """A cell's one number, or its list of them, in which ... may stand for some. Empty if it holds anything else."""
+    """Return a cell's number, or its list of numbers, which may include "...". For anything else, return []."""
     text = written.strip(_WRAPPING).removeprefix("array([").removesuffix("])")
     is_list = written.lstrip('" ').startswith("[") and "]" in written
     if not is_list and (single := as_printed(text)):
@@ -56,17 +56,22 @@ def numbers_in(written: str) -> list[str]:
 
 
 def counts_up(cells: Sequence[str]) -> bool:
-    """Whether these are 0, 1, 2 and so on, or 1, 2, 3: the numbers of rows or of columns."""
+    """Return True if cells count up from 0 or from 1, as the numbers of rows or columns do."""
     return any(list(cells) == [str(n) for n in range(first, first + len(cells))] for first in (0, 1))
 
 
 def is_formula(text: str) -> bool:
-    """Plain words such as -5, -lrb- and @name are none."""
+    """Return True if a spreadsheet would run this text as a formula. Words such as -5, -lrb- and @name are safe."""
     return _FORMULA.match(text) is not None
 
 
 def id_key(value: Any) -> str:
-    """Return the spelling that all the ways to write this id have in common."""
+    """Return one spelling for all the ways in which programs write the same id.
+
+    pandas saves 17 as 17.0 once its column has a gap, a workbook's TRUE is True in CSV and true in JSON, a web form
+    brings no-break spaces, and macOS decomposes accents. None of that counts. Leading zeros do, and so does case, since
+    generated ids such as aB3x and Ab3X differ in nothing else.
+    """
     text = value if type(value) is str else cell(value)
     if not (text.isascii() and text.isalnum()):  # most ids are, and a log has millions
         text = " ".join(unicodedata.normalize("NFC", text).split())
@@ -76,5 +81,5 @@ def id_key(value: Any) -> str:
 
 
 def caseless_key(value: Any) -> str:
-    """Return the spelling that all the ways to write this label have in common, in any letter case or width."""
+    """Return a spelling as `id_key` does, but ignore letter case and width too, as suits names that people type."""
     return id_key(unicodedata.normalize("NFKC", id_key(value)).casefold())
