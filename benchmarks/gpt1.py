@@ -20,7 +20,6 @@ import torch
 from w2v import gpt
 from w2v.gpt.model import folder
 from w2v.gpt.model.decoder import Decoder
-from w2v.gpt.model.language_model import locate, read_pretrained
 
 MODEL = "openai-community/openai-gpt"
 PART = 2000  # the first rows of SST-2
@@ -36,7 +35,7 @@ JOBS = {  # name: (data set, options)
 
 def random_weights(path: Path) -> Path:
     """The same network and tokenizer, before any training."""
-    decoder, tokenizer = read_pretrained(locate(MODEL), MODEL)
+    decoder, tokenizer = folder.read_pretrained(folder.locate(MODEL), MODEL)
     torch.manual_seed(1)
     record = {"kind": folder.PRETRAINED, "config": asdict(decoder.config)}
     folder.write(path, record, tokenizer, {folder.WEIGHTS: Decoder(decoder.config).state_dict()})

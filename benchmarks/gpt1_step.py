@@ -15,14 +15,12 @@ import torch
 import transformers
 from torch.nn import functional as F
 
-from w2v.gpt.finetuning import loop
-from w2v.gpt.finetuning.head import TaskNetwork
-from w2v.gpt.finetuning.transformations import SPECIAL_TOKENS, Transformation
+from w2v.gpt.finetuning import api
+from w2v.gpt.finetuning.task_model import SPECIAL_TOKENS, TaskNetwork, Transformation
 from w2v.gpt.model import bpe, devices
-from w2v.gpt.model.decoder import set_dropout
-from w2v.gpt.model.language_model import locate, read_pretrained
-from w2v.gpt.model.optimizer import Optimizer
-from w2v.gpt.model.packing import Batch
+from w2v.gpt.model.decoder import PackedBatch, set_dropout
+from w2v.gpt.model.devices import Optimizer
+from w2v.gpt.model.folder import locate, read_pretrained
 
 MODEL, STEPS, LABELS = "openai-community/openai-gpt", 4, torch.arange(32) % 2
 
@@ -41,7 +39,7 @@ def their_step(model, head, optimizer, batch, mixed):
 
 def our_step(network, optimizer, batch, mixed):
     devices.cpu_has_bfloat16 = lambda: mixed
-    loop._backward(network, optimizer, batch, LABELS, 0.5)
+    api._backward(network, optimizer, batch, LABELS, 0.5)
     optimizer.step(6.25e-5)
 
 
@@ -59,7 +57,7 @@ def main(path: str, *flags: str) -> None:
     print(f"{sum(a == b for a, b in zip(ids, their_ids, strict=True)):,} of {len(ids):,} texts have the same tokens.")
     with torch.no_grad():
         row = torch.tensor([[token for sequence in ids[:50] for token in sequence][:512]])
-        gap = (decoder.logits(decoder(Batch.of_rows(row))) - theirs(row).logits[0]).abs().max()
+        gap = (decoder.logits(decoder(PackedBatch.of_rows(row))) - theirs(row).logits[0]).abs().max()
     print(f"Over 512 positions, the logits differ by at most {gap:.1e}.")
 
     inputs, _ = Transformation("classify", len(decoder.w_e), 512).encode(tokenizer, [[text] for text in texts])

@@ -3,12 +3,11 @@ import random
 import pytest
 
 from w2v import W2VWarning
-from w2v.gpt.model.config import Config
-from w2v.gpt.settings import SIZES, Size
+from w2v.gpt.settings import SIZES, DecoderConfig, ModelSize
 
 ANIMALS = ["cat", "dog", "fox", "hen"]
 SOUNDS = ["purrs", "barks", "yelps", "clucks"]
-MICRO = Size(Config(320, 24, width=32, layers=2, heads=2), batch_size=8, lr=5e-3, dropout=0.1, steps=150)
+MICRO = ModelSize(DecoderConfig(320, 24, width=32, layers=2, heads=2), batch_size=8, lr=5e-3, dropout=0.1, steps=150)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -68,9 +67,20 @@ def random_decoder():
 
     def make(norm_first=False):
         torch.manual_seed(0)
-        decoder = Decoder(Config(50, 16, width=12, layers=2, heads=3, norm_first=norm_first))
+        decoder = Decoder(DecoderConfig(50, 16, width=12, layers=2, heads=3, norm_first=norm_first))
         for weights in decoder.parameters():
             torch.nn.init.normal_(weights, std=0.4)
         return decoder.eval()
+
+    return make
+
+
+@pytest.fixture
+def noise():
+    """Makes lines of random letters. A model that has not seen a line cannot do better than to guess each."""
+
+    def make(lines, width, letters="abcdefgh"):
+        draw = random.Random(1)
+        return ["".join(draw.choices(letters, k=width)) + "\n" for _ in range(lines)]
 
     return make

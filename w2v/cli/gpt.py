@@ -12,8 +12,7 @@ from w2v.cli.output import apply_quiet, log, print_json, print_table, print_tsv,
 from w2v.cli.parsing import Command
 from w2v.corpus.options import Reading
 from w2v.errors import W2VError
-from w2v.gpt.finetuning.remarks import remarks
-from w2v.gpt.settings import HELP, Finetuning, Pretraining, Running, Sampling
+from w2v.gpt.settings import Finetuning, Pretraining, Running, Sampling
 
 app = typer.Typer(
     help="Pre-train a GPT-1 decoder, and fine-tune it on a task.\n\nIt needs the gpt extra.\n\n\b\n  w2v gpt pretrain "
@@ -29,7 +28,7 @@ def _option(*flags: str, metavar: str = "N", help: str) -> Any:
 
 _TASK_FILE = "TSV, CSV or JSON Lines, with named columns; - is standard input."
 TaskFile = Annotated[str, typer.Argument(metavar="FILE", help=_TASK_FILE)]
-Output = Annotated[str, _option("-o", "--output", metavar="DIR", help=HELP["output"])]
+Output = Annotated[str, _option("-o", "--output", metavar="DIR", help="The folder to save the model in.")]
 FineTuned = Annotated[str, _option("-m", "--model", metavar="DIR", help="A folder saved by w2v gpt finetune.")]
 Text = Annotated[
     list[str] | None,
@@ -38,8 +37,8 @@ Text = Annotated[
 Choices = Annotated[
     list[str] | None, _option("--choice", metavar="COLUMN", help="An answer's column. Give it once for each, in order.")
 ]
-Label = Annotated[str | None, _option("--label", metavar="COLUMN", help=HELP["label"])]
-Device = Annotated[str, _option("--device", metavar="NAME", help=HELP["device"])]
+Label = Annotated[str | None, _option("--label", metavar="COLUMN", help="The column of labels or scores.")]
+Device = Annotated[str, _option("--device", metavar="NAME", help="cpu, cuda, cuda:N or mps; auto prefers a GPU.")]
 
 
 @app.command(cls=Command)
@@ -78,7 +77,7 @@ def generate(
         str,
         _option("-m", "--model", metavar="DIR", help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name."),
     ],
-    prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help=HELP["prompt"], show_default=False)] = "",
+    prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help="The text to continue.", show_default=False)] = "",
     sampling: Sampling,
     device: Device = "auto",
     as_json: Json = False,
@@ -112,7 +111,7 @@ def finetune(
         ),
     ],
     output: Output,
-    dev: Annotated[str | None, _option("--dev", metavar="FILE", help=HELP["dev"])] = None,
+    dev: Annotated[str | None, _option("--dev", metavar="FILE", help="Keep the epoch that scores best here.")] = None,
     text: Text = None,
     choices: Choices = None,
     label: Label = None,
@@ -190,6 +189,8 @@ def eval_(
     \b
       w2v gpt eval test.tsv -m sentiment
     """
+    from w2v.gpt.finetuning.examples import describe_counts
+
     result = _fine_tuned(model, device).evaluate(
         file, text=text or (), choices=choices or (), label=label, encoding=encoding, progress=sys.stderr.isatty()
     )
@@ -203,7 +204,7 @@ def eval_(
     print_table(["score", *columns], rows)
     always = result["baseline_prediction"]
     shown = f"{always:.4g}" if isinstance(always, float) else safe(always)
-    print(f"\n{result['rows']:,} rows. The baseline always predicts {shown}.", *remarks(result), sep="\n")
+    print(f"\n{result['rows']:,} rows. The baseline always predicts {shown}.", *describe_counts(result), sep="\n")
 
 
 def _fine_tuned(model: str, device: str) -> "gpt.TaskModel":

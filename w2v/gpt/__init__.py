@@ -1,4 +1,4 @@
-"""GPT-1 (Radford et al. 2018): pre-train a decoder on plain text, then fine-tune it on a task."""
+"""This package implements GPT-1 (Radford et al. 2018): pre-train a decoder on text, then fine-tune it on a task."""
 
 from typing import TYPE_CHECKING, Any
 

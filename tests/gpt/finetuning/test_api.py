@@ -10,7 +10,7 @@ pytest.importorskip("tokenizers")
 import torch
 
 from w2v import W2VError, W2VWarning, gpt
-from w2v.gpt.finetuning import api, loop
+from w2v.gpt.finetuning import api
 from w2v.gpt.model import devices
 
 ANIMALS = ["cat", "dog", "fox", "hen"]
@@ -129,7 +129,7 @@ def test_lm_weight_adds_a_loss_that_training_lowers(tune):
 
 def test_the_best_epoch_is_kept(tune, tmp_path, monkeypatch):
     rows, steps = PROBLEMS["classify"], 40
-    monkeypatch.setattr(loop, "rate_at", lambda step, _: 1 if step < steps else 300)  # the second epoch ruins it
+    monkeypatch.setattr(api, "rate_at", lambda step, _: 1 if step < steps else 300)  # the second epoch ruins it
     dev = [row | {"text": row["text"] + " " + row["text"][-3:]} for row in rows]
     model = tune(rows=rows * steps, dev=dev, epochs=2)
     first, second = (epoch["dev"] for epoch in model.report["epochs"])
@@ -147,7 +147,7 @@ def test_an_interrupted_run_leaves_the_old_model_and_its_own_best_epoch(tune, tm
         return 1
 
     old = tune().report
-    monkeypatch.setattr(loop, "rate_at", stop_in_third_epoch)
+    monkeypatch.setattr(api, "rate_at", stop_in_third_epoch)
     with pytest.raises(KeyboardInterrupt):
         tune(epochs=3)
     assert gpt.load(tmp_path / "out").report == old
@@ -172,8 +172,7 @@ def test_overlong_rows_are_cut_and_counted(tune):
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_mixed_precision_trains_on_the_cpu_as_a_stand_in_for_a_gpu(tune, monkeypatch, dtype):
     exact = tune("choice", epochs=2, lm_weight=0.5).report["epochs"][-1]["loss"]
-    for module in ("devices", "optimizer"):
-        monkeypatch.setattr(f"w2v.gpt.model.{module}.half_type", lambda device: dtype)
+    monkeypatch.setattr(devices, "half_type", lambda device: dtype)
     mixed = tune("choice", epochs=2, lm_weight=0.5).report["epochs"][-1]["loss"]
     assert mixed != exact
     assert mixed == pytest.approx(exact, rel=0.1)
@@ -188,7 +187,7 @@ def test_a_gpu_is_chosen_and_learns(tune, tmp_path):
 
 
 def test_the_rate_rises_then_falls_in_straight_lines():
-    rates = [loop.rate_at(step, 2000) for step in range(2000)]
+    rates = [api.rate_at(step, 2000) for step in range(2000)]
     assert rates[:4] == [0.25, 0.5, 0.75, 1]
     assert (rates[1001], rates[-1]) == pytest.approx((0.5, 0), abs=1e-3)
     assert api.default_lr(768) == 6.25e-5
@@ -199,6 +198,7 @@ def test_the_rate_rises_then_falls_in_straight_lines():
     [
         ({"epochs": 0}, "epochs=` must be a whole number of at least 1"),
         ({"lr": float("nan")}, "lr=` must be a number above 0"),
+        ({"steps": 5}, "finetune has no option 'steps'"),
         ({"lm_weight": -1}, "lm_weight"),
         ({"max_length": 25}, "at most 24"),
         ({"device": "tpu"}, "no device 'tpu'"),
@@ -215,7 +215,7 @@ def test_bad_settings_save_nothing(tune, tmp_path, options, message):
 
 @pytest.mark.parametrize("progress", [False, True])
 def test_without_a_bar_there_is_a_line_now_and_then(base, tmp_path, monkeypatch, caplog, progress):
-    monkeypatch.setattr("w2v.gpt.finetuning.loop.REPORT_EVERY", 0)
+    monkeypatch.setattr("w2v.gpt.finetuning.api.REPORT_EVERY", 0)
     rows = [{"text": "the cat", "label": "x"}, {"text": "the dog", "label": "y"}]
     with caplog.at_level("INFO", "w2v"):
         gpt.finetune(rows, tmp_path / "m", task="classify", base=base, epochs=1, batch_size=1, progress=progress)

@@ -3,15 +3,14 @@ import json
 import pytest
 
 from w2v import W2VError, W2VWarning
-from w2v.gpt.finetuning.columns import Columns
-from w2v.gpt.finetuning.examples import read_examples
+from w2v.gpt.finetuning.examples import TaskColumns, read_examples
 
 
 @pytest.fixture
 def read(tmp_path):
     def run(content, task="classify", name="task.tsv", given=None, **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        examples, _ = read_examples(tmp_path / name, task, given or Columns(), **options)
+        examples, _ = read_examples(tmp_path / name, task, given or TaskColumns(), **options)
         return [[*example.texts, example.label] for example in examples]
 
     return run
@@ -47,7 +46,7 @@ def test_bare_quotes_merge_no_rows(read):
 )
 def test_every_row_of_real_tasks_is_read_unchanged(shared, name, task, rows):
     path = shared / "tasks" / name / "train.tsv"
-    examples, _ = read_examples(path, task, Columns())
+    examples, _ = read_examples(path, task, TaskColumns())
     assert len(examples) == rows
     lines = path.read_text(encoding="utf-8").split("\n")[1:-1]
     assert ["\t".join([*example.texts, example.label]) for example in examples] == lines
@@ -55,7 +54,7 @@ def test_every_row_of_real_tasks_is_read_unchanged(shared, name, task, rows):
 
 def test_columns_are_found_by_name_not_by_place(read):
     assert read("label\thypothesis\tpremise\nyes\th\tp\n", "entail") == [["p", "h", "yes"]]
-    given = Columns(text=["b", "a"], label="y")
+    given = TaskColumns(text=["b", "a"], label="y")
     assert read("a\tb\ty\tlabel\n1\t2\t3\t4\n", "entail", given=given) == [["2", "1", "3"]]
 
 
@@ -65,11 +64,11 @@ def test_the_only_column_left_is_the_text(read):
 
 def test_a_context_that_training_had_is_missed_aloud(read):
     with pytest.warns(W2VWarning, match="no column 'story'"):
-        read("question\tA\tB\tlabel\nq\tx\ty\tA\n", "choice", known=Columns(["story", "question"], ["A", "B"]))
+        read("question\tA\tB\tlabel\nq\tx\ty\tA\n", "choice", known=TaskColumns(["story", "question"], ["A", "B"]))
 
 
 def test_a_model_finds_the_columns_that_it_was_trained_with(read):
-    assert read("text\tbody\nno\tyes\n", known=Columns(["body"], [], "stars"), labelled=False) == [["yes", ""]]
+    assert read("text\tbody\nno\tyes\n", known=TaskColumns(["body"], [], "stars"), labelled=False) == [["yes", ""]]
 
 
 @pytest.mark.parametrize(
@@ -107,9 +106,9 @@ def test_bad_files_are_refused_by_line_or_column(read, task, content, message):
 
 
 def test_rows_may_be_dictionaries_but_not_strings():
-    [example], _ = read_examples([{"text": "a\nb", "label": 3}], "classify", Columns())
+    [example], _ = read_examples([{"text": "a\nb", "label": 3}], "classify", TaskColumns())
     assert (example.texts, example.label) == (["a\nb"], "3")
     with pytest.raises(W2VError, match="line 1: 'label' is empty"):
-        read_examples([{"text": "a", "label": float("nan")}], "classify", Columns())
+        read_examples([{"text": "a", "label": float("nan")}], "classify", TaskColumns())
     with pytest.raises(W2VError, match="dictionaries"):
-        read_examples(["a fine film"], "classify", Columns())
+        read_examples(["a fine film"], "classify", TaskColumns())

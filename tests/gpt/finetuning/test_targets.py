@@ -5,9 +5,15 @@ pytest.importorskip("torch")
 import torch
 
 from w2v import W2VError, W2VWarning
-from w2v.gpt.finetuning import metrics
 from w2v.gpt.finetuning.examples import Example
-from w2v.gpt.finetuning.targets import Labels, Scores, learn_target
+from w2v.gpt.finetuning.targets import (
+    LabelTarget,
+    ScoreTarget,
+    label_metrics,
+    learn_target,
+    score_metrics,
+    selection_score,
+)
 
 
 def labelled(*labels):
@@ -26,7 +32,7 @@ def test_the_baseline_is_trainings_majority_not_the_scored_rows():
 
 def test_scores_keep_the_users_scale():
     target = learn_target("similarity", labelled("10", "20", "60"))
-    assert target == Scores(10, 60, 30)
+    assert target == ScoreTarget(10, 60, 30)
     assert target.encode(labelled("35", "60")).tolist() == [0.5, 1]
     assert target.decode(torch.zeros(1), None) == (35, None)
 
@@ -38,26 +44,26 @@ def test_similarity_with_two_labels_predicts_them_through_the_sigmoid():
 
 
 def test_decimal_commas_are_read_unless_they_could_be_thousands():
-    assert learn_target("similarity", labelled("0,5", "2,500", "3")) == Scores(0.5, 3, 2)
+    assert learn_target("similarity", labelled("0,5", "2,500", "3")) == ScoreTarget(0.5, 3, 2)
     with pytest.raises(W2VError, match="line 3: '2,500' is not a number"):
         learn_target("similarity", labelled("1", "2,500", "3"))
 
 
 def test_a_label_is_the_same_however_a_program_spells_it():
-    assert Labels(["0", "1", "true"], 0).encode(labelled("1.0", "0", "TRUE")).tolist() == [1, 0, 2]
+    assert LabelTarget(["0", "1", "true"], 0).encode(labelled("1.0", "0", "TRUE")).tolist() == [1, 0, 2]
 
 
 def test_the_spellings_of_a_label_are_one_class_under_the_commonest(caplog):
     examples = labelled("top  up", "Top up", "Top up", "top\xa0up", "1", "1.0", "1")
     with caplog.at_level("INFO", "w2v"):
         target = learn_target("classify", examples)
-    assert target == Labels(["1", "Top up"], majority=1)
+    assert target == LabelTarget(["1", "Top up"], majority=1)
     assert target.encode(examples).tolist() == [1, 1, 1, 1, 0, 0, 0]
-    assert "2 label(s) are spelled in several ways" in caplog.text
+    assert "several spellings of 2 labels" in caplog.text
 
 
 def test_a_stored_model_with_an_output_for_each_spelling_is_scored_by_label():
-    target = Labels(["No", "no", "yes"], majority=1)
+    target = LabelTarget(["No", "no", "yes"], majority=1)
     result = target.score(list(torch.eye(3)), target.encode(labelled("no", "NO", "Yes")))
     assert (result["scores"], result["baseline"]["accuracy"]) == ({"accuracy": 1, "f1": 1}, pytest.approx(2 / 3))
 
@@ -75,9 +81,9 @@ def test_answers_that_differ_only_in_case_stay_apart():
 
 
 def test_a_handful_of_scores_get_no_correlation_and_the_lower_error_wins():
-    near, far = (metrics.of_scores(torch.tensor([1.0, guess]), torch.tensor([1.0, 2])) for guess in (2, 9))
+    near, far = (score_metrics(torch.tensor([1.0, guess]), torch.tensor([1.0, 2])) for guess in (2, 9))
     assert near == {"rmse": 0}
-    assert metrics.merit(near) > metrics.merit(far)
+    assert selection_score(near) > selection_score(far)
 
 
 @pytest.mark.parametrize("labels", ["132", "021", "ACB", "acb", "xzy"])
@@ -110,7 +116,7 @@ def test_suspicious_labels_get_a_warning(task, labels, message):
 
 
 def test_metrics_worked_by_hand():
-    scores = metrics.of_scores(torch.tensor([1.0, 2, 2, 7] * 3), torch.tensor([1.0, 2, 3, 4] * 3))
+    scores = score_metrics(torch.tensor([1.0, 2, 2, 7] * 3), torch.tensor([1.0, 2, 3, 4] * 3))
     assert scores == pytest.approx({"pearson": 9 / 110**0.5, "spearman": 0.9**0.5, "rmse": 2.5**0.5})
-    scores = metrics.of_labels(torch.tensor([0, 0, 1, 2]), torch.tensor([0, 1, 1, 2]), classes=3)
+    scores = label_metrics(torch.tensor([0, 0, 1, 2]), torch.tensor([0, 1, 1, 2]), classes=3)
     assert scores == pytest.approx({"accuracy": 0.75, "macro_f1": 7 / 9})

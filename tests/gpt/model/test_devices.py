@@ -1,9 +1,12 @@
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
 
-from w2v import W2VError  # noqa: E402
-from w2v.gpt.model import devices  # noqa: E402
+import torch
+
+from w2v import W2VError
+from w2v.gpt.model import devices
+from w2v.gpt.model.devices import MAX_NORM, Optimizer
 
 CPU = torch.device("cpu")
 
@@ -11,7 +14,7 @@ CPU = torch.device("cpu")
 def test_running_out_of_memory_is_one_message_on_any_device():
     with pytest.raises(W2VError, match="GPU ran out"), devices.mixed_precision(CPU):
         raise RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)")
-    with pytest.raises(W2VError, match="Memory ran out"), devices.running(CPU, seed=1, threads=1):
+    with pytest.raises(W2VError, match="Memory ran out"), devices.seeded_run(CPU, seed=1, threads=1):
         torch.empty(1 << 60, dtype=torch.uint8)
     with pytest.raises(RuntimeError, match="other"), devices.mixed_precision(CPU):
         raise RuntimeError("other")
@@ -28,3 +31,12 @@ def test_a_cpu_tunes_in_bfloat16_only_where_that_is_faster(monkeypatch, width, n
     monkeypatch.setattr(devices, "cpu_has_bfloat16", lambda: native)
     with devices.mixed_precision(CPU, tuning_width=width):
         assert torch.is_autocast_enabled("cpu") == mixed
+
+
+def test_a_long_gradient_is_clipped():
+    layer = torch.nn.Linear(4, 1, bias=False)
+    optimizer = Optimizer(layer, torch.device("cpu"))
+    optimizer.backward(1000 * layer.weight.sum())
+    optimizer.step(0.1)
+    first_moment = optimizer.state()["0.exp_avg"]  # a tenth of the first gradient
+    assert first_moment.norm().item() == pytest.approx(0.1 * MAX_NORM)

@@ -16,8 +16,9 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 from w2v import W2VError, W2VWarning, gpt
-from w2v.gpt.model import bpe, published
-from w2v.gpt.model.packing import Batch
+from w2v.gpt.model import bpe
+from w2v.gpt.model.decoder import PackedBatch
+from w2v.gpt.model.folder import read_pretrained
 
 SHAPE = {"vocab_size": 257, "n_positions": 16, "n_embd": 12, "n_layer": 2, "n_head": 3}
 IDS = torch.tensor([[3, 1, 4, 1, 5, 9, 2, 6], [2, 7, 1, 8, 2, 8, 1, 8]])
@@ -30,8 +31,12 @@ def randomised(model):
     return model.eval()
 
 
+def decoder_in(path):
+    return read_pretrained(path, path.name)[0]
+
+
 def logits(decoder):
-    return decoder.logits(decoder(Batch.of_rows(IDS))).view(*IDS.shape, -1)
+    return decoder.logits(decoder(PackedBatch.of_rows(IDS))).view(*IDS.shape, -1)
 
 
 @pytest.fixture(scope="module")
@@ -60,14 +65,14 @@ def gpt1(tmp_path):
 
 
 def test_logits_equal_those_of_gpt1(gpt1):
-    assert_close(logits(published.read_decoder(gpt1[1], "it")), gpt1[0](IDS).logits)
+    assert_close(logits(decoder_in(gpt1[1])), gpt1[0](IDS).logits)
 
 
 def test_gpt1_has_its_own_tokenizer_which_loses_no_curly_quote(gpt1):
     ours, theirs = bpe.read(gpt1[1]), transformers.AutoTokenizer.from_pretrained(gpt1[1])
     (ids,) = bpe.encode(ours, ["ABC, ab’t “d”."])
     assert ids == theirs.encode('ABC, ab\'t "d".') and ids.count(0) == 1
-    assert bpe.continuation(ours, "Ab", bpe.encode(ours, ["abc d."])[0]) == "Ab abc d."
+    assert bpe.continue_text(ours, "Ab", bpe.encode(ours, ["abc d."])[0]) == "Ab abc d."
 
 
 def test_gpt1_generates_and_is_fine_tuned(gpt1, tmp_path):
@@ -82,7 +87,7 @@ def test_gpt1_generates_and_is_fine_tuned(gpt1, tmp_path):
 def test_the_inner_width_and_the_end_token_are_the_checkpoints_own(checkpoint):
     model = randomised(transformers.GPT2LMHeadModel(transformers.GPT2Config(**SHAPE, n_inner=7)))
     model.save_pretrained(checkpoint)
-    assert_close(logits(published.read_decoder(checkpoint, "it")), model(IDS).logits)
+    assert_close(logits(decoder_in(checkpoint)), model(IDS).logits)
     assert gpt.load(checkpoint).generate("a", tokens=3, temperature=0) != "a"
     model.config.eos_token_id = int(model(torch.tensor(bpe.encode(bpe.read(checkpoint), ["a"]))).logits[0, -1].argmax())
     model.save_pretrained(checkpoint)
@@ -106,14 +111,14 @@ def test_new_tokens_take_next_to_none_of_the_probability(like_gpt2):
 
 
 def test_logits_are_taken_in_float32(like_gpt2):
-    h = like_gpt2(Batch.of_rows(IDS))
+    h = like_gpt2(PackedBatch.of_rows(IDS))
     with torch.autocast("cpu", torch.bfloat16):
         mixed = like_gpt2.logits(h)
     assert_close(mixed, like_gpt2.logits(h))
 
 
 def test_logits_equal_those_of_gpt2(gpt2, checkpoint):
-    assert_close(logits(published.read_decoder(checkpoint, "it")), gpt2(IDS).logits)
+    assert_close(logits(decoder_in(checkpoint)), gpt2(IDS).logits)
 
 
 def test_the_first_gpt2_files_are_read_too(gpt2, checkpoint):
@@ -124,7 +129,7 @@ def test_the_first_gpt2_files_are_read_too(gpt2, checkpoint):
     before = gpt.load(checkpoint).generate("ab", tokens=5, seed=1)
     bpe.read(checkpoint).model.save(str(checkpoint))
     (checkpoint / "tokenizer.json").unlink()
-    assert_close(logits(published.read_decoder(checkpoint, "it")), gpt2(IDS).logits)
+    assert_close(logits(decoder_in(checkpoint)), gpt2(IDS).logits)
     assert gpt.load(checkpoint).generate("ab", tokens=5, seed=1) == before
 
 

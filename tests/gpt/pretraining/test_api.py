@@ -3,7 +3,6 @@ import json
 import random
 import signal
 import string
-import textwrap
 from types import SimpleNamespace
 
 import pytest
@@ -17,9 +16,9 @@ from safetensors.torch import load_file
 import w2v
 from w2v import W2VError, W2VWarning, gpt
 from w2v.gpt.model import bpe
-from w2v.gpt.model.optimizer import Optimizer
-from w2v.gpt.pretraining import copies, data, loop
-from w2v.gpt.pretraining.schedule import Schedule
+from w2v.gpt.model.devices import Optimizer
+from w2v.gpt.pretraining import api
+from w2v.gpt.pretraining.api import PretrainingSchedule
 
 
 @pytest.fixture
@@ -47,14 +46,8 @@ def test_it_learns_the_corpus(pretrain):
     assert model.generate(" the dog", tokens=2, temperature=0) == " the dog barks."
 
 
-def noise(lines, width, letters="abcdefgh"):
-    """Lines of random letters. A model that has not seen a line cannot do better than to guess each."""
-    draw = random.Random(1)
-    return ["".join(draw.choices(letters, k=width)) + "\n" for _ in range(lines)]
-
-
 @pytest.mark.parametrize("shuffled", [False, True])
-def test_random_text_scores_near_chance_though_it_is_repeated(pretrain, tmp_path, shuffled):
+def test_random_text_scores_near_chance_though_it_is_repeated(noise, pretrain, tmp_path, shuffled):
     lines = noise(30, 20, string.ascii_letters + string.digits + string.punctuation) * 7
     if shuffled:
         random.Random(2).shuffle(lines)
@@ -64,42 +57,7 @@ def test_random_text_scores_near_chance_though_it_is_repeated(pretrain, tmp_path
     assert report["held_out"]["copied"] > report["held_out"]["scored"] > 0 < report["held_out"]["set_aside"]
 
 
-def windows_of(content, **options):
-    with data.SpooledText([content]) as text:
-        tokenizer = bpe.learn(text.sample(), 300)
-        return data.Windows(text, tokenizer, 24, **options), tokenizer
-
-
-@pytest.mark.parametrize(
-    ("width", "disguise"),
-    [
-        (10, lambda lines: "".join(f" {line.upper()}" for line in reversed(lines))),
-        (70, lambda lines: textwrap.fill("".join(lines).replace("\n", ""), 33)),
-        (70, lambda lines: " ".join(lines).replace("\n", "").replace("é", "e\u0301")),
-    ],
-)
-def test_a_copy_is_found_in_other_case_or_spacing(monkeypatch, width, disguise):
-    monkeypatch.setattr(copies, "BLOCK", 1000)
-    lines = noise(4000 // width, width, "abcdéжя")
-    assert windows_of("".join(lines))[0].copied == 0
-    assert windows_of("".join(lines) + disguise(lines), set_aside=False)[0].scored.mean() < 0.1
-
-
-def test_no_scored_line_is_in_a_training_window():
-    lines = noise(300, 8, "abcdefghжя") * 2 + ["see you\n"] * 300
-    random.Random(3).shuffle(lines)
-    windows, tokenizer = windows_of("".join(lines))
-
-    def whole_lines(rows):
-        return {line for row in rows for line in tokenizer.decode(row.tolist()).split("\n")} & {*map(str.strip, lines)}
-
-    held = windows.rows(windows.held_out)[:, 1:]
-    scored = whole_lines(row[mask] for row, mask in zip(held, torch.from_numpy(windows.scored), strict=True))
-    assert len(scored) > 5
-    assert not scored & whole_lines(windows.rows(windows.training))
-
-
-def test_a_run_that_has_trained_on_the_copies_gets_no_perplexity_from_them(pretrain, tmp_path):
+def test_a_run_that_has_trained_on_the_copies_gets_no_perplexity_from_them(noise, pretrain, tmp_path):
     (tmp_path / "noise.txt").write_text("".join(noise(30, 20) * 7))
     pretrain(source=tmp_path / "noise.txt", steps=1)
     assert pretrain(source=tmp_path / "noise.txt", steps=1, resume=True).report["perplexity"] > 7
@@ -112,7 +70,9 @@ def test_a_run_that_has_trained_on_the_copies_gets_no_perplexity_from_them(pretr
 
 
 def test_the_best_weights_are_kept_also_across_a_crash(pretrain, after_step, tmp_path, monkeypatch):
-    monkeypatch.setattr(Schedule, "rate", lambda self: 1 if self.steps < 12 else 300)  # the late steps ruin it
+    monkeypatch.setattr(
+        PretrainingSchedule, "rate", lambda self: 1 if self.steps < 12 else 300
+    )  # the late steps ruin it
     after_step(18, lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         pretrain(steps=20, checkpoint_every=0)
@@ -120,7 +80,7 @@ def test_the_best_weights_are_kept_also_across_a_crash(pretrain, after_step, tmp
     assert (report["steps"], report["kept_step"]) == (20, 12)
     assert report["perplexity"] < report["history"][-1]["perplexity"] / 2
     assert pretrain(resume=True, steps=0).report["history"][-1]["perplexity"] == report["perplexity"]
-    monkeypatch.setattr(Schedule, "rate", lambda self: 300)
+    monkeypatch.setattr(PretrainingSchedule, "rate", lambda self: 300)
     assert pretrain(resume=True, steps=3).report["perplexity"] == report["perplexity"]
 
 
@@ -131,17 +91,6 @@ def test_samples_follow_the_seed_and_may_outrun_the_positions(base):
     assert first.count("\n") > 10
     with pytest.warns(W2VWarning, match="sees only the last 24"):
         model.generate("the cat purrs\n" * 9, tokens=1)
-
-
-def test_windows_cover_the_text_and_held_out_ones_are_never_trained_on(corpus, monkeypatch):
-    monkeypatch.setattr(data, "BATCH_CHARACTERS", 50)
-    with data.SpooledText(corpus.read_text().splitlines(keepends=True)) as text:
-        tokenizer = bpe.learn(text.sample(), 300)
-        cut = data.Windows(text, tokenizer, 24)
-    [ids] = bpe.encode(tokenizer, [corpus.read_text()])
-    expected = [ids[start : start + 25] for start in range(0, len(ids) - 24, 24)]
-    epoch = torch.cat(list(itertools.islice(cut.batches(8, seed=1, first=0), cut.steps_per_epoch(8))))
-    assert sorted(epoch.tolist() + cut.rows(cut.held_out).tolist()) == sorted(expected)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -176,7 +125,7 @@ def test_a_finished_model_is_trained_further_but_only_on_the_same_terms(pretrain
     with pytest.raises(W2VError, match="nothing to resume"):
         pretrain(resume=True)
     before = pretrain(steps=5).report
-    with pytest.raises(W2VError, match="batch-size 8, not 4"):
+    with pytest.raises(W2VError, match="`batch_size=8`, not `batch_size=4`"):
         pretrain(resume=True, batch_size=4)
     (tmp_path / "other.txt").write_text(corpus.read_text().replace("cat", "rat"))
     with pytest.raises(W2VError, match="other text"):
@@ -189,14 +138,14 @@ def test_a_finished_model_is_trained_further_but_only_on_the_same_terms(pretrain
 def test_the_first_limit_reached_ends_the_run(pretrain, monkeypatch):
     steps = []
     monkeypatch.setattr(Optimizer, "step", lambda self, lr: steps.append(lr))
-    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: 10.0 * len(steps)))
+    monkeypatch.setattr(api, "time", SimpleNamespace(monotonic=lambda: 10.0 * len(steps)))
     assert pretrain(minutes=1, epochs=5).report["steps"] == 6
     assert pretrain(minutes=60, epochs=1, steps=99).report["epochs"] == 1
 
 
 def test_the_rate_rises_then_falls_to_nothing_by_steps_or_by_time():
-    by_steps = [Schedule(1000, None, steps=step).rate() for step in (0, 50, 500, 999)]
-    by_time = [Schedule(None, 1000, seconds=second).rate() for second in (0, 50, 500, 999)]
+    by_steps = [PretrainingSchedule(1000, None, steps=step).rate() for step in (0, 50, 500, 999)]
+    by_time = [PretrainingSchedule(None, 1000, seconds=second).rate() for second in (0, 50, 500, 999)]
     assert by_steps == pytest.approx([0, 1, 0.5, 0], abs=0.011)
     assert by_time == pytest.approx([0, 1, 0.5, 0], abs=0.011)
 
@@ -216,7 +165,7 @@ def test_a_warm_start_gives_each_token_its_own_vectors_direction(pretrain, corpu
         torch.testing.assert_close(w_e[token], centred / centred.norm() * 0.02 * 32**0.5)
 
 
-def test_tables_are_sources_too(pretrain, tmp_path):
+def test_tables_are_sources_too(noise, pretrain, tmp_path):
     lines = noise(100, 20)
     (tmp_path / "a.csv").write_text("id,body\n" + "".join(f"1,{line}" for line in lines))
     (tmp_path / "a.txt").write_text("".join(lines))
@@ -228,6 +177,7 @@ def test_tables_are_sources_too(pretrain, tmp_path):
     ("options", "message"),
     [
         ({"size": "huge"}, "tiny, small, gpt1"),
+        ({"minuts": 1}, "pretrain has no option 'minuts'. Did you mean `minutes=`"),
         ({"minutes": 0}, "above 0"),
         ({"vocab_size": 10}, "from 256"),
         ({"source": "missing.txt"}, "does not exist"),

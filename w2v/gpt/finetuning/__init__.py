@@ -1,1 +1,1 @@
-"""The second stage: a task's model from labelled rows."""
+"""Fine-tuning, the second stage, teaches a pre-trained model a task from labelled rows."""

@@ -1,1 +1,1 @@
-"""The decoder, and what both stages share: tokens, devices, the optimiser and saved folders. Read this first."""
+"""Both stages of training share the decoder, its tokenizer, devices and saved folders. Read `decoder.py` first."""

@@ -1,6 +1,6 @@
-"""Byte-level BPE: any text, in any script, becomes ids and comes back unchanged.
+"""This module learns and reads BPE tokenizers. With byte-level BPE, any text becomes ids and comes back unchanged.
 
-The published GPT-1 has an older kind, of lower-cased words whose last token ends in </w>.
+The published GPT-1 has an older kind of BPE, over lower-cased words whose last token ends in </w>.
 """
 
 import re
@@ -12,10 +12,11 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 from w2v.errors import W2VError
 
 WORD_END, UNKNOWN = "</w>", "<unk>"
-_MARKS = dict.fromkeys("‘’´", "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("–—―", "-") | {"…": "..."}
+_ASCII_PUNCTUATION = dict.fromkeys("‘’´", "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("–—―", "-") | {"…": "..."}
 
 
 def learn(texts: Iterable[str], vocab_size: int) -> Tokenizer:
+    """Learn a byte-level vocabulary of at most `vocab_size` tokens."""
     tokenizer = _byte_level(models.BPE())
     trainer = trainers.BpeTrainer(
         vocab_size=vocab_size,
@@ -29,26 +30,25 @@ def learn(texts: Iterable[str], vocab_size: int) -> Tokenizer:
 
 def read(folder: Path) -> Tokenizer:
     """Open tokenizer.json, or else the vocab.json and merges.txt of older checkpoints."""
-    whole, vocab, merges = folder / "tokenizer.json", folder / "vocab.json", folder / "merges.txt"
+    single_file, vocab, merges = folder / "tokenizer.json", folder / "vocab.json", folder / "merges.txt"
     try:
-        if vocab.exists() and not whole.exists():
+        if vocab.exists() and not single_file.exists():
             tokens, pairs = models.BPE.read_file(str(vocab), str(merges))
-            return (
-                _with_plain_marks(_of_words(tokens, pairs))
-                if f"a{WORD_END}" in tokens
-                else _byte_level(models.BPE(tokens, pairs))
-            )
-        tokenizer = Tokenizer.from_file(str(whole))
+            if f"a{WORD_END}" in tokens:
+                return _with_ascii_punctuation(_word_level(tokens, pairs))
+            return _byte_level(models.BPE(tokens, pairs))
+        tokenizer = Tokenizer.from_file(str(single_file))
     except Exception as error:  # tokenizers raises nothing narrower
         raise W2VError(f"Cannot read the tokenizer in {folder}: {error}. Copy or download the folder again.") from error
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a user's text is only text
-    return _with_plain_marks(tokenizer) if tokenizer.model.end_of_word_suffix else tokenizer
+    return _with_ascii_punctuation(tokenizer) if tokenizer.model.end_of_word_suffix else tokenizer
 
 
 def encode(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
-    # Half a surrogate pair, which JSON and the command line can both deliver, has no bytes.
+    """Return the ids of each text, with no special tokens added."""
+    # JSON and the command line can both deliver half a surrogate pair, which UTF-8 cannot encode.
     texts = [text.encode(errors="replace").decode() for text in texts]
     return [encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
 
@@ -63,36 +63,40 @@ def token_bytes(tokenizer: Tokenizer) -> list[bytes]:
     return [bytes(byte_of[letter] for letter in token) for token in sorted(vocabulary, key=vocabulary.__getitem__)]
 
 
-def continuation(tokenizer: Tokenizer, prompt: str, ids: list[int]) -> str:
-    """The prompt as it was typed, and the text of the `ids` that follow it."""
+def continue_text(tokenizer: Tokenizer, prompt: str, ids: list[int]) -> str:
+    """Return the prompt as it was typed, followed by the text of `ids`."""
     text = tokenizer.decode(ids)
     if not tokenizer.model.end_of_word_suffix or not text:
         return prompt + text
-    # A space has been put after every word and mark.
+    # GPT-1's tokenizer puts a space after every word and punctuation mark, so remove those that prose lacks.
     if prompt[-1:].strip():
         text = " " + text
     text = re.sub(r" (?=[.,;:!?)]|n't\b|'(s|t|d|m|re|ve|ll)\b|\n)|(?<=[(\n]) ", "", text)
     return prompt + text
 
 
-def opening(tokenizer: Tokenizer) -> list[int]:
-    """What comes before a new text, if the model has no token for that: a line break, or else a full stop."""
+def start_ids(tokenizer: Tokenizer) -> list[int]:
+    """Return ids to start a text with, for a model with no token for that: a line break, or else a full stop."""
     line_break = tokenizer.token_to_id(f"\n{WORD_END}")
     return [line_break] if line_break is not None else next(filter(None, encode(tokenizer, ["\n", "."])), [0])
 
 
-def _with_plain_marks(tokenizer: Tokenizer) -> Tokenizer:
-    """GPT-1's text had its curly quotes and dashes made plain. The published tokenizer omits that, and loses them."""
+def _with_ascii_punctuation(tokenizer: Tokenizer) -> Tokenizer:
+    """Replace the curly quotes and dashes that the vocabulary lacks by their ASCII forms.
+
+    GPT-1's training text was cleaned in this way, but its published tokenizer omits the step.
+    """
     normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer is not None else str
-    lost = [mark for mark in _MARKS if tokenizer.token_to_id(normalize(mark).strip() + WORD_END) is None]
-    if steps := [normalizers.Replace(mark, _MARKS[mark]) for mark in lost]:
+    lost = [mark for mark in _ASCII_PUNCTUATION if tokenizer.token_to_id(normalize(mark).strip() + WORD_END) is None]
+    if steps := [normalizers.Replace(mark, _ASCII_PUNCTUATION[mark]) for mark in lost]:
         tokenizer.normalizer = normalizers.Sequence(
             steps if tokenizer.normalizer is None else [*steps, tokenizer.normalizer]
         )
     return tokenizer
 
 
-def _of_words(tokens: dict[str, int], pairs: list[tuple[str, str]]) -> Tokenizer:
+def _word_level(tokens: dict[str, int], pairs: list[tuple[str, str]]) -> Tokenizer:
+    """Build GPT-1's kind of tokenizer, which splits lower-cased words."""
     tokenizer = Tokenizer(models.BPE(tokens, pairs, unk_token=UNKNOWN, end_of_word_suffix=WORD_END))
     tokenizer.normalizer = normalizers.BertNormalizer(lowercase=True)
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()

@@ -1,1 +1,1 @@
-"""The first stage: a language model from plain text."""
+"""Pre-training, the first stage, learns a language model from plain text."""
