@@ -1,4 +1,4 @@
-"""Write cli.md from the commands' own help: python docs/make_cli.py"""
+"""Write cli.md from the commands' own help. Run it as: python docs/make_cli.py"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +9,7 @@ from w2v.cli.app import build_app
 
 
 def sections(command, name: str, parent=None) -> Iterator[str]:
+    """Yield a section with the help of this command, and one for each command below it."""
     settings = command.context_settings | {"terminal_width": 110, "max_content_width": 110}
     context = command.context_class(command, info_name=name, parent=parent, **settings)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"

@@ -48,7 +48,7 @@ def test_a_line_of_the_log_is_spelled_for_python(caplog):
     assert caplog.messages == ["100% of `max_vocab=5`"]
 
 
-def test_each_face_advises_its_own_options_for_the_same_file(cli, write, tmp_path):
+def test_each_front_end_advises_its_own_options_for_the_same_file(cli, write, tmp_path):
     w2v.Vectors(["a", "b"], [[1, 0], [0, 1]]).save(tmp_path / "model.w2v")
     bad = write("bad.txt", "à é ".encode() + b"\xff\n")
     assert "pass --errors replace" in cli("train", bad).stderr

@@ -1,4 +1,4 @@
-"""What users depend on. Add to these lists; never rename or remove.
+"""Users depend on these names and flags. Removing one needs an upgrade step in the changelog.
 
 Pinned beside their own tests: the members of Vectors (test_vectors.py), JSON keys (cli/test_json.py),
 and all of w2v.gpt (gpt/test_commands.py).
@@ -15,16 +15,16 @@ import typer
 import w2v
 from w2v.cli.app import build_app
 
-READING = """--include --exclude-files
-    --format --field --no-header --lists --list-separator --markup --encoding --errors --unit --group-by
-    --order-by --gap --hold-out --strip"""
+ROWS = """--include --exclude-files --format --field --no-header --lists --list-separator --markup --encoding --errors
+    --unit --strip"""
+READING = f"{ROWS} --group-by --order-by --gap"
 TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
 LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
     --epochs --lr --vectors --seed --runs --context --weight-decay --tied"""
 START = "--from --dim --seed --threads"
 FLAGS = {
     "train": f"""{READING} {TOKENIZING} {LEARNING} --output -o --subwords --from --freeze --keep-order --resume
-        --checkpoint-every --engine --threads --workers --address --force --quiet -q --verbose -v --json""",
+        --hold-out --checkpoint-every --engine --threads --workers --address --force --quiet -q --verbose -v --json""",
     "similar": """--rank --min-seen --minus --top -n --among --batch --all --exclude --exclude-from --weights
         --skip-unknown --encoding --model -m --limit --json""",
     "axis": "--plus --minus --rank --min-seen --top -n --among --encoding --model -m --limit --json",
@@ -34,31 +34,28 @@ FLAGS = {
     "odd": "--model -m --limit --encoding --json",
     "vector": "--model -m --limit --encoding --json",
     "shell": "--rank --min-seen --top -n --model -m --limit --encoding --json",
-    "eval": f"""{READING} --restrict --case-sensitive --next-item --top -n -k --rank --min-seen --model -m --limit
-        --json""",
+    "eval": "--restrict --case-sensitive --model -m --limit --encoding --json",
     "eval-next-item": f"{READING} --top -n -k --rank --min-seen --model -m --limit --json",
     "compare-corpora": f"""{READING} {TOKENIZING} {LEARNING} --resplits --threads --rank --min-seen --word --top -n
         --output -o --force --json""",
     "info": "--model -m --limit --encoding --json",
-    "vocab": f"{READING} {TOKENIZING} --model -m --limit --top -n --min-count --threads --json",
+    "vocab": f"{READING} {TOKENIZING} --hold-out --model -m --limit --top -n --min-count --threads --json",
     "convert": "--to --from --normalize --slim --bits --read-vocab --save-vocab --limit --encoding --force --json",
     "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
-    "embed": """--format --include --exclude-files --errors --unit --group-by --order-by --gap --hold-out
-        --output -o --weighting --field --no-header --lists --list-separator --markup --tokenizer --encoding
-        --strip --force --model -m --limit --json""",
+    "embed": f"{ROWS} --output -o --weighting --tokenizer --force --model -m --limit --json",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --encoding --json",
-    "compare": f"""{READING} {TOKENIZING} {LEARNING} --corpora --resplits --threads --rank --min-seen --word --top -n
-        --output -o --force --limit --json""",
+    "compare": "--rank --min-seen --word --top -n --output -o --force --limit --encoding --json",
     "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit --encoding",
     "map": "--rank --min-seen --output -o --size --title --force --model -m --limit --encoding",
-    "docs index": f"{READING} {TOKENIZING} {START} --output -o --model -m --id --add --force --quiet -q --json",
+    "docs index": f"""{ROWS} {TOKENIZING} {START} --group-by --order-by --output -o --model -m --id --add --force
+        --quiet -q --json""",
     "docs search": "--top -n --by --batch --model -m --encoding --json",
     "docs like": "--top -n --model -m --json",
     "docs themes": "-k --themes --top -n --central --seed --model -m --json",
     "docs eval": "--model -m --encoding --json",
-    "classify train": f"{READING} {TOKENIZING} {START} --output -o --label --label-separator --force --quiet -q --json",
-    "classify predict": f"{READING} --text -k --top -n --threshold --explain --model -m --json",
-    "classify eval": f"{READING} --label --label-separator --model -m --json",
+    "classify train": f"{ROWS} {TOKENIZING} {START} --output -o --label --label-separator --force --quiet -q --json",
+    "classify predict": f"{ROWS} --text -k --top -n --threshold --explain --model -m --json",
+    "classify eval": f"{ROWS} --label --label-separator --model -m --json",
 }
 COMMANDS = typer.main.get_command(build_app()).commands
 
@@ -93,7 +90,7 @@ def test_each_flag_of_train_is_a_keyword_with_the_same_default():
     source, *options = inspect.signature(w2v.train).parameters.values()
     assert source.name == "source" and all(option.kind is option.KEYWORD_ONLY for option in options)
     flags = {
-        p.name: p.default for p in COMMANDS["train"].params if p.name not in ("sources", "quiet", "verbose", "as_json")
+        p.name: p.default for p in COMMANDS["train"].params if p.name not in ("sources", "quiet", "verbose", "json")
     }
     assert {option.name: option.default for option in options} == flags | {
         "output": None,
@@ -101,7 +98,7 @@ def test_each_flag_of_train_is_a_keyword_with_the_same_default():
         "texts": None,
     }
     renamed = {p.name: p.opts[0] for p in COMMANDS["train"].params if p.opts[0].strip("-").replace("-", "_") != p.name}
-    assert renamed == {"start_from": "--from", "as_json": "--json"}
+    assert renamed == {"start_from": "--from"}
 
 
 @pytest.mark.parametrize(

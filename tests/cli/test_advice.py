@@ -104,3 +104,38 @@ def test_every_command_that_a_message_names_exists_with_the_flags_after_it():
             assert set(flags) <= {flag for param in command.params for flag in param.opts}
             named += 1
     assert named > 15
+
+
+@pytest.mark.parametrize(
+    ("command", "args"),
+    [
+        ("train", "log.csv"),
+        ("train", "log.csv --field item --min-count 1"),
+        ("train", "broken.txt"),
+        ("train", "few.txt --freeze"),
+        ("vocab", "log.csv --field item --order-by time"),
+        ("similar", "king --rank best"),
+        ("similar", "king --among broken.txt"),
+        ("eval", "broken.txt"),
+        ("eval-next-item", "log.csv"),
+        ("compare-corpora", "few.txt few.txt"),
+        ("convert", "model.w2v few.txt"),
+        ("convert", "model.w2v out.txt --bits 8"),
+        ("embed", "log.csv"),
+        ("embed", "broken.txt"),
+        ("embed", "log.csv --no-header"),
+        ("docs index", "log.csv"),
+        ("docs index", "few.txt --id name"),
+        ("docs index", "few.txt --lists --tokenizer words"),
+        ("classify train", "log.csv --field item"),
+        ("classify train", "broken.txt"),
+    ],
+)
+def test_an_error_advises_only_flags_that_its_command_has(run, write, royal, command, args):
+    write("log.csv", "user,item,time\n" + "".join(f"u{n % 3},i{n % 5},{n}\n" for n in range(40)))
+    write("broken.txt", "à é ".encode() + b"\xff\n")
+    write("few.txt", "one two three\nfour five six\n")
+    done = run(*command.split(), *args.split())
+    advised = set(re.findall(r"--[a-z][a-z-]*", done.stderr))
+    offered = set(re.findall(r"(?m)^  (?:-\w, )*(--[a-z-]+)", run(*command.split(), "--help").stdout))
+    assert done.returncode == 1 and advised and advised <= offered, done.stderr

@@ -1,6 +1,12 @@
-"""Old spellings keep working, and no flag is ignored in silence."""
+"""Each flag has an effect, and one that another flag switches off gets a warning."""
+
+from dataclasses import dataclass
 
 import pytest
+import typer
+
+from w2v.cli.flags import with_flags
+from w2v.support.options import Options, option, switch
 
 
 @pytest.fixture(autouse=True)
@@ -14,10 +20,6 @@ def files(royal, write):
 @pytest.mark.parametrize(
     ("command", "unused"),
     [
-        ("eval pairs.txt", "-k 3"),
-        ("eval --next-item log.txt --lists", "--restrict 3"),
-        ("compare model.w2v copy.w2v", "--resplits 9"),
-        ("compare model.w2v copy.w2v", "--threads 1"),
         ("compare model.w2v copy.w2v", "--force"),
         ("compare model.w2v copy.w2v --word king", "--top 3"),
         ("vocab model.w2v", "--phrases"),
@@ -36,24 +38,43 @@ def test_a_flag_that_has_no_effect_gets_a_warning(run, command, unused):
         pytest.importorskip("matplotlib", reason="needs the plot extra")
     plain, flagged = run(*command.split()), run(*command.split(), *unused.split())
     assert plain.returncode == flagged.returncode == 0 and plain.stdout == flagged.stdout
-    name = unused.split()[0].replace("-k", "--top")
+    name = unused.split()[0]
     assert "no effect" not in plain.stderr and f"warning: {name} has no effect" in flagged.stderr
 
 
-def test_the_old_spellings_give_the_same_answers_and_are_hidden(run, sample):
-    flags = [sample, sample, "--epochs", 1, "--dim", 8, "--resplits", 2, "--threads", 1, "--json"]
-    for new, old, args in [
-        ("eval-next-item", ["eval", "--next-item"], ["log.txt", "--lists", "-k", 2, "--json"]),
-        ("compare-corpora", ["compare", "--corpora"], flags),
-    ]:
-        done = run(new, *args)
-        assert done.returncode == 0 and done.stdout == run(*old, *args).stdout
-        shown = run(old[0], "--help").stdout
-        assert old[1] not in shown and "--group-by" not in shown and "--encoding" in shown
+@pytest.mark.parametrize(
+    "line",
+    [
+        "eval pairs.txt --lists",
+        "eval-next-item log.txt --lists --hold-out",
+        "compare model.w2v copy.w2v --epochs 1",
+        "embed log.txt --group-by user",
+        "docs index log.txt --lists --hold-out",
+        "classify train log.txt --gap 30m",
+    ],
+)
+def test_a_command_refuses_a_flag_that_means_nothing_for_it(run, line):
+    done = run(*line.split())
+    assert done.returncode == 2 and "No such option" in done.stderr
 
 
-def test_an_old_spelling_still_advises_its_hidden_flags(run):
-    assert "Pass --group-by too" in run("eval", "--next-item", "log.txt", "--order-by", "time").stderr
+def test_a_new_option_of_a_group_becomes_a_flag_and_arrives_as_a_keyword():
+    @dataclass(frozen=True, kw_only=True)
+    class Cooking(Options):
+        oven_heat: int | None = option(None, "N", "Degrees.")
+        herb: tuple[str, ...] | None = option(None, "NAME", "May be repeated.")
+        salt: bool = switch("Add salt.", default=True)
+        sugar: bool = switch("Add sugar.")
+
+    app, received = typer.Typer(), {}
+
+    @app.command()
+    @with_flags(Cooking, without=["sugar"])
+    def cook(dish: str, **options):
+        received.update(options, dish=dish)
+
+    app(["soup", "--oven-heat", "90", "--herb", "dill", "--herb", "mint", "--no-salt"], standalone_mode=False)
+    assert received == {"dish": "soup", "oven_heat": 90, "herb": ["dill", "mint"], "salt": False}
 
 
 @pytest.mark.parametrize(

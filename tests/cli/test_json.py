@@ -70,5 +70,6 @@ def test_runs_and_logs_add_keys(run, sample, write):
     assert keys("similarity king queen") == {"a", "b", "read_as", "cosine", "runs", "spread", "in_runs"}
     scores = ["hit_rate", "mrr", "hit_rate_of_answered", "catalogue"]
     added = ["top", "popularity", *scores, *(f"popularity.{name}" for name in scores)]
-    assert keys(f"eval --next-item {write('log', 'king queen')}") == {*EVAL.split(), *(f"results.{n}" for n in added)}
+    common = set(EVAL.split()) - {"results.case_sensitive"}
+    assert keys(f"eval-next-item {write('log', 'king queen')}") == {*common, *(f"results.{name}" for name in added)}
     assert "2/2" in run("similar", "king").stdout and "choice of texts" in run("similar", "king").stderr

@@ -14,6 +14,12 @@ def test_an_error_does_not_end_the_shell(run, royal):
     assert [line.split()[0] for line in done.stdout.splitlines()] == ["king", "word", "queen", "man", "word", "queen"]
 
 
+def test_a_bad_rank_stops_the_shell_as_a_flag_and_changes_nothing_as_a_setting(run, royal):
+    assert run("shell", "--rank", "best", input="king").returncode == 1
+    done = run("shell", input=":rank best\nking")
+    assert done.stderr.count("error: ") == 1 and done.stdout == run("shell", input="king").stdout
+
+
 def test_a_terminal_gets_completion_and_history(royal, tmp_path):
     pty = pytest.importorskip("pty", reason="needs a pseudo-terminal")
     terminal, inside = pty.openpty()

@@ -1,6 +1,8 @@
 import gzip
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -47,6 +49,14 @@ def test_the_main_job(here, sample):
     assert (status, out) == (0, "")
     assert all(part in err for part in ("epoch 1/", "loss", "words/s", "left", "Saved model.w2v"))
     assert here("analogy", "man", "king", "woman")[1].splitlines()[2].split()[0] == "queen"
+
+
+def test_training_ends_with_what_comes_next(run, sample):
+    said = run("train", sample, "-o", "my model.w2v", "--epochs", 2).stderr
+    assert re.search(r"Saved my model.w2v \([\d.]+ [kM]B\) in [\d.]+ s", said) and "Settings" not in said
+    assert len(re.findall(r"(?m)^  \w+: (?:\w+, ){4}\w+$", said)) == 3
+    assert not run(*shlex.split(said.rpartition("Next, try: w2v")[2])).returncode
+    assert "Settings: --preset default" in run("train", sample, "--epochs", 1, "--verbose").stderr
 
 
 @pytest.mark.slow

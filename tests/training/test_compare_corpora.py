@@ -73,6 +73,5 @@ def test_a_resplit_keeps_the_sizes_and_nearly_every_line_whole_and_mixes_the_cor
 
 
 def test_the_command(cli, sample):
-    done = cli("compare", "--corpora", sample, sample, "--word", "king", "--resplits", 2, "--epochs", 1)
+    done = cli("compare-corpora", sample, sample, "--word", "king", "--resplits", 2, "--epochs", 1)
     assert "by chance" in done.stdout and "undecided" in done.stdout
-    assert "compare-corpora" in cli("compare", sample, sample, "--epochs", 1).stderr

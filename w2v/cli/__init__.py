@@ -1,1 +1,1 @@
-"""The commands: thin wrappers over the library, and the only code that prints."""
+"""The commands turn flags into keywords, call the library's public functions, and print. No other code prints."""

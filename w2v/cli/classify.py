@@ -1,26 +1,24 @@
-"""`w2v classify`: train a classifier, label texts with it, and score it."""
+"""The commands of `w2v classify` train a classifier, label texts with it, and score it."""
 
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, BadParameter, Context, Option
 
 from w2v import classify
-from w2v.cli.arguments import Json, Quiet, Sources, claim_trained, expanded, saved_file
-from w2v.cli.flags import Hidden, warn_of_unused, with_flags
-from w2v.cli.output import apply_quiet, as_json, log, note, print_json, print_table, print_tsv
+from w2v.cli.files import claim_trained, find_sources, model_flag, name_and_size, require_default
+from w2v.cli.flags import EVENT_OPTIONS, Force, Json, Quiet, Sources, warn_of_unused, with_flags
+from w2v.cli.output import apply_quiet, log, note, print_json, print_table, print_tsv, to_json
 from w2v.cli.parsing import Command
-from w2v.corpus.options import FOR_ROWS, Reading, Tokenizing
-from w2v.errors import W2VError
+from w2v.corpus.options import Reading, Tokenizing
 from w2v.results import ClassifierScores, Prediction
 from w2v.training.options import WordVectors
 
 DEFAULT_CLASSIFIER = "classifier.w2v"
-WEAKEST = 5  # labels that training shows
+WEAKEST = 5  # how many of the weakest labels are shown after training
 app = typer.Typer(
     help="Learn to label texts, and label them.\n\n\b\n  w2v classify train tickets.csv --field text --label team\n  "
     "w2v classify predict new.csv --field text",
@@ -34,24 +32,23 @@ Model = Annotated[
 LabelColumn = Annotated[
     str | None, Option("--label", metavar="COLUMN", help="The column of labels. Of nested folders, their level.")
 ]
-Separator = Annotated[str | None, Option(metavar="TEXT", help="What parts several labels in one cell, such as ','.")]
+Separator = Annotated[
+    str | None, Option(metavar="TEXT", help="What separates several labels in one cell, such as ','.")
+]
 
 
 @app.command(cls=Command)
-@with_flags
+@with_flags(WordVectors, Tokenizing, Reading, without=EVENT_OPTIONS)
 def train(
-    *,
     ctx: Context,
     sources: Sources,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save it.")] = DEFAULT_CLASSIFIER,
     label: LabelColumn = None,
     label_separator: Separator = None,
-    vectors: WordVectors,
-    reading: Reading,
-    tokenizing: Tokenizing,
-    force: Annotated[bool, Option("--force", help="Replace an existing file, even if it is of another kind.")] = False,
+    force: Force = False,
     quiet: Quiet = False,
     json: Json = False,
+    **options: Any,
 ) -> None:
     """Train a classifier on labelled texts.
 
@@ -63,15 +60,18 @@ def train(
       w2v classify train reviews/
     """
     from w2v.classify.training import CLASSIFIER
-    from w2v.corpus.sources import list_sources
 
-    files = list_sources(expanded(sources))
+    files = find_sources(sources)
     progress = apply_quiet(quiet)
-    options = vars(reading) | vars(tokenizing) | vars(vectors)
-    options["progress"] = progress
-    with claim_trained(ctx, output, CLASSIFIER, expanded(sources), force) as claimed:
+    with claim_trained(ctx, output, CLASSIFIER, sources, force) as claimed:
         model = classify.train(
-            files, label=label, label_separator=label_separator, output=claimed, force=force, **options
+            files,
+            label=label,
+            label_separator=label_separator,
+            output=claimed,
+            force=force,
+            progress=progress,
+            **options,
         )
     if json:
         print_json({"file": output, "labels": model.labels, "held_out": model.report})
@@ -84,14 +84,13 @@ def train(
         _print_labels(report, WEAKEST)
     elif not quiet:
         note("There are too few distinct texts to hold any out, so there is no score.")
-    where = "" if output == DEFAULT_CLASSIFIER else f" -m {output}"
-    log.info(f'Saved {saved_file(output)}. Next, try: w2v classify predict{where} --text "a few words" --explain')
+    example = f'w2v classify predict{model_flag(output, DEFAULT_CLASSIFIER)} --text "a few words" --explain'
+    log.info(f"Saved {name_and_size(output)}. Next, try: {example}")
 
 
 @app.command(cls=Command)
-@with_flags
+@with_flags(Reading, without=EVENT_OPTIONS)
 def predict(
-    *,
     ctx: Context,
     file: Annotated[
         str | None,
@@ -102,8 +101,8 @@ def predict(
     threshold: Annotated[float, Option(metavar="P", help="Leave out labels that are less likely.")] = 0.0,
     explain: Annotated[bool, Option("--explain", help="Show the words that decided.")] = False,
     model: Model = DEFAULT_CLASSIFIER,
-    reading: Annotated[Reading, Hidden(but=FOR_ROWS)],
     json: Json = False,
+    **reading: Any,
 ) -> None:
     """Label each line of a file, row of a table, or file of a folder.
 
@@ -117,14 +116,13 @@ def predict(
         raise BadParameter("give either FILE or --text.")
     if not text and not file and sys.stdin and sys.stdin.isatty():
         raise BadParameter("give a FILE, or --text, or pipe some lines in.")
-    options: dict[str, Any] = {"top": top, "threshold": threshold, "explain": explain}
-    classifier, unused = _open(model), [name for name in vars(reading) if text or name not in FOR_ROWS]
-    warn_of_unused(ctx, *unused, where="with --text" if text else "here, where each line or row is one text")
+    classifier = _open(model)
     if text:
-        found = classifier.predictions(text, **options)
+        warn_of_unused(ctx, *reading, where="with --text")
+        found = classifier.predictions(text, top=top, threshold=threshold, explain=explain)
     else:
-        found = classifier.predict_file(file or "-", **options, **{name: getattr(reading, name) for name in FOR_ROWS})
-    first = list(islice(found, 1))  # an error comes before the header
+        found = classifier.predict_file(file or "-", top=top, threshold=threshold, explain=explain, **reading)
+    first = list(islice(found, 1))  # so that an error comes before the header
     found = map(_rounded, chain(first, found))
     if json:
         _print_as_json(found)
@@ -133,16 +131,14 @@ def predict(
 
 
 @app.command("eval", cls=Command)
-@with_flags
-def eval_(
-    *,
-    ctx: Context,
+@with_flags(Reading, without=EVENT_OPTIONS)
+def evaluate(
     sources: Sources,
     label: LabelColumn = None,
     label_separator: Separator = None,
     model: Model = DEFAULT_CLASSIFIER,
-    reading: Reading,
     json: Json = False,
+    **reading: Any,
 ) -> None:
     """Score a classifier on labelled texts.
 
@@ -152,10 +148,8 @@ def eval_(
     \b
       w2v classify eval test.csv --field text --label team
     """
-    from w2v.corpus.sources import list_sources
-
-    files = list_sources(expanded(sources))
-    scores = _open(model).evaluate(files, label=label, label_separator=label_separator, **vars(reading))
+    files = find_sources(sources)
+    scores = _open(model).evaluate(files, label=label, label_separator=label_separator, **reading)
     if json:
         print_json(scores)
         return
@@ -174,12 +168,13 @@ def eval_(
 
 
 def _open(path: str) -> "classify.Classifier":
-    if path == DEFAULT_CLASSIFIER and not Path(path).exists():
-        raise W2VError(f"There is no {path} here. Name one with --model FILE, or make one with w2v classify train.")
+    if path == DEFAULT_CLASSIFIER:
+        require_default(path, made_by="w2v classify train")
     return classify.load(path, mmap=True)
 
 
 def _print_details(scores: ClassifierScores) -> None:
+    """Print the scores of rows with several labels, and count the rows with unknown labels or words."""
     if scores["micro_f1"] is not None:
         print(
             f"With every label of probability 0.5 or more, micro-F1 is {scores['micro_f1']:.1%}, "
@@ -203,6 +198,7 @@ def _rounded(prediction: Prediction) -> Prediction:
 
 
 def _as_rows(found: Iterable[Prediction], top: int, explain: bool, has_sources: bool) -> Iterator[list[Any]]:
+    """Yield a header, and then a row for each prediction, with room for `top` labels."""
     header = [f"{name}_{n}" if n > 1 else name for n in range(1, top + 1) for name in ("label", "probability")]
     yield header + ["words"] * explain + ["source"] * has_sources
     for prediction in found:
@@ -213,7 +209,7 @@ def _as_rows(found: Iterable[Prediction], top: int, explain: bool, has_sources: 
 
 
 def _print_as_json(found: Iterable[Prediction]) -> None:
-    """One document, which is never held whole."""
+    """Print one JSON document piece by piece, so that it is never held in memory."""
     sys.stdout.write('{"predictions": [')
-    sys.stdout.writelines((", " if number else "") + as_json(prediction) for number, prediction in enumerate(found))
+    sys.stdout.writelines((", " if number else "") + to_json(prediction) for number, prediction in enumerate(found))
     print("]}")

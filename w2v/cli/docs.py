@@ -1,23 +1,23 @@
-"""`w2v docs`: index a pile of documents, and search and explore it."""
+"""The commands of `w2v docs` index a collection of documents, and search and explore it."""
 
-from pathlib import Path
+from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, BadParameter, Context, Option
 
 from w2v import docs
-from w2v.cli.arguments import Encoding, Json, Quiet, Sources, claim_trained, expanded, read_list, saved_file
-from w2v.cli.flags import warn_of_unused, with_flags
+from w2v.cli.files import claim_trained, find_sources, model_flag, name_and_size, read_list, require_default
+from w2v.cli.flags import Encoding, Force, Json, Quiet, Sources, warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, log, note, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command, WordCommand
 from w2v.corpus.options import Reading, Tokenizing
-from w2v.errors import W2VError, warn
+from w2v.errors import plural, warn
 from w2v.training.options import WordVectors
 
 DEFAULT_INDEX = "docs.w2v"
 app = typer.Typer(
-    help="Search and explore a pile of documents.\n\n\b\n  w2v docs index articles.csv --field text\n"
+    help="Search and explore a collection of documents.\n\n\b\n  w2v docs index articles.csv --field text\n"
     '  w2v docs search "rising oil prices"',
     rich_markup_mode=None,
     no_args_is_help=True,
@@ -28,9 +28,8 @@ Top = Annotated[int, Option("--top", "-n", min=1, metavar="N", help="How many do
 
 
 @app.command(cls=Command)
-@with_flags
+@with_flags(WordVectors, Tokenizing, Reading, without=["gap", "hold_out"])
 def index(
-    *,
     ctx: Context,
     sources: Sources,
     output: Annotated[
@@ -40,12 +39,10 @@ def index(
         str | None, Option("--id", metavar="COLUMN", help="The column of ids.  [default: each one's path or number]")
     ] = None,
     add: Annotated[bool, Option("--add", help="Put the documents into the existing index, without training.")] = False,
-    vectors: WordVectors,
-    reading: Reading,
-    tokenizing: Tokenizing,
-    force: Annotated[bool, Option("--force", help="Replace an existing file, even if it is of another kind.")] = False,
+    force: Force = False,
     quiet: Quiet = False,
     json: Json = False,
+    **options: Any,
 ) -> None:
     """Learn vectors from documents, and save an index of them.
 
@@ -57,27 +54,25 @@ def index(
       w2v docs index notes/
       w2v docs index more.csv --field text --id url --add
     """
-    from w2v.corpus.sources import list_sources
     from w2v.docs.building import INDEX
     from w2v.io.output import claim_file
 
-    files = list_sources(expanded(sources))
+    files = find_sources(sources)
     progress = apply_quiet(quiet)
-    options: dict[str, Any] = vars(reading) | vars(tokenizing)
-    options |= {"id": id, "progress": progress}
     if add:
-        warn_of_unused(ctx, WordVectors, "force", but="threads", where="with --add")
-        with claim_file(output, INDEX, force=True) as claimed:  # opening it says if it is no index
-            found = _open(output, briefly=False)
+        for_training = [option.name for option in fields(WordVectors) if option.name != "threads"]
+        warn_of_unused(ctx, *for_training, "force", where="with --add")
+        options = {name: value for name, value in options.items() if name not in for_training}
+        with claim_file(output, INDEX, force=True) as claimed:  # opening it raises if it is not an index
+            found = _open(output, mmap=None)
             before = len(found)
-            found.add(files, threads=vectors.threads, **options)
+            found.add(files, id=id, progress=progress, **options)
             found.save(claimed)
-        log.info(f"Added {len(found) - before:,} document(s) to the {before:,} of the index.")
+        log.info(f"Added {plural(len(found) - before, 'document')} to the {before:,} of the index.")
     else:
-        with claim_trained(ctx, output, INDEX, expanded(sources), force) as claimed:
-            found = docs.index(files, output=claimed, force=force, **vars(vectors), **options)
-    where = "" if output == DEFAULT_INDEX else f" -m {output}"
-    log.info(f"Saved {saved_file(output)}. Next, try: w2v docs themes{where}")
+        with claim_trained(ctx, output, INDEX, sources, force) as claimed:
+            found = docs.index(files, id=id, output=claimed, force=force, progress=progress, **options)
+    log.info(f"Saved {name_and_size(output)}. Next, try: w2v docs themes{model_flag(output, DEFAULT_INDEX)}")
     if json:
         print_json({"file": output, "documents": len(found), "words": len(found.vectors), "dim": found.vectors.dim})
 
@@ -115,7 +110,7 @@ def search(
     if query:
         _print_hits({"query": " ".join(query), "by": by}, found.search(" ".join(query), top, way), json)
         return
-    answers = ((line, _hits_or_none(found, line, top, way)) for line in read_list(batch, encoding, "query") or ())
+    answers = ((line, _search_or_warn(found, line, top, way)) for line in read_list(batch, encoding, "query") or ())
     if json:
         print_json({"by": by, "results": [{"query": line, "hits": _entries(hits)} for line, hits in answers]})
     else:
@@ -155,7 +150,7 @@ def themes(
 ) -> None:
     """Group the documents, and name each group.
 
-    A theme is shown by its telling words and its most central documents. --json lists all of its documents.
+    A theme is shown by its most distinctive words and its most central documents. --json lists all of its documents.
 
     \b
       w2v docs themes -k 12
@@ -167,12 +162,12 @@ def themes(
         print_json({"themes": found})
         return
     for number, theme in enumerate(found, 1):
-        print(f"{number}. {safe(', '.join(theme['words']))} ({theme['size']:,} documents)")
+        print(f"{number}. {safe(', '.join(theme['words']))} ({plural(theme['size'], 'document')})")
         print_table(None, (["  ", shown["id"], shown["passage"][:90]] for shown in theme["central"]))
 
 
 @app.command("eval", cls=Command)
-def eval_(
+def evaluate(
     queries: Annotated[str, Argument(metavar="QUERIES", help="A table of ids and texts.")],
     qrels: Annotated[str, Argument(metavar="QRELS", help="A table of queries, documents and grades, or TREC's file.")],
     model: IndexFile = DEFAULT_INDEX,
@@ -190,7 +185,7 @@ def eval_(
     else:
         rows = ([by, *measures.values()] for by, measures in scores["by"].items())
         print_table(["by", "nDCG@10", "recall@10", "recall@100", "MRR@10"], rows)
-        note(f"These are means over {scores['queries']:,} queries.")
+        note(f"These are means over {plural(scores['queries'], 'query', 'queries')}.")
         for what, ids in (
             ("Queries with no known word, which score 0", scores["unanswered"]),
             ("Queries with no relevant document, which score 0", scores["without_relevant"]),
@@ -201,13 +196,14 @@ def eval_(
                 note(f"{what}: {len(ids):,}, such as {ids[0][:100]!r}.")
 
 
-def _open(path: str, *, briefly: bool = True) -> "docs.Index":
-    if path == DEFAULT_INDEX and not Path(path).exists():
-        raise W2VError(f"There is no {path} here. Name an index with --model FILE, or make one with w2v docs index.")
-    return docs.load(path, mmap=True if briefly else None)
+def _open(path: str, *, mmap: bool | None = True) -> "docs.Index":
+    if path == DEFAULT_INDEX:
+        require_default(path, made_by="w2v docs index")
+    return docs.load(path, mmap=mmap)
 
 
-def _hits_or_none(found: "docs.Index", query: str, top: int, by: Any) -> "list[docs.Hit]":
+def _search_or_warn(found: "docs.Index", query: str, top: int, by: Any) -> "list[docs.Hit]":
+    """Answer one query of a batch. One with no known word gets a warning and no hits, and the batch goes on."""
     try:
         return found.search(query, top, by)
     except KeyError as error:

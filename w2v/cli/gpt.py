@@ -1,13 +1,14 @@
-"""`w2v gpt`: pre-train a decoder, sample from it, fine-tune it, and use the result."""
+"""The commands of `w2v gpt` pre-train a decoder, sample from it, fine-tune it, and use the result."""
 
 import sys
 from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 from w2v import gpt
-from w2v.cli.arguments import Encoding, Json, Quiet, Sources, expanded
-from w2v.cli.flags import with_flags
+from w2v.cli.files import expand_patterns
+from w2v.cli.flags import Encoding, Json, Quiet, Sources, with_flags
 from w2v.cli.output import apply_quiet, log, print_json, print_table, print_tsv, safe
 from w2v.cli.parsing import Command
 from w2v.corpus.options import Reading
@@ -22,37 +23,30 @@ app = typer.Typer(
 )
 
 
-def _option(*flags: str, metavar: str = "N", help: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=help)
-
-
 _TASK_FILE = "TSV, CSV or JSON Lines, with named columns; - is standard input."
-TaskFile = Annotated[str, typer.Argument(metavar="FILE", help=_TASK_FILE)]
-Output = Annotated[str, _option("-o", "--output", metavar="DIR", help="The folder to save the model in.")]
-FineTuned = Annotated[str, _option("-m", "--model", metavar="DIR", help="A folder saved by w2v gpt finetune.")]
+TaskFile = Annotated[str, Argument(metavar="FILE", help=_TASK_FILE)]
+Output = Annotated[str, Option("-o", "--output", metavar="DIR", help="The folder to save the model in.")]
+FineTuned = Annotated[str, Option("-m", "--model", metavar="DIR", help="A folder saved by w2v gpt finetune.")]
 Text = Annotated[
     list[str] | None,
-    _option("--text", metavar="COLUMN", help="The text's column. Give it twice for a pair, or context and question."),
+    Option("--text", metavar="COLUMN", help="The text's column. Give it twice for a pair, or context and question."),
 ]
 Choices = Annotated[
-    list[str] | None, _option("--choice", metavar="COLUMN", help="An answer's column. Give it once for each, in order.")
+    list[str] | None, Option("--choice", metavar="COLUMN", help="An answer's column. Give it once for each, in order.")
 ]
-Label = Annotated[str | None, _option("--label", metavar="COLUMN", help="The column of labels or scores.")]
-Device = Annotated[str, _option("--device", metavar="NAME", help="cpu, cuda, cuda:N or mps; auto prefers a GPU.")]
+Label = Annotated[str | None, Option("--label", metavar="COLUMN", help="The column of labels or scores.")]
+Device = Annotated[str, Option("--device", metavar="NAME", help="cpu, cuda, cuda:N or mps; auto prefers a GPU.")]
 
 
 @app.command(cls=Command)
-@with_flags
+@with_flags(Pretraining, Running, Reading)
 def pretrain(
-    *,
     sources: Sources,
     output: Output,
-    options: Pretraining,
-    reading: Reading,
-    running: Running,
     device: Device = "auto",
     quiet: Quiet = False,
-    as_json: Json = False,
+    json: Json = False,
+    **options: Any,
 ) -> None:
     """Learn a vocabulary and a language model from plain text.
 
@@ -62,25 +56,23 @@ def pretrain(
     \b
       w2v gpt pretrain corpus.txt -o lm --minutes 5
     """
-    flags = vars(options) | vars(reading) | vars(running)
-    model = gpt.pretrain(expanded(sources), output, **flags, device=device, progress=apply_quiet(quiet))
+    model = gpt.pretrain(expand_patterns(sources), output, device=device, progress=apply_quiet(quiet), **options)
     log.info(f"Saved {output}. Try it with w2v gpt generate, or give it to w2v gpt finetune as --from.")
-    if as_json:
+    if json:
         print_json(model.report)
 
 
 @app.command(cls=Command)
-@with_flags
+@with_flags(Sampling)
 def generate(
-    *,
     model: Annotated[
         str,
-        _option("-m", "--model", metavar="DIR", help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name."),
+        Option("-m", "--model", metavar="DIR", help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name."),
     ],
-    prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help="The text to continue.", show_default=False)] = "",
-    sampling: Sampling,
+    prompt: Annotated[str, Argument(metavar="[PROMPT]", help="The text to continue.", show_default=False)] = "",
     device: Device = "auto",
-    as_json: Json = False,
+    json: Json = False,
+    **options: Any,
 ) -> None:
     """Sample text, to see what a model has learned.
 
@@ -90,37 +82,35 @@ def generate(
     loaded = gpt.load(model, device=device)
     if not isinstance(loaded, gpt.LanguageModel):
         raise W2VError(f"{model} is fine-tuned for a task. Use it with w2v gpt predict, or give a pre-trained model.")
-    text = loaded.generate(prompt, **vars(sampling))
-    if as_json:
+    text = loaded.generate(prompt, **options)
+    if json:
         print_json({"text": text})
     else:
         print("\n".join(safe(line.expandtabs()) for line in text.split("\n")))
 
 
 @app.command(cls=Command)
-@with_flags
+@with_flags(Finetuning, Running)
 def finetune(
-    *,
-    train: Annotated[str, typer.Argument(metavar="TRAIN", help=_TASK_FILE)],
+    train: Annotated[str, Argument(metavar="TRAIN", help=_TASK_FILE)],
     base: Annotated[
         str,
-        _option(
+        Option(
             "--from",
             metavar="DIR",
             help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name, such as openai-community/openai-gpt.",
         ),
     ],
     output: Output,
-    dev: Annotated[str | None, _option("--dev", metavar="FILE", help="Keep the epoch that scores best here.")] = None,
+    dev: Annotated[str | None, Option("--dev", metavar="FILE", help="Keep the epoch that scores best here.")] = None,
     text: Text = None,
     choices: Choices = None,
     label: Label = None,
     encoding: Encoding = None,
-    options: Finetuning,
-    running: Running,
     device: Device = "auto",
     quiet: Quiet = False,
-    as_json: Json = False,
+    json: Json = False,
+    **options: Any,
 ) -> None:
     """Teach a pre-trained model a task.
 
@@ -134,14 +124,10 @@ def finetune(
     \b
       w2v gpt finetune train.tsv --task classify --from lm -o sentiment
     """
-    flags: dict[str, Any] = (
-        vars(options) | vars(running) | {"text": text or (), "choices": choices or (), "label": label}
-    )
-    model = gpt.finetune(
-        train, output, base=base, dev=dev, encoding=encoding, **flags, device=device, progress=apply_quiet(quiet)
-    )
+    options |= {"text": text or (), "choices": choices or (), "label": label, "encoding": encoding}
+    model = gpt.finetune(train, output, base=base, dev=dev, device=device, progress=apply_quiet(quiet), **options)
     log.info(f"Saved epoch {model.report['best_epoch']} in {output}. Use it with w2v gpt predict or w2v gpt eval.")
-    if as_json:
+    if json:
         print_json(model.report)
 
 
@@ -153,26 +139,26 @@ def predict(
     choices: Choices = None,
     encoding: Encoding = None,
     device: Device = "auto",
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Predict a label or a score for each row.
 
-    Prints one tab-separated line for each: the label and its probability, or the score alone.
+    It prints one tab-separated line for each: the label and its probability, or the score alone.
 
     \b
       w2v gpt predict new.tsv -m sentiment
     """
-    predictions = _fine_tuned(model, device).predict(
+    predictions = _open_fine_tuned(model, device).predict(
         file, text=text or (), choices=choices or (), encoding=encoding, progress=sys.stderr.isatty()
     )
-    if as_json:
+    if json:
         print_json([{"prediction": value, "probability": probability} for value, probability in predictions])
     else:
         print_tsv([float(f"{value:.5g}")] if p is None else [value, f"{p:.4f}"] for value, p in predictions)
 
 
 @app.command("eval", cls=Command)
-def eval_(
+def evaluate(
     file: TaskFile,
     model: FineTuned,
     text: Text = None,
@@ -180,7 +166,7 @@ def eval_(
     label: Label = None,
     encoding: Encoding = None,
     device: Device = "auto",
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Score a model on labelled rows.
 
@@ -191,10 +177,10 @@ def eval_(
     """
     from w2v.gpt.finetuning.examples import describe_counts
 
-    result = _fine_tuned(model, device).evaluate(
+    result = _open_fine_tuned(model, device).evaluate(
         file, text=text or (), choices=choices or (), label=label, encoding=encoding, progress=sys.stderr.isatty()
     )
-    if as_json:
+    if json:
         print_json(result)
         return
     columns = {"model": result["scores"], "baseline": result["baseline"]}
@@ -207,7 +193,7 @@ def eval_(
     print(f"\n{result['rows']:,} rows. The baseline always predicts {shown}.", *describe_counts(result), sep="\n")
 
 
-def _fine_tuned(model: str, device: str) -> "gpt.TaskModel":
+def _open_fine_tuned(model: str, device: str) -> "gpt.TaskModel":
     loaded = gpt.load(model, device=device)
     if not isinstance(loaded, gpt.TaskModel):
         raise W2VError(f"{model} is pre-trained, but has learned no task yet. Give it to w2v gpt finetune as --from.")

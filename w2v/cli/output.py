@@ -1,4 +1,4 @@
-"""Printing. Words are users' text: they must never act on a terminal or a spreadsheet."""
+"""These functions print notes, tables, TSV and JSON. Users' text is escaped, so no terminal or spreadsheet runs it."""
 
 import ast
 import json
@@ -14,9 +14,9 @@ from w2v.io.tables.values import is_formula
 from w2v.support.progress import bars_cleared
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
-_ACTIVE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
-_ACTIVE_IN_TEXT = re.compile(f"[\x00-\x1f{_ACTIVE}]")
-_ACTIVE_IN_JSON = re.compile(f"[{_ACTIVE}]")
+_UNSAFE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE_IN_TEXT = re.compile(f"[\x00-\x1f{_UNSAFE}]")
+_UNSAFE_IN_JSON = re.compile(f"[{_UNSAFE}]")
 _QUOTES = "\"'"
 _IN_BACKTICKS = re.compile(
     r"""(?x) ` (?: (?P<function> w2v\.[a-z.]+ | Vectors\.\w+ )
@@ -47,17 +47,18 @@ class NoteHandler(logging.Handler):
             note(record.getMessage())
 
 
-notes = NoteHandler()
+note_handler = NoteHandler()
 
 
 def apply_quiet(quiet: bool) -> bool:
-    """Silence the notes if asked to. Returns whether to draw progress bars."""
+    """Silence the notes if asked to. Return whether to draw progress bars."""
     if quiet:
         log.setLevel(logging.WARNING)
     return sys.stderr.isatty() and not quiet
 
 
-def flag(name: str) -> str:
+def flag_name(name: str) -> str:
+    """Return the flag for a keyword: --min-count for min_count."""
     return "--" + name.replace("_", "-")
 
 
@@ -72,15 +73,15 @@ def _as_typed(found: re.Match[str]) -> str:
     name, value = found["name"], found["value"]
     if whole := _OWN_SPELLINGS.get(f"{name}={value}"):
         return whole
-    spelled = _OWN_SPELLINGS.get(name, flag(name))
+    spelled = _OWN_SPELLINGS.get(name, flag_name(name))
     if value in ("", "True"):
         return spelled
     return f"{spelled} {shlex.quote(ast.literal_eval(value) if value[-1] in _QUOTES else value)}"
 
 
 def safe(text: str) -> str:
-    r"""The text on one line, with anything that a terminal would obey spelled out, as in `\x1b`."""
-    return _ACTIVE_IN_TEXT.sub(lambda match: ascii(match[0])[1:-1], text)
+    r"""Return the text on one line, with each control character escaped, as in `\x1b`."""
+    return _UNSAFE_IN_TEXT.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def note(message: str) -> None:
@@ -91,16 +92,17 @@ def note(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    """One document on one line."""
-    print(as_json(value))
+    """Print one JSON document on one line."""
+    print(to_json(value))
 
 
-def as_json(value: Any) -> str:
-    return _ACTIVE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+def to_json(value: Any) -> str:
+    """Return JSON in which control characters are escaped, and other characters are not."""
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def print_tsv(rows: Iterable[Sequence[Any]]) -> None:
-    """As spreadsheets and pandas read it. A word that would be a formula gets an apostrophe in front."""
+    """Print TSV as spreadsheets and pandas read it. A word that would be a formula gets an apostrophe in front."""
     sys.stdout.writelines("\t".join(map(_tsv_cell, row)) + "\n" for row in rows)
 
 
@@ -114,7 +116,7 @@ def _tsv_cell(value: Any) -> str:
 
 
 def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]], *, align: str = "") -> None:
-    """Aligned columns, never cut. Numbers go to the right, unless `align` has a `<` or `>` for each column."""
+    """Print aligned columns, uncut. Numbers go to the right, unless `align` has a `<` or `>` for each column."""
     values = list(rows)
     lines = [[_cell(value) for value in row] for row in ([header, *values] if header else values)]
     if not lines:
@@ -125,7 +127,7 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]], *, 
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         text = "  ".join(map(_pad, line, widths, align)).rstrip(" ")
-        print(f"\x1b[1m{text}\x1b[0m" if header and number == 0 and _is_styled() else text)
+        print(f"\x1b[1m{text}\x1b[0m" if header and number == 0 and _may_use_bold() else text)
 
 
 def _cell(value: Any) -> str:
@@ -142,6 +144,7 @@ def _pad(text: str, width: int, side: str) -> str:
 
 
 def _width(text: str) -> int:
+    """Return how many columns of a terminal the text takes. A Chinese character takes two."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -149,5 +152,5 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def _is_styled() -> bool:
+def _may_use_bold() -> bool:
     return sys.stdout.isatty() and "NO_COLOR" not in os.environ and os.environ.get("TERM", "dumb") != "dumb"

@@ -1,34 +1,34 @@
-"""How a command takes its arguments."""
+"""These classes decide how a command parses its arguments, and how it lays out its help."""
 
+import os
 import re
-from collections import Counter
-from itertools import pairwise, takewhile
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
+from typer import BadParameter
 from typer.core import TyperCommand
 
-from w2v.cli.helping import write_options
-from w2v.cli.mistakes import refuse_model_as_word, refuse_other_tools_flag
 from w2v.errors import warn
+
+_MODEL_FILE = re.compile(r"(?i).+\.(w2v|bin|vec|kv|model)(\.gz)?")
 
 
 class Command(TyperCommand):
-    """Warns of an option that is given twice, where only the last counts."""
+    """This command lists its flags under headings, and warns if a flag that takes one value is given twice."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        write_options(self.get_params(ctx), ctx, formatter)
-
-    def option_names(self, ctx: Any) -> tuple[set[str], set[str]]:
-        """All their spellings, and those that take a value."""
-        declared = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
-        with_value = {name for param in declared if not getattr(param, "is_flag", False) for name in param.opts}
-        return {name for param in declared for name in (*param.opts, *param.secondary_opts)}, with_value
+        rows = []
+        for param in self.get_params(ctx):
+            if record := param.get_help_record(ctx):
+                name, text = record
+                heading = getattr(param, "rich_help_panel", None) or "Options"
+                if param.param_type_name == "argument":
+                    heading = "Arguments"
+                rows.append((heading, (re.sub(" <.*>$", "", name), text)))  # without a type, such as <list[str]>
+        write_sections(formatter, rows)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        names, with_value = self.option_names(ctx)
-        for before, arg in pairwise(["", *takewhile("--".__ne__, args)]):
-            if before not in with_value:
-                refuse_other_tools_flag(arg, names)
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
         for param, times in Counter(given).items():
             if times > 1 and not param.multiple and not getattr(param, "is_flag", False):
@@ -37,10 +37,12 @@ class Command(TyperCommand):
 
 
 class WordCommand(Command):
-    """Takes `-5`, `-lrb-` and `-ness` as words: one dash makes an option only in the command's own spellings."""
+    """This command takes `-5`, `-lrb-` and `-ness` as words. Only its own short flags, such as `-n`, are flags."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        names, with_value = self.option_names(ctx)
+        declared = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
+        names = {name for param in declared for name in (*param.opts, *param.secondary_opts)}
+        with_value = {name for param in declared if not getattr(param, "is_flag", False) for name in param.opts}
         options: list[str] = []
         words: list[str] = []
         rest = iter(args)
@@ -56,6 +58,22 @@ class WordCommand(Command):
                 options.append(arg)
             else:
                 if not {"-m", "--model"} & set(args):
-                    refuse_model_as_word(arg)
+                    _refuse_model_as_word(arg)
                 words.append(arg)
         return super().parse_args(ctx, [*options, "--", *words])
+
+
+def _refuse_model_as_word(word: str) -> None:
+    """Raise if a word looks like the name of a model that was given without -m."""
+    if _MODEL_FILE.fullmatch(word) and (word.endswith(".w2v") or os.path.isfile(word)):  # noqa: PTH113
+        raise BadParameter(f"{word} looks like a model. Name it with -m {word}, or if it is a word, put -- before it.")
+
+
+def write_sections(formatter: Any, rows: Iterable[tuple[str, tuple[str, str]]]) -> None:
+    """Write rows of help, each a name and its text, under their headings. Headings come in the order of first use."""
+    sections = defaultdict(list)
+    for heading, row in rows:
+        sections[heading].append(row)
+    for heading, section in sections.items():
+        with formatter.section(heading):
+            formatter.write_dl(section)

@@ -1,18 +1,18 @@
-"""w2v shell"""
+"""`w2v shell` answers one question after another, from a terminal or a pipe."""
 
 import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from typer import BadParameter
 
-from w2v.cli.arguments import Encoding, Json, Limit, Model, Top, open_model
-from w2v.cli.flags import with_flags
+from w2v.cli.ask import show_analogy, show_similar
+from w2v.cli.files import open_model
+from w2v.cli.flags import Encoding, Json, Limit, Model, Top, with_flags
 from w2v.cli.output import note, safe
 from w2v.errors import W2VError
 from w2v.query.options import Filter
@@ -33,15 +33,14 @@ Tab completes a word. The up arrow and Ctrl-R bring back earlier lines."""
 _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
 
 
-@with_flags
+@with_flags(Filter)
 def shell(
-    *,
     top: Top = 10,
-    listing: Filter,
     model: Model = None,
     limit: Limit = None,
     encoding: Encoding = None,
     json: Json = False,
+    **filters: Any,
 ) -> None:
     """Load a model once, and ask it one question after another.
 
@@ -52,18 +51,19 @@ def shell(
     """
     if model == "-":
         raise BadParameter("the shell reads its questions from standard input, so the model must be a file.")
-    vectors = open_model(model, limit, encoding, briefly=False)
-    settings = _Settings(top, listing)
+    Filter(**filters)  # a bad flag stops the shell now, and does not fail each question
+    vectors = open_model(model, limit, encoding, mmap=None)
+    options = {"top": top, **filters}
     for line in map(str.strip, _typed_lines(vectors) if sys.stdin.isatty() else _piped_lines()):
         if line in (":quit", ":q", ":exit"):
             break
         try:
             if line == ":help":
                 note(HELP)
-            elif changed := _changed(settings, line):
-                settings = changed
+            elif setting := _parse_setting(line):
+                options |= setting
             elif line:
-                _answer(vectors, line, settings, json)
+                _answer(vectors, line, options, json)
         except W2VError as error:
             note(f"error: {error}")
         except KeyboardInterrupt:
@@ -71,27 +71,21 @@ def shell(
         sys.stdout.flush()
 
 
-class _Settings(NamedTuple):
-    top: int
-    listing: Filter
-
-
-def _changed(settings: _Settings, line: str) -> _Settings | None:
-    """The new settings, if the line is a command that changes one."""
+def _parse_setting(line: str) -> dict[str, Any]:
+    """Return the option that a line such as ":top 20" sets. Any other line sets none."""
     if found := re.fullmatch(r":top\s+([1-9]\d{0,8})", line):
-        return settings._replace(top=int(found[1]))
+        return {"top": int(found[1])}
     if found := re.fullmatch(r":rank\s+(\S+)", line):
-        return settings._replace(listing=replace(settings.listing, rank=found[1]))
+        return {"rank": Filter(rank=found[1]).rank}  # which checks it
     if found := re.fullmatch(r":min-seen\s+(\d{1,18})", line):
-        return settings._replace(listing=replace(settings.listing, min_seen=int(found[1])))
-    return None
+        return {"min_seen": int(found[1])}
+    return {}
 
 
-def _answer(vectors: "Vectors", line: str, settings: _Settings, json: bool) -> None:
-    from w2v.cli.answers import show_analogy, show_similar
+def _answer(vectors: "Vectors", line: str, options: dict[str, Any], json: bool) -> None:
+    """Print the answer to a word, a sum or an analogy."""
     from w2v.query.expression import parse
 
-    options = {"top": settings.top, **vars(settings.listing)}
     if line not in vectors and re.match(r":[a-z]", line):
         raise W2VError(f"{line!r} is not a command. There are :top N, :rank NAME, :min-seen N, :help and :quit.")
     if line in ("quit", "exit", "help"):
@@ -103,7 +97,7 @@ def _answer(vectors: "Vectors", line: str, settings: _Settings, json: bool) -> N
 
 
 def _piped_lines() -> Iterator[str]:
-    """Line by line, so that another program can hold a conversation."""
+    """Yield each line of standard input as soon as it comes, so that another program can hold a conversation."""
     from w2v.io.decoding import MAX_LINE_BYTES, too_long
 
     for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_LINE_BYTES + 2), b""), 1):
@@ -113,13 +107,14 @@ def _piped_lines() -> Iterator[str]:
 
 
 def _typed_lines(vectors: "Vectors") -> Iterator[str]:
+    """Yield the lines that are typed at a prompt, until Ctrl-D."""
     from prompt_toolkit import PromptSession
     from prompt_toolkit.output import create_output
 
     session: PromptSession[str] = PromptSession(
         "w2v> ",
         history=_history(),
-        completer=word_completer(vectors),
+        completer=_word_completer(vectors),
         complete_while_typing=False,
         output=create_output(always_prefer_tty=True),
     )
@@ -134,7 +129,8 @@ def _typed_lines(vectors: "Vectors") -> Iterator[str]:
             return
 
 
-def word_completer(vectors: "Vectors") -> Any:
+def _word_completer(vectors: "Vectors") -> Any:
+    """Return a completer that offers the model's words."""
     from prompt_toolkit.completion import Completer, Completion
 
     class WordCompleter(Completer):
@@ -147,6 +143,7 @@ def word_completer(vectors: "Vectors") -> Any:
 
 
 def _history() -> Any:
+    """Return the history of typed lines. It is kept in a file that only the user can read, if one can be made."""
     from prompt_toolkit.history import FileHistory, InMemoryHistory
 
     try:
