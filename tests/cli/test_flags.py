@@ -58,6 +58,11 @@ def test_a_command_refuses_a_flag_that_means_nothing_for_it(run, line):
     assert done.returncode == 2 and "No such option" in done.stderr
 
 
+@pytest.mark.parametrize("command", ["compare model.w2v copy.w2v", "vocab model.w2v", "eval pairs.txt"])
+def test_an_unknown_encoding_is_refused(run, command):
+    assert "Unknown encoding 'bogus'" in run(*command.split(), "--encoding", "bogus").stderr
+
+
 def test_a_new_option_of_a_group_becomes_a_flag_and_arrives_as_a_keyword():
     @dataclass(frozen=True, kw_only=True)
     class Cooking(Options):

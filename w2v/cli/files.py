@@ -43,6 +43,10 @@ def open_model(
     model: str | None, limit: int | None = None, encoding: str | None = None, *, mmap: bool | None = True
 ) -> "w2v.Vectors":
     """Open the vectors. Even a small file is mapped by default, so that one question reads only what it needs."""
+    if encoding is not None:  # w2v's own format ignores it, but a name that means nothing is still a mistake
+        from w2v.io.decoding import check_encoding
+
+        check_encoding(encoding)
     return w2v.load(model_path(model), limit=limit, encoding=encoding, mmap=mmap)
 
 
