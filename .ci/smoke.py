@@ -7,7 +7,7 @@ from unittest import mock
 
 import w2v
 from w2v.cli.app import main
-from w2v.training.report import Report
+from w2v.training.trainer import Report
 
 SAMPLE = str(Path(__file__).parent.parent / "data" / "sample.txt")
 TRAIN = ["train", SAMPLE, "--epochs", "20", "--dim", "32", "--threads", "2", "--phrases", "--subwords", "-q"]

@@ -18,7 +18,7 @@ import numpy as np
 
 import w2v
 from w2v.analysis.evaluate import correlations, read_testset
-from w2v.query.search import unit
+from w2v.model.matrices import unit
 from w2v.text.tokenizer import Tokenizer
 
 

@@ -22,11 +22,12 @@ import w2v
 from w2v.analysis.subwords import add_subwords
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus
-from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.task import Task
 from w2v.support.machine import usable_cores
 from w2v.training.local import LocalRunner, train_chunks
+from w2v.training.options import Hardware
 from w2v.training.presets import resolve
+from w2v.training.reading import read_corpus
 
 
 def timed(work, *arguments, **options):
@@ -36,17 +37,15 @@ def timed(work, *arguments, **options):
 
 
 def started(runner, threads, given):
-    counts, fresh = runner.corpus.vocabulary.counts, LocalRunner(threads)
-    fresh.corpus = runner.corpus
+    counts, fresh = runner.corpus.vocabulary.counts, LocalRunner(runner.corpus, threads)
     fresh.start(Task(resolve(given, counts), counts, np.zeros((2, len(counts)), bool)), None)
     fresh.randomize(1)
     return fresh
 
 
 def read(args):
-    runner = LocalRunner(usable_cores())
-    runner.read(*open_corpus(args.corpus, Reading(), Tokenizing()), Cutoff(5))
-    return runner
+    with read_corpus(*open_corpus(args.corpus, Reading(), Tokenizing()), resolve({}, np.ones(1)), Hardware()) as corpus:
+        return corpus.runner
 
 
 def sharing(args):

@@ -21,7 +21,7 @@ import numpy as np
 from timing import run
 
 import w2v
-from w2v.query.search import unit
+from w2v.model.matrices import unit
 from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 

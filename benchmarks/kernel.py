@@ -16,13 +16,13 @@ from contenders import equal
 
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.tokenizing import open_corpus
-from w2v.corpus.vocabulary import Cutoff
 from w2v.engines.cpu import engine, loop
 from w2v.engines.task import Task
 from w2v.jit.simd import LANES, Row
 from w2v.jit.tracing import traced
-from w2v.training.local import LocalRunner
+from w2v.training.options import Hardware
 from w2v.training.presets import resolve
+from w2v.training.reading import read_corpus
 from w2v.training.weights import randomize
 
 RUNS = {"CBOW": equal(), "CBOW, dim 300": equal(dim=300), "Skip-gram": equal("skipgram"), "default": {}}
@@ -72,8 +72,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus")
     parser.add_argument("--turns", type=int, default=15)
-    args, runner = parser.parse_args(), LocalRunner(1)
-    vocabulary, _ = runner.read(*open_corpus(args.corpus, Reading(), Tokenizing()), Cutoff(5))
+    args = parser.parse_args()
+    reader, plan = open_corpus(args.corpus, Reading(), Tokenizing())
+    with read_corpus(reader, plan, resolve({}, np.ones(1)), Hardware(threads=1)) as corpus:
+        runner, vocabulary = corpus.runner, corpus.vocabulary
     print(f"| ns for an example, {LANES} lanes | {' | '.join(PARTS)} |\n{'|---' * (1 + len(PARTS))}|")
     for name, given in RUNS.items():
         print(f"| {name} |", *(f"{ns:.0f} |" for ns in measure(runner, vocabulary.counts, given, args.turns)))

@@ -19,7 +19,7 @@ from timing import alternate, run
 
 import w2v
 from w2v.analysis.evaluate import read_testset
-from w2v.query.search import unit
+from w2v.model.matrices import unit
 
 W2V = [sys.executable, "-m", "w2v"]
 

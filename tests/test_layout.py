@@ -28,6 +28,8 @@ def test_the_commands_get_their_answers_from_the_public_library():
         "query.embed.describe_coverage",
         "analysis.plots.picture_format",
         "analysis.map.MAP",
+        "analysis.plots.PLOT",
+        "engines.settings.Hyperparameters",
     }
     attributes = [node for path in PACKAGE.glob("cli/*.py") for node in nodes(path, ast.Attribute)]
     of_others = {node.attr for node in attributes if getattr(node.value, "id", "") != "self"}
@@ -39,9 +41,7 @@ def test_only_the_commands_spell_flags():
     spelled = []
     for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("cli/*.py")):
         calls = [
-            call
-            for call in nodes(path, ast.Call)
-            if getattr(call.func, "id", "") in ("option", "switch", "required", "by_face")
+            call for call in nodes(path, ast.Call) if getattr(call.func, "id", "") in ("option", "switch", "required")
         ]
         docstrings = [node for node in nodes(path, ast.Expr) if isinstance(node.value, ast.Constant)]
         allowed = {line for node in calls + docstrings for line in range(node.lineno, node.end_lineno + 1)}

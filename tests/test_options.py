@@ -6,8 +6,9 @@ import pytest
 
 import w2v
 from w2v.corpus.options import Reading, Tokenizing
+from w2v.engines.settings import Hyperparameters
 from w2v.gpt.settings import Finetuning, Pretraining
-from w2v.training.options import Continuing, Hardware, Hyperparameters
+from w2v.training.options import Continuing, Hardware
 
 
 def test_the_keywords_of_train_have_the_declared_defaults():

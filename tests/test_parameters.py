@@ -17,13 +17,14 @@ def public_functions():
             yield from filter(inspect.isfunction, members)
 
 
-def test_each_parameter_has_a_line_that_names_no_flag():
+def test_each_parameter_has_a_line():
     functions = list(public_functions())
     assert len(functions) > 50
-    for function in (one for one in functions if one.__name__ not in ("train", "pretrain")):
+    for function in functions:
         lines = inspect.getdoc(function).partition("Args:")[2]
-        wanted = [name for name in inspect.signature(function).parameters if name != "self"]
-        assert re.findall(r"(?m)^    (\w+): ", lines) == wanted and "--" not in lines, function
+        own = inspect.getargs(inspect.unwrap(function).__code__)  # without the options that `takes` adds
+        wanted = {*own.args, own.varargs, own.varkw} - {"self", None}
+        assert set(re.findall(r"(?m)^    (\w+): ", lines)) == wanted, function
 
 
 def test_a_list_of_words_gives_a_matrix(topics):

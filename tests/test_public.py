@@ -6,6 +6,8 @@ and all of w2v.gpt (gpt/test_commands.py).
 
 import importlib
 import inspect
+import logging
+import pickle
 import subprocess
 import sys
 
@@ -128,3 +130,21 @@ def test_help_and_queries_import_no_compiler_and_no_extra(args, tmp_path):
     code = f"import sys; from w2v.cli.app import main; sys.exit(main(sys.argv[1:]) or {heavy} & set(sys.modules) or 0)"
     done = subprocess.run([sys.executable, "-c", code, *args.split()], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_what_holds_a_model_is_pickled_as_its_file_and_names_nothing_private(tmp_path):
+    texts = ["the tide is in", "the sun is out"] * 10
+    vectors = w2v.Vectors(["a", "b"], [[1, 0], [1, 1]])
+    index, classifier = w2v.docs.index(texts=texts, dim=4), w2v.classify.train(texts=texts, label=["sea", "sky"] * 10)
+    questions = [(vectors, "similar", "a"), (index, "search", "tide"), (classifier, "predict", texts)]
+    for thing, method, argument in questions:
+        answer, data = getattr(thing, method)(argument), pickle.dumps(thing)
+        assert getattr(pickle.loads(data), method)(argument) == answer  # noqa: S301
+        assert b"__metadata__" in data and b"numpy" not in data
+
+
+def test_a_job_inside_another_leaves_the_log_to_it_and_the_loggers_level_alone(caplog, monkeypatch):
+    with caplog.at_level(logging.INFO, "w2v"), monkeypatch.context() as patch:
+        patch.setattr(logging.getLogger("w2v"), "setLevel", lambda _: pytest.fail("the level was changed"))
+        w2v.docs.index(texts=["the tide is in", "the sun is out"], dim=4)
+    assert caplog.messages and not any("epoch" in line or "Settings" in line for line in caplog.messages)

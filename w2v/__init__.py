@@ -1,4 +1,4 @@
-"""Train word2vec vectors on your own text, and ask them questions."""
+"""This library trains word2vec vectors on your own text, and answers questions from them."""
 
 import sys
 import warnings

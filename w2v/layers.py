@@ -339,12 +339,22 @@ class WeightedMean:
         return self._x.T @ (across / self._length)
 
 
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Turn each row of scores into probabilities that add up to 1."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def sigmoid(scores: np.ndarray) -> np.ndarray:
+    """Turn each score into a probability of its own."""
+    return 1 / (1 + np.exp(-scores.clip(-80, 80)))
+
+
 class SoftmaxWithLoss:
     """This loss is -sum of target * log(softmax(scores)), where each row of targets adds up to 1."""
 
     def forward(self, scores: np.ndarray, targets: np.ndarray) -> float:  # both (n, classes)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        self._probabilities, self._targets = odds / odds.sum(axis=1, keepdims=True), targets
+        self._probabilities, self._targets = softmax(scores), targets
         return float(-(targets * np.log(self._probabilities.clip(1e-30))).sum())
 
     def backward(self) -> np.ndarray:

@@ -1,10 +1,10 @@
-"""The dicts that w2v returns. The commands' `--json` has the same keys."""
+"""These are the dicts that w2v returns. The commands' `--json` has the same keys."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
 
 class Neighbour(TypedDict):
-    """A word in a list. Only a model that was trained with `runs` has the last two keys."""
+    """This is a word in a list. Only a model that was trained with `runs` has the last two keys."""
 
     word: str
     cosine: float
@@ -14,7 +14,7 @@ class Neighbour(TypedDict):
 
 
 class Answer(TypedDict):
-    """One line of a batch, with its words that the model lacks, or that it composed from their subwords."""
+    """This answers one line of a batch, and lists its words that the model lacks, or composed from their subwords."""
 
     query: str
     neighbours: list[Neighbour]
@@ -23,21 +23,21 @@ class Answer(TypedDict):
 
 
 class ReadAs(TypedDict):
-    """The model's words that each given one stands for. Only a model with subwords has the last key."""
+    """This has the model's words that each given one stands for. Only a model with subwords has the last key."""
 
     read_as: dict[str, list[str]]
     composed: NotRequired[list[str]]
 
 
 class PairStability(TypedDict):
-    """The spread of a cosine over the runs, and in how many the second word is among the first's ten nearest."""
+    """This has a cosine's spread over the runs, and in how many the second word is among the first's ten nearest."""
 
     spread: float | None
     in_runs: int | None
 
 
 class Placed(TypedDict):
-    """A word on an axis."""
+    """This is a word on an axis."""
 
     word: str
     score: float
@@ -46,7 +46,10 @@ class Placed(TypedDict):
 
 
 class Coverage(TypedDict):
-    """How much of some texts a model knows. `sources` names each, unless they are the lines or rows of one file."""
+    """This says how much of some texts a model knows.
+
+    `sources` names each, unless they are the lines or rows of one file.
+    """
 
     lines: int
     empty_lines: int
@@ -57,7 +60,7 @@ class Coverage(TypedDict):
 
 
 class Cluster(TypedDict):
-    """A group of words, with the most central first."""
+    """This is a group of words, with the most central first."""
 
     size: int
     central: list[str]
@@ -65,7 +68,7 @@ class Cluster(TypedDict):
 
 
 class Info(TypedDict):
-    """A model's size, and how it was trained."""
+    """This has a model's size, and how it was trained."""
 
     words: int
     dim: int
@@ -82,14 +85,14 @@ class Info(TypedDict):
 
 
 class Correlations(TypedDict):
-    """Of a model's cosines with people's scores. None where there is nothing to correlate."""
+    """These compare a model's cosines with people's scores. They are None where there is nothing to correlate."""
 
     spearman: float | None
     pearson: float | None
 
 
 class Accuracy(TypedDict):
-    """Of the analogies whose four words are known."""
+    """This scores the analogies whose four words are known."""
 
     accuracy: float | None
     correct: int
@@ -98,7 +101,7 @@ class Accuracy(TypedDict):
 
 
 class Section(Accuracy):
-    """One part of a file of analogies."""
+    """This scores one part of a file of analogies."""
 
     name: str
 
@@ -111,14 +114,14 @@ class _Evaluated(TypedDict):
 
 
 class AnalogyScores(_Evaluated, Accuracy):
-    """For a file of analogies."""
+    """These are the scores on a file of analogies."""
 
     kind: Literal["analogies"]
     sections: list[Section]
 
 
 class PairScores(_Evaluated, Correlations):
-    """For a file of word pairs: first of whole words alone, then with those from segments, and from subwords."""
+    """These are the scores on word pairs: of whole words alone, then with words from segments, and from subwords."""
 
     kind: Literal["pairs"]
     answered: int
@@ -130,7 +133,7 @@ class PairScores(_Evaluated, Correlations):
 
 
 class Offers(TypedDict):
-    """How well some lists foretell the next item, and what share of all items they ever offer.
+    """This says how well some lists foretell the next item, and what share of all items they ever offer.
 
     "hit_rate" and "mrr" are over all the questions, so one that cannot be answered is a miss.
     """
@@ -142,7 +145,7 @@ class Offers(TypedDict):
 
 
 class NextItemScores(Offers):
-    """For the neighbours' lists, and in "popularity", for a list of the commonest items."""
+    """These score the model's lists, and in "popularity", a list of the commonest items."""
 
     kind: Literal["next_item"]
     top: int
@@ -153,7 +156,7 @@ class NextItemScores(Offers):
 
 
 class Change(TypedDict):
-    """How one word's use differs. Only a comparison of corpora has a baseline."""
+    """This says how one word's use differs. Only a comparison of corpora has a baseline."""
 
     word: str
     change: float
@@ -166,7 +169,7 @@ class Change(TypedDict):
 
 
 class Differences(TypedDict):
-    """Between two models, or two corpora."""
+    """These are the differences between two models, or two corpora."""
 
     shared: int
     compared: int
@@ -178,14 +181,14 @@ class Differences(TypedDict):
 
 
 class Passage(TypedDict):
-    """The start of a document."""
+    """This is the start of a document."""
 
     id: str
     passage: str
 
 
 class Theme(TypedDict):
-    """A group of documents: its telling words, its most central documents, and the ids of them all."""
+    """This is a group of documents, with its telling words, its most central documents, and the ids of them all."""
 
     size: int
     words: list[str]
@@ -194,7 +197,9 @@ class Theme(TypedDict):
 
 
 class Retrieval(TypedDict):
-    """Means over the queries: nDCG, recall and reciprocal rank in the first 10 hits, and recall in the first 100."""
+    """These are means over the queries: nDCG, recall and reciprocal rank in the first 10 hits, and recall in the first
+    100.
+    """
 
     ndcg: float
     recall: float
@@ -203,7 +208,9 @@ class Retrieval(TypedDict):
 
 
 class RetrievalScores(TypedDict):
-    """The means for each way to search, and the ids of the queries and documents that could not be scored in full."""
+    """These are the means for each way to search, and the ids of the queries and documents that could not be scored in
+    full.
+    """
 
     queries: int
     unanswered: list[str]
@@ -214,14 +221,16 @@ class RetrievalScores(TypedDict):
 
 
 class Label(TypedDict):
-    """One answer of a classifier."""
+    """This is one answer of a classifier."""
 
     label: str
     probability: float
 
 
 class Prediction(TypedDict):
-    """A text's likeliest labels. If it has no `known` word, they are only a guess. `words` decided for the first.
+    """These are a text's likeliest labels.
+
+    If it has no `known` word, they are only a guess. `words` decided for the first.
 
     `source` names the text, unless it is a line or a row of the one file that was given.
     """

@@ -1,4 +1,4 @@
-"""Where classes used to live. Users pickle their models, and such a file names the module of each class in it."""
+"""Users' pickles of `w2v.compat` models name this module, so it keeps their classes within reach."""
 
 from w2v.huffman import Tree
 

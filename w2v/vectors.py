@@ -1,32 +1,27 @@
-"""Words with their vectors, and the questions that they answer.
+"""This module has `Vectors`: words with their vectors, and the questions that they answer.
 
 This is a thin face over `formats` and `query`. Most of those are imported on first use: a query is mostly start-up.
 """
 
-import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v.errors import W2VError, inform, warn
-from w2v.formats import gensim_names
-from w2v.formats.detect import read_vectors
-from w2v.formats.native import attachment_sizes
+from w2v.errors import W2VError, inform
+from w2v.formats.detect import read_vectors, with_counts
+from w2v.formats.native import describe
 from w2v.model.model import Model
-from w2v.query import nearest as neighbours
-from w2v.query import stability
-from w2v.query.arguments import are_numbers, as_model, as_weights, as_word, as_words, for_each, refuse_a_likely_top
-from w2v.query.expression import Query
+from w2v.query import answers
+from w2v.query.arguments import as_model, as_queries, as_query, as_word, as_words
 from w2v.query.lexicon import Lexicon
-from w2v.query.nearest import Search
+from w2v.query.messages import require_matches, unknown_error, warn_of_unknown
+from w2v.query.nearest import Search, analogy, nearest, nearest_to_one, odd, similarity
 from w2v.query.options import Filter
 from w2v.query.ranking import Ranking
-from w2v.query.search import unit
 from w2v.results import (
     AnalogyScores,
     Answer,
@@ -41,7 +36,8 @@ from w2v.results import (
     Placed,
     ReadAs,
 )
-from w2v.support.options import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable, whole
+from w2v.support.options import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable, grouped
+from w2v.support.progress import progress_bars
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,27 +63,21 @@ def load(
     that is mapped must not be changed in place while it is in use.
 
     Args:
-        path: The file.
+        path: The file to open.
         limit: Read only so many words, from the commonest on.
         format: Read this format, whatever the file looks like.
         vocab: Take the words' counts from the C tool's vocabulary file.
-        encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is detected.
+        encoding: The encoding of another tool's words. By default, it is detected.
         mmap: Whether to map the file. By default, one of over 500 MB is, but not on Windows.
     """
-    # With `vocab`, which words are the commonest is known only once the counts are read.
-    model = read_vectors(path, limit=limit if vocab is None else None, format=format, mapped=mmap, encoding=encoding)
-    if vocab is not None:
-        from w2v.formats.word2vec import read_counts
-        from w2v.io.decoding import read_lines
-
-        counts = read_counts(vocab, model.words, read_lines(vocab, encoding=encoding))
-        model = replace(model, counts=counts, extras={}).by_count()
-        model = model if limit is None else model.detached().head(whole("limit", limit, least=1))
-    return Vectors._of(model)
+    if vocab is None:
+        return Vectors._of(read_vectors(path, limit=limit, format=format, mapped=mmap, encoding=encoding))
+    model = read_vectors(path, format=format, mapped=mmap, encoding=encoding)  # only the counts tell the commonest
+    return Vectors._of(with_counts(model, vocab, limit, encoding))
 
 
 class Vectors:
-    """Made by `w2v.train` and `w2v.load`, or from words (commonest first) and a matrix with a row for each.
+    """These are word vectors. `w2v.train` and `w2v.load` make them, and so do a list of words and a matrix.
 
     `vectors[word]` is a word's vector, and `vectors[words]` a matrix. They and `word in vectors` go by the exact
     spelling. The methods also try a word's normal form, another case and its segments (see `resolve`), and then its
@@ -96,7 +86,7 @@ class Vectors:
     """
 
     def __init__(self, words: Iterable[Word], matrix: "ArrayLike") -> None:
-        """The numbers are copied.
+        """Make vectors from words and a copy of their matrix.
 
         Args:
             words: The words, commonest first.
@@ -116,12 +106,12 @@ class Vectors:
 
     @cached_property
     def words(self) -> list[str]:
-        """Commonest first, unless training was told to `keep_order`."""
+        """These are the words, commonest first, unless training was told to `keep_order`."""
         return list(self._model.words)
 
     @property
     def matrix(self) -> np.ndarray:
-        """A float32 row for each word, not normalised. Read-only."""
+        """This is a read-only float32 row for each word, which is not normalised."""
         self._model.verify("vectors")
         view = self._model.vectors.view()
         view.flags.writeable = False
@@ -129,16 +119,17 @@ class Vectors:
 
     @property
     def counts(self) -> np.ndarray | None:
-        """How often the corpus had each word. None for other tools' vectors."""
+        """This has how often the corpus had each word. It is None for other tools' vectors."""
         return self._model.counts
 
     @property
     def runs(self) -> list["Vectors"]:
-        """Each run by itself, if this is the mean of several. They are not rotated onto it."""
+        """These are the single runs, if the model is the mean of several. They are not rotated onto it."""
         return [Vectors._of(run.model) for run in self._lexicon.runs]
 
     @property
     def dim(self) -> int:
+        """This is how many numbers each vector has."""
         return self._model.dim
 
     def __len__(self) -> int:
@@ -156,28 +147,25 @@ class Vectors:
         vector.flags.writeable = False
         return vector
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            advice = gensim_names.advice(name, gensim_names.MEMBERS)
-            raise AttributeError(f"'Vectors' object has no attribute {name!r}" + advice)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vectors._of, (self._model,)
 
     def __repr__(self) -> str:
         return f"<w2v.Vectors: {len(self):,} words, {self.dim} dimensions>"
 
     def index(self, word: Word) -> int:
-        """The row of exactly this word.
+        """Return the row of exactly this word.
 
         Args:
             word: A word. An integer stands for its decimal string.
         """
         row = self._lexicon.words.find(as_word(word))
         if row is None:
-            raise self._lexicon.unknown([as_word(word)])
+            raise unknown_error(self._lexicon, [as_word(word)])
         return row
 
     def resolve(self, word: Word) -> list[str]:
-        """The model's words that a query for `word` would use, or none.
+        """Return the model's words that a query for `word` would use, or none.
 
         The first that exists: the word itself, its normal form or phrase, another case, all of its segments.
 
@@ -187,7 +175,7 @@ class Vectors:
         return self._lexicon.resolve(as_word(word))
 
     def read_as(self, *words: OneOrMore) -> ReadAs:
-        """What `resolve` gives for each word, and with subwords, which of the words are "composed" from those.
+        """Return what `resolve` gives for each word, and with subwords, which of the words are "composed" from those.
 
         Args:
             words: One or more words, or lists of them.
@@ -198,7 +186,7 @@ class Vectors:
         return found
 
     def count(self, word: Word) -> int | None:
-        """How often the corpus had exactly this word. None if it has no row, or if there are no counts.
+        """Return how often the corpus had exactly this word. None if it has no row, or if there are no counts.
 
         Args:
             word: A word. An integer stands for its decimal string.
@@ -206,12 +194,14 @@ class Vectors:
         return self._lexicon.count(as_word(word))
 
     def vector(self, word: OneOrMore) -> np.ndarray:
-        """The mean vector of what `word` resolves to, or else one composed from its subwords. A list gives a matrix.
+        """Return the mean vector of what `word` resolves to, or else one composed from its subwords.
+
+        A list gives a matrix.
 
         Args:
             word: A word. An integer stands for its decimal string.
         """
-        matrix = self._lexicon.vectors(self._lexicon.require(as_words(word)))
+        matrix = self._lexicon.vectors(require_matches(self._lexicon, as_words(word)))
         return matrix[0] if isinstance(word, str | Integral) else matrix
 
     def similar(
@@ -226,7 +216,7 @@ class Vectors:
         weights: Iterable[float] | None = None,
         skip_unknown: bool = False,
     ) -> Ranking:
-        """(word, cosine) for the words nearest to the sum of `words` less `minus`, or to one array of numbers.
+        """Return (word, cosine) for the words nearest to the sum of `words` less `minus`, or to one array of numbers.
 
         The inputs are left out of the answers.
 
@@ -237,22 +227,13 @@ class Vectors:
             among: Rank only these words.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             exclude: Never answer with these words.
             weights: A weight for each word that is added.
             skip_unknown: Answer from the words that the model has.
         """
-        pool = _search(top, among, rank, min_seen, exclude).pool(self._lexicon)
-        if len(words) == 1 and are_numbers(words[0]) and not minus and weights is None:
-            if np.shape(words[0])[1:] == (self.dim,):  # type: ignore[arg-type]
-                raise W2VError("That is a matrix. For the neighbours of each of its rows, use similar_batch.")
-            if not np.any(words[0]):  # type: ignore[arg-type]
-                raise W2VError(f"A query vector must have {self.dim} finite numbers, and not only zeros.")
-            return next(neighbours.near_vectors(self._lexicon, np.array(words), [()], top, pool))
-        refuse_a_likely_top(words, self._model.words)
-        query = Query(as_words(*words), as_words(minus), as_weights(weights))
-        asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
-        return next(neighbours.answers(self._lexicon, [asked], top, pool))
+        query, search = as_query(words, minus, weights, self._model), _search(top, among, rank, min_seen, exclude)
+        return next(nearest_to_one(self._lexicon, query, search, skip_unknown=skip_unknown).rankings)
 
     def similar_batch(
         self,
@@ -266,7 +247,7 @@ class Vectors:
         weights: Iterable[Iterable[float]] | None = None,
         skip_unknown: bool = False,
     ) -> list[Ranking]:
-        """`similar` for each query, or each row of a matrix, many times faster than a loop.
+        """Return what `similar` would for each query, or each row of a matrix, many times faster than a loop.
 
         A query with an unknown word gets an empty list, unless `skip_unknown`.
 
@@ -276,29 +257,16 @@ class Vectors:
             among: Rank only these words.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             exclude: Words for all the queries, or a list of them for each.
             weights: A list of weights for each query.
             skip_unknown: Answer from the words that the model has.
         """
-        asked: Any = queries if are_numbers(queries) else [queries] if isinstance(queries, str) else list(queries)
-        shared, each = for_each(exclude, len(asked))
-        pool = _search(top, among, rank, min_seen, shared).pool(self._lexicon)
-        if len(asked) and are_numbers(asked[0]) and weights is None:
-            return list(neighbours.near_vectors(self._lexicon, np.asarray(asked), each, top, pool))
-        lists = [None] * len(asked) if weights is None else list(map(as_weights, weights))
-        if len(lists) != len(asked):
-            raise W2VError(f"weights needs a list for each of the {len(asked):,} queries, and has {len(lists):,}.")
-        given = list(map(Query, map(as_words, asked), [()] * len(asked), lists, each))
-        resolved, unknown = neighbours.ask_all(self._lexicon, given, skip_unknown=skip_unknown)
-        if unknown and skip_unknown:
-            neighbours.warn_of_skipped(unknown)
-        elif unknown:
-            warn(
-                f"{len(unknown):,} word(s) are not in the model, such as {unknown[0]!r}. They have no answers. "
-                "To answer from a query's other words, pass skip_unknown=True."
-            )
-        return list(neighbours.answers(self._lexicon, resolved, top, pool))
+        asked, excluded = as_queries(queries, weights, exclude, self.dim)
+        found = nearest(self._lexicon, asked, _search(top, among, rank, min_seen, excluded), skip_unknown=skip_unknown)
+        if found.unknown:
+            warn_of_unknown(found.unknown, are_skipped=skip_unknown)
+        return list(found.rankings)
 
     def neighbours(
         self,
@@ -312,7 +280,7 @@ class Vectors:
         weights: Iterable[float] | None = None,
         skip_unknown: bool = False,
     ) -> list[Neighbour]:
-        """`similar`, with all that `w2v similar` shows of each word: its count, and what `stability` adds if it can.
+        """Return the words of `similar`, with all that `w2v similar` shows of each: its count, and any `stability`.
 
         Args:
             words: One or more words, or lists of them.
@@ -321,15 +289,14 @@ class Vectors:
             among: Rank only these words.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             exclude: Never answer with these words.
             weights: A weight for each word that is added.
             skip_unknown: Answer from the words that the model has.
         """
-        refuse_a_likely_top(words, self._model.words)
-        query = Query(as_words(*words), as_words(minus), as_weights(weights))
-        asked = neighbours.ask(self._lexicon, query, skip_unknown=skip_unknown)
-        return next(stability.judged(self._lexicon, [asked], _search(top, among, rank, min_seen, exclude)))
+        query, search = as_query(words, minus, weights, self._model), _search(top, among, rank, min_seen, exclude)
+        found = nearest_to_one(self._lexicon, query, search, skip_unknown=skip_unknown)
+        return next(answers.with_facts(self._lexicon, found, search))
 
     def neighbours_batch(
         self,
@@ -343,7 +310,8 @@ class Vectors:
         exclude: OneOrMore = (),
         skip_unknown: bool = False,
     ) -> Iterator[Answer]:
-        """`neighbours` for each line, which is a word or a sum such as "king - man + woman", as they are found.
+        """Yield the `neighbours` of each line, which is a word or a sum such as "king - man + woman", as they are
+        found.
 
         A line with an unknown word has none, and the error for such words is raised after the last answer.
 
@@ -354,14 +322,12 @@ class Vectors:
             among: Rank only these words.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             exclude: Never answer with these words.
             skip_unknown: Answer from the words that the model has.
         """
-        from w2v.query.batches import answer_lines
-
         search = _search(top, among, rank, min_seen, exclude)
-        return answer_lines(self._lexicon, as_words(lines), as_words(minus), search, skip_unknown=skip_unknown)
+        return answers.answer_lines(self._lexicon, as_words(lines), as_words(minus), search, skip_unknown=skip_unknown)
 
     def stability(
         self,
@@ -371,8 +337,10 @@ class Vectors:
         rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> list[Neighbour]:
-        """`similar`, for a model trained with `runs`: each "word", its "cosine" and "count", the "spread" of that
-        cosine over the runs, and how many of them list it ("in_runs"). This does not cover the choice of texts.
+        """Return the words of `similar` for a model trained with `runs`, each with how far the runs agree on it.
+
+        "spread" is the standard deviation of its cosine, and "in_runs" how many runs list it. That does not cover the
+        choice of texts.
 
         Args:
             words: One or more words, or lists of them.
@@ -380,20 +348,20 @@ class Vectors:
             top: How many words to show.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
         """
-        self._require_runs()
+        answers.require_runs(self._lexicon)
         return self.neighbours(*words, minus=minus, top=top, rank=rank, min_seen=min_seen)
 
     def pair_stability(self, a: Word, b: Word) -> PairStability:
-        """For a model trained with `runs`: the "spread" of `similarity`, and in how many `b` is among `a`'s nearest.
+        """Return the "spread" of `similarity` over a model's `runs`, and in how many `b` is among the nearest of `a`.
 
         Args:
             a: The first word.
             b: The second word.
         """
-        self._require_runs()
-        return stability.of_pair(self._lexicon, as_word(a), as_word(b))
+        answers.require_runs(self._lexicon)
+        return answers.pair_stability(self._lexicon, as_word(a), as_word(b))
 
     def axis(
         self,
@@ -417,12 +385,10 @@ class Vectors:
             among: Rank only these words.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
         """
-        from w2v.query.axis import axis
-
         search = _search(top, among, rank, min_seen)
-        return axis(self._lexicon, as_words(*words), as_words(plus), as_words(minus), search)
+        return answers.axis(self._lexicon, as_words(*words), as_words(plus), as_words(minus), search)
 
     def analogy(
         self,
@@ -437,7 +403,7 @@ class Vectors:
         min_seen: int | None = None,
         exclude: OneOrMore = (),
     ) -> Ranking:
-        """a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out.
+        """Solve a : b :: c : ?, by the cosine with b - a + c ("add") or by 3CosMul ("mul"). The inputs are left out.
 
         Args:
             a: The first word.
@@ -448,23 +414,23 @@ class Vectors:
             among: Rank only these words.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             exclude: Never answer with these words.
         """
-        pool = _search(top, among, rank, min_seen, exclude).pool(self._lexicon)
-        return neighbours.analogy(self._lexicon, as_word(a), as_word(b), as_word(c), top, method, pool)
+        search = _search(top, among, rank, min_seen, exclude)
+        return analogy(self._lexicon, as_word(a), as_word(b), as_word(c), method, search)
 
     def similarity(self, a: Word, b: Word) -> float:
-        """The cosine of two words.
+        """Return the cosine of two words.
 
         Args:
             a: The first word.
             b: The second word.
         """
-        return neighbours.similarity(self._lexicon, as_word(a), as_word(b))
+        return similarity(self._lexicon, as_word(a), as_word(b))
 
     def odd(self, *words: OneOrMore) -> str:
-        """The word that fits the others least.
+        """Return the word that fits the others least.
 
         Args:
             words: One or more words, or lists of them.
@@ -472,12 +438,12 @@ class Vectors:
         return self.centrality(*words)[0][0]
 
     def centrality(self, *words: OneOrMore) -> Ranking:
-        """(word, cosine with the mean of them all), from the word that fits the others least.
+        """Return (word, cosine with the mean of them all), starting with the word that fits the others least.
 
         Args:
             words: One or more words, or lists of them.
         """
-        return neighbours.odd(self._lexicon, as_words(*words))
+        return odd(self._lexicon, as_words(*words))
 
     def evaluate(
         self, path: StrPath, *, restrict: int = 300_000, case_sensitive: bool = False, encoding: str | None = None
@@ -485,21 +451,19 @@ class Vectors:
         """Score a file of analogies or word pairs, using the `restrict` commonest words (0 for all).
 
         Args:
-            path: The file.
+            path: A file of analogies, or of word pairs with their scores.
             restrict: Use only so many of the commonest words, in questions and answers. 0 is all.
             case_sensitive: Tell Paris from paris.
-            encoding: That of the text files, or if there are none, of another tool's vectors. By default, it is
-                detected.
+            encoding: The file's encoding. By default, it is detected.
         """
         from w2v.analysis.evaluate import evaluate
 
-        scores = evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
-        return scores
+        return evaluate(self._lexicon, path, restrict=restrict, case_sensitive=case_sensitive, encoding=encoding)
 
     def evaluate_next_item(
         self, log: Any, *, top: int = 10, rank: Rank | None = None, min_seen: int | None = None, **reading: Any
     ) -> NextItemScores:
-        """Hit rate and MRR at `top` for the last item of each sequence, beside those of the commonest items.
+        """Score how well the model foretells the last item of each sequence, beside offering the commonest items.
 
         `log` is any source of `w2v.train`, and `reading` its options for that, such as `field` and `group_by`.
 
@@ -508,16 +472,19 @@ class Vectors:
             top: How many items to offer.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             reading: Options of train for reading files, such as field, markup and encoding.
         """
         from w2v.analysis.next_item import next_item
         from w2v.corpus.options import Reading
 
-        return next_item(self._lexicon, log, Reading(**reading), top, Filter(rank=rank, min_seen=min_seen))
+        (options,) = grouped("evaluate_next_item", reading, Reading)
+        return next_item(self._lexicon, log, options, top, Filter(rank=rank, min_seen=min_seen))
 
     def tokenize(self, text: str) -> list[str]:
-        """The words of `text`, as the model's corpus was read, with its phrases. Other tools' vectors use `words`.
+        """Return the words of `text`, as the model's corpus was read, with its phrases.
+
+        Other tools' vectors use `words`.
 
         Args:
             text: One string.
@@ -536,7 +503,7 @@ class Vectors:
         tokenizer: TokenizerName | None = None,
         field: str | int | Sequence[str | int] | None = None,
     ) -> np.ndarray:
-        """A row for each text: the "mean" of its words, or their "sif" mean, which plays down common words.
+        """Return a row for each text: the "mean" of its words, or their "sif" mean, which plays down common words.
 
         An index of documents has the weighting "idf" too, which is its default.
 
@@ -563,12 +530,14 @@ class Vectors:
         tokenizer: TokenizerName | None = None,
         **reading: Any,
     ) -> tuple[np.ndarray, Coverage]:
-        """`embed` for each line of a file, row of a table or file of a folder; and how many of its words are known.
+        """Embed each line of a file, row of a table or file of a folder.
+
+        Return the matrix, and how many words were known.
 
         `reading` is the options of `w2v.train` for reading files, apart from those for a log of events.
 
         Args:
-            path: The file.
+            path: A file of lines, a table, or a folder.
             weighting: mean; sif, which plays down common words; or idf, for an index.
             tokenizer: For other tools' vectors, which have none of their own.
             reading: Options of train for reading files, such as field, markup and encoding.
@@ -578,11 +547,13 @@ class Vectors:
         return embed_file(self._lexicon, path, reading, weighting=weighting, tokenizer=tokenizer)
 
     def cluster(self, k: int, *, top: int = 10, seed: int = 1) -> list[Cluster]:
-        """`k` groups by spherical k-means, each with its "size", its `top` "central" words, and all its "words".
+        """Group the words by spherical k-means.
+
+        Each group has its "size", its `top` "central" words, and all its "words".
 
         Args:
             k: How many clusters to make.
-            top: How many words to show.
+            top: How many central words to name for each.
             seed: Another seed gives other clusters.
         """
         from w2v.query.cluster import cluster
@@ -598,7 +569,7 @@ class Vectors:
         rank: Rank | None = None,
         min_seen: int | None = None,
     ) -> Differences:
-        """How far the two models agree, and the `top` words whose use differs most, or just `word`.
+        """Return how far the two models agree, and the `top` words whose use differs most, or just `word`.
 
         Args:
             other: The other vectors.
@@ -606,15 +577,15 @@ class Vectors:
             word: Show only this word.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
         """
         from w2v.analysis.compare import Comparison
 
-        listing, text = Filter(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
-        return Comparison(self._lexicon, other._lexicon).report(top=top, word=text, listing=listing)
+        word_filter, text = Filter(rank=rank, min_seen=min_seen), None if word is None else as_word(word)
+        return Comparison(self._lexicon, other._lexicon).report(top=top, word=text, word_filter=word_filter)
 
     def aligned_to(self, other: "Vectors") -> "Vectors":
-        """These vectors, rotated onto `other` by their shared words (orthogonal Procrustes).
+        """Return these vectors, rotated onto `other` by their shared words (orthogonal Procrustes).
 
         Args:
             other: The other vectors.
@@ -624,7 +595,7 @@ class Vectors:
         return Vectors._of(Comparison(other._lexicon, self._lexicon).aligned())
 
     def with_subwords(self, *, keep_vectors: bool = False, progress: bool = False) -> "Vectors":
-        """These vectors with character n-grams fitted to them, which give unseen words a vector.
+        """Return these vectors with character n-grams fitted to them, which give unseen words a vector.
 
         The words' own vectors are refined by their n-grams too, unless `keep_vectors`.
 
@@ -635,7 +606,8 @@ class Vectors:
         from w2v.analysis.subwords import add_subwords, require_room
 
         require_room(self._lexicon.words, self.dim)
-        return Vectors._of(add_subwords(self._model, keep_vectors=keep_vectors, progress=progress))
+        with progress_bars(progress):
+            return Vectors._of(add_subwords(self._model, keep_vectors=keep_vectors))
 
     def plot(
         self,
@@ -646,7 +618,7 @@ class Vectors:
         min_seen: int | None = None,
         force: bool = False,
     ) -> "Figure":
-        """A matplotlib figure of the words and the `top` neighbours of each, saved as .png or .svg if given a path.
+        """Draw the words and the `top` neighbours of each, and return the matplotlib figure. With `path`, save it too.
 
         Args:
             words: One or more words, or lists of them.
@@ -654,7 +626,7 @@ class Vectors:
             path: A .png or .svg file.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             force: Replace an existing file, even if it is of another kind.
         """
         from w2v.analysis.plots import plot_words
@@ -662,7 +634,7 @@ class Vectors:
         return plot_words(self._lexicon, as_words(*words), top, Filter(rank=rank, min_seen=min_seen), path, force)
 
     def plot_loss(self, *, path: StrPath | None = None, force: bool = False) -> "Figure":
-        """A matplotlib figure of the mean loss in each epoch.
+        """Draw the mean loss of each epoch, and return the matplotlib figure. With `path`, save it too.
 
         Args:
             path: A .png or .svg file.
@@ -690,35 +662,18 @@ class Vectors:
             title: The page's heading.
             rank: reliable lists a rare word only if it is clearly near. cosine lists the nearest. The default is the
                 model's own.
-            min_seen: Answer only with words that the corpus had at least N times.
+            min_seen: Answer only with words that the corpus had at least so many times.
             force: Replace an existing file, even if it is of another kind.
         """
         from w2v.analysis.map import write_map
 
         write_map(
-            path, self._lexicon, size=size, title=title, listing=Filter(rank=rank, min_seen=min_seen), force=force
+            path, self._lexicon, size=size, title=title, word_filter=Filter(rank=rank, min_seen=min_seen), force=force
         )
 
     def info(self) -> Info:
-        """The model's size, and how it was trained. The whole file is read, to check that it is sound."""
-        model = self._model
-        model.verify()
-        facts: Info = {
-            "words": len(self),
-            "dim": self.dim,
-            "tokens": None if model.counts is None else int(model.counts.sum()),
-            "phrases": len(model.phrases),
-            "rank": model.rank,
-            "subwords": model.subwords.size if model.subwords else 0,
-            "tokenizer": copy.deepcopy(model.tokenizer),
-            "settings": copy.deepcopy(model.settings),
-            "losses": [] if model.losses is None else model.losses.tolist(),
-        }
-        if model.attachment:
-            facts.update(attachment_sizes(model.attachment))  # type: ignore[typeddict-item]
-        if bits := getattr(model.matrix, "bits", None):
-            facts["bits"] = bits
-        return facts
+        """Return the model's size, and how it was trained. The whole file is read, to check that it is not damaged."""
+        return describe(self._model)
 
     def save(
         self,
@@ -737,7 +692,7 @@ class Vectors:
         .parquet. One that names some other format, as .csv does, is refused, and the rest give a w2v model.
 
         Args:
-            path: The file.
+            path: The file to write.
             format: The format to write. By default, the extension chooses it.
             normalize: Scale each vector to length 1.
             slim: Drop what only further training needs, and an index's documents.
@@ -747,18 +702,10 @@ class Vectors:
         """
         from w2v.formats.writing import check_name, format_of, write_vectors
 
-        model, chosen = self._model, format or format_of(path) or "w2v"
+        chosen = format or format_of(path) or "w2v"
         check_name(path, chosen, force=force or format is not None)
-        if normalize:
-            model.verify()
-            model, subwords = model.words_alone().slim(), model.subwords and replace(model.subwords, unit=True)
-            model = replace(model, matrix=unit(model.vectors), subwords=subwords)
-        model = model.detached().slim() if slim else model
-        write_vectors(path, model, chosen, bits=bits, vocab=vocab, force=force)
-
-    def _require_runs(self) -> None:
-        if not self._lexicon.runs:
-            raise W2VError("This model is of one run, so nothing can be said of its spread. Train with `runs=5`.")
+        model = self._model.normalized() if normalize else self._model
+        write_vectors(path, model.detached().slim() if slim else model, chosen, bits=bits, vocab=vocab, force=force)
 
 
 def _search(

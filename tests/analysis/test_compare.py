@@ -4,8 +4,8 @@ import pytest
 import w2v
 from w2v import W2VError
 from w2v.analysis import compare as models
-from w2v.analysis.compare import changes
-from w2v.query.search import unit
+from w2v.analysis.compare import changes_of
+from w2v.model.matrices import unit
 
 
 def corpus(seed, *, planted=False):
@@ -100,4 +100,4 @@ def test_words_that_move_together_have_not_changed():
 
 def test_an_offset_that_all_words_share_is_no_change():
     rows = unit(np.random.default_rng(1).normal(size=(500, 30)).astype(np.float32))
-    assert np.median(changes(rows, rows + np.float32(0.3), 500)) < 0.05
+    assert np.median(changes_of(rows, rows + np.float32(0.3), 500)) < 0.05

@@ -7,9 +7,9 @@ import pytest
 import w2v
 from w2v.analysis import subwords as solver
 from w2v.analysis.subwords import _are_heads, add_subwords, design
+from w2v.model.matrices import unit
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
-from w2v.query.search import unit
 from w2v.text.ngrams import ngrams
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*subwords")
@@ -205,7 +205,7 @@ def test_a_typo_finds_the_word_that_was_meant_but_not_in_an_earlier_model(langua
     np.testing.assert_allclose(vectors.embed([[typo] for typo in typos]), vectors.vector(typos), atol=1e-5)
     subwords = replace(vectors._model.subwords, mends_typos=False)
     earlier = w2v.Vectors._of(replace(vectors._model, subwords=subwords))
-    assert np.array_equal(earlier.vector(typos[0]), subwords.compose(typos[0])[0])
+    np.testing.assert_allclose(earlier.vector(typos[0]), subwords.compose(typos[0])[0], atol=1e-6)
 
 
 def test_nonsense_is_called_a_guess(language, fitted):

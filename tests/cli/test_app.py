@@ -132,7 +132,7 @@ def test_every_reader_of_whole_lines_has_the_same_limit(run, royal, write, memor
 
 def test_a_folder_is_no_model_and_windows_has_no_cluster(run, tmp_path, sample, monkeypatch):
     assert "is a folder" in run("similar", "king", "-m", tmp_path).stderr
-    monkeypatch.setattr("w2v.training.api.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("w2v.training.reading.sys", SimpleNamespace(platform="win32"))
     assert "needs Linux or macOS" in run("train", sample, "--engine", "ray").stderr
 
 

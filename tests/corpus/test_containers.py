@@ -233,9 +233,9 @@ def test_other_things_are_no_texts(given):
 
 def test_ids_that_only_look_the_same_stay_apart_with_a_warning(lines_of, write):
     for one, other in (("a b", "a\xa0b"), ("é", "e\u0301"), ("a\u2009b", "a\xa0b")):
-        with pytest.warns(W2VWarning, match="1 pair.* of ids look the same"):
+        with pytest.warns(W2VWarning, match="1 pair.* of ids that look the same"):
             assert lines_of([[one, other]]) == [[one, other]]
-    with pytest.warns(W2VWarning, match="values of 'user' look the same"):
+    with pytest.warns(W2VWarning, match="values of 'user' that look the same"):
         lines_of(write("a.csv", "user,item\nAnn,1\nann,2"), {"field": "item", "group_by": "user"})
     assert lines_of([["a\xa0b", "e\u0301"]])
 

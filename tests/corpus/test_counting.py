@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import w2v
 from w2v.corpus import token_table
 from w2v.corpus.batches import Batch
-from w2v.corpus.count import WordCounter
+from w2v.corpus.count import WordCounter, whole_tokens
 from w2v.corpus.vocabulary import Cutoff, choose_words
 from w2v.errors import W2VError, W2VWarning
 from w2v.jit.tracing import traced
@@ -127,7 +127,7 @@ def test_shards_hold_every_word_once(end, readers):
     text = b"".join(b"w%d x%s" % (n, end) for n in range(30_000))
     shards = deal([100, 1, 2, 3, 1], readers)
     assert sorted([n for shard in shards for n in shard.whole] + list(shards[0].split)) == [0, 1, 2, 3, 4]
-    parts = [b"".join(shard.slices(numbering.whole_tokens([Batch(text)], Tokenizer()))) for shard in shards]
+    parts = [b"".join(shard.slices(whole_tokens([Batch(text)], Tokenizer()))) for shard in shards]
     assert b"".join(parts).split() == text.split()
     assert max(map(len, parts)) < 1.1 * len(text) / readers
 

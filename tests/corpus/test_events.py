@@ -15,8 +15,8 @@ from w2v.errors import W2VError
 BY_USER = Reading(field="item", group_by="user", order_by="when")
 
 
-def read_ids(paths, reading, progress=False):
-    return (text.content for text in texts_in(Reader.of(paths, reading).read(progress=progress)))
+def read_ids(paths, reading):
+    return (text.content for text in texts_in(Reader.of(paths, reading).read()))
 
 
 @pytest.mark.parametrize(
@@ -83,8 +83,10 @@ def test_memory_follows_the_groups_and_not_the_rows(write, monkeypatch, memory_w
 
 
 def test_the_bar_counts_rows(write, capsys):
-    list(read_ids([write("log.csv", "user,item,when\nu,a,1")], BY_USER, progress=True))
-    assert re.search(r"(?s)reading.* rows.*grouping", capsys.readouterr().err)
+    w2v.count_words(
+        write("log.csv", "user,item,when\nu,a,1"), min_count=1, progress=True, field="item", group_by="user"
+    )
+    assert re.search(r"(?s)events.* rows.*grouping", capsys.readouterr().err)
 
 
 def sessions(write, times, **options):
@@ -145,7 +147,7 @@ def test_a_gap_needs_every_time_in_one_unit(write, odd):
 @pytest.mark.parametrize("twin", ["INK", "ｉｎｋ"])
 def test_ids_that_differ_in_case_or_width_stay_apart_with_a_warning(write, twin):
     log = write("a.csv", f"user,item\nu,ink\nu,{twin}\n")
-    with pytest.warns(w2v.W2VWarning, match=f"ids look the same.*{twin}.*case or width"):
+    with pytest.warns(w2v.W2VWarning, match=f"ids that look the same.*{twin}.*case or width"):
         assert list(w2v.count_words(log, field="item", group_by="user", min_count=1)) == ["ink", twin]
-    with pytest.warns(w2v.W2VWarning, match="values of 'item' look the same"):
+    with pytest.warns(w2v.W2VWarning, match="values of 'item' that look the same"):
         w2v.count_words(log, field="user", group_by="item", min_count=1)

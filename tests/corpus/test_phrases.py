@@ -42,7 +42,7 @@ def test_pairs_are_those_of_the_formula(counted, threshold, monkeypatch):
 def test_a_full_table_prunes_rare_pairs_and_keeps_the_phrases(counted, monkeypatch):
     monkeypatch.setattr("w2v.corpus.phrases.MAX_SLOTS", 1 << 16)
     counter = counted(corpus(2000, 20_000))
-    with pytest.warns(W2VWarning, match="pairs seen up to [1-3] time.* were pruned"):
+    with pytest.warns(W2VWarning, match="seen up to [1-3] time.* were pruned"):
         assert set(find_pairs(counter, 0.55, 10)) == {("new", "york"), ("san", "francisco")}
 
 

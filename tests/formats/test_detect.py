@@ -133,14 +133,14 @@ def test_a_pickle_is_named_and_never_opened(read, tmp_path, protocol):
 @pytest.mark.parametrize(
     ("content", "message", "expected"),
     [
-        (b"3 2\na 1 2\na 3 4\nb 5 6\n", r"1 row\(s\) repeat a word", {"a": [1, 2], "b": [5, 6]}),
+        (b"3 2\na 1 2\na 3 4\nb 5 6\n", "repeats a word in 1 row", {"a": [1, 2], "b": [5, 6]}),
         (b"1 2\na 1 2\nb 3 4\n", "promises 1 rows, but there are more. Loaded 2", {"a": [1, 2], "b": [3, 4]}),
         (b"1" + BINARY[1:], "Loaded 2", {"a": [1, 2], "b": [3, 4]}),
         (b"1 2\nnew york 1 2\n", "words with spaces", {"new york": [1, 2]}),
         (b". . . 1 2\nb 3 4\n", "words with spaces", {". . .": [1, 2], "b": [3, 4]}),
-        (b"2 2\na\xd0 1 2\na\xd1 3 4\n", r"2 word\(s\) are not valid UTF-8", {r"a\xd0": [1, 2], r"a\xd1": [3, 4]}),
-        (b"2 2\na\xd0 1 2\na\\xd0 3 4\n", "not valid UTF-8", {r"a\xd0_": [1, 2], r"a\xd0": [3, 4]}),
-        (b"3 2\na -nan inf\nb 3 4\nc -nan(ind) 1e99\n", r"2 row\(s\) hold NaN", {"b": [3, 4]}),
+        (b"2 2\na\xd0 1 2\na\xd1 3 4\n", "2 words in broken UTF-8", {r"a\xd0": [1, 2], r"a\xd1": [3, 4]}),
+        (b"2 2\na\xd0 1 2\na\\xd0 3 4\n", "broken UTF-8", {r"a\xd0_": [1, 2], r"a\xd0": [3, 4]}),
+        (b"3 2\na -nan inf\nb 3 4\nc -nan(ind) 1e99\n", "infinity in 2 rows", {"b": [3, 4]}),
     ],
 )
 def test_a_flawed_file_loads_with_one_warning(read, content, message, expected):

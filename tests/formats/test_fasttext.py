@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.query.search import unit
+from w2v.model.matrices import unit
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*subwords")
 UNSEEN = ["unseenish", "The", "naïvety", "東京都", "a1"]

@@ -6,7 +6,7 @@ import pytest
 import safetensors
 
 import w2v
-from w2v.query.search import unit
+from w2v.model.matrices import unit
 
 
 @pytest.mark.parametrize(("bits", "error"), [(16, 5e-4), (8, 0.01), (4, 0.13)])

@@ -70,7 +70,7 @@ def test_a_rare_word_is_said_to_be_so_and_its_runs_are_not_shown_to_agree(model,
     runs = np.random.default_rng(1).normal(size=(3, 3, 8)).astype(np.float16)
     model(["the", "cash", "money"], counts=[900, 40, 10], runs=runs).save(tmp_path / "model.w2v")
     rare, common = run("similar", "money"), run("similar", "cash")
-    assert "'money' was seen only 10 time(s)" in rare.stderr and "same few sentences" in rare.stderr
+    assert "'money' was seen only 10 times" in rare.stderr and "same few sentences" in rare.stderr
     assert "3/3" not in rare.stdout and "3/3" in common.stdout and "seen only" not in common.stderr
     assert len(run("similarity", "money", "cash").stdout.splitlines()) == 1
 

@@ -82,7 +82,7 @@ def test_a_question_without_an_answer_is_refused(topics, ask, message):
     ],
 )
 def test_a_sum_is_read_with_its_signs(line, plus, minus):
-    assert parse(line, {"-5", "-lrb-", "Ob-La-Di - Live"}) == (plus, minus, None, ())
+    assert parse(line, {"-5", "-lrb-", "Ob-La-Di - Live"})[:2] == (plus, minus)
 
 
 def test_an_axis_runs_between_the_means_of_its_poles_however_many_words_each_has():

@@ -19,7 +19,7 @@ def test_what_is_excluded_makes_room_for_the_next(topics):
 
 def test_weights_and_unknown_items(topics):
     assert {word[0] for word in words(topics.similar("a1", "b1", weights=[1, 9]))} == {"b"}
-    with pytest.warns(W2VWarning, match="Skipped 1"):
+    with pytest.warns(W2VWarning, match="lacks 1 word.* skipped"):
         found = topics.similar_batch([["zz", "a1", "b1"], ["zz"]], weights=[[5, 1, 9], [1]], skip_unknown=True)
     assert [words(own) for own in found] == [words(topics.similar("a1", "b1", weights=[1, 9])), []]
     with pytest.raises(KeyError):

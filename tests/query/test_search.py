@@ -19,7 +19,7 @@ def test_the_tiled_search_equals_a_full_sort(monkeypatch, queries, top):
     rng = np.random.default_rng(1)
     matrix = rng.standard_normal((333, 7), np.float32) * rng.uniform(0.1, 9, (333, 1)).astype(np.float32)
     asked = search.unit(rng.standard_normal((queries, 7), np.float32))
-    rows, cosines = search.nearest(matrix, row_norms(matrix), asked, top)
+    rows, cosines = search.nearest_rows(matrix, row_norms(matrix), asked, top)
     plain = asked.astype(float) @ (matrix / np.linalg.norm(matrix, axis=1, keepdims=True)).T
     np.testing.assert_allclose(cosines, -np.sort(-plain)[:, :top], atol=1e-6)
     np.testing.assert_allclose(cosines, np.take_along_axis(plain, rows, axis=1), atol=1e-6)
@@ -29,7 +29,7 @@ def test_the_tiled_search_equals_a_full_sort(monkeypatch, queries, top):
 def test_ties_go_to_the_commoner_word_and_zero_vectors_come_last(monkeypatch):
     monkeypatch.setattr(search, "_TILE", 2)
     matrix = np.array([[0, 0], [-1, 0]] * 5 + [[2, 0]], np.float32)
-    rows, cosines = search.nearest(matrix, row_norms(matrix), np.eye(1, 2, dtype=np.float32), 4)
+    rows, cosines = search.nearest_rows(matrix, row_norms(matrix), np.eye(1, 2, dtype=np.float32), 4)
     assert (rows.tolist(), cosines.tolist()) == ([[10, 1, 3, 5]], [[1, -1, -1, -1]])
 
 
@@ -60,9 +60,9 @@ def test_batches_from_several_threads_leave_blas_as_it_was(monkeypatch):
     begun, matrix = {1: threading.Event(), 2: threading.Event()}, np.ones((300, 2), np.float32)
     with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
         before = threadpool_info()
-        first = pool.submit(search.nearest, matrix, row_norms(matrix), matrix, 1)
+        first = pool.submit(search.nearest_rows, matrix, row_norms(matrix), matrix, 1)
         begun[1].wait()
-        pool.submit(search.nearest, matrix, row_norms(matrix), matrix, 2).result()
+        pool.submit(search.nearest_rows, matrix, row_norms(matrix), matrix, 2).result()
         assert threadpool_info() == before
 
 

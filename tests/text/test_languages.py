@@ -4,7 +4,7 @@ import pytest
 
 import w2v
 from w2v.text.tokenizer import Tokenizer
-from w2v.training import report
+from w2v.training import trainer
 
 AS_TYPED = [
     "ㅋㅋ",
@@ -112,8 +112,8 @@ def test_a_resumed_run_keeps_its_rules(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
         patch.setattr("w2v.corpus.tokenizing.Tokenizer", lambda *given, **more: Tokenizer(*given, **more, version=1))
-        start = report.Report.on_start
-        patch.setattr(report.Report, "on_start", lambda *args: start(*args) or signal.raise_signal(signal.SIGINT))
+        start = trainer.Report.on_start
+        patch.setattr(trainer.Report, "on_start", lambda *args: start(*args) or signal.raise_signal(signal.SIGINT))
         try:
             w2v.train(**run)
         finally:
@@ -128,8 +128,8 @@ def test_a_run_of_an_earlier_release_resumes_with_the_flags_that_are_named(write
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
         patch.setattr("w2v.corpus.tokenizing.Tokenizer", lambda *given, **more: Tokenizer(*given, **more, version=3))
-        start = report.Report.on_start
-        patch.setattr(report.Report, "on_start", lambda *args: start(*args) or signal.raise_signal(signal.SIGINT))
+        start = trainer.Report.on_start
+        patch.setattr(trainer.Report, "on_start", lambda *args: start(*args) or signal.raise_signal(signal.SIGINT))
         try:
             w2v.train(**run, format="text")  # as that release read it
         finally:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import w2v
-from w2v.training import checkpoint, job, report
+from w2v.training import checkpoint, job, trainer
 from w2v.training import runs as ensemble
 
 VERSION_1 = Path(__file__).with_name("version1.checkpoint")
@@ -32,9 +32,9 @@ def interrupted(train, tmp_path):
     def run(**options):
         with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
             before = signal.signal(signal.SIGINT, signal.default_int_handler)
-            patch.setattr(report.Report, "on_start", lambda *_: signal.raise_signal(signal.SIGINT))
-            patch.setattr(report.Report, "on_chunk", lambda *_: None)
-            patch.setattr(report.Report, "on_epoch", lambda *_: None)
+            patch.setattr(trainer.Report, "on_start", lambda *_: signal.raise_signal(signal.SIGINT))
+            patch.setattr(trainer.Report, "on_chunk", lambda *_: None)
+            patch.setattr(trainer.Report, "on_epoch", lambda *_: None)
             try:
                 train(**options)
             finally:
@@ -177,7 +177,7 @@ class Killed(BaseException):
 def test_a_kill_in_any_long_step_after_training_loses_no_training(train, tmp_path, runs, subwords, step, seed):
     options, calls, epochs = {"runs": runs, "seed": seed, "epochs": 3}, [], []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report.Report, "on_epoch", lambda *_: epochs.append(1))
+        patch.setattr(trainer.Report, "on_epoch", lambda *_: epochs.append(1))
         whole = train(subwords=subwords, **options)
         (tmp_path / "m").unlink()
 

@@ -5,8 +5,8 @@ import pytest
 
 import w2v
 from w2v.model.model import Model
-from w2v.training import report
 from w2v.training import runs as ensemble
+from w2v.training import trainer
 
 RUN = {"epochs": 3, "dim": 16, "threads": 1}
 
@@ -63,7 +63,7 @@ def test_the_spread_is_that_of_the_runs_and_survives_saving(mean, tmp_path):
 
 @pytest.mark.parametrize("hook", ["on_start", "on_epoch"])
 def test_it_resumes_in_a_later_run_to_the_same_bytes(mean, sample, tmp_path, monkeypatch, hook):
-    calls, usual = [], getattr(report.Report, hook)
+    calls, usual = [], getattr(trainer.Report, hook)
 
     def interrupt(*args):
         usual(*args)
@@ -73,7 +73,7 @@ def test_it_resumes_in_a_later_run_to_the_same_bytes(mean, sample, tmp_path, mon
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(report.Report, hook, interrupt)
+        patch.setattr(trainer.Report, hook, interrupt)
         w2v.train(sample, runs=5, output=tmp_path / "m", **RUN)
     signal.signal(signal.SIGINT, before)
     assert not (tmp_path / "m").exists()

@@ -1,4 +1,4 @@
-"""Scores on analogies and word pairs, by the rules of gensim, and always with their coverage."""
+"""This module scores a model on analogies and word pairs, by gensim's rules, and always with the coverage."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, plural, warn
 from w2v.io.decoding import lines_of
 from w2v.io.open import Part, open_one
 from w2v.io.tables.columns import ROW_ID, ColumnGuesser, count_usual
@@ -18,8 +18,9 @@ from w2v.io.tables.detect import one_table
 from w2v.io.tables.json_records import is_json
 from w2v.io.tables.table import Cells, Layout, trimmed
 from w2v.io.tables.values import number
+from w2v.model.matrices import unit
 from w2v.query.lexicon import Lexicon, Match, first_rows
-from w2v.query.search import CosMul, nearest, unit
+from w2v.query.search import CosMul, nearest_rows
 from w2v.results import Accuracy, AnalogyScores, Correlations, PairScores
 from w2v.support.options import whole
 from w2v.text.rules import DOTLESS
@@ -166,7 +167,7 @@ def _left_out(rows: list[Cells], found: _Reading, name: str, wanted: str) -> tup
     headers = [table.header, table.header[1:]] if len(found.columns) == 4 else []
     titles = [line for line, cells in rows if line < first and (len(cells) == 1 or count_usual(cells, [_WORD, _SCORE]))]
     if skipped := [line for line, cells in rows if not (line in found.rows or line in titles or cells in headers)]:
-        warn(f"{name}: skipped {len(skipped):,} line(s) that hold no {wanted}. The first is line {skipped[0]}.")
+        warn(f"{name}: skipped {plural(len(skipped), 'line')} with no {wanted}. The first is line {skipped[0]}.")
     return [table.labels[at] for at in found.columns if table.width > len(found.columns)], len(skipped)
 
 
@@ -186,7 +187,7 @@ def evaluate(
     scores = scorer.analogies(testset) if isinstance(testset, Analogies) else scorer.pairs(testset)
     if scorer.zeros:
         warn(
-            f"{path}: {len(scorer.zeros):,} word(s) have a vector of zeros, such as {scorer.zeros[0]!r}. "
+            f"{path} has {plural(len(scorer.zeros), 'word')} with a vector of zeros, such as {scorer.zeros[0]!r}. "
             "They count as unknown."
         )
     if not scores["answered"] and not scores.get("segmented") and not scores.get("composed"):
@@ -197,7 +198,7 @@ def evaluate(
 
 
 def _without_tags(testset: Analogies | Pairs, scorer: "_Scorer", path: object) -> Analogies | Pairs:
-    """Some sets put a part of speech after each word, as in sun-n. It stays only for a model that has it too."""
+    """Drop the part of speech that some sets put after each word, as in sun-n, unless the model has it too."""
     rows = testset.pairs if isinstance(testset, Pairs) else list(chain.from_iterable(testset.sections.values()))
     words = {word for row in rows for word in row if isinstance(word, str)}
     bare = {word: found[1] for word in words if (found := _TAGGED.fullmatch(word))}
@@ -285,7 +286,7 @@ class _Scorer:
 def solves_analogies(
     matrix: np.ndarray, norms: np.ndarray, word_of: np.ndarray, questions: np.ndarray, *, method: str = "add"
 ) -> np.ndarray:
-    """For each question, the rows of a, b, c and d: whether d is the best answer that is no input.
+    """Return whether d is the best answer that is no input, for each question's rows of a, b, c and d.
 
     `word_of` has, for each row, the first row of the same word in any case.
     """
@@ -293,7 +294,7 @@ def solves_analogies(
     has_variants = (word_of != np.arange(len(word_of))).any()
     top = min(3 + (_LOOK_AT if has_variants else 1), len(matrix))
     if method == "add":
-        found, _ = nearest(matrix, norms, unit(b - a + c), top)
+        found, _ = nearest_rows(matrix, norms, unit(b - a + c), top)
     else:
         measures = map(CosMul, np.stack([b, c], axis=1), a[:, None])
         found = np.array([measure.best(matrix, norms, top)[0] for measure in measures], np.int64).reshape(-1, top)
@@ -319,13 +320,13 @@ def _agreement(cosines: np.ndarray, gold: np.ndarray) -> Correlations:
 
 
 def correlations(x: np.ndarray, y: np.ndarray) -> Correlations:
-    """None where there is nothing to correlate."""
+    """Return Pearson's and Spearman's correlation, or None where there is nothing to correlate."""
     if len(x) < 2 or np.ptp(x) == 0 or np.ptp(y) == 0:
         return {"spearman": None, "pearson": None}
     return {"spearman": float(np.corrcoef(_ranks(x), _ranks(y))[0, 1]), "pearson": float(np.corrcoef(x, y)[0, 1])}
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """Equal values share the mean of their ranks."""
+    """Rank the values. Equal ones share the mean of their ranks."""
     _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return (sizes.cumsum() - (sizes - 1) / 2)[group]

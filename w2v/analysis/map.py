@@ -1,4 +1,4 @@
-"""One web page, with nothing outside it, that shows the commonest words as a map."""
+"""This module writes one self-contained web page that shows the commonest words as a map."""
 
 import html
 import json
@@ -14,11 +14,11 @@ from threadpoolctl import threadpool_limits
 from w2v.errors import W2VError, inform
 from w2v.io.output import Kind, claim_file, replacing
 from w2v.io.paths import StrPath
+from w2v.model.matrices import unit
 from w2v.query.cluster import assign, fit_centres
 from w2v.query.lexicon import Lexicon
 from w2v.query.nearest import candidates, pool_of, rank
 from w2v.query.options import Filter
-from w2v.query.search import unit
 from w2v.support.importing import require
 from w2v.support.options import whole
 from w2v.support.threads import one_blas_thread
@@ -28,20 +28,20 @@ _NAMED = 100_000  # words beyond the map, so that a search can say why it lacks 
 _REGIONS = 24  # clusters, each with its colour
 
 
-def write_map(path: StrPath, lexicon: Lexicon, *, size: int, title: str, listing: Filter, force: bool) -> None:
+def write_map(path: StrPath, lexicon: Lexicon, *, size: int, title: str, word_filter: Filter, force: bool) -> None:
     size = whole("size", size, least=1)
     if not (force or os.fspath(path).lower().endswith((".html", ".htm"))):
         raise W2VError(f"The map is a web page, so its name must end in .html, and {path} does not.")
     with claim_file(path, MAP, force=force) as output:
-        page = _page(lexicon, size, title, listing)
+        page = _page(lexicon, size, title, word_filter)
         with output.writing(), replacing(path) as temporary:
             temporary.write_bytes(page.encode(errors="backslashreplace"))
 
 
-def _page(lexicon: Lexicon, size: int, title: str, listing: Filter) -> str:
+def _page(lexicon: Lexicon, size: int, title: str, word_filter: Filter) -> str:
     # With every < escaped, no word can end the element that holds the data.
     data = json.dumps(
-        _contents(lexicon, min(size, len(lexicon.words)), listing), ensure_ascii=False, separators=(",", ":")
+        _contents(lexicon, min(size, len(lexicon.words)), word_filter), ensure_ascii=False, separators=(",", ":")
     )
     parts = {
         "title": html.escape(title),
@@ -60,9 +60,9 @@ def _is_map(path: Path) -> bool:
 MAP = Kind("a map", lambda path: "a map" if _is_map(path) else None)
 
 
-def _contents(lexicon: Lexicon, size: int, listing: Filter) -> dict[str, Any]:
-    """The `size` commonest words have a place. After them come the rarer words that are only neighbours."""
-    model, pool = lexicon.model, candidates(lexicon, listing)
+def _contents(lexicon: Lexicon, size: int, word_filter: Filter) -> dict[str, Any]:
+    """Return the page's data. The `size` commonest words have a place, and rarer ones are only neighbours."""
+    model, pool = lexicon.model, candidates(lexicon, word_filter)
     by_count = np.arange(len(lexicon.words)) if model.counts is None else np.argsort(-model.counts, kind="stable")
     shown = by_count[:size]
     vectors = model.vectors[shown]
@@ -73,7 +73,7 @@ def _contents(lexicon: Lexicon, size: int, listing: Filter) -> dict[str, Any]:
 
     asked = [lexicon.words[row] for row in shown.tolist()]
     lists = rank(pool, points, [{word} for word in asked], NEIGHBOURS)
-    on_map = pool_of(lexicon, listing, asked, vectors, model.norms[shown], shown)
+    on_map = pool_of(lexicon, word_filter, asked, vectors, model.norms[shown], shown)
     placed = rank(on_map, points, [{word} for word in asked], NEIGHBOURS)
     others = sorted({lexicon.words.find(word) or 0 for ranking in lists for word, _ in ranking} - {*shown.tolist()})
     rows, words = [*shown, *others], asked + [lexicon.words[row] for row in others]
@@ -92,7 +92,7 @@ def _contents(lexicon: Lexicon, size: int, listing: Filter) -> dict[str, Any]:
 
 
 def _lay_out(points: np.ndarray) -> np.ndarray:
-    """By t-SNE, which keeps neighbours together, within the square from -1 to 1."""
+    """Place the points in the square from -1 to 1 by t-SNE, which keeps neighbours together."""
     manifold = require("sklearn.manifold", "plot")
     if len(points) < 5 or points.shape[1] < 2 or np.ptp(points, axis=0).max() < 1e-5:
         places = np.pad(points, ((0, 0), (0, 1)))[:, :2].astype(np.float64)

@@ -1,4 +1,4 @@
-"""How well an item's neighbours foretell what comes after it, beside simply offering the commonest items."""
+"""This module measures how well an item's neighbours foretell the next item, beside offering the commonest items."""
 
 from array import array
 from collections import Counter, deque
@@ -15,10 +15,10 @@ from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
 from w2v.errors import W2VError, warn
 from w2v.io.tables.cells import cell
+from w2v.model.matrices import unit
 from w2v.query.lexicon import Lexicon, first_rows
 from w2v.query.nearest import candidates, check_top, in_batches
 from w2v.query.options import Filter
-from w2v.query.search import unit
 from w2v.results import NextItemScores, Offers
 
 
@@ -28,8 +28,8 @@ class _Questions(NamedTuple):
     counts: np.ndarray  # how often the log has each of the model's items
 
 
-def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: Filter) -> NextItemScores:
-    """Each sequence asks one question: from the item before its last, is the last among the `top` offered?
+def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, word_filter: Filter) -> NextItemScores:
+    """Score one question for each sequence: from the item before its last, is the last among the `top` offered?
 
     A question about an item that the model lacks is a miss.
     """
@@ -44,7 +44,7 @@ def next_item(lexicon: Lexicon, log: Any, reading: Reading, top: int, listing: F
 
     queries = list(dict.fromkeys(before for before, _ in steps if before in words))
     vectors = unit(lexicon.model.matrix[[words.find(item) or 0 for item in queries]])
-    found = in_batches(candidates(lexicon, listing), vectors.__getitem__, [{item} for item in queries], top)
+    found = in_batches(candidates(lexicon, word_filter), vectors.__getitem__, [{item} for item in queries], top)
     offered = {item: [word for word, _ in ranking] for item, ranking in zip(queries, found, strict=True)}
     commonest = [words[row] for row in np.argsort(-lexicon.model.seen(), kind="stable")[: top + 1].tolist()]
     popular = {item: [word for word in commonest if word != item][:top] for item, _ in steps}

@@ -1,4 +1,4 @@
-"""Pictures: words among their neighbours, and the training curve."""
+"""This module draws words among their neighbours, and the training curve."""
 
 import re
 import unicodedata
@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v.analysis import plots as fonts
 from w2v.errors import W2VError, warn
 from w2v.io.output import Kind, claim_file, replacing
 from w2v.io.paths import StrPath
+from w2v.model.matrices import unit
 from w2v.query.lexicon import Lexicon
+from w2v.query.messages import require_matches
 from w2v.query.nearest import candidates, rank
 from w2v.query.options import Filter
-from w2v.query.search import unit
 from w2v.support.importing import require
 from w2v.support.options import whole
 
@@ -31,7 +31,7 @@ _UNUSABLE = re.compile(r"color ?emoji|last ?resort", re.IGNORECASE)
 
 
 def families_for(text: str) -> tuple[list[str], str]:
-    """Font families that between them have the characters of `text`, and the characters that none has."""
+    """Return font families that between them have the characters of `text`, and the characters that none has."""
     manager = require("matplotlib.font_manager", "plot")
     families = [_DEFAULT]
     missing = _not_in(manager.get_font(manager.findfont(_DEFAULT)), set(text))
@@ -49,8 +49,8 @@ def families_for(text: str) -> tuple[list[str], str]:
     return families, "".join(sorted(missing))
 
 
-def advice(missing: str) -> str:
-    """Which font to install for these characters."""
+def _font_advice(missing: str) -> str:
+    """Return a sentence that says which font to install for these characters."""
     script = unicodedata.name(missing[0], "?").split()[0]
     if script in ("CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "HANGUL", "IDEOGRAPHIC"):
         font, package = "Noto Sans CJK", "fonts-noto-cjk"
@@ -78,7 +78,7 @@ _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (
 
 
 def plot_words(
-    lexicon: Lexicon, texts: Sequence[str], top: int, listing: Filter, path: StrPath | None, force: bool
+    lexicon: Lexicon, texts: Sequence[str], top: int, word_filter: Filter, path: StrPath | None, force: bool
 ) -> "Figure":
     top = whole("top", top, least=0)
     if not texts:
@@ -87,17 +87,17 @@ def plot_words(
         raise W2VError(
             f"Over {MAX_LABELS} labels cannot be read. Give fewer words or a lower `top=`, or use `Vectors.save_map`."
         )
-    matches = {lexicon.label(match): match for match in lexicon.require(texts)}
+    matches = {lexicon.label(match): match for match in require_matches(lexicon, texts)}
     asked = lexicon.vectors(list(matches.values()))
-    rankings = rank(candidates(lexicon, listing), asked, [set(matches)] * len(asked), top) if top else []
+    rankings = rank(candidates(lexicon, word_filter), asked, [set(matches)] * len(asked), top) if top else []
     near = list(dict.fromkeys(word for ranking in rankings for word, _ in ranking))
-    vectors = unit(np.concatenate([asked, lexicon.vectors(lexicon.require(near))]))
+    vectors = unit(np.concatenate([asked, lexicon.vectors(require_matches(lexicon, near))]))
     groups = (vectors @ vectors[: len(asked)].T).argmax(axis=1)  # each takes the colour of its nearest given word
 
     labels = [_printable(word) for word in [*matches, *near]]
-    families, missing = fonts.families_for("".join(labels))
+    families, missing = families_for("".join(labels))
     if missing:
-        warn(fonts.advice(missing))
+        warn(_font_advice(missing))
     scale = max(1.0, (len(labels) / 60) ** 0.5)
     figure = _figure(9 * scale, 6.5 * scale)
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.96))
@@ -136,7 +136,7 @@ def picture_format(path: StrPath) -> str:
 
 
 def _is_plot(path: Path) -> bool:
-    """Whether `plot` made this file."""
+    """Return whether `plot` made this file."""
     with path.open("rb") as file:
         head = file.read(2048)
     return f"Software\0{_MAKER}".encode() in head or f"<dc:title>{_MAKER}</dc:title>".encode() in head
@@ -146,7 +146,7 @@ PLOT = Kind("a plot", lambda path: "a plot" if _is_plot(path) else None)
 
 
 def _figure(width: float, height: float, **options: Any) -> "Figure":
-    """Without pyplot, so that no window opens and the caller's own figures are left alone."""
+    """Make a figure without pyplot, so that no window opens and the caller's own figures are left alone."""
     figure = require("matplotlib.figure", "plot").Figure((width, height), dpi=150, **options)
     require("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure)
     return figure
@@ -168,7 +168,7 @@ def _printable(word: str) -> str:
 
 
 def _flatten(vectors: np.ndarray) -> np.ndarray:
-    """Two dimensions that keep the distances as well as they can (metric MDS, from the principal components)."""
+    """Return two dimensions that keep the distances best, by metric MDS from the principal components."""
     left, sizes, _ = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
     start = np.pad(left * sizes, ((0, 0), (0, 2)))[:, :2].astype(np.float64)
     if len(vectors) < 3 or sizes[0] < 1e-5:

@@ -17,13 +17,12 @@ from w2v.errors import W2VError, inform
 from w2v.jit.code import Array, Code
 from w2v.jit.simd import LANES, Row, Tile, add, aligned, lane, load_some, splat, tiles, totals, zeros
 from w2v.jit.tracing import traced
-from w2v.model.matrices import row_norms
+from w2v.model.matrices import is_zero, row_norms, unit
 from w2v.model.model import Model
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
-from w2v.query.search import is_zero, unit
 from w2v.support.machine import require_memory, usable_cores
-from w2v.support.progress import progress_bar
+from w2v.support.progress import share_bar
 from w2v.support.threads import in_parallel
 from w2v.text.ngrams import SIZES, Ngrams, ngrams
 
@@ -38,7 +37,10 @@ _TOP_BITS = 5  # of a key, by which the sorting is shared out
 
 
 class Design(NamedTuple):
-    """The sparse matrix A, with a row for each word. N-grams that are in just the same words make one column."""
+    """A design is the sparse matrix A, with a row for each word.
+
+    N-grams that are in just the same words share a column.
+    """
 
     starts: np.ndarray  # word w has the columns[starts[w]:starts[w + 1]]
     columns: np.ndarray
@@ -50,7 +52,7 @@ class Design(NamedTuple):
 
 
 def design(words: Words, vectors: np.ndarray, lengths: tuple[int, int] = SIZES, threads: int = 1) -> Design:
-    """`vectors` are the words' own, centred."""
+    """Build the design for some words, given their centred `vectors`."""
     kinds, owners, starts = _inverted(words, lengths, threads)
     # Two n-grams are in the same words if random tags of those words have the same sum.
     tags = np.random.default_rng(1).integers(2**64, size=len(words), dtype=np.uint64)
@@ -74,7 +76,7 @@ def design(words: Words, vectors: np.ndarray, lengths: tuple[int, int] = SIZES, 
 
 
 def _inverted(words: Words, lengths: tuple[int, int], threads: int) -> tuple[Ngrams, np.ndarray, np.ndarray]:
-    """The distinct n-grams by key. Number g is in the words owners[starts[g]:starts[g + 1]]."""
+    """Return the distinct n-grams by key. Number g is in the words owners[starts[g]:starts[g + 1]]."""
 
     def by_top_bits(start: int) -> list[Ngrams]:
         run = ngrams(words.data, words.offsets[start : start + _RUN + 1], lengths)
@@ -92,7 +94,7 @@ def _joined(parts: Sequence[Ngrams]) -> Ngrams:
 
 
 def _distinct(parts: Sequence[Ngrams]) -> tuple[Ngrams, np.ndarray, np.ndarray]:
-    """As `_inverted`, for one range of keys, and with each n-gram's number of words."""
+    """Do what `_inverted` does for one range of keys, and count each n-gram's words too."""
     found = _joined(parts)
     order = np.argsort(found.keys)
     keys = found.keys[order]
@@ -114,7 +116,7 @@ def _coherence(
     lengths: np.ndarray,
     threads: int,
 ) -> np.ndarray:
-    """For each n-gram, the mean product of two of its words: high for a stem, and near 0 for a chance run of letters.
+    """Return the mean product of two of each n-gram's words: high for a stem, and near 0 for a chance run of letters.
 
     Few words tell little, so each n-gram gets one more, that is as like them as is usual at its length.
     """
@@ -133,7 +135,7 @@ def _coherence(
 
 @traced
 def _sum_products(code: Code, edges: Array, members: Array, vectors: Array, total: Array, out: Array) -> None:
-    """The sum of u·v over all pairs of different members: each meets the total of those before it."""
+    """Return the sum of u·v over all pairs of different members: each meets the total of those before it."""
     with code.loop(0, out.rows) as column:
         (products,) = zeros(code, 1)
         with code.loop(edges[column], edges[column + 1]) as at:
@@ -164,7 +166,7 @@ _WIDTH = 64  # dimensions are independent, so threads take up to so many each
 def solve(
     design: Design, y: np.ndarray, diagonal: np.ndarray, threads: int, advance: Callable[[float], object]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns x and g. `advance` is told each share of the work that is done."""
+    """Solve the system, and return x and g. `advance` is told each share of the work that is done."""
     dim = y.shape[1]
     x, g = np.empty_like(y), np.empty((len(design.variances), dim), np.float32)
     orders = [np.random.default_rng(seed).permutation(len(y)) for seed in range(PASSES)]
@@ -191,7 +193,7 @@ def solve(
 def _descend(
     code: Code, design: Any, scales: Array, diagonal: Array, order: Array, y: Array, x: Array, g: Array
 ) -> None:
-    """One pass through the words. `scales` are N, and `diagonal` is D."""
+    """Make one pass of coordinate descent through the words. `scales` are N, and `diagonal` is D."""
     starts, columns, dims = design.starts, design.columns, Tile(0, y.columns // LANES)
     with code.loop(0, order.rows) as turn:
         word, soon = order[turn].get(), order[code.min(turn + 1, order.rows - 1)].get()
@@ -231,14 +233,13 @@ def add_subwords(
     *,
     keep_vectors: bool = False,
     threads: int | None = None,
-    progress: bool = False,
     sizes: tuple[int, int] | None = None,
 ) -> Model:
     if model.subwords:
         raise W2VError("These vectors have subwords already.")
     model.verify()
     began, model = time.monotonic(), model if keep_vectors else model.words_alone()
-    with progress_bar(progress, desc="subwords", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+    with share_bar("subwords") as bar:
         fit = _Fit(model, sizes, threads or usable_cores(), lambda share: bar.update(0.4 * share))
         bar.update(0.2)
         vectors, evening = (model.vectors, np.eye(model.dim, dtype=np.float32)) if keep_vectors else fit.refined()
@@ -251,23 +252,26 @@ def add_subwords(
 
 
 def refined_by_spelling(model: Model, threads: int) -> Model:
-    """Only the known words' vectors, for a job that will meet no others."""
+    """Refine the known words' vectors by their n-grams, and keep no subwords, for a job that will meet no others."""
     return replace(model, matrix=_Fit(model, None, threads, lambda _: None).refined()[0])
 
 
 def require_room(words: Words, dim: int, matrices: int = 0) -> None:
-    """Beside so many other matrices. A word has about four n-grams for each letter, and brings two columns."""
+    """Raise unless the fit has room beside so many matrices.
+
+    A word has about four n-grams a letter, and two columns.
+    """
     require_memory(len(words), dim, matrices=matrices + 8, more=200 * len(words.data))
 
 
 def sizes_for(words: Words) -> tuple[int, int]:
-    """Chinese, Japanese and Korean words have only two or three characters, each of three bytes."""
+    """Choose the n-grams' sizes. Chinese, Japanese and Korean words have only two or three characters."""
     characters = np.count_nonzero(words.data & 0xC0 != 0x80)
     return SHORT_SIZES if characters < 4.5 * len(words) and len(words.data) > 2 * characters else SIZES
 
 
 class _Fit:
-    """`advance` is told each share of a solution that is done."""
+    """This class fits n-grams to vectors. `advance` is told each share of a solution that is done."""
 
     def __init__(
         self, model: Model, sizes: tuple[int, int] | None, threads: int, advance: Callable[[float], object]
@@ -283,7 +287,7 @@ class _Fit:
         self._design = design(self._words, self._y, self._sizes, threads)
 
     def refined(self) -> tuple[np.ndarray, np.ndarray]:
-        """The words' vectors, with their old lengths, and the map that evened them out."""
+        """Return the words' vectors, with their old lengths, and the map that evened them out."""
         moves = np.full(len(self._words), FORM_MOVE)
         common = np.argsort(-self._seen, kind="stable")[:_HEADS]
         moves[common[_are_heads([self._words[row] for row in common.tolist()])]] = HEAD_MOVE
@@ -297,7 +301,9 @@ class _Fit:
         return vectors, evening
 
     def subwords(self, evening: np.ndarray) -> Subwords:
-        """The n-grams are scaled so that a composed vector is like a rare word's: as long, and as far from the mean."""
+        """Return the n-grams, scaled so that a composed vector is like a rare word's: as long, and as far from the
+        mean.
+        """
         matrix, words = self._design, self._words
         _, g = solve(matrix, self._y, self._diagonal(*FOR_NGRAMS), self._threads, self._advance)
         uses = np.bincount(matrix.columns, minlength=len(g))[matrix.column_of]
@@ -316,7 +322,7 @@ class _Fit:
         return replace(raw, table=table, weights=np.float32(_typical(self._norms)) * weights)
 
     def _misfits(self) -> np.ndarray:
-        """How far each word lies from where the others would put it.
+        """Return how far each word lies from where the others would put it.
 
         That is the system's solution, with each row divided by its entry on the diagonal of the system's inverse.
         """
@@ -331,7 +337,7 @@ class _Fit:
 
 
 def _are_heads(words: list[str]) -> list[bool]:
-    """For each, whether no earlier word starts with its stem: over half of it, and all but three letters."""
+    """Return whether no earlier word starts with each word's stem: over half of it, and all but three letters."""
     starts: set[str] = set()
     found = []
     for word in words:
@@ -348,6 +354,6 @@ def _evening(vectors: np.ndarray) -> np.ndarray:
 
 
 def _typical(lengths: np.ndarray) -> float:
-    """The median in the rarer half."""
+    """Return the median in the rarer half."""
     rarer = lengths[len(lengths) // 2 :]
     return float(np.median(rarer[rarer > 0])) if rarer.any() else float(lengths.max())

@@ -17,7 +17,6 @@ from w2v.corpus.batches import Batch, batches_of
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.read import Reader, Wanted, with_places
 from w2v.corpus.sources import list_sources
-from w2v.corpus.tokenizing import open_corpus
 from w2v.errors import W2VError, inform, warn
 from w2v.formats.detect import read_classifier
 from w2v.formats.fasttext import Supervised
@@ -29,6 +28,7 @@ from w2v.query.embed import batches_in
 from w2v.query.nearest import check_top
 from w2v.results import ClassifierScores, Label, Prediction
 from w2v.support.options import Bits, Limits, grouped, whole
+from w2v.support.progress import progress_bars
 
 
 def train(
@@ -62,16 +62,16 @@ def train(
         options: start_from, dim, seed, threads, and the options of w2v.train for reading and tokenizing.
     """
     from w2v.classify import training
+    from w2v.training.continuing import open_corpus_for
     from w2v.training.inner import start_of
     from w2v.training.options import WordVectors
 
     reading, tokenizing, vectors = grouped("train", options | {"field": field}, Reading, Tokenizing, WordVectors)
-    start, inherited = start_of(vectors)
-    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, **inherited)
+    start = start_of(vectors)
+    reader, plan = open_corpus_for(start, source, reading, tokenizing, texts)
     examples = Examples(reader, reader.column_for("label", given_labels(label)), label_separator)
-    return Classifier(
-        training.train(reader, plan, examples, vectors, start, output=output, force=force, progress=progress)
-    )
+    with progress_bars(progress):
+        return Classifier(training.train(reader, plan, examples, vectors, start, output=output, force=force))
 
 
 def load(path: StrPath, *, mmap: bool | None = None) -> "Classifier":

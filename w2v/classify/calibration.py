@@ -6,6 +6,8 @@ the sigmoid of slope * (its log-odds under the softmax) + offset.
 
 import numpy as np
 
+from w2v.layers import sigmoid, softmax
+
 NONE = [1.0, 0.0]
 _SLOPES = np.geomspace(0.2, 4, 49).tolist()
 
@@ -13,8 +15,8 @@ _SLOPES = np.geomspace(0.2, 4, 49).tolist()
 def probabilities(scores: np.ndarray, calibration: list[float], *, several: bool) -> np.ndarray:
     slope, offset = calibration
     if several:
-        return _sigmoid(slope * _log_odds(scores) + offset).astype(np.float32)
-    return _softmax(slope * scores).astype(np.float32)
+        return sigmoid(slope * _log_odds(scores) + offset).astype(np.float32)
+    return softmax(slope * scores).astype(np.float32)
 
 
 def fitted(scores: np.ndarray, is_label: np.ndarray, *, several: bool) -> list[float]:
@@ -25,7 +27,7 @@ def fitted(scores: np.ndarray, is_label: np.ndarray, *, several: bool) -> list[f
     x, y = (np.take_along_axis(table, likeliest, axis=1).ravel() for table in (_log_odds(scores), is_label))
     inputs, found = np.stack([x, np.ones(len(x))], axis=1), np.zeros(2)
     for _ in range(20):  # Newton's method for logistic regression, with a slight pull towards no change
-        p = _sigmoid(inputs @ found)
+        p = sigmoid(inputs @ found)
         found -= np.linalg.solve(inputs.T * (p * (1 - p)) @ inputs + np.eye(2), inputs.T @ (p - y) + found - NONE)
     return [max(float(found[0]), 0.1), float(found[1])]
 
@@ -37,19 +39,10 @@ def loss(scores: np.ndarray, is_label: np.ndarray) -> float:
 
 def _loss(scores: np.ndarray, is_label: np.ndarray) -> float:
     """One more text is taken to have been wrong, so that a few that are all right do not give certainty."""
-    p = _softmax(scores)
+    p = softmax(scores)
     return float(-np.log((p * is_label).sum(axis=1).clip(1e-6)).sum() - np.log((1 - p.max(axis=1)).clip(1e-6)).mean())
 
 
-def _softmax(scores: np.ndarray) -> np.ndarray:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
 def _log_odds(scores: np.ndarray) -> np.ndarray:
-    p = _softmax(scores.astype(np.float64)).clip(1e-30, 1 - 1e-12)
+    p = softmax(scores.astype(np.float64)).clip(1e-30, 1 - 1e-12)
     return np.log(p / (1 - p))
-
-
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-x.clip(-80, 80)))

@@ -1,8 +1,7 @@
 """The probabilities that a classifier of fastText's gives, worked out as fastText does."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,10 @@ from w2v.classify.examples import PREFIX
 from w2v.classify.predicting import Answers, deciding, likeliest
 from w2v.corpus.batches import Batch, texts_in
 from w2v.formats.fasttext import LINE_END, Supervised
+from w2v.layers import sigmoid, softmax
 from w2v.model.subwords import take_rows
+from w2v.model.words import Words
+from w2v.text.ngrams import fasttext_hash, ngrams
 from w2v.text.tokenizer import Tokenizer
 
 TREE, NEGATIVE, SOFTMAX, ONE_VERSUS_ALL = range(1, 5)  # its losses
@@ -21,6 +23,7 @@ _FLOOR = 1e-5  # that it adds to a probability, before it takes the logarithm
 
 
 class _Token(NamedTuple):
+    text: bytes
     rows: list[int]  # its own, and those of its character n-grams
     hash: int  # signed
 
@@ -38,7 +41,6 @@ class FastTextPredictor:
         self._marks = {label.encode() for label in self.marks}
         self._outputs = _taken(model.outputs, np.arange(len(self.labels)))
         self._children = _tree(model.label_counts.tolist()) if model.arguments.loss == TREE else []
-        self._token = lru_cache(1 << 18)(self._described)
 
     def ranked(self, probabilities: np.ndarray, top: int) -> np.ndarray:
         """Return the columns of each text's likeliest labels. Of equal ones, fastText takes the last."""
@@ -46,14 +48,16 @@ class FastTextPredictor:
 
     def batches(self, texts: Iterable[Batch], *, explain: bool = False, identify: bool = False) -> Iterator[Answers]:
         rest = (text.string for text in texts_in(texts))
-        while some := list(map(self._tokens, islice(rest, 256))):
-            rows = list(map(self._rows_of, some))
+        while some := list(map(self._tokens, islice(rest, 1024))):
+            described = self._described(list(dict.fromkeys(chain.from_iterable(some))))
+            texts_tokens = [[described[token] for token in tokens] for tokens in some]
+            rows = list(map(self._rows_of, texts_tokens))
             means = np.array(
                 [_taken(self._model.inputs, np.array(one, int)).sum(axis=0) / max(len(one), 1) for one in rows]
             )
             found = self._probabilities(means @ self._outputs.T)
-            is_known = np.array([any(self._token(token).rows for token in tokens[:-1]) for tokens in some])
-            words = list(map(self._explained, some, means, found)) if explain else []
+            is_known = np.array([any(token.rows for token in tokens[:-1]) for tokens in texts_tokens])
+            words = list(map(self._explained, texts_tokens, means, found)) if explain else []
             yield Answers(found, is_known, words)
 
     def _tokens(self, text: str) -> list[bytes]:
@@ -65,32 +69,24 @@ class FastTextPredictor:
         """The dictionary gives the type of its entries. The prefix decides only for a token that it lacks."""
         return token in self._rows or not (token in self._marks or token.startswith(_PREFIX))
 
-    def _rows_of(self, tokens: list[bytes]) -> list[int]:
-        described = list(map(self._token, tokens))
-        rows = [row for token in described for row in token.rows]
-        hashes = runs = np.array([token.hash for token in described], np.int64).view(np.uint64)
+    def _rows_of(self, tokens: list[_Token]) -> list[int]:
+        rows = [row for token in tokens for row in token.rows]
+        hashes = runs = np.array([token.hash for token in tokens], np.int64).view(np.uint64)
         for size in range(2, min(self._model.arguments.word_ngrams, len(hashes)) + 1):
             runs = runs[:-1] * np.uint64(116049371) + hashes[size - 1 :]
             rows += self._in_buckets(runs.tolist())
         return rows
 
-    def _described(self, token: bytes) -> _Token:
-        rows, sizes = [self._rows[token]] if token in self._rows else [], self._model.sizes
-        if sizes and token != _END:
-            word = b"<" + token + b">"
-            starts = [*(at for at, byte in enumerate(word) if byte & 0xC0 != 0x80), len(word)]
-            spans = (
-                (first, first + size)
-                for first in range(len(starts) - 1)
-                for size in range(max(sizes[0], 1), sizes[1] + 1)
-            )
-            ngrams = (
-                word[starts[a] : starts[b]]
-                for a, b in spans
-                if b < len(starts) and not (b - a == 1 and (a == 0 or b == len(starts) - 1))
-            )
-            rows += self._in_buckets(map(_hash, ngrams))
-        return _Token(rows, (_hash(token) ^ 1 << 31) - (1 << 31))
+    def _described(self, tokens: list[bytes]) -> dict[bytes, _Token]:
+        """Find the rows and the hash of each of some distinct tokens."""
+        words = Words.of_bytes(tokens)
+        rows = [[self._rows[token]] if token in self._rows else [] for token in tokens]
+        if self._model.sizes:
+            found = ngrams(words.data, words.offsets, self._model.sizes)
+            by_word = np.split(found.keys & np.uint64(0xFFFFFFFF), np.searchsorted(found.words, range(1, len(tokens))))
+            for token, own, hashes in zip(tokens, rows, by_word, strict=True):
+                own += self._in_buckets(hashes.tolist()) if token != _END else []
+        return {token: _Token(token, own, fasttext_hash(token)) for token, own in zip(tokens, rows, strict=True)}
 
     def _in_buckets(self, hashes: Iterable[int]) -> list[int]:
         model = self._model
@@ -102,36 +98,24 @@ class FastTextPredictor:
     def _probabilities(self, scores: np.ndarray) -> np.ndarray:
         loss, size = self._model.arguments.loss, len(self.labels)
         if loss == SOFTMAX:
-            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            return odds / odds.sum(axis=1, keepdims=True)
+            return softmax(scores)
         if loss != TREE:
             step = 2 * _SIGMOID_REACH / _SIGMOID_STEPS
             rounded = np.floor((scores.clip(-9, 9) + _SIGMOID_REACH) / step) * step - _SIGMOID_REACH
-            return np.where(np.abs(scores) > _SIGMOID_REACH, scores > 0, 1 / (1 + np.exp(-rounded)))
-        rights, reached = 1 / (1 + np.exp(-scores.clip(-80, 80))), np.ones((len(scores), 2 * size - 1), np.float32)
+            return np.where(np.abs(scores) > _SIGMOID_REACH, scores > 0, sigmoid(rounded))
+        rights, reached = sigmoid(scores), np.ones((len(scores), 2 * size - 1), np.float32)
         for node, (left, right) in reversed(list(enumerate(self._children))):
             reached[:, left] = reached[:, size + node] * (1 - rights[:, node] + _FLOOR)
             reached[:, right] = reached[:, size + node] * (rights[:, node] + _FLOOR)
         return reached[:, :size].clip(0, 1)
 
-    def _explained(self, tokens: list[bytes], mean: np.ndarray, found: np.ndarray) -> list[str]:
+    def _explained(self, tokens: list[_Token], mean: np.ndarray, found: np.ndarray) -> list[str]:
         """The words whose own rows raise the first label's probability most, whatever the loss."""
-        words, best = list(dict.fromkeys(tokens[:-1])), self.ranked(found[None], 1)[0, 0]
+        words, best = list({token.text: token for token in tokens[:-1]}.values()), self.ranked(found[None], 1)[0, 0]
         size = max(len(self._rows_of(tokens)), 1)
-        sums = [
-            tokens.count(word) * _taken(self._model.inputs, np.array(self._token(word).rows, int)).sum(axis=0)
-            for word in words
-        ]
+        sums = [tokens.count(word) * _taken(self._model.inputs, np.array(word.rows, int)).sum(axis=0) for word in words]
         without = self._probabilities((mean - np.array(sums).reshape(-1, len(mean)) / size) @ self._outputs.T)
-        return deciding([word.decode() for word in words], found[best] - without[:, best])
-
-
-def _hash(data: bytes) -> int:
-    """FNV-1a, of bytes that are taken as signed."""
-    value = 2166136261
-    for byte in data:
-        value = (value ^ (byte if byte < 128 else byte | 0xFFFFFF00)) * 16777619 & 0xFFFFFFFF
-    return value
+        return deciding([word.text.decode() for word in words], found[best] - without[:, best])
 
 
 def _taken(matrix: Any, rows: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from w2v.classify import calibration
 from w2v.classify.descent import SCALE, Scratch, Steps, Weights, descend, fresh
 from w2v.corpus.bags import ROW, Bags
 from w2v.jit.simd import aligned
+from w2v.model.matrices import unit
 from w2v.query.means import weighted_means
-from w2v.query.search import unit
 from w2v.support.threads import in_parallel
 
 

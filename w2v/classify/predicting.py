@@ -15,9 +15,10 @@ from w2v.corpus.batches import Batch
 from w2v.corpus.count import Numbering
 from w2v.corpus.id_file import END
 from w2v.corpus.ingest import ids_of
+from w2v.model.matrices import finite
 from w2v.model.model import Model
 from w2v.query.means import weighted_means
-from w2v.query.search import finite, top_rows
+from w2v.query.search import top_rows
 from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
 

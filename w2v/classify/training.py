@@ -21,7 +21,6 @@ from w2v.corpus.batches import batches_of
 from w2v.corpus.id_file import END
 from w2v.corpus.ingest import Ingested, ingest
 from w2v.corpus.keys import COUNT, KEY, KeyTable
-from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader
 from w2v.corpus.token_table import TokenTable
 from w2v.corpus.tokenizing import TokenizerPlan
@@ -33,15 +32,15 @@ from w2v.formats.kinds import identify
 from w2v.io.output import Kind
 from w2v.io.paths import StrPath
 from w2v.io.tables.values import caseless_key
+from w2v.model.matrices import unit
 from w2v.model.model import Model
 from w2v.model.words import Words
-from w2v.query.search import unit
 from w2v.support.machine import require_memory, usable_cores
-from w2v.support.progress import progress_bar
+from w2v.support.progress import share_bar
 from w2v.training.continuing import StartingModel
-from w2v.training.inner import output_claimed, vectors_for
-from w2v.training.job import save_or_rescue
+from w2v.training.inner import vectors_for
 from w2v.training.options import WordVectors
+from w2v.training.output import claim_model, save_or_rescue
 
 CLASSIFIER = Kind("a classifier", identify)
 RECIPE: dict[str, Any] = {"context": "flat", "window": 20, "dim": 100, "preset": "fast"}
@@ -101,15 +100,14 @@ def train(
     *,
     output: StrPath | None,
     force: bool,
-    progress: bool,
 ) -> Model:
     old_labels = _labels_of(start, options) if start else []
     began, threads, targets = time.monotonic(), options.threads or usable_cores(), _Targets(old_labels)
-    with output_claimed(output, CLASSIFIER, reader, options, force) as claimed:
+    with claim_model(output, CLASSIFIER, reader, [options.start_from], force) as claimed:
         known = start.words if start else ()
         cutoff = Cutoff(MIN_COUNT, len(known) + MOST_WORDS, known)
         batches, reading = batches_of(targets.noted(examples)), reader.reading
-        texts = ingest(batches, plan, reading, cutoff, threads=threads, progress=progress, keep_texts=True)
+        texts = ingest(batches, plan, reading, cutoff, threads=threads, keep_texts=True)
         names, labels = targets.bags()
         counts, is_labelled = labels.texts_with(len(names)), np.diff(labels.starts) > 0
         _check_labels(names, counts)
@@ -119,7 +117,7 @@ def train(
         if copies := np.count_nonzero(is_labelled & (originals != np.arange(len(originals)))):
             inform(f"Copies of an earlier text: {copies:,}. They are held out together with it, and it is scored once.")
 
-        model = vectors_for(texts, reading, RECIPE, options, start, progress)
+        model = vectors_for(texts, reader, RECIPE, options, start)
         hashes = Hashes(texts.counter.words)
         keys = np.append(_keys_of(model.words), _common_pairs(texts, hashes, is_labelled))
         require_memory(len(keys), model.dim, matrices=min(threads, 4) + 1)
@@ -131,10 +129,10 @@ def train(
             inform(
                 "The starting model may have seen these texts' labels, so the held-out score is measured without it."
             )
-            trial_words, known = _untaught(texts, reading, model, options, progress), ()
+            trial_words, known = _untaught(texts, reader, model, options), ()
         idf, is_given = np.log(1 + bags.size / (1 + uses)), np.isin(keys[: len(words)], _keys_of(known))
         data = Data(bags, labels, len(names), words, idf, originals, trial_words, is_given)
-        with progress_bar(progress, desc="labels", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+        with share_bar("labels") as bar:
             fitted = choose_and_fit(data, options.seed, threads, bar.update)
         model = _with_labelling(model, fitted, data, names, keys, uses)
         model = _with_history(model, prints[is_labelled], start)
@@ -185,10 +183,10 @@ def _may_have_seen(start: StartingModel, prints: np.ndarray, *, is_classifier: b
     return is_classifier if trained_on is None else bool(np.isin(prints, trained_on).any())
 
 
-def _untaught(texts: Ingested, reading: Reading, model: Model, options: WordVectors, progress: bool) -> np.ndarray:
+def _untaught(texts: Ingested, reader: Reader, model: Model, options: WordVectors) -> np.ndarray:
     """Return vectors for the record's words that are trained on the texts alone. Other words get zeros."""
     texts.counter.spool = texts.spool.copy()  # the first training has renumbered its own
-    fresh = vectors_for(texts, reading, RECIPE, replace(options, dim=model.dim), None, progress)
+    fresh = vectors_for(texts, reader, RECIPE, replace(options, dim=model.dim), None)
     rows, vectors = {word: row for row, word in enumerate(model.words)}, np.zeros_like(model.vectors)
     vectors[[rows[word] for word in fresh.words]] = unit(fresh.vectors)
     return vectors

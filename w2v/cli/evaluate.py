@@ -11,9 +11,9 @@ from w2v.cli.files import claim_vectors, expand_patterns, find_sources, open_mod
 from w2v.cli.flags import Encoding, Force, Json, Limit, Model, Threads, Top, warn_of_unused, with_flags
 from w2v.cli.output import note, print_json, print_table, safe
 from w2v.corpus.options import Reading, Tokenizing
+from w2v.engines.settings import Hyperparameters
 from w2v.query.options import RESPLITS, Filter
 from w2v.results import AnalogyScores, Correlations, Differences, PairScores
-from w2v.training.options import Hyperparameters
 
 Word = Annotated[str | None, Option("--word", metavar="WORD", help="Show only this word.")]
 Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save B, rotated onto A.")]

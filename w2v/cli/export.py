@@ -75,8 +75,14 @@ def convert(
     with claim_vectors(target, format, inputs=inputs, force=force) as output:
         if save_vocab:
             check_file(save_vocab, ALWAYS_NEW, inputs=inputs, force=force)
-        vectors = w2v.load(source, limit=limit, **reading)
-        vectors.save(output, normalize=normalize, slim=slim, force=force, **writing)
+        if format == "w2v" and not (normalize or read_vocab or save_vocab) and _is_classifier(source):
+            from w2v import classify
+
+            classify.load(source).save(output, bits=writing["bits"], limit=limit, force=force)
+            vectors = w2v.load(target)
+        else:
+            vectors = w2v.load(source, limit=limit, **reading)
+            vectors.save(output, normalize=normalize, slim=slim, force=force, **writing)
     if json:
         print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
     else:
@@ -84,6 +90,14 @@ def convert(
         note(f"Wrote {shape} to {' and '.join(files)}, as {format}.")
     if format == "w2v" and identify(Path(target)) == "an index":
         note(f"{target} is an index, and holds the whole text of its documents. For the words alone, add --slim.")
+
+
+def _is_classifier(path: str) -> bool:
+    """Return whether this is a classifier of w2v's own, which is cut down by the use of its features."""
+    from w2v.formats.kinds import identify
+    from w2v.formats.native import is_model
+
+    return is_model(path) and identify(Path(path)) == "a classifier"
 
 
 @with_flags(Reading, without=EVENT_OPTIONS)

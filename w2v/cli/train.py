@@ -26,8 +26,9 @@ from w2v.cli.files import (
 from w2v.cli.flags import Encoding, Force, Json, Limit, Model, Quiet, Sources, Threads, warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, log, note, note_handler, print_json, print_tsv, safe
 from w2v.corpus.options import Reading, Tokenizing
+from w2v.engines.settings import Hyperparameters
 from w2v.errors import W2VError, plural
-from w2v.training.options import Continuing, Hardware, Hyperparameters
+from w2v.training.options import Continuing, Hardware
 
 
 @with_flags(Hyperparameters, Tokenizing, Reading, Continuing, Hardware)

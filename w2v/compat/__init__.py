@@ -1,4 +1,7 @@
-"""gensim 4's names, on w2v's trainer and files. Change the import, and a script runs as it did, faster."""
+"""This package has gensim 4's names, on w2v's trainer and files.
+
+Change the import, and a script runs as it did, faster.
+"""
 
 from w2v.compat import models, parsing, utils  # noqa: F401 (for `import w2v.compat as gensim`)
 from w2v.compat.callbacks import CallbackAny2Vec
@@ -11,7 +14,6 @@ from w2v.compat.fasttext import (
     save_facebook_model,
 )
 from w2v.compat.keyed_vectors import KeyedVectors
-from w2v.compat.left_out import missing_names
 from w2v.compat.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
 from w2v.compat.sentences import LineSentence, PathLineSentences, Text8Corpus
 from w2v.compat.utils import simple_preprocess
@@ -38,6 +40,3 @@ __all__ = [
     "save_facebook_model",
     "simple_preprocess",
 ]
-
-
-__getattr__ = missing_names(__name__)

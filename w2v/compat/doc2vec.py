@@ -1,4 +1,4 @@
-"""Doc2Vec: Word2Vec, with a vector for each document's tags."""
+"""This module has Doc2Vec, which is Word2Vec with a vector for each document's tags."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown, require_default
+from w2v.compat.arguments import in_gensims_terms, note_needless, require_default
 from w2v.compat.callbacks import CallbackAny2Vec
 from w2v.compat.fitting import DocumentFit
 from w2v.compat.keyed_vectors import ONE_KEY, KeyedVectors
-from w2v.compat.saving import fill, record_of
 from w2v.compat.scanning import Scanned, Tags, TrimRule, line_lengths, scan_documents
 from w2v.compat.sentences import lines_of
 from w2v.compat.word2vec import Word2Vec
@@ -19,13 +18,12 @@ from w2v.corpus.bags import Bags
 from w2v.engines.cpu.arrays import Network, SoftmaxTree
 from w2v.engines.cpu.doc2vec import infer
 from w2v.engines.sampling import alias_table, keep_table, noise_probabilities
-from w2v.errors import warn
-from w2v.formats.gensim import tags_as_extras, tags_in_extras
-from w2v.formats.gensim_names import MOST_WINDOW
+from w2v.engines.settings import Settings
+from w2v.errors import plural, warn
+from w2v.formats.gensim import MOST_WINDOW, tags_as_extras, tags_in_extras
+from w2v.model.matrices import unit
 from w2v.model.model import Model
-from w2v.query.search import unit
 from w2v.support.machine import require_memory
-from w2v.training.options import Settings
 from w2v.training.weights import randomize
 
 __all__ = ["Doc2Vec", "TaggedDocument", "TaggedLineDocument"]
@@ -33,7 +31,7 @@ _NO_CONCAT = "w2v has PV-DM with the mean, and PV-DBOW, which are faster and no 
 
 
 class TaggedDocument(NamedTuple):
-    """A list of words, and a list of tags. A tag is a string, or a number from 0 that is also its row."""
+    """This is a list of words, and a list of tags. A tag is a string, or a number from 0 that is also its row."""
 
     words: Any
     tags: Any
@@ -43,7 +41,7 @@ class TaggedDocument(NamedTuple):
 
 
 class TaggedLineDocument:
-    """Each line of a UTF-8 file, split at whitespace, and tagged with its number from 0."""
+    """This yields each line of a UTF-8 file, split at whitespace, and tagged with its number from 0."""
 
     def __init__(self, source: Any) -> None:
         self.source = source
@@ -104,7 +102,7 @@ class Doc2Vec(Word2Vec):
         )
 
     def __repr__(self) -> str:
-        """As gensim's, which scripts use to tell their models apart."""
+        """Describe the model as gensim does, since scripts tell their models apart by that."""
         parts = {
             f'"{self.comment}"': self.comment,
             "dbow+w" if self.dbow_words else "dbow": self.dbow,
@@ -126,17 +124,17 @@ class Doc2Vec(Word2Vec):
 
     @property
     def dm(self) -> bool:
-        """Whether it is PV-DM."""
+        """This is true for PV-DM."""
         return not self.sg
 
     @property
     def dbow(self) -> bool:
-        """Whether it is PV-DBOW."""
+        """This is true for PV-DBOW."""
         return bool(self.sg)
 
     @property
     def docvecs(self) -> KeyedVectors:
-        """The old name of `dv`."""
+        """This is gensim's old name for `dv`."""
         return self.dv
 
     def infer_vector(
@@ -145,10 +143,11 @@ class Doc2Vec(Word2Vec):
         alpha: float | None = None,
         min_alpha: float | None = None,
         epochs: int | None = None,
-        **unknown: Any,
     ) -> np.ndarray:
-        """The vector of a new document. The same words always give the same one, and no known word gives zeros."""
-        refuse_unknown("infer_vector", unknown)
+        """Return the vector of a new document.
+
+        The same words always give the same one, and no known word gives zeros.
+        """
         if isinstance(doc_words, str):
             raise TypeError("doc_words must be a list of tokens, not one string. Split it, as in text.split().")
         model, index = self._for_inference(), self.wv.key_to_index
@@ -171,7 +170,7 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> np.float32:
-        """The cosine of their inferred vectors."""
+        """Return the cosine of their inferred vectors."""
         one, other = (unit(self.infer_vector(words, alpha, min_alpha, epochs)) for words in (doc_words1, doc_words2))
         return np.float32(one @ other)
 
@@ -184,7 +183,7 @@ class Doc2Vec(Word2Vec):
         fvocab: Any = None,
         binary: bool = False,
     ) -> None:
-        """The words' vectors, the tags' or both, in one file. Each tag has `prefix` before it."""
+        """Write the words' vectors, the tags' or both to one file. Each tag has `prefix` before it."""
         if word_vec:
             self.wv.save_word2vec_format(fname, fvocab, binary, len(self.wv) + len(self.dv) if doctag_vec else None)
         if doctag_vec:
@@ -201,7 +200,7 @@ class Doc2Vec(Word2Vec):
         return 200 * len(self.dv)
 
     def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
-        """As Word2Vec's, with the tags."""
+        """Return the estimate that Word2Vec gives, with the tags added."""
         tags = {"doctag_lookup": self.estimated_lookup_memory(), "doctag_syn0": 4 * len(self.dv) * self.vector_size}
         return super().estimate_memory(vocab_size, (report or {}) | tags)
 
@@ -246,7 +245,10 @@ class Doc2Vec(Word2Vec):
         np.add.at(self.dv.expandos["doc_count"], rows[rows >= 0], 1)
 
     def _set_tags(self, tags: list[Any]) -> None:
-        """A whole number is its own row, so all below it have one too. Tags that had a vector keep it."""
+        """Give each tag a row.
+
+        A whole number is its own row, so all below it have one too. Old tags keep their vectors.
+        """
         named = [tag for tag in dict.fromkeys(tags) if not _is_row(tag)]
         numbered = int(max(filter(_is_row, tags), default=-1)) + 1
         with in_gensims_terms():
@@ -260,7 +262,7 @@ class Doc2Vec(Word2Vec):
             self.dv.vectors[rows[rows >= 0]] = old.vectors[rows >= 0]
 
     def _rows_of(self, tags: list[Any]) -> np.ndarray:
-        """-1 for one that has none."""
+        """Return each tag's row, or -1 for one that has none."""
         index, numbered = self.dv.key_to_index, len(self.dv) - len(self.dv.key_to_index)
         return np.array([tag if _is_row(tag) and tag < numbered else index.get(tag, -1) for tag in tags], np.int64)
 
@@ -276,7 +278,8 @@ class Doc2Vec(Word2Vec):
         rows = self._rows_of(tags.keys)
         if (rows < 0).any():
             warn(
-                f"{(rows < 0).sum():,} tag(s), such as {tags.keys[rows.argmin()]!r:.60}, have no vector, and are "
+                f"There is no vector for {plural((rows < 0).sum(), 'tag')}, such as {tags.keys[rows.argmin()]!r:.60}. "
+                "Such tags are "
                 "passed over. To add them, call build_vocab with update=True."
             )
         return Bags(np.append(0, np.cumsum(rows >= 0))[tags.starts], rows[rows >= 0, None])
@@ -302,7 +305,7 @@ class Doc2Vec(Word2Vec):
         self._tables = None
 
     def _for_inference(self) -> Network:
-        """The kernel trusts that every row is there."""
+        """Return the weights for the kernel of inference, after checking that every row is there."""
         self._require_words()
         require_default("dm_concat", self.dm_concat if self.dm else 0, 0, _NO_CONCAT)
         shape, tree = (len(self.wv), self.vector_size), self._tree if self.hs else None
@@ -327,10 +330,10 @@ class Doc2Vec(Word2Vec):
             shrinks=bool(self.shrink_windows),
         )
 
-    def _record(self, *, copy: bool) -> Model:
-        record = super()._record(copy=copy)
-        tags = tags_as_extras(record_of(self.dv, copy=copy)) if len(self.dv) else {}
-        return replace(record, extras=record.extras | tags)
+    def _to_model(self, *, copy: bool) -> Model:
+        stored = super()._to_model(copy=copy)
+        tags = tags_as_extras(self.dv._to_model(copy=copy)) if len(self.dv) else {}
+        return replace(stored, extras=stored.extras | tags)
 
     @classmethod
     def _blank(cls, dim: int) -> Self:
@@ -339,10 +342,10 @@ class Doc2Vec(Word2Vec):
         return model
 
     @classmethod
-    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
-        model = super()._from_record(record, mapped=mapped)
-        if tags := tags_in_extras(record.extras):
-            fill(model.dv, tags, tags.vectors, mapped=mapped)
+    def _from_model(cls, stored: Model, *, mapped: bool) -> Self:
+        model = super()._from_model(stored, mapped=mapped)
+        if tags := tags_in_extras(stored.extras):
+            model.dv._fill(tags, tags.vectors, mapped=mapped)
             _leave_numbers_out(model.dv)
         return model
 
@@ -359,5 +362,5 @@ def _table_of(tags: list[Any], dim: int) -> KeyedVectors:
 
 
 def _leave_numbers_out(table: KeyedVectors) -> None:
-    """As in gensim, a tag that is its own row is not in `key_to_index`."""
+    """Take the tags that are their own rows out of `key_to_index`, as gensim does."""
     table.key_to_index = {tag: row for tag, row in table.key_to_index.items() if tag != row}

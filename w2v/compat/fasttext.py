@@ -1,4 +1,4 @@
-"""FastText: Word2Vec, with w2v's subwords fitted after each call of `train`; and fastText's own files."""
+"""This module has FastText, which is Word2Vec with subwords fitted after each `train`, and fastText's own files."""
 
 import codecs
 import os
@@ -15,7 +15,6 @@ from w2v.analysis.subwords import add_subwords
 from w2v.compat.arguments import in_gensims_terms, note_needless, require_default
 from w2v.compat.callbacks import CallbackAny2Vec
 from w2v.compat.keyed_vectors import KeyedVectors
-from w2v.compat.saving import filled_rows
 from w2v.compat.scanning import TrimRule
 from w2v.compat.word2vec import Sentences, Word2Vec
 from w2v.errors import W2VError, warn
@@ -62,7 +61,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def vectors_vocab_lockf(self) -> np.ndarray:
-        """The same as `vectors_lockf`."""
+        """This is the same as `vectors_lockf`."""
         return self.vectors_lockf
 
     @vectors_vocab_lockf.setter
@@ -71,44 +70,47 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def vectors_vocab(self) -> np.ndarray:
-        """Each word's own row in fastText's layout. It is worked out when asked for, and is read-only."""
+        """This has each word's own row in fastText's layout. It is worked out when asked for, and is read-only."""
         return self._stacked(word_rows(self._spellings(), self.vectors, self._in_buckets()), len(self))
 
     @property
     def vectors_ngrams(self) -> np.ndarray:
-        """Each bucket's row in fastText's layout. It is worked out when asked for, and is read-only."""
+        """This has each bucket's row in fastText's layout. It is worked out when asked for, and is read-only."""
         subwords = self._in_buckets()
         return self._stacked(bucket_rows(subwords) if subwords else [], subwords.buckets if subwords else 0)
 
-    def get_vector(self, key: Any = None, norm: bool = False, *, word: Any = None, **unknown: Any) -> np.ndarray:
+    def get_vector(self, key: Any = None, norm: bool = False, *, word: Any = None) -> np.ndarray:
         """Return a word's vector, as `KeyedVectors` does. In this class, gensim calls the key `word`."""
-        return super().get_vector(key if word is None else word, norm, **unknown)
+        return super().get_vector(key if word is None else word, norm)
 
     word_vec = get_vector
 
     def get_sentence_vector(self, sentence: Any) -> np.ndarray:
-        """The mean of the words' vectors, each of length 1. A string is split at whitespace."""
+        """Return the mean of the words' vectors, each of length 1. A string is split at whitespace."""
         return self.get_mean_vector(sentence.split() if isinstance(sentence, str) else sentence)
 
     def _has_no_row_but_a_vector(self, key: Any) -> bool:
         return self._ngrams() is not None or super()._has_no_row_but_a_vector(key)
 
     def _ngrams(self) -> Subwords | None:
-        """Before training is over, as in a callback, they are fitted when an unseen word is first asked for."""
+        """Return the subwords.
+
+        Before training is over, as in a callback, they are fitted when they are first asked for.
+        """
         if self._subwords is None and (fitted := self._fitted(keep_vectors=True)):
             self._subwords = fitted.subwords
         return self._subwords
 
     def _fitted(self, *, keep_vectors: bool) -> Model | None:
-        """None if subwords are off, or no word is long enough for one."""
+        """Return a model with fitted subwords, or None if subwords are off, or no word is long enough for one."""
         if not self.bucket or max(self.min_n, 1) > self.max_n or not self.vectors.any():
             return None
         words, sizes = self._spellings(), (max(self.min_n, 1), self.max_n)
         if sizes[0] > max(map(len, words)) + 2:
             return None
-        record = Model(words, self.vectors.astype(np.float32, copy=False), self.expandos.get("count"))
+        stored = Model(words, self.vectors.astype(np.float32, copy=False), self.expandos.get("count"))
         with in_gensims_terms():
-            return add_subwords(record, sizes=sizes, keep_vectors=keep_vectors)
+            return add_subwords(stored, sizes=sizes, keep_vectors=keep_vectors)
 
     def _spellings(self) -> Words:
         return Words.of([str(key) for key in self.index_to_key])
@@ -125,17 +127,17 @@ class FastTextKeyedVectors(KeyedVectors):
         return matrix
 
     @classmethod
-    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
-        wv = super()._from_record(record, mapped=mapped)
-        wv.min_n, wv.max_n = map(int, record.extras.get("ngram_sizes", (wv.min_n, wv.max_n)))
-        wv._follow(record.subwords, int(record.extras.get("bucket", wv.bucket)))
+    def _from_model(cls, stored: Model, *, mapped: bool) -> Self:
+        wv = super()._from_model(stored, mapped=mapped)
+        wv.min_n, wv.max_n = map(int, stored.extras.get("ngram_sizes", (wv.min_n, wv.max_n)))
+        wv._follow(stored.subwords, int(stored.extras.get("bucket", wv.bucket)))
         return wv
 
-    def _record(self, *, copy: bool) -> Model:
+    def _to_model(self, *, copy: bool) -> Model:
         self._ngrams()
-        record = super()._record(copy=copy)
+        stored = super()._to_model(copy=copy)
         sizes = {"bucket": int(self.bucket), "ngram_sizes": [int(self.min_n), int(self.max_n)]}
-        return replace(record, extras=record.extras | sizes)
+        return replace(stored, extras=stored.extras | sizes)
 
     def _follow(self, subwords: Subwords | None, bucket: int) -> None:
         """Take the sizes of the subwords that were loaded."""
@@ -182,19 +184,18 @@ class FastText(Word2Vec):
         callbacks: Iterable[CallbackAny2Vec] = (),
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
-        **unknown: Any,
     ) -> None:
-        not_shared = ("self", "__class__", "word_ngrams", "min_n", "max_n", "bucket", "unknown", "not_shared")
+        not_shared = ("self", "__class__", "word_ngrams", "min_n", "max_n", "bucket", "not_shared")
         shared = {name: value for name, value in locals().items() if name not in not_shared}
         require_default("word_ngrams", word_ngrams, 1, "it is for fastText's classifiers")
         if min(min_n, max_n) < 0 or max_n > 100:
             raise ValueError("min_n and max_n must be from 0 to 100.")
         self.min_n, self.max_n, self.bucket = int(min_n), int(max_n), bucket if max_n >= min_n else 0
-        super().__init__(**shared, **unknown)
+        super().__init__(**shared)
 
     @classmethod
     def load_fasttext_format(cls, model_file: Any, encoding: str = "utf8") -> "FastText":
-        """The old name of `load_facebook_model`."""
+        """This is gensim's old name for `load_facebook_model`."""
         return load_facebook_model(model_file, encoding)
 
     def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
@@ -222,7 +223,9 @@ class FastText(Word2Vec):
         self._trained = self._marks = None
 
     def _unrefined(self) -> np.ndarray:
-        """The vectors to train on: as they were before the refinement, but for rows that are locked or were edited."""
+        """Return the vectors to train on: as they were before the refinement, but for rows that are locked or were
+        edited.
+        """
         vectors, trained = self.wv.vectors, self._trained
         if trained is None or len(vectors) < len(trained) or vectors.shape[1] != trained.shape[1]:
             return vectors
@@ -250,33 +253,33 @@ class FastText(Word2Vec):
             self._trained, wv.vectors, wv._subwords = wv.vectors, fitted.vectors, fitted.subwords
             self._marks = _marks_of(wv.vectors)
 
-    def _record(self, *, copy: bool) -> Model:
+    def _to_model(self, *, copy: bool) -> Model:
         self.wv._ngrams()  # or a model that a callback saves would have none
-        record = super()._record(copy=copy)
-        return record if self._trained is None else replace(record, w_in=self._unrefined()[filled_rows(self.wv)])
+        stored = super()._to_model(copy=copy)
+        return stored if self._trained is None else replace(stored, w_in=self._unrefined()[self.wv._filled_rows()])
 
     @classmethod
-    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
-        model = super()._from_record(replace(record, w_in=None), mapped=mapped)
-        if record.w_in is not None:
-            model._trained, model._marks = record.w_in, _marks_of(record.vectors)
+    def _from_model(cls, stored: Model, *, mapped: bool) -> Self:
+        model = super()._from_model(replace(stored, w_in=None), mapped=mapped)
+        if stored.w_in is not None:
+            model._trained, model._marks = stored.w_in, _marks_of(stored.vectors)
         model.wv.min_n, model.wv.max_n, model.wv.bucket = model.min_n, model.max_n, model.bucket
-        if record.subwords or model.train_count:
-            model.wv._follow(record.subwords, model.bucket or FastText.bucket)
+        if stored.subwords or model.train_count:
+            model.wv._follow(stored.subwords, model.bucket or FastText.bucket)
             model.min_n, model.max_n, model.bucket = model.wv.min_n, model.wv.max_n, model.wv.bucket
         return model
 
 
 def load_facebook_vectors(path: Any, encoding: str = "utf-8") -> FastTextKeyedVectors:
-    """The vectors of fastText's `.bin` file, with those for unseen words."""
-    return FastTextKeyedVectors._from_record(_read(path, encoding)[0], mapped=False)
+    """Open the vectors of fastText's `.bin` file, with those for unseen words."""
+    return FastTextKeyedVectors._from_model(_read(path, encoding)[0], mapped=False)
 
 
 def load_facebook_model(path: Any, encoding: str = "utf-8") -> FastText:
-    """fastText's `.bin` file, as a model that can be trained further."""
-    record, arguments, outputs = _read(path, encoding)
-    model = FastText._from_record(record, mapped=False)
-    model.alpha, model.corpus_total_words = 0.025, int(record.seen().sum())
+    """Open fastText's `.bin` file as a model that can be trained further."""
+    stored, arguments, outputs = _read(path, encoding)
+    model = FastText._from_model(stored, mapped=False)
+    model.alpha, model.corpus_total_words = 0.025, int(stored.seen().sum())
     if arguments.loss == HIERARCHICAL:  # fastText's tree is not w2v's, so its weights start afresh
         model.hs = 1
     elif outputs.shape == model.wv.vectors.shape:
@@ -288,26 +291,26 @@ def load_facebook_model(path: Any, encoding: str = "utf-8") -> FastText:
 def save_facebook_model(
     model: FastText, path: Any, encoding: str = "utf-8", lr_update_rate: int = 100, word_ngrams: int = 1
 ) -> None:
-    """As fastText's `.bin` file. `path` may be an open file."""
+    """Write a model as fastText's `.bin` file. `path` may be an open file."""
     require_default("encoding", codecs.lookup(encoding).name, "utf-8", "fastText's words are UTF-8")
     require_default("word_ngrams", word_ngrams, 1, "it is for fastText's classifiers")
     note_needless(lr_update_rate=(lr_update_rate, 100))
     with in_gensims_terms():
-        record = replace(model._record(copy=False), subwords=model.wv._in_buckets()).by_count()
+        stored = replace(model._to_model(copy=False), subwords=model.wv._in_buckets()).by_count()
         with overwriting(Path(path)) if isinstance(path, str | os.PathLike) else nullcontext(path) as file:
-            write_fasttext(file, as_fields(record.words, "fasttext"), record, None if model.hs else record.w_out)
+            write_fasttext(file, as_fields(stored.words, "fasttext"), stored, None if model.hs else stored.w_out)
 
 
 def _read(path: Any, encoding: str) -> tuple[Model, Arguments, np.ndarray]:
     with in_gensims_terms():
         if not (content := fasttext_content(path)):
             raise W2VError(f"{path} is not fastText's .bin file. For .vec, use KeyedVectors.load_word2vec_format.")
-        record, arguments, outputs = read_trainable(content, str(path), encoding)
+        stored, arguments, outputs = read_trainable(content, str(path), encoding)
     if arguments.model == SUPERVISED:
         raise NotImplementedError(f"{path} is a classifier of fastText's. Open it with w2v.classify.load.")
-    return record, arguments, outputs
+    return stored, arguments, outputs
 
 
 def _marks_of(matrix: np.ndarray) -> np.ndarray:
-    """A checksum of each row."""
+    """Return a checksum of each row."""
     return np.array([zlib.crc32(row.tobytes()) for row in np.asarray(matrix, np.float32)], np.uint32)

@@ -1,4 +1,4 @@
-"""One call of `train`: a model's rows go into the CPU engine, and come back changed."""
+"""This module runs one call of `train`: a model's rows go into the CPU engine, and come back changed."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,22 +10,21 @@ from w2v.compat.scanning import Scanned, longest_line
 from w2v.corpus.bags import ROW, Bags
 from w2v.corpus.id_file import DROP, END, IdFile
 from w2v.corpus.vocabulary import Corpus, Vocabulary
+from w2v.engines.settings import Settings
 from w2v.engines.task import Task
-from w2v.formats.gensim_names import MOST_WINDOW
+from w2v.formats.gensim import MOST_WINDOW
 from w2v.huffman import Tree
 from w2v.training.checkpoint import State
 from w2v.training.doc2vec import Doc2VecRunner
 from w2v.training.local import LocalRunner
-from w2v.training.options import Settings
-from w2v.training.report import Report
-from w2v.training.trainer import check_weights, follow
+from w2v.training.trainer import Report, check_weights, follow
 
 _ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
 class RowFacts:
-    """What training needs to know of a model's vocabulary, by row. A short text must not cost a pass over all of it."""
+    """This is what training must know of a vocabulary, by row. A short text must not cost a pass over all of it."""
 
     rows: Mapping[Any, int]  # of each key
     noise_sums: np.ndarray  # the running sum of the chances to be drawn as noise
@@ -36,7 +35,7 @@ class RowFacts:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Task(Task):
-    """Its counts are those of the text at hand, but subsampling and noise follow the model's vocabulary."""
+    """This task has the counts of the text at hand, but its subsampling and noise follow the model's vocabulary."""
 
     keep: np.ndarray = None  # type: ignore[assignment]
     noise: np.ndarray = None  # type: ignore[assignment]
@@ -62,7 +61,7 @@ class Fit:
         }
         self._runner = self._start(scanned, places, threads) if counts.any() else None
         if self._runner:
-            self._state, self._report = State({}, settings, {}), Report(int(counts.sum()), False)
+            self._state, self._report = State({}, settings, {}), Report(int(counts.sum()))
             self._report.on_start(self._state, self._runner.per_epoch)
 
     @property
@@ -80,7 +79,7 @@ class Fit:
             matrices[name][rows] = weights
 
     def train(self, epochs: range, lr: float, last_lr: float) -> float:
-        """The next epochs of a run whose rate falls from `lr` to `last_lr`. Returns their summed loss."""
+        """Train the next epochs of a run whose rate falls from `lr` to `last_lr`, and return their summed loss."""
         if not self._runner:
             return 0.0
         done, results = len(self._state.tally), self._runner.epochs(epochs, lr, last_lr)
@@ -88,16 +87,17 @@ class Fit:
         return sum(loss for loss, _ in self._state.tally[done:])
 
     def _start(self, scanned: Scanned, places: np.ndarray, threads: int) -> LocalRunner | Doc2VecRunner | None:
-        """`places` has the engine's row for each scanned key. There is no runner if there is nothing to train."""
+        """Start a runner, unless there is nothing to train. `places` has the engine's row for each scanned key."""
         if not (pairs := scanned.spool.renumber(places)):
             return None
-        runner = LocalRunner(threads)
-        runner.corpus = Corpus(Vocabulary((), self._task.counts), scanned.spool, pairs)
+        runner = LocalRunner(Corpus(Vocabulary((), self._task.counts), scanned.spool, pairs), threads)
         runner.start(self._task, None)
         return runner
 
     def _blocks(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        """Some of the engine's rows at a time, and which rows of the model they are. So no whole matrix is copied."""
+        """Yield some of the engine's rows at a time, and which rows of the model they are, so that no matrix is copied
+        whole.
+        """
         if self._runner:
             for (name, rows), weights in zip(self._rows.items(), self._runner.weights(), strict=True):
                 for start in range(0, len(weights), _ROWS):
@@ -105,7 +105,7 @@ class Fit:
 
 
 class DocumentFit(Fit):
-    """`tags` has each document's rows of the matrix "w_tags"."""
+    """This fit trains documents too. `tags` has each document's rows of the matrix "w_tags"."""
 
     def __init__(self, *arguments: Any, tags: Bags, with_words: bool, **options: Any) -> None:
         self._tags, self._with_words = tags, with_words
@@ -125,7 +125,8 @@ class DocumentFit(Fit):
 def _rows_in_use(
     rows: np.ndarray, counts: np.ndarray, words: RowFacts, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that the engine may touch, commonest first, with their counts in the text and their chances as noise.
+    """Return the rows that the engine may touch, commonest first, with their counts in the text and their chances as
+    noise.
 
     A short text draws from a sample of the noise words that is as large as it could use, and not from all.
     """

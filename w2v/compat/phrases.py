@@ -1,4 +1,6 @@
-"""Phrases by gensim's rules: counted pairs of words, with any connector words between them, and a score to pass."""
+"""This module finds phrases by gensim's rules: pairs of words, with any connector words between them, that pass a
+score.
+"""
 
 import json
 import math
@@ -9,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.compat.arguments import in_gensims_terms, note_needless, refuse_unknown, require_default
+from w2v.compat.arguments import in_gensims_terms, note_needless, require_default
 from w2v.compat.saving import write_to
 from w2v.errors import W2VError
 from w2v.formats import pickles
@@ -26,14 +28,14 @@ Sentence = Sequence[str]
 def original_scorer(
     worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int
 ) -> float:
-    """That of Mikolov et al. 2013."""
+    """Score a pair as Mikolov et al. 2013 do."""
     return (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab
 
 
 def npmi_scorer(
     worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int
 ) -> float:
-    """Normalised pointwise mutual information, from -1 to 1."""
+    """Score a pair by its normalised pointwise mutual information, from -1 to 1."""
     if bigram_count < min_count:
         return -math.inf
     a, b, both = (count / corpus_word_count for count in (worda_count, wordb_count, bigram_count))
@@ -49,7 +51,7 @@ class _Joiner:
     threshold: float
 
     def __getitem__(self, sentence: Any) -> Any:
-        """A sentence with its phrases joined; or for a corpus, one that joins them as it is read."""
+        """Return a sentence with its phrases joined; or for a corpus, one that joins them as it is read."""
         if isinstance(sentence, str):
             raise TypeError("A sentence must be a list of tokens. Split it, as in text.split().")
         head = list(islice(items := iter(sentence), 1))
@@ -59,13 +61,13 @@ class _Joiner:
         return [token for token, _ in self.analyze_sentence(whole)]
 
     def score_candidate(self, word_a: str, word_b: str, in_between: Sentence) -> tuple[str, float] | tuple[None, None]:
-        """The phrase and its score, if that is above the threshold."""
+        """Return the phrase and its score, if that is above the threshold."""
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self._score(word_a, word_b, phrase)
         return (phrase, score) if score > self.threshold else (None, None)
 
     def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
-        """Each token, with its score if it is a phrase. Joining goes from the left."""
+        """Yield each token, with its score if it is a phrase. Joining goes from the left."""
         held: list[str] = []  # a word, and the connectors after it
         for word in sentence:
             if word in self.connector_words:
@@ -86,7 +88,7 @@ class _Joiner:
         yield from ((waiting, None) for waiting in held)
 
     def find_phrases(self, sentences: Iterable[Sentence]) -> dict[str, float]:
-        """The phrases that these sentences have, with their scores."""
+        """Return the phrases that these sentences have, with their scores."""
         tokens = chain.from_iterable(map(self.analyze_sentence, sentences))
         return {token: score for token, score in tokens if score is not None}
 
@@ -98,7 +100,7 @@ class _Joiner:
         ignore: Any = (),
         pickle_protocol: int | None = None,
     ) -> None:
-        """As a safetensors file that holds JSON. It is no pickle, so gensim cannot open it."""
+        """Write a safetensors file that holds JSON. It is no pickle, so gensim cannot open it."""
         note_needless(
             separately=(separately, None), sep_limit=(sep_limit, None), pickle_protocol=(pickle_protocol, None)
         )
@@ -158,9 +160,7 @@ class Phrases(_Joiner):
         progress_per: int = 10_000,
         scoring: str | Callable[..., float] = "default",
         connector_words: Iterable[str] = frozenset(),
-        **unknown: Any,
     ) -> None:
-        refuse_unknown("Phrases", unknown)
         note_needless(progress_per=(progress_per, 10_000))
         if not callable(scoring) and scoring not in _SCORERS:
             raise ValueError(f"scoring must be 'default', 'npmi' or a function, not {scoring!r}.")
@@ -197,13 +197,13 @@ class Phrases(_Joiner):
                 self.min_reduce += 1
 
     def export_phrases(self) -> dict[str, float]:
-        """Every phrase that passes the threshold, with its score."""
+        """Return every phrase that passes the threshold, with its score."""
         split = ((token, token.split(self.delimiter)) for token in self.vocab)
         scores = ((token, self._score(words[0], words[-1], token)) for token, words in split if len(words) > 1)
         return {token: score for token, score in scores if score > self.threshold}
 
     def freeze(self) -> "FrozenPhrases":
-        """Only the phrases, which is far smaller, and cannot learn any more."""
+        """Return only the phrases, which is far smaller, and cannot learn any more."""
         return FrozenPhrases(self)
 
     def _score(self, word_a: str, word_b: str, phrase: str) -> float:
@@ -221,7 +221,7 @@ class Phrases(_Joiner):
 
 
 class FrozenPhrases(_Joiner):
-    """The phrases that a `Phrases` has found, in `phrasegrams`. `Phraser` is its old name."""
+    """These are the phrases that a `Phrases` has found, in `phrasegrams`. `Phraser` is its old name."""
 
     def __init__(self, phrases_model: Phrases) -> None:
         self.threshold, self.delimiter = phrases_model.threshold, phrases_model.delimiter
@@ -268,7 +268,7 @@ def _from_ours(content: bytes, name: str) -> dict[str, Any]:
 
 
 def _from_gensim(content: bytes, name: str) -> dict[str, Any]:
-    """Before version 4, words were bytes, and a frozen phrase was a tuple of them."""
+    """Read gensim's saved phrases. Before version 4, words were bytes, and a frozen phrase was a tuple of them."""
 
     def text(value: Any) -> str:
         value = pickles.plain(value)

@@ -1,4 +1,4 @@
-"""One pass over a corpus, and the vocabulary that gensim's rules choose from it."""
+"""This module makes one pass over a corpus, and chooses a vocabulary from it by gensim's rules."""
 
 import os
 from collections import Counter, defaultdict
@@ -31,7 +31,7 @@ class Scanned(NamedTuple):
 
 
 class Tags(NamedTuple):
-    """Document d has those from starts[d] up to starts[d + 1]."""
+    """These are the documents' tags. Document d has those from starts[d] up to starts[d + 1]."""
 
     keys: list[Any]
     starts: np.ndarray
@@ -61,7 +61,7 @@ def scan(sentences: Iterable[Iterable[Any]] | None, corpus_file: Any) -> Scanned
 
 
 def _scan_lists(sentences: Iterator[Iterable[Any]]) -> Scanned:
-    """Any hashable token will do. Python's own iterators do all the work for each one, with no bytecode."""
+    """Number and count any hashable tokens. Python's own iterators do all the work for each one, with no bytecode."""
     head = list(islice(sentences, 1))
     if head and isinstance(head[0], str):
         warn("The sentences are strings, so their letters are taken for words. Split each, as in text.split().")
@@ -75,7 +75,7 @@ def _scan_lists(sentences: Iterator[Iterable[Any]]) -> Scanned:
 
 
 def scan_documents(documents: Iterable[Any]) -> Scanned:
-    """Each has `words` and `tags`."""
+    """Scan documents, each of which has `words` and `tags`."""
     tags: list[Any] = []
     starts = [0]
 
@@ -106,7 +106,7 @@ def _line_lengths(spool: IdFile) -> Iterator[np.ndarray]:
 
 
 def pruned(scanned: Scanned, most: int, rule: TrimRule) -> tuple[list[Any], np.ndarray]:
-    """As max_vocab_size has it: whenever a sentence ends with over `most` words held, the rarest are forgotten."""
+    """Count as max_vocab_size has it: whenever a sentence ends with over `most` words held, forget the rarest."""
     held: Counter[int] = Counter()
     floor = 1
     for block in scanned.spool.blocks():

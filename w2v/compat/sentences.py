@@ -1,4 +1,4 @@
-"""Files as lists of tokens."""
+"""This module reads files as lists of tokens."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from w2v.compat.arguments import in_gensims_terms
-from w2v.compat.utils import simple_preprocess
 from w2v.io.open import open_bytes
 
-__all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "simple_preprocess"]
 LONGEST = 10_000  # words in a sentence, by default
 
 
 class LineSentence:
-    """Each line of a UTF-8 file, split at whitespace. `source` is a path, even of an archive, or an open file.
+    """This yields each line of a UTF-8 file, split at whitespace.
+
+    `source` is a path, even of an archive, or an open file.
 
     A long line is cut into several sentences. `limit` reads only so many lines.
     """
@@ -34,7 +34,7 @@ class LineSentence:
 
 
 class PathLineSentences(LineSentence):
-    """As LineSentence, for each file of a folder, in the order of their names."""
+    """This is a LineSentence for each file of a folder, in the order of their names."""
 
     def __init__(self, source: Any, max_sentence_length: int = LONGEST, limit: int | None = None) -> None:
         super().__init__(source, max_sentence_length, limit)
@@ -47,7 +47,7 @@ class PathLineSentences(LineSentence):
 
 
 class Text8Corpus:
-    """A file's words in runs of `max_sentence_length`, whatever its lines."""
+    """This yields a file's words in runs of `max_sentence_length`, whatever its lines."""
 
     def __init__(self, fname: Any, max_sentence_length: int = LONGEST) -> None:
         self.fname, self.max_sentence_length = fname, max_sentence_length

@@ -1,4 +1,4 @@
-"""`gensim.utils`: from text to tokens, and the verdicts of a `trim_rule`."""
+"""This module has the parts of `gensim.utils` that split text into tokens, and the verdicts of a `trim_rule`."""
 
 import re
 import unicodedata
@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from w2v.compat.arguments import in_gensims_terms
-from w2v.compat.left_out import missing_names
 from w2v.formats.writing import overwriting
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)
@@ -15,7 +14,7 @@ _LETTERS = re.compile(r"[^\W\d]+")
 
 
 def simple_preprocess(doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15) -> list[str]:
-    """Lower-case runs of letters, of `min_len` to `max_len`. `deacc` removes accents."""
+    """Return the lower-case runs of letters, of `min_len` to `max_len`. `deacc` removes accents."""
     words = tokenize(doc, lowercase=True, deacc=deacc, errors="ignore")
     return [word for word in words if min_len <= len(word) <= max_len and word[0] != "_"]
 
@@ -29,7 +28,7 @@ def tokenize(
     to_lower: bool = False,
     lower: bool = False,
 ) -> Iterator[str]:
-    """Runs of letters. `to_lower` and `lower` are the same as `lowercase`."""
+    """Yield the runs of letters. `to_lower` and `lower` are the same as `lowercase`."""
     text = to_unicode(text, encoding, errors)
     if lowercase or to_lower or lower:
         text = text.lower()
@@ -37,13 +36,13 @@ def tokenize(
 
 
 def deaccent(text: str | bytes) -> str:
-    """Without its accents."""
+    """Return the text without its accents."""
     bare = (sign for sign in unicodedata.normalize("NFD", to_unicode(text)) if unicodedata.category(sign) != "Mn")
     return unicodedata.normalize("NFC", "".join(bare))
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
-    """A string stays as it is."""
+    """Decode bytes. A string stays as it is."""
     return text if isinstance(text, str) else str(text, encoding, errors)
 
 
@@ -51,6 +50,3 @@ def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Any) -> Non
     """Write a file that `LineSentence` reads."""
     with in_gensims_terms(), overwriting(Path(filename)) as file:
         file.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)
-
-
-__getattr__ = missing_names(__name__)

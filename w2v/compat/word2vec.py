@@ -1,4 +1,4 @@
-"""Word2Vec: a vocabulary, its weights, and gensim's two steps of building and training."""
+"""This module has Word2Vec: a vocabulary, its weights, and gensim's two steps of building and training."""
 
 import secrets
 import threading
@@ -6,32 +6,29 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from w2v.compat.arguments import OldNames, in_gensims_terms, note_needless, refuse_unknown, require_default
+from w2v.compat.arguments import in_gensims_terms, note_needless, require_default
 from w2v.compat.callbacks import CallbackAny2Vec
 from w2v.compat.fitting import Fit, RowFacts
 from w2v.compat.keyed_vectors import KeyedVectors
-from w2v.compat.saving import Saved, fill, filled_rows, record_of
+from w2v.compat.saving import Saved
 from w2v.compat.scanning import Scanned, TrimRule, check_source, pruned, scan, wanted
-from w2v.compat.sentences import LineSentence, PathLineSentences, Text8Corpus
 from w2v.engines.reference import pairs, windows
 from w2v.engines.sampling import keep_probabilities, noise_probabilities
+from w2v.engines.settings import Hyperparameters, Settings
 from w2v.engines.task import PIECE
-from w2v.errors import warn
-from w2v.formats.gensim import settings_of
-from w2v.formats.gensim_names import OLD_MODEL_MEMBERS, SETTINGS
+from w2v.errors import plural, warn
+from w2v.formats.gensim import SETTINGS, settings_of
 from w2v.huffman import ROOT, Tree, huffman
-from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram
+from w2v.layers import CBOW, HierarchicalSoftmaxLoss, SkipGram, softmax
 from w2v.model.model import Model
 from w2v.support.machine import require_memory, usable_cores
 from w2v.support.threads import after_fork
-from w2v.training.options import Hardware, Hyperparameters, Settings
-
-__all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
+from w2v.training.options import Hardware
 
 # A lock for each model, which is no attribute of it, since a lock cannot be pickled or copied.
 _TURNS: "WeakKeyDictionary[Word2Vec, threading.RLock]" = WeakKeyDictionary()
@@ -40,8 +37,10 @@ Sentences = Iterable[Iterable[Any]] | None
 _SURE = 2**32 - 1  # as a sample_int
 
 
-class Word2Vec(OldNames, Saved):
-    """With `sentences` or `corpus_file`, builds the vocabulary and trains at once. The vectors are in `wv`.
+class Word2Vec(Saved):
+    """This model builds its vocabulary and trains at once if it is given `sentences` or `corpus_file`.
+
+    Its vectors are in `wv`.
 
     The arguments are gensim's, and stay as attributes. `workers` is capped at the usable cores, and -1 takes them all.
     """
@@ -50,9 +49,6 @@ class Word2Vec(OldNames, Saved):
     syn1: np.ndarray  # and of the tree
     _noise: tuple[Any, Any] = (None, None)  # what the noise was last worked out from, and its running sum
     null_word = 0
-    _OLD: ClassVar[dict[str, str]] = {
-        name: f"model.wv.{name}" for name in dir(KeyedVectors) if name[0] != "_" and name not in KeyedVectors._OLD
-    } | OLD_MODEL_MEMBERS
 
     def __init__(
         self,
@@ -83,9 +79,7 @@ class Word2Vec(OldNames, Saved):
         comment: str | None = None,
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
-        **unknown: Any,
     ) -> None:
-        refuse_unknown(type(self).__name__, unknown)
         require_default("null_word", bool(null_word), False, "only dm_concat=1 has a use for it")
         note_needless(hashfxn=(hashfxn, hash), batch_words=(batch_words, 10_000))
         self.vector_size, self.window, self.shrink_windows = vector_size, window, shrink_windows
@@ -115,11 +109,6 @@ class Word2Vec(OldNames, Saved):
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vocab={len(self.wv)}, vector_size={self.wv.vector_size}, alpha={self.alpha}>"
 
-    def __getitem__(self, key: Any) -> None:
-        raise TypeError(
-            "A model cannot be indexed or searched. Since gensim 4.0, use model.wv[key] and key in model.wv."
-        )
-
     def build_vocab(
         self,
         corpus_iterable: Sentences = None,
@@ -131,10 +120,8 @@ class Word2Vec(OldNames, Saved):
         *,
         min_count: int | None = None,
         sample: float | None = None,
-        **unknown: Any,
     ) -> None:
         """Count the words, and give the chosen ones random vectors. With `update`, old rows stay in place."""
-        refuse_unknown("build_vocab", unknown)
         note_needless(progress_per=(progress_per, 10_000))
         check_source(corpus_iterable, corpus_file)
         self.min_count = self.min_count if min_count is None else min_count
@@ -149,7 +136,7 @@ class Word2Vec(OldNames, Saved):
         trim_rule: TrimRule = None,
         update: bool = False,
     ) -> None:
-        """As `build_vocab`, from each word's count."""
+        """Do what `build_vocab` does, from each word's count."""
         self.corpus_count = corpus_count or 0
         self._choose(list(word_freq), np.array(list(word_freq.values()), np.int64), update, keep_raw_vocab, trim_rule)
 
@@ -175,14 +162,14 @@ class Word2Vec(OldNames, Saved):
         report_delay: float = 1.0,
         compute_loss: bool = False,
         callbacks: Iterable[CallbackAny2Vec] = (),
-        **unknown: Any,
     ) -> tuple[int, int]:
-        """The corpus is read once. Returns how many words pass subsampling on average, and how many there were.
+        """Train on a corpus, which is read once.
+
+        Return how many words pass subsampling on average, and how many there were.
 
         The rate falls over the corpus as it is, so `total_examples` and `total_words` are only checked against it.
         Calls from several threads take turns.
         """
-        refuse_unknown("train", unknown)
         check_source(corpus_iterable, corpus_file)
         require_default("word_count", word_count, 0, "start_alpha= says where the rate starts")
         note_needless(queue_factor=(queue_factor, 2), report_delay=(report_delay, 1.0))
@@ -204,11 +191,11 @@ class Word2Vec(OldNames, Saved):
             return self._train(scanned, callbacks)
 
     def get_latest_training_loss(self) -> float:
-        """The summed loss of this call of `train` so far, if it has compute_loss=True."""
+        """Return the summed loss of this call of `train` so far, if it has compute_loss=True."""
         return self.running_training_loss
 
     def predict_output_word(self, context_words_list: Iterable[Any], topn: int = 10) -> list[tuple[Any, float]] | None:
-        """(word, probability) for the likeliest centres of this context. None if none of its words is known."""
+        """Return (word, probability) for the likeliest centres of this context, or None if no word of it is known."""
         if not self.negative or not len(self.wv) or len(self.syn1neg) != len(self.wv):
             raise RuntimeError("predict_output_word needs the output weights of a model trained with negative > 0.")
         rows = [self.wv.get_index(word) for word in context_words_list if self.wv.has_index_for(word)]
@@ -216,8 +203,7 @@ class Word2Vec(OldNames, Saved):
             return None
         context = self._weights()["w_in"][rows]
         scores = self.syn1neg @ (context.mean(axis=0) if self.cbow_mean else context.sum(axis=0))
-        odds = np.exp(scores - scores.max())
-        return self.wv._best(odds / odds.sum(), topn)
+        return self.wv._best(softmax(scores), topn)
 
     def score(
         self,
@@ -226,10 +212,8 @@ class Word2Vec(OldNames, Saved):
         chunksize: int = 100,
         queue_factor: int = 2,
         report_delay: float = 1.0,
-        **unknown: Any,
     ) -> np.ndarray:
-        """Each sentence's log probability, over whole windows and without its unknown words. It needs hs=1."""
-        refuse_unknown("score", unknown)
+        """Return each sentence's log probability, over whole windows and without its unknown words. It needs hs=1."""
         note_needless(chunksize=(chunksize, 100), queue_factor=(queue_factor, 2), report_delay=(report_delay, 1.0))
         if not self.hs or not self._tree:
             raise RuntimeError("score needs a model that was trained with hs=1.")
@@ -247,7 +231,10 @@ class Word2Vec(OldNames, Saved):
         return np.array(scores, np.float32)
 
     def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
-        """The bytes of each part of a model of so many words, and their "total". A key is taken as gensim takes it."""
+        """Return the bytes of each part of a model of so many words, and their "total".
+
+        A key is taken as gensim takes it.
+        """
         size, report = vocab_size or len(self.wv), report or {}
         matrices = {"vectors": True, "syn1": self.hs, "syn1neg": self.negative}
         report["vocab"] = size * (700 if self.hs else 500)
@@ -255,7 +242,7 @@ class Word2Vec(OldNames, Saved):
         return report | {"total": sum(report.values())}
 
     def init_sims(self, replace: bool = False) -> None:
-        """The same as `wv.init_sims`."""
+        """This is the same as `wv.init_sims`."""
         self.wv.init_sims(replace)
 
     def _scan(self, sentences: Sentences, corpus_file: Any) -> Scanned:
@@ -301,10 +288,13 @@ class Word2Vec(OldNames, Saved):
         self.wv.vectors, self.syn1neg, self.syn1 = (np.require(w, requirements="W") for w in matrices)
 
     def _finish(self) -> None:
-        """After the last epoch."""
+        """Do what a subclass needs after the last epoch."""
 
     def _run(self, fit: Fit, epochs: range) -> None:
-        """A run that diverges leaves the weights as they were. Ctrl-C keeps what has been learned."""
+        """Train some epochs.
+
+        A run that diverges leaves the weights as they were, and Ctrl-C keeps what has been learned.
+        """
         if not self.alpha > 0:  # as after too many turns of alpha -= 0.002
             warn(f"alpha is {self.alpha:.3g}, so nothing was trained. Leave alpha alone: it falls by itself in train.")
             return
@@ -347,7 +337,7 @@ class Word2Vec(OldNames, Saved):
         return self.window
 
     def _seed(self) -> int:
-        """Another for each call of `train`."""
+        """Return a seed that differs for each call of `train`."""
         return secrets.randbits(64) if self.seed is None else int(self.seed) + (self.train_count << 64)
 
     def _weights(self) -> dict[str, np.ndarray]:
@@ -369,7 +359,7 @@ class Word2Vec(OldNames, Saved):
         return keep.clip(0, 1)
 
     def _locked(self, rows: np.ndarray) -> np.ndarray:
-        """For each of these rows, whether training must leave it alone."""
+        """Return whether training must leave each of these rows alone."""
         factors = self.wv.vectors_lockf
         if len(factors) == 1:
             return np.full(len(rows), factors[0] == 0)
@@ -414,17 +404,20 @@ class Word2Vec(OldNames, Saved):
             self._carry_over(*before)
 
     def _carry_over(self, old: KeyedVectors, outputs: np.ndarray) -> None:
-        """In a new vocabulary, the words that were trained keep their weights."""
+        """Give the words of a new vocabulary the weights that they were trained to in the old one."""
         shared = [key for key in old.index_to_key if key in self.wv.key_to_index]
         rows, old_rows = ([table.key_to_index[key] for key in shared] for table in (self.wv, old))
         self.wv.vectors[rows] = old.vectors[old_rows]
         if len(outputs) == len(old) and self.negative:
             self.syn1neg[rows] = outputs[old_rows]
         if lost := len(old) - len(shared):
-            warn(f"The new vocabulary lacks {lost:,} trained word(s). To keep them, pass update=True to build_vocab.")
+            warn(f"The new vocabulary lacks {plural(lost, 'trained word')}. To keep all, pass update=True.")
 
     def _keep(self, counts: np.ndarray) -> np.ndarray:
-        """A `sample` of 1 or more is the count from which words are thinned out."""
+        """Return each word's chance to pass subsampling.
+
+        A `sample` of 1 or more is the count from which words are thinned out.
+        """
         share = self.sample if self.sample < 1 else int(self.sample * (3 + 5**0.5) / 2) / max(counts.sum(), 1)
         return keep_probabilities(counts, share or 0)
 
@@ -451,18 +444,18 @@ class Word2Vec(OldNames, Saved):
         self.wv.expandos["code"] = np.fromiter(((path & 1).astype(np.uint8) for path in paths), object)
         self.wv.expandos["point"] = np.fromiter(((path >> 1).astype(np.uint32) for path in paths), object)
 
-    def _record(self, *, copy: bool) -> Model:
-        return _model_record(self, copy=copy)
+    def _to_model(self, *, copy: bool) -> Model:
+        return _as_w2v_model(self, copy=copy)
 
     @classmethod
-    def _from_record(cls, record: Model, *, mapped: bool) -> Self:
-        model = cls._blank(record.dim)
-        _fill_model(model, record, mapped=mapped)
+    def _from_model(cls, stored: Model, *, mapped: bool) -> Self:
+        model = cls._blank(stored.dim)
+        _fill_model(model, stored, mapped=mapped)
         return model
 
     @classmethod
     def _blank(cls, dim: int) -> Self:
-        """Without a subclass's own `__init__`, which may want arguments."""
+        """Make an empty model without a subclass's own `__init__`, which may want arguments."""
         model = cls.__new__(cls)
         Word2Vec.__init__(model, vector_size=dim)
         return model
@@ -475,9 +468,9 @@ def _padded(matrix: np.ndarray, rows: int, dim: int) -> np.ndarray:
     return larger
 
 
-def _model_record(model: Word2Vec, *, copy: bool) -> Model:
+def _as_w2v_model(model: Word2Vec, *, copy: bool) -> Model:
     model._grow()
-    record, tree = record_of(model.wv, copy=copy), model._tree if model.hs else None
+    stored, tree = model.wv._to_model(copy=copy), model._tree if model.hs else None
     public = {
         name: value.item() if isinstance(value, np.generic) else value
         for name, value in vars(model).items()
@@ -490,41 +483,41 @@ def _model_record(model: Word2Vec, *, copy: bool) -> Model:
     if lost:
         warn(f"The model's {', '.join(lost)} will not be kept: of your own attributes, only numbers and strings are.")
     kind = next(base.__name__ for base in type(model).__mro__ if base.__module__.startswith("w2v.compat"))
-    extras = record.extras | {"class": kind, "attributes": attributes}
+    extras = stored.extras | {"class": kind, "attributes": attributes}
     # A script may have cut or replaced `wv`. As in gensim, the output weights are then saved as they are.
     w_out = w_tree = None
-    if model.negative and model.syn1neg.shape == record.vectors.shape:
+    if model.negative and model.syn1neg.shape == stored.vectors.shape:
         w_out = model.syn1neg.astype(np.float32, copy=copy)
     elif model.negative:
         extras["syn1neg"] = model.syn1neg.astype(np.float32)
-    if tree and (len(tree.leaves), model.syn1.shape[1]) == record.vectors.shape:
+    if tree and (len(tree.leaves), model.syn1.shape[1]) == stored.vectors.shape:
         w_tree = model.syn1[: len(tree.inner)].astype(np.float32, copy=copy)
     elif tree:
         extras["syn1"], tree = model.syn1.astype(np.float32), None
-    counts = model.wv.expandos["count"][filled_rows(model.wv)].astype(np.int64)
-    settings = settings_of(attributes, record.dim)
-    return replace(record, counts=counts, w_out=w_out, w_tree=w_tree, tree=tree, settings=settings, extras=extras)
+    counts = model.wv.expandos["count"][model.wv._filled_rows()].astype(np.int64)
+    settings = settings_of(attributes, stored.dim)
+    return replace(stored, counts=counts, w_out=w_out, w_tree=w_tree, tree=tree, settings=settings, extras=extras)
 
 
-def _fill_model(model: Word2Vec, record: Model, *, mapped: bool) -> None:
-    """Into a model that has the default settings, and no words."""
-    attributes = {theirs: record.settings[ours] for ours, theirs in SETTINGS.items() if ours in record.settings}
-    attributes |= {"sg": int(record.settings.get("algorithm") == "skipgram"), "hs": int(record.tree is not None)}
+def _fill_model(model: Word2Vec, stored: Model, *, mapped: bool) -> None:
+    """Fill a model that has the default settings and no words from a w2v model."""
+    attributes = {theirs: stored.settings[ours] for ours, theirs in SETTINGS.items() if ours in stored.settings}
+    attributes |= {"sg": int(stored.settings.get("algorithm") == "skipgram"), "hs": int(stored.tree is not None)}
     attributes |= {"corpus_total_words": None, "train_count": 1}
-    if record.w_out is None and record.tree:
+    if stored.w_out is None and stored.tree:
         attributes["negative"] = 0
-    attributes |= dict(record.extras.get("attributes", {})) | {"vector_size": record.dim, "layer1_size": record.dim}
+    attributes |= dict(stored.extras.get("attributes", {})) | {"vector_size": stored.dim, "layer1_size": stored.dim}
     members = (name for name in dir(type(model)) if not isinstance(getattr(type(model), name), int))
     taken = {"wv", "dv", "syn1", "syn1neg", "raw_vocab", *members}
     vars(model).update({name: value for name, value in attributes.items() if name not in taken and name[:1] != "_"})
-    fill(model.wv, record, record.vectors if record.w_in is None else record.w_in, mapped=mapped)
-    if record.w_out is not None:
-        model.syn1neg = record.w_out if mapped else np.array(record.w_out)
-    elif record.tying:  # gensim's way has output weights of their own, which start at zero
+    model.wv._fill(stored, stored.vectors if stored.w_in is None else stored.w_in, mapped=mapped)
+    if stored.w_out is not None:
+        model.syn1neg = stored.w_out if mapped else np.array(stored.w_out)
+    elif stored.tying:  # gensim's way has output weights of their own, which start at zero
         model.syn1neg = np.zeros(model.wv.vectors.shape, np.float32)
-    vars(model).update({name: np.array(record.extras[name]) for name in ("syn1", "syn1neg") if name in record.extras})
-    if record.tree and record.w_tree is not None:
-        record.tree.check()
-        model._tree = Tree(*map(np.array, record.tree))
-        model.syn1 = _padded(record.w_tree, max(len(record.w_tree), len(record.words)), record.dim)
-        model._spell_paths(record.tree)
+    vars(model).update({name: np.array(stored.extras[name]) for name in ("syn1", "syn1neg") if name in stored.extras})
+    if stored.tree and stored.w_tree is not None:
+        stored.tree.check()
+        model._tree = Tree(*map(np.array, stored.tree))
+        model.syn1 = _padded(stored.w_tree, max(len(stored.w_tree), len(stored.words)), stored.dim)
+        model._spell_paths(stored.tree)

@@ -41,16 +41,17 @@ _TIME_COLUMN = re.compile(
 )
 
 
-def group_events(tables: Iterable[Table], reading: Reading, progress: bool) -> Iterator[bytes]:
-    """Yield the sequences as blocks of tokens. Groups come in order of first appearance, and ties keep the log's order."""
+def group_events(tables: Iterable[Table], reading: Reading) -> Iterator[bytes]:
+    """Yield the sequences as blocks of tokens.
+
+    Groups come in order of first appearance, and ties keep the log's order.
+    """
     try:
         with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as buckets:
             items = _IdColumn(reading)
-            sizes, conventions, gap = _write_log(tables, reading, items, log, progress)
+            sizes, conventions, gap = _write_log(tables, reading, items, log)
             edges = _fill_buckets(log, sizes, buckets)
-            with progress_bar(
-                progress, desc="grouping", total=int(sizes.sum()), unit=" rows", unit_scale=True, leave=False
-            ) as bar:
+            with progress_bar(desc="grouping", total=int(sizes.sum()), unit=" rows", unit_scale=True) as bar:
                 unsorted = (buckets.read(count * EVENT.itemsize) for count in np.diff(edges).tolist() if count)
                 for ids in ahead(partial(_sequences, conventions, gap, reading), unsorted, 2, most=2):
                     yield from items.table.spelled(_drop_last_items(ids) if reading.hold_out else ids)
@@ -93,13 +94,13 @@ class _IdColumn:
 
 
 def _write_log(
-    tables: Iterable[Table], reading: Reading, items: _IdColumn, log: IO[bytes], progress: bool
+    tables: Iterable[Table], reading: Reading, items: _IdColumn, log: IO[bytes]
 ) -> tuple[np.ndarray, list[str], float]:
     """Write all events to `log`. Return the size of each group, the conventions that fit every time, and the gap."""
     gaps: set[float] = set()
     ids = defaultdict(partial(_IdColumn, reading), {0: items})  # by column
     groups, sizes, conventions = TokenTable(), np.zeros(1, np.int64), ["american", "other"]
-    with progress_bar(progress, desc="reading", unit=" rows", unit_scale=True, leave=False) as bar:
+    with progress_bar(desc="events", unit=" rows", unit_scale=True) as bar:
         for events, times in chain.from_iterable(_events(table, reading, ids, groups) for table in tables):
             if reading.gap:
                 gaps |= {_gap_for(time, reading) for time in _sample_times(times, events["key"])}

@@ -208,7 +208,7 @@ class Files:
         return by_name or reading.markup or kinds.markup_by_start(head)
 
     def _is_table(self, name: str, kind: str | None, first: bytes, is_alone: bool) -> bool:
-        """Return True if a text file is a table, by its extension, its first block, or the fields that were asked for."""
+        """Return True if a text file is a table, by its extension, its first block, or the fields asked for."""
         reading = self._reading
         if not reading.field:
             if reading.list_separator and kind in ("csv", "tsv") and reading.list_separator in ",;\t":

@@ -20,7 +20,10 @@ Blocks = Iterator[np.ndarray]
 
 
 class IdFile:
-    """This temporary file holds ids or other numbers. It has no name, so it goes with the process, however that ends."""
+    """This temporary file holds ids or other numbers.
+
+    It has no name, so it goes with the process, however that ends.
+    """
 
     def __init__(self, dtype: type = np.int32) -> None:
         self.dtype: np.dtype = np.dtype(dtype)

@@ -17,8 +17,8 @@ from w2v.corpus.tokenizing import TokenizerPlan, check_tokenizer, fitted, open_c
 from w2v.corpus.vocabulary import Cutoff, Vocabulary, check_words, choose_words, warn_of_two_spellings
 from w2v.errors import W2VError
 from w2v.support.machine import usable_cores
-from w2v.support.options import grouped, whole
-from w2v.support.progress import progress_bar
+from w2v.support.options import grouped, takes, whole
+from w2v.support.progress import progress_bar, progress_bars
 from w2v.support.threads import ahead
 from w2v.text.tokenizer import Tokenizer
 
@@ -43,12 +43,11 @@ def ingest(
     cutoff: Cutoff,
     *,
     threads: int = 1,
-    progress: bool = False,
     keep_texts: bool = False,
 ) -> Ingested:
     """Count the words, join the phrases, and choose the vocabulary. With `keep_texts`, each text keeps its place."""
     plan, batches = fitted(plan, batches)
-    counter = count(batches, plan, WordCounter(plan.tokenizer, threads), progress=progress and not reading.group_by)
+    counter = count(batches, plan, WordCounter(plan.tokenizer, threads))
     check_words(counter, reading)
     tokenizer = join_phrases(counter, plan.tokenizer, plan.phrase_threshold, cutoff.min_count)
     if keep_texts and counter.pruned_below:
@@ -58,17 +57,14 @@ def ingest(
     )
 
 
-def count(
-    batches: Iterable[Batch], plan: TokenizerPlan, counter: WordCounter, *, progress: bool = False
-) -> WordCounter:
+def count(batches: Iterable[Batch], plan: TokenizerPlan, counter: WordCounter) -> WordCounter:
     """Make the one pass over the text, and add it to what the counter has."""
     # Two threads look words up no faster than one, and the second core has a file to read and a kernel to compile.
     at_once = counter.threads if counter.threads > 2 or plan.tokenizer.segmenter else 1
     work = _blocks(batches, plan.tokenizer, at_once, lambda blocks: check_tokenizer(blocks, plan))
     # This thread reads and decompresses the next blocks while another counts.
     counted = ahead(lambda job: counter.add(job[0], are_tokens=job[1]), work, 1, most=1)
-    bar = progress_bar(progress, desc="reading", unit=" words", unit_scale=True, leave=False)
-    with bar, closing(counter), closing(counted):
+    with closing(counter), closing(counted), progress_bar(desc="reading", unit=" words", unit_scale=True) as bar:
         for _ in counted:
             bar.update(counter.tokens - bar.n)
     return counter
@@ -110,6 +106,7 @@ def _blocks(
             size = min(2 * size, most)
 
 
+@takes(Reading, Tokenizing)
 def count_words(
     source: Any, *, min_count: int = 5, threads: int | None = None, progress: bool = False, **options: Any
 ) -> dict[str, int]:
@@ -124,7 +121,8 @@ def count_words(
     """
     threads = usable_cores() if threads is None else whole("threads", threads, least=1)
     reader, plan = open_corpus(source, *grouped("count_words", options, Reading, Tokenizing))
-    cutoff, batches = Cutoff(whole("min_count", min_count, least=1)), reader.read(progress=progress)
-    _, vocabulary, tokenizer, _ = ingest(batches, plan, reader.reading, cutoff, threads=threads, progress=progress)
+    cutoff = Cutoff(whole("min_count", min_count, least=1))
+    with progress_bars(progress):
+        _, vocabulary, tokenizer, _ = ingest(reader.read(), plan, reader.reading, cutoff, threads=threads)
     warn_of_two_spellings(vocabulary, tokenizer)
     return dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))

@@ -72,7 +72,10 @@ class Reader:
         return self.reading.gives_ids or self.has_token_lists
 
     def column_for(self, name: str, values: Any) -> str | None:
-        """Return the column that an argument such as id= names. With texts=, its list of values becomes a new column."""
+        """Return the column that an argument such as id= names.
+
+        With texts=, its list of values becomes a new column.
+        """
         table = self.sources[0].held
         has_texts = isinstance(table, Table) and table.bare
         if values is None or (isinstance(values, str | int) and not has_texts):
@@ -87,14 +90,14 @@ class Reader:
     def distinct_sources(self) -> list[Source]:
         return without_repeats(self.sources) if self.reading.rules >= 4 else self.sources
 
-    def read(self, wanted: Wanted = Wanted(), *, progress: bool = False) -> Iterator[Batch]:  # noqa: B008
+    def read(self, wanted: Wanted = Wanted()) -> Iterator[Batch]:  # noqa: B008
         """Yield the batches of all the sources."""
         try:
-            yield from self._batches(wanted, progress)
+            yield from self._batches(wanted)
         except UndecodableError as error:
             raise W2VError(f'{error} To carry on past broken bytes, pass `errors="replace"`.') from error
 
-    def _batches(self, wanted: Wanted, progress: bool) -> Iterator[Batch]:
+    def _batches(self, wanted: Wanted) -> Iterator[Batch]:
         if self.has_token_lists:
             yield from (Batch(data, Origin("the input"), True) for data in packed(self.sources[0].held))
             return
@@ -102,7 +105,7 @@ class Reader:
         if self.reading.group_by:
             from w2v.corpus.events import group_events
 
-            blocks = group_events(self._tables(), self.reading, progress)
+            blocks = group_events(self._tables(), self.reading)
             yield from (Batch(data, Origin("the input"), True) for data in blocks)
             return
         first = self.sources[0] if len(self.sources) == 1 else None
@@ -125,7 +128,10 @@ class Reader:
                 yield from chain(start, batches)
 
     def advice_for_resuming(self) -> str:
-        """Return a sentence with the options that read these sources as an earlier version did. Call it after `read`."""
+        """Return a sentence with the options that read these sources as an earlier version did.
+
+        Call it after `read`.
+        """
         names = {name: kind for (kind, _), some in self.files.read.items() for name in some}
         skipped_then = {"pdf", "docx"} & set(names.values())
         if any(kind_of(name) if self.reading.field else kind != "table" for name, kind in names.items()):
@@ -203,7 +209,7 @@ class Reader:
         return cells
 
     def _cleaners(self, file: File, head: str, markup: str | None, wanted: Wanted) -> list[Cleaner]:
-        """Return the functions that clean each line or cell: first by the options, then by what is detected in `head`."""
+        """Return the functions that clean each line or cell: first by the options, then by what `head` shows."""
         reading, cleaners = self.reading, list[Cleaner]()
 
         def add(cleaner: Cleaner, note: str = "") -> None:
@@ -268,7 +274,7 @@ class Reader:
         return self.reading.unit != "line" and (file.kind == "pdf" or (may_be and paragraphs.is_wrapped(file.head)))
 
     def _has_markup_by_line(self, file: File, wanted: Wanted) -> bool:
-        """Return True if `markup=` applies to each line on its own, as in a file of reviews, and not to the whole file."""
+        """Return True if `markup=` applies to each line on its own, as in a file of reviews."""
         if file.kind != self.reading.markup or file.kind in (kinds.markup_by_name(file.name), "mail"):
             return False
         if not (wanted.line_up or (file.kind == "html" and self.reading.rules >= 4)):

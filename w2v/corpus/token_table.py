@@ -84,9 +84,13 @@ class TokenTable:
         return _Arrays(self._slots, self._bytes, self._offsets)
 
     def ids_of(self, tokens: Iterable[str]) -> np.ndarray:
-        """Return the id of each string, adding new ones. Broken UTF-8 from another tool's file gets an id of its own."""
+        """Return the id of each string, adding new ones.
+
+        Broken UTF-8 from another tool's file gets an id of its own.
+        """
         if isinstance(tokens, Words):
-            return np.concatenate([self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs()])
+            runs = (self.intern(pack(run) + GAP, TOKENS) for run in tokens.runs())
+            return np.concatenate([np.zeros(0, np.int32), *runs])
         if isinstance(tokens, PackedColumn):
             return self.intern(tokens.data.replace(b"\n", GAP), TOKENS)
         tokens = list(tokens)
@@ -248,7 +252,7 @@ def _home_slot(low: Value, high: Value, slots: Array) -> Value:
 
 
 def _key(code: Code, data: Array, start: Value, stop: Value) -> tuple[Value, Value]:
-    """Return a token's 16-byte key: its own bytes and length if it has up to 15, or else a hash whose top byte is 255."""
+    """Return a token's 16-byte key: its own bytes and length if it has up to 15, or a hash whose top byte is 255."""
 
     def up_to_eight(at: Value) -> Value:
         half = code.max(code.min(stop - at, 8), 0) * 4  # a shift by all 64 bits is not defined

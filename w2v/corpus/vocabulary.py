@@ -71,13 +71,18 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
         )
     wanted = counts >= min_count
     wanted[known_ids] = counts[known_ids] > 0
-    ids = np.flatnonzero(wanted & ~overlong)
+    ids = commonest_first(counter.words, counts, wanted)
     if not len(ids):
         raise _no_words(counter.tokens, int(counts.max(initial=0)), min_count)
-    ids = ids[np.argsort(-counts[ids], kind="stable")]
     if cutoff.max_vocab:
         ids = _limit_size(ids, counts, known_ids, cutoff.max_vocab)
     return Vocabulary(counter.words.packed(ids), counts[ids])
+
+
+def commonest_first(words: TokenTable, counts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the ids of the wanted words that are not overlong, by falling count."""
+    ids = np.flatnonzero(wanted & (words.lengths() <= MAX_WORD_BYTES))
+    return ids[np.argsort(-counts[ids], kind="stable")]
 
 
 def _limit_size(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most: int) -> np.ndarray:
@@ -91,12 +96,13 @@ def _limit_size(ids: np.ndarray, counts: np.ndarray, known_ids: np.ndarray, most
     return np.delete(ids, extra)
 
 
-def encode(counter: WordCounter, vocabulary: Vocabulary) -> Corpus:
-    """Give the counter's file the vocabulary's ids. Words outside the vocabulary are removed."""
+def encode(counter: WordCounter, vocabulary: Vocabulary, spool: IdFile | None = None) -> Corpus:
+    """Give the counter's file, or another with its ids, the vocabulary's ids. Other words are removed."""
+    spool = counter.spool if spool is None else spool
     provisional = counter.words.ids_of(vocabulary.words)
     mapping = np.full(counter.words.size, DROP, np.int32)
     mapping[provisional] = np.arange(len(provisional))
-    return Corpus(vocabulary, counter.spool, counter.spool.renumber(mapping))
+    return Corpus(vocabulary, spool, spool.renumber(mapping))
 
 
 def _no_words(tokens: int, top_count: int, min_count: int) -> W2VError:

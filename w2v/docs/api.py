@@ -11,10 +11,11 @@ from w2v.errors import W2VError, warn
 from w2v.formats.detect import read_vectors
 from w2v.io.paths import StrPath
 from w2v.model.model import Model
-from w2v.query.lexicon import UnknownWordError, quoted
+from w2v.query.messages import UnknownWordError, quoted
 from w2v.query.nearest import check_top
 from w2v.results import RetrievalScores, Theme
 from w2v.support.options import Bits, Way, grouped, whole
+from w2v.support.progress import progress_bars
 from w2v.vectors import Vectors
 
 
@@ -50,7 +51,8 @@ def index(
     from w2v.training.options import WordVectors
 
     groups = grouped("index", options | {"field": field}, Reading, Tokenizing, WordVectors)
-    return Index(build(source, texts, id, *groups, output=output, force=force, progress=progress))
+    with progress_bars(progress):
+        return Index(build(source, texts, id, *groups, output=output, force=force))
 
 
 def load(path: StrPath, *, mmap: bool | None = None) -> "Index":
@@ -83,6 +85,9 @@ class Index:
     def vectors(self) -> Vectors:
         """These are the vectors of the words, without the documents."""
         return Vectors._of(self._model.detached())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self._model,)
 
     def __len__(self) -> int:
         return len(self._documents.ids)
@@ -197,7 +202,8 @@ class Index:
         from w2v.docs.building import extended
 
         groups = grouped("add", options | {"field": field}, Reading, Tokenizing)
-        model = extended(self._model, self._documents, source, texts, id, *groups, threads=threads, progress=progress)
+        with progress_bars(progress):
+            model = extended(self._model, self._documents, source, texts, id, *groups, threads=threads)
         Index.__init__(self, model)
 
     def save(self, path: StrPath, *, bits: Bits | None = None, force: bool = False) -> None:

@@ -22,14 +22,15 @@ from w2v.formats.kinds import identify
 from w2v.io.output import Kind
 from w2v.io.paths import StrPath
 from w2v.jit.simd import aligned
+from w2v.model.matrices import unit
 from w2v.model.model import Model
 from w2v.query.lexicon import Lexicon
-from w2v.query.search import unit
 from w2v.support.machine import require_memory, usable_cores
-from w2v.support.progress import progress_bar
-from w2v.training.inner import output_claimed, rows_by_id, start_of, vectors_for
-from w2v.training.job import save_or_rescue
+from w2v.support.progress import share_bar
+from w2v.training.continuing import open_corpus_for
+from w2v.training.inner import rows_by_id, start_of, vectors_for
 from w2v.training.options import WordVectors
+from w2v.training.output import claim_model, save_or_rescue
 
 INDEX = Kind("an index", identify)
 # Search wants a word's topic, so the context is wide, and has no sides.
@@ -48,22 +49,21 @@ def build(
     *,
     output: StrPath | None,
     force: bool,
-    progress: bool,
 ) -> Model:
-    start, inherited = start_of(options)
-    reader, plan = open_corpus(source, reading, tokenizing, texts=texts, **inherited)
+    start = start_of(options)
+    reader, plan = open_corpus_for(start, source, reading, tokenizing, texts)
     column, began = reader.column_for("id", ids), time.monotonic()
-    with output_claimed(output, INDEX, reader, options, force) as claimed:
+    with claim_model(output, INDEX, reader, [options.start_from], force) as claimed:
         pile, known = Collection(reader, column), start.words if start else ()
         cutoff = Cutoff(1, len(known) + MOST_WORDS, known)
         threads = options.threads or usable_cores()
-        read = ingest(pile.read(), plan, reading, cutoff, threads=threads, progress=progress, keep_texts=True)
+        read = ingest(pile.read(), plan, reading, cutoff, threads=threads, keep_texts=True)
         lengths = lengths_of(read)
         inform(f"Read {len(lengths):,} documents, of {lengths.sum():,} words. Learning their vectors.")
         given = RECIPE | {"dim": DIM if len(lengths) < LARGE else LARGE_DIM}
-        model = vectors_for(read, reading, given, options, start, progress)
+        model = vectors_for(read, reader, given, options, start)
         rows = rows_by_id(read, model)
-        model = _tuned(model, read, rows, lengths, options.seed, progress)
+        model = _tuned(model, read, rows, lengths, options.seed)
         model = replace(model, attachment=pile.documents(read, model, rows).attachment())
         if claimed:
             save_or_rescue(claimed, model)
@@ -81,7 +81,6 @@ def extended(
     tokenizing: Tokenizing,
     *,
     threads: int | None,
-    progress: bool,
 ) -> Model:
     """With further documents, and the same word vectors."""
     model.verify()
@@ -93,7 +92,7 @@ def extended(
     was_of_files = not documents.numbered and not _is_numbered(documents.ids[0])
     pile = Collection(reader, reader.column_for("id", ids), documents, as_files=was_of_files)
     threads = threads or usable_cores()
-    read = ingest(pile.read(), plan, reading, Cutoff(1), threads=threads, progress=progress, keep_texts=True)
+    read = ingest(pile.read(), plan, reading, Cutoff(1), threads=threads, keep_texts=True)
     rows, counts = rows_by_id(read, model), read.counter.counts
     if (share := counts[rows[:-1] == DROP].sum() / counts.sum()) > 0.1:
         warn(
@@ -107,12 +106,12 @@ def _is_numbered(name: str) -> bool:
     return name.rpartition(":")[2].isdigit()
 
 
-def _tuned(model: Model, texts: Ingested, rows: np.ndarray, lengths: np.ndarray, seed: int, progress: bool) -> Model:
+def _tuned(model: Model, texts: Ingested, rows: np.ndarray, lengths: np.ndarray, seed: int) -> Model:
     size = len(model.words)
     require_memory(size, model.dim, matrices=2)
     having = sum(bags_of(rows[ids], size).texts_with(size) for ids in texts.blocks())
     weights, table = idf(np.maximum(having, 1), len(lengths)), aligned(size, model.dim)
     table[:, : model.dim] = unit(model.vectors)
-    with progress_bar(progress, desc="tuning", total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+    with share_bar("tuning") as bar:
         contrast(table, weights, lambda start, stop: rows[texts.spool[start:stop]], lengths, seed, bar.update)
     return replace(model, matrix=np.ascontiguousarray(table[:, : model.dim]), weights=weights)

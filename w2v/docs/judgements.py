@@ -17,7 +17,7 @@ from w2v.io.tables.columns import ColumnGuesser
 from w2v.io.tables.detect import BINARY, kind_of, one_table, open_table, text_table
 from w2v.io.tables.table import Layout, Table
 from w2v.io.tables.values import id_key, number
-from w2v.query.lexicon import UnknownWordError
+from w2v.query.messages import UnknownWordError
 from w2v.results import Retrieval, RetrievalScores
 
 DEPTH, DEEP = 10, 100

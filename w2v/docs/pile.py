@@ -13,7 +13,7 @@ from w2v.corpus.ingest import Ingested
 from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.token_table import TokenTable
 from w2v.docs.documents import Documents
-from w2v.errors import W2VError, warn
+from w2v.errors import W2VError, plural, warn
 from w2v.io.decoding import BLOCK_BYTES
 from w2v.io.paths import display_name
 from w2v.io.tables.values import id_key
@@ -74,7 +74,7 @@ class Collection:
             raise W2VError("`id=` names a column, and no source is a table with rows. Leave it out.")
         self._keep(run)
         if empty:
-            warn(f"{empty:,} document(s) are empty, and were left out. The first is {first_empty[:200]!r}.")
+            warn(f"Left out {plural(empty, 'empty document')}. The first is {first_empty[:200]!r}.")
 
     def documents(self, texts: Ingested, model: Model, rows: np.ndarray) -> Documents:
         """`rows` has the record's row for each provisional id."""

@@ -11,11 +11,12 @@ import numpy as np
 from w2v.docs.documents import Documents
 from w2v.errors import W2VError
 from w2v.io.tables.values import id_key
-from w2v.model.matrices import products
+from w2v.model.matrices import finite, products
 from w2v.model.model import Model
 from w2v.query.embed import weighted_mean
-from w2v.query.lexicon import MAX_QUERY, Lexicon, UnknownWordError, first_rows, quoted
-from w2v.query.search import finite, top_rows
+from w2v.query.lexicon import MAX_QUERY, Lexicon, first_rows
+from w2v.query.messages import UnknownWordError, near_spellings, quoted
+from w2v.query.search import top_rows
 from w2v.support.options import Way
 
 WAYS = get_args(Way)
@@ -173,7 +174,7 @@ class Searcher:
         if len(self.unknown(words)) < len(words):
             cause = "No document has" if by == "words" else "The index has no vector for"
             return UnknownWordError(f'{cause} any word of the query ({named}). Pass `by="both"`.')
-        near = [found[0] for found in map(self.lexicon.near_spellings, list(words)[:5]) if found]
+        near = [found[0] for found in (near_spellings(self.lexicon, word) for word in list(words)[:5]) if found]
         hint = f" Did you mean {', '.join(map(repr, near))}?" if near else " Try other words."
         return UnknownWordError(f"The index knows no word of the query ({named}).{hint}")
 

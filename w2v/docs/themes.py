@@ -7,8 +7,9 @@ import numpy as np
 from w2v.docs.documents import Documents
 from w2v.docs.searching import ROUNDING, opening
 from w2v.errors import W2VError
+from w2v.model.matrices import unit
 from w2v.query.cluster import assign, fit_centres
-from w2v.query.search import top_rows, unit
+from w2v.query.search import top_rows
 from w2v.results import Theme
 from w2v.support.options import whole
 

@@ -1,1 +1,1 @@
-"""Files of vectors: the model file, and the formats of other tools."""
+"""This package reads and writes files of vectors: w2v's own model file, and the formats of other tools."""

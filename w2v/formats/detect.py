@@ -1,4 +1,4 @@
-"""Open any file of vectors, telling its format by its content."""
+"""This module opens any file of vectors, and detects its format from its content."""
 
 import codecs
 import io
@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -49,7 +50,7 @@ def read_vectors(
     encoding: str | None = None,
     with_tags: bool = False,
 ) -> Model:
-    """Only the `limit` commonest words are read. `format` overrides the detection.
+    """Read the `limit` commonest words of a file of vectors. `format` overrides the detection.
 
     `decode` reads the words of rows. `with_tags` says that the caller has a use for Doc2Vec's documents.
     """
@@ -86,7 +87,7 @@ def read_vectors(
 
 
 def read_classifier(path: str | os.PathLike[str], *, mapped: bool | None = None) -> "Model | Supervised":
-    """fastText's, or else whatever vectors the file has."""
+    """Read a classifier of fastText's, or else whatever vectors the file has."""
     from w2v.formats.fasttext import read_supervised
 
     if not is_model(path) and (content := fasttext_content(path, mapped=mapped)):
@@ -95,7 +96,7 @@ def read_classifier(path: str | os.PathLike[str], *, mapped: bool | None = None)
 
 
 def fasttext_content(path: str | os.PathLike[str], *, mapped: bool | None = None) -> Content | None:
-    """The whole file, unpacked, if it is one of fastText's."""
+    """Return the whole file, unpacked, if it is one of fastText's."""
     from w2v.formats.fasttext import is_fasttext
     from w2v.io.open import open_one
 
@@ -107,7 +108,7 @@ def fasttext_content(path: str | os.PathLike[str], *, mapped: bool | None = None
 
 
 def holds_vectors(part: "Part") -> bool:
-    """By its first bytes: enough to tell vectors from the notes and lists that come with them."""
+    """Tell by a file's first bytes whether it has vectors, or is one of the notes and lists that come with them."""
     from w2v.formats.fasttext import is_fasttext
     from w2v.formats.tabular import delimiter_of
 
@@ -168,7 +169,7 @@ def _is_deflated_pickle(head: bytes) -> bool:
 def _read_without_header(
     head: bytes, blocks: Iterator[bytes], name: str, limit: int | None, format: str | None, encoding: str | None
 ) -> Model | Rows:
-    """GloVe's format, or a table."""
+    """Read GloVe's format, or a table."""
     from w2v.formats.tabular import delimiter_of, needs_table, read_delimited
     from w2v.formats.word2vec import are_rows, read_text, sample_lines
 
@@ -187,7 +188,7 @@ def _read_without_header(
 
 
 def _is_text(body: bytes, header: Header, name: str, format: str | None) -> bool:
-    """Or else it is binary. A header that cannot be right is refused."""
+    """Return True for word2vec's text format, and False for binary. Raise if the header is impossible."""
     from w2v.formats.word2vec import are_rows, sample_lines
 
     lines = sample_lines(body)
@@ -219,7 +220,10 @@ def _blocks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
 def _content(
     path: str | os.PathLike[str], head: bytes, blocks: Iterator[bytes], name: str, mapped: bool | None
 ) -> Content:
-    """The whole file. One that is compressed or piped is unpacked to a temporary file: it may be many gigabytes."""
+    """Return the whole file.
+
+    One that is compressed or piped is unpacked to a temporary file: it may be many gigabytes.
+    """
     if _is_unpacked(path, head):
         with Path(path).open("rb") as file:
             if should_map(path, mapped):
@@ -278,3 +282,13 @@ def _not_vectors(head: bytes, name: str) -> W2VError:
     if _CONTROL.search(head[:4096]):
         return W2VError(f"{name} is a binary file of an unknown kind, or one without its header. {readable}.")
     return W2VError(f"{name} is text, but not words with their numbers. {readable}. To train on text, use `w2v.train`.")
+
+
+def with_counts(model: Model, vocab: str | os.PathLike[str], limit: int | None, encoding: str | None) -> Model:
+    """Give a model the counts of the C tool's vocabulary file, and keep its `limit` commonest words."""
+    from w2v.formats.word2vec import read_counts
+    from w2v.io.decoding import read_lines
+
+    counts = read_counts(vocab, model.words, read_lines(vocab, encoding=encoding))
+    model = replace(model, counts=counts, extras={}).by_count()
+    return model if limit is None else model.detached().head(whole("limit", limit, least=1))

@@ -1,4 +1,4 @@
-"""fastText's own model file, `.bin`: its settings, a dictionary, the input matrix and the output matrix.
+"""This module reads and writes fastText's `.bin`: its settings, a dictionary, the input matrix and the output matrix.
 
 The input matrix has a row for each word, and then one for each bucket of n-grams. A word's vector is not stored: it
 is the mean of its own row and those of its n-grams.
@@ -49,7 +49,7 @@ class Arguments(NamedTuple):
 
 
 def composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line_end: int | None) -> Computed:
-    """The words' vectors. A question about a few words then reads only their rows. `spellings` need not be UTF-8."""
+    """Return the words' vectors, each made when its row is read. `spellings` need not be UTF-8."""
 
     def compute(start: int, stop: int) -> np.ndarray:
         if (start, stop) == (0, Computed.BLOCK) and (size := len(spellings)) > 200_000:
@@ -64,7 +64,10 @@ def composed(spellings: Words, rows: np.ndarray, subwords: Subwords | None, line
 
 
 def is_fasttext(head: bytes) -> bool:
-    """Files from before May 2017 have no mark, but no other format starts with so many small numbers."""
+    """Return whether a file is fastText's.
+
+    Old ones have no mark, but no other format starts with so many small numbers.
+    """
     arguments = Arguments(*ARGUMENTS.unpack(head[: ARGUMENTS.size].ljust(ARGUMENTS.size)))
     return head.startswith(MAGIC) or arguments.are_possible()
 
@@ -76,7 +79,7 @@ def are_word_vectors(head: bytes) -> bool:
 
 
 class _Head(NamedTuple):
-    """All that comes before the matrices."""
+    """The head is all that comes before the matrices."""
 
     version: int  # 0 for a file with no mark
     arguments: Arguments
@@ -88,7 +91,7 @@ class _Head(NamedTuple):
 
     @property
     def sizes(self) -> tuple[int, int] | None:
-        """Of its character n-grams, if it has any."""
+        """Return the least and the greatest size of the character n-grams, if there are any."""
         given = self.arguments
         is_old_classifier = self.version == 11 and given.model == SUPERVISED
         has_them = given.buckets and given.max_n >= max(given.min_n, 1) and not is_old_classifier
@@ -96,7 +99,7 @@ class _Head(NamedTuple):
 
 
 class Supervised(NamedTuple):
-    """A classifier. Its matrices are indexed by rows."""
+    """This is a classifier of fastText's. Its matrices are indexed by rows."""
 
     arguments: Arguments
     words: list[bytes]
@@ -140,13 +143,13 @@ def read_fasttext(content: Content, limit: int | None, name: str) -> Model:
 
 
 def read_trainable(content: Content, name: str, encoding: str) -> tuple[Model, Arguments, np.ndarray]:
-    """With its settings and its output matrix, which further training needs."""
+    """Read a model with its settings and its output matrix, which further training needs."""
     with _parsing(name):
         return _read(content, None, name, encoding)
 
 
 def read_supervised(content: Content, name: str) -> Supervised:
-    """From a `.bin`, or a quantised `.ftz`."""
+    """Read a classifier from a `.bin`, or a quantised `.ftz`."""
     with _parsing(name):
         head = _head(content, name)
         arguments, size = head.arguments, head.words
@@ -214,7 +217,7 @@ def _read(
 
 
 def _dictionary(content: Content, at: int, entries: int) -> tuple[list[bytes], np.ndarray, int]:
-    """Each entry is a word, a zero byte, its count and its kind. Returns where they end, too."""
+    """Read the entries, each of which is a word, a zero byte, its count and its kind. Return where they end, too."""
     words, counts = [], bytearray()
     for _ in range(entries):
         if (end := content.find(b"\0", at, at + MAX_WORD_BYTES + 1)) < 0 or end + 10 > len(content):
@@ -267,22 +270,22 @@ def ngram_sums(
     return sums, counts[:, None].astype(np.float32)
 
 
-def write_fasttext(file: IO[bytes], spellings: list[str], record: Model, outputs: np.ndarray | None = None) -> None:
-    """Unless `outputs` are given, that matrix is zeros."""
-    words, dim, given = Words.of(spellings), record.dim, record.settings.get
-    subwords = record.subwords and in_buckets(record.subwords, words)
+def write_fasttext(file: IO[bytes], spellings: list[str], model: Model, outputs: np.ndarray | None = None) -> None:
+    """Write a `.bin`. Unless `outputs` are given, that matrix is zeros."""
+    words, dim, given = Words.of(spellings), model.dim, model.settings.get
+    subwords = model.subwords and in_buckets(model.subwords, words)
     buckets, sizes = (subwords.buckets, subwords.sizes) if subwords else (0, (0, 0))
-    counts = record.seen().clip(1, 2**40).astype(np.int64).tolist()
+    counts = model.seen().clip(1, 2**40).astype(np.int64).tolist()
     usual = [min(int(given(key, 5)), 2**31 - 1) for key in ("window", "epochs", "min_count", "negatives")]
-    model = 2 if given("algorithm") == "skipgram" else 1
+    algorithm = 2 if given("algorithm") == "skipgram" else 1
     file.write(MAGIC + struct.pack("<i", VERSION))
     loss = HIERARCHICAL if given("objective") in ("hierarchical", "both") else NEGATIVE_SAMPLING
-    file.write(ARGUMENTS.pack(dim, *usual, 1, loss, model, buckets, *sizes, 100, given("sample", 1e-4)))
+    file.write(ARGUMENTS.pack(dim, *usual, 1, loss, algorithm, buckets, *sizes, 100, given("sample", 1e-4)))
     file.write(struct.pack("<3iqq", len(words), len(words), 0, min(sum(counts), 2**62), -1))
     file.writelines(word.encode() + struct.pack("<xqx", count) for word, count in zip(spellings, counts, strict=True))
 
     file.write(struct.pack("<xqq", len(words) + buckets, dim))
-    file.writelines(rows.astype("<f4").tobytes() for rows in word_rows(words, record.vectors, subwords))
+    file.writelines(rows.astype("<f4").tobytes() for rows in word_rows(words, model.vectors, subwords))
     file.writelines(rows.astype("<f4").tobytes() for rows in (bucket_rows(subwords) if subwords else ()))
     file.write(struct.pack("<xqq", len(words), dim))
     outputs = np.broadcast_to(np.float32(0), (len(words), dim)) if outputs is None else outputs
@@ -293,7 +296,7 @@ def write_fasttext(file: IO[bytes], spellings: list[str], record: Model, outputs
 
 
 def word_rows(words: Words, vectors: np.ndarray, subwords: Subwords | None) -> Iterator[np.ndarray]:
-    """Some at a time. Each word's own row is whatever makes the mean with its n-grams its vector."""
+    """Yield the words' own rows, some at a time. Each is whatever makes the mean with its n-grams the word's vector."""
     line_end = words.find(LINE_END)
     for start in range(0, len(words), Computed.BLOCK):
         rows = vectors[start : start + Computed.BLOCK]
@@ -304,7 +307,7 @@ def word_rows(words: Words, vectors: np.ndarray, subwords: Subwords | None) -> I
 
 
 def in_buckets(ours: Subwords, words: Words, buckets: int = 0) -> Subwords:
-    """Where n-grams fall into one bucket, it has their mean, weighted by how many words each is in."""
+    """Hash n-grams into fastText's buckets. Each has the mean of its n-grams, weighted by how many words each is in."""
     if ours.buckets:
         return ours
     assert ours.keys is not None

@@ -14,10 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from w2v.errors import DamagedFileError, W2VError, inform, warn
+from w2v.errors import DamagedFileError, W2VError, inform, plural, warn
 from w2v.formats import pickles
 from w2v.formats.fasttext import composed
-from w2v.formats.gensim_names import MOST_WINDOW, SETTINGS
 from w2v.formats.rows import MAX_DIM, MAX_WORD_BYTES, decode_words
 from w2v.formats.safetensors import should_map
 from w2v.huffman import MAX_DEPTH, ROOT, Tree
@@ -27,9 +26,25 @@ from w2v.model.model import Model
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
 
+# gensim's names for the settings that it shares with w2v.
+SETTINGS = {
+    "dim": "vector_size",
+    "window": "window",
+    "negatives": "negative",
+    "sample": "sample",
+    "noise_power": "ns_exponent",
+    "min_count": "min_count",
+    "max_vocab": "max_final_vocab",
+    "epochs": "epochs",
+    "lr": "alpha",
+    "seed": "seed",
+    "threads": "workers",
+}
+MOST_WINDOW = 10_000  # gensim cuts its sentences at so many words, so a wider window means the whole of each
+
 
 class _Object:
-    """The attributes of a saved object. `path` is how the names of its arrays' files begin."""
+    """This has the attributes of a saved object. `path` is how the names of its arrays' files begin."""
 
     def __init__(self, thing: Any, path: str, packed: bool, mapped: bool | None) -> None:
         self.attributes, self._path, self._packed, self._mapped = pickles.attributes(thing), path, packed, mapped
@@ -73,7 +88,7 @@ class _MissingFile(W2VError):
 
 
 def read_gensim(file: Any, name: str, mapped: bool | None = None) -> Model:
-    """`name` is also the path that side files are named after."""
+    """Read what gensim's `save` wrote. `name` is also the path that its side files are named after."""
     try:
         return _read(pickles.parse(file), name, mapped)
     except pickles.MALFORMED as error:
@@ -134,7 +149,10 @@ def _as_extras(columns: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tags(dv: _Object, name: str) -> Model | None:
-    """Before version 4, only the tags that are strings were listed. The numbers come before them."""
+    """Read a Doc2Vec's tags.
+
+    Before version 4, only those that are strings were listed, and the numbers come before them.
+    """
     vectors, keys = dv.matrix("vectors_docs", "doctag_syn0", "vectors", "_vectors"), dv.get("index_to_key")
     if vectors is None or not len(vectors):
         return None
@@ -147,7 +165,7 @@ def _tags(dv: _Object, name: str) -> Model | None:
 
 
 def _spellings(keys: list[Any]) -> tuple[list[bytes], np.ndarray]:
-    """Each key in UTF-8, and whether it was something else than a string."""
+    """Return each key in UTF-8, and whether it was something else than a string."""
     spellings: dict[bytes, bool] = {}
     for number, key in enumerate(keys):
         key = tuple(map(_simple, key)) if isinstance(key, tuple) and len(key) < 100 else _simple(key)
@@ -168,7 +186,7 @@ def _simple(key: Any) -> Any:
 
 
 def _columns(wv: _Object, size: int) -> dict[str, Any]:
-    """What is known of each word, by row: numbers as arrays, and the tree's codes and points as lists."""
+    """Return what is known of each word, by row: numbers as arrays, and the tree's codes and points as lists."""
     columns: dict[str, Any] = {}
     if "expandos" in wv.attributes:
         found = {
@@ -225,7 +243,7 @@ def _subwords(wv: _Object, name: str) -> Subwords | None:
 
 
 def _our_subwords(saved: _Object) -> Subwords:
-    """In a model of `w2v.compat` that a script has pickled."""
+    """Read the subwords of a model of `w2v.compat` that a script has pickled."""
     (low, high), table = map(int, saved.get("sizes")), saved.matrix("table")
     keys, rows, weights = (saved.get(name) for name in ("keys", "rows", "weights"))
     buckets = int(saved.get("buckets"))
@@ -261,7 +279,7 @@ def _outputs(pickled: _Object, model: Model, facts: dict[str, Any], columns: dic
 
 
 def _tree(codes: list[Any], points: list[Any]) -> Tree:
-    """A word's points are the nodes from the root down, and its code the branches taken. gensim's root comes last."""
+    """Rebuild the Huffman tree from each word's points and code: the nodes from the root down, and their branches."""
     paths = []
     for code, point in zip(map(pickles.plain, codes), map(pickles.plain, points), strict=True):
         if not 0 < len(code) == len(point) <= MAX_DEPTH or code.ndim + point.ndim != 2:
@@ -280,7 +298,8 @@ def _finite(model: Model, name: str) -> Model:
     keep = np.isfinite(model.norms)
     if keep.all():
         return model
-    message = f"{name}: {(~keep).sum():,} vector(s) hold NaN or infinity, such as {model.words[keep.argmin()][:60]!r}."
+    first = model.words[keep.argmin()][:60]
+    message = f"{name} has NaN or infinity in {plural((~keep).sum(), 'vector')}, such as that of {first!r}."
     if not keep.any():
         raise W2VError(f"{message} None is usable: the training diverged. Train again at a lower rate.")
     warn(f"{message} They were left out.")
@@ -311,7 +330,7 @@ _TAGS = "dv_"
 
 
 def settings_of(attributes: dict[str, Any], dim: int) -> dict[str, Any]:
-    """The settings that w2v would have saved."""
+    """Return the settings that w2v would have saved."""
     settings = {ours: attributes[theirs] for ours, theirs in SETTINGS.items() if attributes.get(theirs) is not None}
     objective = ("both" if settings.get("negatives") else "hierarchical") if attributes.get("hs") else "negative"
     if objective == "hierarchical":
@@ -326,14 +345,14 @@ def settings_of(attributes: dict[str, Any], dim: int) -> dict[str, Any]:
 
 
 def real_counts(counts: np.ndarray | None) -> np.ndarray | None:
-    """To vectors that come without counts, gensim gives n, n - 1 and so on down to 1. Rows added by hand have 0."""
+    """Return the counts, or None if gensim made them up, as n, n - 1 and so on down to 1. Rows added by hand have 0."""
     if counts is None or np.array_equal(counts, (counts[0] - np.arange(len(counts))).clip(0)):
         return None
     return counts
 
 
 def tags_as_extras(tags: Model) -> dict[str, Any]:
-    """Doc2Vec's second table, as it is kept in the extras of the first."""
+    """Turn Doc2Vec's second table into extras of the first, where it is kept."""
     words = Words.of(tags.words)
     parts = tags.extras | {"vectors": tags.vectors, "words": words.data, "word_offsets": words.offsets}
     return {_TAGS + name: part for name, part in parts.items() if name != "class"}

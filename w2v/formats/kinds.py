@@ -1,4 +1,4 @@
-"""What kind of file lies at a path, so that an output replaces only one of its own kind."""
+"""This module tells what kind of file lies at a path, so that an output replaces only one of its own kind."""
 
 import re
 import warnings
@@ -49,7 +49,7 @@ def kind_of_format(format: str) -> Kind:
 
 
 def kind_of(model: Model, format: str) -> Kind:
-    """Return the kind of file that this record makes in this format."""
+    """Return the kind of file that this model makes in this format."""
     if format != "w2v":
         return kind_of_format(format)
     if model.extras.get("class") == "Doc2Vec":
@@ -58,7 +58,7 @@ def kind_of(model: Model, format: str) -> Kind:
 
 
 def _format_of_pair(path: Path) -> str | None:
-    """Two files are a pair if the numbers of one have a row for each line of the other."""
+    """Return the format if this is one of two files, of which one has a row of numbers for each line of the other."""
     for format, ending in WORD_LISTS.items():
         stem = path.name.removesuffix(ending) if path.name.endswith(ending) else path.stem
         words = path.with_name(stem + ending)

@@ -1,11 +1,15 @@
-"""The model file: a model in one safetensors file that opens without being read."""
+"""This module reads and writes w2v's model file: one safetensors file that opens without being read through."""
 
+import copy
+import copyreg
 import json
 import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,11 +25,13 @@ from w2v.formats.safetensors import (
     write_tensors,
 )
 from w2v.huffman import Tree
+from w2v.io.paths import Stamps
 from w2v.model.attachments import Attachment, attachment_name
-from w2v.model.matrices import Computed, Quantized, row_norms
+from w2v.model.matrices import Computed, Quantized, row_norms, stored
 from w2v.model.model import Model, Tying
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
+from w2v.results import Info
 from w2v.support.options import whole
 
 FORMAT_VERSION = 3  # of a tied model. A quantized one has 2, and any other 1, so that earlier releases can open it
@@ -47,7 +53,7 @@ _NGRAMS = ("table", *_LISTS)
 
 
 def write_model(path: str | os.PathLike[str], model: Model) -> None:
-    """Replace `path` atomically. Equal records give equal bytes. Vectors that are not made yet are never held whole."""
+    """Replace `path` atomically. Equal models give equal bytes. Vectors that are not made yet are never held whole."""
     vectors = np.asarray(model.matrix, np.float32) if isinstance(model.matrix, np.ndarray) else model.matrix
     norms = row_norms(vectors) if isinstance(vectors, Computed) else model.norms
     if not np.isfinite(norms).all():
@@ -82,7 +88,7 @@ def write_model(path: str | os.PathLike[str], model: Model) -> None:
 
 
 def _with_codes(tensors: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
-    """Each quantized matrix becomes its codes and its norms, and is noted in `metadata`."""
+    """Replace each quantized matrix by its codes and its norms, and note it in `metadata`."""
     for name, matrix in list(tensors.items()):
         if isinstance(matrix, Quantized):
             tensors |= {name: matrix.codes, _norms_of(name): matrix.norms}
@@ -120,22 +126,40 @@ def _metadata(model: Model) -> dict[str, Any]:
 
 
 def _equal(a: np.ndarray, b: np.ndarray) -> bool:
-    """Without a temporary the size of the matrix."""
+    """Compare two matrices without a temporary of their size."""
     return all(np.array_equal(a[start : start + 1024], b[start : start + 1024]) for start in range(0, len(a), 1024))
 
 
 def read_model(path: str | os.PathLike[str], *, mapped: bool = True) -> Model:
-    """Its arrays are read-only."""
+    """Open a model file. Its arrays are read-only."""
     return _model(read_tensors(path, _KEY, mapped=mapped))
 
 
 def parse_model(content: Content, *, name: str) -> Model:
-    """For a model that came out of an archive or a pipe."""
+    """Open a model from its bytes, as when it came out of an archive or a pipe."""
     return _model(parse_tensors(content, _KEY, name=name))
 
 
+def _pickled(model: Model) -> tuple[Any, ...]:
+    """Let users pickle what holds a model, as the bytes of its file. Those open in any later version."""
+    import tempfile
+
+    model.verify()
+    with tempfile.TemporaryDirectory() as folder:
+        write_model(path := Path(folder, "model.w2v"), replace(model, matrix=stored(model.matrix)))
+        return unpickle_model, (path.read_bytes(), model.stamps)
+
+
+def unpickle_model(content: bytes, stamps: Stamps) -> Model:
+    """Open a model that was pickled. Users' pickles name this function, so it must stay here."""
+    return replace(parse_model(content, name="The pickled model"), stamps=stamps)
+
+
+copyreg.pickle(Model, _pickled)
+
+
 def is_model(path: str | os.PathLike[str]) -> bool:
-    """Whether the file starts as a model does. It may still be cut or damaged."""
+    """Return whether the file starts as a model does. It may still be cut or damaged."""
     return starts_with_key(path, _KEY)
 
 
@@ -187,14 +211,35 @@ def _attachment(tensors: dict[str, Any], metadata: dict[str, Any]) -> Attachment
     return Attachment(name, metadata[name], {tensor.removeprefix(f"{name}_"): tensors[tensor] for tensor in own})
 
 
-def attachment_sizes(attachment: Attachment) -> dict[str, int]:
+def describe(model: Model) -> Info:
+    """Return a model's size and settings, after checking all of its file."""
+    model.verify()
+    facts: Info = {
+        "words": len(model.words),
+        "dim": model.dim,
+        "tokens": None if model.counts is None else int(model.counts.sum()),
+        "phrases": len(model.phrases),
+        "rank": model.rank,
+        "subwords": model.subwords.size if model.subwords else 0,
+        "tokenizer": copy.deepcopy(model.tokenizer),
+        "settings": copy.deepcopy(model.settings),
+        "losses": [] if model.losses is None else model.losses.tolist(),
+    }
+    if model.attachment:
+        facts.update(_attachment_sizes(model.attachment))  # type: ignore[typeddict-item]
+    if bits := getattr(model.matrix, "bits", None):
+        facts["bits"] = bits
+    return facts
+
+
+def _attachment_sizes(attachment: Attachment) -> dict[str, int]:
     """Return what an attachment counts, for `info`. Format version 1 did not record it, so its lists are measured."""
     offsets = {"documents": attachment.tensors.get("ids_offsets"), "labels": attachment.tensors.get("labels_offsets")}
     return attachment.facts.get("sizes") or {name: len(ends) - 1 for name, ends in offsets.items() if ends is not None}
 
 
 def _is_verified_later(part: str, array: np.ndarray | None) -> bool:
-    """A query never reads the training weights, and may read only a few rows of a large matrix or of the texts."""
+    """Return whether a tensor's checksum waits until it is read whole. A query may read little of it, or nothing."""
     has_rows = array is not None and (array.ndim > 1 or part.endswith("_texts"))
     return part in ("w_in", "w_out", "w_tree") or (has_rows and array is not None and array.nbytes > LARGE)
 
@@ -221,7 +266,9 @@ def _subwords(file: Tensors) -> Subwords:
 
 
 def _verify_unsummed(file: Tensors, *parts: str) -> None:
-    """A model of the first release has no checksums. But its vectors must have their norms, and no word repeats."""
+    """Check a model of the first release, which has no checksums: its vectors must have their norms, and no word
+    repeats.
+    """
     words = Words(file.arrays["words"], file.arrays["word_offsets"])
     sound = words.data[-2:].any() or len(words.data) < 2  # they are last in the file, so a zeroed tail starts there
     if sound and not parts:
@@ -233,7 +280,7 @@ def _verify_unsummed(file: Tensors, *parts: str) -> None:
 
 
 def _fault(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> str | None:
-    """What is wrong with the file, as far as can be told without reading its matrices."""
+    """Return what is wrong with the file, as far as can be told without reading its matrices."""
     together = [part for group in (_TREE, _TYING) if group.keys() & tensors for part in group]
     for part in ("vectors", "norms", "words", "word_offsets", *together):
         if part not in tensors:
@@ -272,7 +319,7 @@ def _fault_of_metadata(metadata: dict[str, Any]) -> str | None:
 
 
 class _Phrases(Sequence[tuple[str, ...]]):
-    """Parsed on first use: most queries never need them."""
+    """These phrases are parsed on first use, since most queries never need them."""
 
     def __init__(self, data: np.ndarray, name: str) -> None:
         self._data = data

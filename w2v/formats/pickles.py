@@ -1,4 +1,4 @@
-"""Read a pickle as plain data, without running it.
+"""This module reads a pickle as plain data, without running it.
 
 A pickle is a program for a small stack machine, in which some steps import a name and call it. Here those steps only
 write down what was asked for, as a `Thing`. Nothing is imported, called or hashed, and each step takes a bounded
@@ -23,7 +23,7 @@ _PLAIN_TYPE = re.compile(r"b1|[iu][1248]|f[248]|U\d{1,5}")
 
 
 class Thing:
-    """What would have been made by calling `name` with `args`. A dict or a set is one too."""
+    """A thing is what would have been made by calling `name` with `args`. A dict or a set is one too."""
 
     __slots__ = ("args", "items", "name", "state")
 
@@ -32,12 +32,12 @@ class Thing:
         self.state: Any = None
 
     def extend(self, items: list[Any]) -> None:
-        """Of a dict, these are keys and values in turn."""
+        """Add items. For a dict, they are keys and values in turn."""
         self.items += items
 
 
 def parse(content: Any, *, is_inner: bool = False) -> Any:
-    """`content` is bytes, or a file in memory."""
+    """Parse a pickle, from bytes or from a file in memory."""
     file = content if hasattr(content, "read") else io.BytesIO(content)
     stack: list[Any] = []
     marks: list[int] = []
@@ -65,7 +65,7 @@ def parse(content: Any, *, is_inner: bool = False) -> Any:
 
 
 def _joblibs_array(facts: dict[str, Any], file: Any) -> Any:
-    """joblib writes an array straight after its description, between two steps. Objects are a pickle of their own."""
+    """Read an array that joblib wrote straight after its description. One of objects is a pickle of its own."""
     dtype, shape = facts["dtype"], facts["shape"]
     if dtype.args[0].startswith("O"):
         return parse(file, is_inner=True)
@@ -111,25 +111,28 @@ def _build(step: str, arg: Any, stack: list[Any], marks: list[int]) -> None:  # 
 
 
 def pairs(thing: Thing) -> Iterator[tuple[Any, Any]]:
-    """A dict's keys and values."""
+    """Return a dict's keys and values."""
     return zip(thing.items[::2], thing.items[1::2], strict=True)
 
 
 def attributes(thing: Any) -> dict[str, Any]:
-    """An object's, or none."""
+    """Return an object's attributes, if it has any."""
     if not isinstance(thing, Thing) or not isinstance(thing.state, Thing):
         return {}
     return entries(thing.state)
 
 
 def entries(thing: Thing) -> dict[str, Any]:
-    """Those of a dict that have a name for a key."""
+    """Return the entries of a dict whose keys are names."""
     named = ((key, value) for key, value in pairs(thing) if isinstance(key, str | bytes) and len(key) < 100)
     return {key.decode("latin-1") if isinstance(key, bytes) else key: value for key, value in named}
 
 
 def plain(value: Any) -> Any:
-    """The bytes, the number, the string or the array that a Thing stands for. An array of objects becomes a list."""
+    """Return the bytes, the number, the string or the array that a Thing stands for.
+
+    An array of objects becomes a list.
+    """
     if not isinstance(value, Thing):
         return value
     if value.name == "scalar":
@@ -143,7 +146,7 @@ def plain(value: Any) -> Any:
 
 
 def _bytes(value: Any) -> Any:
-    """Protocol 2 spells bytes as a call that encodes a string."""
+    """Return the bytes of a value. Protocol 2 spells them as a call that encodes a string."""
     if isinstance(value, Thing) and value.name in ("encode", "bytes"):
         return str.encode(value.args[0], "latin-1") if value.args else b""
     return value

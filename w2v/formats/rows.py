@@ -1,11 +1,11 @@
-"""What the readers of other tools' files share: the header's claims, and cleaning up the rows that were read."""
+"""This module has what the readers of other tools' files share: checks of the header, and cleaning up the rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from w2v.errors import DamagedFileError, W2VError, inform, keyword, warn
+from w2v.errors import DamagedFileError, W2VError, inform, keyword, plural, warn
 from w2v.io.decoding import detect_encoding, is_utf8
 from w2v.model.matrices import row_norms
 from w2v.model.model import Model
@@ -23,7 +23,7 @@ class Header:
 
 
 def shown(word: bytes) -> str:
-    """A word from a file, fit for a message."""
+    """Decode a word from a file for a message."""
     return repr(word[:60].decode(errors="replace"))
 
 
@@ -67,7 +67,7 @@ def usable_rows(words: list[str], matrix: np.ndarray, name: str) -> Model:
 
     keep = np.isfinite(norms)
     if not keep.all():
-        message = f"{name}: {(~keep).sum():,} row(s) hold NaN or infinity, such as {words[keep.argmin()]!r}."
+        message = f"{name} has NaN or infinity in {plural((~keep).sum(), 'row')}, such as {words[keep.argmin()]!r}."
         if not keep.any():
             raise W2VError(f"{message} No row is usable: the training diverged. Train again at a lower rate.")
         warn(f"{message} They were left out.")
@@ -76,7 +76,8 @@ def usable_rows(words: list[str], matrix: np.ndarray, name: str) -> Model:
         repeats = [row for row in np.flatnonzero(keep).tolist() if first.setdefault(words[row], row) != row]
         keep[repeats] = False
         if repeats:
-            warn(f"{name}: {len(repeats):,} row(s) repeat a word, such as {words[repeats[0]]!r}. The first was kept.")
+            count = plural(len(repeats), "row")
+            warn(f"{name} repeats a word in {count}, such as {words[repeats[0]]!r}. The first was kept.")
 
     if not keep.all():
         rows = np.flatnonzero(keep)
@@ -102,7 +103,7 @@ def decode_words(raw_words: list[bytes], name: str, encoding: str | None = None)
         while words[row].encode() in taken:  # some other word really is spelled with this backslash
             words[row] += "_"
     warn(
-        f"{name}: {len(broken):,} word(s) are not valid {used.upper()}. Their broken bytes are spelled out, as in "
+        f"{name} has {plural(len(broken), 'word')} in broken {used.upper()}. Broken bytes are spelled out, as in "
         f"{words[broken[0]][:60]}. If they have another encoding, name that with `encoding=`."
     )
     return words

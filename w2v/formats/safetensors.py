@@ -1,4 +1,4 @@
-"""Named arrays and one JSON document in a safetensors file.
+"""This module keeps named arrays and one JSON document in a safetensors file.
 
 The layout is an 8-byte length, a JSON header of that length, and the arrays' bytes. It is handled here
 because the safetensors package copies every array that it loads, and saves through a temporary file of
@@ -77,7 +77,7 @@ def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, np.ndarray
 
 
 def _slices(array: np.ndarray) -> Iterator[Any]:
-    """Its bytes. A view is copied a slice at a time."""
+    """Yield an array's bytes. A view is copied a slice at a time."""
     array = array if array.shape else array.reshape(1)
     step = max(1, _SLICE_BYTES // max(1, array[:1].nbytes))
     return (np.ascontiguousarray(array[start : start + step]).data for start in range(0, len(array), step))
@@ -104,12 +104,12 @@ def _checksum_of(array: np.ndarray) -> str:
 
 
 def has_key(head: bytes, key: str) -> bool:
-    """Whether a file that starts with `head` is one of these files, whole or not, with metadata under `key`."""
+    """Return whether a file that starts with `head` is one of these files, whole or not, with metadata under `key`."""
     return head[8:9] == b"{" and b'"__metadata__"' in head and f'"{key}":'.encode() in head
 
 
 def starts_with_key(path: str | os.PathLike[str], key: str) -> bool:
-    """As `has_key`, for a path, which need not exist."""
+    """Do what `has_key` does for a path, which need not exist."""
     try:
         if not Path(path).is_file():
             return False
@@ -128,14 +128,14 @@ def read_metadata(path: str | os.PathLike[str], key: str) -> Any:
 
 
 def read_tensors(path: str | os.PathLike[str], key: str, *, mapped: bool = True) -> Tensors:
-    """The file's arrays, and the metadata under `key`."""
+    """Return the file's arrays, and the metadata under `key`."""
     with Path(path).open("rb") as file:
         content = map_file(file.fileno()) if mapped and os.fstat(file.fileno()).st_size else file.read()
     return parse_tensors(content, key, name=str(path))
 
 
 def gather_tensors(head: bytes, blocks: Iterator[bytes], name: str) -> bytearray:
-    """The file that a stream holds. No more is taken than its header describes."""
+    """Read the file that a stream holds. No more is taken than its header describes."""
     content, size = bytearray(head), 8 + int.from_bytes(head[:8], "little")
     with suppress(*_BAD_HEADER):  # which the parser reports
         if size <= MAX_HEADER_BYTES:
@@ -150,7 +150,7 @@ def gather_tensors(head: bytes, blocks: Iterator[bytes], name: str) -> bytearray
 
 
 def parse_tensors(content: Content, key: str, *, name: str) -> Tensors:
-    """As `read_tensors`, for a file that is already in memory."""
+    """Do what `read_tensors` does for a file that is already in memory."""
     length = int.from_bytes(content[:8], "little")
     if content[8:9] != b"{" or length > MAX_HEADER_BYTES:
         raise W2VError(f"{name} is not a {key} file.")
@@ -176,12 +176,15 @@ def _data_size(header: dict[str, Any]) -> int:
 
 
 def should_map(path: str | os.PathLike[str], wanted: bool | None) -> bool:
-    """A mapped file opens at once. But it kills the process if it is cut short, and Windows cannot replace it."""
+    """Decide whether to map a file. A mapped one opens at once, but kills the process if it is cut short.
+
+    Windows also cannot replace a file that is mapped.
+    """
     return Path(path).stat().st_size > MOST_READ if wanted is None else wanted
 
 
 def map_file(descriptor: int) -> mmap.mmap:
-    """Copy-on-write: some libraries, such as PyTorch, write to an array even if it is marked read-only."""
+    """Map a file as copy-on-write, since libraries such as PyTorch write to an array even if it is marked read-only."""
     try:
         return mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY)
     except OSError:  # the file is larger than the memory that the system will promise

@@ -53,7 +53,10 @@ def read_sheet(part: Part, limit: int | None) -> Model:
 
 
 def _read_parquet_lists(part: Part, limit: int | None) -> Model | None:
-    """As w2v writes it: a column of words, one of whole lists of floats, and perhaps "count". Else None."""
+    """Read Parquet as w2v writes it, with a column of words, one of lists of floats, and perhaps "count".
+
+    Else return None.
+    """
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     with reading(part.name, "Parquet"):
         file = parquet.ParquetFile(part.file)
@@ -105,7 +108,7 @@ def _labelled(found: Matrix, name: str, encoding: str | None) -> Model:
 
 
 def _words_beside(name: str, rows: int, encoding: str | None) -> list[str]:
-    """Under the name that w2v gives such a list, or one that TensorBoard's tutorials and gensim do."""
+    """Find the list of words beside a table, under w2v's name for it, or that of TensorBoard's tutorials or gensim."""
     path = PurePath(name)
     stem = (path.with_suffix("") if path.suffix.lower() in SUFFIXES else path).stem
     other = [re.sub("vectors?|tensors?|vecs|embeddings?", word, stem) for word in ("metadata", "meta", "labels")]
@@ -143,7 +146,7 @@ def _words(lines: list[str], rows: int, mismatch: str) -> list[str]:
 
 
 def delimiter_of(lines: list[str]) -> str | None:
-    """The one that gives most numbers, if any gives some."""
+    """Return the delimiter that gives most numbers, if any gives some."""
     if quoted := re.search(r'([,;\t])"(?:array\()?\[', "\n".join(lines)):  # such a list may take several lines
         return quoted[1]
 
@@ -161,7 +164,7 @@ def delimiter_of(lines: list[str]) -> str | None:
 
 
 def needs_table(lines: list[str], delimiter: str) -> bool:
-    """Whether these lines are more than a word and its plain numbers on each."""
+    """Return whether these lines are more than a word and its plain numbers on each."""
     rows = [line.split() for line in lines]
     if delimiter not in "\t " or any(re.search(r'[,\]"]', cells[-1]) for cells in rows[1:-1] or rows[:2][-1:]):
         return True
@@ -208,7 +211,7 @@ def _vector(cells: list[str]) -> np.ndarray | None:
 
 
 def _lacks_words(first: Sequence[str]) -> bool:
-    """Whole numbers may be ids."""
+    """Return whether a table has only numbers. A column of whole numbers may be ids."""
     if not all(len(numbers_in(cell)) == 1 for cell in first):
         return False
     return any(re.search(r"\d[.,e]", cell) for cell in first) or len(set(first)) < 0.8 * len(first) - 1

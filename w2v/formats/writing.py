@@ -13,7 +13,7 @@ from typing import IO, Any, get_args
 
 import numpy as np
 
-from w2v.errors import W2VError, inform, warn
+from w2v.errors import W2VError, inform, plural, warn
 from w2v.formats.fasttext import write_fasttext
 from w2v.formats.kinds import VOCABULARY, WORD_LISTS, kind_of
 from w2v.formats.native import is_model, write_model
@@ -48,7 +48,7 @@ _NOT_IN_UTF8 = re.compile("[\ud800-\udfff]")
 
 
 def format_of(path: str | os.PathLike[str]) -> str | None:
-    """The format that a file's name suggests."""
+    """Return the format that a file's name suggests."""
     suffixes = [suffix for suffix in Path(os.fspath(path).lower()).suffixes if suffix not in SUFFIXES]
     return _BY_SUFFIX.get(suffixes[-1]) if suffixes else None
 
@@ -68,7 +68,7 @@ def check_name(path: StrPath, format: str, *, force: bool = False) -> None:
 
 
 def files_of(path: str | os.PathLike[str], format: str) -> list[Path]:
-    """Every file that writing `path` makes. Refuses a format or a compression that cannot be written."""
+    """Return every file that writing `path` makes. Raise for a format or a compression that cannot be written."""
     path = Path(path)
     if format not in WRITABLE:
         raise W2VError(f"Cannot write the format {format!r}. Choose from: {', '.join(WRITABLE)}.")
@@ -91,7 +91,7 @@ def write_vectors(
     vocab: StrPath | None = None,
     force: bool = False,
 ) -> None:
-    """Save the record, and with `vocab`, its counts too. Nothing is written unless every file may be."""
+    """Save a model, and with `vocab`, its counts too. Nothing is written unless every file may be."""
     files, kind = [path, *files_of(path, format)[1:]], kind_of(model, format)
     if bits is not None and bits not in BITS:
         raise W2VError(f"`bits=` must be 16, 8 or 4, not {bits!r}.")
@@ -144,13 +144,13 @@ def write_array(path: str | os.PathLike[str], matrix: np.ndarray) -> None:
 
 
 def _write_pair(path: Path, word_list: Path, model: Model, format: str) -> None:
-    """The numbers in one file and the words in another. Neither is replaced until both are written."""
+    """Write the numbers to one file and the words to another. Neither is replaced until both are written."""
     if format == "projector" and model.vectors.shape[1] < 2:
         raise W2VError("The projector needs at least 2 dimensions, and these vectors have 1. Choose another format.")
     words = _renamed(model.words, _NOT_IN_LINE, format)
     if format == "projector" and (formulas := list(filter(is_formula, words))):
         warn(
-            f"A spreadsheet would run {len(formulas):,} word(s) of {word_list}, such as {formulas[0]!r:.60}. "
+            f"A spreadsheet would run {plural(len(formulas), 'word')} of {word_list}, such as {formulas[0]!r:.60}. "
             "They are written as they are, for the projector, so do not open that file in one."
         )
     with replacing_pair(path, word_list) as (numbers, names), numbers.open("wb") as file:
@@ -196,7 +196,7 @@ def _compressing(file: IO[bytes], suffix: str) -> Any:
 
 
 def _renamed(words: Sequence[str], forbidden: re.Pattern[str], format: str) -> list[str]:
-    """The words, with `_` for what the format cannot hold, and still distinct."""
+    """Return the words, with `_` for what the format cannot hold, and still distinct."""
     names = list(words)
     rows = [row for row, word in enumerate(names) if forbidden.search(word)]
     taken = set(names) if rows else set()
@@ -210,5 +210,5 @@ def _renamed(words: Sequence[str], forbidden: re.Pattern[str], format: str) -> l
         names[row] = name
     if rows:
         examples = ", ".join(f"{words[row]!r} to {names[row]!r}" for row in rows[:3])
-        warn(f"Renamed {len(rows):,} word(s) that the {format} format cannot hold: {examples}.")
+        warn(f"Renamed {plural(len(rows), 'word')} that the {format} format cannot hold: {examples}.")
     return names

@@ -75,7 +75,10 @@ def rescued(path: StrPath, write: Callable[[Path], object]) -> Path | None:
 
 @contextmanager
 def replacing_folder(path: StrPath, disposable: Container[str]) -> Iterator[Path]:
-    """Yield a temporary folder that then replaces `path`. The old one's files are kept, unless they are `disposable`."""
+    """Yield a temporary folder that then replaces `path`.
+
+    The old one's files are kept, unless they are `disposable`.
+    """
     with _temporary_beside(path) as (target, partial):
         partial.mkdir()
         yield partial
@@ -138,7 +141,10 @@ ALWAYS_NEW = Kind("", lambda path: None)  # for an output that looks like any ot
 
 
 class Output(os.PathLike[str]):
-    """An output is a path whose lock is held. It can be passed on like any path, and claiming it again keeps the lock."""
+    """An output is a path whose lock is held.
+
+    It can be passed on like any path, and claiming it again keeps the lock.
+    """
 
     def __init__(self, path: StrPath, check: Callable[[], None], backup: Path | None) -> None:
         self.path, self.check, self._backup = path, check, backup

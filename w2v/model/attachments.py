@@ -25,7 +25,7 @@ class Attachment:
 
     @property
     def kind(self) -> str:
-        """The kind is what messages call a file with this attachment, such as "an index"."""
+        """Return what messages call a file with this attachment, such as "an index"."""
         return kind_named(self.name)
 
     def quantized(self, bits: int) -> "Attachment":

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
+from w2v.errors import W2VError
 from w2v.support.options import Bits
 
 BITS = get_args(Bits)
@@ -141,6 +142,32 @@ def row_norms(matrix: Matrix) -> np.ndarray:
         return np.concatenate([row_norms(matrix[block]) for block in matrix.blocks()])
     with np.errstate(over="ignore", invalid="ignore"):
         return np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)).astype(np.float32)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale each row to length 1. A row of zeros stays so, which gives it a cosine of 0 with everything."""
+    if vectors.ndim == 1:
+        return vectors / (float(np.linalg.norm(vectors.astype(np.float64))) or 1)
+    return vectors * inverse_norms(finite(row_norms(vectors)))[:, None]
+
+
+def finite(values: np.ndarray) -> np.ndarray:
+    """Return the values, or raise if any is NaN or infinite.
+
+    That is how damage shows in a file that is not read through.
+    """
+    if not np.isfinite(values).all():
+        raise W2VError("The vectors are damaged: some hold NaN or infinity. Copy the model again.")
+    return values
+
+
+def is_zero(norms: np.ndarray) -> np.ndarray:
+    """Return which rows have no length. Such a row has no direction, so it is near nothing."""
+    return norms <= 1e-30
+
+
+def inverse_norms(norms: np.ndarray) -> np.ndarray:
+    return np.divide(1, norms, out=np.zeros_like(norms), where=~is_zero(norms))
 
 
 def _packed(rows: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:

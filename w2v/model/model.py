@@ -1,7 +1,7 @@
 """A model is words with their vectors, and what is known of how they were made. It is plain data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from w2v.errors import warn
 from w2v.huffman import Tree
 from w2v.io.paths import Stamps
 from w2v.model.attachments import Attachment
-from w2v.model.matrices import Matrix, Quantized, part_of, row_norms, stored
+from w2v.model.matrices import Matrix, Quantized, part_of, row_norms, stored, unit
 from w2v.model.subwords import Subwords
 from w2v.model.words import Words
 
@@ -24,7 +24,7 @@ class Tying(NamedTuple):
     rows: np.ndarray  # (words,) float32
 
     def vectors(self, weights: np.ndarray, words: Any = slice(None)) -> np.ndarray:
-        """Make the vectors of these words from their weights."""
+        """Return the matrix as one float32 array. To read only some rows, index `matrix` instead."""
         vectors = weights - self.centre
         vectors *= self.columns
         vectors *= self.rows[words, None]
@@ -74,23 +74,18 @@ class Model:
     stamps: Stamps = field(default_factory=dict)  # so that saving cannot undo what another process has saved since
     verify: Callable[..., None] = lambda *tensors: None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle as plain data, with no tie to a file."""
-        plain = replace(self, matrix=stored(self.matrix))
-        return Model, tuple(getattr(plain, field.name) for field in fields(self) if field.name != "verify")
-
     @property
     def dim(self) -> int:
         return self.matrix.shape[1]
 
     @cached_property
     def vectors(self) -> np.ndarray:
-        """The vectors are the matrix as one float32 array. To read only some rows, index `matrix` instead."""
+        """Return the matrix as one float32 array. To read only some rows, index `matrix` instead."""
         return np.asarray(self.matrix)
 
     @cached_property
     def norms(self) -> np.ndarray:
-        """The norms are the vectors' lengths. They are no field, so that `replace` cannot leave them stale."""
+        """Return the vectors' lengths. They are no field, so that `replace` cannot leave them stale."""
         return row_norms(stored(self.matrix))
 
     def with_norms(self, norms: np.ndarray) -> "Model":
@@ -137,6 +132,12 @@ class Model:
         """Drop what only further training and scoring need."""
         extras = {name: value for name, value in self.extras.items() if name not in ("class", "attributes", "exact")}
         return replace(self, w_in=None, w_out=None, w_tree=None, tree=None, tying=None, fingerprint=None, extras=extras)
+
+    def normalized(self) -> "Model":
+        """Return a slim model whose vectors, and those that it composes, have length 1."""
+        self.verify()
+        subwords = self.subwords and replace(self.subwords, unit=True)
+        return replace(self.words_alone().slim(), matrix=unit(self.vectors), subwords=subwords)
 
     def quantized(self, bits: int) -> "Model":
         """Return a slim model whose large matrices keep so many bits of each number."""

@@ -1,4 +1,4 @@
-"""The vectors of character n-grams. A word's is composed from them, as their mean."""
+"""This module holds the vectors of character n-grams. A word's vector is composed from them, as their mean."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +13,7 @@ _GATHERED = 1 << 19  # numbers that are fetched from the table at a time
 
 @dataclass(frozen=True, eq=False)
 class Subwords:
-    """Ours list their n-grams. fastText's do not: each hash falls into one of its buckets, with others."""
+    """This is a table of n-grams' vectors. w2v's own lists its n-grams, while fastText's hashes them into buckets."""
 
     sizes: tuple[int, int]
     table: Any  # (rows, dim). N-grams that are in just the same words share a row
@@ -29,19 +29,19 @@ class Subwords:
         return self.buckets if self.keys is None else len(self.keys)
 
     def compose(self, word: str) -> tuple[np.ndarray, int]:
-        """The word's vector, and how many of its n-grams are known."""
+        """Return the word's vector, and how many of its n-grams are known."""
         alone = Words.of([word])
         rows, weights = self.find(ngrams(alone.data, alone.offsets, self.sizes).keys)
         vector = weights[weights != 0] @ self.take(rows[weights != 0]) / np.float32(max(len(rows), 1))
         return vector / (np.linalg.norm(vector) or 1) if self.unit else vector, int(np.count_nonzero(weights))
 
     def count_in(self, word: str) -> int:
-        """How many n-grams the word has, known or not."""
+        """Return how many n-grams the word has, known or not."""
         low, high = max(self.sizes[0], 1), min(self.sizes[1], len(word) + 2)
         return sum(len(word) + 3 - size for size in range(low, high + 1)) - (2 if low == 1 <= high else 0)
 
     def compose_all(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
-        """`compose`, for some thousands of words."""
+        """Do what `compose` does, for some thousands of words at once."""
         found = ngrams(words.data, words.offsets, self.sizes)
         sums, counts, weights = self._sums(found, len(words))
         vectors = sums / counts.clip(1)[:, None].astype(np.float32)
@@ -50,7 +50,7 @@ class Subwords:
         return vectors, np.bincount(found.words[weights != 0], minlength=len(words))
 
     def sums(self, words: Words, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """For these of the words, the sum of their n-grams' vectors, and their number of n-grams."""
+        """Return the sum of the n-grams' vectors, and their number, for each word from `start` up to `stop`."""
         offsets = words.offsets[start : stop + 1]
         return self._sums(ngrams(words.data, offsets, self.sizes), len(offsets) - 1)[:2]
 
@@ -66,7 +66,7 @@ class Subwords:
         return sums, counts, weights
 
     def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each n-gram's row and weight. An unknown one has no weight."""
+        """Return each n-gram's row and weight. An unknown one has no weight."""
         keys = bucket_of(keys, self.buckets) if self.buckets else keys
         if self.keys is None or self.rows is None or self.weights is None:
             return keys, np.ones(len(keys), np.float32)
@@ -78,7 +78,7 @@ class Subwords:
         return take_rows(self.table, rows) if isinstance(self.table, np.ndarray) else self.table[rows]
 
     def times(self, matrix: np.ndarray) -> "Subwords":
-        """Every vector mapped by `matrix`."""
+        """Return subwords whose vectors are all multiplied by `matrix`."""
         table = np.empty((len(self.table), matrix.shape[1]), self.table.dtype)
         for start in range(0, len(table), 1 << 14):
             table[start : start + (1 << 14)] = self.table[start : start + (1 << 14)].astype(np.float32) @ matrix
@@ -90,5 +90,8 @@ def bucket_of(keys: np.ndarray, buckets: int) -> np.ndarray:
 
 
 def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """As float32. They are fetched as bytes, since a matrix in fastText's file may start at any byte."""
+    """Return these rows as float32.
+
+    They are fetched as bytes, since a matrix in fastText's file may start at any byte.
+    """
     return matrix.view(np.uint8)[rows].view(matrix.dtype).astype(np.float32, copy=False)

@@ -1,4 +1,4 @@
-"""A list of words kept as bytes and offsets, so that opening a million of them costs nothing."""
+"""This module keeps a list of words as bytes and offsets, so that opening a million of them costs nothing."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -61,13 +61,16 @@ class Words(Sequence[str]):
         return Words(self.data[: offsets[-1]], offsets)
 
     def runs(self) -> Iterator["Words"]:
-        """Some thousands at a time."""
+        """Yield the words, some thousands at a time."""
         for start in range(0, len(self), _RUN):
             edges = self.offsets[start : start + _RUN + 1]
             yield Words(self.data[edges[0] : edges[-1]], edges - edges[0])
 
     def mapped(self, change: Callable[[str], str]) -> "Words":
-        """Each word changed. `change` is given thousands at once, parted by NULs, which is many times as fast."""
+        """Apply `change` to each word.
+
+        It is given thousands at once, separated by NULs, which is many times as fast.
+        """
         parts, lengths = [], [np.zeros(1, np.int64)]
         for run in self.runs():
             data = np.maximum(run.data, 1)  # a word's own NUL is no gap
@@ -77,7 +80,7 @@ class Words(Sequence[str]):
         return Words(np.frombuffer(b"".join(parts), np.uint8), np.concatenate(lengths).cumsum())
 
     def find(self, word: str) -> int | None:
-        """The word's row. The first few calls scan the bytes; only a busy caller pays for a dictionary."""
+        """Return the word's row. The first few calls scan the bytes; only a busy caller pays for a dictionary."""
         if self._scans >= _SCANS_BEFORE_INDEX:
             return self._rows.get(word)
         self._scans += 1
@@ -91,7 +94,7 @@ class Words(Sequence[str]):
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        """In bytes."""
+        """Return each word's length in bytes."""
         return np.diff(self.offsets)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""Questions put to a matrix of vectors: neighbours, scores, clusters and comparison."""
+"""This package answers questions from a model: it finds words, ranks neighbours, embeds texts and clusters."""

@@ -1,13 +1,13 @@
-"""Spherical k-means: words belong to the centre that they have the largest cosine with."""
+"""This module does spherical k-means, in which a word belongs to the centre that it has the largest cosine with."""
 
 from numbers import Integral
 
 import numpy as np
 
 from w2v.errors import W2VError
+from w2v.model.matrices import unit
 from w2v.model.model import Model
 from w2v.query.nearest import check_top
-from w2v.query.search import unit
 from w2v.results import Cluster
 from w2v.support.options import whole
 
@@ -20,7 +20,7 @@ _BLOCK = 1 << 14
 
 
 def cluster(model: Model, k: int, *, top: int, seed: int) -> list[Cluster]:
-    """The centres are fitted to the commonest words, and then every word joins one. The largest cluster is first."""
+    """Fit the centres to the commonest words, and then give every word to one. The largest cluster comes first."""
     top, seed = check_top(top), whole("seed", seed, least=0)
     if not isinstance(k, Integral) or not 1 <= k <= len(model.words):
         raise W2VError(f"`k=` must be from 1 to the number of words, {len(model.words):,}, not {k}.")
@@ -41,19 +41,22 @@ def cluster(model: Model, k: int, *, top: int, seed: int) -> list[Cluster]:
 
 
 def _central(rows: np.ndarray, top: int, fitted: int) -> np.ndarray:
-    """`rows` are a cluster's, from the most central. Its name is the most central of its best-known words."""
+    """Return the most central of a cluster's best-known words. `rows` are its members, from the most central."""
     commonest = np.sort(rows)[: max(_KNOWN * top, min(len(rows) // 10, 20 * top))]
     return rows[np.argsort(rows > min(commonest[-1], fitted - 1), kind="stable")[:top]]
 
 
 def fit_centres(points: np.ndarray, k: int, seed: int) -> np.ndarray:
-    """`points` and the result are unit rows. One start often merges two groups, so the best of several is taken."""
+    """Return `k` unit centres for some unit rows.
+
+    One start often merges two groups, so the best of several is taken.
+    """
     random, starts = np.random.default_rng(seed), int(np.clip(_WORK // (points.size * (k + 20)), 2, MOST_STARTS))
     return max((_from_one_start(points, k, random) for _ in range(starts)), key=lambda found: found[1])[0]
 
 
 def _from_one_start(points: np.ndarray, k: int, random: np.random.Generator) -> tuple[np.ndarray, float]:
-    """The centres, and the points' summed cosines with theirs."""
+    """Return the centres, and the points' summed cosines with theirs."""
     centres, labels = _spread_out(points, k, random), None
     for _ in range(_ROUNDS):
         previous, (labels, cosines) = labels, _nearest(points, centres)
@@ -76,14 +79,14 @@ def _nearest(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def assign(matrix: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest centre, and its cosine with it."""
+    """Return each row's nearest centre, and its cosine with it."""
     blocks = [_nearest(unit(matrix[start : start + _BLOCK]), centres) for start in range(0, len(matrix), _BLOCK)]
     labels, cosines = map(np.concatenate, zip(*blocks, strict=True))
     return labels, cosines
 
 
 def _spread_out(points: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++: draw a few points, favouring those far from all centres, and keep the most helpful."""
+    """Choose first centres by greedy k-means++: draw a few points far from all centres, and keep the most helpful."""
     chosen = [rng.integers(len(points))]
     distances = 1 - points @ points[chosen[0]]
     while len(chosen) < k:

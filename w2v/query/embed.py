@@ -1,4 +1,4 @@
-"""One vector for a whole text: the weighted mean of its words."""
+"""This module makes one vector for a whole text: the weighted mean of its words."""
 
 import os
 from collections import deque
@@ -9,10 +9,11 @@ import numpy as np
 
 from w2v.errors import W2VError, warn
 from w2v.io.paths import StrPath, display_name
+from w2v.model.matrices import finite, unit
 from w2v.model.model import Model
 from w2v.query.lexicon import Lexicon
-from w2v.query.search import finite, unit
 from w2v.results import Coverage
+from w2v.support.options import grouped
 from w2v.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _SIF = 1e-3  # the paper's a: a word with this share of the corpus gets half the
 def embed(
     lexicon: Lexicon, texts: Iterable["Batch"], *, weighting: str | None, tokenizer: str | None
 ) -> tuple[np.ndarray, Coverage]:
-    """A row for each text, of zeros if none of its words is known; and the coverage."""
+    """Return a row for each text, of zeros if none of its words is known; and the coverage."""
     from w2v.query.means import idf_means, means
 
     model, splitter = lexicon.model, tokenizer_for(lexicon, tokenizer)
@@ -49,7 +50,7 @@ def embed(
 
 
 def weighted_mean(vectors: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """A text's vector in an index or a classifier, from those of its distinct words. It has length 1.
+    """Return a text's vector in an index or a classifier, from those of its distinct words. It has length 1.
 
     A word counts by its own weight, and by the root of its count: its tenth use tells less than its first.
     `means.weighted_means` is the same in compiled code, for many texts.
@@ -64,9 +65,10 @@ def embed_file(
     from w2v.corpus.read import Reader, Wanted, with_places
     from w2v.corpus.sources import list_sources
 
-    if unknown := options.keys() - FOR_ROWS:
-        raise W2VError(f"embed_file has no option {min(unknown)!r}. It takes: {', '.join(FOR_ROWS)}.")
-    reader = Reader(list_sources([path]), Reading(**options)).for_tokenizer(tokenizer_for(lexicon, tokenizer))
+    (reading,) = grouped("embed_file", options, Reading)
+    if for_logs := options.keys() - FOR_ROWS:
+        raise W2VError(f"embed_file gives a row for each text, so it has no option {min(for_logs)!r}. Leave it out.")
+    reader = Reader(list_sources([path]), reading).for_tokenizer(tokenizer_for(lexicon, tokenizer))
     batches = with_places(reader.read(Wanted(whole=True, line_up=True)), places := deque[str]())
     matrix, coverage = embed(lexicon, batches, weighting=weighting, tokenizer=tokenizer)
     if not coverage["lines"]:
@@ -100,14 +102,14 @@ def describe_coverage(coverage: Coverage) -> str:
 
 
 def tokenizer_for(lexicon: Lexicon, name: str | None) -> Tokenizer:
-    """The model's own. Other tools' vectors come without one, and most are of ordinary words."""
+    """Return the model's own tokenizer. Other tools' vectors have none, and most are of ordinary words."""
     if lexicon.model.tokenizer is not None and name in (None, lexicon.tokenizer.name):
         return lexicon.tokenizer
     return Tokenizer(name or "words", keep_case=True)  # the lexicon falls back on another case
 
 
 def _sif(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Smooth inverse frequency (Arora, Liang and Ma 2017): each word's weight, and the direction to take out.
+    """Return each word's weight by smooth inverse frequency (Arora, Liang and Ma 2017), and the direction to take out.
 
     The paper takes that direction from the texts at hand. Here it is the expected vector of a text from the
     model's corpus, so that a row depends on its own line alone, and files embedded apart can be compared.

@@ -1,10 +1,12 @@
-"""Sums of words, such as `king - man + woman`, and how they are written."""
+"""This module reads and writes sums of words, such as `king - man + woman`."""
 
 import math
 import re
 from collections.abc import Container, Sequence
 from numbers import Real
 from typing import NamedTuple
+
+import numpy as np
 
 from w2v.errors import W2VError
 from w2v.query.lexicon import MAX_QUERY
@@ -13,12 +15,13 @@ _GLUED = re.compile(r"^[-+]\w|\w\+\w")  # as in "king -man" and "king-man+woman"
 
 
 class Query(NamedTuple):
-    """The sum of the unit vectors of `plus`, less those of `minus`."""
+    """A query is the sum of the unit vectors of `plus`, less those of `minus`."""
 
     plus: Sequence[str]
     minus: Sequence[str] = ()
     weights: Sequence[float] | None = None  # one for each of `plus`
     exclude: Sequence[str] = ()  # words that are no answers to it
+    vector: np.ndarray | None = None  # in place of any words
 
     @property
     def terms(self) -> list[tuple[str, float]]:
@@ -29,7 +32,7 @@ class Query(NamedTuple):
 
 
 def parse(line: str, known: Container[str]) -> Query:
-    """Words with no sign between them make one term, such as `new york`. What is `known` is never split."""
+    """Read a sum. Words with no sign between them make one term, such as `new york`. What is `known` is never split."""
     line = line if line in known else line.strip()
     if len(line) > MAX_QUERY or line in known:
         return Query([line], [])
@@ -45,7 +48,7 @@ def parse(line: str, known: Container[str]) -> Query:
 
 
 def from_terms(parts: Sequence[str]) -> Query:
-    """A `+` or `-` between two terms is a sign. Anywhere else it is a word."""
+    """Read a sum that is split already. A `+` or `-` between two terms is a sign, and anywhere else it is a word."""
     plus: list[str] = []
     minus: list[str] = []
     sign = None

@@ -1,4 +1,7 @@
-"""The mean of each text's words, in compiled code. Python sees each distinct word once, and no line."""
+"""This module takes the mean of each text's words in compiled code.
+
+Python sees each distinct word once, and no line.
+"""
 
 from collections.abc import Iterable
 from contextlib import closing
@@ -15,9 +18,8 @@ from w2v.corpus.ingest import ids_of
 from w2v.jit.code import F32, Array, Code, Value
 from w2v.jit.simd import LANES, Row, Tile, aligned, load_some, splat, store, tiles
 from w2v.jit.tracing import traced
-from w2v.model.matrices import stored
+from w2v.model.matrices import stored, unit
 from w2v.query.lexicon import Lexicon
-from w2v.query.search import unit
 from w2v.results import Coverage
 from w2v.support.machine import usable_cores
 from w2v.text.tokenizer import Tokenizer
@@ -30,7 +32,10 @@ USED, EMPTY = PLACE, 4  # the tally has those sums, and these: the open text's v
 def means(
     lexicon: Lexicon, texts: Iterable[Batch], tokenizer: Tokenizer, weights: np.ndarray
 ) -> tuple[np.ndarray, Coverage]:
-    """Each row of the model counts with its weight, and a composed word with 1."""
+    """Return each text's mean, and the coverage.
+
+    A row of the model counts with its weight, and a composed word with 1.
+    """
     dim, table, values = lexicon.model.dim, _WordTable(lexicon, weights), bytearray()
     sums, tally = aligned(2, dim), np.zeros(5, np.int64)
     with closing(Numbering(tokenizer, usable_cores())) as numbering:
@@ -53,7 +58,7 @@ def means(
 def idf_means(
     lexicon: Lexicon, texts: Iterable[Batch], tokenizer: Tokenizer, weights: np.ndarray
 ) -> tuple[np.ndarray, Coverage]:
-    """As an index makes them."""
+    """Return each text's `weighted_mean`, and the coverage."""
     rows, values = np.array([END], np.int32), bytearray()  # by id, with END for itself at the end
     coverage = Coverage(lines=0, empty_lines=0, tokens=0, known_tokens=0, composed_tokens=0)
     with closing(Numbering(tokenizer, usable_cores())) as numbering:
@@ -70,7 +75,10 @@ def idf_means(
 
 
 def weighted_means(bags: Bags, weights: np.ndarray, *tables: Any) -> np.ndarray:
-    """`texts.weighted_mean` for each bag. The rows of each table are numbered on from those of the one before."""
+    """Return `embed.weighted_mean` for each bag.
+
+    The rows of each table are numbered on from those of the one before.
+    """
     return unit(weighted_sums(bags, weights, *tables))
 
 
@@ -92,7 +100,7 @@ def weighted_sums(bags: Bags, weights: np.ndarray, *tables: Any) -> np.ndarray:
 
 @traced
 def _add_weighted(code: Code, bags: Bags, weights: Array, table: Array, first: Value, sums: Array) -> None:
-    """For the entries whose rows lie in this table, which starts at row `first`."""
+    """Add to the sums the entries whose rows lie in this table, which starts at row `first`."""
     starts, entries = bags
     with code.loop(0, sums.rows) as text, code.loop(starts[text], starts[text + 1]) as at:
         row, soon = entries[at, ROW] - first, entries[code.min(at + 8, entries.rows - 1), ROW] - first
@@ -107,7 +115,7 @@ def _add_weighted(code: Code, bags: Bags, weights: Array, table: Array, first: V
 
 
 class _WordTable:
-    """The weighted vectors of the words that have been met. Row 0 is zeros, for all those that have none."""
+    """This table has the weighted vectors of the words that have been met. Row 0 is zeros, for those that have none."""
 
     def __init__(self, lexicon: Lexicon, weights: np.ndarray) -> None:
         self._lexicon, self._weights = lexicon, weights
@@ -125,7 +133,7 @@ class _WordTable:
         rows = [part for part in flat if type(part) is int]
         vectors = np.empty((len(flat), lexicon.model.dim), np.float32)
         vectors[is_known] = self._weights[rows, None] * lexicon.model.matrix[rows]
-        vectors[~is_known] = lexicon.compose_all([part for part in flat if type(part) is str])
+        vectors[~is_known] = lexicon.composer.compose_all([part for part in flat if type(part) is str])
         facts = np.stack([0 * is_known, np.ones(len(flat), int), is_known, ~is_known & vectors.any(axis=1)], axis=1)
         if len(flat) == len(words):
             return facts, vectors
@@ -146,7 +154,7 @@ class _WordTable:
 
 @traced
 def _add_up(code: Code, ids: Array, facts: Array, vectors: Array, sums: Array, tally: Array, out: Array) -> None:
-    """`sums` has the open text's total, and what rounding has lost of it (Kahan's method): a text may be a book."""
+    """Write each text's mean. `sums` has the open text's total, and what rounding has lost of it (Kahan's method)."""
     total, lost, done = Row(sums, 0), Row(sums, 1), code.variable(0)
     with code.loop(0, ids.rows) as at:
         word = ids[at].get()

@@ -1,4 +1,4 @@
-"""The options of every question that is answered by a list of words."""
+"""This module declares the options of every question that is answered by a list of words."""
 
 from dataclasses import dataclass
 from typing import get_args
@@ -13,7 +13,7 @@ TRUSTED = 40  # a word's count at which half of its vector's variance is taken t
 
 @dataclass(frozen=True, kw_only=True)
 class Filter(Options):
-    """Which words may be in a list of neighbours."""
+    """These options say which words may be in a list of neighbours."""
 
     rank: str | None = option(
         None,

@@ -1,4 +1,4 @@
-"""Which words a list has, and in what order.
+"""This module decides which words a list has, and in what order.
 
 A rare word's vector is mostly noise, and there are so many of them that some land near any query by chance. So under
 the `reliable` rank a word that is not common has its cosine discounted, and is listed only if it is
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.errors import W2VError
-from w2v.model.matrices import part_of
+from w2v.model.matrices import is_zero, part_of
 from w2v.query.options import TRUSTED, Filter
-from w2v.query.search import Measure, is_zero
+from w2v.query.search import Measure
 
 # A common word was seen as often as the one at this place, within these bounds. Were only a few hundred words
 # common, as a high count makes them in a small corpus, the lists would fill up with function words.
@@ -30,7 +30,7 @@ class Answer(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A run of a matrix's rows. Those that are no part of it have a norm of zero here."""
+    """A part is a run of a matrix's rows. Those rows of the run that are not wanted have a norm of zero here."""
 
     first: int
     norms: np.ndarray
@@ -42,20 +42,20 @@ class Part(NamedTuple):
 
 
 class Candidates:
-    """What may be given as an answer. `seen` has each word's count, or an estimate of it."""
+    """These are the words that may be given as answers. `seen` has each word's count, or an estimate of it."""
 
     def __init__(
-        self, labels: Sequence[str], matrix: Any, norms: np.ndarray, seen: np.ndarray | None, listing: Filter
+        self, labels: Sequence[str], matrix: Any, norms: np.ndarray, seen: np.ndarray | None, word_filter: Filter
     ) -> None:
         self.labels, self.matrix, self.norms = labels, matrix, norms
         self._all, self._common, self._rare = Part(0, norms), Part(0, norms), Part(0, norms[:0])
         if seen is None:
             return
-        allowed = seen >= (listing.min_seen or 0)
+        allowed = seen >= (word_filter.min_seen or 0)
         if not allowed.any():
-            raise W2VError(f"No word to answer with was seen {listing.min_seen:,} times. Lower `min_seen=`.")
+            raise W2VError(f"No word to answer with was seen {word_filter.min_seen:,} times. Lower `min_seen=`.")
         self._all = self._common = Part.of(norms, allowed)
-        if listing.rank == "reliable":
+        if word_filter.rank == "reliable":
             common = _common_count(seen)
             counts = seen.clip(0.1, common).astype(np.float32)
             discount = np.sqrt(counts / (counts + TRUSTED) * (1 + TRUSTED / common))  # from near 0, up to 1 at `common`
@@ -63,7 +63,7 @@ class Candidates:
             self._rare = Part.of(norms / discount, allowed & (seen < common))  # a longer norm gives a lower cosine
 
     def rank(self, measure: Measure, inputs: Sequence[set[str]], top: int) -> list[Ranking]:
-        """The `top` answers to each of the measure's queries, leaving out that query's `inputs`."""
+        """Return the `top` answers to each of the measure's queries, leaving out that query's `inputs`."""
         if len(self._rare.norms):
             common, rare = (
                 self._best(self._common, measure, inputs, max(top, PLACES)),

@@ -1,51 +1,31 @@
-"""Exact search by cosine. The matrix is read a block at a time, and never copied whole."""
+"""This module searches exactly, by cosine. The matrix is read a block at a time, and never copied whole."""
 
 import threading
 from functools import partial
 
 import numpy as np
 
-from w2v.errors import W2VError
-from w2v.model.matrices import products, row_norms
+from w2v.model.matrices import finite, inverse_norms, is_zero, products, unit
 
 _TILE = 1024  # queries by rows: large enough for fast products, and its scores still fit in the cache
 _SHARE = 128  # the fewest queries that are worth a thread
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Each row scaled to length 1. A row of zeros stays so, which gives it a cosine of 0 with everything."""
-    if vectors.ndim == 1:
-        return vectors / (float(np.linalg.norm(vectors.astype(np.float64))) or 1)
-    return vectors * _inverse(finite(row_norms(vectors)))[:, None]
-
-
-def finite(values: np.ndarray) -> np.ndarray:
-    """A query does not read a model through, so damage shows in what is computed from it."""
-    if not np.isfinite(values).all():
-        raise W2VError("The vectors are damaged: some hold NaN or infinity. Copy the model again.")
-    return values
-
-
-def is_zero(norms: np.ndarray) -> np.ndarray:
-    """A row of zeros has no direction, so it is near nothing."""
-    return norms <= 1e-30
-
-
 class Cosine:
-    """Nearness to each of some directions."""
+    """This measures the nearness to each of some directions."""
 
     def __init__(self, directions: np.ndarray) -> None:
         self._queries = unit(directions)
 
     def best(self, matrix: np.ndarray, norms: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
-        return nearest(matrix, norms, self._queries, top)
+        return nearest_rows(matrix, norms, self._queries, top)
 
     def scores(self, query: int, matrix: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        return (matrix @ self._queries[query] * _inverse(norms)).clip(-1, 1)
+        return (matrix @ self._queries[query] * inverse_norms(norms)).clip(-1, 1)
 
 
 class CosMul:
-    """Nearness by `cos_mul`, for one query of unit vectors."""
+    """This measures nearness by `cos_mul`, for one query of unit vectors."""
 
     def __init__(self, plus: np.ndarray, minus: np.ndarray) -> None:
         self._terms, self._plus = np.concatenate([plus, minus]), len(plus)
@@ -56,7 +36,7 @@ class CosMul:
         return rows, scores[rows]
 
     def scores(self, query: int, matrix: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        cosines = finite(products(matrix, self._terms.T).T * _inverse(norms)).clip(-1, 1)
+        cosines = finite(products(matrix, self._terms.T).T * inverse_norms(norms)).clip(-1, 1)
         return np.where(is_zero(norms), -1, cos_mul(cosines[: self._plus], cosines[self._plus :]))
 
 
@@ -64,20 +44,26 @@ Measure = Cosine | CosMul
 
 
 def cos_mul(plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
-    """3CosMul (Levy and Goldberg 2014), from each term's cosines with all candidates. They are moved to [0, 1]."""
+    """Return 3CosMul (Levy and Goldberg 2014), from each term's cosines with all candidates.
+
+    They are moved to [0, 1].
+    """
     return ((1 + plus) / 2).prod(axis=0) / (((1 + minus) / 2).prod(axis=0) + 1e-6)
 
 
 def top_rows(scores: np.ndarray, top: int) -> np.ndarray:
-    """The places of the `top` highest scores, best first. A tie goes to the earlier place, and NaN comes last."""
+    """Return the places of the `top` highest scores, best first.
+
+    A tie goes to the earlier place, and NaN comes last.
+    """
     rows = np.arange(len(scores))
     if 0 < top < len(scores):
         rows = np.flatnonzero(~(scores < -np.partition(-scores, top - 1)[top - 1]))
     return rows[np.argsort(-scores[rows], kind="stable")[:top]]
 
 
-def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each unit query, the `top` nearest rows and their cosines, best first. A tie goes to the earlier row.
+def nearest_rows(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `top` nearest rows of each unit query, and their cosines, best first. A tie goes to the earlier row.
 
     Rows of zeros come last.
     """
@@ -99,10 +85,6 @@ def nearest(matrix: np.ndarray, norms: np.ndarray, queries: np.ndarray, top: int
     return np.concatenate(rows), np.concatenate(cosines)
 
 
-def _inverse(norms: np.ndarray) -> np.ndarray:
-    return np.divide(1, norms, out=np.zeros_like(norms), where=~is_zero(norms))
-
-
 def _search(
     matrix: np.ndarray, norms: np.ndarray, top: int, stop: threading.Event, queries: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +97,7 @@ def _search(
     for start in range(0, len(matrix), width):
         if stop.is_set():
             break
-        block, scale = matrix[start : start + width], _inverse(norms[start : start + width])
+        block, scale = matrix[start : start + width], inverse_norms(norms[start : start + width])
         zeros = np.flatnonzero(scale == 0)
         if scale_rows:
             block = block * scale[:, None]

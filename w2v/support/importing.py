@@ -26,5 +26,8 @@ def folder_of(package: str, extra: str) -> Path:
 
 
 def how_to_install(extra: str) -> str:
-    """Return the sentence that says how to install an extra. It avoids the name w2v, which on PyPI is someone else's."""
+    """Return the sentence that says how to install an extra.
+
+    It avoids the name w2v, which on PyPI is someone else's.
+    """
     return f'In a clone of w2v, run: pip install ".[{extra}]"'

@@ -71,7 +71,10 @@ def require_memory(words: int, dim: int, *, matrices: int, more: int = 0) -> Non
 
 
 def release_freed_memory() -> None:
-    """Give freed memory back to the system. After a large corpus is read, glibc keeps hundreds of MB for its threads."""
+    """Give freed memory back to the system.
+
+    After a large corpus is read, glibc keeps hundreds of MB for its threads.
+    """
     if sys.platform == "linux":
         with suppress(AttributeError):  # another C library
             ctypes.CDLL(None).malloc_trim(0)

@@ -1,4 +1,4 @@
-"""Options, each declared once: a field of a frozen dataclass, with its help and its limits.
+"""This module lets an option be declared once: as a field of a frozen dataclass, with its help and its limits.
 
 The library checks values by these declarations, and `cli/flags.py` turns them into flags.
 """
@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from w2v.errors import KeywordError, W2VError, keyword
 
@@ -53,7 +53,10 @@ class Limits:
     positive: bool = False  # `least` itself is too little
 
     def checked(self, name: str, value: Any, kind: Any) -> Any:
-        """`value` as a plain int, float or str. Other kinds pass as they are."""
+        """Return `value` as a plain int, float or str, or raise if it is outside the limits.
+
+        Other kinds pass as they are.
+        """
         if kind in (int, float):
             return self._number(name, value, kind)
         if self.choices and not (isinstance(value, str) and value in self.choices):
@@ -89,7 +92,7 @@ class Limits:
 
 
 def option(default: Any, metavar: str, help: str, *, flags: tuple[str, ...] = (), **limits: Any) -> Any:
-    """A field of an `Options`. Its flag is its name, unless `flags` spells it otherwise."""
+    """Declare a field of an `Options`. Its flag is its name, unless `flags` spells it otherwise."""
     return field(
         default=default, metadata={"metavar": metavar, "help": help, "flags": flags, "limits": Limits(**limits)}
     )
@@ -105,7 +108,7 @@ def required(metavar: str, help: str, **details: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A group of options, which cannot be made with a value outside its limits."""
+    """This is a group of options, which cannot be made with a value outside its limits."""
 
     def __post_init__(self) -> None:
         for declared in fields(self):
@@ -115,11 +118,6 @@ class Options:
                 object.__setattr__(
                     self, declared.name, declared.metadata["limits"].checked(declared.name, value, kinds[0])
                 )
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """This group's options, out of a function's flat keywords."""
-        return cls(**{declared.name: arguments[declared.name] for declared in fields(cls)})
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -154,5 +152,5 @@ def takes(*groups: type[Options]) -> Callable[[Function], Function]:
 
 
 def whole(name: str, value: Any, *, least: int) -> int:
-    """For a function's own argument, which belongs to no group."""
+    """Check a function's own argument, which belongs to no group, and return it as an int."""
     return Limits(least=least).checked(name, value, int)

@@ -19,7 +19,7 @@ _SEPARATOR = re.compile(rb"\n(?=From (?:\S*|\S*@.*|.*\d:\d\d.*)\r?\n[\w-]+:(?!//
 
 
 class _Message(EmailMessage):
-    """This message offers `get_body` under the compat32 policy, which is five times as fast and takes broken headers."""
+    """This adds `get_body` to the compat32 policy, which is five times as fast, and takes broken headers."""
 
     def is_attachment(self) -> bool:
         return self.get_content_disposition() == "attachment"

@@ -52,7 +52,7 @@ def html_text(texts: Iterable[str], name: str) -> Iterator[str]:
 
 
 def _safe_cut(page: str, edge: re.Pattern[str]) -> int:
-    """Return the first match of `edge` after PIECE characters that is in no comment or script, or 0 if there is none."""
+    """Return the first match of `edge` after PIECE characters that is in no comment or script, or else 0."""
     start, end = 0, PIECE
     while found := edge.search(page, end):
         raws = list(_RAW.finditer(page, start, found.start()))

@@ -48,3 +48,11 @@ def ngrams(data: np.ndarray, offsets: np.ndarray, sizes: tuple[int, int] = SIZES
     lone_mark = (lengths == 1) & (first | (room == 1))[:, None]
     at, column = np.nonzero((lengths >= sizes[0]) & (lengths <= room[:, None]) & ~lone_mark)
     return Ngrams(keys[at, column], words[at], (column + 1).astype(np.uint8), first[at], room[at] == column + 1)
+
+
+def fasttext_hash(word: bytes) -> int:
+    """Return fastText's hash of a whole word, as the signed number that its n-grams of words are made from."""
+    value, factor = int(_STARTS[0, 0]), int(_FACTORS[0, 0])
+    for byte in word:
+        value = (value ^ (byte if byte < 128 else byte | 0xFFFFFF00)) * factor & 0xFFFFFFFF
+    return (value ^ 1 << 31) - (1 << 31)

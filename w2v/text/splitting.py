@@ -37,7 +37,10 @@ def words_of(text: bytes, tokenizer: Tokenizer) -> bytes:
 
 
 class Splitter:
-    """A splitter runs `words_of` in helper processes once there is enough text. If one fails, it does the work itself."""
+    """A splitter runs `words_of` in helper processes once there is enough text.
+
+    If one fails, it does the work itself.
+    """
 
     def __init__(self, tokenizer: Tokenizer, threads: int) -> None:
         self._tokenizer, self._seen = tokenizer, 0

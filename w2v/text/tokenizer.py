@@ -40,7 +40,10 @@ class Tokenizer:
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any] | None, phrases: Iterable[Sequence[str]] = ()) -> "Tokenizer":
-        """Rebuild a tokenizer from `saved()` and its phrases. Other tools' vectors have none, and split at whitespace."""
+        """Rebuild a tokenizer from `saved()` and its phrases.
+
+        Other tools' vectors have none, and split at whitespace.
+        """
         saved = saved or {"name": "whitespace"}
         if (version := saved.get("rules", 1)) not in range(1, VERSION + 1):
             raise W2VError(f"This model's tokenizer follows rules version {version}. Upgrade w2v to use it.")

@@ -1,4 +1,7 @@
-"""A run's state on disk: its weights and its place in the schedule. All randomness follows from that place."""
+"""This module keeps a run's state on disk: its weights and its place in the schedule.
+
+All randomness follows from that place.
+"""
 
 import os
 import re
@@ -12,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from w2v.engines.settings import Hyperparameters, Settings
 from w2v.engines.task import Chunking
 from w2v.errors import W2VError, inform, keyword, warn
 from w2v.formats.safetensors import read_tensors, starts_with_key, write_tensors
@@ -19,7 +23,7 @@ from w2v.io.output import Kind, Output, rescued
 from w2v.io.paths import StrPath
 from w2v.support.options import Limits, whole
 from w2v.text.tokenizer import Tokenizer
-from w2v.training.options import Hardware, Hyperparameters, Settings
+from w2v.training.options import Hardware
 from w2v.training.presets import check_together
 
 FORMAT_VERSION = 3  # version 2 has no tied weights, and version 1 no context, weight decay or words' rates either
@@ -30,7 +34,7 @@ STARTING_MODEL = f"model given by {_FROM}"  # among the inputs. The name is part
 
 @dataclass
 class State:
-    """What makes this run the one that it is, and how far it has got."""
+    """The state says what makes this run the one that it is, and how far it has got."""
 
     given: dict[str, Any]  # the options as the user gave them
     settings: Settings
@@ -41,7 +45,7 @@ class State:
     subwords: bool = False  # whether they are to be fitted at the end
 
     def loss(self, epoch: int = -1) -> float:
-        """The mean loss of an example."""
+        """Return the mean loss of an example."""
         return self.tally[epoch][0] / max(self.tally[epoch][1], 1)
 
 
@@ -55,11 +59,10 @@ class Checkpoint:
         self.saved: State | None = None
         self._weights: dict[str, np.ndarray] = {}
         self.finished: dict[str, np.ndarray] = {}  # with --runs, what the earlier ones have left
-        self.advice = ""  # on how to read the corpus as an earlier release did
         self._due = 0.0
 
     def open(self, *, resume: bool) -> None:
-        """Before the corpus is read, so that a checkpoint that cannot be resumed is found at once."""
+        """Load the checkpoint to resume, or warn that there is one. That happens before the corpus is read."""
         if resume:
             self.saved, self._weights = self._load()
             saved = ((name.partition("finished_")[2], array) for name, array in self._weights.items())
@@ -68,24 +71,30 @@ class Checkpoint:
             warn(f"Starting from the beginning. To carry on from {self.path} instead, stop and pass `resume=True`.")
 
     def owns(self, path: StrPath) -> bool:
-        """Whether this is the output, its backup, or one of its checkpoints."""
+        """Return whether this is the output, its backup, or one of its checkpoints."""
         file, output = Path(path), Path(self.output)
         is_named_so = re.fullmatch(rf"{re.escape(output.name)}(\.bak|\.checkpoint(\.old\d*)?)?", file.name)
         return bool(is_named_so) and file.parent.samefile(output.parent)
 
     def due_in(self) -> float:
-        """Seconds until the next is to be written. The clock starts with training, and goes on through several runs."""
+        """Return the seconds until the next is to be written.
+
+        The clock starts with training, and goes on through several runs.
+        """
         self._due = self._due or time.monotonic() + self.every
         return self._due - time.monotonic()
 
-    def adopt(self, now: State) -> State:
-        """The saved state, if this run resumes one. Defaults may have changed since: the saved settings hold."""
+    def adopt(self, now: State, advice: str) -> State:
+        """Return the saved state if this run resumes one, or else `now`. Raise if the two are different runs.
+
+        Defaults may have changed since, so the saved settings hold. `advice` is given if the corpus has changed.
+        """
         if self.saved is None:
             return now
         if reason := _difference(self.saved, now):
             is_other_text = self.saved.inputs.get("corpus") != now.inputs["corpus"]
             raise W2VError(
-                f"Cannot resume {self.path}: {reason}. {self.advice * is_other_text}"
+                f"Cannot resume {self.path}: {reason}. {advice * is_other_text}"
                 f"Repeat the first command, or leave out `resume=True`."
             )
         self._is_own = True
@@ -110,16 +119,19 @@ class Checkpoint:
         self._write(self.path, state, matrices)
         self._is_own = True
 
-    def save_before_stopping(self, state: State, *matrices: np.ndarray) -> str:
-        """As `save`, but elsewhere if it must be. Returns what to tell the user."""
+    def save_before_stopping(self, state: State, *matrices: np.ndarray) -> tuple[bool, str]:
+        """Save, on another disk if need be.
+
+        Return whether the file is in its usual place, and what to tell the user.
+        """
         resume = "the command with `resume=True` to carry on."
         try:
             self.save(state, *matrices)
         except W2VError as error:
             if spare := rescued(self.path, lambda path: self._write(path, state, matrices)):
-                return f"{error} Saved {spare} instead. Move it to {self.path}, and repeat {resume}"
-            return f"No checkpoint was written. {error}"
-        return f"Saved {self.path}. Repeat {resume}"
+                return False, f"{error} Saved {spare} instead. Move it to {self.path}, and repeat {resume}"
+            return False, f"No checkpoint was written. {error}"
+        return True, f"Saved {self.path}. Repeat {resume}"
 
     def _write(self, path: Path, state: State, matrices: Sequence[np.ndarray]) -> None:
         saved = asdict(replace(state, tally=[])) | {"format_version": FORMAT_VERSION}
@@ -166,7 +178,9 @@ class Checkpoint:
 
 
 def _checked(saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> State:
-    """Kernels trust what they are given, and a checkpoint of the first release has no checksums."""
+    """Check every part of a saved state, since kernels trust what they are given, and old checkpoints have no
+    checksums.
+    """
     whole("format_version", saved["format_version"], least=1)
     settings = _checked_settings(saved["settings"])
     sizes = {
@@ -198,7 +212,8 @@ def _checked_settings(saved: dict[str, Any]) -> Settings:
         raise ValueError("a setting is missing")
     hardware = Hardware(engine=values["engine"], workers=values["workers"])
     is_tree_alone = values["objective"] == "hierarchical"
-    checked = dict(vars(Hyperparameters.among(values | {"negatives": 1} if is_tree_alone else values)))
+    options = {name: values[name] for name in vars(Hyperparameters())}
+    checked = dict(vars(Hyperparameters(**options | {"negatives": 1} if is_tree_alone else options)))
     if is_tree_alone:
         checked["negatives"] = 0
     for name in ("rate_power", "start_range", "offset", "prior", "context_rate"):

@@ -1,4 +1,4 @@
-"""`w2v.compare_corpora`: train on two corpora, and on random re-splits of them, which show what chance does."""
+"""This module trains on two corpora, and on random re-splits of them, which show how far a word moves by chance."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -9,12 +9,13 @@ import numpy as np
 from w2v.analysis.compare import Comparison, Resplit, measured
 from w2v.corpus.batches import Batch
 from w2v.corpus.count import WordCounter
-from w2v.corpus.id_file import DROP, END, IdFile
+from w2v.corpus.id_file import END, IdFile
 from w2v.corpus.ingest import count
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.corpus.phrases import join_phrases
 from w2v.corpus.tokenizing import TokenizerPlan, fitted, open_corpus
-from w2v.corpus.vocabulary import MAX_WORD_BYTES, Corpus, Vocabulary
+from w2v.corpus.vocabulary import Corpus, Vocabulary, commonest_first, encode
+from w2v.engines.settings import Hyperparameters
 from w2v.errors import W2VError, inform
 from w2v.formats.kinds import kind_of_format
 from w2v.formats.writing import check_name, format_of, write_vectors
@@ -24,13 +25,15 @@ from w2v.query.lexicon import Lexicon
 from w2v.query.options import RESPLITS, Filter
 from w2v.results import Differences
 from w2v.support.machine import usable_cores
-from w2v.support.options import Rank, grouped, whole
+from w2v.support.options import Rank, grouped, takes, whole
+from w2v.support.progress import progress_bars
 from w2v.text.splitting import BREAK
 from w2v.training.inner import fit_quietly
-from w2v.training.options import DEFAULTS, Hardware, Hyperparameters
+from w2v.training.options import DEFAULTS, Hardware
 from w2v.training.presets import PLAIN_STEPS
 
 
+@takes(Reading, Tokenizing, Hyperparameters)
 def compare_corpora(
     a: Any,
     b: Any,
@@ -46,7 +49,7 @@ def compare_corpora(
     progress: bool = False,
     **options: Any,
 ) -> Differences:
-    """The words whose use differs between two sources of `train` by more than between random re-splits of them.
+    """Find the words whose use differs between two corpora by more than between random re-splits of them.
 
     The result is as that of `Vectors.compare`. `options` are those of `train` for reading and for learning.
     `output` is a file for the vectors of `b`, rotated onto those of `a`.
@@ -67,10 +70,10 @@ def compare_corpora(
         options: Those of train for reading, tokenizing and learning.
     """
     groups = grouped("compare_corpora", options, Reading, Tokenizing, Hyperparameters)
-    listing, top = Filter(rank=rank, min_seen=min_seen), whole("top", top, least=1)
-    with nullcontext() if output is None else _claim(output, force) as claimed:
-        comparison = _compared(a, b, *groups, resplits=resplits, word=word, threads=threads, progress=progress)
-        report = comparison.report(top=top, word=word, listing=listing)
+    word_filter, top = Filter(rank=rank, min_seen=min_seen), whole("top", top, least=1)
+    with progress_bars(progress), nullcontext() if output is None else _claim(output, force) as claimed:
+        comparison = _compared(a, b, *groups, resplits=resplits, word=word, threads=threads)
+        report = comparison.report(top=top, word=word, word_filter=word_filter)
         if claimed:
             write_vectors(claimed, comparison.aligned(), format_of(claimed) or "w2v", force=force)
     return report
@@ -92,7 +95,6 @@ def _compared(
     resplits: int,
     word: str | None,
     threads: int | None,
-    progress: bool,
 ) -> Comparison:
     # Skip-gram learns rare words better than CBOW, and finds several times as many changes. A large random start
     # would add to the noise that a change must stand out from.
@@ -102,11 +104,11 @@ def _compared(
     opened = [open_corpus(source, reading, tokenizing) for source in (a, b)]
     if opened[0][1] != opened[1][1]:
         raise W2VError("One corpus is text and the other is token lists. Give both in the same form.")
-    (plan, text_a), (other, text_b) = (fitted(plan, reader.read(progress=progress)) for reader, plan in opened)
+    (plan, text_a), (other, text_b) = (fitted(plan, reader.read()) for reader, plan in opened)
     if plan != other:
         raise W2VError("The corpora seem to be in different languages. If they are not, pass `tokenizer=`.")
     splits = Splits(
-        text_a, text_b, plan, given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), threads, progress
+        text_a, text_b, plan, given.get("min_count", DEFAULTS["min_count"]), given.get("max_vocab"), threads
     )
     random = np.random.default_rng(given.get("seed", DEFAULTS["seed"]))
 
@@ -114,7 +116,7 @@ def _compared(
         inform(f"Training on {what}: {' and '.join(f'{corpus.vocabulary.total:,}' for corpus in corpora)} words.")
         seeded = (given | {"seed": int(random.integers(2**63))} for _ in corpora)
         return [
-            Lexicon(fit_quietly(*pair, reading, plan._replace(tokenizer=splits.tokenizer), threads, progress))
+            Lexicon(fit_quietly(*pair, opened[0][0], plan._replace(tokenizer=splits.tokenizer), threads))
             for pair in zip(corpora, seeded, strict=True)
         ]
 
@@ -148,16 +150,11 @@ class Splits:
         min_count: int,
         max_vocab: int | None,
         threads: int,
-        progress: bool,
     ) -> None:
-        counter = count(a, plan, WordCounter(plan.tokenizer, threads), progress=progress)
+        counter = count(a, plan, WordCounter(plan.tokenizer, threads))
         counter.add([BREAK + _BOUNDARY + BREAK], are_tokens=True)
         counter.counts[-1] = 1 << 40  # so that pruning spares it
-        self._counter, self._min_count, self._max_vocab = (
-            count(b, plan, counter, progress=progress),
-            min_count,
-            max_vocab,
-        )
+        self._counter, self._min_count, self._max_vocab = count(b, plan, counter), min_count, max_vocab
         self._marker = int(counter.words.ids_of([_BOUNDARY.decode()])[0])
         counter.counts[self._marker] = 1
         self.tokenizer = join_phrases(counter, plan.tokenizer, plan.phrase_threshold, min_count)
@@ -197,11 +194,9 @@ class Splits:
     def _corpus(self, spool: IdFile, counts: np.ndarray, name: str) -> Corpus:
         words = self._counter.words
         counts[self._marker] = 0
-        ids = np.flatnonzero((counts >= self._min_count) & (words.lengths() <= MAX_WORD_BYTES))
-        ids = ids[np.argsort(-counts[ids], kind="stable")][: self._max_vocab]
-        mapping = np.full(words.size, DROP, np.int32)
-        mapping[ids] = np.arange(len(ids))
+        ids = commonest_first(words, counts, counts >= self._min_count)[: self._max_vocab]
         spool.append(np.array([END], np.int32))
-        if not (pairs := spool.renumber(mapping)):
+        corpus = encode(self._counter, Vocabulary(words.packed(ids), counts[ids]), spool)
+        if not corpus.pairs:
             raise W2VError(f"Corpus {name} has too little text: no two words on a line reach `min_count=`. Check it.")
-        return Corpus(Vocabulary(words.packed(ids), counts[ids]), spool, pairs)
+        return corpus

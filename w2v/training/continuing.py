@@ -1,28 +1,33 @@
-"""Training on new text, from a model or another tool's vectors.
+"""This module trains on new text, starting from a model or another tool's vectors.
 
 Left to itself, training would refit the old words to the new text alone. Three things hold on to what they knew: few
 epochs, noise words that are drawn as the old text had them, and a pull back towards the old weights at the end.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.read import Reader
+from w2v.corpus.tokenizing import TokenizerPlan, open_corpus
 from w2v.corpus.vocabulary import Vocabulary
+from w2v.engines.settings import Hyperparameters
 from w2v.engines.task import Task
-from w2v.errors import W2VError, keyword
+from w2v.errors import W2VError, keyword, plural
+from w2v.formats.detect import read_vectors
 from w2v.huffman import Tree
-from w2v.model.matrices import row_norms
+from w2v.model.matrices import row_norms, unit
 from w2v.model.model import Model
-from w2v.query.search import unit
 from w2v.text.tokenizer import Tokenizer
-from w2v.training.options import Hyperparameters
+from w2v.training.options import Continuing
 from w2v.training.presets import PLAIN_STEPS, smallness_of
-from w2v.training.weights import combined, tying_of
+from w2v.training.weights import combined, output_mix, tying_of
+from w2v.vectors import Vectors
 
 CONTINUING_LR = 0.025  # a fresh run's rate would undo much of what the model knows
 EPOCHS = 3  # on a large text. A small one gets up to four or five times as many
@@ -33,7 +38,8 @@ _FITTED = 50_000  # the commonest old words are plenty to fit a map on
 
 
 def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, counts: np.ndarray) -> None:
-    """Another tool's vectors were not made for our w_out, so a new word's trained input vector does not fit them.
+    """Move the new words among another tool's vectors, which were not made for the w_out that the new words trained
+    with.
 
     But old and new words have learned their output vectors alike, from zero. So fit a linear map from output to
     input vectors on the old words, and apply it to the new ones. A trained one counts as much, once it has grown.
@@ -56,8 +62,17 @@ def _place_new_words(w_in: np.ndarray, w_out: np.ndarray, old: np.ndarray, count
         w_in[rows] = (1 - share) * mapped + share * lengths * unit(w_in[rows])
 
 
+def _mean_of_sums(task: Task, w_in: np.ndarray, w_out: np.ndarray, among: np.ndarray | None) -> np.ndarray:
+    """Return the mean of the input plus the output vectors, over all the rows or those where `among` is true."""
+    if (len(w_in) if among is None else among.sum()) < 2:
+        return np.zeros(w_in.shape[1], np.float32)
+    sums = output_mix(task) * w_out
+    sums += w_in
+    return sums.mean(axis=0, dtype=np.float64, where=True if among is None else among[:, None]).astype(np.float32)
+
+
 class StartingModel:
-    """A model to continue from. Only the words of the new text are trained; the others are carried over."""
+    """This is a model to continue from. Only the words of the new text are trained, and the others are carried over."""
 
     def __init__(self, model: Model, name: str, *, freeze: bool, keep_order: bool = False) -> None:
         model.verify()
@@ -80,11 +95,11 @@ class StartingModel:
         return sum(word != word.lower() for word in common) > len(common) / 100
 
     def without_subwords(self) -> "StartingModel":
-        """For a job that would have no use for them."""
+        """Return this model without its subwords, for a job that would have no use for them."""
         return StartingModel(replace(self.model, subwords=None), self._name, freeze=self.freeze)
 
     def options(self, given: dict[str, Any]) -> dict[str, Any]:
-        """The options in force: what the user left open is as it was."""
+        """Return the options in force. What the user left open is as it was in the starting model."""
         model = self.model
         fixed: dict[str, Any] = {"dim": model.vectors.shape[1], "tied": model.tying is not None}
         kind = "input" if model.w_in is None or model.w_out is None else "combined"
@@ -123,12 +138,12 @@ class StartingModel:
                 raise W2VError(f"Continuing from {self._name} needs {keyword(name, value)}. Leave out {keyword(name)}.")
 
     def defaults(self, counts: np.ndarray) -> dict[str, Any]:
-        """What else is left open, for a text with these counts. Output vectors that start at zero need more epochs."""
+        """Return the defaults for a text with these counts. Output vectors that start at zero need more epochs."""
         epochs = round(EPOCHS * smallness_of(counts) ** 0.5 * (1 if self._has_outputs else 2.5))
         return {"anchored": True} | ({} if self.freeze else {"epochs": epochs})
 
     def with_noise_words(self, vocabulary: Vocabulary) -> Vocabulary:
-        """Against the new text's words alone, a word would learn only how it differs from them, and lose its topic."""
+        """Add the commonest old words as noise. Against the new text's words alone, a word would lose its topic."""
         if not self._knows_targets or self.model.tree:
             return vocabulary
         present = set(vocabulary.words)
@@ -136,7 +151,7 @@ class StartingModel:
         return Vocabulary([*vocabulary.words, *absent], np.pad(vocabulary.counts, (0, len(absent))))
 
     def counts_with(self, vocabulary: Vocabulary) -> np.ndarray:
-        """How often each of its words has been seen, in the old text and the new together."""
+        """Return how often each of its words has been seen, in the old text and the new together."""
         rows, counts = self._rows_and_counts(vocabulary, self.model.seen())
         return counts[rows]
 
@@ -147,12 +162,15 @@ class StartingModel:
         return value
 
     def frozen(self, words: Sequence[str]) -> np.ndarray:
-        """Other tools' files have no output vectors, so those must be learned even for frozen words."""
+        """Return which input and output rows are not trained.
+
+        Other tools' files lack output vectors, so those are always learned.
+        """
         old = (self._rows(words) >= 0) & self.freeze
         return np.stack([old, old & self._knows_targets])
 
     def tree_for(self, vocabulary: Vocabulary) -> Tree:
-        """The model's own tree, with the new words grafted on, so that its weights keep their meaning."""
+        """Return the model's own tree, with the new words grafted on, so that its weights keep their meaning."""
         assert self.model.tree
         rows, counts = self._rows_and_counts(vocabulary, self.model.seen())
         self._grown = self.model.tree.grafted(counts)
@@ -183,7 +201,7 @@ class StartingModel:
         places = np.argsort(order)
 
         def joined(old: np.ndarray, trained: np.ndarray) -> np.ndarray:
-            """Each matrix is made once, in its final order."""
+            """Return the old rows with the trained ones, made once and in their final order."""
             matrix = np.empty((len(words), old.shape[1]), np.float32)
             matrix[places[:size]], matrix[places[rows]] = old, trained
             return matrix
@@ -197,7 +215,8 @@ class StartingModel:
                 tying.rows[places[:size]] = model.tying.rows
             vectors = all_in = tying.vectors(all_in)
         if task.settings.vectors == "combined" and all_out is not None:
-            vectors = combined(task, all_in, all_out, counts[order], order < size if self.freeze else None)
+            centre = _mean_of_sums(task, all_in, all_out, order < size if self.freeze else None)
+            vectors = np.asarray(combined(task, all_in, all_out, counts[order], centre))
         if self.freeze:
             vectors = vectors.copy() if model.subwords and vectors is all_in else vectors
             vectors[places[:size]] = model.vectors
@@ -225,7 +244,7 @@ class StartingModel:
         )
 
     def _pulled_back(self, vocabulary: Vocabulary, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The more the old text had of a word, beside the new, the nearer it goes back to where it was."""
+        """Pull each old vector back towards its start. It keeps (new count / total count)^0.25 of its change."""
         rows, pulled = self._rows(vocabulary.words), dict(weights)
         kept = (vocabulary.counts / self.counts_with(vocabulary).clip(1)) ** PULL_POWER
         old = np.flatnonzero(rows >= 0)
@@ -243,15 +262,14 @@ class StartingModel:
             if moved
             else "Old words keep their rows."
         )
-        return (
-            f"Added {len(merged.words) - len(self.words):,} word(s) to the {len(self.words):,} of {self._name}. {rows}"
-        )
+        added = plural(len(merged.words) - len(self.words), "word")
+        return f"Added {added} to the {len(self.words):,} of {self._name}. {rows}"
 
     def size_with(self, words: Sequence[str]) -> int:
         return len(self.words) + int((self._rows(words) < 0).sum())
 
     def _rows_and_counts(self, vocabulary: Vocabulary, old_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """With the new words after the old: the vocabulary's rows, and all words' summed counts."""
+        """Return the vocabulary's rows, with the new words after the old, and all the words' summed counts."""
         rows, size = self._rows(vocabulary.words), len(self.words)
         rows[rows < 0] = size + np.arange((rows < 0).sum())
         counts = np.append(old_counts, np.zeros((rows >= size).sum(), np.int64))
@@ -263,8 +281,9 @@ class StartingModel:
 
     @cached_property
     def _offset(self) -> np.ndarray:
-        """Scores have no bias term: the mean of the input vectors serves as one. Centred vectors from a file have
-        none, and could learn nothing. So they train with one added, in the direction that they use least.
+        """Return what is added to centred vectors while they train, in the direction that they use least.
+
+        Scores have no bias term, and the mean of the input vectors serves as one. Without it, nothing could be learned.
         """
         rows = self._w_in[:10_000].astype(np.float64)
         length = np.sqrt((rows**2).sum(axis=1).mean())
@@ -275,3 +294,20 @@ class StartingModel:
     @cached_property
     def _index(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}
+
+
+def open_start(continuing: Continuing) -> StartingModel | None:
+    """Open the model that `start_from=` names, if it names one."""
+    given = continuing.start_from
+    if given is None:
+        return None
+    model, name = (given._model, "these vectors") if isinstance(given, Vectors) else (read_vectors(given), str(given))
+    return StartingModel(model, name, freeze=continuing.freeze, keep_order=continuing.keep_order)
+
+
+def open_corpus_for(
+    start: StartingModel | None, source: Any, reading: Reading, tokenizing: Tokenizing, texts: Iterable[str] | None
+) -> tuple[Reader, TokenizerPlan]:
+    """Open a corpus so that it is split into words as the starting model's own was."""
+    inherited, cased = (start.tokenizer, start.cased) if start else (None, False)
+    return open_corpus(source, reading, tokenizing, texts=texts, inherited=inherited, cased=cased)

@@ -1,4 +1,4 @@
-"""Doc2Vec's epochs on this machine: documents are cut into segments, which are shuffled and dealt out as chunks."""
+"""This module runs Doc2Vec's epochs. Documents are cut into segments, which are shuffled and dealt out as chunks."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ BLOCK = 1 << 20  # segments that are shuffled together, and so must be in memory
 
 
 class Doc2VecRunner:
-    """`spool` has an END before and after each document, and `tags` a bag for each."""
+    """This runner trains documents. `spool` has an END before and after each, and `tags` a bag for each."""
 
     def __init__(self, task: Task, threads: int, spool: IdFile, tags: Bags, *, with_words: bool) -> None:
         self._settings, self._ids, self._segments = task.settings, spool.mapped(), _segments(spool)
@@ -26,7 +26,7 @@ class Doc2VecRunner:
         return self.engine.weights()
 
     def epochs(self, numbers: range, lr: float, last_lr: float) -> Iterator[Result]:
-        """As `LocalRunner.epochs`."""
+        """Train some epochs of a run whose rate falls from `lr` to `last_lr`, and yield each chunk's result."""
         return train_chunks(self.engine, (chunk for n in numbers for chunk in self._chunks(n, lr, last_lr)))
 
     def _chunks(self, epoch: int, lr: float, last_lr: float) -> Iterator[Chunk]:
@@ -39,7 +39,7 @@ class Doc2VecRunner:
 
 
 def _segments(spool: IdFile) -> np.ndarray:
-    """(segments, 3): the start, the stop and the document of each."""
+    """Return a row for each segment, with its start, its stop and its document."""
     found, before = [], 0
     for block in spool.blocks():
         found.append(before + np.flatnonzero(block == END))

@@ -1,4 +1,4 @@
-"""Read and train on this machine, with a thread for each chunk in flight."""
+"""This module trains on this machine, with a thread for each chunk in flight."""
 
 import threading
 from collections import deque
@@ -9,14 +9,10 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from w2v.corpus.ingest import ingest
-from w2v.corpus.read import Reader
-from w2v.corpus.tokenizing import TokenizerPlan
-from w2v.corpus.vocabulary import Cutoff, Vocabulary, encode
+from w2v.corpus.vocabulary import Corpus
 from w2v.engines import make_engine
 from w2v.engines.task import Chunk, Chunking, Engine, Task
 from w2v.support.threads import result_of, submit
-from w2v.text.tokenizer import Tokenizer
 from w2v.training.schedule import Schedule
 from w2v.training.trainer import Pause
 from w2v.training.weights import randomize
@@ -26,16 +22,10 @@ Result = tuple[float, int]  # the summed loss and the number of examples
 
 
 class LocalRunner:
-    def __init__(self, threads: int, *, progress: bool = False) -> None:
-        self.threads, self._progress = threads, progress
+    """This is the `Runner` for one machine."""
 
-    def read(self, reader: Reader, plan: TokenizerPlan, cutoff: Cutoff) -> tuple[Vocabulary, Tokenizer]:
-        batches = reader.read(progress=self._progress)
-        counter, vocabulary, tokenizer, _ = ingest(
-            batches, plan, reader.reading, cutoff, threads=self.threads, progress=self._progress
-        )
-        self.corpus = encode(counter, vocabulary)
-        return vocabulary, tokenizer
+    def __init__(self, corpus: Corpus, threads: int) -> None:
+        self.corpus, self.threads = corpus, threads
 
     @property
     def pairs(self) -> int:
@@ -72,18 +62,18 @@ class LocalRunner:
         return train_chunks(self.engine, self.schedule.chunks(first), pause.due)
 
     def epochs(self, numbers: range, lr: float, last_lr: float) -> Iterator[Result]:
-        """Some epochs of a run whose rate falls from `lr` to `last_lr`. At their end, no thread is training."""
+        """Train some epochs of a run whose rate falls from `lr` to `last_lr`. At their end, no thread is training."""
         schedule = self._schedule_at(lr=lr, last_lr=last_lr)
         return train_chunks(self.engine, schedule.chunks(numbers.start * self.per_epoch, numbers.stop * self.per_epoch))
-
-    def close(self) -> None:
-        """Nothing outlives this object."""
 
 
 def train_chunks(
     engine: Engine, chunks: Iterable[Chunk], pause: Callable[[], bool] = lambda: False
 ) -> Iterator[Result]:
-    """Each chunk's result, in order. After a pause, every chunk that was begun has been finished and reported."""
+    """Train chunks on threads, and yield their results in order.
+
+    After a pause, each chunk that was begun is finished.
+    """
     idle: SimpleQueue[int] = SimpleQueue()
     for thread in range(engine.threads):
         idle.put(thread)

@@ -1,9 +1,8 @@
-"""The options of a training run, and the settings that they resolve to. `--help` reads this, so it imports little."""
+"""This module declares the options of a run other than its hyperparameters. `--help` reads it, so it imports little."""
 
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from w2v.engines.settings import MOST_DECAY, Hyperparameters, Settings  # noqa: F401
 from w2v.errors import W2VError
 from w2v.support.options import EngineName, Options, option, switch
 
@@ -20,7 +19,7 @@ DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Continuing(Options):
-    """Where a run starts, and how it can be taken up again."""
+    """These options say where a run starts, and how it can be taken up again."""
 
     start_from: Any = option(
         None, "MODEL", "Continue from a model or another tool's vectors, adding new words.", flags=("--from",)
@@ -40,7 +39,7 @@ class Continuing(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Hardware(Options):
-    """What does the work."""
+    """These options say what does the work."""
 
     engine: str | None = option(
         None,
@@ -62,7 +61,7 @@ class Hardware(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class WordVectors(Options):
-    """The word vectors that an index or a classifier begins with."""
+    """These options are for the word vectors that a job such as an index or a classifier begins with."""
 
     start_from: Any = option(None, "MODEL", "Start from a model or another tool's vectors.", flags=("--from",))
     dim: int | None = option(None, "N", "Numbers in each vector. By default, chosen for the job.", least=2, most=4096)

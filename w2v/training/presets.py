@@ -1,4 +1,4 @@
-"""What the user leaves open: the presets, and how they are fitted to a corpus."""
+"""This module fills in what the user leaves open: it has the presets, and fits them to a corpus."""
 
 import math
 from collections.abc import Mapping
@@ -9,9 +9,10 @@ import numpy as np
 
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.engines.sampling import keep_probabilities
+from w2v.engines.settings import MOST_DECAY, Settings
 from w2v.errors import W2VError, keyword
 from w2v.layers import Fading
-from w2v.training.options import DEFAULTS, MOST_DECAY, Settings
+from w2v.training.options import DEFAULTS
 
 
 @dataclass(frozen=True)
@@ -94,14 +95,16 @@ def resolve(given: Mapping[str, Any], counts: np.ndarray, *, are_ids: bool = Fal
         recipe = replace(recipe, lr=round(recipe.lr * min(chosen["dim"] / USUAL_DIM, 1) ** 0.35, 3))
     values = asdict(recipe) | chosen
     settings = Settings(
-        **(PLAIN_STEPS if is_classic or has_tree else _steps(values, kind, counts)) | _tying(values, counts) | values
+        **(PLAIN_STEPS if is_classic or has_tree else _decay_and_init(values, kind, counts))
+        | _tying(values, counts)
+        | values
     )
     check_together(settings)
     return settings
 
 
 def look_like_ids(vocabulary: Vocabulary, pairs: int) -> bool:
-    """Whether tokens that nobody called ids seem to be items, nodes or tags, for which a flat context is better."""
+    """Return whether tokens that nobody called ids seem to be items, nodes or tags, which want a flat context."""
     words, counts = vocabulary.words[:1000], vocabulary.counts[:1000]
     have_digits = np.array([any(map(str.isdigit, word)) for word in words])
     are_numbered = counts[have_digits].sum() > counts.sum() / 2
@@ -141,12 +144,15 @@ def _for_tree(recipe: Recipe, chosen: dict[str, Any]) -> Recipe:
 
 
 def smallness_of(counts: np.ndarray) -> float:
-    """From 1 for a corpus of FULL_SIZE words or more, up to MOST_EPOCHS."""
+    """Return how small a corpus is: from 1 for FULL_SIZE words or more, up to MOST_EPOCHS."""
     return float(min(max(FULL_SIZE / int(counts.sum()), 1) ** 0.6, MOST_EPOCHS))
 
 
 def _fitted(recipe: Recipe, kind: str, counts: np.ndarray, *, stretches: bool) -> Recipe:
-    """A small corpus needs more passes, and gentler steps or more decay so as not to learn it by heart."""
+    """Fit a preset to a corpus.
+
+    A small one needs more passes, and gentler steps or more decay, or it is learned by heart.
+    """
     smallness, fitting = smallness_of(counts) if stretches else 1, FITTINGS[kind]
     return replace(
         recipe,
@@ -156,8 +162,8 @@ def _fitted(recipe: Recipe, kind: str, counts: np.ndarray, *, stretches: bool) -
     )
 
 
-def _steps(values: dict[str, Any], kind: str, counts: np.ndarray) -> dict[str, Any]:
-    """The decay grows with the training that pushes back. The start is as large as the decay can wipe out."""
+def _decay_and_init(values: dict[str, Any], kind: str, counts: np.ndarray) -> dict[str, Any]:
+    """Choose weight decay from lr × epochs, and scale the initial weights to match."""
     push = (values["lr"] * values["epochs"]) ** 0.75 * (values["negatives"] / 15) ** 0.4
     decay = FITTINGS[kind].decay * push * smallness_of(counts) ** FITTINGS[kind].decay_power
     decay = values.get("weight_decay", round(min(decay, MOST_DECAY), 2))
@@ -193,6 +199,6 @@ def _tying(values: dict[str, Any], counts: np.ndarray) -> dict[str, Any]:
 
 
 def fitted_sample(sample: float, counts: np.ndarray) -> float:
-    """In a small vocabulary every word is common, and the usual threshold would throw most of the corpus away."""
+    """Raise the threshold of subsampling for a small vocabulary, where it would throw most of the corpus away."""
     thresholds = (step for step in (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1) if step >= sample)
     return next((t for t in thresholds if counts @ keep_probabilities(counts, t) >= LEAST_KEPT * counts.sum()), 0.0)

@@ -1,4 +1,4 @@
-"""Several runs on one corpus, as one model: their mean, and what each of them found."""
+"""This module makes one model of several runs on a corpus: their mean, and what each of them found."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,9 +7,8 @@ import numpy as np
 
 from w2v.analysis.compare import procrustes
 from w2v.layers import Fading
-from w2v.model.matrices import row_norms
+from w2v.model.matrices import row_norms, unit
 from w2v.model.model import Model
-from w2v.query.search import unit
 
 _ALIGNED_BY = 20_000  # the commonest words
 _ITERATIONS = 10
@@ -18,12 +17,12 @@ Finished = dict[str, np.ndarray]  # the mean of each matrix so far, and under "r
 
 
 def seed_of(seed: int, run: int) -> int:
-    """Not seed + run: the results of two seeds would then share most of their runs."""
+    """Return a run's seed. With seed + run, the results of two seeds would share most of their runs."""
     return int(np.random.SeedSequence([seed, run]).generate_state(1, np.uint64)[0]) if run else seed
 
 
 def with_run(finished: Finished, model: Model, vectors: np.ndarray, *, rotate: bool) -> Finished:
-    """Add a run to the mean. `own` is what it would answer from by itself.
+    """Add a run to the mean. `vectors` are what it would answer from by itself.
 
     All of its matrices are turned alike, which keeps their scores. Runs from one starting model need no turning.
     """
@@ -45,7 +44,9 @@ def with_run(finished: Finished, model: Model, vectors: np.ndarray, *, rotate: b
 
 
 def _rotation(model: Model, mean: np.ndarray) -> np.ndarray:
-    """Each kind of dimension of an ordered context is turned within itself, so that the mean can be trained further.
+    """Return the rotation onto the mean.
+
+    Each kind of dimension turns within itself, so that the mean can be trained further.
 
     With tied weights, the left side is scored against the right, so those two are turned alike.
     """
@@ -73,7 +74,7 @@ def mean_of(finished: Finished, last: Model, *, sharpen: bool) -> Model:
 
 
 def _consensus(runs: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """The mean again, with each run turned so that they agree most, and in the frame of the plain `mean`.
+    """Return the mean again, with each run turned so that they agree most, and in the frame of the plain `mean`.
 
     With the runs side by side as one wide matrix, that is its projection on its leading singular vectors, which
     subspace iteration finds from the plain mean. The other directions hold only noise. They tell how much of each

@@ -20,7 +20,7 @@ FINAL_RATE = 1e-4  # as a share of the first
 
 
 class Schedule:
-    """Everything here follows from (seed, epoch, chunk), so training can go on from any chunk."""
+    """A schedule follows from (seed, epoch, chunk) alone, so training can go on from any chunk."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Schedule:
         return islice(chain.from_iterable(blocks), first % size, first % size + max(stop - first, 0))
 
     def _spans(self, numbers: range) -> Iterator[tuple[int, np.ndarray]]:
-        """Each of these blocks of the run, with where its spans start."""
+        """Yield each of these blocks of the run, with where its spans start."""
         for number in numbers:
             epoch, block = divmod(number, self._blocks)
             if block == 0 or number == numbers.start:

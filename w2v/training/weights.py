@@ -1,4 +1,4 @@
-"""The weights that a fresh run starts from, and the vectors that it ends with."""
+"""This module makes the weights that a fresh run starts from, and the vectors that it ends with."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ _ROWS = 1 << 10
 
 
 def randomize(w_in: np.ndarray, seed: int, start_range: float | None = None) -> None:
-    """Uniform in ±start_range, or else ±1/dim. The other matrices start at zero."""
+    """Fill w_in uniformly within ±start_range, or else ±1/dim. The other matrices start at zero."""
     random = np.random.default_rng(seed)
     for start in range(0, len(w_in), _ROWS):
         rows = w_in[start : start + _ROWS]
@@ -28,7 +28,7 @@ def randomize(w_in: np.ndarray, seed: int, start_range: float | None = None) -> 
 
 
 def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], /, **facts: Any) -> Model:
-    """Its vectors are made late, so that saving it needs no further matrix."""
+    """Return the model of a fresh run. Its vectors are made late, so that saving it needs no further matrix."""
     w_in = weights["w_in"]
     facts |= {"w_tree": weights.get("w_tree"), "tree": task.tree}
     if task.settings.tied:
@@ -40,13 +40,8 @@ def trained(vocabulary: Vocabulary, task: Task, weights: dict[str, np.ndarray], 
         return Model(vocabulary.words, vectors, vocabulary.counts, w_out=weights.get("w_out"), **facts)
     w_out, mix = weights["w_out"], output_mix(task)
     mean_in, mean_out = (w.mean(axis=0, dtype=np.float64) for w in (w_in, w_out))
-    mean = np.float32(mean_in + mix * mean_out if len(w_in) > 1 else 0)
-    scale = lengths(task, vocabulary.counts)
-
-    def rows(start: int, stop: int) -> np.ndarray:
-        return scale[start:stop] * (w_in[start:stop] + mix * w_out[start:stop] - mean)
-
-    vectors = Computed(w_in.shape, rows)
+    centre = np.float32(mean_in + mix * mean_out if len(w_in) > 1 else 0)
+    vectors = combined(task, w_in, w_out, vocabulary.counts, centre)
     return Model(vocabulary.words, vectors, vocabulary.counts, w_in=w_in, w_out=w_out, **facts)
 
 
@@ -68,7 +63,7 @@ def tying_of(task: Task, w: np.ndarray, counts: np.ndarray) -> Tying:
 
 
 def output_mix(task: Task) -> np.ndarray:
-    """How much of w_out a combined vector has, in each dimension.
+    """Return how much of w_out a combined vector has, in each dimension.
 
     In a wide one, a word's two rows tell of the same contexts. In a one-sided one, w_in tells what follows the word and
     w_out what comes before it, so their sum would make neighbours of words that merely stand side by side.
@@ -80,21 +75,18 @@ def output_mix(task: Task) -> np.ndarray:
 
 
 def lengths(task: Task, counts: np.ndarray) -> np.ndarray:  # -> (words, 1)
-    """What each combined vector is multiplied by. No cosine changes, but the mean of a text's words does.
+    """Return what each combined vector is multiplied by. No cosine changes, but the mean of a text's words does.
 
     The one-sided dimensions make the commonest words long, so that they would drown the words that carry its meaning.
     """
     return word_rates(counts, LENGTH_POWER if task.fading else 0)[:, None]
 
 
-def combined(
-    task: Task, w_in: np.ndarray, w_out: np.ndarray, counts: np.ndarray, centred: np.ndarray | None = None
-) -> np.ndarray:
-    """Input plus output vectors, less their mean, or that of the rows where `centred` is true."""
-    both = output_mix(task) * w_out
-    both += w_in
-    if (len(both) if centred is None else centred.sum()) > 1:
-        among = True if centred is None else centred[:, None]
-        both -= both.mean(axis=0, dtype=np.float64, where=among).astype(np.float32)
-    both *= lengths(task, counts)
-    return both
+def combined(task: Task, w_in: np.ndarray, w_out: np.ndarray, counts: np.ndarray, centre: Any) -> Computed:
+    """Return the input plus the output vectors, less their `centre`."""
+    mix, scale = output_mix(task), lengths(task, counts)
+
+    def rows(start: int, stop: int) -> np.ndarray:
+        return scale[start:stop] * (w_in[start:stop] + mix * w_out[start:stop] - centre)
+
+    return Computed(w_in.shape, rows)

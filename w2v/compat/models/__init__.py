@@ -1,9 +1,8 @@
-"""`gensim.models`: the same classes as in `w2v.compat`, under the paths that gensim's scripts import."""
+"""This package has the classes of `w2v.compat` under the paths of `gensim.models`, which scripts import."""
 
 from w2v.compat.doc2vec import Doc2Vec
 from w2v.compat.fasttext import FastText
 from w2v.compat.keyed_vectors import KeyedVectors
-from w2v.compat.left_out import missing_names
 from w2v.compat.models import callbacks, doc2vec, fasttext, keyedvectors, phrases, word2vec
 from w2v.compat.phrases import Phrases
 from w2v.compat.word2vec import Word2Vec
@@ -21,6 +20,3 @@ __all__ = [
     "phrases",
     "word2vec",
 ]
-
-
-__getattr__ = missing_names(__name__)

@@ -1,4 +1,4 @@
-"""`gensim.models.callbacks`."""
+"""This module stands in for `gensim.models.callbacks`."""
 
 from w2v.compat.callbacks import CallbackAny2Vec
 

@@ -1,4 +1,4 @@
-"""`gensim.models.doc2vec`."""
+"""This module stands in for `gensim.models.doc2vec`."""
 
 from w2v.compat.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
 

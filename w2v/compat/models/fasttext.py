@@ -1,4 +1,4 @@
-"""`gensim.models.fasttext`."""
+"""This module stands in for `gensim.models.fasttext`."""
 
 from w2v.compat.fasttext import (
     FastText,

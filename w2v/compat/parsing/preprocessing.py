@@ -1,8 +1,7 @@
-"""`gensim.parsing.preprocessing`: the stop words."""
+"""This module has the stop words of `gensim.parsing.preprocessing`."""
 
 from collections.abc import Collection
 
-from w2v.compat.left_out import missing_names
 from w2v.compat.utils import to_unicode
 
 # The Glasgow Information Retrieval Group's list, as gensim has extended it. Its misspellings are part of it.
@@ -31,9 +30,6 @@ STOPWORDS = frozenset(
 
 
 def remove_stopwords(s: str | bytes, stopwords: Collection[str] | None = None) -> str:
-    """The text without them. It is split at whitespace, and case counts."""
+    """Return the text without its stop words. It is split at whitespace, and case counts."""
     unwanted = STOPWORDS if stopwords is None else stopwords
     return " ".join(word for word in to_unicode(s).split() if word not in unwanted)
-
-
-__getattr__ = missing_names(__name__)

@@ -1,1 +1,1 @@
-"""`gensim.scripts`."""
+"""This package stands in for `gensim.scripts`."""

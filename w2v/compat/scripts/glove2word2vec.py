@@ -1,4 +1,4 @@
-"""`gensim.scripts.glove2word2vec`."""
+"""This module stands in for `gensim.scripts.glove2word2vec`."""
 
 from typing import Any
 

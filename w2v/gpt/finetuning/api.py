@@ -21,7 +21,7 @@ from w2v.gpt.model.decoder import copy_weights, micro_batches, set_dropout
 from w2v.gpt.model.devices import Optimizer, choose_device, micro_batch_tokens, mixed_precision, seeded_run
 from w2v.gpt.settings import Finetuning, Running
 from w2v.support.options import grouped, takes
-from w2v.support.progress import progress_bar
+from w2v.support.progress import progress_bar, progress_bars
 
 DROPOUT = 0.1
 
@@ -106,7 +106,8 @@ def finetune(
         settings = FinetuningSettings(finetuning.epochs, lr, finetuning.batch_size, finetuning.lm_weight, running.seed)
         report: dict[str, Any] = {"task": task, "rows": len(examples), "cut": cut, "settings": asdict(settings)}
         report["dev"] = dev_counts if dev_examples else None
-        _fit(pipeline, (inputs, truth), dev_data, settings, report, checkpoint, progress)
+        with progress_bars(progress):
+            _fit(pipeline, (inputs, truth), dev_data, settings, report, checkpoint)
         with claimed.writing():
             pipeline.save(output, report)
         folder.remove(checkpoint)
@@ -142,7 +143,6 @@ def _fit(
     settings: FinetuningSettings,
     report: dict[str, Any],
     checkpoint: Path,
-    progress: bool,
 ) -> None:
     """Train for all epochs, add their results to `report`, and leave the best epoch's weights in the network."""
     network, (inputs, truth) = pipeline.network, data
@@ -156,18 +156,18 @@ def _fit(
     for epoch in range(1, settings.epochs + 1):
         network.train()
         batches, total = torch.randperm(len(inputs)).split(settings.batch_size), 0.0
-        with progress_bar(progress, batches, f"epoch {epoch}/{settings.epochs}", unit="step", leave=False) as bar:
+        with progress_bar(batches, f"epoch {epoch}/{settings.epochs}", unit="step") as bar:
             for step, batch in enumerate(bar):
                 total += _backward(network, optimizer, [inputs[i] for i in batch], truth[batch], settings.lm_weight)
                 done, loss = (epoch - 1) * per_epoch + step + 1, f"{total / (step + 1):.3f}"
                 optimizer.step(settings.lr * rate_at(done - 1, steps))
                 bar.set_postfix(loss=loss, refresh=False)
-                if not progress and (now := time.monotonic()) >= due:
+                if bar.disable and (now := time.monotonic()) >= due:
                     due, left = now + REPORT_EVERY, tqdm.format_interval((steps - done) * (now - began) / done)
                     inform(
                         f"epoch {epoch}/{settings.epochs}, step {step + 1:,}/{per_epoch:,}: loss {loss}, {left} left"
                     )
-        scores = pipeline.target.score(pipeline.logits(dev[0], progress), dev[1])["scores"] if dev else {}
+        scores = pipeline.target.score(pipeline.logits(dev[0]), dev[1])["scores"] if dev else {}
         history.append({"epoch": epoch, "loss": total / per_epoch, "dev": scores})
         shown = "".join(f", dev {name} {value:.4f}" for name, value in scores.items())
         inform(f"epoch {epoch}: loss {total / per_epoch:.3f}{shown}")

@@ -19,8 +19,8 @@ from w2v.io.decoding import lines_of
 from w2v.io.open import open_one
 from w2v.io.tables.columns import ColumnGuesser, find_columns, plain
 from w2v.io.tables.detect import BINARY, kind_of, one_table, text_table
-from w2v.io.tables.values import caseless_key
 from w2v.io.tables.table import Layout, Row
+from w2v.io.tables.values import caseless_key
 
 TaskRows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 

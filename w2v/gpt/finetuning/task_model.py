@@ -21,7 +21,7 @@ from w2v.gpt.model import bpe, folder
 from w2v.gpt.model.decoder import INIT_STD, Decoder, PackedBatch, micro_batches
 from w2v.gpt.model.devices import micro_batch_tokens, mixed_precision
 from w2v.gpt.settings import DecoderConfig
-from w2v.support.progress import progress_bar
+from w2v.support.progress import progress_bar, progress_bars
 
 SPECIAL_TOKENS = 3  # start ⟨s⟩, delimiter $ and extract ⟨e⟩
 
@@ -169,12 +169,12 @@ class TaskPipeline:
         return inputs, len(cut)
 
     @torch.no_grad()
-    def logits(self, inputs: list[list[Ids]], progress: bool = False) -> list[Tensor]:
+    def logits(self, inputs: list[list[Ids]]) -> list[Tensor]:
         """Return each example's logits, in the order of `inputs`."""
         self.network.eval()
         device = self.network.decoder.device
         found: dict[int, Tensor] = {}
-        with progress_bar(progress, total=len(inputs), unit="row", leave=False) as bar, mixed_precision(device):
+        with progress_bar(total=len(inputs), unit="row") as bar, mixed_precision(device):
             for indices in micro_batches([grid_size(example) for example in inputs], micro_batch_tokens(device)):
                 found.update(zip(indices, self.network([inputs[index] for index in indices]).cpu(), strict=True))
                 bar.update(len(indices))
@@ -242,7 +242,9 @@ class TaskModel:
         """
         examples = self._read(rows, TaskColumns.named(text, choices, None), encoding, labelled=False)
         inputs, _ = self._pipeline.encode(examples)
-        return list(map(self._pipeline.target.decode, self._pipeline.logits(inputs, progress), examples))
+        with progress_bars(progress):
+            logits = self._pipeline.logits(inputs)
+        return list(map(self._pipeline.target.decode, logits, examples))
 
     def evaluate(
         self,
@@ -274,7 +276,8 @@ class TaskModel:
         examples = train.new_rows(given) if train else given
         truth = target.encode(examples)
         inputs, cut = pipeline.encode(examples)
-        logits = pipeline.logits(inputs, progress)
+        with progress_bars(progress):
+            logits = pipeline.logits(inputs)
         new = [at for at, example in enumerate(examples) if not (train and train.shares_text(example))]
         some_are_new = 0 < len(new) < len(examples)
         return {

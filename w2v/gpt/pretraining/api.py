@@ -30,7 +30,7 @@ from w2v.gpt.pretraining.data import SpooledText, Windows, running_text
 from w2v.gpt.settings import SIZES, Pretraining, Running
 from w2v.io.paths import StrPath
 from w2v.support.options import grouped, takes
-from w2v.support.progress import progress_bar
+from w2v.support.progress import progress_bar, progress_bars
 from w2v.support.signals import Interruption
 
 DEFAULT_EPOCHS = 10
@@ -116,7 +116,8 @@ def pretrain(
         )
         if earlier:
             trainer.restore(earlier, record)
-        trainer.run(checkpoint, pretraining.checkpoint_every, progress)
+        with progress_bars(progress):
+            trainer.run(checkpoint, pretraining.checkpoint_every)
         with claimed.writing():
             trainer.save(output)
         folder.remove(checkpoint)
@@ -340,14 +341,14 @@ class Pretrainer:
     def step(self) -> int:
         return self.schedule.earlier_steps + self.schedule.steps
 
-    def run(self, checkpoint: Path, checkpoint_every: float, progress: bool) -> None:
+    def run(self, checkpoint: Path, checkpoint_every: float) -> None:
         """Train until the schedule ends. If perplexity has become clearly worse, go back to the best weights."""
         schedule, windows = self.schedule, self.windows
         batches = windows.batches(self.settings.batch_size, self.settings.seed, self.step)
         began, saved = time.monotonic() - schedule.seconds, time.monotonic()
         with (
             Interruption() as interruption,
-            progress_bar(progress, total=1.0, initial=schedule.done(), bar_format=BAR_FORMAT, leave=False) as bar,
+            progress_bar(total=1.0, initial=schedule.done(), bar_format=BAR_FORMAT) as bar,
         ):
             while (before := schedule.done()) < 1:
                 loss = self.train_step(next(batches), interruption)

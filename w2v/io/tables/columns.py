@@ -84,7 +84,8 @@ class ColumnGuesser:
         counts: Container[int] | None = None,
         fix: str = "",
     ) -> list[int]:
-        """Return a role's columns: those `given` by the user, else one for each list of `usual` names, else by position.
+        """Return a role's columns: those `given` by the user, else one for each list of `usual` names, else by
+        position.
 
         A name counts only `among` some columns, and the positions to fall back on are `otherwise`. The role takes one
         column for each list, or any of `counts`. If they are not there, raise if there is a `fix`, or else return [].
