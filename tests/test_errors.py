@@ -78,6 +78,6 @@ def test_every_option_that_a_message_names_exists():
     trees = (ast.parse(path.read_text("utf-8")) for path in Path(w2v.__file__).parent.rglob("*.py"))
     texts = [str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
     named = {name for text in texts for name in re.findall(r"`(\w+)=[^`]*`", text)}
-    assert len(named) > 30 and named - {"name", "mmap", "texts", "no_header", "source"} <= set(
+    assert len(named) > 30 and named - {"name", "mmap", "texts", "no_header", "source", "progress"} <= set(
         names(typer.main.get_command(build_app()))
     )

@@ -24,7 +24,7 @@ def test_each_parameter_has_a_line():
         lines = inspect.getdoc(function).partition("Args:")[2]
         own = inspect.getargs(inspect.unwrap(function).__code__)  # without the options that `takes` adds
         wanted = {*own.args, own.varargs, own.varkw} - {"self", None}
-        assert set(re.findall(r"(?m)^    (\w+): ", lines)) == wanted, function
+        assert set(re.findall(r"(?m)^    \**(\w+): ", lines)) == wanted, function
 
 
 def test_a_list_of_words_gives_a_matrix(topics):

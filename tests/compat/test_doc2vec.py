@@ -40,7 +40,7 @@ def test_a_number_is_its_own_row_and_strings_follow():
     assert (model.dv.index_to_key, model.dv.key_to_index) == ([0, 1, 2, 3, "x", "a"], {"x": 4, "a": 5})
     assert np.array_equal(model[["a", "x", 3]], [model.wv["a"], model.dv.vectors[4], model.dv.vectors[3]])
     before, more = model.dv["x"].copy(), [TaggedDocument(["a", "b"], [5, "y"])]
-    with pytest.warns(w2v.W2VWarning, match=r"2 tag\(s\), such as 5, have no vector"):
+    with pytest.warns(w2v.W2VWarning, match="no vector for 2 tags, such as 5"):
         model.train(more, total_examples=1, epochs=1)
     model.build_vocab(more, update=True)
     assert model.dv.index_to_key == [*range(6), "x", "a", "y"] and np.array_equal(model.dv["x"], before)

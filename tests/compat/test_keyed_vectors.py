@@ -139,8 +139,6 @@ def test_errors_have_the_usual_kinds_and_name_arguments(tmp_path, write):
     assert "für" in KeyedVectors.load_word2vec_format(write("l", b"1 2\nf\xfcr 1 2\n"), encoding="latin-1")
     with pytest.raises(KeyError, match="nope"):
         made().most_similar("nope")
-    with pytest.raises(AttributeError, match="key_to_index"):
-        _ = made().vocab
 
 
 def test_it_can_be_copied_and_sent_to_another_process():

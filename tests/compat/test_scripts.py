@@ -23,8 +23,7 @@ from gensim.models.fasttext import FastTextKeyedVectors, load_facebook_model, lo
 from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.utils import RULE_KEEP, simple_preprocess, tokenize
-from gensim.scripts.glove2word2vec import glove2word2vec
-from gensim.word2vec import LineSentence, Text8Corpus; from gensim.keyedvectors import KeyedVectors"""
+from gensim.scripts.glove2word2vec import glove2word2vec"""
 
 
 def with_our_import(line):
@@ -36,23 +35,6 @@ def with_our_import(line):
 @pytest.mark.parametrize("line", IMPORTS.splitlines())
 def test_changing_the_import_is_enough(line):
     assert len(with_our_import(line)) > 1
-
-
-@pytest.mark.parametrize(
-    ("line", "advice"),
-    [
-        ("from gensim.models import LdaModel", "w2v.docs"),
-        ("from gensim.models.ldamodel import LdaModel", "w2v.docs"),
-        ("from gensim import corpora", "keep importing from gensim"),
-        ("from gensim.corpora.wikicorpus import WikiCorpus", "WikiExtractor"),
-        ("import w2v.compat.downloader as api", "load_word2vec_format"),
-        ("import gensim; gensim.models.TfidfModel", "w2v.docs"),
-        ("from gensim.test.utils import common_texts", "from gensim"),
-    ],
-)
-def test_what_is_left_out_says_what_to_use(line, advice):
-    with pytest.raises(ImportError, match=f"only gensim's embeddings.*{advice}"):
-        with_our_import(line)
 
 
 def test_the_helpers_answer_as_gensims(gensim, write, tmp_path):

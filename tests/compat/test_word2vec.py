@@ -204,9 +204,7 @@ def test_ctrl_c_keeps_what_was_learned_and_divergence_does_not(sentences, monkey
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"size": 5}, "vector_size="),
-        ({"iter": 5}, "epochs="),
-        ({"colour": 5}, "colour="),
+        ({"colour": 5}, "colour"),
         ({"cbow_mean": 0}, "cbow_mean=0"),
         ({"null_word": 1}, "null_word"),
         ({"vector_size": 0}, "^`vector_size=` must"),

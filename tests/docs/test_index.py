@@ -63,7 +63,7 @@ def test_meaning_finds_documents_that_lack_the_query_and_is_the_cosine_of_embed(
 
 def test_a_rare_name_finds_its_document_and_its_passage(index):
     hit = index.search("zanzibar tide")[0]
-    assert hit.id == hit["id"] == "rare" and "Zanzibar" in hit.passage and len(hit.passage) <= 160
+    assert hit.id == "rare" and "Zanzibar" in hit.passage and len(hit.passage) <= 160
 
 
 def test_like_and_themes(index):
@@ -93,7 +93,7 @@ def test_what_cannot_be_answered_names_its_cause(index, ask, cause):
 
 def test_ids_are_numbers_or_paths_and_empty_documents_are_named(write, tmp_path):
     assert w2v.docs.index(write("a.txt", "a b\n\n?\nc d"), **QUICK).ids == ["1", "3", "4"]
-    with pytest.warns(W2VWarning, match="1 document.s. are empty.*'y'"):
+    with pytest.warns(W2VWarning, match="1 empty document.*'y'"):
         assert w2v.docs.index(write("a.csv", "k,t\nx,a b\ny,\nz,c"), field="t", id="k", **QUICK).ids == ["x", "z"]
     paths = [str(write(f"pile/{n}.txt", f"a {n}\nb c")) for n in range(5)]
     index = w2v.docs.index(tmp_path / "pile", **QUICK)

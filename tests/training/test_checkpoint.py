@@ -128,7 +128,7 @@ def test_a_finished_run_outlives_a_lack_of_memory_for_its_model(train, monkeypat
 
     whole = train().matrix
     with monkeypatch.context() as patch, pytest.raises(w2v.W2VError, match=r"Training is done.*resume=True"):
-        patch.setattr(job, "write_model", fail)
+        patch.setattr("w2v.training.output.write_model", fail)
         train()
     assert np.array_equal(train(resume=True).matrix, whole)
 

@@ -62,9 +62,7 @@ def test_random_text_changes_and_keeps_neighbours_as_chance_would():
 
 def test_a_resplit_keeps_the_sizes_and_nearly_every_line_whole_and_mixes_the_corpora_evenly():
     a, b = ([[f"{side}{n}"] * 50 for n in range(size)] for side, size in (("a", 300), ("b", 100)))
-    splits = Splits(
-        *(Reader.of(own, Reading()).read() for own in (a, b)), TokenizerPlan(Tokenizer()), 1, None, 1, False
-    )
+    splits = Splits(*(Reader.of(own, Reading()).read() for own in (a, b)), TokenizerPlan(Tokenizer()), 1, None, 1)
     assert [Counter(word[0] for word in own.vocabulary.words) for own in splits.as_given()] == [{"a": 300}, {"b": 100}]
     first, second = (own.vocabulary for own in splits.at_random(np.random.default_rng(1)))
     assert first.total + second.total == 20_000 and second.total == pytest.approx(5000, abs=10)
