@@ -196,6 +196,15 @@ class Theme(TypedDict):
     ids: list[str]
 
 
+class IndexChanges(TypedDict):
+    """These count the documents that an update added, replaced, removed or left as they were."""
+
+    added: int
+    replaced: int
+    removed: int
+    unchanged: int
+
+
 class Retrieval(TypedDict):
     """These are means over the queries: nDCG, recall and reciprocal rank in the first 10 hits, and recall in the first
     100.

@@ -6,7 +6,6 @@ import sys
 import pytest
 import typer
 
-import w2v.gpt
 from w2v import gpt
 from w2v.cli.app import main
 from w2v.cli.gpt import app
@@ -107,7 +106,7 @@ def test_mistakes_get_one_line(w2v, line, message):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(vars(w2v.gpt), "load", raising=False)  # an earlier test may have imported it
+    monkeypatch.delitem(vars(sys.modules["w2v.gpt"]), "load", raising=False)  # an earlier test may have imported it
     assert main(["gpt", "generate", "-m", "lm"]) == 1
     assert 'pip install ".[gpt]"' in capsys.readouterr().err
 

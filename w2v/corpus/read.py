@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby, islice, repeat
@@ -16,7 +16,7 @@ from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source, sources_of, without_repeats
 from w2v.errors import W2VError, keyword, plural, warn
 from w2v.io.decoding import MAX_LINE_BYTES, UndecodableError, cut_after, encoded, split_lines, with_lf
-from w2v.io.paths import suffix_of
+from w2v.io.paths import StrPath, suffix_of
 from w2v.io.tables.cells import Items, lists_in, rich_text
 from w2v.io.tables.delimited import split_line
 from w2v.io.tables.detect import kind_of
@@ -49,6 +49,7 @@ class Reader:
     reading: Reading
     as_written: bool = False  # the words are ready-made tokens, so they may look like anything
     is_share: bool = False  # these are only one worker's sources, so it is no error if none can be used
+    passed_over: Container[StrPath] = ()  # the paths of sources that the job has read before
 
     def __post_init__(self) -> None:
         self.files = Files(self.sources, self.reading)
@@ -101,7 +102,8 @@ class Reader:
         if self.has_token_lists:
             yield from (Batch(data, Origin("the input"), True) for data in packed(self.sources[0].held))
             return
-        self.files = Files(self.distinct_sources(), self.reading, wanted.line_up, is_share=self.is_share)
+        sources = [source for source in self.distinct_sources() if source.path not in self.passed_over]
+        self.files = Files(sources, self.reading, wanted.line_up, is_share=self.is_share or bool(self.passed_over))
         if self.reading.group_by:
             from w2v.corpus.events import group_events
 

@@ -62,7 +62,7 @@ def choose_words(counter: WordCounter, cutoff: Cutoff) -> Vocabulary:
     """Return the counted words that pass the cutoff, commonest first. Raise if there are none."""
     min_count, known_ids = cutoff.min_count, counter.words.ids_of(cutoff.known)
     counts, overlong = counter.counts, counter.words.lengths() > MAX_WORD_BYTES
-    if overlong.any():
+    if counts[overlong].any():
         warn(f"Skipped {plural(counts[overlong].sum(), 'token')} longer than the limit of {MAX_WORD_BYTES:,} bytes.")
     if counter.pruned_below:
         warn(

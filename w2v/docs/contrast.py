@@ -1,4 +1,4 @@
-"""Tune word vectors for search: a span of a document must find the rest of it, among the other documents of a batch.
+"""This module tunes word vectors for search: a span of a stretch must find the rest of it, among the others of a batch.
 
 step                 layer                     formula
 weighted_sums        WeightedMean.forward      h = s / |s|, for each span and each rest
@@ -18,12 +18,12 @@ from w2v.jit.tracing import traced
 from w2v.layers import SoftmaxWithLoss
 from w2v.query.means import weighted_sums
 
-BATCH = 256  # documents
+BATCH = 256  # stretches
 SPANS = 4, 24  # words, from the one up to the other
 MOST_REST = 300  # words on each side of a span. A long document changes its subject
 TEMPERATURE, RATE = 0.15, 0.2
 STEPS, MOST_STEPS = 150, 2000
-WORDS_FOR_A_STEP = 20_000  # in a large pile
+WORDS_FOR_A_STEP = 20_000  # in a large collection
 FIRST_SQUARES = 1e-12
 
 
@@ -35,7 +35,7 @@ def contrast(
     seed: int,
     advance: Callable[[float], object],
 ) -> None:
-    """Change the aligned `table` in place. `rows_of` reads a stretch of the documents, in which an END follows each."""
+    """Change the aligned `table` in place. `rows_of` reads a part of the texts, with an END after each."""
     random, usable = np.random.default_rng(seed), np.flatnonzero(lengths >= 2)
     if len(usable) < 2:
         return
@@ -65,7 +65,7 @@ class Learner:
         self._heads = np.full(len(table), -1, np.int32)
 
     def step(self, bags: Bags) -> None:
-        """The first half of the bags are spans, and the second half their rests."""
+        """Take one step. The first half of the bags are spans, and the second half their rests."""
         gradient = aligned(bags.size + 1, self._table.shape[1])  # its last row is room to work in
         gradient[:-1] = _gradient(weighted_sums(bags, self._weights, self._table))
         links = np.empty((len(bags.entries), 2), np.int32)
@@ -73,7 +73,7 @@ class Learner:
 
 
 def _gradient(sums: np.ndarray) -> np.ndarray:
-    """Of the loss, by each text's sum, but for the factor 1 / TEMPERATURE, which Adagrad would undo."""
+    """Return the loss's gradient by each text's sum, less the factor 1 / TEMPERATURE, which Adagrad would undo."""
     lengths = np.linalg.norm(sums, axis=1, keepdims=True)
     lengths[lengths == 0] = np.inf
     h, loss = sums / lengths, SoftmaxWithLoss()
@@ -96,7 +96,7 @@ def _descend(
     squares: Array,
     rate: Value,
 ) -> None:
-    """Each row's entries are chained from heads[row], so that the row is changed once. `heads` is left at -1."""
+    """Change each row once, by all of its entries, which are chained from heads[row]. `heads` is left at -1."""
     (starts, entries), (before, text_of) = bags, range(2)
     with code.loop(0, starts.rows - 1) as text, code.loop(starts[text], starts[text + 1]) as at:
         links[at, before], links[at, text_of] = heads[entries[at, ROW]], text

@@ -1,4 +1,4 @@
-"""Score the search against people's judgements of which documents answer which queries."""
+"""This module scores the search against people's judgements of which documents answer which queries."""
 
 import re
 from collections import defaultdict
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2v.docs.filters import Finder
 from w2v.docs.searching import WAYS, Searcher
 from w2v.errors import W2VError
 from w2v.io.decoding import decode, split_lines
@@ -17,7 +18,6 @@ from w2v.io.tables.columns import ColumnGuesser
 from w2v.io.tables.detect import BINARY, kind_of, one_table, open_table, text_table
 from w2v.io.tables.table import Layout, Table
 from w2v.io.tables.values import id_key, number
-from w2v.query.messages import UnknownWordError
 from w2v.results import Retrieval, RetrievalScores
 
 DEPTH, DEEP = 10, 100
@@ -35,13 +35,15 @@ class Judgement(NamedTuple):
     grade: float
 
 
-def evaluate(searcher: Searcher, queries: StrPath, qrels: StrPath, encoding: str | None) -> RetrievalScores:
+def evaluate(
+    searcher: Searcher, finder: Finder, queries: StrPath, qrels: StrPath, encoding: str | None
+) -> RetrievalScores:
     """Return trec_eval's measures, as means over the queries that are both in `queries` and in `qrels`."""
     with open_table(queries, Layout(), encoding) as table:
         query_rows = _rows(table)
     keys = {id_key(cell) for row in query_rows for cell in row}
     judgements = _read_qrels(
-        qrels, encoding, lambda one: id_key(one.query) in keys and searcher.row_of(one.document) is not None
+        qrels, encoding, lambda one: id_key(one.query) in keys and finder.row_of(one.document) is not None
     )
     names = {id_key(one.query): one.query for one in judgements}
     texts = _query_texts(query_rows, names, display_name(queries), display_name(qrels))
@@ -50,7 +52,7 @@ def evaluate(searcher: Searcher, queries: StrPath, qrels: StrPath, encoding: str
     missing: dict[str, str] = {}
     for query, document, grade in judgements:
         if (key := id_key(query)) in texts:
-            row = searcher.row_of(document)
+            row = finder.row_of(document)
             grades[key][id_key(document) if row is None else row] = max(grade, 0)
             if row is None and grade > 0:
                 missing.setdefault(id_key(document), document)
@@ -65,7 +67,7 @@ def evaluate(searcher: Searcher, queries: StrPath, qrels: StrPath, encoding: str
     unanswered = []
     for query, text in texts.items():
         for by in WAYS:
-            rows = _ranking(searcher, names[query], text, by)
+            rows = _ranking(searcher, finder.row_of(names[query]), text, by)
             if rows is None and by == "both":
                 unanswered.append(names[query])
             found = [grades[query].get(row, 0) for row in rows or ()]
@@ -81,14 +83,13 @@ def evaluate(searcher: Searcher, queries: StrPath, qrels: StrPath, encoding: str
     )
 
 
-def _ranking(searcher: Searcher, query: str, text: str, by: str) -> list[int] | None:
-    """Return the rows of the best documents other than the query itself, or None if no word of it is known."""
-    own, documents = searcher.row_of(query), searcher.documents
+def _ranking(searcher: Searcher, own: int | None, text: str, by: str) -> list[int] | None:
+    """Return the rows of the best documents other than the query's `own`, or None if there are none."""
+    documents = searcher.documents
     if own is not None and documents.texts[own].split() != text.split():
         own = None  # queries and documents are often numbered alike
-    try:
-        rows, scores = searcher.ranked(searcher.words_of(text), by, DEEP + 1)
-    except UnknownWordError:
+    rows, scores, _ = searcher.ranked(searcher.queries.read(text, has_operators=False), by, DEEP + 1)
+    if not len(rows):
         return None
     hits = [(score, documents.ids[row], row) for row, score in zip(rows.tolist(), scores, strict=True) if row != own]
     return [row for _, _, row in sorted(hits[:DEEP], reverse=True)]  # trec_eval gives a tie to the later id

@@ -86,7 +86,9 @@ class Quantized(_LazyMatrix):
 
     @classmethod
     def of(cls, matrix: Any, bits: int) -> "Quantized":
-        """Quantize a matrix, a block at a time."""
+        """Quantize a matrix, a block at a time. One that has no more bits than that already stays as it is."""
+        if isinstance(matrix, Quantized) and matrix.bits <= bits:
+            return matrix
         blocks = (matrix[start : start + cls.BLOCK] for start in range(0, len(matrix) or 1, cls.BLOCK))
         codes, norms = zip(*(_packed(np.asarray(block, np.float32), bits) for block in blocks), strict=True)
         return cls(np.concatenate(codes), np.concatenate(norms), bits, matrix.shape[1])

@@ -60,6 +60,47 @@ class Words(Sequence[str]):
         offsets = self.offsets[: count + 1]
         return Words(self.data[: offsets[-1]], offsets)
 
+    def subset(self, keep: np.ndarray) -> "Words":
+        """Return the words where `keep` is true."""
+        return Words(self.data[keep.repeat(self.lengths)], np.append(0, self.lengths[keep].cumsum()))
+
+    def __add__(self, other: "Words") -> "Words":
+        if not len(self):
+            return other
+        offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])
+        return Words(np.concatenate([self.data, other.data]), offsets)
+
+    def matching(self, pattern: str) -> np.ndarray:
+        """Return which words match a pattern, in which * stands for any characters."""
+        first, *others = map(_encode, pattern.split("*"))
+        starts, stops = self.offsets[:-1], self.offsets[1:]
+        fits = self.lengths >= len(first) + sum(map(len, others)) if others else self.lengths == len(first)
+        rows = np.flatnonzero(fits)
+        rows = rows[self._has_at(first, starts[rows])]
+        if others:
+            rows = rows[self._has_at(others[-1], stops[rows] - len(others[-1]))]
+        reached = starts[rows] + len(first)
+        for part in filter(None, others[:-1]):  # each is looked for from where the one before it ended
+            places = np.flatnonzero(self.data[: max(len(self.data) - len(part) + 1, 0)] == part[0])
+            places = np.append(places[self._has_at(part, places)], len(self.data))
+            reached = places[np.searchsorted(places, reached)] + len(part)
+            is_inside = reached <= stops[rows] - len(others[-1])
+            rows, reached = rows[is_inside], reached[is_inside]
+        found = np.zeros(len(self), bool)
+        found[rows] = True
+        return found
+
+    def _has_at(self, wanted: bytes, places: np.ndarray) -> np.ndarray:
+        """Return the numbers of those places in the data at which these bytes stand."""
+        kept = np.arange(len(places))
+        for position, byte in enumerate(wanted):
+            is_same = self.data[position:].take(places) == byte
+            if not is_same.all():
+                kept, places = kept[is_same], places[is_same]
+            if not len(kept):
+                break
+        return kept
+
     def runs(self) -> Iterator["Words"]:
         """Yield the words, some thousands at a time."""
         for start in range(0, len(self), _RUN):
@@ -86,10 +127,7 @@ class Words(Sequence[str]):
         self._scans += 1
         wanted = _encode(word)
         rows = np.flatnonzero(self.lengths == len(wanted))
-        for position, byte in enumerate(wanted):
-            if len(rows) == 0:
-                break
-            rows = rows[self.data[self.offsets[rows] + position] == byte]
+        rows = rows[self._has_at(wanted, self.offsets[rows])]
         return int(rows[0]) if len(rows) else None
 
     @cached_property

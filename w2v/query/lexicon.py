@@ -14,6 +14,7 @@ from w2v.model.matrices import finite
 from w2v.model.model import Model
 from w2v.model.words import Words
 from w2v.query.composing import Composer
+from w2v.text.stems import stems_of
 
 if TYPE_CHECKING:
     from w2v.text.tokenizer import Tokenizer
@@ -103,6 +104,8 @@ class Lexicon:
         for form in (text, normal) if tokens else (text,):
             if (row := self._folded.find(fold(form))) is not None:
                 return Match(text, (row,), "case")
+        if len(tokens) == 1 and self.stemmer and (row := self.rows_in_text([normal])[0]) is not None:
+            return Match(text, (row,), "normal")
         return self._by_content_words(text) or self._by_segments(text, tokens)
 
     def _by_content_words(self, text: str) -> Match | None:
@@ -171,6 +174,21 @@ class Lexicon:
         if (row := self.words.find(token)) is not None:
             return row
         return self._id_rows.get(id_key(token)) if self.model.has_ids else self._folded.find(fold(token))
+
+    @property
+    def stemmer(self) -> str | None:
+        """Return the stemmer's name, if the model has one row for all the forms of a word."""
+        return self.model.settings.get("stemmer")
+
+    def rows_in_text(self, tokens: Sequence[str]) -> list[int | None]:
+        """Find the row that each word of a text counts as: that of its stem if the model has stems, or else its own."""
+        if not self.stemmer or not tokens:
+            return list(map(self.row_in_any_case, tokens))
+        return list(map(self._stem_rows.get, stems_of([token.lower() for token in tokens], self.stemmer)))
+
+    @cached_property
+    def _stem_rows(self) -> dict[str, int]:
+        return first_rows(stems_of([word.lower() for word in self.words], self.stemmer))
 
     @cached_property
     def _id_rows(self) -> dict[str, int]:

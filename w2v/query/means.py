@@ -63,7 +63,7 @@ def idf_means(
     coverage = Coverage(lines=0, empty_lines=0, tokens=0, known_tokens=0, composed_tokens=0)
     with closing(Numbering(tokenizer, usable_cores())) as numbering:
         for ids in whole_texts(ids_of(texts, numbering)):
-            new = map(lexicon.row_in_any_case, numbering.words.tokens(np.arange(len(rows) - 1, numbering.words.size)))
+            new = lexicon.rows_in_text(numbering.words.tokens(np.arange(len(rows) - 1, numbering.words.size)))
             rows = np.insert(rows, -1, [DROP if row is None else row for row in new])
             bags = bags_of(rows[ids], len(weights))
             values += weighted_means(bags, weights, stored(lexicon.model.matrix)).tobytes()

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from w2v.errors import W2VError
+from w2v.text.stems import STEMMERS
 
 # A change to what is read, or to what a tokenizer returns, needs a new number, and the old rules kept for old models.
 VERSION = 4
@@ -134,7 +135,8 @@ def split_whitespace(text: str) -> list[str]:
 def language_code(language: str) -> str:
     """Return a language's ISO 639 code, such as tr for TR, tr-TR or Turkish."""
     name = re.split("[-_]", language.strip().lower())[0]
-    if not re.fullmatch("[a-z]{2,3}", code := _CODES.get(name, name)):
+    by_name = {stemmer: code for code, stemmer in reversed(STEMMERS.items())} | _CODES
+    if not re.fullmatch("[a-z]{2,3}", code := by_name.get(name, name)):
         raise W2VError(f"Unknown language {language!r}. Give `language=` its ISO 639 code, such as tr or de.")
     return code
 

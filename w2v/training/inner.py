@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from w2v.analysis.subwords import refined_by_spelling
-from w2v.corpus.id_file import DROP, END
 from w2v.corpus.ingest import Ingested
 from w2v.corpus.read import Reader
 from w2v.corpus.tokenizing import TokenizerPlan
@@ -67,12 +66,3 @@ def vectors_for(
     noise = np.random.default_rng(options.seed).standard_normal((len(vocabulary.words), given["dim"]), np.float32)
     model = start.with_words(vocabulary, noise) if start else Model(vocabulary.words, noise, vocabulary.counts)
     return replace(model, phrases=tokenizer.phrases, tokenizer=tokenizer.saved())
-
-
-def rows_by_id(texts: Ingested, model: Model) -> np.ndarray:
-    """Return the model's row for each provisional id, or DROP. END, which is -1, finds itself at the end."""
-    words = texts.counter.words
-    rows = np.append(np.full(words.size, DROP, np.int32), np.int32(END))
-    ids = words.subset(np.ones(words.size, bool)).ids_of(model.words)  # in a copy: looking up adds to the table
-    rows[ids[ids < words.size]] = np.flatnonzero(ids < words.size)
-    return rows
