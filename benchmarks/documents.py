@@ -1,4 +1,4 @@
-"""Search, beside bm25s, gensim's Doc2Vec and all-MiniLM-L6-v2; and a large pile.
+"""Search, beside bm25s with stems and stop words, and all-MiniLM-L6-v2; and a large collection.
 
     python benchmarks/documents.py peers FOLDER...      each with docs.tsv.gz, queries.tsv and qrels.tsv
     python benchmarks/documents.py large CORPUS         100,000 and a million documents of 16 words, cut from it
@@ -22,10 +22,6 @@ from timing import run
 
 import w2v
 from w2v.model.matrices import unit
-from w2v.support.machine import usable_cores
-from w2v.text.tokenizer import Tokenizer
-
-split = Tokenizer().split
 
 
 def rows(path):
@@ -33,23 +29,20 @@ def rows(path):
         return [line.rstrip("\n").split("\t") for line in file][1:]
 
 
-def bm25s(texts):
+def bm25s(texts, language):
     import bm25s
+    import Stemmer
+
+    def stems(some):
+        stemmer = Stemmer.Stemmer(language)
+        return bm25s.tokenize(some, stopwords=language, stemmer=stemmer, return_ids=False, show_progress=False)
 
     model = bm25s.BM25()
-    model.index(list(map(split, texts)), show_progress=False)
-    return lambda query: model.get_scores(split(query))
+    model.index(stems(texts), show_progress=False)
+    return lambda query: model.get_scores(stems([query])[0] or [""])
 
 
-def doc2vec(texts):
-    from gensim.models.doc2vec import Doc2Vec, TaggedDocument
-
-    documents = [TaggedDocument(split(text), [number]) for number, text in enumerate(texts)]
-    model = Doc2Vec(documents, dm=0, vector_size=256, epochs=20, min_count=1, workers=usable_cores())
-    return lambda query: model.dv.get_normed_vectors() @ model.infer_vector(split(query))
-
-
-def minilm(texts):
+def minilm(texts, language):
     import torch
     from transformers import AutoModel, AutoTokenizer
 
@@ -72,7 +65,7 @@ def ndcg(found, grades):
     return gain([grades.get(name, 0) for name in found]) / gain(sorted(grades.values(), reverse=True))
 
 
-def peers(folder):
+def peers(folder, without):
     ids, texts = map(list, zip(*rows(folder / "docs.tsv.gz"), strict=True))
     grades = defaultdict(dict)
     for query, document, grade in rows(folder / "qrels.tsv"):
@@ -87,10 +80,11 @@ def peers(folder):
     index, seconds = w2v.docs.index(texts=texts, id=ids), time.perf_counter() - start
     for by in ("both", "meaning", "words"):
         report(f"w2v, {by}", seconds, lambda query, by=by: [hit.id for hit in index.search(query, by=by)])
-    for make, module in [(bm25s, "bm25s"), (doc2vec, "gensim"), (minilm, "transformers")]:
-        if importlib.util.find_spec(module):
+    language = index.vectors.info()["settings"].get("stemmer", "english")
+    for make, module in [(bm25s, "bm25s"), (minilm, "transformers")]:
+        if importlib.util.find_spec(module) and make.__name__ not in without:
             start = time.perf_counter()
-            scores, seconds = make(texts), time.perf_counter() - start
+            scores, seconds = make(texts, language), time.perf_counter() - start
             report(make.__name__, seconds, lambda query, f=scores: [ids[at] for at in np.argsort(-f(query))[:10]])
 
 
@@ -98,27 +92,37 @@ def large(corpus):
     words = corpus.read_text("utf-8").split()
     with tempfile.TemporaryDirectory() as folder:
         for size in (100_000, 1_000_000):
-            source, output = Path(folder, "pile.txt"), Path(folder, "docs.w2v")
-            source.write_text("".join(" ".join(words[16 * n : 16 * n + 16]) + "\n" for n in range(size)), "utf-8")
-            made = run([sys.executable, "-m", "w2v", "docs", "index", source, "-o", output])
-            command = run([sys.executable, "-m", "w2v", "docs", "search", "the price of oil", "-m", output])
-            index, times = w2v.docs.load(output), []
-            for start in range(0, 50_000, 1000):
-                began = time.perf_counter()
-                index.search(" ".join(words[start : start + 6]))
-                times.append(1000 * (time.perf_counter() - began))
+            source, output = Path(folder, "rows.tsv"), Path(folder, f"{size}.w2v")
+            lines = (f"team{n % 20}\t{' '.join(words[16 * n : 16 * n + 16])}\n" for n in range(size))
+            source.write_text("team\ttext\n" + "".join(lines).replace('"', ""), "utf-8")
+            docs = [sys.executable, "-m", "w2v", "docs"]
+            made = run([*docs, "index", source, "--field", "text", "--keep", "team", "-o", output])
+            command = run([*docs, "search", "the price of oil", "-m", output])
+            index = w2v.docs.load(output)
+            queries = [" ".join(words[start : start + 6]) for start in range(0, 50_000, 1000)]
+            plain = statistics.median(milliseconds(index, query, None) for query in queries)
+            filtered = statistics.median(
+                milliseconds(index, q, {"team": f"team{n % 20}"}) for n, q in enumerate(queries)
+            )
             print(
                 f"{size:,}: indexed in {made.seconds:.0f} s and {made.peak_mb:,.0f} MB, to a file of "
                 f"{output.stat().st_size / 1e6:,.0f} MB. A search command takes {command.seconds:.2f} s, and a query "
-                f"on the loaded index {statistics.median(times):.0f} ms."
+                f"on the loaded index {plain:.0f} ms, or {filtered:.0f} ms with a filter."
             )
+
+
+def milliseconds(index, query, where):
+    began = time.perf_counter()
+    index.search(query, where=where)
+    return 1000 * (time.perf_counter() - began)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("job", choices=["peers", "large"])
     parser.add_argument("paths", type=Path, nargs="+")
+    parser.add_argument("--without", nargs="*", default=[], choices=["bm25s", "minilm"])
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     for path in args.paths:
-        (peers if args.job == "peers" else large)(path)
+        peers(path, args.without) if args.job == "peers" else large(path)

@@ -50,10 +50,13 @@ FLAGS = {
     "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit --encoding",
     "map": "--rank --min-seen --output -o --size --title --force --model -m --limit --encoding",
     "docs index": f"""{ROWS} {TOKENIZING} {START} --group-by --order-by --output -o --model -m --id --add --force
+        --keep --update
         --quiet -q --json""",
-    "docs search": "--top -n --by --batch --model -m --encoding --json",
-    "docs like": "--top -n --model -m --json",
-    "docs themes": "-k --themes --top -n --central --seed --model -m --json",
+    "docs search": "--top -n --by --where --batch --model -m --encoding --json",
+    "docs like": "--top -n --where --model -m --json",
+    "docs remove": "--model -m",
+    "docs duplicates": "--similarity --model -m --json",
+    "docs themes": "-k --themes --top -n --central --seed --output -o --force --model -m --json",
     "docs eval": "--model -m --encoding --json",
     "classify train": f"{ROWS} {TOKENIZING} {START} --output -o --label --label-separator --force --quiet -q --json",
     "classify predict": f"{ROWS} --text -k --top -n --threshold --explain --model -m --json",
@@ -82,7 +85,10 @@ def test_the_names_of_the_two_jobs():
         ["Hit", "Index", "index", "load"],
         ["Classifier", "load", "train"],
     )
-    assert members(w2v.docs.Index) == "add embed evaluate ids like save search text themes vectors"
+    assert (
+        members(w2v.docs.Index)
+        == "add duplicates embed evaluate ids like remove save search text themes update vectors"
+    )
     assert (
         members(w2v.classify.Classifier) == "evaluate labels predict predict_file predictions probabilities report save"
     )

@@ -15,14 +15,7 @@ from w2v.jit.simd import aligned
 from w2v.layers import SoftmaxWithLoss, WeightedMean, adagrad
 
 QUICK = {"dim": 16, "threads": 1}
-RARE = "It rained. " * 30 + "Then Zanzibar came into sight. " + "It rained. " * 30
-
-
-@pytest.fixture(autouse=True, scope="module")
-def few_steps():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(contrast, "STEPS", 20)
-        yield
+RARE = "Afterwards everything darkened. " * 6 + "Zanzibar came into sight. " + "Afterwards everything darkened. " * 2
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +43,7 @@ def test_the_contrastive_step_equals_the_layers(dim):
 
 def test_words_is_bm25_worked_by_hand():
     hits = w2v.docs.index(texts=["a a b", "b c", "c"], **QUICK).search("A", by="words")
-    expected = math.log(1 + 2.5 / 1.5) * 2 * 2.2 / (2 + 1.2 * (0.25 + 0.75 * 3 / 2))
+    expected = math.log(1 + 2.5 / 1.5) * 2 * 2.5 / (2 + 1.5 * (0.25 + 0.75 * 3 / 2))
     assert [(hit.id, hit.text) for hit in hits] == [("1", "a a b")] and hits[0].score == pytest.approx(expected)
 
 
@@ -76,8 +69,6 @@ def test_like_and_themes(index):
 @pytest.mark.parametrize(
     ("ask", "cause"),
     [
-        (lambda index: index.search("violim"), "knows no word.*Did you mean 'violin'"),
-        (lambda index: index.search("?"), "no word"),
         (lambda index: index.search("a", by="luck"), "by=` cannot be"),
         (lambda index: index.like("x"), "No document has the id 'x'"),
         (lambda index: index.themes(999), "k=` must be"),
@@ -104,8 +95,7 @@ def test_ids_are_numbers_or_paths_and_empty_documents_are_named(write, tmp_path)
 def test_added_documents_score_as_if_they_had_always_been_there(topical, tmp_path):
     texts = [*topical.texts[::4], "a quagga of the barn"]
     whole, grown = (w2v.docs.index(texts=some, **QUICK) for some in (texts, texts[:40]))
-    with pytest.warns(W2VWarning, match="no vector"):
-        grown.add(texts=texts[40:])
+    grown.add(texts=texts[40:])
     grown.save(tmp_path / "i")
     grown = w2v.docs.load(tmp_path / "i")
     for query in ("quagga", "barn judge"):
@@ -121,8 +111,8 @@ def test_it_starts_from_other_vectors_and_keeps_their_words(topical, model):
 
 
 def test_both_beats_each_half(topical):
-    """By words, a document that only mentions the name twice is first. By meaning, those without the name are."""
-    right, off_topic = "zanzibar wave sail reef gull salt anchor", "zanzibar zanzibar judge oath"
+    """By words, a document that only mentions the name is first. By meaning, those without the name are."""
+    right, off_topic = "zanzibar wave sail reef gull salt anchor", "zanzibar judge oath jury trial appeal"
     index = w2v.docs.index(texts=topical.texts, **QUICK)
     index.add(texts=[right, off_topic, *topical.texts[60:70]], id=["right", "off topic", *"abcdefghij"])
     first = {by: index.search("zanzibar tide", 1, by)[0].id for by in ("both", "meaning", "words")}
@@ -189,7 +179,7 @@ def test_the_commands(run, write, topical, tmp_path, monkeypatch):
     assert run("docs", "index", "a.csv", "--field", "text", "--id", "url", "--dim", 16).returncode == 0
     assert r"=1+1  \x1b[31m zebra" in run("docs", "search", "zebra", "-n", 1).stdout
     batch = run("docs", "search", "--batch", "-", "-n", 1, input="qqq\nzebra")
-    assert batch.stdout.splitlines()[1].split("\t")[3] == "'=1+1" and "knows no word" in batch.stderr
+    assert batch.stdout.splitlines()[1].split("\t")[3] == "'=1+1" and "No document matches" in batch.stderr
     hits = json.loads(run("docs", "like", "u0", "--json").stdout)["hits"]
     assert list(hits[0]) == ["rank", "score", "id", "passage", "text"]
     assert len(json.loads(run("docs", "themes", "--json").stdout)["themes"]) == 6
@@ -204,6 +194,14 @@ def test_an_index_of_format_version_1_opens():
     index = w2v.docs.load(Path(__file__).with_name("version-1.index"))
     assert [(hit.id, hit.text) for hit in index.search("heron", top=1)] == [("b", "The heron flies.")]
     assert index.search("heron", by="meaning")[0].id == "b" and len(index) == 3
+    assert [hit.score for hit in index.search("the heron")] == pytest.approx([2.124254, -0.388438, -1.735815], abs=1e-5)
+
+
+def test_an_index_of_format_version_2_opens():
+    index = w2v.docs.load(Path(__file__).with_name("version-2.index"))
+    (hit,) = index.search("herons", where={"kind": "bird"})
+    assert (hit.id, hit.fields, hit.line, len(index)) == ("b", {"kind": "bird"}, 1, 3)
+    assert index.search("burrow")[0].line == 301
 
 
 @pytest.mark.slow
@@ -212,4 +210,4 @@ def test_it_beats_bm25_on_real_documents(shared):
     with pytest.warns(W2VWarning):
         index = w2v.docs.index(folder / "docs.tsv.gz", field="text", id="id")
         scores = index.evaluate(folder / "queries.tsv", folder / "qrels.tsv")["by"]
-    assert scores["both"]["ndcg"] > scores["words"]["ndcg"] + 0.02 > 0.35
+    assert scores["both"]["ndcg"] > scores["words"]["ndcg"] + 0.03 > 0.39

@@ -104,4 +104,5 @@ def test_random_judgements_score_near_chance(topical, write):
     chance = {"ndcg": 5 / 240 * discounts.sum() / discounts[:5].sum(), "recall": 10 / 240, "recall_100": 100 / 240}
     chance["mrr"] = sum(5 / 240 * (1 - 5 / 240) ** rank / (rank + 1) for rank in range(10))
     for measures in index.evaluate(queries, write("j.txt", qrels))["by"].values():
-        assert measures == pytest.approx(chance, abs=0.035)
+        assert measures["recall_100"] < chance["recall_100"] + 0.035  # by words, fewer than 100 may match
+        assert measures | {"recall_100": 0} == pytest.approx(chance | {"recall_100": 0}, abs=0.035)

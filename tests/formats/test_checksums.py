@@ -55,12 +55,11 @@ def test_a_large_matrix_is_verified_when_it_is_read_whole(topical, write, tmp_pa
             lambda v: v.vectors.evaluate(pairs),
         ],
         "index_vectors": [lambda v: v.search("sail"), lambda v: v.like(1), lambda v: v.themes(2)],
-        "index_postings": [lambda v: v.themes(2)],
     }
     for name in filter(questions.__contains__, each_damaged(path)):
         for ask in questions.pop(name):
             index = docs.load(path, mmap=False)
-            assert index.vectors["the"].shape == (8,)
+            assert index.vectors["sail"].shape == (8,)
             with pytest.raises(W2VError, match=f"checksum of its {name}"):
                 ask(index)
     assert not questions

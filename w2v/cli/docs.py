@@ -189,7 +189,7 @@ def duplicates(
     """List groups of equal and nearly equal documents.
 
     \b
-      w2v docs duplicates
+      w2v docs duplicates --similarity 0.9
     """
     found = _open(model)
     groups = found.duplicates(similarity)
@@ -323,14 +323,15 @@ def _entries(hits: "list[docs.Hit]") -> list[dict[str, Any]]:
 
 
 def _as_table(entries: list[dict[str, Any]], keys: list[str]) -> tuple[list[str], list[list[Any]]]:
-    """Return a header and rows. A key that a hit may lack is left out if all do, and each field is a column."""
-    keys = [key for key in keys if key not in ("line", "page", "fields") or any(key in entry for entry in entries)]
-
-    def spread(entry: dict[str, Any], part: Any) -> list[Any]:
-        return [cell for key in keys for cell in (part(entry[key]) if key == "fields" else [entry.get(key)])]
-
-    header = spread({key: key for key in keys} | {"fields": entries and entries[0].get("fields")}, dict.keys)
-    return header, [spread(entry, dict.values) for entry in entries]
+    """Return a header and rows. "line" and "page" are left out if no hit has one, and "fields" is a column for each."""
+    columns: list[tuple[str, list[Any]]] = []
+    for key in keys:
+        if key == "fields":
+            names = entries[0].get("fields", ()) if entries else ()
+            columns += [(name, [entry["fields"][name] for entry in entries]) for name in names]
+        elif key not in ("line", "page") or any(key in entry for entry in entries):
+            columns.append((key, [entry.get(key) for entry in entries]))
+    return [name for name, _ in columns], [list(row) for row in zip(*(cells for _, cells in columns), strict=True)]
 
 
 def _print_hits(asked: dict[str, str], hits: "list[docs.Hit]", json: bool) -> None:

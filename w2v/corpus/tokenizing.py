@@ -34,6 +34,7 @@ class TokenizerPlan(NamedTuple):
     tokenizer: Tokenizer
     phrase_threshold: float | None = None  # if phrases are to be learned
     is_open: bool = False  # nobody has named a tokenizer, so the text may choose
+    is_addition: bool = False  # the text joins a larger one, so another script in it is only warned of
 
     def options(self) -> dict[str, Any]:
         """Return the options that decide what a word is, as a checkpoint records them."""
@@ -131,10 +132,10 @@ def check_tokenizer(blocks: Iterable[bytes], plan: TokenizerPlan) -> Iterator[by
         while len(samples) > _MAX_SAMPLES:
             samples, every = samples[::2], 2 * every
         if number == _EARLY_BLOCKS and not needs_no_spaces:  # do not read gigabytes only to refuse them
-            _check_spaces(" ".join(samples), tokenizer, least=_MOSTLY)
+            _check_spaces(" ".join(samples), plan, least=_MOSTLY)
         yield block
     if not needs_no_spaces:
-        _check_spaces(" ".join(samples), tokenizer, least=0.02)
+        _check_spaces(" ".join(samples), plan, least=0.02)
     if plan.is_open and tokenizer.version >= 4 and not tokenizer.segmenter and len(samples) > 32:
         share = _share_of_ids(" ".join(samples).split())
         if share < 0.3 if tokenizer.name == "whitespace" else share > 0.7:
@@ -161,20 +162,20 @@ def _unspaced(text: str) -> tuple[float, str | None]:
     return share, "ja" if len(_KANA.findall(main)) > len(main) / 20 else "zh" if max(main) > "\u3000" else None
 
 
-def _check_spaces(text: str, tokenizer: Tokenizer, least: float) -> None:
+def _check_spaces(text: str, plan: TokenizerPlan, least: float) -> None:
     """Raise if much of a text has no spaces between its words, and warn if a share of over `least` has none."""
     share, code = _unspaced(text)
     if share <= least:
         return
     fix = 'Segment it first, and pass `tokenizer="whitespace"`.'
     if code:
-        option = keyword("language" if tokenizer.name == "social" else "tokenizer", code)
+        option = keyword("language" if plan.tokenizer.name == "social" else "tokenizer", code)
         needs = "." if is_installed(code) else f", which needs the {code} extra. {how_to_install(code)}"
         fix = f"Pass {option}{needs}"
     message = (
         f"{LANGUAGES.get(code or '', 'Lao, Khmer or Burmese')} without spaces between the words, so whole clauses "
         f"would be taken for words. {fix}"
     )
-    if share > _MOSTLY:
+    if share > _MOSTLY and not plan.is_addition:
         raise W2VError(f"The text looks like {message}")
     warn(f"Part of the text is {message}")

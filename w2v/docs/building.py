@@ -34,7 +34,7 @@ from w2v.query.lexicon import Lexicon
 from w2v.query.means import weighted_means
 from w2v.support.machine import require_memory, usable_cores
 from w2v.support.progress import share_bar
-from w2v.text.stems import STEMMERS, choose_stemmer, stems_of
+from w2v.text.stems import STEMMERS, choose_stemmer, stems_of, stop_words
 from w2v.training.continuing import StartingModel
 from w2v.training.inner import vectors_for
 from w2v.training.options import WordVectors
@@ -99,12 +99,16 @@ def learn(
     model = _tuned(model, stretches, options.seed)
     learning = {"language": language, "dim": options.dim, "seed": options.seed, "has_start": bool(start)}
     documents = indexed(collection, stretches, model, _no_documents(model.dim))
-    return model, replace(documents, learning=learning | {"words_without_vector": words_without_vector(documents)})
+    return model, replace(
+        documents, learning=learning | {"words_without_vector": words_without_vector(model, documents)}
+    )
 
 
-def words_without_vector(documents: Documents) -> int:
-    """Count the words of all the documents that have no vector."""
+def words_without_vector(model: Model, documents: Documents) -> int:
+    """Count the words of all the documents that have no vector, other than stop words."""
     uses = np.add.reduceat(documents.counts, documents.starts[:-1], dtype=np.int64)
+    idle = map(documents.terms.find, stop_words(model.settings.get("stemmer")))
+    uses[[term for term in idle if term is not None]] = 0
     return int(uses[documents.rows[documents.stem_of] < 0].sum())
 
 
@@ -123,13 +127,17 @@ def _stemmer_for(stretches: Stretches, language: str | None) -> str | None:
 
 
 def _stemmed(stretches: Stretches, stemmer: str | None, start: StartingModel | None) -> Ingested:
-    """Replace each word by one form of its stem: the starting model's commonest, or else the documents' own."""
+    """Replace each word by one form of its stem: the starting model's commonest, or else the documents' own.
+
+    Stop words are dropped, unless there is nothing else.
+    """
     counter, known = stretches.read.counter, start.words if start else []
     if stemmer:
-        words = [*known, *stretches.terms]
+        words, idle = [*known, *stretches.terms], stop_words(stemmer)
         stems, forms = stems_of([word.lower() for word in words], stemmer), dict[str, str]()
         chosen = [forms.setdefault(stem, word) for stem, word in zip(stems, words, strict=True)][len(known) :]
-        counter.spool.renumber(stretches.by_id(counter.words.ids_of(chosen))[:-1])
+        ids, is_idle = counter.words.ids_of(chosen), np.array([word in idle for word in words[len(known) :]])
+        counter.spool.renumber(stretches.by_id(ids if is_idle.all() else np.where(is_idle, DROP, ids))[:-1])
         counter.recount()
     return stretches.read._replace(vocabulary=choose_words(counter, Cutoff(1, len(known) + MOST_WORDS, known)))
 

@@ -19,7 +19,10 @@ MOST_FIXED = 20  # typos in one query
 _FIXED_AMONG = 200_000  # the commonest terms
 _QUOTES = '"“”„«»'
 _OPERATOR = re.compile(rf"(?<!\S)(-?)[{_QUOTES}]([^{_QUOTES}]+)[{_QUOTES}]|(?<!\S)-([^\W\d_]\S*)")
-_CODE = re.compile(r"\w+[+#]+(?!\w)|(?<![\w./:-])(?=[\w./:-]*\d)\w+(?:[-./:]\w+)+")  # as C++, ERR-4012 and v2.1-rc
+# A heading is the query alone on its line, or with a few more words after a # or before an empty line.
+_HEADING = r"(?m)^(?:[\W\d]{0,12}QUERY[^\w\n]*\n\s*\S|#[^\n]{0,30}QUERY|[^\n.]{0,25}QUERY[^\n.]{0,25}\n\s*\n)"
+# A code has signs that the tokenizer drops, as C++, ERR-4012 and v2.1-rc do.
+_CODE = re.compile(r"(?a)(?<![\w./:-])(?:\w++[+#]++(?!\w)|(?=[\w./:-]*\d)\w++(?:[-./:]\w++)+)")
 
 
 class Word(NamedTuple):
@@ -50,6 +53,7 @@ class Query(NamedTuple):
     excluded: list[Word]
     deciding: list[Literal]  # what comes first
     favoured: list[Literal]  # what scores a little higher
+    headings: list[Literal]  # the query as a heading or a file's name, which also comes first
 
 
 class QueryReader:
@@ -74,18 +78,10 @@ class QueryReader:
             fixed = {typo: meant for typo in unknown[:MOST_FIXED] if (meant := self._meant(typo))}
             words = [self._word(fixed[word.text], word.repeats) if word.text in fixed else word for word in words]
         single = [one for one in unwanted if len(self._tokenizer.segments(one)) == 1 and not _CODE.search(one)]
-        return Query(
-            words,
-            fixed,
-            self.literals(phrases),
-            self.literals([one for one in unwanted if one not in single]),
-            self.words_of(" ".join(single)),
-            *self._preferences(loose, phrases, fixed),
-        )
-
-    def words_of(self, text: str) -> list[Word]:
-        """Return the distinct words of a text."""
-        return [self._word(word, repeats) for word, repeats in Counter(self._tokenizer.split(text)).items()]
+        forbidden = self.literals([one for one in unwanted if one not in single])
+        excluded = [self._word(word, 1) for word in self._tokenizer.split(" ".join(single))]
+        deciding, favoured, headings = self._preferences(loose, phrases, fixed)
+        return Query(words, fixed, self.literals(phrases), forbidden, excluded, deciding, favoured, headings)
 
     def stems_in(self, text: str) -> list[int]:
         """Return the stem of each word of one of the index's own texts."""
@@ -103,38 +99,44 @@ class QueryReader:
 
     def _telling_words(self, text: str) -> list[Word]:
         """Return a query's words without its stop words. One in capitals, such as IT, stays, and so do one or two."""
-        words, idle = self.words_of(text), stop_words(self._lexicon.stemmer)
+        counts, idle = Counter(self._tokenizer.split(text)), stop_words(self._lexicon.stemmer)
         if not text.isupper():
             idle -= {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", text)}
-        telling = [word for word in words if word.text.lower() not in idle]
-        return telling if telling and len(words) > 2 else words
+        telling = [word for word in counts if word.lower() not in idle]
+        return [self._word(word, counts[word]) for word in (telling if telling and len(counts) > 2 else counts)]
 
-    def _preferences(
-        self, loose: str, phrases: list[str], fixed: dict[str, str]
-    ) -> tuple[list[Literal], list[Literal]]:
-        """Return the literals that decide the order, and those that only raise a score."""
+    def _preferences(self, loose: str, phrases: list[str], fixed: dict[str, str]) -> tuple[list[Literal], ...]:
+        """Return the literals that decide the order, those that only raise a score, and the headings."""
         if not self._is_lenient:
-            return [], []
-        for typo, meant in fixed.items():
-            loose = re.sub(rf"(?i)\b{re.escape(typo)}\b", meant.replace("\\", ""), loose)
-        codes, size = _CODE.findall(loose)[:LONGEST_VERBATIM], len(loose.split())
-        if size == 1 and not codes and len(loose.strip()) == 1:  # C is neither C++ nor C#
-            codes = [loose]
-        verbatim = [loose] if 1 < size <= LONGEST_VERBATIM else []
-        deciding, favoured = (codes, verbatim) if size <= SHORT else ([], codes + verbatim)
-        return self.literals(deciding), self.literals(favoured + phrases)
+            return [], [], []
+        import regex
 
-    def literals(self, texts: list[str]) -> list[Literal]:
-        """Make a pattern for each text, which allows any punctuation or line break between its words."""
+        for typo, meant in fixed.items():
+            loose = re.sub(rf"(?i)\b{re.escape(typo)}\b", meant, loose)
+        codes, size = _CODE.findall(loose)[:LONGEST_VERBATIM], len(self._tokenizer.segments(loose))
+        if len(loose.strip()) == 1 and loose.isascii():  # C is neither C++ nor C#
+            codes = [loose]
+        exact, whole = self.literals(codes, are_codes=True), self.literals([loose] * (1 < size <= LONGEST_VERBATIM))
+        headings = [
+            one._replace(pattern=regex.compile(_HEADING.replace("QUERY", one.pattern.pattern))) for one in whole
+        ]
+        favoured = whole + self.literals(phrases)
+        return (exact, favoured, headings) if len(loose.split()) <= SHORT else ([], exact + favoured, headings)
+
+    def literals(self, texts: list[str], *, are_codes: bool = False) -> list[Literal]:
+        """Make a pattern for each text, which allows any punctuation between its words, unless it is a code."""
         import regex
 
         found, is_unspaced = [], bool(self._tokenizer.segmenter)
         for text in texts:
-            if parts := regex.findall(r"\w+(?:[+#]+(?!\w))?", self.searchable(text)):
+            if parts := regex.findall(r"\S+" if are_codes else r"\w+(?:[+#]+(?!\w))?", self.searchable(text)):
                 pattern = (r"\W*" if is_unspaced else r"\W+").join(map(regex.escape, parts))
-                pattern = pattern if is_unspaced else rf"(?<!\w){pattern}(?!\w|[+#]+(?!\w))"
+                if not is_unspaced or "".join(parts).isascii():
+                    letter = "[0-9a-z]" if is_unspaced else r"\w"
+                    goes_on = rf"|[-.]{letter}" if are_codes else ""  # v2.1 is not v2.1.5
+                    pattern = rf"(?<!{letter}){pattern}(?!{letter}|[+#]+(?!{letter}){goes_on})"
                 # Where a text is cut into words depends on what is around it, if there are phrases or no spaces.
-                words = [] if is_unspaced or self._tokenizer.phrases else self.words_of(text)
+                words = [] if is_unspaced or self._tokenizer.phrases else self._telling_words(text)
                 found.append(Literal(regex.compile(pattern), words))
         return found
 
@@ -149,7 +151,7 @@ class QueryReader:
         if self._is_lenient and not stems and self._lexicon.stemmer:  # another form of it, and without its accents
             stem_text = plain(stems_of([text.lower()], self._lexicon.stemmer)[0])
             stems = np.flatnonzero(self._plain_stems.matching(stem_text)).tolist()
-        terms = np.flatnonzero(np.isin(documents.stem_of, stems)) if stems else np.zeros(0, np.int64)
+        terms = np.flatnonzero(np.logical_or.reduce([documents.stem_of == stem for stem in stems]))
         if stems:
             row = self.row_of_stem(stems[0])
         else:  # only a model that the index started from has words that no document has

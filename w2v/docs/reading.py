@@ -46,7 +46,7 @@ class Collector:
         self._folders: list[str] = list(earlier.source.get("folders", [])) if earlier else []
         self._as_files = bool(self._before and not self._before.numbered and not _is_numbered(self._before.ids[0]))
         is_alone = len(reader.sources) == 1 and not self._as_files
-        self._alone = display_name(reader.sources[0].path) if is_alone else "the input"
+        self._alone = display_name(reader.sources[0].path) if is_alone else None
         self._numbered = self._last_number = self._before.numbered if self._before else 0
         self._options = {"reading": chosen(reader.reading), "id": id if isinstance(id, str | int) else None}
         self._spelt_roots: dict[str, str] = {}
@@ -112,7 +112,7 @@ class Collector:
             if not (given := text.columns[self._id].strip()):
                 raise W2VError(f"{text.place} has nothing in {self._id!r}. Give each document an id.")
             return given
-        if text.origin.unit != "file" and text.origin.name in (self._alone, "The table", "texts"):
+        if text.origin.unit != "file" and text.origin.name in (self._alone, "the input", "The table", "texts"):
             self._last_number = self._numbered + text.number
             return str(self._last_number)
         return text.origin._replace(name=file).id_of(text.number).encode(errors="backslashreplace").decode()

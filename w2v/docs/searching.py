@@ -26,7 +26,7 @@ from w2v.support.options import Way
 WAYS = get_args(Way)
 SATURATION, LENGTH_SHARE = 1.5, 0.75  # BM25's k1 and b
 EXACT_SHARE = 0.1  # of a word's BM25, that only its exact form earns
-WORDS_SHARE = 0.8  # of BM25 beside the cosine, when both are in standard deviations
+WORDS_SHARE = 1.0  # of BM25 beside the cosine, when both are in standard deviations
 VERSION_1 = 1.2, 0.6  # the saturation and the words' share that an index of that version was made with
 FEEDBACK, FEEDBACK_HITS = 0.7, 5  # the length that the first hits' mean is added to the query's vector with
 VERBATIM = 0.25  # the share of its BM25 that a stretch gains if it has a part of the query as it stands
@@ -108,7 +108,7 @@ class Searcher:
         documents, units = self.documents, self._cosines(vector)
         cosines = units[documents.firsts[:-1]]
         cosines[self._long] = units[self._stretches :]
-        rows = _best_rows(np.where(allowed, cosines, -np.inf), top, ROUNDING)
+        rows = _best_rows(cosines, top, ROUNDING, np.flatnonzero(allowed))
         exact = _row_products(documents.vectors_of, rows, vector).clip(-1, 1)
         best = top_rows(exact, top)
         return Ranked(rows[best], exact[best], documents.firsts[rows[best]])
@@ -172,11 +172,10 @@ class Searcher:
         if len(terms) == 1:
             stretches, counts = self.documents.postings_of(terms[0])
             return stretches, counts.astype(np.float32)
-        totals = np.zeros(self._stretches, np.float32)
-        for stretches, counts in map(self.documents.postings_of, terms):
-            totals[stretches] += counts
-        stretches = np.flatnonzero(totals > 0)
-        return stretches, totals[stretches]
+        stretches, counts = map(np.concatenate, zip(*map(self.documents.postings_of, terms), strict=True))
+        order = np.argsort(stretches, kind="stable")  # which merges the sorted runs
+        firsts = np.flatnonzero(np.diff(stretches[order], prepend=-1))
+        return stretches[order[firsts]], np.add.reduceat(counts[order], firsts, dtype=np.float32)
 
     def _bm25(self, query: Query) -> np.ndarray | None:
         """Return every unit's BM25, or None if no document has a word of the query."""
@@ -189,8 +188,7 @@ class Searcher:
                 weight *= 1 - EXACT_SHARE
             self._add(scores, stretches, counts, weight)
         for literal in query.favoured if known else ():
-            may_have = np.where(self._having_all(literal.words), scores[: self._stretches], 0)
-            stretches = _best_rows(np.where(may_have > 0, may_have, -np.inf), 2 * CHECKED, 0)[: 20 * CHECKED]
+            stretches = _best_rows(scores, 2 * CHECKED, 0, self._having_all(literal.words))[:DEPTH]
             scores[[at for at in stretches.tolist() if self._stretch_has(at, [literal])]] *= 1 + VERBATIM
         return scores if known else None
 
@@ -212,27 +210,29 @@ class Searcher:
         return (self._saturation * (1 - LENGTH_SHARE + LENGTH_SHARE * shares)).astype(np.float32)
 
     def _having_all(self, words: list[Word], *, in_document: bool = False) -> np.ndarray:
-        """Return which stretches, or which documents, have some form of each of these words."""
-        having = np.zeros(len(self.documents) if in_document else self._stretches, np.int32)
+        """Return the stretches, or the documents, that have some form of each of these words."""
+        size, found = len(self.documents) if in_document else self._stretches, None
         for word in words:
-            stretches = self._frequencies(word.terms)[0]
-            having[self.documents.owners[stretches] if in_document else stretches] += 1
-        return having == len(words)
+            has_it = np.zeros(size, bool)
+            for stretches, _ in map(self.documents.postings_of, word.terms):
+                has_it[self.documents.owners[stretches] if in_document else stretches] = True
+            found = np.flatnonzero(has_it) if found is None else found[has_it[found]]
+        return np.arange(size) if found is None else found
 
     def _stretch_has(self, stretch: int, literals: list[Literal]) -> bool:
         text, place = self.documents.stretch(stretch)
         name = "" if place else self.documents.names[self.documents.owners[stretch]]
-        text = self.queries.searchable(f"{name}\n{text}")
+        text = self.queries.searchable(f"{name}\n\n{text}")
         return all(literal.pattern.search(text) for literal in literals)
 
     def _exact_stretches(self, query: Query, scores: np.ndarray, allowed: np.ndarray | None) -> np.ndarray | None:
-        """Return which stretches come before all others: those with a short query's codes, or its one word's form."""
-        is_exact = np.zeros(self._stretches, bool)
-        if query.deciding:
-            may_be = self._having_all([word for literal in query.deciding for word in literal.words])
-            may_be &= True if allowed is None else allowed[self.documents.owners]
-            found = (at for at in _falling(scores[: self._stretches], may_be) if self._stretch_has(at, query.deciding))
-            is_exact[list(islice(found, DEPTH))] = True
+        """Return which stretches come first: those with a short query's codes, its heading, or its one word's form."""
+        is_exact, literals = np.zeros(self._stretches, bool), query.deciding or query.headings
+        if literals:
+            may_be = self._having_all([word for literal in literals for word in literal.words])
+            may_be = may_be if allowed is None else may_be[allowed[self.documents.owners[may_be]]]
+            checked = islice(_falling(scores, may_be), None if query.deciding else 4 * CHECKED)
+            is_exact[list(islice((at for at in checked if self._stretch_has(at, literals)), DEPTH))] = True
         elif len(query.words) == 1 and query.words[0].exact is not None and not self.documents.is_version_1:
             is_exact[self.documents.postings_of(query.words[0].exact)[0]] = True
         return is_exact if is_exact.any() else None
@@ -250,11 +250,11 @@ class Searcher:
         passes = best > 0 if must_match else np.ones(len(best), bool)
         passes &= True if allowed is None else allowed
         for word in query.excluded:
-            passes &= ~self._having_all([word], in_document=True)
+            passes[self._having_all([word], in_document=True)] = False
         if not (query.required or query.forbidden):
-            return _best_rows(best if passes.all() else np.where(passes, best, -np.inf), max(top, DEPTH), slack)
-        passes &= self._having_all([word for literal in query.required for word in literal.words], in_document=True)
-        found = (row for row in _falling(best, passes) if self._obeys(row, query))
+            return _best_rows(best, max(top, DEPTH), slack, None if passes.all() else np.flatnonzero(passes))
+        may_be = self._having_all([word for literal in query.required for word in literal.words], in_document=True)
+        found = (row for row in _falling(best, may_be[passes[may_be]]) if self._obeys(row, query))
         return np.sort(np.fromiter(islice(found, max(top, CHECKED)), np.int64))
 
     def _obeys(self, row: int, query: Query) -> bool:
@@ -312,18 +312,23 @@ def _standardizing(scores: np.ndarray, noise: float) -> tuple[float, float]:
     return 1 / float(scores.std()) if np.ptp(scores) > noise else 0.0, float(scores.mean())
 
 
-def _best_rows(scores: np.ndarray, count: int, slack: float) -> np.ndarray:
-    """Return the places of the highest finite scores, and of any that are within `slack` of those, in order."""
-    floor = np.partition(scores, -count)[-count] - slack if count < len(scores) else -np.inf
-    return np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
+def _best_rows(scores: np.ndarray, count: int, slack: float, among: np.ndarray | None = None) -> np.ndarray:
+    """Return the places of the `count` highest scores, and of any within `slack` of those, in order."""
+    values = scores if among is None else scores[among]
+    for step in (32, 1):  # the best of a sample rule out nearly all the rest, at little cost
+        if count < len(values) // step:
+            kept = np.flatnonzero(values >= np.partition(values[::step], -count)[-count] - slack)
+            values, among = values[kept], kept if among is None else among[kept]
+    return np.arange(len(values)) if among is None else among
 
 
-def _falling(scores: np.ndarray, is_wanted: np.ndarray) -> Iterator[int]:
-    """Yield the wanted places from the highest score down, sorting no more of them than are taken."""
-    places, done, count = np.flatnonzero(is_wanted), 0, 4 * CHECKED
-    while done < len(places):
-        yield from places[top_rows(scores[places], count)[done:]].tolist()
-        done, count = count, 16 * count
+def _falling(scores: np.ndarray, among: np.ndarray) -> Iterator[int]:
+    """Yield these places from the highest score down, sorting no more of them than are taken."""
+    done, count = 0, 4 * CHECKED
+    while done < len(among):
+        best = _best_rows(scores, count, 0, among)
+        yield from best[np.argsort(-scores[best], kind="stable")[done:]].tolist()
+        done, count = len(best), 16 * len(best)
 
 
 def _row_products(vectors_of: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, vector: Any) -> np.ndarray:

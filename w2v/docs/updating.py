@@ -45,6 +45,8 @@ def collector_for(
     if texts is None and not is_addition:
         reading = Reading(**documents.source.get("reading", {}) | chosen(reading))
         id = documents.source.get("id") if id is None else id
+    if keep is None and texts is not None and documents.columns and not is_addition:
+        raise W2VError(f"The index keeps {', '.join(documents.columns)}. Give their values in keep=, or keep={{}}.")
     if keep is None and texts is None and reading.field:
         keep = documents.columns
     reader, _ = open_corpus(source, reading, tokenizing, texts=texts, inherited=tokenizer)
@@ -107,10 +109,10 @@ def changed(
     elif language in (None, documents.learning["language"]):
         kept = documents.only(stays)
         if any(map(tokenizer.segments, new.texts)):
-            result = indexed(new, Stretches(new, reader, plan, threads), model, kept)
+            result = indexed(new, Stretches(new, reader, plan._replace(is_addition=True), threads), model, kept)
         else:
             result = _with_wordless(kept, new)
-        lacking = words_without_vector(result) - documents.learning["words_without_vector"]
+        lacking = words_without_vector(model, result) - documents.learning["words_without_vector"]
         if (share := lacking / max(int(result.lengths.sum()), 1)) <= MOST_WITHOUT_VECTOR:
             return (model, result) if documents.learning["has_start"] else _without_unused_words(model, result)
         inform(f"{share:.0%} of the words have no vector, so the vectors are learned anew.")

@@ -57,11 +57,11 @@ _STOP_WORDS = {
         nous vous il elle mon ma mes ce cette que qui quoi quel quelle quels comment quand où pourquoi""",
     "spanish": """el la los las un una y o pero no de del a al en por para con es son era fue ha se yo mi su que qué
         quién cuál cómo cuándo dónde cuántos""",
-    "italian": """il lo la i gli le un una e o ma non di del della a al in nel per con da è sono era ha si io mio che chi
-        cosa quale come quando dove perché""",
+    "italian": """il lo la i gli le un una e o ma non di del della a al in nel per con da è sono era ha si io mio che
+        chi cosa quale come quando dove perché""",
     "portuguese": """o a os as um uma e ou mas não de do da dos das em no na por para com é são foi se eu meu que quem
         qual como quando onde""",
-    "dutch": "de het een en of maar niet van in op aan met voor te is zijn was heeft kan ik we mijn dat wat wie hoe waar",
+    "dutch": "de het een en of maar niet van in op aan met voor te is zijn was kan ik we mijn dat wat wie hoe waar",
     "swedish": "en ett och eller inte av i på för med till att är var har kan jag vi min det som vad vem hur när",
     "danish": "en et og eller ikke af i på for med til at er var har kan jeg vi min det som hvad hvem hvordan hvornår",
     "norwegian": "en et og eller ikke av i på for med til å er var har kan jeg vi min det som hva hvem hvordan når",
