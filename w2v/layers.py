@@ -361,6 +361,19 @@ class SoftmaxWithLoss:
         return self._probabilities - self._targets
 
 
+def dual_step(weights: np.ndarray, alphas: np.ndarray, x: np.ndarray, signs: np.ndarray, cost: float) -> None:
+    """Take one text's step of dual coordinate descent, for a linear SVM with the squared hinge loss for each label.
+
+    `weights` is (features, labels), and always the sum over the texts of x * alpha * sign. A sign is 1 for the text's
+    own labels and -1 for the others. The step sets this text's `alphas` to their best, with all others as they are.
+    """
+    ridge = 1 / (2 * cost)
+    gradient = signs * (x @ weights) - 1 + ridge * alphas
+    change = np.maximum(alphas - gradient / (x @ x + ridge), 0) - alphas
+    alphas += change
+    weights += np.outer(x, change * signs)
+
+
 def adagrad(weights: np.ndarray, squares: np.ndarray, gradient: np.ndarray, rate: float) -> None:
     """Take a step, in which each row is divided by the root of its squared gradients so far. `squares` sums those."""
     squares += (gradient * gradient).sum(axis=1)

@@ -55,7 +55,7 @@ def test_meaning_finds_documents_that_lack_the_query_and_is_the_cosine_of_embed(
 
 
 def test_a_rare_name_finds_its_document_and_its_passage(index):
-    hit = index.search("zanzibar tide")[0]
+    hit = index.search("zanzibar sight tide")[0]
     assert hit.id == "rare" and "Zanzibar" in hit.passage and len(hit.passage) <= 160
 
 

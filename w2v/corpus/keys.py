@@ -34,6 +34,11 @@ class KeyTable:
         """Return a row of KEY and COUNT for each key that was seen at least `count` times."""
         return self._slots[self._slots[:, COUNT] >= count]
 
+    def commonest(self, most: int, *, least: int = 1) -> np.ndarray:
+        """Return up to `most` of the keys that were seen at least `least` times, commonest first."""
+        found = self.at_least(least)
+        return found[np.lexsort((found[:, KEY], -found[:, COUNT]))[:most], KEY]
+
     def _make_room(self) -> None:
         if len(self._slots) >= self._most:
             self.floor += 1
