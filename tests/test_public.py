@@ -50,16 +50,18 @@ FLAGS = {
     "plot": "--rank --min-seen --output -o --top -n --loss --force --model -m --limit --encoding",
     "map": "--rank --min-seen --output -o --size --title --force --model -m --limit --encoding",
     "docs index": f"""{ROWS} {TOKENIZING} {START} --group-by --order-by --output -o --model -m --id --add --force
-        --keep --update
-        --quiet -q --json""",
+        --keep --update --quiet -q --json""",
     "docs search": "--top -n --by --where --batch --model -m --encoding --json",
     "docs like": "--top -n --where --model -m --json",
     "docs remove": "--model -m",
     "docs duplicates": "--similarity --model -m --json",
     "docs themes": "-k --themes --top -n --central --seed --output -o --force --model -m --json",
     "docs eval": "--model -m --encoding --json",
-    "classify train": f"{ROWS} {TOKENIZING} {START} --output -o --label --label-separator --force --quiet -q --json",
-    "classify predict": f"{ROWS} --text -k --top -n --threshold --explain --model -m --json",
+    "classify train": f"""{ROWS} {TOKENIZING} {START} --output -o --label --label-separator --balanced --force
+        --quiet -q --json""",
+    "classify check": f"""{ROWS} {TOKENIZING} {START} --output -o --label --label-separator --top -n --force
+        --quiet -q --json""",
+    "classify predict": f"{ROWS} --text -k --top -n --threshold --fallback --explain --output -o --force --model -m --json",
     "classify eval": f"{ROWS} --label --label-separator --model -m --json",
 }
 COMMANDS = typer.main.get_command(build_app()).commands
@@ -83,14 +85,15 @@ def test_the_names_of_the_two_jobs():
 
     assert (w2v.docs.__all__, w2v.classify.__all__) == (
         ["Hit", "Index", "index", "load"],
-        ["Classifier", "load", "train"],
+        ["Classifier", "TextClassifier", "check", "load", "train"],
     )
     assert (
         members(w2v.docs.Index)
         == "add duplicates embed evaluate ids like remove save search text themes update vectors"
     )
     assert (
-        members(w2v.classify.Classifier) == "evaluate labels predict predict_file predictions probabilities report save"
+        members(w2v.classify.Classifier)
+        == "evaluate label_file labels predict predict_file predict_labels predictions probabilities report save separator"
     )
 
 

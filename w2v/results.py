@@ -236,6 +236,13 @@ class Label(TypedDict):
     probability: float
 
 
+class WordWeight(TypedDict):
+    """This is how much a word did for a text's first label. A weight below 0 spoke against it."""
+
+    word: str
+    weight: float
+
+
 class Prediction(TypedDict):
     """These are a text's likeliest labels.
 
@@ -247,6 +254,7 @@ class Prediction(TypedDict):
     labels: list[Label]
     known: bool
     words: NotRequired[list[str]]
+    weights: NotRequired[list[WordWeight]]
     source: NotRequired[str]
 
 
@@ -267,10 +275,29 @@ class Confusion(TypedDict):
     rows: int
 
 
-class ClassifierScores(TypedDict):
-    """`accuracy` is how often the first answer is among a row's labels.
+class Threshold(TypedDict):
+    """This has the share of rows whose first label reaches a threshold, and how many of those are right."""
 
-    Where rows have several labels, `micro_f1` and `exact_match` score the set of labels whose probability reaches 0.5.
+    threshold: float
+    kept: float
+    accuracy: float | None
+
+
+class Suspect(TypedDict):
+    """This row may be mislabelled. `row` counts from 1 in its `source`, and `probability` is that of `suggested`."""
+
+    source: str
+    row: int
+    label: str
+    suggested: str
+    probability: float
+    text: str
+
+
+class ClassifierScores(TypedDict):
+    """These are a classifier's scores. `accuracy` is how often the first answer is among a row's labels.
+
+    Where rows have several labels, `micro_f1` and `exact_match` score the whole set of labels that is given.
     Otherwise they are None. `copies` were left out of `rows`, because they repeat a text of training. It is None if the
     classifier has no record of those. Among `rows`, `unknown_labels` have a label that the classifier lacks, and
     `unknown_texts` have no word that it knows.
@@ -278,6 +305,8 @@ class ClassifierScores(TypedDict):
 
     rows: int
     accuracy: float
+    macro_f1: float | None
+    thresholds: list[Threshold] | None
     micro_f1: float | None
     exact_match: float | None
     copies: int | None

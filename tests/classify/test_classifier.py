@@ -112,13 +112,13 @@ def test_several_labels_may_each_be_likely(topical):
 
 
 @pytest.mark.parametrize("several", [False, True])
-def test_scores_that_are_too_sure_are_calibrated(several):
+def test_scores_are_calibrated(several):
     random = np.random.default_rng(1)
     true = 2 * random.normal(size=(6000, 3))
     is_label = np.eye(3, dtype=bool)[(true + random.gumbel(size=true.shape)).argmax(axis=1)]
-    found = calibration.probabilities(
-        3 * true, calibration.fitted(3 * true, is_label, several=several), several=several
-    )
+    margins = true / 5 - 0.3
+    fitted = calibration.fitted(margins, is_label, is_label.sum(axis=0), several=several, balanced=False)
+    found = fitted.probabilities(margins)
     assert is_label[np.abs(found - 0.9) < 0.04].mean() == pytest.approx(0.9, abs=0.03)
 
 
@@ -191,7 +191,7 @@ def test_a_mark_inside_a_word_is_no_label(write):
 
 
 def test_the_mean_of_several_fits_is_as_large_as_one(topical, classifier, monkeypatch):
-    monkeypatch.setattr("w2v.classify.fitting.MOST_FITS", 1)
+    monkeypatch.setattr("w2v.classify.deep.MOST_FITS", 1)
     one = w2v.classify.train(texts=topical.texts, label=topical.topics, **QUICK)._weights.outputs
     assert 0 < np.linalg.norm(classifier._weights.outputs - one) < 0.5 * np.linalg.norm(one)
 

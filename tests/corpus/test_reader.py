@@ -217,13 +217,15 @@ def test_tables_of_several_kinds_in_a_folder_are_all_read_with_their_other_colum
     arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     parquet.write_table(arrow.table({"team": ["x"], "text": ["a"]}), tmp_path / "a.parquet")
     write("b.csv", 'text,team,n\n"b\nb",y,1\nc,z,2')
-    found = list(texts_in(Reader.of(tmp_path, Reading(field="text")).read(Wanted(whole=True, columns="all"))))
+    found = list(texts_in(Reader.of(tmp_path, Reading(field="text")).read(Wanted(whole=True, columns=("team",)))))
     assert [(text.content, text.columns["team"], text.number) for text in found] == [
         ("a", "x", 1),
         ("b\nb", "y", 1),
         ("c", "z", 2),
     ]
-    assert found[2].columns == {"text": "c", "team": "z", "n": "2"} and found[2].origin.name == str(tmp_path / "b.csv")
+    assert found[2].origin.name == str(tmp_path / "b.csv")
+    batches = Reader.of(tmp_path, Reading(field="text")).read(Wanted(whole=True, records=True))
+    assert [record for batch in batches for record in batch.records][2] == {"text": "c", "team": "z", "n": "2"}
 
 
 def test_wrapped_lines_are_joined_unless_a_flag_or_the_job_needs_lines(lines_of, write, letters):

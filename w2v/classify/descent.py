@@ -1,4 +1,4 @@
-"""Train the classifier, one text at a time: `layers.py`, in compiled code.
+"""This module trains the deep part, one text at a time: `layers.py`, in compiled code.
 
     step          layer                    formula
     _mean         WeightedMean.forward     h = s / |s|, where s is the weighted sum of the features' rows
@@ -54,7 +54,7 @@ class Scratch(NamedTuple):
 def descend(
     code: Code, texts: Array, bags: Bags, targets: Bags, values: Array, w: Weights, scratch: Scratch, steps: Steps
 ) -> None:
-    """`values` has each feature's own weight, and `targets` each text's labels."""
+    """Take a step for each text. `values` has each feature's own weight, and `targets` each text's labels."""
     with code.loop(0, texts.rows) as turn:
         text = texts[turn].get()
         features = _Features(code, bags, text, values, w.table, steps)
@@ -65,17 +65,11 @@ def descend(
 
 
 class _Features:
-    """Those of one text that are not dropped."""
+    """These are the features of one text that are not dropped."""
 
     def __init__(self, code: Code, bags: Bags, text: Value, values: Array, table: Array, steps: Steps) -> None:
-        self._code, self._bags, self._text, self._values, self._table, self._steps = (
-            code,
-            bags,
-            text,
-            values,
-            table,
-            steps,
-        )
+        self._code, self._bags, self._text = code, bags, text
+        self._values, self._table, self._steps = values, table, steps
 
     def each(self, write: Any, *, fetch: bool = False) -> None:
         code, (starts, entries) = self._code, self._bags
@@ -108,7 +102,7 @@ def _scale(code: Code, row: Row, times: Value) -> None:
 
 
 def _mean(code: Code, features: _Features, scratch: Scratch) -> Value:
-    """Returns |s|."""
+    """Write h, and return |s|."""
     h, dh = Row(scratch.rows, 0), Row(scratch.rows, 1)
     with code.loop(0, h.width) as d:
         h[d].set(0)
@@ -163,7 +157,7 @@ def _step_back(code: Code, features: _Features, length: Value, w: Weights, scrat
 
 
 def fresh(table: np.ndarray, outputs: np.ndarray, biases: np.ndarray) -> Weights:
-    """`table` is aligned, and is trained in place."""
+    """Return the weights to start from. `table` is aligned, and is trained in place."""
     padded = aligned(*outputs.shape)
     padded[:, : outputs.shape[1]] = outputs
     table_squares, output_squares, bias_squares = (np.ones(len(rows), np.float32) for rows in (table, outputs, biases))

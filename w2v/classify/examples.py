@@ -1,4 +1,4 @@
-"""Texts with their labels: from a table's column, from fastText's `__label__x` lines, or from a folder for each."""
+"""This module reads texts with their labels: from a column, from fastText's `__label__x` lines, or from folders."""
 
 import os
 import re
@@ -44,12 +44,14 @@ class Examples:
         if column and folded(column) in map(folded, self._fields):
             raise _same_column()
         self._reader, self._column, self._marks = reader, column, marks
-        self._separator = separator and separator.replace("\\t", "\t")
+        self.separator = separator and separator.replace("\\t", "\t")
+        self.places: list[tuple[str, int]] | None = None  # if it is a list, each example's file and row go into it
 
     def __iter__(self) -> Iterator[Example]:
         labelled = own_labels = two_flags = 0
         folders = {} if self._fields and self._column else folder_labels(self._reader.files.names(), self._column)
-        wanted = Wanted(whole=True, columns=[self._column] if self._column else (), labels=True)
+        columns, counts_rows = [self._column] if self._column else [], self.places is not None and bool(self._fields)
+        wanted = Wanted(whole=True, line_up=counts_rows, columns=columns, labels=True)
         cells: set[str] = set()
         for text in texts_in(self._reader.read(wanted)):
             content, labels = self._split(text, folders.get(text.origin.name))
@@ -62,12 +64,14 @@ class Examples:
             if text.columns and len(labels) == 1 and len(cells) < _MOST_CELLS:
                 cells.add(labels[0])
             if labels or text.string.strip():
+                if self.places is not None:
+                    self.places.append((text.origin.name, text.number))
                 yield content, list(dict.fromkeys(labels))
         if labelled > 1 and two_flags == labelled:
             raise one_hot()
         if labelled and own_labels == labelled and self._fields:  # by its name, and by its number
             raise _same_column()
-        if not self._separator:
+        if not self.separator:
             _refuse_joined_labels(cells)
 
     def none_found(self) -> W2VError:
@@ -96,10 +100,10 @@ class Examples:
 
     def _in_cell(self, value: str, place: str) -> list[str]:
         is_list = isinstance(value, Items) or _WRITTEN_LIST.fullmatch(value.strip())
-        if not (is_list or self._separator):
+        if not (is_list or self.separator):
             return _marked_in(value) or ([value.strip()] if value.strip() else [])
         try:
-            lists = lists_in(value, None if is_list else self._separator)
+            lists = lists_in(value, None if is_list else self.separator)
         except ValueError:
             raise W2VError(f"{place}: cannot read the labels {value[:60]!r}. Write a list of strings.") from None
         return [label.removeprefix(PREFIX) for labels in lists for label in labels]

@@ -1,4 +1,4 @@
-"""The probabilities that a classifier of fastText's gives, worked out as fastText does."""
+"""This module works out the probabilities that a classifier of fastText's gives, as fastText does."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.classify.examples import PREFIX
-from w2v.classify.predicting import Answers, deciding, likeliest
+from w2v.classify.predicting import Answers, Explanation, deciding, likeliest
 from w2v.corpus.batches import Batch, texts_in
 from w2v.formats.fasttext import LINE_END, Supervised
 from w2v.layers import sigmoid, softmax
@@ -31,7 +31,7 @@ class _Token(NamedTuple):
 class FastTextPredictor:
     GUESS = f"Their labels are a guess: fastText scores them by {LINE_END}, which ends every line."
     tokenizer = Tokenizer("whitespace")
-    several, trained_on = False, None  # its file records neither
+    several, trained_on, thresholds, separator = False, None, None, None  # its file records none of these
 
     def __init__(self, model: Supervised) -> None:
         self._model, self._rows = model, {word: row for row, word in enumerate(model.words)}
@@ -66,7 +66,7 @@ class FastTextPredictor:
         return tokens[: tokens.index(_END) + 1]
 
     def _is_word(self, token: bytes) -> bool:
-        """The dictionary gives the type of its entries. The prefix decides only for a token that it lacks."""
+        """Return whether a token is no label. The prefix decides that only for a token that the dictionary lacks."""
         return token in self._rows or not (token in self._marks or token.startswith(_PREFIX))
 
     def _rows_of(self, tokens: list[_Token]) -> list[int]:
@@ -109,13 +109,16 @@ class FastTextPredictor:
             reached[:, right] = reached[:, size + node] * (rights[:, node] + _FLOOR)
         return reached[:, :size].clip(0, 1)
 
-    def _explained(self, tokens: list[_Token], mean: np.ndarray, found: np.ndarray) -> list[str]:
-        """The words whose own rows raise the first label's probability most, whatever the loss."""
+    def _explained(self, tokens: list[_Token], mean: np.ndarray, found: np.ndarray) -> Explanation:
+        """Weigh each word by how much its own rows raise the first label's probability, whatever the loss."""
         words, best = list({token.text: token for token in tokens[:-1]}.values()), self.ranked(found[None], 1)[0, 0]
         size = max(len(self._rows_of(tokens)), 1)
         sums = [tokens.count(word) * _taken(self._model.inputs, np.array(word.rows, int)).sum(axis=0) for word in words]
         without = self._probabilities((mean - np.array(sums).reshape(-1, len(mean)) / size) @ self._outputs.T)
-        return deciding([word.text.decode() for word in words], found[best] - without[:, best])
+        weights = dict(
+            zip((word.text.decode() for word in words), (found[best] - without[:, best]).tolist(), strict=True)
+        )
+        return Explanation(deciding(weights), weights)
 
 
 def _taken(matrix: Any, rows: np.ndarray) -> np.ndarray:
@@ -123,7 +126,7 @@ def _taken(matrix: Any, rows: np.ndarray) -> np.ndarray:
 
 
 def _tree(counts: list[int]) -> list[tuple[int, int]]:
-    """Each inner node's children, with ties broken as fastText does. The labels are the first nodes."""
+    """Return each inner node's children, with ties broken as fastText does. The labels are the first nodes."""
     leaf, node, children = len(counts) - 1, len(counts), []
     for _ in range(leaf):
         pair = []

@@ -1,231 +1,140 @@
-"""Fit a classifier. A few recipes are tried on held-out rows, and the best is then fitted to all the rows."""
+"""This module fits a classifier's two parts. They are first tried on held-out rows, and then fitted to all the rows.
+
+The trials choose the deep part's recipe, calibrate the probabilities, and give an honest score.
+"""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from w2v.classify import calibration
-from w2v.classify.descent import SCALE, Scratch, Steps, Weights, descend, fresh
-from w2v.corpus.bags import ROW, Bags
-from w2v.jit.simd import aligned
-from w2v.model.matrices import unit
-from w2v.query.means import weighted_means
+from w2v.classify import calibration, deep, linear
+from w2v.classify.calibration import Calibration
+from w2v.classify.deep import RECIPES, Data, Recipe
+from w2v.classify.descent import Weights
+from w2v.classify.linear import Sparse
+from w2v.classify.tfidf import says_enough
+from w2v.corpus.bags import ROW
 from w2v.support.threads import in_parallel
 
-
-class Recipe(NamedTuple):
-    idf_power: float
-    pair_weight: float
-    rate: float
-    dropped: float
-    epochs: int = 8
-    bias_rate: float = 0.3
-
-
-RECIPES = (
-    Recipe(0.5, 0.5, 0.07, 0.3),  # for topics, which rare words tell
-    Recipe(0, 1, 0.05, 0.2),  # for labels that turn on small words, as a question's kind does
-    Recipe(0, 0.25, 0.05, 0.1, 6),  # for many labels that each have a word or two of their own, as tags do
-)
 FOLDS, MOST_HELD_OUT = 5, 5000
-TRIAL_WORK = 6e9  # multiplications, in all the trials together: a few seconds
-MOST_WORK = 5e10  # in the final fit, before it takes fewer epochs
-SPARE_WORK, MOST_FITS = 4e9, 4
-PAIR_USES = 2  # in the labelled texts, from which a pair is a feature
-_RUN = 1 << 12  # texts
+TRIAL_WORK = 6e9  # multiplications, in all the deep part's trials together: a few seconds
+Advance = Callable[[float], object]  # is told each share of the work that is done
 
 
-@dataclass(frozen=True)
-class Data:
-    bags: Bags  # of every text's features
-    targets: Bags  # and of its labels
-    labels: int
-    words: np.ndarray  # the vectors of the first features, of length 1. The others are pairs, and start at zero
-    idf: np.ndarray  # of every feature
-    originals: np.ndarray  # for each text, the first labelled one that it is a copy of, or else itself
-    trial_words: np.ndarray  # as `words`, for the trials. No label of these texts has shaped them
-    is_given: np.ndarray  # for each word: whether it would have that vector even if no text had it
-    is_used: np.ndarray | bool = True  # for each feature
+class Problem(NamedTuple):
+    """A problem has the texts as each part sees them, and the settings of the fit."""
+
+    data: Data
+    tfidf: Sparse
+    features: int  # of the linear part
+    balanced: bool
+    seed: int
+    threads: int
 
     @property
-    def several(self) -> bool:
-        """Whether a text may have several labels."""
-        return bool(np.diff(self.targets.starts).max() > 1)
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.data.targets.starts))
 
-    def values(self, recipe: Recipe) -> np.ndarray:
-        is_pair = np.arange(len(self.idf)) >= len(self.words)
-        return (self.idf**recipe.idf_power * np.where(is_pair, recipe.pair_weight, 1) * self.is_used).astype(np.float32)
+    def calibrated(self, z: np.ndarray, is_label: np.ndarray) -> Calibration:
+        counts = self.data.targets.texts_with(self.data.labels)
+        return calibration.fitted(z, is_label, counts, several=self.data.several, balanced=self.balanced)
 
-    def work(self, texts: np.ndarray) -> float:
-        """Multiplications in one epoch."""
-        return float(np.diff(self.bags.starts)[texts].sum() + len(texts) * self.labels) * self.words.shape[1]
+    def fit_linear(self, texts: np.ndarray, advance: Advance) -> Sparse:
+        shape = self.features, self.data.labels
+        return linear.fit(self.tfidf, texts, self.data.targets, shape, self.seed, self.threads, advance)
+
+
+class Trials(NamedTuple):
+    """These are the scores of some texts, by parts that were trained without them."""
+
+    margins: np.ndarray
+    logits: list[np.ndarray]  # by each recipe
+    is_known: np.ndarray  # whether each text had anything that training knew
 
 
 class HeldOut(NamedTuple):
-    """The answers for the texts that were held out. Nothing that led to an answer has seen that text's label."""
+    """These are the answers for the held-out texts. Nothing that led to an answer has seen that text's label."""
 
     texts: np.ndarray
     probabilities: np.ndarray
+    is_given: np.ndarray | None  # with several labels
     is_known: np.ndarray
 
 
 class Fitted(NamedTuple):
-    values: np.ndarray
-    table: np.ndarray
-    outputs: np.ndarray
-    biases: np.ndarray
-    calibration: list[float]
+    recipe: Recipe
+    deep: Weights
+    linear: Sparse
+    calibration: Calibration
     held_out: HeldOut | None
 
 
-def choose_and_fit(data: Data, seed: int, threads: int, advance: Callable[[float], object]) -> Fitted:
-    dim = data.words.shape[1]
-    labelled = np.flatnonzero(np.diff(data.targets.starts))
-    recipe, calibrated, held_out = RECIPES[0], calibration.NONE, None
+def choose_and_fit(problem: Problem, advance: Advance) -> Fitted:
+    """Run the trials, if there are enough texts, and then fit both parts to all of them."""
+    data, labelled, held_out = problem.data, problem.labelled, None
     if folds := _folds(data, labelled):
         held = np.concatenate(folds)
-        scores, is_known = _trials(data, labelled, folds, seed, threads, lambda share: advance(0.7 * share))
-        truth = is_label(data, held)
-        best, calibrated = _choice(scores, truth, data.several)
-        recipe, found = RECIPES[best], _cross_fitted(scores, truth, data.several)
-        found[~is_known] = data.targets.texts_with(data.labels) / len(labelled)
-        held_out = HeldOut(held, found, is_known)
-    w = _mean_of_fits(data, labelled, recipe, seed, threads, lambda share: advance(0.3 * share))
-    return Fitted(data.values(recipe), w.table[:, :dim], SCALE * w.outputs[:, :dim], w.biases, calibrated, held_out)
+        tried, truth = trials(problem, folds, RECIPES, lambda share: advance(0.7 * share)), deep.is_label(data, held)
+        best, calibrated = _choice(problem, tried, truth, slice(None))
+        held_out = HeldOut(held, *_cross_fitted(problem, tried, truth), tried.is_known)
+    else:
+        best, calibrated = 0, problem.calibrated(np.zeros((0, data.labels)), np.zeros((0, data.labels), bool))
+    w = deep.mean_of_fits(data, labelled, RECIPES[best], problem.seed, problem.threads, lambda x: advance(0.2 * x))
+    return Fitted(RECIPES[best], w, problem.fit_linear(labelled, lambda x: advance(0.1 * x)), calibrated, held_out)
 
 
-def _trials(
-    data: Data,
-    labelled: np.ndarray,
-    folds: list[np.ndarray],
-    seed: int,
-    threads: int,
-    advance: Callable[[float], object],
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Return each recipe's scores for the texts of all the folds, and whether each text had a known word."""
-    splits = [(fold, *_without(data, labelled, fold)) for fold in folds]
-    jobs = [(recipe, *split) for recipe in RECIPES for split in splits]
+def trials(problem: Problem, folds: list[np.ndarray], recipes: Sequence[Recipe], advance: Advance) -> Trials:
+    """Score the texts of each fold, after training without them and their copies."""
+    data = problem.data
+    splits = [(fold, *deep.without(data, problem.labelled, data.originals[fold])) for fold in folds]
+    jobs = [(recipe, *split) for recipe in recipes for split in splits]
 
     def tried(job: tuple[Recipe, np.ndarray, Data, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         recipe, fold, rest, texts = job
-        w = fit(rest, texts, recipe, seed, 1, lambda share: advance(share / len(jobs)))
-        means = _means(rest, fold, recipe, w.table)
-        return SCALE * means @ w.outputs.T + w.biases, np.asarray(means.any(axis=1))
+        w = deep.fit(rest, texts, recipe, problem.seed, 1, lambda share: advance(0.7 * share / len(jobs)))
+        return deep.logits_of(rest, fold, recipe, w)
 
-    scores, is_known = zip(*in_parallel(tried, jobs, min(threads, 4)), strict=True)
-    by_recipe = [np.concatenate(scores[at : at + len(folds)]) for at in range(0, len(jobs), len(folds))]
-    return by_recipe, np.concatenate(is_known[: len(folds)])
-
-
-def _without(data: Data, labelled: np.ndarray, fold: np.ndarray) -> tuple[Data, np.ndarray]:
-    """Take out a fold's texts, their copies, and the features that exist only because of them, as for new texts.
-
-    Returns the data, and the labelled texts that are left.
-    """
-    is_out, words = np.isin(data.originals, fold), len(data.words)
-    texts = labelled[~is_out[labelled]]
-    uses = _uses(data, texts)
-    unlabelled = np.setdiff1d(np.flatnonzero(~is_out), texts)
-    has_vector = data.is_given | ((uses + _uses(data, unlabelled))[:words] > 0)
-    return replace(data, words=data.trial_words, is_used=np.append(has_vector, uses[words:] >= PAIR_USES)), texts
+    logits, has_word = zip(*in_parallel(tried, jobs, min(problem.threads, 4)), strict=True)
+    margins, is_known = [], []
+    for (fold, _, texts), known in zip(splits, has_word, strict=False):
+        weights = problem.fit_linear(texts, lambda share: advance(0.3 * share / len(folds)))
+        found, squares = linear.margins_of(problem.tfidf, fold, weights, data.labels)
+        margins.append(found)
+        is_known.append(known | says_enough(squares))
+    by_recipe = [np.concatenate(logits[at : at + len(folds)]) for at in range(0, len(jobs), len(folds))]
+    return Trials(np.concatenate(margins), by_recipe, np.concatenate(is_known))
 
 
-def _uses(data: Data, texts: np.ndarray) -> np.ndarray:
-    """Count how many of these texts have each feature."""
-    uses = np.zeros(len(data.idf), np.int64)
-    for start in range(0, len(texts), _RUN):
-        uses += data.bags.take(texts[start : start + _RUN]).texts_with(len(uses))
-    return uses
+def _choice(problem: Problem, tried: Trials, truth: np.ndarray, texts: slice) -> tuple[int, Calibration]:
+    """Return the number of the recipe that is best on these held-out texts, and the calibration that goes with it."""
+    best = int(np.argmin([calibration.loss(logits[texts], truth[texts]) for logits in tried.logits]))
+    z = calibration.combined(tried.margins[texts], tried.logits[best][texts], several=problem.data.several)
+    return best, problem.calibrated(z, truth[texts])
 
 
-def _choice(scores: list[np.ndarray], truth: np.ndarray, several: bool) -> tuple[int, list[float]]:
-    """Return the number of the best recipe, and its calibration."""
-    best = int(np.argmin([calibration.loss(one, truth) for one in scores]))
-    return best, calibration.fitted(scores[best], truth, several=several)
-
-
-def _cross_fitted(scores: list[np.ndarray], truth: np.ndarray, several: bool) -> np.ndarray:
-    """Return probabilities for each half of the texts, with the recipe and calibration that the other half chooses.
+def _cross_fitted(problem: Problem, tried: Trials, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the probabilities and the given labels for each half of the texts, by what the other half chooses.
 
     The best of several recipes is partly the luckiest, so its score on the texts that chose it would flatter.
     """
-    found, halves = np.empty(truth.shape, np.float32), (slice(0, None, 2), slice(1, None, 2))
+    data, halves = problem.data, (slice(0, None, 2), slice(1, None, 2))
+    found, is_given = np.empty(truth.shape, np.float32), np.empty(truth.shape, bool) if data.several else None
+    prior = data.targets.texts_with(data.labels) / len(problem.labelled)
     for half, other in (halves, halves[::-1]):
-        best, calibrated = _choice([one[other] for one in scores], truth[other], several)
-        found[half] = calibration.probabilities(scores[best][half], calibrated, several=several)
-    return found
-
-
-def _mean_of_fits(
-    data: Data, texts: np.ndarray, recipe: Recipe, seed: int, threads: int, advance: Callable[[float], object]
-) -> Weights:
-    """A small set is fitted a few times. All the fits start from the same weights, so their mean is a model too."""
-    count = int(np.clip(SPARE_WORK // (data.work(texts) * recipe.epochs), 1, MOST_FITS))
-    if count == 1:
-        return fit(data, texts, recipe, seed, threads, advance)
-
-    def fitted(number: int) -> Weights:
-        return fit(data, texts, recipe, seed + number, 1, lambda share: advance(share / count))
-
-    return Weights(*(sum(parts) / count for parts in zip(*in_parallel(fitted, range(count), threads), strict=True)))
-
-
-def fit(
-    data: Data, texts: np.ndarray, recipe: Recipe, seed: int, threads: int, advance: Callable[[float], object]
-) -> Weights:
-    random, values, (words, dim) = np.random.default_rng(seed), data.values(recipe), data.words.shape
-    table = aligned(len(values), dim)
-    table[:words, :dim] = data.words
-    w = fresh(
-        table,
-        _first_outputs(data, texts, recipe, table),
-        np.log(data.targets.take(texts).texts_with(data.labels) + 0.5),
-    )
-    epochs = int(np.clip(MOST_WORK // data.work(texts), 3, recipe.epochs))
-    # Threads race, as in word2vec. With short texts they would mostly fight over the labels' rows.
-    threads = threads if np.diff(data.bags.starts)[texts].mean() > 4 * data.labels else 1
-
-    def train(job: tuple[np.ndarray, Steps]) -> None:
-        descend(job[0], data.bags, data.targets, values, w, Scratch.of(dim, data.labels), job[1])
-        advance(len(job[0]) / len(texts) / epochs)
-
-    for _ in range(epochs):
-        steps = Steps(recipe.rate, recipe.bias_rate, round(1024 * recipe.dropped), int(random.integers(2**62)))
-        runs = np.array_split(random.permutation(texts), max(threads, math.ceil(len(texts) / _RUN)))
-        in_parallel(train, ((run, steps) for run in runs), threads)
-    return w
-
-
-def is_label(data: Data, texts: np.ndarray) -> np.ndarray:
-    """(texts, labels)"""
-    bags, found = data.targets.take(texts), np.zeros((len(texts), data.labels), bool)
-    found[np.arange(len(texts)).repeat(np.diff(bags.starts)), bags.entries[:, ROW]] = True
-    return found
-
-
-def _means(data: Data, texts: np.ndarray, recipe: Recipe, table: np.ndarray) -> np.ndarray:
-    return weighted_means(data.bags.take(texts), data.values(recipe), table)
-
-
-def _first_outputs(data: Data, texts: np.ndarray, recipe: Recipe, table: np.ndarray) -> np.ndarray:
-    """Each label starts in the direction of its texts, as seen from the mean of all."""
-    sums, sizes = np.zeros((data.labels, table.shape[1])), np.zeros((data.labels, 1))
-    for run in np.array_split(texts, math.ceil(len(texts) / _RUN)):
-        targets = data.targets.take(run)
-        np.add.at(
-            sums, targets.entries[:, ROW], _means(data, run, recipe, table).repeat(np.diff(targets.starts), axis=0)
-        )
-        np.add.at(sizes, targets.entries[:, ROW], 1)
-    return unit((sums - sizes * sums.sum(axis=0) / sizes.sum()).astype(np.float32)) / 2
+        best, calibrated = _choice(problem, tried, truth, other)
+        z = calibration.combined(tried.margins[half], tried.logits[best][half], several=data.several)
+        found[half] = np.where(tried.is_known[half, None], calibrated.probabilities(z), prior)
+        if is_given is not None:
+            is_given[half] = calibration.given(found[half], calibrated.thresholds)
+    return found, is_given
 
 
 def _folds(data: Data, labelled: np.ndarray) -> list[np.ndarray]:
-    """The texts that each trial holds out: a stretch of each label's, from the end. A small set has more trials.
+    """Return the texts that each trial holds out: a run of each label's, from the end. A small set has more trials.
 
-    Neighbouring rows are often of one day or one thread. Were they parted at random, the score would flatter.
+    Neighbouring rows are often of one day or one thread. Were they split at random, the score would flatter.
     A text that has copies is listed once.
     """
     texts = labelled[data.originals[labelled] == labelled]

@@ -8,7 +8,7 @@ from w2v.io.tables.values import caseless_key
 
 
 class Spellings:
-    """Counts how often each label is written in each way."""
+    """This counts how often each label is written in each way."""
 
     def __init__(self) -> None:
         self._counts, self._keys = Counter[str](), dict[str, str]()

@@ -21,6 +21,7 @@ COST = 0.7  # C
 EPOCHS = 8
 LEAST_WEIGHT = 0.02  # smaller ones are dropped, which is nearly all of them
 MOST_LABELS = 80  # that are trained together
+BIAS = 0  # the feature that every text has
 AHEAD = 8  # rows are fetched early
 
 
@@ -56,7 +57,9 @@ def fit(
         rows, columns = np.nonzero((own > LEAST_WEIGHT) | (own < -LEAST_WEIGHT))
         return rows.astype(np.int32), (first + columns).astype(np.uint16), weights[rows, columns].astype(np.float16)
 
-    rows, columns, values = map(np.concatenate, zip(*in_parallel(fitted, range(0, labels, width), threads), strict=True))
+    rows, columns, values = map(
+        np.concatenate, zip(*in_parallel(fitted, range(0, labels, width), threads), strict=True)
+    )
     order = np.argsort(rows, kind="stable")
     return Sparse(np.append(0, np.bincount(rows, minlength=features).cumsum()), columns[order], values[order])
 
@@ -96,21 +99,23 @@ def ascend(
             sign, before = Row(signs, 0)[n].get(), alpha[n].get()
             alpha[n].set(code.max(before - (sign * margins[n] - 1 + splat(ridge) * before) / splat(square), 0.0))
             step = (alpha[n] - before) * sign
-            with code.when(lane(totals([step * step]), 0) > 0):  # most labels are far from most texts
-                with code.loop(start, stop) as at:
-                    Row(weights, x.columns[at])[n].add(splat(x.values[at]) * step)
+            has_moved = lane(totals([step * step]), 0) > 0  # most labels are far from most texts
+            with code.when(has_moved), code.loop(start, stop) as at:
+                Row(weights, x.columns[at])[n].add(splat(x.values[at]) * step)
 
 
-def margins_of(x: Sparse, texts: np.ndarray, weights: Sparse, labels: int) -> np.ndarray:
-    """Return w·x for these texts and each label. The weights must be float32."""
-    margins = np.zeros((len(texts), labels), np.float32)
-    _multiply(texts, x, weights, margins)
-    return margins
+def margins_of(x: Sparse, texts: np.ndarray, weights: Sparse, labels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return w·x for these texts and each label, and each text's summed squares of the features that have weights."""
+    margins, squares = np.zeros((len(texts), labels), np.float32), np.zeros(len(texts), np.float32)
+    _multiply(texts, x, weights._replace(values=weights.values.astype(np.float32, copy=False)), margins, squares)
+    return margins, squares
 
 
 @traced
-def _multiply(code: Code, texts: Array, x: Sparse, weights: Sparse, margins: Array) -> None:
+def _multiply(code: Code, texts: Array, x: Sparse, weights: Sparse, margins: Array, squares: Array) -> None:
     with code.loop(0, texts.rows) as n, code.loop(x.starts[texts[n]], x.starts[texts[n] + 1]) as at:
         feature, value = x.columns[at].get(), x.values[at].get()
+        with code.when((feature != BIAS) & (weights.starts[feature] < weights.starts[feature + 1])):
+            squares[n].add(value * value)
         with code.loop(weights.starts[feature], weights.starts[feature + 1]) as entry:
             margins[n, weights.columns[entry]].add(value * weights.values[entry])

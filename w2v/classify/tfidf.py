@@ -7,13 +7,14 @@ that length. So a strange text has little left that speaks for any label.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from w2v.classify.features import pair_keys
-from w2v.classify.linear import Sparse
-from w2v.corpus.bags import COUNT, ROW, Bags, bags_of
-from w2v.corpus.id_file import END, IdFile
+from w2v.classify.linear import BIAS, Sparse
+from w2v.corpus.bags import COUNT, ROW, Bags, bags_of, spooled_bags
+from w2v.corpus.id_file import END, mapped_zeros
 from w2v.corpus.keys import MIXER, KeyTable
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
@@ -21,15 +22,17 @@ from w2v.jit.tracing import traced
 SIZES = range(2, 6)  # of the character n-grams, which stay inside a word and the spaces around it
 MOST_CHARACTERS = 1000  # of a text, that give n-grams. A long text's words say enough
 MOST_FEATURES = 300_000  # of each group, the commonest
-BIAS, UNKNOWN, FIRST = range(3)  # the features: one that every text has, one for all unknown ones, and the others
-_BETWEEN = 0  # the key that follows each text
+UNKNOWN, FIRST = 1, 2  # after BIAS comes one feature that stands for all unknown ones, and then the others
+LEAST_KNOWN = 0.25  # of a group's length squared, for a text that has no known word
+BETWEEN = 0  # the key that follows each text
+Keys = Callable[[], Iterator[np.ndarray]]  # yields the keys of whole texts, a block at a time
 _SPACES = re.compile(r"[^\S\n]|\0")
 
 
 def word_keys(ids: np.ndarray, hashes: np.ndarray) -> np.ndarray:
     """Return the keys of the words and pairs of some whole texts. A text's first word and its last make a pair too."""
     keys = np.stack([pair_keys(hashes), hashes], axis=1)
-    keys[ids == END, 1] = _BETWEEN
+    keys[ids == END, 1] = BETWEEN
     return keys.ravel()
 
 
@@ -44,10 +47,10 @@ def ngram_keys(texts: Iterable[str]) -> np.ndarray:
 
 @traced
 def _cut(code: Code, characters: Array, keys: Array) -> Value:
-    """Write the keys of the n-grams, and _BETWEEN for each line end. Return how many there are."""
+    """Write the keys of the n-grams, and BETWEEN for each line end. Return how many there are."""
     size, space, line_end = code.variable(0), ord(" "), ord("\n")
     with code.loop(0, characters.rows) as first:
-        keys[size] = _BETWEEN
+        keys[size] = BETWEEN
         size.add(characters[first] == line_end)
         key = code.variable((characters[first] + 1) * MIXER)
         with code.when(characters[first] != line_end), code.loop(first + 1, first + SIZES.stop - 1) as last:
@@ -60,6 +63,11 @@ def _cut(code: Code, characters: Array, keys: Array) -> Value:
     return size
 
 
+def says_enough(squares: np.ndarray) -> np.ndarray:
+    """Return which texts have enough known n-grams to be scored, given their summed squares."""
+    return squares > LEAST_KNOWN
+
+
 class Vectorizer:
     """A vectorizer turns the two groups of keys into rows of TF-IDF. `idf` has a number for every feature."""
 
@@ -70,54 +78,49 @@ class Vectorizer:
 
     def features_of(self, keys: np.ndarray) -> np.ndarray:
         """Return the feature of each key, or END between two texts."""
-        return np.where(keys == _BETWEEN, np.int32(END), self._table.counts_of(keys) + np.int32(UNKNOWN))
+        return np.where(keys == BETWEEN, np.int32(END), self._table.counts_of(keys) + np.int32(UNKNOWN))
 
-    def rows(self, words: np.ndarray, ngrams: np.ndarray) -> tuple[Sparse, np.ndarray]:
-        """Return a row for each text, and for each group, the root of its summed squares before it was scaled."""
-        groups = [bags_of(self.features_of(keys), self.size) for keys in (words, ngrams)]
-        size, texts = sum(len(group.entries) for group in groups), groups[0].size
-        x = Sparse(np.zeros(texts + 1, np.int64), np.empty(size + texts, np.int32), np.empty(size + texts, np.float32))
-        lengths = np.empty((texts, 2), np.float32)
-        size = _weigh(*groups, self.idf, x, lengths)
-        return Sparse(x.starts, x.columns[:size], x.values[:size]), lengths
+    def bags(self, keys: np.ndarray) -> Bags:
+        return bags_of(self.features_of(keys), self.size)
+
+    def rows(self, words: Bags, ngrams: Bags, empty: Callable[[int, Any], np.ndarray] = np.empty) -> Sparse:
+        """Return a row for each text, in arrays that `empty` makes."""
+        size = len(words.entries) + len(ngrams.entries) + words.size
+        x = Sparse(np.zeros(words.size + 1, np.int64), empty(size, np.int32), empty(size, np.float32))
+        _weigh(words, ngrams, self.idf, x)
+        return x
 
 
-def fitted(blocks: Callable[[], Iterator[tuple[np.ndarray, np.ndarray]]]) -> tuple[Vectorizer, Sparse]:
-    """Choose the features of some texts, and return their rows, on disk. `blocks` yields their two groups of keys."""
-    tables = KeyTable(1 << 23), KeyTable(1 << 23)
-    for groups in blocks():
-        for table, keys in zip(tables, groups, strict=True):
-            table.add(keys[keys != _BETWEEN])
-    vectorizer = Vectorizer(np.unique(np.concatenate([table.commonest(MOST_FEATURES) for table in tables])))
-    having, texts = np.zeros(vectorizer.size, np.int64), 0
-    for groups in blocks():
-        x, _ = vectorizer.rows(*groups)
-        having, texts = having + np.bincount(x.columns, minlength=vectorizer.size), texts + len(x.starts) - 1
-    vectorizer.idf = (1 + np.log((1 + texts) / (1 + having.clip(1)))).astype(np.float32)
-    starts, columns, values = [np.zeros(1, np.int64)], IdFile(), IdFile(np.float32)
-    for groups in blocks():
-        x, _ = vectorizer.rows(*groups)
-        starts.append(columns.size + x.starts[1:])
-        columns.append(x.columns)
-        values.append(x.values)
-    return vectorizer, Sparse(np.concatenate(starts), columns.mapped(), values.mapped())
+def fitted(words: Keys, ngrams: Keys) -> tuple[Vectorizer, Sparse]:
+    """Choose the features of some texts, and return their rows, on disk. Each group's keys are read twice."""
+    chosen = []
+    for blocks in (words, ngrams):
+        table = KeyTable(1 << 23)
+        for keys in blocks():
+            table.add(keys[keys != BETWEEN])
+        chosen.append(table.commonest(MOST_FEATURES))
+    vectorizer = Vectorizer(np.unique(np.concatenate(chosen)))
+    groups = [spooled_bags(map(vectorizer.features_of, blocks()), vectorizer.size) for blocks in (words, ngrams)]
+    having = groups[0].texts_with(vectorizer.size) + groups[1].texts_with(vectorizer.size)
+    having[UNKNOWN] = 1
+    vectorizer.idf = (1 + np.log((1 + groups[0].size) / (1 + having))).astype(np.float32)
+    return vectorizer, vectorizer.rows(groups[0], groups[1], mapped_zeros)
 
 
 @traced
-def _weigh(code: Code, words: Bags, ngrams: Bags, idf: Array, x: Sparse, lengths: Array) -> Value:
+def _weigh(code: Code, words: Bags, ngrams: Bags, idf: Array, x: Sparse) -> None:
     """Write each text's row: the bias, and each known feature as idf * sqrt(count) over its group's length."""
     size = code.variable(0)
-    with code.loop(0, lengths.rows) as text:
+    with code.loop(0, x.starts.rows - 1) as text:
         x.columns[size], x.values[size] = BIAS, 1.0
         size.add(1)
-        for number, (starts, entries) in enumerate((words, ngrams)):
+        for starts, entries in (words, ngrams):
             square = code.variable(1e-12)
             with code.loop(starts[text], starts[text + 1]) as at:
                 square.add(idf[entries[at, ROW]] * idf[entries[at, ROW]] * entries[at, COUNT])
-            lengths[text, number] = length = code.sqrt(square)
+            length = code.sqrt(square)
             with code.loop(starts[text], starts[text + 1]) as at, code.when(entries[at, ROW] != UNKNOWN):
                 x.columns[size] = feature = entries[at, ROW].get()
                 x.values[size] = idf[feature] * code.sqrt(entries[at, COUNT]) / length
                 size.add(1)
         x.starts[text + 1] = size
-    return size

@@ -238,9 +238,9 @@ def themes(
         opened = _open(model)
         found = opened.themes(k, top=top, central=central, seed=seed)
         if write:
-            named = [(number, ", ".join(theme["words"])) for number, theme in enumerate(found, 1)]
+            named = [{"theme": number, "words": ", ".join(theme["words"])} for number, theme in enumerate(found, 1)]
             of_id = {id: name for name, theme in zip(named, found, strict=True) for id in theme["ids"]}
-            write(["id", "theme", "words"], ([id, *of_id[id]] for id in opened.ids))
+            write(({"id": id} | of_id[id] for id in opened.ids), ["id", "theme", "words"])
     if output:
         note(f"Wrote the themes of {plural(len(opened), 'document')} to {output}.")
     if k and len(found) < k:

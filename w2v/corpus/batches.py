@@ -13,7 +13,7 @@ from w2v.errors import W2VError, plural, warn
 from w2v.io.decoding import BLOCK_BYTES, encoded, split_lines
 from w2v.io.tables.cells import Items, cell
 from w2v.io.tables.frames import values_of
-from w2v.io.tables.table import Table
+from w2v.io.tables.table import Record, Table
 from w2v.text.splitting import BREAK, GAP
 
 INNER_END = "\r"  # a line end inside one text. Decoding leaves none of these, and every tokenizer takes it for a space
@@ -42,6 +42,7 @@ class Batch(NamedTuple):
     origin: Origin = Origin()
     are_tokens: bool = False
     columns: Mapping[str, Sequence[str]] = {}  # the other cells of the texts that come next
+    records: Sequence[Record] = ()  # or their whole rows
 
 
 class Text(NamedTuple):

@@ -4,14 +4,17 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from w2v.errors import W2VError
 from w2v.jit.code import Array, Code, Value
 from w2v.jit.tracing import traced
+from w2v.model.words import Words
 
 END = -1  # the id that follows each line or text
 DROP = -2  # the id of a word that is to be removed
@@ -109,6 +112,29 @@ class IdFile:
         for start in range(0, size, step):
             self.read_into(buffer[: size - start], start)
             yield buffer[: size - start]
+
+
+def mapped_zeros(size: int, dtype: Any) -> np.ndarray:
+    """Return an array of zeros in a temporary file. They are written now, so that a full disk is found at once."""
+    file, block = IdFile(dtype), np.zeros(min(size, BLOCK_IDS), dtype)
+    for start in range(0, size, BLOCK_IDS):
+        file.append(block[: size - start])
+    return file.mapped()
+
+
+class StringFile:
+    """These strings are gathered in a temporary file, so that a large collection need not fit in memory."""
+
+    def __init__(self) -> None:
+        self._data, self._ends = IdFile(np.uint8), array("q", [0])
+
+    def extend(self, strings: Iterable[str]) -> None:
+        encoded = [string.encode(errors="replace") for string in strings]
+        self._ends.extend((self._data.size + np.cumsum(list(map(len, encoded)), dtype=np.int64)).tolist())
+        self._data.append(np.frombuffer(b"".join(encoded), np.uint8))
+
+    def words(self) -> Words:
+        return Words(self._data.mapped(), np.array(self._ends, np.int64))
 
 
 @traced

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby, islice, repeat
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from w2v.corpus import kinds
 from w2v.corpus.batches import INNER_END, Batch, Origin, one_on_each_line, packed, with_column
@@ -28,7 +28,7 @@ from w2v.text.splitting import BREAK
 from w2v.text.tokenizer import Tokenizer
 
 Cleaner = Callable[[str], str]
-Columns = dict[str, Sequence[str]]
+Others = dict[str, Any]  # what a batch has beside its texts: its `columns`, or its `records`
 
 
 class Wanted(NamedTuple):
@@ -36,7 +36,8 @@ class Wanted(NamedTuple):
 
     whole: bool = False  # a row, a message or a document is one text, though it has document_unit lines
     line_up: bool = False  # the answers must line up with the input, so a file's lines and empty rows all count
-    columns: Sequence[str] | Literal["all"] = ()  # a table's other columns to return with each text
+    columns: Sequence[str] = ()  # a table's other columns to return with each text
+    records: bool = False  # return each text's whole row instead
     as_files: bool = False  # a text file is one text even if it is named, as it would be in a folder
     labels: bool = False  # keep fastText's __label__ marks in the text
 
@@ -152,20 +153,22 @@ class Reader:
             else:
                 self.files.skip(file, AmbiguousFileError(f"{file.name} is no table of events."), is_alone=False)
 
-    def _chunks(self, table: Table, wanted: Wanted) -> Iterator[tuple[Chunk, Columns]]:
+    def _chunks(self, table: Table, wanted: Wanted) -> Iterator[tuple[Chunk, Others]]:
         """Yield chunks of the text columns, each with its other wanted columns by name. Error cells become empty."""
         fields = table.split_names(self.reading.field or table.header[:1])
-        if wanted.columns == "all":
-            others, chunks = table.header, table.chunks([*map(table.column, fields), *range(len(table.header))])
-        else:
-            others, chunks = list(wanted.columns), table.select([*fields, *wanted.columns])
         errors = self.reading.error_cells
-        for lines, columns in chunks:
-            columns = [
-                cells if errors.isdisjoint(cells) else ["" if cell in errors else cell for cell in cells]
-                for cells in columns
-            ]
-            yield Chunk(lines, columns[: len(fields)]), dict(zip(others, columns[len(fields) :], strict=True))
+
+        def without_errors(cells: Sequence[str]) -> Sequence[str]:
+            return cells if errors.isdisjoint(cells) else ["" if cell in errors else cell for cell in cells]
+
+        if wanted.records:
+            for (lines, texts), records in table.records(list(map(table.column, fields))):
+                yield Chunk(lines, list(map(without_errors, texts))), {"records": records}
+            return
+        for lines, columns in table.select([*fields, *wanted.columns]):
+            cells = list(map(without_errors, columns))
+            others = dict(zip(wanted.columns, cells[len(fields) :], strict=True))
+            yield Chunk(lines, cells[: len(fields)]), {"columns": others}
 
     def _read_cells(self, file: File, table: Table, wanted: Wanted) -> Iterator[Batch]:
         """Read a table of texts."""
@@ -174,7 +177,7 @@ class Reader:
         if wanted.whole:
             for texts, others in chunks:
                 for at, data in enumerate(encoded([one_on_each_line(texts)])):
-                    yield Batch(data, origin, columns={} if at else others)
+                    yield Batch(data, origin, **{} if at else others)
             return
         cells: Iterator[str] = chain.from_iterable(texts for texts, _ in chunks)
         if unit == "file":
@@ -183,7 +186,7 @@ class Reader:
         for data in chain(self._as_paragraphs(blocks) if unit == "paragraph" else blocks, [b"\n"]):
             yield Batch(data, origin)
 
-    def _cell_texts(self, file: File, table: Table, wanted: Wanted) -> Iterator[tuple[Sequence[str], Columns]]:
+    def _cell_texts(self, file: File, table: Table, wanted: Wanted) -> Iterator[tuple[Sequence[str], Others]]:
         """Yield the texts of each chunk, with its other columns. A row's fields are joined by line ends."""
         fields, cleaners, empty = self.reading.field, None, 0
         for chunk, others in self._chunks(table, wanted):
@@ -312,7 +315,7 @@ class Reader:
             as_one = wanted.whole or len(chunk.columns) > 1
             lists = (list(chain.from_iterable(row)) for row in rows) if as_one else chain.from_iterable(rows)
             for at, data in enumerate(packed(map(_drop_last_item, lists) if reading.hold_out else lists)):
-                yield Batch(data, origin, True, {} if at else others)
+                yield Batch(data, origin, True, **{} if at else others)
 
 
 def with_places(batches: Iterable[Batch], places: deque[str]) -> Iterator[Batch]:

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import islice
 from pathlib import Path, PurePath
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from w2v.corpus.batches import Text, texts_in
-from w2v.corpus.id_file import IdFile
+from w2v.corpus.id_file import StringFile
 from w2v.corpus.options import Reading
 from w2v.corpus.read import Reader, Wanted
 from w2v.corpus.sources import Source
@@ -24,7 +24,6 @@ from w2v.errors import W2VError, plural, warn
 from w2v.io.paths import can_reread, display_name, split_member, stamp_of
 from w2v.io.tables.cells import folded
 from w2v.io.tables.values import id_key
-from w2v.model.words import Words
 
 TOKEN_END = "\t"  # follows each token of a list in which some token has a space
 _RUN = 256  # documents that are held as Python objects
@@ -70,7 +69,7 @@ class Collector:
         """Read the documents. None may have an id that is `taken`, or that of another."""
         before = self._before
         columns = list(dict.fromkeys([*(before.columns if before else ()), *self._kept]))
-        ids, names, texts, cells, stamps = _Strings(), _Strings(), _Strings(), _Strings(), array("q")
+        ids, names, texts, cells, stamps = StringFile(), StringFile(), StringFile(), StringFile(), array("q")
         keys = TokenTable()
         keys.ids_of(taken)
         keys.ids_of(map(id_key, taken) if self._id else ())
@@ -182,21 +181,6 @@ def _kept_columns(reader: Reader, keep: Any) -> list[str]:
         raise W2VError('With texts=, keep= takes a list of values for each name, as in {"team": teams}.')
     columns = {folded(part): part.strip() for name in names for part in str(name).split(",") if part.strip()}
     return list(columns.values())
-
-
-class _Strings:
-    """These strings are gathered in a temporary file, so that a large collection need not fit in memory."""
-
-    def __init__(self) -> None:
-        self._data, self._ends = IdFile(np.uint8), array("q", [0])
-
-    def extend(self, strings: Iterable[str]) -> None:
-        encoded = [string.encode(errors="replace") for string in strings]
-        self._ends.extend((self._data.size + np.cumsum(list(map(len, encoded)), dtype=np.int64)).tolist())
-        self._data.append(np.frombuffer(b"".join(encoded), np.uint8))
-
-    def words(self) -> Words:
-        return Words(self._data.mapped(), np.array(self._ends, np.int64))
 
 
 def _stored(text: Text) -> str:

@@ -21,7 +21,8 @@ from zlib_ng.zlib_ng import crc32, crc32_combine  # the same sums as zlib's, sev
 from w2v.errors import W2VError
 
 MAX_HEADER_BYTES = 100_000_000  # the format's own limit
-_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "U64": "<u8", "I32": "<i4", "U32": "<u4", "U8": "|u1"}
+_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "U64": "<u8", "I32": "<i4", "U32": "<u4"}
+_TYPES |= {"U16": "<u2", "U8": "|u1"}
 _TYPE_NAMES = {dtype: name for name, dtype in _TYPES.items()}
 _SLICE_BYTES = 1 << 20
 _SHARED_BYTES = 1 << 27

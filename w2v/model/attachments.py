@@ -79,7 +79,7 @@ class Attached:
             for field in fields(cls):  # type: ignore[arg-type]
                 if field.type is Words:
                     values[field.name] = Words(tensors[field.name], tensors[f"{field.name}_offsets"])
-                else:
+                elif field.name in facts or field.name in tensors:  # one that is later than the file has a default
                     values[field.name] = (facts | tensors)[field.name]
             if (found := cls(**values)).fits(*shape):
                 return found

@@ -70,11 +70,11 @@ class Typos:
     Two words are one edit apart only if dropping at most one letter from each makes them the same.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, least_seen: int = LEAST_SEEN) -> None:
         self._words, self._rows = model.words[:AMONG], defaultdict(list)
         self._seen = model.seen()[:AMONG].tolist()
         for row, word in enumerate(self._words):
-            if self._seen[row] >= LEAST_SEEN and SIZES.start < len(word) < SIZES.stop and word.isalpha():
+            if self._seen[row] >= least_seen and SIZES.start < len(word) < SIZES.stop and word.isalpha():
                 for form in _shortened(word.lower()):
                     self._rows[form].append(row)
 

@@ -14,7 +14,7 @@ def test_a_table_reads_back_and_no_text_becomes_a_formula(tmp_path, suffix):
     for module in {".parquet": ["pyarrow"], ".xlsx": ["openpyxl"]}.get(suffix, ()):
         pytest.importorskip(module, reason="needs an extra")
     with table_output(path := tmp_path / f"a{suffix}") as write:
-        assert write(["text", "n", "n"], iter(ROWS)) == 3
+        assert write((dict(zip("abc", row, strict=True)) for row in ROWS), ["c"]) == 3
     with open_table(path, Layout()) as table:
         rows = [list(cells) for _, cells in table.rows]
     formula = "'=1+1" if suffix.lower() in (".csv", ".tsv") else "=1+1"
@@ -26,7 +26,7 @@ def test_a_table_that_cannot_be_finished_leaves_the_old_file(tmp_path, monkeypat
     monkeypatch.setattr(writing, "MOST_SHEET_ROWS", 3)
     path = write("a.xlsx", "old")
     with pytest.raises(W2VError, match="over 3 rows"), table_output(path, force=True) as write_rows:
-        write_rows(["a", "b", "c"], ROWS)
+        write_rows([{"a": 1}] * 3, [])
     assert path.read_text() == "old"
     with pytest.raises(W2VError, match=r"one of: \.csv"), table_output(tmp_path / "a.txt"):
         pass

@@ -24,6 +24,18 @@ class Items(str):
     values: list[Any]
 
 
+class Valued(str):
+    """This cell is the text of a number, a date or a truth value, which it keeps in `value`."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, value: Any) -> "Valued":
+        text = cls(cell(value))
+        text.value = value
+        return text
+
+
 class _Collected(list[Any]):
     """This list holds the values that one key has in a list of objects."""
 

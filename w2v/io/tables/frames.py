@@ -8,8 +8,19 @@ from typing import Any
 
 from w2v.errors import W2VError
 from w2v.io.open import Part, reading
-from w2v.io.tables.cells import cell, paths_in, value_at
-from w2v.io.tables.table import HEAD_ROWS, Cells, Chunk, Layout, Table, data_rows, is_filled, likeliest_header
+from w2v.io.tables.cells import Valued, cell, paths_in, value_at
+from w2v.io.tables.table import (
+    HEAD_ROWS,
+    Cells,
+    Chunk,
+    Layout,
+    Record,
+    Table,
+    data_rows,
+    distinct_names,
+    is_filled,
+    likeliest_header,
+)
 from w2v.support.importing import require
 
 _BATCH_ROWS = 1 << 10  # rows, each of which may be a whole document
@@ -25,6 +36,7 @@ class Frame(Table):
         self._paths = [(at, "") for at in range(len(header))]
         self._paths += [(at, key) for at, inner in enumerate(keys) for key in dict.fromkeys(inner)]
         self._batches = batches
+        self.originals: Callable[[], Iterator[Record]] | None = None  # each row as it is stored
         names = [f"{header[at]}.{key}" if key else header[at] for at, key in self._paths]
         rows = (
             zip(chunk.lines, zip(*chunk.columns, strict=True), strict=True) for chunk in self.chunks(range(len(names)))
@@ -37,6 +49,14 @@ class Frame(Table):
         for batch in self._batches(needed):
             lines = range(first, first := first + len(batch[0]))
             yield Chunk(lines, [_cells(batch[needed.index(at)], key) for at, key in paths])
+
+    def records(self, columns: Sequence[int]) -> Iterator[tuple[Chunk, list[Record]]]:
+        if not self.originals:
+            yield from super().records(columns)
+            return
+        rows = self.originals()
+        for chunk in self.chunks(columns):
+            yield chunk, list(islice(rows, len(chunk.lines)))
 
 
 def is_frame(source: Any) -> bool:
@@ -75,12 +95,32 @@ def parquet_table(file: Any, name: str) -> Table:
         schema = opened.schema_arrow
 
     def batches(columns: list[int]) -> Iterator[Any]:
-        titles = [schema.names[at] for at in columns]
+        wanted = [schema.names[at] for at in columns]
         with reading(name, "Parquet"):
-            for batch in opened.iter_batches(_BATCH_ROWS, columns=titles, use_threads=False):
-                yield [_values(batch.column(title)) for title in titles]
+            for batch in opened.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False):
+                yield [_values(batch.column(title)) for title in wanted]
 
-    return _arrow_table(name, schema, batches)
+    def originals() -> Iterator[Record]:
+        with reading(name, "Parquet"):
+            for batch in parquet.ParquetFile(file, metadata=opened.metadata).iter_batches(
+                _BATCH_ROWS, use_threads=False
+            ):
+                for row in zip(*map(_exact_values, batch.columns), strict=True):
+                    yield dict(zip(titles, row, strict=True))
+
+    table, titles = _arrow_table(name, schema, batches), distinct_names(schema.names)
+    table.originals = originals
+    return table
+
+
+def _exact_values(column: Any) -> list[Any]:
+    """Return an Arrow column's values. Times become strings only if they have nanoseconds, which Python's lack."""
+    if getattr(column.type, "unit", None) == "ns" and hasattr(column.type, "tz"):
+        try:
+            column = column.cast(sys.modules["pyarrow"].timestamp("us", column.type.tz))
+        except ValueError:
+            column = column.cast("string")
+    return column.to_pylist()
 
 
 def values_of(column: Iterable[Any]) -> Iterator[Any]:
@@ -94,7 +134,7 @@ def _is_column(column: Any) -> bool:
     return type(column).__module__.startswith(("pandas", "polars", "pyarrow")) and hasattr(column, "__len__")
 
 
-def _arrow_table(name: str, schema: Any, batches: ColumnReader) -> Table:
+def _arrow_table(name: str, schema: Any, batches: ColumnReader) -> Frame:
     def keys(kind: Any) -> Iterator[str]:
         if hasattr(kind, "value_type"):
             yield from keys(kind.value_type)
@@ -167,7 +207,7 @@ def _sheet_rows(sheet: Any, name: str) -> Iterator[Cells]:
     sheet.reset_dimensions()  # some programs state a wrong size
     with reading(name, "xlsx"):
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells = [cell(unescape(value) if isinstance(value, str) else value) for value in values]
+            cells = [cell(unescape(value)) if isinstance(value, str) else Valued.of(value) for value in values]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:

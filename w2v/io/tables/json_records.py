@@ -29,14 +29,14 @@ class _RecordCells(Sequence[str]):
     """This shows a record as a row. A cell is looked up only when it is asked for, since the header may be wide."""
 
     def __init__(self, record: Any, header: list[str]) -> None:
-        self._record, self._header = record, header
+        self.record, self._header = record, header
 
     def __len__(self) -> int:
         return len(self._header)
 
     def __getitem__(self, column: Any) -> Any:
         try:
-            value = value_at(self._record, self._header[column])
+            value = value_at(self.record, self._header[column])
             return "" if isinstance(value, dict) else cell(value)
         except RecursionError:
             raise _too_deep() from None

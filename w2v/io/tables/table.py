@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
 from w2v.errors import W2VError, inform, warn
 from w2v.io.decoding import BLOCK_BYTES
@@ -13,6 +14,7 @@ T = TypeVar("T")
 Row = tuple[int, Sequence[str]]  # the line that it starts on, and its cells
 Cells = tuple[int, list[str]]  # the same, where the cells are known to be a list
 HeaderGuess = tuple[tuple[int, ...], int, list[str]]  # a candidate header's score, its line and its names
+Record = dict[str, Any]  # a row by its columns' names, whose values keep their types
 HEAD_ROWS = 60  # how many rows are examined to find the header
 
 
@@ -84,6 +86,19 @@ class Table:
         """Yield chunks of the columns at these positions. This uses up `rows`."""
         return chunks_of(self.rows, columns)
 
+    def records(self, columns: Sequence[int]) -> Iterator[tuple[Chunk, list[Record]]]:
+        """Yield chunks of these columns, each with its whole rows as the file has them. This uses up `rows`."""
+        names = distinct_names(self.header)
+
+        def record_of(cells: Sequence[str]) -> Record:
+            if isinstance(own := getattr(cells, "record", None), dict):
+                return own
+            return {name: getattr(text, "value", text) for name, text in zip(names, cells, strict=True)}
+
+        while run := list(islice(self.rows, 256)):
+            chunk = Chunk([line for line, _ in run], [[cells[at] for _, cells in run] for at in columns])
+            yield chunk, [record_of(cells) for _, cells in run]
+
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
 
@@ -120,6 +135,15 @@ def chunks_of(rows: Iterable[Row], columns: Sequence[int]) -> Iterator[Chunk]:
             lines, kept, size = [], [], 0
     if lines:
         yield Chunk(lines, [kept[at :: len(columns)] for at in range(len(columns))])
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Return the names of columns, with a number after each that an earlier one has."""
+    found: dict[str, None] = {}
+    for name in names:
+        numbered = chain([name], (f"{name}_{number}" for number in range(2, len(found) + 3)))
+        found[next(one for one in numbered if one not in found)] = None
+    return list(found)
 
 
 def numbered_header(width: int) -> list[str]:
