@@ -61,7 +61,8 @@ FLAGS = {
         --quiet -q --json""",
     "classify check": f"""{ROWS} {TOKENIZING} {START} --output -o --label --label-separator --top -n --force
         --quiet -q --json""",
-    "classify predict": f"{ROWS} --text -k --top -n --threshold --fallback --explain --output -o --force --model -m --json",
+    "classify predict": f"""{ROWS} --text -k --top -n --threshold --fallback --explain --output -o --force
+        --model -m --json""",
     "classify eval": f"{ROWS} --label --label-separator --model -m --json",
 }
 COMMANDS = typer.main.get_command(build_app()).commands
@@ -92,8 +93,8 @@ def test_the_names_of_the_two_jobs():
         == "add duplicates embed evaluate ids like remove save search text themes update vectors"
     )
     assert (
-        members(w2v.classify.Classifier)
-        == "evaluate label_file labels predict predict_file predict_labels predictions probabilities report save separator"
+        members(w2v.classify.Classifier) == "evaluate label_file labels predict predict_file predict_labels "
+        "predictions probabilities report save separator"
     )
 
 

@@ -1,13 +1,12 @@
 """This module finds the rows that are most likely mislabelled: those that a classifier of the other rows disputes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from w2v.classify import calibration
 from w2v.classify.deep import RECIPES, is_label
 from w2v.classify.fitting import FOLDS, MOST_HELD_OUT, Problem, trials
 from w2v.errors import W2VError
+from w2v.layers import softmax
 from w2v.support.progress import share_bar
 
 
@@ -25,12 +24,8 @@ def suspects(problem: Problem) -> list[tuple[int, int, float]]:
     z, truth = calibration.combined(tried.margins, tried.logits[0], several=data.several), is_label(data, texts)
     step = max(1, len(z) // MOST_HELD_OUT)
     found = problem.calibrated(z[::step], truth[::step]).probabilities(z)
-    disputed = sorted(_disputed(found, truth, tried.is_known), reverse=True)
-    return [(int(texts[at]), suggested, float(found[at, suggested])) for _, at, suggested in disputed]
-
-
-def _disputed(found: np.ndarray, truth: np.ndarray, is_known: np.ndarray) -> Iterator[tuple[float, int, int]]:
-    """Yield the log of how many times likelier the first label is than a row's own, where it is not one of those."""
     firsts = found.argmax(axis=1)
-    for at in np.flatnonzero(is_known & ~truth[np.arange(len(found)), firsts]).tolist():
-        yield float(np.log(found[at, firsts[at]] / max(found[at, truth[at]].max(), 1e-12))), at, int(firsts[at])
+    disputed = np.flatnonzero(tried.is_known & ~truth[np.arange(len(found)), firsts])
+    # The deep part ranks them. It is misled less by the other wrong labels than the SVM is, which fits each one.
+    own = (softmax(tried.logits[0][disputed].astype(np.float64)) * truth[disputed]).sum(axis=1)
+    return [(int(texts[at]), int(firsts[at]), float(found[at, firsts[at]])) for at in disputed[own.argsort()]]
