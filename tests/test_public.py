@@ -20,12 +20,15 @@ from w2v.cli.app import build_app
 ROWS = """--include --exclude-files --format --field --no-header --lists --list-separator --markup --encoding --errors
     --unit --strip"""
 READING = f"{ROWS} --group-by --order-by --gap"
+EVENTS = """--include --exclude-files --format --field --no-header --lists --list-separator --encoding --errors
+    --group-by --order-by"""
 TOKENIZING = "--tokenizer --language --keep-case --base-forms --phrases --phrase-threshold --phrase-list"
 LEARNING = """--preset --algorithm --objective --dim --window --negatives --sample --noise-power --min-count --max-vocab
     --epochs --lr --vectors --seed --runs --context --weight-decay --tied"""
 START = "--from --dim --seed --threads"
 FLAGS = {
-    "train": f"""{READING} {TOKENIZING} {LEARNING} --output -o --subwords --from --freeze --keep-order --resume
+    "train": f"""{READING} {TOKENIZING} {LEARNING} --edges --directed --walks --walk-length --return-p
+        --inout-q --output -o --subwords --from --freeze --keep-order --resume
         --hold-out --checkpoint-every --engine --threads --workers --address --force --quiet -q --verbose -v --json""",
     "similar": """--rank --min-seen --minus --top -n --among --batch --all --exclude --exclude-from --weights
         --skip-unknown --encoding --model -m --limit --json""",
@@ -63,6 +66,9 @@ FLAGS = {
         --quiet -q --json""",
     "classify predict": f"""{ROWS} --text -k --top -n --threshold --fallback --explain --output -o --force
         --model -m --json""",
+    "recommend train": f"{EVENTS} --gap --dim --seed --threads --in-order --output -o --force --quiet -q --json",
+    "recommend predict": f"""{EVENTS} --history --top -n --repeats --exclude-from --among --output -o --force
+        --model -m --json""",
     "classify eval": f"{ROWS} --label --label-separator --model -m --json",
 }
 COMMANDS = typer.main.get_command(build_app()).commands
@@ -74,13 +80,14 @@ def test_the_names():
 
 
 def test_the_commands_and_their_flags():
-    inner = {f"{group} {name}": one for group in ("docs", "classify") for name, one in COMMANDS[group].commands.items()}
+    jobs = ["docs", "classify", "recommend"]
+    inner = {f"{group} {name}": one for group in jobs for name, one in COMMANDS[group].commands.items()}
     flags = {name: {o for p in one.params for o in p.opts if o[0] == "-"} for name, one in (COMMANDS | inner).items()}
-    groups = dict.fromkeys(["docs", "classify", "gpt"], "")
+    groups = dict.fromkeys([*jobs, "gpt"], "")
     assert flags == {name: set(text.split()) for name, text in (FLAGS | groups).items()}
 
 
-def test_the_names_of_the_two_jobs():
+def test_the_names_of_the_jobs():
     def members(kind):
         return " ".join(name for name in dir(kind) if name[0] != "_")
 
@@ -96,6 +103,8 @@ def test_the_names_of_the_two_jobs():
         members(w2v.classify.Classifier) == "evaluate label_file labels predict predict_file predict_labels "
         "predictions probabilities report save separator"
     )
+    assert w2v.recommend.__all__ == ["Recommender", "load", "train"]
+    assert members(w2v.recommend.Recommender) == "evaluate items predict predict_file repeats report save write_offers"
 
 
 def test_each_flag_of_train_is_a_keyword_with_the_same_default():

@@ -22,7 +22,7 @@ if sys.platform == "darwin":  # on Apple's M4, some versions of NumPy warn of va
 # Each name is imported on first use, so that a query never pays for the trainer's compiler.
 __getattr__, __dir__, _ = lazy_loader.attach(
     __name__,
-    submodules=["classify", "compat", "docs", "gpt", "results"],
+    submodules=["classify", "compat", "docs", "gpt", "recommend", "results"],
     submod_attrs={
         "corpus.ingest": ["count_words"],
         "errors": ["W2VError", "W2VWarning"],

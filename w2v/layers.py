@@ -318,6 +318,19 @@ class DistributedMemory:
         return self.cbow.step()
 
 
+class Normalize:
+    """This layer scales each row to length 1: h = s / |s|."""
+
+    def forward(self, sums: np.ndarray) -> np.ndarray:
+        self._length = np.linalg.norm(sums, axis=1, keepdims=True)
+        self._h = sums / self._length
+        return self._h
+
+    def backward(self, dh: np.ndarray) -> np.ndarray:
+        """Return the gradient of s. Only the part of dh that is orthogonal to h can turn it."""
+        return (dh - self._h * (dh * self._h).sum(axis=1, keepdims=True)) / self._length
+
+
 class WeightedMean:
     """This layer gives each text a vector of length 1, for an index or a classifier: h = s / |s|, where s = X · W.
 
@@ -325,18 +338,14 @@ class WeightedMean:
     """
 
     def __init__(self, weights: np.ndarray) -> None:
-        self.weights = weights
+        self.weights, self._normalize = weights, Normalize()
 
     def forward(self, x: np.ndarray) -> np.ndarray:  # (n, words) -> (n, dim)
-        sums = x @ self.weights
-        self._x, self._length = x, np.linalg.norm(sums, axis=1, keepdims=True)
-        self._h = sums / self._length
-        return self._h
+        self._x = x
+        return self._normalize.forward(x @ self.weights)
 
     def backward(self, dh: np.ndarray) -> np.ndarray:  # (n, dim) -> (words, dim)
-        """Return the gradient of W. Only the part of dh that is orthogonal to h can turn it."""
-        across = dh - self._h * (dh * self._h).sum(axis=1, keepdims=True)
-        return self._x.T @ (across / self._length)
+        return self._x.T @ self._normalize.backward(dh)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -359,6 +368,34 @@ class SoftmaxWithLoss:
 
     def backward(self) -> np.ndarray:
         return self._probabilities - self._targets
+
+
+class NextItem:
+    """This is the recommender's CBOW, for a batch. A context is the items before, and a softmax picks the next one.
+
+    A score is `scale` times a cosine, plus the candidate's offset. All the examples share their candidates, of which
+    the nth is the nth example's target.
+    """
+
+    def __init__(self, w_in: np.ndarray, w_out: np.ndarray, scale: float) -> None:
+        self.contexts, self.candidates, self._scale = Embedding(w_in), Embedding(w_out), scale
+        self._loss = SoftmaxWithLoss()
+
+    def forward(self, contexts: np.ndarray, weights: np.ndarray, candidates: np.ndarray, offsets: np.ndarray) -> float:
+        """Return the loss, for contexts and their weights of (n, reach), and candidates and their offsets of (k,)."""
+        self._weights, self._h, self._outputs = weights[:, :, None], Normalize(), Normalize()
+        h = self._h.forward((self._weights * self.contexts.forward(contexts)).sum(axis=1))
+        self._dot = EmbeddingDot(self._outputs.forward(self.candidates.forward(candidates)))
+        cosines = self._dot.forward(h, np.tile(np.arange(len(candidates)), (len(h), 1)))
+        return self._loss.forward(self._scale * cosines + offsets, np.eye(*cosines.shape))
+
+    def backward(self) -> np.ndarray:
+        """Set the gradients of both Embeddings, and return that of the offsets."""
+        errors, d_outputs = self._loss.backward(), np.zeros_like(self._dot.embedding.w)
+        self.contexts.backward(self._weights * self._h.backward(self._dot.backward(self._scale * errors))[:, None])
+        self._dot.embedding.grad.add_to(d_outputs)
+        self.candidates.backward(self._outputs.backward(d_outputs))
+        return errors.sum(axis=0)
 
 
 def dual_step(weights: np.ndarray, alphas: np.ndarray, x: np.ndarray, signs: np.ndarray, cost: float) -> None:

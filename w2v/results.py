@@ -135,17 +135,18 @@ class PairScores(_Evaluated, Correlations):
 class Offers(TypedDict):
     """This says how well some lists foretell the next item, and what share of all items they ever offer.
 
-    "hit_rate" and "mrr" are over all the questions, so one that cannot be answered is a miss.
+    "hit_rate", "mrr" and "ndcg" are over all the questions, so one that cannot be answered is a miss.
     """
 
     hit_rate: float
     mrr: float
+    ndcg: float
     hit_rate_of_answered: float | None
     catalogue: float
 
 
 class NextItemScores(Offers):
-    """These score the model's lists, and in "popularity", a list of the commonest items."""
+    """These score the model's lists, and two baselines: the commonest items, and item-kNN."""
 
     kind: Literal["next_item"]
     top: int
@@ -153,6 +154,7 @@ class NextItemScores(Offers):
     total: int
     words: int
     popularity: Offers
+    item_knn: Offers
 
 
 class Change(TypedDict):

@@ -463,7 +463,7 @@ class Vectors:
     def evaluate_next_item(
         self, log: Any, *, top: int = 10, rank: Rank | None = None, min_seen: int | None = None, **reading: Any
     ) -> NextItemScores:
-        """Score how well the model foretells the last item of each sequence, beside offering the commonest items.
+        """Score how well the model foretells the last item of each sequence, beside the commonest items and item-kNN.
 
         `log` is any source of `w2v.train`, and `reading` its options for that, such as `field` and `group_by`.
 

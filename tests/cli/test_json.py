@@ -68,8 +68,9 @@ def test_runs_and_logs_add_keys(run, sample, write):
     run("train", sample, "--runs", 2, "--epochs", 1)
     assert keys("similar king") == {*SIMILAR.split(), "runs", "neighbours.spread", "neighbours.in_runs"}
     assert keys("similarity king queen") == {"a", "b", "read_as", "cosine", "runs", "spread", "in_runs"}
-    scores = ["hit_rate", "mrr", "hit_rate_of_answered", "catalogue"]
-    added = ["top", "popularity", *scores, *(f"popularity.{name}" for name in scores)]
+    scores = ["hit_rate", "mrr", "ndcg", "hit_rate_of_answered", "catalogue"]
+    added = ["top", "popularity", "item_knn", *scores]
+    added += [f"{baseline}.{name}" for baseline in ("popularity", "item_knn") for name in scores]
     common = set(EVAL.split()) - {"results.case_sensitive"}
     assert keys(f"eval-next-item {write('log', 'king queen')}") == {*common, *(f"results.{name}" for name in added)}
     assert "2/2" in run("similar", "king").stdout and "choice of texts" in run("similar", "king").stderr

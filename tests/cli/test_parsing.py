@@ -37,6 +37,7 @@ def test_the_flags_of_train_are_grouped_by_subject(run):
         ("Learning", "--preset"),
         ("Splitting text into words", "--tokenizer"),
         ("Reading files", "--format"),
+        ("Walking on a graph", "--edges"),
         ("Continuing and resuming", "--from"),
         ("Hardware", "--engine"),
     ]

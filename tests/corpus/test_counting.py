@@ -77,7 +77,7 @@ def test_ids_stay_whole_unless_a_tokenizer_is_named(lines_of, write, caplog):
 
 
 def test_prose_after_a_first_file_of_ids_is_not_read_as_ids(lines_of, write):
-    paths = [write("a.txt", "SKU-1 SKU-2\n" * 50_000), write("b.txt", "The otter swims.\n" * 300_000)]
+    paths = [write("a.txt", "SKU-1 SKU-2 SKU-3\n" * 40_000), write("b.txt", "The otter swims.\n" * 300_000)]
     with pytest.raises(W2VError, match=r"Some of the text is prose.*tokenizer=.words"):
         lines_of(paths)
 

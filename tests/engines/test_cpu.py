@@ -13,13 +13,14 @@ from w2v.engines.cpu import engine as engine_module
 from w2v.engines.cpu import loop
 from w2v.engines.cpu.arrays import SHARING, Network, Scratch, SoftmaxTree, TiedWeights
 from w2v.engines.cpu.engine import CpuEngine
-from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
+from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies, merge_tiers
 from w2v.engines.cpu.loop import damp_alike_steps, train_pieces
 from w2v.engines.cpu.steps import ExampleBatch, batch_step, read_loss, scalar_step, start_loss, tree_step
 from w2v.engines.sampling import alias_table, thresholds
 from w2v.engines.task import Chunking
 from w2v.huffman import huffman
+from w2v.jit.code import random_bits
 from w2v.jit.simd import Row, aligned
 from w2v.jit.tracing import traced
 from w2v.layers import CBOW, NONE, HierarchicalSoftmaxLoss, NegativeSamplingLoss, SkipGram, Tied

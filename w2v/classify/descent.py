@@ -13,9 +13,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v.corpus.bags import COUNT, ROW, Bags
-from w2v.engines.cpu.examples import random_bits
-from w2v.jit.code import F32, Array, Code, Value
-from w2v.jit.simd import LANES, Row, Tile, aligned, exp, lane, largest, splat, totals, zeros
+from w2v.jit.code import F32, Array, Code, Value, random_bits
+from w2v.jit.simd import (
+    LANES,
+    Row,
+    Tile,
+    add_row,
+    aligned,
+    clear_row,
+    dot,
+    exp,
+    lane,
+    largest,
+    scale_row,
+    totals,
+    zeros,
+)
 from w2v.jit.tracing import traced
 
 SCALE = 20.0
@@ -82,34 +95,14 @@ class _Features:
                 write(feature, Row(self._table, feature), self._values[feature] * code.sqrt(entries[at, COUNT]))
 
 
-def _dot(code: Code, a: Row, b: Row) -> Value:
-    (total,) = zeros(code, 1)
-    with code.loop(0, a.width) as d:
-        total.add(a[d] * b[d])
-    return lane(totals([total]), 0)
-
-
-def _add(code: Code, row: Row, other: Row, times: Value) -> None:
-    factor = splat(times)
-    with code.loop(0, row.width) as d:
-        row[d].add(factor * other[d])
-
-
-def _scale(code: Code, row: Row, times: Value) -> None:
-    factor = splat(times)
-    with code.loop(0, row.width) as d:
-        row[d].set(factor * row[d])
-
-
 def _mean(code: Code, features: _Features, scratch: Scratch) -> Value:
     """Write h, and return |s|."""
     h, dh = Row(scratch.rows, 0), Row(scratch.rows, 1)
-    with code.loop(0, h.width) as d:
-        h[d].set(0)
-        dh[d].set(0)
-    features.each(lambda _, row, value: _add(code, h, row, value), fetch=True)
-    length = code.sqrt(_dot(code, h, h))
-    _scale(code, h, 1 / code.max(length, 1e-20))
+    clear_row(code, h)
+    clear_row(code, dh)
+    features.each(lambda _, row, value: add_row(code, h, row, value), fetch=True)
+    length = code.sqrt(dot(code, h, h))
+    scale_row(code, h, 1 / code.max(length, 1e-20))
     return length
 
 
@@ -118,7 +111,7 @@ def _scores(code: Code, targets: Bags, text: Value, w: Weights, scratch: Scratch
     with code.loop(0, errors.columns) as label:
         errors[label] = -1e30  # which stays in the padding
         with code.when(label < labels):
-            errors[label] = SCALE * _dot(code, Row(w.outputs, label), h) + w.biases[label]
+            errors[label] = SCALE * dot(code, Row(w.outputs, label), h) + w.biases[label]
     row, (total,) = Row(errors, 0), zeros(code, 1)
     most = code.variable(row[0])
     with code.loop(1, errors.columns // LANES) as d:
@@ -127,7 +120,7 @@ def _scores(code: Code, targets: Bags, text: Value, w: Weights, scratch: Scratch
     with code.loop(0, row.width) as d:
         row[d].set(exp(code, row[d] - top))
         total.add(row[d])
-    _scale(code, row, 1 / lane(totals([total]), 0))
+    scale_row(code, row, 1 / lane(totals([total]), 0))
     first, stop = targets.starts[text].get(), targets.starts[text + 1].get()
     with code.loop(first, stop) as at:
         errors[targets.entries[at, ROW]].add(-1 / (stop - first).to(F32))
@@ -139,18 +132,18 @@ def _step_back(code: Code, features: _Features, length: Value, w: Weights, scrat
         error = scratch.errors[label].get()
         with code.when(error * error > LEAST_ERROR**2):
             output, gradient = Row(w.outputs, label), SCALE * error
-            _add(code, dh, output, gradient)
+            add_row(code, dh, output, gradient)
             w.output_squares[label].add(gradient * gradient)  # since h has length 1
-            _add(code, output, h, -1 * steps.rate * gradient / code.sqrt(w.output_squares[label]))
+            add_row(code, output, h, -1 * steps.rate * gradient / code.sqrt(w.output_squares[label]))
             w.bias_squares[label].add(error * error)
             w.biases[label].add(-1 * steps.bias_rate * error / code.sqrt(w.bias_squares[label]))
-    _add(code, dh, h, -1 * _dot(code, dh, h))
-    _scale(code, dh, 1 / code.max(length, 1))  # a short sum would otherwise take a wild step
-    square = _dot(code, dh, dh)
+    add_row(code, dh, h, -1 * dot(code, dh, h))
+    scale_row(code, dh, 1 / code.max(length, 1))  # a short sum would otherwise take a wild step
+    square = dot(code, dh, dh)
 
     def step(feature: Value, row: Row, value: Value) -> None:
         w.table_squares[feature].add(value * value * square)
-        _add(code, row, dh, -1 * steps.rate * value / code.sqrt(w.table_squares[feature]))
+        add_row(code, row, dh, -1 * steps.rate * value / code.sqrt(w.table_squares[feature]))
 
     with code.when(square > 0):
         features.each(step)

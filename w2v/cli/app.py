@@ -46,6 +46,7 @@ COMMANDS = {
     "embed": "export:embed",
     "docs": "docs:app",
     "classify": "classify:app",
+    "recommend": "recommend:app",
     "gpt": "gpt:app",
 }
 # The heading in `w2v --help` of each module's commands.
@@ -56,9 +57,10 @@ _HEADINGS = {
     "evaluate": "Score and compare them",
     "explore": "Explore them",
     "export": "Use them elsewhere",
-    "docs": "Work with documents",
-    "classify": "Work with documents",
-    "gpt": "Work with documents",
+    "docs": "Do a whole job",
+    "classify": "Do a whole job",
+    "recommend": "Do a whole job",
+    "gpt": "Do a whole job",
 }
 _TAKE_WORDS = {"similar", "analogy", "similarity", "odd", "axis", "vector", "plot"}
 _DISK_FULL = {errno.ENOSPC, errno.EFBIG, errno.EDQUOT}

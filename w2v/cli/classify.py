@@ -1,7 +1,6 @@
 """The commands of `w2v classify` train a classifier, label texts with it, score it, and check its rows."""
 
 import sys
-from collections.abc import Iterable
 from contextlib import nullcontext
 from itertools import chain, islice
 from typing import Annotated, Any
@@ -12,7 +11,7 @@ from typer import Argument, BadParameter, Context, Option
 from w2v import classify
 from w2v.cli.files import claim_trained, find_sources, model_flag, name_and_size, require_default
 from w2v.cli.flags import EVENT_OPTIONS, Force, Json, Quiet, Sources, warn_of_unused, with_flags
-from w2v.cli.output import apply_quiet, log, note, print_json, print_table, print_tsv, to_json
+from w2v.cli.output import apply_quiet, log, note, print_json, print_json_list, print_table, print_tsv
 from w2v.cli.parsing import Command
 from w2v.corpus.options import Reading, Tokenizing
 from w2v.errors import plural
@@ -154,7 +153,7 @@ def predict(
     found = classifier.predictions(text, **asked) if text else classifier.predict_file(file or "-", **asked, **reading)
     first = list(islice(found, 1))  # so that an error comes before the header
     if json:
-        _print_as_json(map(_rounded, chain(first, found)))
+        print_json_list("predictions", map(_rounded, chain(first, found)))
         return
     columns = Columns(top and min(top, len(classifier.labels)), classifier.separator, explain)
     has_sources = any("source" in one for one in first)
@@ -281,10 +280,3 @@ def _rounded(prediction: Prediction) -> Prediction:
     for word in prediction.get("weights", ()):
         word["weight"] = round(word["weight"], 6)
     return prediction
-
-
-def _print_as_json(found: Iterable[Prediction]) -> None:
-    """Print one JSON document piece by piece, so that it is never held in memory."""
-    sys.stdout.write('{"predictions": [')
-    sys.stdout.writelines((", " if number else "") + to_json(prediction) for number, prediction in enumerate(found))
-    print("]}")

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option
@@ -71,27 +72,34 @@ def evaluate_next_item(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Score a model as a recommender.
+    """Score a recommender, or any model as one.
 
-    It asks for the last item of each sequence, given the one before. Train the model with --hold-out, so that it has
-    not seen the answers.
+    It asks for the last item of each sequence. A recommender answers from the whole history, and needs a later log
+    than its own. Any other model answers from the item before, so train it with --hold-out.
 
     \b
+      w2v eval-next-item later.csv -m recommender.w2v
       w2v eval-next-item log.csv --field item --group-by user --order-by time
     """
-    files = _evaluation_files(files)
-    result = open_model(model, limit).evaluate_next_item(find_sources(files), top=top, **options)
+    from w2v.cli.recommend import chosen_model, print_next_item_scores
+    from w2v.formats.kinds import identify
+    from w2v.formats.native import is_model
+
+    files, path = _evaluation_files(files), chosen_model(model)
+    if is_model(path) and identify(Path(path)) == "a recommender" and limit is None:
+        name, given = "recommender", "those before it"
+        options = {name: value for name, value in options.items() if name not in ("rank", "min_seen")}
+        result = w2v.recommend.load(path, mmap=True).evaluate(find_sources(files), top=top, **options)
+    else:
+        name, given = "neighbours", "the one before it"
+        result = open_model(path, limit).evaluate_next_item(find_sources(files), top=top, **options)
     if json:
         print_json({"results": [{"file": ", ".join(files), **result}]})
         return
-    print(f"{safe(', '.join(files))} (the last item of each sequence, from the one before it)")
-    rows = (
-        [name, offers["hit_rate"], offers["mrr"], offers["hit_rate_of_answered"], f"{offers['catalogue']:.1%}"]
-        for name, offers in (("neighbours", result), ("commonest items", result["popularity"]))
-    )
-    print_table(["offering", f"hit rate@{top}", f"MRR@{top}", "of the answered", "catalogue"], rows, align="<>>>>")
+    print(f"{safe(', '.join(files))} (the last item of each sequence, from {given})")
+    print_next_item_scores(result, name)
     answered, share = _coverage(result["answered"], result["total"])
-    print(f"The model knows both items of {answered} questions ({share}). Any others count as misses.")
+    print(f"The model knows the items of {answered} questions ({share}). It is scored on the others too.")
 
 
 def _evaluation_files(patterns: list[str]) -> list[str]:

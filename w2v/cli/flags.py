@@ -45,6 +45,7 @@ _HEADINGS = {
     "Hyperparameters": "Learning",
     "Tokenizing": "Splitting text into words",
     "Reading": "Reading files",
+    "Walking": "Walking on a graph",
     "Continuing": "Continuing and resuming",
     "Hardware": "Hardware",
 }

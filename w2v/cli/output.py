@@ -96,6 +96,13 @@ def print_json(value: Any) -> None:
     print(to_json(value))
 
 
+def print_json_list(key: str, values: Iterable[Any]) -> None:
+    """Print one JSON object with a list, piece by piece, so that it is never held in memory."""
+    sys.stdout.write(f'{{"{key}": [')
+    sys.stdout.writelines((", " if number else "") + to_json(value) for number, value in enumerate(values))
+    print("]}")
+
+
 def to_json(value: Any) -> str:
     """Return JSON in which control characters are escaped, and other characters are not."""
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))

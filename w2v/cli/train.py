@@ -25,13 +25,13 @@ from w2v.cli.files import (
 )
 from w2v.cli.flags import Encoding, Force, Json, Limit, Model, Quiet, Sources, Threads, warn_of_unused, with_flags
 from w2v.cli.output import apply_quiet, log, note, note_handler, print_json, print_tsv, safe
-from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing, Walking
 from w2v.engines.settings import Hyperparameters
 from w2v.errors import W2VError, plural
 from w2v.training.options import Continuing, Hardware
 
 
-@with_flags(Hyperparameters, Tokenizing, Reading, Continuing, Hardware)
+@with_flags(Hyperparameters, Tokenizing, Reading, Walking, Continuing, Hardware)
 def train(
     ctx: Context,
     sources: Sources,
@@ -53,6 +53,7 @@ def train(
       w2v train corpus.txt
       w2v train books/ --unit paragraph --phrases -o books.w2v
       w2v train reviews.csv --field text --subwords
+      w2v train friends.edges --edges
     """
     from w2v.formats.kinds import MODEL
 

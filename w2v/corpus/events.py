@@ -21,6 +21,7 @@ from typing import IO
 import numpy as np
 from dateutil import parser
 
+from w2v.corpus.batches import Batch, Origin
 from w2v.corpus.id_file import DROP, END
 from w2v.corpus.options import Reading
 from w2v.corpus.token_table import TEXT, TokenTable, grown
@@ -36,25 +37,29 @@ from w2v.support.threads import ahead
 KEY = np.dtype([("american", np.float64), ("other", np.float64), ("rest", np.int16)])
 EVENT = np.dtype([("group", np.int32), ("item", np.int32), ("key", KEY)])
 BUCKET = 1 << 19  # events that are sorted together, unless one group has more
+_INPUT = Origin("the input")
 _TIME_COLUMN = re.compile(
     r"(?i:time|(?<![a-z])date|date$|datum|fecha|zeit|дата|время|日時|日付|時刻|时间|^(ts|day|when|created)$|_(at|ts|on)$)|[a-z]At$"
 )
 
 
-def group_events(tables: Iterable[Table], reading: Reading) -> Iterator[bytes]:
-    """Yield the sequences as blocks of tokens.
+def group_events(tables: Iterable[Table], reading: Reading, *, named: bool = False) -> Iterator[Batch]:
+    """Yield the sequences as batches of tokens. If they are `named`, the batches have the columns of their groups.
 
     Groups come in order of first appearance, and ties keep the log's order.
     """
     try:
         with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as buckets:
-            items = _IdColumn(reading)
-            sizes, conventions, gap = _write_log(tables, reading, items, log)
+            columns, groups = defaultdict[int, _IdColumn](partial(_IdColumn, reading)), TokenTable()
+            sizes, conventions, gap = _write_log(tables, reading, columns, groups, log)
             edges = _fill_buckets(log, sizes, buckets)
             with progress_bar(desc="grouping", total=int(sizes.sum()), unit=" rows", unit_scale=True) as bar:
                 unsorted = (buckets.read(count * EVENT.itemsize) for count in np.diff(edges).tolist() if count)
-                for ids in ahead(partial(_sequences, conventions, gap, reading), unsorted, 2, most=2):
-                    yield from items.table.spelled(_drop_last_items(ids) if reading.hold_out else ids)
+                for ids, owners in ahead(partial(_sequences, conventions, gap, reading), unsorted, 2, most=2):
+                    if named:
+                        yield Batch(b"", _INPUT, True, _names_of(owners, columns, groups, reading))
+                    for data in columns[0].table.spelled(_drop_last_items(ids) if reading.hold_out else ids):
+                        yield Batch(data, _INPUT, True)
                     bar.update(np.count_nonzero(ids != END))
     except OSError as error:
         raise W2VError(f"Cannot sort the events: {error.strerror}. Set TMPDIR to a folder with more room.") from error
@@ -93,13 +98,28 @@ class _IdColumn:
         return self.table if is_usual.all() else self.table.subset(is_usual)
 
 
+def _names_of(
+    owners: np.ndarray, ids: dict[int, _IdColumn], groups: TokenTable, reading: Reading
+) -> dict[str, list[str]]:
+    """Return the cells of some groups, by column."""
+    given, numbers = reading.group_by or (), owners[:, None]
+    if len(ids) > 2:
+        numbers = np.frombuffer(bytes.fromhex("".join(groups.tokens(owners))), np.int32).reshape(len(owners), -1)
+    names = given if len(given) == len(ids) - 1 else [part.strip() for name in given for part in name.split(",")]
+    return {
+        name: ids[at].table.tokens(column) for at, (name, column) in enumerate(zip(names, numbers.T, strict=False), 1)
+    }
+
+
 def _write_log(
-    tables: Iterable[Table], reading: Reading, items: _IdColumn, log: IO[bytes]
+    tables: Iterable[Table], reading: Reading, ids: dict[int, _IdColumn], groups: TokenTable, log: IO[bytes]
 ) -> tuple[np.ndarray, list[str], float]:
-    """Write all events to `log`. Return the size of each group, the conventions that fit every time, and the gap."""
+    """Write all events to `log`. Return the size of each group, the conventions that fit every time, and the gap.
+
+    `ids` numbers the items, and then each column of the groups.
+    """
     gaps: set[float] = set()
-    ids = defaultdict(partial(_IdColumn, reading), {0: items})  # by column
-    groups, sizes, conventions = TokenTable(), np.zeros(1, np.int64), ["american", "other"]
+    sizes, conventions = np.zeros(1, np.int64), ["american", "other"]
     with progress_bar(desc="events", unit=" rows", unit_scale=True) as bar:
         for events, times in chain.from_iterable(_events(table, reading, ids, groups) for table in tables):
             if reading.gap:
@@ -233,10 +253,11 @@ def _fill_buckets(log: IO[bytes], sizes: np.ndarray, buckets: IO[bytes]) -> np.n
     return np.append(starts[firsts], sizes.sum())
 
 
-def _sequences(conventions: list[str], gap: float, reading: Reading, bucket: bytes) -> np.ndarray:
-    """Return the items of a bucket in order, with END after each sequence."""
+def _sequences(conventions: list[str], gap: float, reading: Reading, bucket: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Return the items of a bucket in order, with END after each sequence, and the group of each sequence."""
     events = _in_order(np.frombuffer(bucket, EVENT), conventions, reading)
-    return np.insert(events["item"], _sequence_ends(events, conventions, gap, reading), END)
+    ends = _sequence_ends(events, conventions, gap, reading)
+    return np.insert(events["item"], ends, END), events["group"][ends - 1]
 
 
 def _in_order(events: np.ndarray, conventions: list[str], reading: Reading) -> np.ndarray:

@@ -234,6 +234,8 @@ class Files:
         """Return a table, or raise if the user must still choose its field."""
         if not self._reading.field and not table.bare:
             fix = "Choose one with `field=NAME`."
+            if {"source", "target"} <= set(map(folded, table.header)) or re.search(r"\n\d+[,;\t]\d+\r?\n", head):
+                fix += f" If it is a graph's edge list, train with {keyword('edges', True)}."
             if head:
                 fix += ' To read the file as plain text, pass `format="text"`.' if is_alone else ""
                 fix += f" {kinds.advice_for_lists(head)}" if table.guessed else ""

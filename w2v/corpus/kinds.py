@@ -52,6 +52,7 @@ _NOTATION = re.compile(
 # The bytes that continue a character in UTF-8, as Latin-1 and cp1252 show them.
 _LATER_BYTE = "[\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore") + "]"
 _MOJIBAKE = re.compile(f"[ÂÃÄÅÎÏÐÑ×ØÙ]{_LATER_BYTE}|[à-ð](?![\xa0«»…’“”–—]{{2}}){_LATER_BYTE}{{2}}")
+_EDGE = re.compile(r"\s*[^\W\d]{0,8}[_-]?\d+[\s,;]+[^\W\d]{0,8}[_-]?\d+(?:[\s,;]+(?:\d*\.\d+|\d\d?|\{.*\}))?\s*")
 _BBCODE = r"\[/?\w+(=[^]]*)?\]"
 _AS_IT_IS = 'To read it as it stands, pass `markup="none"`.'
 
@@ -105,6 +106,15 @@ def refuse_wiki_dump(head: str, name: str) -> None:
     if re.match(r"\s*(?:<\?xml[^>]*>\s*)?<mediawiki\b", head):
         raise AmbiguousFileError(
             f"{name} is a MediaWiki dump, whose articles are in wiki markup. Run WikiExtractor, and read its output."
+        )
+
+
+def refuse_edges(head: str, name: str) -> None:
+    """Raise if a text is plainly an edge list: by its name, or since every line is two numbered ids and any weight."""
+    lines = [line for line in head.split("\n")[:-1] if line.strip() and line[0] not in "#%"]
+    if suffix_of(name) in (".edges", ".edgelist", ".edg") or (len(lines) > 10 and all(map(_EDGE.fullmatch, lines[1:]))):
+        raise AmbiguousFileError(
+            f"{name} looks like a graph's edge list. For its nodes' vectors, train with `edges=True`. {_AS_IT_IS}"
         )
 
 

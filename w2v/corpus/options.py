@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import timedelta
 from typing import ClassVar, get_args
 
@@ -223,3 +223,20 @@ class Tokenizing(Options):
     def threshold(self) -> float | None:
         """Return the score above which pairs become phrases, or None if no phrases are to be learned."""
         return PHRASE_THRESHOLD if self.phrases and self.phrase_threshold is None else self.phrase_threshold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Walking(Options):
+    """These options say how a graph becomes sequences of its nodes."""
+
+    edges: bool = switch("The source is a graph: two nodes on each row, and any weight. Train on random walks.")
+    directed: bool = switch("Walk along each edge only from its first node to its second.")
+    walks: int = option(10, "N", "How many walks start at each node.", least=1, most=10_000)
+    walk_length: int = option(80, "N", "How many nodes a walk has.", least=2, most=100_000)
+    return_p: float = option(1.0, "P", "node2vec's p. Above 1, a walk seldom steps back.", least=0.01, most=100)
+    inout_q: float = option(1.0, "Q", "node2vec's q. Below 1, a walk moves outward.", least=0.01, most=100)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.edges and (given := [one.name for one in fields(self) if getattr(self, one.name) != one.default]):
+            raise W2VError(f"{keyword(given[0])} is for a graph. Pass `edges=True` too.")

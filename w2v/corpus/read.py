@@ -20,6 +20,7 @@ from w2v.io.paths import StrPath, suffix_of
 from w2v.io.tables.cells import Items, lists_in, rich_text
 from w2v.io.tables.delimited import split_line
 from w2v.io.tables.detect import kind_of
+from w2v.io.tables.frames import values_of
 from w2v.io.tables.table import Chunk, Table
 from w2v.text import paragraphs
 from w2v.text.documents import DOCUMENTS, documents_in, line_cleaner
@@ -38,6 +39,7 @@ class Wanted(NamedTuple):
     line_up: bool = False  # the answers must line up with the input, so a file's lines and empty rows all count
     columns: Sequence[str] = ()  # a table's other columns to return with each text
     records: bool = False  # return each text's whole row instead
+    groups: bool = False  # of a log, return each sequence's user or other group, as its columns
     as_files: bool = False  # a text file is one text even if it is named, as it would be in a folder
     labels: bool = False  # keep fastText's __label__ marks in the text
 
@@ -60,6 +62,11 @@ class Reader:
         """Return a reader for the `source` or `texts` argument of a public function."""
         return cls(sources_of(source, texts, reading), reading)
 
+    @classmethod
+    def of_lists(cls, lists: Iterable[Any]) -> "Reader":
+        """Return a reader for lists of tokens, of which none can be taken for a path."""
+        return cls([Source("token lists", held=iter(values_of(lists)))], Reading())
+
     def for_tokenizer(self, tokenizer: Tokenizer) -> "Reader":
         """Return a reader that follows the rules of the release that made a tokenizer."""
         reading = self.reading.under_rules(tokenizer.version)
@@ -70,8 +77,12 @@ class Reader:
         return any(source.held and not isinstance(source.held, Table) for source in self.sources)
 
     @property
+    def gives_ids(self) -> bool:
+        return self.reading.gives_ids
+
+    @property
     def gives_tokens(self) -> bool:
-        return self.reading.gives_ids or self.has_token_lists
+        return self.gives_ids or self.has_token_lists
 
     def column_for(self, name: str, values: Any) -> str | None:
         """Return the column that an argument such as id= names.
@@ -108,8 +119,7 @@ class Reader:
         if self.reading.group_by:
             from w2v.corpus.events import group_events
 
-            blocks = group_events(self._tables(), self.reading)
-            yield from (Batch(data, Origin("the input"), True) for data in blocks)
+            yield from group_events(self._tables(), self.reading, named=wanted.groups)
             return
         first = self.sources[0] if len(self.sources) == 1 else None
         is_wrapper = wanted.whole and first and not (first.folder or first.held) and wraps_one_file(first)
@@ -251,6 +261,8 @@ class Reader:
         if self._has_markup_by_line(file, wanted):
             file, markup = file._replace(kind="text"), file.kind
         document_unit, documents = documents_in(file.kind, blocks, file.name, reading.encoding, reading.rules)
+        if file.kind == "text" and reading.guesses and reading.rules >= 4 and not wanted.whole:
+            kinds.refuse_edges(file.head, file.name)
         cleaners = self._cleaners(file, file.head, markup, wanted)
         has_labels = file.kind == "text" and kinds.LABEL in file.head and (reading.guesses or wanted.labels)
         is_wrapped = self._is_wrapped(file) and not has_labels and len(cleaners) == len(reading.strip or ())

@@ -195,3 +195,11 @@ class Code:
         with self.as_long_as(lambda: counter < stop):
             yield counter.get()
             counter.add(step)
+
+
+def random_bits(seed: Value, n: Operand) -> Value:
+    """Return a stream's nth random number. None depends on the one before, so the processor makes several at once."""
+    z = seed + n * -0x61C8864680B583EB
+    for _ in range(2):
+        z = (z ^ z >> 32) * -0x2917014799A6026D
+    return z ^ z >> 32

@@ -68,6 +68,30 @@ def add(places: Sequence[Place], values: Sequence[Value], times: Value | None = 
         place.add(value if times is None else times * value)
 
 
+def dot(code: Code, a: Row, b: Row) -> Value:
+    (total,) = zeros(code, 1)
+    with code.loop(0, a.width) as d:
+        total.add(a[d] * b[d])
+    return lane(totals([total]), 0)
+
+
+def add_row(code: Code, row: Row, other: Row, times: Value) -> None:
+    factor = splat(times)
+    with code.loop(0, row.width) as d:
+        row[d].add(factor * other[d])
+
+
+def scale_row(code: Code, row: Row, times: Value) -> None:
+    factor = splat(times)
+    with code.loop(0, row.width) as d:
+        row[d].set(factor * row[d])
+
+
+def clear_row(code: Code, row: Row) -> None:
+    with code.loop(0, row.width) as d:
+        row[d].set(0)
+
+
 def load_some(first: Place, count: int) -> Value:
     """Load up to LANES numbers from here on, aligned or not, as floats. The other lanes are zero."""
     kind = ir.VectorType(first.pointer.type.pointee, count)

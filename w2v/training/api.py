@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.options import Reading, Tokenizing
+from w2v.corpus.options import Reading, Tokenizing, Walking
 from w2v.corpus.read import Reader
 from w2v.corpus.tokenizing import TokenizerPlan, with_phrase_list
 from w2v.engines.settings import Hyperparameters
@@ -19,6 +19,7 @@ from w2v.support.progress import progress_bars
 from w2v.support.signals import Interruption
 from w2v.training.checkpoint import Checkpoint
 from w2v.training.continuing import StartingModel, open_corpus_for, open_start
+from w2v.training.graphs import as_graph
 from w2v.training.job import Job
 from w2v.training.options import Continuing, Hardware
 from w2v.training.output import open_checkpoint
@@ -27,7 +28,7 @@ from w2v.training.reading import read_corpus
 from w2v.training.trainer import Report
 from w2v.vectors import Vectors
 
-OPTIONS = (Hyperparameters, Tokenizing, Reading, Continuing, Hardware)
+OPTIONS = (Hyperparameters, Tokenizing, Reading, Walking, Continuing, Hardware)
 FEW_WORDS = 1000  # a corpus with fewer words that can be trusted is called small
 
 
@@ -53,11 +54,13 @@ def train(
         progress: Draw a progress bar.
         options: The flags of `w2v train`, with `start_from` for --from. Those left at None follow the preset.
     """
-    hyperparameters, tokenizing, reading, continuing, hardware = grouped("w2v.train", options, *OPTIONS)
+    hyperparameters, tokenizing, reading, walking, continuing, hardware = grouped("w2v.train", options, *OPTIONS)
     start = open_start(continuing)
     reader, plan = open_corpus_for(start, source, reading, tokenizing, texts)
     given = _given_settings(hyperparameters, hardware, start)
-    expected = resolve(given, np.ones(1), are_ids=reading.gives_ids)  # options that cannot go together stop here
+    if walking.edges:
+        reader, plan, given = as_graph(reader, plan, given, walking, start)
+    expected = resolve(given, np.ones(1), are_ids=reader.gives_ids)  # options that cannot go together stop here
 
     with progress_bars(progress), open_checkpoint(output, reader, tokenizing, continuing, force) as checkpoint:
         reader, plan, hardware = _as_resumed(checkpoint, start, tokenizing, reader, plan, hardware)
@@ -71,7 +74,7 @@ def train(
 
     if start:
         inform(start.describe(model))
-    else:
+    elif not walking.edges:
         _say_how_many_to_trust(corpus.vocabulary.counts)
     return Vectors._of(model)
 

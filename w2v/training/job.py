@@ -184,7 +184,7 @@ class Job:
     def _facts_of_ids(self) -> dict[str, bool]:
         """Return what a model of items records: that its words match exactly, and whether last items were held out."""
         reading, start = self._corpus.reader.reading, self._start.model if self._start else None
-        if not (reading.gives_ids or (start.has_ids if start else self._are_ids and self._is_as_written)):
+        if not (self._corpus.reader.gives_ids or (start.has_ids if start else self._are_ids and self._is_as_written)):
             return {}
         return {"ids": True, "hold_out": reading.hold_out and (not start or start.settings.get("hold_out", False))}
 
@@ -238,4 +238,4 @@ class Job:
 
 def _are_ids(corpus: TrainingCorpus) -> bool:
     """Return whether the corpus is of items, by its options or by its statistics."""
-    return corpus.reader.reading.gives_ids or look_like_ids(corpus.vocabulary, corpus.runner.pairs)
+    return corpus.reader.gives_ids or look_like_ids(corpus.vocabulary, corpus.runner.pairs)

@@ -60,10 +60,16 @@ class Hardware(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordVectors(Options):
-    """These options are for the word vectors that a job such as an index or a classifier begins with."""
+class JobVectors(Options):
+    """These options are for the vectors of a job such as an index, a classifier or a recommender."""
 
-    start_from: Any = option(None, "MODEL", "Start from a model or another tool's vectors.", flags=("--from",))
     dim: int | None = option(None, "N", "Numbers in each vector. By default, chosen for the job.", least=2, most=4096)
     seed: int = option(1, "N", "With --threads 1, the same seed gives the same bytes.", most=2**63)
     threads: int | None = option(None, "N", "By default, one for each usable core.", least=1, most=1024)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordVectors(JobVectors):
+    """These options are for the word vectors that an index or a classifier begins with."""
+
+    start_from: Any = option(None, "MODEL", "Start from a model or another tool's vectors.", flags=("--from",))

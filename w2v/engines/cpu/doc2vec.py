@@ -14,13 +14,13 @@ from w2v.corpus.bags import ROW, Bags
 from w2v.corpus.id_file import END
 from w2v.engines.cpu.arrays import AHEAD, CENTRE, HIGH, LOW, TARGET, TURNS, Network, Scratch
 from w2v.engines.cpu.engine import CpuEngine
-from w2v.engines.cpu.examples import draw_noise, first_place, random_bits, subsample
+from w2v.engines.cpu.examples import draw_noise, first_place, subsample
 from w2v.engines.cpu.hot_rows import HotRows
 from w2v.engines.cpu.loop import draws_for, own_copies, train_examples
 from w2v.engines.cpu.steps import ExampleBatch, batch_step, load_hidden, update_inputs
 from w2v.engines.task import PIECE, Chunk, Task
 from w2v.huffman import ROOT
-from w2v.jit.code import F32, Array, Code, Operand, Place, Value
+from w2v.jit.code import F32, Array, Code, Operand, Place, Value, random_bits
 from w2v.jit.simd import LANES, Row, Tile, aligned, exp, lane, load_some, splat, tiles, totals, zeros
 from w2v.jit.tracing import traced
 

@@ -3,15 +3,7 @@
 from w2v.corpus.id_file import END
 from w2v.engines.cpu.arrays import CENTRE, HIGH, LOW, TARGET, Network, Scratch
 from w2v.engines.cpu.hot_rows import HotRows, own_row
-from w2v.jit.code import Array, Code, Operand, Place, Value
-
-
-def random_bits(seed: Value, n: Operand) -> Value:
-    """Return a stream's nth random number. None depends on the one before, so the processor makes several at once."""
-    z = seed + n * -0x61C8864680B583EB
-    for _ in range(2):
-        z = (z ^ z >> 32) * -0x2917014799A6026D
-    return z ^ z >> 32
+from w2v.jit.code import Array, Code, Operand, Place, Value, random_bits
 
 
 def first_place(network: Network, base: Value) -> Value:

@@ -7,11 +7,11 @@ from typing import Any
 
 from w2v.engines.cpu.arrays import BATCH, SHARING, TARGET, TURNS, Network, Scratch
 from w2v.engines.cpu.contexts import flat_means, ordered_means, update_flat, update_ordered
-from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, random_bits, subsample
+from w2v.engines.cpu.examples import draw_noise, first_place, list_examples, subsample
 from w2v.engines.cpu.hot_rows import HotRows, merge_copies, rows_due, take_copies
 from w2v.engines.cpu.steps import ExampleBatch, batch_step, scalar_step, tree_step
 from w2v.engines.task import MOST_STEPS
-from w2v.jit.code import I64, Array, Code, Place, Value
+from w2v.jit.code import I64, Array, Code, Place, Value, random_bits
 from w2v.jit.simd import REGISTERS, Row, Tile, add, along_rows, lane, splat, totals, zeros
 from w2v.jit.tracing import traced
 
