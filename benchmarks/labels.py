@@ -1,84 +1,79 @@
-"""The classifier beside fastText's, with its defaults and tuned, as whole processes on the same threads.
+"""The classifier beside a linear SVM and tuned fastText, as whole processes that train and then score a test set.
 
-    python benchmarks/labels.py TRAIN TEST [--few 10]
+    python benchmarks/labels.py FOLDER...
 
-Each file is TSV with the columns text and label, where spaces part several labels. With --few, only so many rows of
-each label keep it. fastText gets the words that w2v reads, and the rows in random order.
+Each folder has train.tsv and dev.tsv, with the columns text and label, where spaces part several labels. The SVM is
+scikit-learn's, on TF-IDF of words, pairs and character n-grams. fastText is its Python module, built from source by
+pip install --no-binary fasttext fasttext, and gets the words that w2v reads. A peer that is not installed is left out.
 """
 
 import argparse
-import json
+import importlib.util
 import random
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
-from timing import median, run
-
-from w2v.io.tables.detect import open_table
-from w2v.io.tables.table import Layout
-from w2v.support.machine import usable_cores
-from w2v.text.tokenizer import Tokenizer
-
-TUNED = {"epoch": 25, "lr": 1.0, "wordNgrams": 2}
+from timing import alternate
 
 
-def fasttext(code):
-    """Its Python module, built from source by pip install --no-binary fasttext fasttext."""
-    return [sys.executable, "-c", f"import sys, fasttext; {code}"]
+def examples(path):
+    header, *rows = (line.split("\t") for line in path.read_text("utf-8").splitlines())
+    random.Random(1).shuffle(rows)
+    return [row[header.index("text")] for row in rows], [row[header.index("label")].split() for row in rows]
 
 
-def write_lines(source, path, few=None, leave_out=frozenset()):
-    """Returns the texts. Every tool is tested without those of training, as `classify eval` is."""
-    with open_table(source, Layout(["text", "label"])) as table:
-        (text, label), rows = table.select(["text", "label"])
-        examples = [(Tokenizer().split(cells[text]), cells[label].split()) for _, cells in rows]
-    examples = [(words, labels) for words, labels in examples if tuple(words) not in leave_out]
-    random.Random(1).shuffle(examples)
-    seen, lines = Counter(), []
-    for words, labels in examples:
-        seen[labels[0]] += 1
-        marks = [] if few and seen[labels[0]] > few else [f"__label__{name}" for name in labels]
-        lines.append(" ".join(marks + words) + "\n")
-    path.write_text("".join(lines), "utf-8")
-    return {tuple(words) for words, _ in examples}
+def w2v(texts, labels, new):
+    import w2v
+
+    return w2v.classify.train(texts=texts, label=labels).predict(new)
 
 
-def main(args, folder):
-    train, test, ours, w2v = (
-        folder / "train",
-        folder / "test",
-        folder / "c.w2v",
-        [sys.executable, "-m", "w2v", "classify"],
-    )
-    write_lines(args.test, test, leave_out=write_lines(args.train, train, args.few))
-    longer = folder / "longer"
-    longer.write_bytes(10 * test.read_bytes())
-    print(f"| Tool | First label right | Seconds to train | To predict | Ten times as much | MB |\n|{'---|' * 6}")
+def sklearn(texts, labels, new):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_union
+    from sklearn.svm import LinearSVC
 
-    def report(name, right, trained, predict, model):
-        once, tenfold = (median([run([*predict, path]) for _ in range(3)]).seconds for path in (test, longer))
-        seconds = f"{trained.seconds:.1f} | {once:.2f} | {tenfold:.1f}"
-        print(f"| {name} | {right:.1%} | {seconds} | {model.stat().st_size / 1e6:.0f} |")
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    tfidf = make_union(words, TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True))
+    x, new = tfidf.fit_transform(texts), tfidf.transform(new)
+    if max(map(len, labels)) == 1:
+        return LinearSVC(C=0.5).fit(x, [label for (label,) in labels]).predict(new)
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.preprocessing import MultiLabelBinarizer
 
-    trained = run([*w2v, "train", train, "-o", ours, "--threads", args.threads])
-    right = json.loads(run([*w2v, "eval", test, "-m", ours, "--json"]).stdout)["accuracy"]
-    report("w2v", right, trained, [*w2v, "predict", "-m", ours], ours)
-    for name, options in {"fastText": {}, "fastText, tuned": TUNED}.items():
-        model, options = folder / "f.bin", options | {"thread": args.threads, "verbose": 0}
-        trained = run(fasttext(f"fasttext.train_supervised({str(train)!r}, **{options}).save_model({str(model)!r})"))
-        load = f"fasttext.load_model({str(model)!r})"
-        right = float(run(fasttext(f"print({load}.test({str(test)!r})[1])")).stdout)
-        predict = f"print(*zip(*{load}.predict(open(sys.argv[1]).read().splitlines())), sep='\\n')"
-        report(name, right, trained, fasttext(predict), model)
+    binary = MultiLabelBinarizer()
+    model = OneVsRestClassifier(LinearSVC(C=0.5), n_jobs=-1).fit(x, binary.fit_transform(labels))
+    return binary.classes_[model.decision_function(new).argmax(axis=1)]
+
+
+def fasttext(texts, labels, new):
+    import fasttext
+
+    from w2v.support.machine import usable_cores
+    from w2v.text.tokenizer import Tokenizer
+
+    split = Tokenizer().split
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        for text, own in zip(texts, labels, strict=True):
+            print(*(f"__label__{label}" for label in own), *split(text), file=file, flush=True)
+        model = fasttext.train_supervised(file.name, epoch=25, lr=1.0, wordNgrams=2, thread=usable_cores(), verbose=0)
+    return [first.removeprefix("__label__") for (first,) in model.predict([" ".join(split(text)) for text in new])[0]]
 
 
 if __name__ == "__main__":
+    tools = {tool.__name__: tool for tool in (w2v, sklearn, fasttext) if importlib.util.find_spec(tool.__name__)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("train")
-    parser.add_argument("test")
-    parser.add_argument("--few", type=int)
-    parser.add_argument("--threads", type=int, default=usable_cores())
-    with tempfile.TemporaryDirectory() as scratch:
-        main(parser.parse_args(), Path(scratch))
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--one", choices=tools, help="Run this tool here, and print its accuracy.")
+    args = parser.parse_args()
+    for folder in args.folders:
+        if args.one:
+            new, truth = examples(folder / "dev.tsv")
+            said = tools[args.one](*examples(folder / "train.tsv"), new)
+            print(sum(first in own for first, own in zip(said, truth, strict=True)) / len(new))
+            continue
+        runs = alternate({name: [sys.executable, __file__, folder, "--one", name] for name in tools}, args.repeats)
+        cells = (f"{name}: {float(run.stdout):.1%} ({run.seconds:.1f})" for name, run in runs.items())
+        print(f"| {folder.name} | {' | '.join(cells)} |", flush=True)

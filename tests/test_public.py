@@ -45,7 +45,8 @@ FLAGS = {
         --output -o --force --json""",
     "info": "--model -m --limit --encoding --json",
     "vocab": f"{READING} {TOKENIZING} --hold-out --model -m --limit --top -n --min-count --threads --json",
-    "convert": "--to --from --normalize --slim --bits --read-vocab --save-vocab --limit --encoding --force --json",
+    "convert": """--to --from --min-count --normalize --slim --bits --read-vocab --save-vocab --limit --encoding --force
+        --json""",
     "subwords": "--output -o --keep-vectors --limit --encoding --force --json",
     "embed": f"{ROWS} --output -o --weighting --tokenizer --force --model -m --limit --json",
     "cluster": "-k --clusters --top -n --seed --model -m --limit --encoding --json",

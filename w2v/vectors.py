@@ -36,7 +36,7 @@ from w2v.results import (
     Placed,
     ReadAs,
 )
-from w2v.support.options import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable, grouped
+from w2v.support.options import Bits, Method, Rank, Readable, TokenizerName, Weighting, Writable, grouped, whole
 from w2v.support.progress import progress_bars
 
 if TYPE_CHECKING:
@@ -58,6 +58,8 @@ def load(
     mmap: bool | None = None,
 ) -> "Vectors":
     """Open a w2v model, or word2vec text or binary, GloVe, fastText .vec or .bin, gensim's, or a table of vectors.
+
+    It also opens a folder of model2vec's that has a vector for each word.
 
     It may be compressed, or in an archive. Of several files there, name one, as in "glove.zip/glove.100d.txt". A file
     that is mapped must not be changed in place while it is in use.
@@ -678,8 +680,9 @@ class Vectors:
     def save(
         self,
         path: StrPath,
-        *,
         format: Writable | None = None,
+        *,
+        min_count: int | None = None,
         normalize: bool = False,
         slim: bool = False,
         vocab: StrPath | None = None,
@@ -689,11 +692,13 @@ class Vectors:
         """Write the vectors to a file. It replaces only one of its own kind, unless `force`.
 
         Without `format`, the extension decides: .w2v, .txt or .vec (text), .bin (binary), .tsv (projector), .npy or
-        .parquet. One that names some other format, as .csv does, is refused, and the rest give a w2v model.
+        .parquet. One that names some other format, as .csv does, is refused, and the rest give a w2v model. The format
+        model2vec is a folder, which has the tokenizer too.
 
         Args:
             path: The file to write.
             format: The format to write. By default, the extension chooses it.
+            min_count: Drop the words that were seen fewer times than this.
             normalize: Scale each vector to length 1.
             slim: Drop what only further training needs, and an index's documents.
             vocab: Write the words' counts to this file, as the C tool does.
@@ -704,7 +709,16 @@ class Vectors:
 
         chosen = format or format_of(path) or "w2v"
         check_name(path, chosen, force=force or format is not None)
-        model = self._model.normalized() if normalize else self._model
+        model = self._model.detached() if chosen == "model2vec" else self._model
+        model = model if min_count is None else model.seen_at_least(whole("min_count", min_count, least=1))
+        model = model.normalized() if normalize else model
+        if chosen == "model2vec":
+            from w2v.query.exporting import export_model2vec
+
+            if bits or vocab:
+                raise W2VError("`bits=` and `vocab=` are not for model2vec's folder. Leave them out.")
+            export_model2vec(path, model, self._model, force=force)
+            return
         write_vectors(path, model.detached().slim() if slim else model, chosen, bits=bits, vocab=vocab, force=force)
 
 

@@ -1,5 +1,6 @@
 """These commands write vectors for other programs: `w2v convert` and `embed`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +23,9 @@ def convert(
     ] = None,
     from_: Annotated[
         str | None, Option("--from", metavar="FORMAT", help="Read this format, whatever the file looks like.")
+    ] = None,
+    min_count: Annotated[
+        int | None, Option(min=1, metavar="N", help="Drop the words that were seen fewer times than this.")
     ] = None,
     normalize: Annotated[bool, Option("--normalize", help="Scale each vector to length 1.")] = False,
     slim: Annotated[
@@ -47,6 +51,7 @@ def convert(
       w2v        .w2v        a w2v model, which opens fastest
       text       .txt .vec   word2vec text, and fastText's .vec
       binary     .bin        word2vec binary
+      model2vec              a folder with the tokenizer, for sentence-transformers too
       glove                  text without the header
       fasttext               fastText's own .bin, which keeps subwords
       projector  .tsv        for TensorBoard; the labels go to NAME.words.tsv
@@ -58,6 +63,7 @@ def convert(
     \b
       w2v convert model.w2v vectors.bin
       w2v convert model.w2v small.w2v --bits 8
+      w2v convert model.w2v folder --to model2vec
     """
     from w2v.formats.kinds import identify
     from w2v.formats.writing import WRITABLE, files_of, format_of
@@ -71,11 +77,12 @@ def convert(
     inputs = [source, *filter(None, [read_vocab])]
     files = [*map(str, files_of(target, format)), *filter(None, [save_vocab])]
     reading: dict[str, Any] = {"format": from_, "vocab": read_vocab, "encoding": encoding}  # the library checks them
-    writing: dict[str, Any] = {"format": format, "vocab": save_vocab or None, "bits": bits}
-    with claim_vectors(target, format, inputs=inputs, force=force) as output:
+    writing: dict[str, Any] = {"format": format, "vocab": save_vocab or None, "bits": bits, "min_count": min_count}
+    is_folder = format == "model2vec"  # which `save` claims
+    with nullcontext(target) if is_folder else claim_vectors(target, format, inputs=inputs, force=force) as output:
         if save_vocab:
             check_file(save_vocab, ALWAYS_NEW, inputs=inputs, force=force)
-        if format == "w2v" and not (normalize or read_vocab or save_vocab) and _is_classifier(source):
+        if format == "w2v" and not (normalize or read_vocab or save_vocab or min_count) and _is_classifier(source):
             from w2v import classify
 
             classify.load(source).save(output, bits=writing["bits"], limit=limit, force=force)
@@ -83,10 +90,11 @@ def convert(
         else:
             vectors = w2v.load(source, limit=limit, **reading)
             vectors.save(output, normalize=normalize, slim=slim, force=force, **writing)
+    words = int((vectors.counts >= min_count).sum()) if min_count and vectors.counts is not None else len(vectors)
     if json:
-        print_json({"files": files, "format": format, "words": len(vectors), "dim": vectors.dim})
+        print_json({"files": files, "format": format, "words": words, "dim": vectors.dim})
     else:
-        shape = f"{plural(len(vectors), 'word')} of {plural(vectors.dim, 'dimension')}"
+        shape = f"{plural(words, 'word')} of {plural(vectors.dim, 'dimension')}"
         note(f"Wrote {shape} to {' and '.join(files)}, as {format}.")
     if format == "w2v" and identify(Path(target)) == "an index":
         note(f"{target} is an index, and holds the whole text of its documents. For the words alone, add --slim.")

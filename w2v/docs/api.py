@@ -20,7 +20,7 @@ from w2v.query.lexicon import Lexicon
 from w2v.query.messages import quoted
 from w2v.query.nearest import check_top
 from w2v.results import IndexChanges, RetrievalScores, Theme
-from w2v.support.options import Bits, Limits, Way, grouped, takes, whole
+from w2v.support.options import Bits, Limits, Way, Writable, grouped, takes, whole
 from w2v.support.progress import progress_bars
 from w2v.training.options import WordVectors
 from w2v.vectors import Vectors
@@ -311,20 +311,21 @@ class Index:
         rows = [self._finder.require_row(id) for id in listed]
         self._become(*updating.changed(self._model, *updating.without(self._documents, rows), None, None))
 
-    def save(self, path: StrPath, *, bits: Bits | None = None, force: bool = False) -> None:
+    def save(self, path: StrPath, format: Writable = "w2v", *, bits: Bits | None = None, force: bool = False) -> None:
         """Write the index, with the whole text of its documents.
 
         Unless `force`, it replaces only an index, and not one that has changed since this one was loaded from it.
 
         Args:
             path: The file to write.
+            format: With model2vec, write a folder that makes the texts' vectors, without the documents.
             bits: Keep 16, 8 or 4 bits of each number.
             force: Replace an existing file, even if it is of another kind.
         """
-        from w2v.formats.writing import check_name, write_vectors
+        from w2v.formats.writing import check_name
 
-        check_name(path, "w2v", force=force)
-        write_vectors(path, self._model, "w2v", bits=bits, force=force)
+        check_name(path, format, force=force or format != "w2v")
+        Vectors._of(self._model).save(path, format, bits=bits, force=force)
 
     def _become(self, model: Model, documents: Documents) -> None:
         Index.__init__(self, _attached(model, documents))

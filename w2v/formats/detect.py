@@ -61,6 +61,10 @@ def read_vectors(
     if format in (None, "w2v") and is_model(path):
         mapped = False if mapped is None and sys.platform == "win32" else mapped  # so that it can be saved over
         model = read_model(path, mapped=should_map(path, mapped))
+    elif format is None and os.path.isfile(os.path.join(path, "tokenizer.json")):  # noqa: PTH113, PTH118 (any name will do)
+        from w2v.formats.model2vec import read_folder
+
+        model = read_folder(path)
     else:
         from w2v.formats.tabular import read_sheet
         from w2v.io.decoding import check_encoding

@@ -150,8 +150,8 @@ def gather_tensors(head: bytes, blocks: Iterator[bytes], name: str) -> bytearray
     return content
 
 
-def parse_tensors(content: Content, key: str, *, name: str) -> Tensors:
-    """Do what `read_tensors` does for a file that is already in memory."""
+def parse_tensors(content: Content, key: str, *, name: str, or_foreign: bool = False) -> Tensors:
+    """Do what `read_tensors` does for a file that is in memory. With `or_foreign`, it need not have the key."""
     length = int.from_bytes(content[:8], "little")
     if content[8:9] != b"{" or length > MAX_HEADER_BYTES:
         raise W2VError(f"{name} is not a {key} file.")
@@ -159,15 +159,15 @@ def parse_tensors(content: Content, key: str, *, name: str) -> Tensors:
     _require_size(content, start, name)
     try:
         header = json.loads(content[8:start])
-        if key not in header.get(_METADATA, ()):
+        if key not in header.get(_METADATA, ()) and not or_foreign:
             raise W2VError(f"{name} is a safetensors file from another program, not a {key} file.")
         _require_size(content, start + _data_size(header), name)
-        documents = header.pop(_METADATA)
+        documents = header.pop(_METADATA, {})
         arrays = {label: _view(content, start, entry) for label, entry in header.items() if entry["dtype"] in _TYPES}
         checksums = dict(json.loads(documents.get("crc32", "{}")).items())
         for label in header.keys() - arrays.keys():  # of a type that a later w2v has added
             checksums.pop(label, None)
-        return Tensors(arrays, json.loads(documents[key]), name, checksums, set())
+        return Tensors(arrays, json.loads(documents.get(key, "null")), name, checksums, set())
     except _BAD_HEADER as error:
         raise W2VError(f"{name} is damaged: its header cannot be read. Copy it again, or make it anew.") from error
 

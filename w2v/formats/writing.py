@@ -13,7 +13,7 @@ from typing import IO, Any, get_args
 
 import numpy as np
 
-from w2v.errors import W2VError, inform, plural, warn
+from w2v.errors import W2VError, inform, keyword, plural, warn
 from w2v.formats.fasttext import write_fasttext
 from w2v.formats.kinds import VOCABULARY, WORD_LISTS, kind_of
 from w2v.formats.native import is_model, write_model
@@ -28,6 +28,7 @@ from w2v.support.locks import claimed
 from w2v.support.options import Writable
 
 WRITABLE = get_args(Writable)
+RARE = 20  # a word that was seen fewer times is often among the nearest only by chance
 _BY_SUFFIX = {
     ".w2v": "w2v",
     ".txt": "text",
@@ -110,10 +111,27 @@ def write_vectors(
         if counts:
             with counts.writing(), creating(Path(counts)) as file:
                 write_counts(file, as_fields(model.words, "vocabulary"), model.seen())
-    if model.subwords and format not in ("w2v", "fasttext"):
-        inform(f"The {format} format has no place for subwords. The fasttext format keeps them.")
-    if format != "w2v" and model.attachment:
-        inform(f"The {format} format has only the words' vectors, and no place for {model.attachment.kind}.")
+    if format != "w2v":
+        _say_what_is_left_out(model, format, has_counts=vocab is not None or format == "parquet")
+
+
+def _say_what_is_left_out(model: Model, format: str, *, has_counts: bool) -> None:
+    has_rare = model.counts is not None and not has_counts and model.counts.min() < RARE
+    losses = {
+        "the tokenizer": model.tokenizer,
+        "the phrases": model.phrases,
+        "subwords": model.subwords and format != "fasttext",
+        model.attachment.kind if model.attachment else "": model.attachment,
+        "the counts by which w2v keeps rare words out of its lists": model.counts is not None and not has_counts,
+    }
+    fixes = {
+        " Other programs must split text as w2v does, unless they get the model2vec format.": model.tokenizer,
+        " The fasttext format keeps subwords.": losses["subwords"],
+        f" To drop the rarest words, pass {keyword('min_count', RARE)}.": has_rare,
+    }
+    if lost := [name for name, is_lost in losses.items() if is_lost]:
+        listed = ", ".join(lost[:-1]) + " or " * (len(lost) > 1) + lost[-1]
+        inform(f"The {format} format has no place for {listed}.{''.join(fix for fix, helps in fixes.items() if helps)}")
 
 
 def _write(model: Model, format: str, path: Path, word_list: Path | None = None) -> None:

@@ -94,9 +94,24 @@ def clear_row(code: Code, row: Row) -> None:
 
 def load_some(first: Place, count: int) -> Value:
     """Load up to LANES numbers from here on, aligned or not, as floats. The other lanes are zero."""
+    return _loaded(first, count).to(FLOATS)
+
+
+def load_ints(first: Place, count: int) -> Value:
+    """Load up to LANES bytes, or signed integers of two bytes, as `load_some` does, but as integers."""
+    ints = _loaded(first, count).to(INTS)
+    return ints & 255 if first.pointer.type.pointee.width == 8 else ints
+
+
+def from_half(ints: Value) -> Value:
+    """Return the finite float16 numbers that have these bits. Not every processor has an instruction for it."""
+    return _same_bits(ints << 13 & ~0x70000000, FLOATS) * 2.0**112
+
+
+def _loaded(first: Place, count: int) -> Value:
     kind = ir.VectorType(first.pointer.type.pointee, count)
     some, lanes = first.as_type(kind, is_aligned=False).get(), [min(n, count) for n in range(LANES)]
-    return _shuffle(some, Value(first.b, kind(None)), lanes).to(FLOATS)
+    return _shuffle(some, Value(first.b, kind(None)), lanes)
 
 
 def store_some(first: Place, count: int, vector: Value) -> None:

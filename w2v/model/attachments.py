@@ -28,6 +28,10 @@ class Attachment:
         """Return what messages call a file with this attachment, such as "an index"."""
         return kind_named(self.name)
 
+    def terms(self) -> list[str]:
+        """Return the words that the job has met, if it keeps them. They may be other forms of the model's words."""
+        return list(Words(self.tensors["terms"], self.tensors["terms_offsets"])) if "terms" in self.tensors else []
+
     def quantized(self, bits: int) -> "Attachment":
         """Quantize each float32 matrix but `outputs`, which is small, and whose errors no sum would even out."""
         packed = {

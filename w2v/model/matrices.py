@@ -5,6 +5,7 @@ All three have a `shape`, give float32 rows when they are indexed, and turn into
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -13,6 +14,10 @@ from w2v.errors import W2VError
 from w2v.support.options import Bits
 
 BITS = get_args(Bits)
+_ZERO = {16: 0, 8: 127, 4: 7.5}  # the code that stands for 0
+FEW_VECTORS = 8  # for which a quantized matrix is not worth unpacking
+_WORTH_COMPILING = 1 << 15  # codes
+_PLAIN_PRODUCTS, _products = 5, count()  # so that a command which asks once does not load the compiler
 _STEP_OF_FOUR = 0.335  # standard deviations: with 16 even steps, this loses least of normal values
 Matrix: TypeAlias = "np.ndarray | Computed | Quantized"
 
@@ -112,9 +117,20 @@ class Quantized(_LazyMatrix):
         if self.bits == 4:
             codes = np.stack([codes & 15, codes >> 4], axis=-1).reshape(*codes.shape[:-1], 2 * codes.shape[-1])
         values = codes[..., : self.dim].astype(np.float32)
-        values -= {16: 0, 8: 127, 4: 7.5}[self.bits]
+        values -= _ZERO[self.bits]
         values *= (self.norms[rows] / np.sqrt(np.einsum("...i,...i", values, values)).clip(1e-9))[..., None]
         return values
+
+    def times(self, other: np.ndarray) -> np.ndarray:
+        """Return matrix @ other. Once a process has asked several times, it is worth compiling a kernel for that."""
+        vectors = other.reshape(self.dim, -1).T
+        if len(vectors) > FEW_VECTORS or self.codes.size < _WORTH_COMPILING or next(_products) < _PLAIN_PRODUCTS:
+            return np.concatenate([self[block] @ other for block in self.blocks()])
+        from w2v.model.packed_products import unit_products
+
+        found = unit_products(self.codes, self.bits, _ZERO[self.bits], vectors)
+        found *= self.norms[:, None]
+        return found.reshape(len(self), *other.shape[1:])
 
 
 def stored(matrix: Matrix) -> np.ndarray | Quantized:
@@ -132,7 +148,7 @@ def part_of(matrix: Any, rows: Any) -> Any:
 def products(matrix: Any, other: np.ndarray) -> np.ndarray:
     """Return matrix @ other, without unpacking a quantized matrix whole."""
     if isinstance(matrix, Quantized) and len(matrix):
-        return np.concatenate([matrix[block] @ other for block in matrix.blocks()])
+        return matrix.times(other)
     return stored(matrix)[:] @ other
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.errors import warn
+from w2v.errors import W2VError, warn
 from w2v.huffman import Tree
 from w2v.io.paths import Stamps
 from w2v.model.attachments import Attachment
@@ -154,6 +154,16 @@ class Model:
         if not self.is_by_count:
             return self.of_rows(np.sort(np.argsort(-self.seen(), kind="stable")[:count]))
         return self._cut(slice(count), Words.of(self.words).head(count)).with_norms(self.norms[:count])
+
+    def seen_at_least(self, count: int) -> "Model":
+        """Keep the words that the corpus had at least so many times."""
+        if self.counts is None:
+            raise W2VError("These vectors have no counts, which `min_count=` needs. Use `limit=` on reading them.")
+        if self.counts.max() < count:
+            raise W2VError(f"No word was seen {count:,} times: the most is {self.counts.max():,}. Lower `min_count=`.")
+        self.verify()
+        kept = np.flatnonzero(self.counts >= count)
+        return self if len(kept) == len(self.words) else replace(self.words_alone(), weights=self.weights).of_rows(kept)
 
     def of_rows(self, rows: np.ndarray) -> "Model":
         """Keep the words of these rows, in this order."""

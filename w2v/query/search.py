@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from w2v.model.matrices import finite, inverse_norms, is_zero, products, unit
+from w2v.model.matrices import FEW_VECTORS, finite, inverse_norms, is_zero, products, unit
 
 _TILE = 1024  # queries by rows: large enough for fast products, and its scores still fit in the cache
 _SHARE = 128  # the fewest queries that are worth a thread
@@ -90,6 +90,12 @@ def _search(
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = np.zeros((len(queries), top), np.int64)
     cosines = np.full((len(queries), top), -np.inf, np.float32)
+    if not isinstance(matrix, np.ndarray) and 0 < len(queries) <= FEW_VECTORS:
+        scores, scale = products(matrix, queries.T).T, inverse_norms(norms)
+        scores *= scale
+        scores[:, np.flatnonzero(scale == 0)] = -2
+        _merge(rows, cosines, scores, 0)
+        return rows, cosines.clip(-1, 1)
     height = max(1, min(len(queries), _TILE))
     width = min(len(matrix), max(top, _TILE * _TILE // height if isinstance(matrix, np.ndarray) else _TILE))
     scratch = np.empty(height * width, np.float32)

@@ -38,7 +38,7 @@ Weighting = Literal["mean", "sif", "idf"]
 Way = Literal["both", "meaning", "words"]
 
 Readable = Literal["w2v", "text", "binary", "glove", "fasttext", "gensim"]
-Writable = Literal["w2v", "text", "binary", "glove", "fasttext", "projector", "npy", "parquet"]
+Writable = Literal["w2v", "text", "binary", "glove", "fasttext", "projector", "npy", "parquet", "model2vec"]
 Bits = Literal[16, 8, 4]
 
 GptSize = Literal["tiny", "small", "gpt1"]
