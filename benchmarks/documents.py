@@ -9,6 +9,7 @@ A peer that is not installed is left out. Times are from texts in memory to an i
 import argparse
 import gzip
 import importlib.util
+import re
 import statistics
 import sys
 import tempfile
@@ -58,6 +59,11 @@ def minilm(texts, language):
     return lambda query: matrix @ embed([query])[0]
 
 
+def plain(query):
+    """Return a query without what `search` would take for operators. `docs eval` reads queries so too."""
+    return re.sub(r'["“”]|(?<!\S)-+', " ", query)
+
+
 def ndcg(found, grades):
     def gain(values):
         return sum(value / np.log2(rank + 2) for rank, value in enumerate(values[:10]))
@@ -79,7 +85,7 @@ def peers(folder, without):
     start = time.perf_counter()
     index, seconds = w2v.docs.index(texts=texts, id=ids), time.perf_counter() - start
     for by in ("both", "meaning", "words"):
-        report(f"w2v, {by}", seconds, lambda query, by=by: [hit.id for hit in index.search(query, by=by)])
+        report(f"w2v, {by}", seconds, lambda query, by=by: [hit.id for hit in index.search(plain(query), by=by)])
     language = index.vectors.info()["settings"].get("stemmer", "english")
     for make, module in [(bm25s, "bm25s"), (minilm, "transformers")]:
         if importlib.util.find_spec(module) and make.__name__ not in without:

@@ -10,6 +10,7 @@ import json
 import os
 import statistics
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -137,6 +138,22 @@ def loading(model, folder, repeats):
         report(f"load {kind}, {shape(model)}", *map(statistics.median, zip(*rounds, strict=True)))
 
 
+def bits(model, folder):
+    """Time one query on a loaded model, with each number of bits, in turns."""
+    models = {32: w2v.load(model)}
+    for count in (16, 8, 4):
+        models[32].save(path := folder / f"{count}-bits.w2v", bits=count)
+        models[count] = w2v.load(path)
+    times = {count: [] for count in models}
+    for _ in range(5):
+        for count, vectors in models.items():
+            for word in vectors.words[100:140]:
+                began = time.perf_counter()
+                vectors.similar(word)
+                times[count].append(1000 * (time.perf_counter() - began))
+    print(shape(model), *(f"{count} bits: {statistics.median(found):.1f} ms." for count, found in times.items()))
+
+
 def stsb(model, path):
     texts_a, texts_b, gold = zip(*(line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]), strict=True)
     vectors = w2v.load(model)
@@ -149,7 +166,7 @@ def stsb(model, path):
 
 
 def main():
-    parts = ["similar", "load", "eval", "stsb", "large", "batch"]
+    parts = ["similar", "load", "eval", "stsb", "bits", "large", "batch"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", type=Path)
     parser.add_argument("folder", type=Path)
@@ -169,6 +186,8 @@ def main():
         evaluate(args.model, args.folder, args.repeats, args.analogies)
     if "stsb" in args.only and args.stsb:
         stsb(args.model, args.stsb)
+    if "bits" in args.only:
+        bits(args.model, args.folder)
     if "large" in args.only:
         similar(large_model(args.folder), args.folder, args.repeats)
     if "batch" in args.only:

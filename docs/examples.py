@@ -1,7 +1,8 @@
 """Run the manual's examples, and write their output into its pages: python docs/examples.py [PAGE...]
 
-An example is a `console`, `pycon` or `python` block, or a command or a call in a cell of a table. Pages name the files
-that `FILES` makes from the outside data. The tests run the same examples, and compare what they print.
+An example is a `console`, `pycon` or `python` block, or a command or a call in a cell of a table. Pages name the
+samples in data/, and the files that `FILES` makes from the outside data. The tests run the same examples, and compare
+what they print. All run on one core, so that threads do not race.
 """
 
 import contextlib
@@ -9,8 +10,8 @@ import doctest
 import gzip
 import io
 import os
-import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -40,42 +41,19 @@ def text_of(name: str) -> str:
         return file.read()
 
 
-def novels(start: str, stop: str) -> str:
-    text = text_of("corpora/en-books.txt.gz")
-    return text[text.index(start) : text.index(stop) if stop else None]
-
-
-def sessions() -> str:
-    """A made-up shop, in which each visit keeps to one shelf of five items."""
-    draw = random.Random(1)
-    rows = (
-        f"{n // 10},sku{n // 5 % 20 * 5 + draw.randrange(5)},{1_700_000_000 + 60 * n + n // 5 * 3600}"
-        for n in range(20_000)
-    )
-    return "\n".join(["user,item,time", *rows])
-
-
 FILES = {
     "wiki.txt": lambda: text_of("corpora/en-wiki-100m.txt.gz"),
-    "emma.txt": lambda: novels("[Emma", "FINIS"),
-    "austen.txt": lambda: novels("[Emma", "[Alice"),
-    "others.txt": lambda: novels("[Alice", ""),
     "aozora.txt": lambda: text_of("corpora/ja-aozora.txt.gz"),
     "questions-words.txt": lambda: text_of("eval/questions-words.txt"),
     "wordsim353.tsv": lambda: text_of("eval/wordsim353.tsv"),
-    "papers.tsv": lambda: text_of("retrieval/scifact/docs.tsv.gz"),
-    "queries.tsv": lambda: text_of("retrieval/scifact/queries.tsv"),
-    "qrels.tsv": lambda: text_of("retrieval/scifact/qrels.tsv"),
-    "tickets.tsv": lambda: text_of("tasks/banking77/train.tsv"),
-    "new-tickets.tsv": lambda: text_of("tasks/banking77/dev.tsv"),
-    "reviews.tsv": lambda: text_of("tasks/sst2/dev.tsv"),
-    "log.csv": sessions,
 }
 
 
 def files_of(page: Path) -> list[str]:
     """Those that its examples name."""
-    code = " ".join(found[0] for found in _EXAMPLE.finditer(page.read_text("utf-8")) if found[1] not in ("text", "sh"))
+    code = " ".join(
+        found[0] for found in _EXAMPLE.finditer(page.read_text("utf-8")) if found[1] not in (None, "text", "sh")
+    )
     return [name for name in [*FILES, "wiki.w2v"] if re.search(rf"(?<![\w-]){re.escape(name)}", code)]
 
 
@@ -95,8 +73,7 @@ class Session:
         self.folder, self.names, self.results = folder, {"w2v": w2v}, []
         for name in files_of(page):
             os.link(made(name, cache), folder / name)
-        if "data/sample.txt" in page.read_text("utf-8"):
-            (folder / "data").symlink_to(ROOT / "data")
+        shutil.copytree(ROOT / "data", folder / "data")
 
     def rewritten(self, found: re.Match) -> str:
         kind, code = found[1], found[2]
@@ -152,8 +129,20 @@ def shortened(output: str) -> list[str]:
 
 def run(page: Path, folder: Path, cache: Path) -> tuple[str, list[Result]]:
     """The page with fresh output, and what each example showed and printed."""
-    session = Session(page, folder, cache)
-    return _EXAMPLE.sub(session.rewritten, page.read_text("utf-8")), session.results
+    with one_core():
+        session = Session(page, folder, cache)
+        return _EXAMPLE.sub(session.rewritten, page.read_text("utf-8")), session.results
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """Keep this thread and its children to one core, which is another for each of pytest's workers."""
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [cores[int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % len(cores)]])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import is_typeddict
 
 import w2v.results
 
-PACKAGES = ["w2v", "w2v.docs", "w2v.classify", "w2v.gpt", "w2v.compat"]
+PACKAGES = ["w2v", "w2v.docs", "w2v.classify", "w2v.recommend", "w2v.gpt", "w2v.compat"]
 SHARED_FROM = 3  # an argument that is described alike so often in a section is listed there once
 
 

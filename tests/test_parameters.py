@@ -9,7 +9,7 @@ import w2v
 
 
 def public_functions():
-    for package in [w2v, w2v.docs, w2v.classify, *([w2v.gpt] if find_spec("torch") else [])]:
+    for package in [w2v, w2v.docs, w2v.classify, w2v.recommend, *([w2v.gpt] if find_spec("torch") else [])]:
         for thing in (getattr(package, name) for name in package.__all__):
             members = (
                 [one for name, one in vars(thing).items() if name[0] != "_"] if inspect.isclass(thing) else [thing]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from w2v.vectors import Vectors, load
 
 __all__ = ["Vectors", "W2VError", "W2VWarning", "compare_corpora", "count_words", "load", "train"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if sys.platform == "darwin":  # on Apple's M4, some versions of NumPy warn of valid products. w2v checks its own results
     warnings.filterwarnings("ignore", ".* encountered in matmul", RuntimeWarning, r"w2v\.")

@@ -53,7 +53,7 @@ def test_the_margins_are_those_of_scikit_learns_svm_on_any_number_of_threads(mon
     dense, x, is_label, targets = problem(40)
     one, three = (linear.fit(x, np.arange(30), targets, (40, 40), 1, threads, print) for threads in (1, 3))
     assert all(np.array_equal(a, b) for a, b in zip(one, three, strict=True))
-    peer = svm.LinearSVC(C=linear.COST, fit_intercept=False).fit(dense, is_label[:, 35])
+    peer = svm.LinearSVC(C=linear.COST_OF_SEVERAL, fit_intercept=False).fit(dense, is_label[:, 35])
     margins, _ = linear.margins_of(x, np.arange(30), one, 40)
     np.testing.assert_allclose(margins[:, 35], peer.decision_function(dense), atol=5e-3)
 

@@ -180,3 +180,10 @@ def test_the_commands_show_kept_columns_as_text(run, write, tmp_path):
     assert lines == [["id", "theme"], ["'=a", "1"], ["b", "1"], ["c", "2"]]
     assert "would be lost" in run("docs", "themes", "-o", "a.csv").stderr
     assert "COLUMN=VALUE" in run("docs", "search", "otter", "--where", "who").stderr
+
+
+def test_stop_words_name_no_theme_and_count_as_known(write):
+    texts = ["the tide is on the reef", "a goat was in a barn"] * 10
+    index = w2v.docs.index(texts=texts, dim=8, threads=1)
+    assert sorted(word for theme in index.themes(2) for word in theme["words"]) == ["barn", "goat", "reef", "tide"]
+    assert index.vectors.embed_file(write("a.txt", "the tide of zebras\n"))[1]["known_tokens"] == 3

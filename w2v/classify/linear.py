@@ -17,7 +17,7 @@ from w2v.jit.simd import LANES, Row, Tile, add, aligned, lane, splat, totals, ze
 from w2v.jit.tracing import traced
 from w2v.support.threads import in_parallel
 
-COST = 0.7  # C
+COST, COST_OF_SEVERAL = 0.7, 0.4  # C. Where a text has several labels, those that it lacks are often missing by chance
 EPOCHS = 8
 LEAST_WEIGHT = 0.02  # smaller ones are dropped, which is nearly all of them
 MOST_LABELS = 80  # that are trained together
@@ -47,11 +47,12 @@ def fit(
     blocks = threads * math.ceil(labels / MOST_LABELS / threads)
     width, random = LANES * math.ceil(labels / blocks / LANES), np.random.default_rng(seed)
     orders = [random.permutation(len(texts)) for _ in range(EPOCHS)]
+    cost = COST_OF_SEVERAL if np.diff(targets.starts).max() > 1 else COST
 
     def fitted(first: int) -> tuple[np.ndarray, ...]:
         weights, alphas = aligned(features, width), aligned(len(texts), width)
         for order in orders:
-            ascend(order, texts, x, targets, first, weights, alphas, aligned(1, width), 0.5 / COST)
+            ascend(order, texts, x, targets, first, weights, alphas, aligned(1, width), 0.5 / cost)
             advance(min(width, labels - first) / labels / EPOCHS)
         own = weights[:, : labels - first]
         rows, columns = np.nonzero((own > LEAST_WEIGHT) | (own < -LEAST_WEIGHT))

@@ -26,9 +26,7 @@ class Bags(NamedTuple):
         return Bags(edges - edges[0], self.entries[edges[0] : edges[-1]])
 
     def take(self, texts: np.ndarray) -> "Bags":
-        sizes = self.starts[texts + 1] - self.starts[texts]
-        starts = np.append(0, sizes.cumsum())
-        return Bags(starts, self.entries[np.arange(starts[-1]) + (self.starts[texts] - starts[:-1]).repeat(sizes)])
+        return Bags(*runs_of(*self, texts))
 
     def texts_with(self, rows: int) -> np.ndarray:
         """Return, for each id below `rows`, how many texts have it."""
@@ -36,6 +34,13 @@ class Bags(NamedTuple):
         for start in range(0, len(self.entries), 1 << 22):
             found += np.bincount(self.entries[start : start + (1 << 22), ROW], minlength=rows)
         return found
+
+
+def runs_of(starts: np.ndarray, values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the starts and the values of some rows, where row r has the values from starts[r] up to starts[r + 1]."""
+    sizes = starts[rows + 1] - starts[rows]
+    taken = np.append(0, sizes.cumsum())
+    return taken, values[np.arange(taken[-1]) + (starts[rows] - taken[:-1]).repeat(sizes)]
 
 
 def whole_texts(blocks: Blocks) -> Blocks:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v.corpus.bags import runs_of
 from w2v.corpus.batches import Batch
 from w2v.corpus.count import Numbering
 from w2v.corpus.id_file import END
@@ -41,9 +42,7 @@ class Sequences(NamedTuple):
         return (np.arange(len(self.items)) - self.starts[:-1].repeat(self.lengths)).astype(np.int32)
 
     def take(self, rows: np.ndarray) -> "Sequences":
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        starts = np.append(0, lengths.cumsum())
-        return Sequences(starts, self.items[np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(lengths)])
+        return Sequences(*runs_of(*self, rows))
 
     def where(self, is_kept: np.ndarray) -> "Sequences":
         """Keep some of the events. Every sequence stays, even if it is left empty."""

@@ -203,7 +203,8 @@ class Index:
 
         self._model.verify("index_postings", "index_vectors", "index_wholes")
         central, seed = whole("central", central, least=0), whole("seed", seed, least=0)
-        return themes(self._documents, k, words=check_top(top), central=central, seed=seed)
+        stemmer = self._model.settings.get("stemmer")
+        return themes(self._documents, stemmer, k, words=check_top(top), central=central, seed=seed)
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """Return a row of length 1 for each text, made as the documents' own vectors are.

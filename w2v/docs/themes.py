@@ -11,6 +11,7 @@ from w2v.query.cluster import assign, fit_centres
 from w2v.query.search import top_rows
 from w2v.results import Theme
 from w2v.support.options import whole
+from w2v.text.stems import stop_words
 
 FIT_DOCUMENTS = 20_000
 NAMING_STEMS = 30_000  # the commonest
@@ -18,7 +19,9 @@ MOST_THEMES = 20  # by default
 _RUN = 1 << 14
 
 
-def themes(documents: Documents, k: int | None, *, words: int, central: int, seed: int) -> list[Theme]:
+def themes(
+    documents: Documents, stemmer: str | None, k: int | None, *, words: int, central: int, seed: int
+) -> list[Theme]:
     """Return `k` groups of the documents, the largest first."""
     size = len(documents.ids)
     k = min(max(round(size ** (1 / 3)), 2), MOST_THEMES, size) if k is None else k
@@ -33,7 +36,7 @@ def themes(documents: Documents, k: int | None, *, words: int, central: int, see
     labels, cosines = map(np.concatenate, zip(*runs, strict=True))
 
     order, ids = np.lexsort((-cosines, labels)), list(documents.ids)
-    names, telling = _telling(documents, labels, k)
+    names, telling = _telling(documents, stemmer, labels, k)
     groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     return [
         Theme(
@@ -53,7 +56,7 @@ def _centred(vectors: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return rest * (np.linalg.norm(rest, axis=1, keepdims=True) > ROUNDING)
 
 
-def _telling(documents: Documents, labels: np.ndarray, k: int) -> tuple[list[str], np.ndarray]:
+def _telling(documents: Documents, stemmer: str | None, labels: np.ndarray, k: int) -> tuple[list[str], np.ndarray]:
     """Return the commonest form of each common stem, and how well it tells each theme from the others.
 
     That is high if many of the theme's documents have the stem, and few others do.
@@ -69,6 +72,7 @@ def _telling(documents: Documents, labels: np.ndarray, k: int) -> tuple[list[str
     inside = having / having.sum(axis=0).clip(1)
     overall = having.sum(axis=1, keepdims=True) / having.sum()
     lift = np.log((inside / overall).clip(1)) if k > 1 else np.log(len(labels) / having)
-    is_word = np.array([not name.replace(".", "").isdigit() for name in names])
-    lift *= is_word[:, None] | (2 * is_word.sum() < len(is_word))  # a number names no theme, unless all are ids
+    idle = stop_words(stemmer)
+    is_word = np.array([not (name.replace(".", "").isdigit() or name in idle) for name in names])
+    lift *= is_word[:, None] | (2 * is_word.sum() < len(is_word))  # no number names a theme, unless all are ids
     return names, np.sqrt(inside) * lift * (having >= np.minimum(2, np.bincount(labels, minlength=k) - 1))

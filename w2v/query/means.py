@@ -22,11 +22,13 @@ from w2v.model.matrices import stored, unit
 from w2v.query.lexicon import Lexicon
 from w2v.results import Coverage
 from w2v.support.machine import usable_cores
+from w2v.text.stems import stop_words
 from w2v.text.tokenizer import Tokenizer
 
 # What is known of a word: its place in the table, and how many tokens it stands for. A phrase may stand for several.
 PLACE, TOKENS, KNOWN, COMPOSED = range(4)
 USED, EMPTY = PLACE, 4  # the tally has those sums, and these: the open text's vectors, and the texts that had none
+IDLE = -3  # the row of a stop word, which an index knows, though it gives it no vector
 
 
 def means(
@@ -60,17 +62,19 @@ def idf_means(
 ) -> tuple[np.ndarray, Coverage]:
     """Return each text's `weighted_mean`, and the coverage."""
     rows, values = np.array([END], np.int32), bytearray()  # by id, with END for itself at the end
+    idle = stop_words(lexicon.stemmer)
     coverage = Coverage(lines=0, empty_lines=0, tokens=0, known_tokens=0, composed_tokens=0)
     with closing(Numbering(tokenizer, usable_cores())) as numbering:
         for ids in whole_texts(ids_of(texts, numbering)):
-            new = lexicon.rows_in_text(numbering.words.tokens(np.arange(len(rows) - 1, numbering.words.size)))
-            rows = np.insert(rows, -1, [DROP if row is None else row for row in new])
+            words = numbering.words.tokens(np.arange(len(rows) - 1, numbering.words.size))
+            new = zip(words, lexicon.rows_in_text(words), strict=True)
+            rows = np.insert(rows, -1, [(IDLE if word in idle else DROP) if row is None else row for word, row in new])
             bags = bags_of(rows[ids], len(weights))
             values += weighted_means(bags, weights, stored(lexicon.model.matrix)).tobytes()
             coverage["lines"] += bags.size
             coverage["empty_lines"] += int((np.diff(bags.starts) == 0).sum())
             coverage["tokens"] += len(ids) - bags.size
-            coverage["known_tokens"] += int(bags.entries[:, COUNT].sum())
+            coverage["known_tokens"] += int(bags.entries[:, COUNT].sum() + (rows[ids] == IDLE).sum())
     return np.frombuffer(values, np.float32).reshape(-1, lexicon.model.dim), coverage
 
 

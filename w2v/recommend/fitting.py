@@ -45,7 +45,7 @@ def fit(
         )
         advance(len(batches) / per_epoch / epochs)
 
-    for _ in range(epochs if len(targets) else 0):
+    for _ in range(epochs if len(targets) else 0):  # a trial on sequences of two has none
         shown = (log if in_order else log.shuffled(random)).items
         drawn = NEGATIVES / items + BATCH * np.bincount(shown[targets], minlength=items) / len(targets)
         events = Events(shown, places, fades(in_order), -np.log(drawn).astype(np.float32))

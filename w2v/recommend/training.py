@@ -30,8 +30,9 @@ from w2v.training.options import JobVectors
 
 RECOMMENDER = Kind("a recommender", identify)
 TOKENIZER = Tokenizer("whitespace")
-MIXTURES = (Mixture(0.25, 0), Mixture(0, 0), Mixture(0.6, 0))  # the first stands unless another is clearly better
+MIXTURES = (Mixture(0.15, 0), Mixture(0.5, 0))  # the first stands unless another is clearly better
 WITH_REPEATS = (Mixture(0.2, 0.2), Mixture(0.1, 0.5), Mixture(0.4, 0.3), *MIXTURES)
+SMALL_LOG = 1_000_000  # events, under which two models are fitted
 TOP = 10
 FEWEST_QUESTIONS = 10  # that a trial needs
 MOST_SCORES, ENOUGH_QUESTIONS = 300_000_000, 5000  # a trial that has both asks about a sample of the sequences
@@ -48,21 +49,30 @@ def train(log: Log, options: JobVectors, columns: dict[str, Any], *, in_order: b
     some = plural(int((sequences.lengths > 0).sum()), "sequence" if in_order else "basket")
     inform(f"Read {counts.sum():,} events of {items:,} items, in {some}.")
 
-    def fitted(sequences: Sequences, advance: Callable[[float], object]) -> Predictor:
-        inputs, outputs, biases = fitting.fit(sequences, items, dim, options.seed, threads, advance, in_order=in_order)
-        counting = Counting.of(sequences, items, threads, in_order=in_order)
-        return Predictor(inputs.rows[:, :dim].copy(), SCALE * unit(outputs.rows[:, :dim]), biases.rows, counting)
+    def fitted(sequences: Sequences, count: int, advance: Callable[[float], object]) -> Predictor:
+        """Fit `count` models, and put their vectors side by side. Their mean score has less of each one's chance."""
+        fits = [
+            fitting.fit(
+                sequences, items, dim, options.seed + n, threads, lambda x: advance(x / count), in_order=in_order
+            )
+            for n in range(count)
+        ]
+        inputs = np.hstack([w.inputs.rows[:, :dim] for w in fits])
+        outputs = np.hstack([unit(w.outputs.rows[:, :dim]) for w in fits]) * np.float32(SCALE / count**0.5)
+        biases = np.mean([w.biases.rows for w in fits], axis=0)
+        return Predictor(inputs, outputs, biases, Counting.of(sequences, items, threads, in_order=in_order))
 
     with share_bar("training") as bar:
         mixture, scores = None, None
         if len(rows) >= FEWEST_QUESTIONS:
             most = max(MOST_SCORES // items, ENOUGH_QUESTIONS)
             asked = Questions.of(sequences, np.sort(np.random.default_rng(options.seed).permutation(rows)[:most]))
-            trial = fitted(sequences.without_last(asked.rows), lambda share: bar.update(0.45 * share))
+            trial = fitted(sequences.without_last(asked.rows), 1, lambda share: bar.update(0.45 * share))
             mixture, scores = _chosen(trial, asked, words, threads)
             del trial
         bar.update(0.55 - bar.n)
-        inputs, outputs, biases, counting = fitted(sequences, lambda share: bar.update(0.45 * share))
+        count = 2 if len(sequences.items) < SMALL_LOG and not options.dim else 1
+        inputs, outputs, biases, counting = fitted(sequences, count, lambda share: bar.update(0.45 * share))
 
     weights = RecommenderWeights(
         inputs,
@@ -82,7 +92,7 @@ def train(log: Log, options: JobVectors, columns: dict[str, Any], *, in_order: b
         unit(inputs) + unit(outputs),
         counts[order],
         tokenizer=TOKENIZER.saved(),
-        settings={"ids": True, "dim": dim, "seed": options.seed},
+        settings={"ids": True, "dim": count * dim, "seed": options.seed},
         fingerprint=fingerprint_of((ids[at : at + BLOCK_IDS] for at in range(0, len(ids), BLOCK_IDS)), words),
         attachment=weights.attachment(),
     )

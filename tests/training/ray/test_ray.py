@@ -113,7 +113,7 @@ def test_a_local_ray_keeps_to_loopback(undisturbed):
 @pytest.fixture
 def cluster(tmp_path):
     """Three nodes on loopback, started by the manual's commands in a fresh home: its address, and environment."""
-    token, head, other = re.findall(r"(?m)^ray .*", (Path(__file__).parents[3] / "docs/cluster.md").read_text("utf-8"))
+    token, head, other = re.findall(r"(?m)^ray .*", (Path(__file__).parents[3] / "docs/ray.md").read_text("utf-8"))
     with socket.create_server(("127.0.0.2", 0)) as free:
         port = str(free.getsockname()[1])
     temp = tempfile.mkdtemp(dir="/tmp")

@@ -1,4 +1,4 @@
 """This runner trains with the CPU engine on many machines, through Ray.
 
-Start with `driver.py` and `worker.py`. docs/cluster.md describes the algorithm.
+Start with `driver.py` and `worker.py`. docs/how-it-works.md describes the algorithm.
 """

@@ -105,7 +105,7 @@ def _join(ray: Any, address: str) -> None:
         ) from error
     except (OSError, ValueError, RuntimeError, OverflowError) as error:
         raise W2VError(
-            f"Cannot reach a Ray cluster at {address} ({error}). Start one as docs/cluster.md says, "
+            f"Cannot reach a Ray cluster at {address} ({error}). Start one as docs/ray.md says, "
             "or leave out `address=` to train on this machine."
         ) from error
 
@@ -293,5 +293,5 @@ class WorkerPool:
 def cpus_of_nodes(ray: Any) -> dict[str, int]:
     nodes = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
     if not any(nodes.values()):
-        raise W2VError("The Ray cluster has no node with a CPU. Add one with `ray start`, as docs/cluster.md says.")
+        raise W2VError("The Ray cluster has no node with a CPU. Add one with `ray start`, as docs/ray.md says.")
     return {node: cpus for node, cpus in nodes.items() if cpus}
