@@ -52,6 +52,15 @@ def test_a_graph_is_the_same_however_it_is_saved(write, name, content, same_as):
     assert plain(*graph_of(write(name, content))) == plain(*graph_of(write("clean", same_as)))
 
 
+def test_hashtags_are_nodes_and_no_comments(write):
+    assert graph_of(write("a.csv", "# a comment\n#ml,#ai\n#ai,robots\n"))[1] == ["#ml", "#ai", "robots"]
+
+
+def test_nodes_that_look_alike_stay_apart_with_a_warning(write):
+    with pytest.warns(W2VWarning, match="nodes"):
+        assert graph_of(write("a.csv", "ann,bo\nBo,cy\n"))[1] == ["ann", "bo", "Bo", "cy"]
+
+
 def test_pairs_in_memory_and_named_columns(write):
     expected = plain(*graph_of(write("clean", CLEAN)))
     assert plain(*graph_of([(1, 2), (2, 3), (3, 1), (3, 4)])) == expected
@@ -64,6 +73,8 @@ def test_pairs_in_memory_and_named_columns(write):
         ("1 2\n3\n", "line 2: an edge needs two nodes"),
         ("1 2 1\n2 3 -1\n", "line 2: a weight must be a number of 0 or more"),
         ("a likes b\nb likes c\n", "line 1: a weight must be"),
+        ("source,weight\na,1\nb,2\n", "an edge needs two nodes"),
+        ('a,"b\nc",1\n', "line 1: a quote is not closed"),
         ("# nothing\n1 1\n", "No edge joins"),
     ],
 )

@@ -187,3 +187,8 @@ def test_stop_words_name_no_theme_and_count_as_known(write):
     index = w2v.docs.index(texts=texts, dim=8, threads=1)
     assert sorted(word for theme in index.themes(2) for word in theme["words"]) == ["barn", "goat", "reef", "tide"]
     assert index.vectors.embed_file(write("a.txt", "the tide of zebras\n"))[1]["known_tokens"] == 3
+
+
+def test_a_form_that_is_too_far_to_be_a_typo_is_found_by_its_stem():
+    index = w2v.docs.index(texts=["we refund the parcels", "the goats were walking"], dim=8, threads=1)
+    assert [hit.id for hit in index.search("refunding", by="words")] == ["1"]

@@ -34,12 +34,13 @@ def cosines(folder, vectors, texts):
 @pytest.fixture(scope="module")
 def prose(tmp_path_factory):
     (listed := tmp_path_factory.mktemp("phrases") / "list.txt").write_text("New York\nNew York City\nLos Angeles\n")
-    return w2v.train(texts=[*TEXTS, "dass", "far from new jersey"] * 20, phrase_list=listed, phrases=True, **QUICK)
+    return w2v.train(texts=[*TEXTS, "dass", "brand new"] * 20, phrase_list=listed, phrases=True, **QUICK)
 
 
 def test_text_is_split_as_by_the_models_tokenizer(prose, tmp_path):
     prose.save(tmp_path / "m", "model2vec")
-    others = ["DAß", "far from New York", "anew york city", "", "unknown", "dass " * 600 + "café " * 600]
+    others = ["DAß", "brand New York", "anew york city", "", "unknown", "dass " * 600 + "café " * 600]
+    assert "brand_new" in prose and prose.tokenize(others[1]) == ["brand", "new_york"]
     assert cosines(tmp_path / "m", prose, TEXTS + others).min() > 0.99999
 
 

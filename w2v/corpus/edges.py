@@ -14,6 +14,7 @@ from w2v.corpus.files import Files
 from w2v.corpus.options import Reading
 from w2v.corpus.sources import Source
 from w2v.corpus.token_table import TokenTable
+from w2v.corpus.vocabulary import warn_of_lookalikes
 from w2v.errors import W2VError, inform, plural, warn
 from w2v.io.decoding import split_lines
 from w2v.io.tables.cells import cell
@@ -51,6 +52,7 @@ def read_graph(sources: Sequence[Source], reading: Reading, *, directed: bool) -
             pairs.append(nodes.ids_of([name for edge in run for name in edge[:2]]))
             weights.extend(1.0 if weight is None else weight for _, _, weight in run)
             is_weighted = is_weighted or any(weight is not None for _, _, weight in run)
+    warn_of_lookalikes(nodes, "nodes", in_any_case=True)
     a, b = np.concatenate(pairs).reshape(-1, 2).T.astype(np.int64)
     is_walked = (a != b) & (np.array(weights) > 0)
     if not is_walked.any():
@@ -89,11 +91,17 @@ def _tables(sources: Sequence[Source], reading: Reading) -> Iterator[Table]:
 
 def _rows(blocks: Iterator[bytes], name: str) -> Iterator[Row]:
     """Split the lines that are no comments, by the delimiter of the first ones."""
-    lines = (pair for pair in enumerate(split_lines(blocks, name), 1) if not re.match(r"[\s,;]*$|\s*(#|%|//)", pair[1]))
+    filled = (pair for pair in enumerate(split_lines(blocks, name), 1) if pair[1].strip(" \t,;"))
+    start = list(islice(filled, _SAMPLE))
+    has_tags = any(re.search(r"\S[\s,;|]+#\w", line) for _, line in start)  # then a first node may be a hashtag too
+    comment = re.compile(r"\s*(#(?!\w)|%|//)" if has_tags else r"\s*(#|%|//)")
+    lines = (pair for pair in chain(start, filled) if not comment.match(pair[1]))
     head = list(islice(lines, _SAMPLE))
     sample = [line.partition("{")[0] for _, line in head]
     delimiter = next((mark for mark in "\t,;|" if 2 * sum(mark in line for line in sample) > len(sample)), " ")
     for number, line in chain(head, lines):
+        if line.count('"') % 2 and re.search(r'(^|[,;])"', line):
+            raise W2VError(f"{name}, line {number}: a quote is not closed. A node's name must be on one line.")
         attributes = line.rstrip().endswith("}") and _NETWORKX.search(line)
         cells = split_line(line[: attributes.start()] if attributes else line, delimiter)
         yield number, [*cells[:2], attributes[1] or ""] if attributes else cells
@@ -137,6 +145,8 @@ def _columns(table: Table, reading: Reading) -> list[int]:
     if len(table.header) < 2:
         raise W2VError(f"{table.name} has only one column, but an edge needs two nodes. Check the file.")
     columns = [*(found[0] + found[1] if found[0] and found[1] else [0, 1]), *found[2]]
+    if len(set(columns)) < len(columns):
+        raise W2VError(f"{table.name} has the columns {table.fields}, but an edge needs two nodes. Check the file.")
     if others := [name for at, name in enumerate(table.header) if at not in columns]:
         used = ", ".join(table.header[at] for at in columns)
         inform(f"{table.name}: read the columns {used}, and not {', '.join(others[:5])}. `field=` can name others.")
