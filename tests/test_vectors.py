@@ -33,7 +33,7 @@ SIGNATURES = {
     "plot": "*words, top=8, path=None, rank=None, min_seen=None, force=False",
     "plot_loss": "*, path=None, force=False",
     "resolve": "word",
-    "save": "path, *, format=None, normalize=False, slim=False, vocab=None, bits=None, force=False",
+    "save": "path, format=None, *, min_count=None, normalize=False, slim=False, vocab=None, bits=None, force=False",
     "save_map": "path, *, size=10000, title='Word map', rank=None, min_seen=None, force=False",
     "similar": f"*words, minus=(), top=10, among=None, rank=None, min_seen=None, {FOR_BASKETS}",
     "similar_batch": f"queries, *, top=10, among=None, rank=None, min_seen=None, {FOR_BASKETS}",

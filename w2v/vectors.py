@@ -716,7 +716,7 @@ class Vectors:
             from w2v.query.exporting import export_model2vec
 
             if bits or vocab:
-                raise W2VError("`bits=` and `vocab=` are not for model2vec's folder. Leave them out.")
+                raise W2VError("A model2vec folder takes neither `bits=` nor a file of counts. Leave them out.")
             export_model2vec(path, model, self._model, force=force)
             return
         write_vectors(path, model.detached().slim() if slim else model, chosen, bits=bits, vocab=vocab, force=force)

@@ -72,7 +72,8 @@ def _telling(documents: Documents, stemmer: str | None, labels: np.ndarray, k: i
     inside = having / having.sum(axis=0).clip(1)
     overall = having.sum(axis=1, keepdims=True) / having.sum()
     lift = np.log((inside / overall).clip(1)) if k > 1 else np.log(len(labels) / having)
-    idle = stop_words(stemmer)
-    is_word = np.array([not (name.replace(".", "").isdigit() or name in idle) for name in names])
+    is_word = np.array([not name.replace(".", "").isdigit() for name in names])
     lift *= is_word[:, None] | (2 * is_word.sum() < len(is_word))  # no number names a theme, unless all are ids
+    idle = stop_words(stemmer)
+    lift[[name in idle for name in names]] = 0
     return names, np.sqrt(inside) * lift * (having >= np.minimum(2, np.bincount(labels, minlength=k) - 1))
