@@ -172,6 +172,14 @@ def test_the_commands(run, write, tmp_path):
     assert "--group-by" in run("recommend", "train", "log.csv", "--field", "item").stderr
 
 
+def test_items_that_look_alike_and_an_empty_column_are_named(write):
+    columns = {"field": "item", "group_by": "user", "order_by": "time"}
+    with pytest.warns(W2VWarning, match="'E7' and 'e7'"):
+        w2v.recommend.train(write("a.csv", as_csv([*episodes(1), ["e6", "E7"]])), **columns, **QUICK)
+    with pytest.raises(W2VError, match="No row has a word in 'item'"):
+        w2v.recommend.train(write("b.csv", as_csv([["", ""]] * 3)), **columns)
+
+
 def test_groups_of_several_columns_keep_their_names(recommender, write):
     path = write("log.csv", "shop,client,item\nb,1,e4\na,1,e20\nb,1,e5\n")
     found = recommender.predict_file(path, top=1, field="item", group_by="shop,client")

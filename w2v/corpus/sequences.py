@@ -13,6 +13,7 @@ from w2v.corpus.count import Numbering
 from w2v.corpus.id_file import END
 from w2v.corpus.ingest import ids_of
 from w2v.corpus.read import Reader, Wanted
+from w2v.corpus.vocabulary import check_words
 from w2v.errors import W2VError
 from w2v.io.tables.cells import cell
 from w2v.io.tables.values import id_key
@@ -110,6 +111,7 @@ def read_log(reader: Reader, tokenizer: Tokenizer) -> Log:
         ids = np.concatenate([np.zeros(0, np.int32), *ids_of(batches, numbering)])
     ends = np.flatnonzero(ids == END)
     sequences = Sequences(np.append(0, ends - np.arange(len(ends))), ids[ids != END])
+    check_words(numbering.words, len(sequences.items), tokenizer, reader.reading)
     return Log(sequences, numbering.words.tokens(np.arange(numbering.words.size)), groups)
 
 

@@ -134,16 +134,16 @@ def require_pairs(pairs: int, fields: Sequence[str] | None = None) -> None:
         )
 
 
-def check_words(counter: WordCounter, reading: Reading) -> None:
+def check_words(words: TokenTable, tokens: int, tokenizer: Tokenizer, reading: Reading) -> None:
     """Raise if the options have left no word, and warn of ids that differ only in case or spacing."""
-    if reading.field and not counter.tokens:
+    if reading.field and not tokens:
         group = f", and something in {' and '.join(map(repr, reading.group_by))}" if reading.group_by else ""
         fields = " or ".join(map(repr, reading.field))
         raise W2VError(f"No row has a word in {fields}{group}. Choose another column with `field=`.")
-    if reading.strip and not counter.tokens:
+    if reading.strip and not tokens:
         raise W2VError("No word is left after `strip=`. Make its pattern match less of each line.")
-    if counter.tokenizer.name == "whitespace":
-        warn_of_lookalikes(counter.words, "ids", in_any_case=reading.gives_ids)
+    if tokenizer.name == "whitespace":
+        warn_of_lookalikes(words, "ids", in_any_case=reading.gives_ids)
 
 
 def warn_of_lookalikes(ids: TokenTable, what: str, *, in_any_case: bool) -> None:
