@@ -63,6 +63,19 @@ def test_values_keep_their_types(classifier, tmp_path):
     assert rows_of(tmp_path / "out.parquet")[0].items() > row.items()
 
 
+@pytest.mark.parametrize("layout", ["{}\n", "[{}]"])
+def test_the_numbers_of_json_stay_numbers(classifier, write, tmp_path, layout):
+    row = {"text": "a gull", "id": "007", "n": 2**60 + 1, "cost": 1.5, "paid": True, "user": {"ages": [3, 0.5, None]}}
+    classifier.label_file(write("in.json", layout.format(json.dumps(row))), tmp_path / "out.jsonl", field="text")
+    assert rows_of(tmp_path / "out.jsonl")[0].items() > row.items()
+
+
+def test_a_blank_text_is_unknown_though_training_had_some(topical):
+    trained = w2v.classify.train(texts=[*topical.texts, *[""] * 5], label=[*topical.topics, *["sea"] * 5], **QUICK)
+    with pytest.warns(w2v.W2VWarning, match="2 of 3 texts"):
+        assert trained.predict(["", " ", "a gull"], threshold=0.01) == [None, None, "sea"]
+
+
 def test_neither_the_input_nor_an_earlier_output_is_replaced(predict, write):
     new, old = write("new.csv", NEW), write("old.csv", "edited by hand")
     assert predict("new.csv", "--field", "text", "-o", "new.csv", "--force").returncode == 1

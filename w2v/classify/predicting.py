@@ -132,7 +132,7 @@ class Predictor:
         else:
             margins, squares = linear.margins_of(run.tfidf, np.arange(len(logits)), self._linear, len(self.labels))
             found = self._calibration.probabilities(calibration.combined(margins, logits, several=part.several))
-            is_known |= says_enough(squares)
+            is_known = (is_known | says_enough(squares)) & ~run.is_blank  # though training may have had blank texts
         found[~is_known] = part.counts / part.texts
         return found, is_known
 
@@ -189,6 +189,7 @@ class _Run:
     def __init__(self, predictor: Predictor, ids: np.ndarray, hashes: np.ndarray, strings: list[str]) -> None:
         self.ids, self.rows = ids, predictor.features.rows(ids, hashes)
         self.sums, self.word_keys, self.tfidf = predictor.sums(self.rows), word_keys(ids, hashes), None
+        self.is_blank = np.array([not string.strip() for string in strings], bool)
         if vectorizer := predictor.vectorizer:
             self.tfidf = vectorizer.rows(vectorizer.bags(self.word_keys), vectorizer.bags(ngram_keys(strings)))
 

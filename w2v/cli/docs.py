@@ -101,7 +101,7 @@ def index(
 
 
 @app.command(cls=WordCommand)
-def remove(ids: Annotated[list[str], Argument(metavar="ID...")], model: IndexFile = DEFAULT_INDEX) -> None:
+def remove(ids: Annotated[list[str], Argument(metavar="ID")], model: IndexFile = DEFAULT_INDEX) -> None:
     """Remove documents from an index.
 
     If any id is unknown, none is removed. The next --update brings back those that are still in the source.

@@ -69,7 +69,7 @@ def generate(
         str,
         Option("-m", "--model", metavar="DIR", help="A pre-trained model, or a GPT-1 or GPT-2's folder or Hub name."),
     ],
-    prompt: Annotated[str, Argument(metavar="[PROMPT]", help="The text to continue.", show_default=False)] = "",
+    prompt: Annotated[str, Argument(metavar="PROMPT", help="The text to continue.", show_default=False)] = "",
     device: Device = "auto",
     json: Json = False,
     **options: Any,

@@ -86,7 +86,7 @@ def train(
 def predict(
     ctx: Context,
     sources: Annotated[
-        list[str] | None, Argument(metavar="[LOG]...", help="The users' events. Its columns are as in training.")
+        list[str] | None, Argument(metavar="LOG", help="The users' events. Its columns are as in training.")
     ] = None,
     history: Annotated[
         list[str] | None,

@@ -126,7 +126,7 @@ def subwords(
 def vocab(
     ctx: Context,
     sources: Annotated[
-        list[str] | None, Argument(metavar="[SOURCE]...", help="A corpus, as for train. Without one, the model.")
+        list[str] | None, Argument(metavar="SOURCE", help="A corpus, as for train. Without one, the model.")
     ] = None,
     model: Model = None,
     limit: Limit = None,

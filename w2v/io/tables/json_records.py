@@ -1,8 +1,11 @@
 """Stream JSON as a table: an object on each line, an array of objects, or objects one after another."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
@@ -15,7 +18,6 @@ from w2v.io.tables.columns import find_columns
 from w2v.io.tables.table import Layout, Table, numbered_header, replayed
 
 _HEAD_RECORDS, _HEAD_SIZE = 1000, 1 << 25  # the fields are those of so many records, or fewer if they are long
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)  # numbers as written
 _START = re.compile(rb'\s*(\{\s*["}]|\[\s*(\{\s*["}]|\[\s*["\d\[{\]-]|"(?:[^"\\]++|\\.)*+"\s*[,\]]|-?[\d.]+\s*,))')
 _NOT_STANDARD = re.compile(rb'(?i)\\[\\"]|\\ud[89ab]..\\ud[c-f]..|":\s*(NaN|-?Infinity)\b|(\\ud[89a-f]..)')
 _CONTROLS = bytes.maketrans(bytes(range(32)), b" " * 32)
@@ -25,21 +27,54 @@ _MAX_DEPTH = 500
 _Parsed = tuple[int, Any, int]  # its line or number, its value and its length
 
 
+class _Number(str):
+    """This is a number as the file spells it, so that an id such as 1.10 keeps its digits."""
+
+    __slots__ = ()
+
+
+_DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False)
+
+
 class _RecordCells(Sequence[str]):
     """This shows a record as a row. A cell is looked up only when it is asked for, since the header may be wide."""
 
     def __init__(self, record: Any, header: list[str]) -> None:
-        self.record, self._header = record, header
+        self._record, self._header = record, header
+
+    @property
+    def record(self) -> Any:
+        """This is the whole record, to be written out again."""
+        try:
+            return _with_numbers(self._record)
+        except RecursionError:
+            raise _too_deep() from None
 
     def __len__(self) -> int:
         return len(self._header)
 
     def __getitem__(self, column: Any) -> Any:
         try:
-            value = value_at(self.record, self._header[column])
+            value = value_at(self._record, self._header[column])
             return "" if isinstance(value, dict) else cell(value)
         except RecursionError:
             raise _too_deep() from None
+
+
+def _with_numbers(value: Any) -> Any:
+    """Return a JSON value with its numbers as int or float. One that is too large for those stays text."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_numbers, value))
+    if not isinstance(value, _Number | Decimal):
+        return value
+    if (text := str(value)) == "NaN":
+        return None
+    with suppress(ValueError):
+        if abs(number := json.loads(text)) != math.inf:
+            return number
+    return text
 
 
 def is_json(head: bytes) -> bool:
