@@ -150,5 +150,7 @@ def test_the_estimator_works_in_scikit_learn(topical, tmp_path):
     search = selection.GridSearchCV(pipeline, {"textclassifier__balanced": [False, True]}, cv=2).fit(texts, topics)
     joblib.dump(search, tmp_path / "search")
     assert joblib.load(tmp_path / "search").predict(["tide"]).tolist() == ["sea"]
+    with pytest.raises(ValueError, match="Every text has the label 7"):
+        TextClassifier().fit(["a", "b"], [7, 7])
     with pytest.raises(W2VError, match="not fitted"):
         TextClassifier().predict(["tide"])

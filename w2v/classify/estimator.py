@@ -89,6 +89,8 @@ class TextClassifier:
         if labels.ndim != 1 or not all(np.isscalar(label) and label == label for label in labels):
             raise EstimatorError("Give one label for each text. For several, or for none, use w2v.classify.train.")
         self.classes_, numbers = np.unique(labels, return_inverse=True)
+        if len(self.classes_) == 1:
+            raise EstimatorError(f"Every text has the label {self.classes_.tolist()[0]!r}. Give two or more classes.")
         # Two labels that differ only in case are two here, as in scikit-learn, so each goes by its number too.
         names = np.array([f"{number:05} {label}" for number, label in enumerate(self.classes_)], object)
         self.classifier_ = train(texts=_texts(X), label=names[numbers], label_separator="\0", **self.get_params())

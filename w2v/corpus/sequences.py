@@ -118,5 +118,5 @@ def read_log(reader: Reader, tokenizer: Tokenizer) -> Log:
 def _as_ids(sequence: Any) -> list[str]:
     """Spell the ids of a list, which may be floats, as those of pandas are. Missing ones are left out."""
     if isinstance(sequence, str) or not isinstance(sequence, Iterable):
-        raise W2VError(f"Each sequence must be a list of items, not a {type(sequence).__name__}.")
+        raise W2VError(f"Each sequence must be a list of items, as in [[1, 2], [3]], not {sequence!r:.60}.")
     return [name for item in sequence if (name := item if type(item) is str else cell(item))]
