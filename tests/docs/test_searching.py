@@ -189,6 +189,13 @@ def test_stop_words_name_no_theme_and_count_as_known(write):
     assert index.vectors.embed_file(write("a.txt", "the tide of zebras\n"))[1]["known_tokens"] == 3
 
 
+def test_a_document_without_a_vector_is_the_least_central_of_its_theme():
+    index = w2v.docs.index(Path(__file__).parents[2] / "data/tickets.csv", field="text", dim=32, threads=1)
+    index.add(texts=["zebra"])
+    for k in (1, 2, 3):
+        assert all("401" not in theme["ids"][: theme["size"] // 2] for theme in index.themes(k))
+
+
 def test_a_form_that_is_too_far_to_be_a_typo_is_found_by_its_stem():
     index = w2v.docs.index(texts=["we refund the parcels", "the goats were walking"], dim=8, threads=1)
     assert [hit.id for hit in index.search("refunding", by="words")] == ["1"]

@@ -51,8 +51,8 @@ def themes(
 
 
 def _centred(vectors: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Subtract what all documents have in common. Where only rounding is left, it must not pass for a direction."""
-    rest = vectors - mean
+    """Subtract what all documents have in common. Neither rounding nor a missing vector may pass for a direction."""
+    rest = (vectors - mean) * vectors.any(axis=1, keepdims=True)
     return rest * (np.linalg.norm(rest, axis=1, keepdims=True) > ROUNDING)
 
 
