@@ -100,7 +100,7 @@ def pdf_text(file: IO[bytes], name: str) -> Iterator[str]:
         with closing(document):
             for page in document:
                 with closing(page), closing(page.get_textpage()) as text:
-                    pages.append(text.get_text_range())
+                    pages.append(text.get_text_range(0, text.count_chars()))  # pypdfium2 4 warns at the defaults
     if not any(map(str.strip, pages)):
         raise W2VError(f"{name} has no text, perhaps because it is a scan. Run OCR on it first.")
     for page in pages:  # pdfium marks a hyphen at the end of a line
