@@ -48,7 +48,7 @@ def ingest(
     """Count the words, join the phrases, and choose the vocabulary. With `keep_texts`, each text keeps its place."""
     plan, batches = fitted(plan, batches)
     counter = count(batches, plan, WordCounter(plan.tokenizer, threads))
-    check_words(counter.words, counter.tokens, counter.tokenizer, reading)
+    check_words(counter, counter.tokens, reading)
     tokenizer = join_phrases(counter, plan.tokenizer, plan.phrase_threshold, cutoff.min_count)
     if keep_texts and counter.pruned_below:
         raise W2VError("The texts have too many distinct words to keep track of. Split them into several sets.")

@@ -111,7 +111,7 @@ def read_log(reader: Reader, tokenizer: Tokenizer) -> Log:
         ids = np.concatenate([np.zeros(0, np.int32), *ids_of(batches, numbering)])
     ends = np.flatnonzero(ids == END)
     sequences = Sequences(np.append(0, ends - np.arange(len(ends))), ids[ids != END])
-    check_words(numbering.words, len(sequences.items), tokenizer, reader.reading)
+    check_words(numbering, len(sequences.items), reader.reading)
     return Log(sequences, numbering.words.tokens(np.arange(numbering.words.size)), groups)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from zlib_ng.zlib_ng import crc32
 
-from w2v.corpus.count import MAX_DISTINCT, WordCounter
+from w2v.corpus.count import MAX_DISTINCT, Numbering, WordCounter
 from w2v.corpus.id_file import DROP, IdFile
 from w2v.corpus.options import Reading
 from w2v.corpus.token_table import TokenTable, pack
@@ -134,7 +134,7 @@ def require_pairs(pairs: int, fields: Sequence[str] | None = None) -> None:
         )
 
 
-def check_words(words: TokenTable, tokens: int, tokenizer: Tokenizer, reading: Reading) -> None:
+def check_words(numbering: Numbering, tokens: int, reading: Reading) -> None:
     """Raise if the options have left no word, and warn of ids that differ only in case or spacing."""
     if reading.field and not tokens:
         group = f", and something in {' and '.join(map(repr, reading.group_by))}" if reading.group_by else ""
@@ -142,8 +142,8 @@ def check_words(words: TokenTable, tokens: int, tokenizer: Tokenizer, reading: R
         raise W2VError(f"No row has a word in {fields}{group}. Choose another column with `field=`.")
     if reading.strip and not tokens:
         raise W2VError("No word is left after `strip=`. Make its pattern match less of each line.")
-    if tokenizer.name == "whitespace":
-        warn_of_lookalikes(words, "ids", in_any_case=reading.gives_ids)
+    if numbering.tokenizer.name == "whitespace":
+        warn_of_lookalikes(numbering.words, "ids", in_any_case=reading.gives_ids)
 
 
 def warn_of_lookalikes(ids: TokenTable, what: str, *, in_any_case: bool) -> None:

@@ -217,7 +217,7 @@ def read_corpus(
     total = WordCounter(tokenizer)
     for counts in pool.set_up("counts", pool.same(), repeatable=False):
         total.add_counts(*counts)
-    check_words(total.words, total.tokens, total.tokenizer, reader.reading)
+    check_words(total, total.tokens, reader.reading)
     vocabulary = choose_words(total, cutoff)
     pairs, checksums = zip(*pool.set_up("encode", pool.same(vocabulary)), strict=True)
     return vocabulary, tokenizer, sum(pairs), zlib.crc32(repr(checksums).encode())
